@@ -1,0 +1,13 @@
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - pip
+  - pytorch-cpu=2.13
+  - lightning=2.6.6
+  - transformers=5.17
+  - accelerate=1.13
+  - safetensors=0.8
+  - dill=0.4.1
+  - onnx=1.22
+  - onnxruntime=1.26
+  - tensorboard=2.20

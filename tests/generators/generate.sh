@@ -1,0 +1,106 @@
+#!/usr/bin/env bash
+# Regenerates resources/samples and tests/fixtures with the real frameworks. CI does not run this.
+#
+# Usage: tests/generators/generate.sh [GROUP...]
+# Groups (default: all): samples, lightning, openslu, fastnlp, mindspore, huggingface, distributed, deepspeed, formats
+#
+# Missing environments are created under ${XDG_CACHE_HOME:-~/.cache}/cairn, with micromamba, mamba or conda.
+set -euo pipefail
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+readonly here=tests/generators
+readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/cairn
+readonly all_groups=(samples lightning openslu fastnlp mindspore huggingface distributed deepspeed formats)
+export OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1 PYTHONNOUSERSITE=1
+
+die() {
+    echo "generate.sh: $*" >&2
+    exit 2
+}
+
+# create_env NAME PREFIX
+create_env() {
+    local conda python=3.11
+    conda=$(type -P micromamba || type -P mamba || type -P conda) || die "install micromamba, mamba or conda first"
+    if [[ $1 == modern ]]; then
+        "$conda" env create -y -p "$2" -f "$here/env-modern.yml"
+        return
+    fi
+    [[ $1 == old ]] && python=3.8
+    "$conda" create -y -p "$2" --override-channels -c conda-forge "python=$python" pip &&
+        "$2/bin/python" -m pip install -r "$here/env-$1.txt"
+}
+
+# in_env NAME ARGUMENT...: runs that environment's Python.
+in_env() {
+    local prefix=$cache/py-$1
+    if [[ ! -e $prefix ]] && ! create_env "$1" "$prefix"; then
+        rm -rf "$prefix"
+        die "could not create $prefix"
+    fi
+    "$prefix/bin/python" "${@:2}"
+}
+
+# with_packages ENV FOLDER SCRIPT PIP_ARGUMENT...: runs SCRIPT with packages that shadow the environment's own.
+with_packages() {
+    local folder=$cache/$2
+    if [[ ! -d $folder ]]; then
+        rm -rf "$folder.partial"
+        in_env "$1" -m pip install --no-deps --target "$folder.partial" "${@:4}"
+        mv "$folder.partial" "$folder"
+    fi
+    PYTHONPATH=$folder in_env "$1" "$here/$3"
+}
+
+with_fastnlp() {
+    with_packages old fastnlp "$1" fastnlp==0.5.5
+}
+
+generate() {
+    local name version script
+    case $1 in
+    samples)
+        for name in lightning openslu dumps huggingface; do
+            in_env modern "$here/samples_$name.py"
+        done
+        with_fastnlp samples_fastnlp.py
+        in_env mindspore "$here/samples_mindspore.py"
+        ;;
+    lightning)
+        for version in 0.9.0 1.0.8 1.1.8 1.4.9 1.5.10; do
+            with_packages old "lightning-$version" runs_lightning_version.py "pytorch-lightning==$version"
+        done
+        # 1.9 needs a newer PyTorch than the old environment's, and an older NumPy than the modern one's.
+        with_packages modern lightning-1.9.5 runs_lightning_version.py \
+            pytorch-lightning==1.9.5 numpy==1.26.4 setuptools==69.5.1
+        in_env modern "$here/runs_lightning_version.py"
+        in_env modern "$here/runs_lightning_cases.py"
+        ;;
+    openslu | huggingface | distributed) in_env modern "$here/runs_$1.py" ;;
+    fastnlp) with_fastnlp runs_fastnlp.py ;;
+    mindspore) in_env mindspore "$here/runs_mindspore.py" ;;
+    deepspeed)
+        DS_BUILD_OPS=0 with_packages modern deepspeed runs_deepspeed.py \
+            --no-build-isolation -r "$here/env-deepspeed.txt"
+        ;;
+    formats)
+        for script in "$here"/formats_*.py; do
+            case ${script##*/} in
+            formats_old_torch.py) name=old ;;
+            formats_mindspore.py) name=mindspore ;;
+            *) name=modern ;;
+            esac
+            in_env "$name" "$script" tests/fixtures/formats
+        done
+        ;;
+    esac
+}
+
+(($#)) || set -- "${all_groups[@]}"
+for group; do
+    [[ " ${all_groups[*]} " == *" $group "* ]] || die "unknown group '$group'; choose from: ${all_groups[*]}"
+done
+mkdir -p "$cache"
+for group; do
+    generate "$group"
+done
