@@ -1,0 +1,12 @@
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
+add_executable(cairn ${cli_sources})
+target_link_libraries(cairn PRIVATE cairn_ops CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(cairn PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
+install(TARGETS cairn RUNTIME DESTINATION bin)
+
+if(CAIRN_WINDOW)
+  add_executable(cairn-gui gui/main.cpp)
+  target_link_libraries(cairn-gui PRIVATE cairn_views)
+  target_compile_definitions(cairn-gui PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
+  install(TARGETS cairn-gui RUNTIME DESTINATION bin)
+endif()

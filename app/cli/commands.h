@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/io/task.h"
+#include "core/runs/ranking.h"
+
+namespace cairn::cli {
+
+enum ExitCode { done = 0, foundSomething = 1, failed = 2, interrupted = 130 };
+
+/// Everything that can be typed. Each command reads the part that it declares in `main.cpp`.
+struct Options {
+    std::vector<std::string> paths;
+    RankOptions ranking;
+    bool json = false;
+    bool csv = false;
+    bool latest = false;
+    bool statistics = false;
+    bool all = false;
+    std::string match;
+    std::size_t depth = 3;
+};
+
+ExitCode runLs(const Options& options, const Task& task);
+ExitCode runBest(const Options& options, const Task& task);
+ExitCode runShow(const Options& options, const Task& task);
+ExitCode runTensors(const Options& options, const Task& task);
+ExitCode runCheck(const Options& options, const Task& task);
+
+} // namespace cairn::cli

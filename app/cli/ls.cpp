@@ -1,0 +1,192 @@
+#include "app/cli/run_output.h"
+#include "app/cli/terminal.h"
+#include "core/io/display.h"
+#include "core/io/path.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+namespace cairn::cli {
+namespace {
+
+using enum Table::Align;
+
+constexpr std::size_t metricsShown = 4;
+
+std::string_view pathOf(const Checkpoint* checkpoint) {
+    return checkpoint != nullptr ? std::string_view(checkpoint->path) : "";
+}
+
+void writeDump(JsonWriter& json, const Dump& dump) {
+    json.beginObject().field("path", dump.path).field("kind", dump.kind).field("layer", dump.layer);
+    json.textOrNull("dtype", dump.dtype ? info(*dump.dtype).name : "");
+    dump.dtype ? json.list("shape", dump.shape) : json.key("shape").null();
+    json.field("bytes", dump.bytes).field("status", nameOf(dump.problem ? dump.problem->status() : Status::Ok));
+    json.field("shape_mismatch", dump.contradictsName()).textOrNull("problem", dump.explanation()).end();
+}
+
+void printJson(const ScanResult& result) {
+    JsonWriter json;
+    json.beginObject().key("runs").beginArray();
+    for (const RunPtr& run : result.runs) {
+        json.beginObject().field("path", run->path);
+        writeRankingFields(json, *run);
+        json.textOrNull("best", pathOf(bestOf(*run))).textOrNull("latest", pathOf(latestOf(*run)));
+        json.list("notes", run->notes).list("warnings", run->warnings).key("checkpoints").beginArray();
+        for (const Checkpoint& checkpoint : run->checkpoints) {
+            writeCheckpointFields(json.beginObject(), checkpoint);
+            json.end();
+        }
+        json.end().key("dumps").beginArray();
+        for (const Dump& dump : run->dumps)
+            writeDump(json, dump);
+        writeBestK(json.end(), *run);
+        json.end();
+    }
+    json.end().key("errors").beginArray();
+    for (const Error& error : result.errors)
+        json.beginObject().field("path", error.path()).field("message", error.cause()).end();
+    json.end().end();
+}
+
+void printCsv(const ScanResult& result) {
+    std::set<std::string> metrics;
+    for (const RunPtr& run : result.runs) {
+        for (std::string& name : run->metricNames())
+            metrics.insert(std::move(name));
+    }
+    std::string line = "run,layout,path,format,status,problem,best,latest,epoch,step,bytes,parameters,resumable";
+    for (const std::string& name : metrics)
+        line += "," + csvText(name);
+    print(line + '\n');
+    const auto exact = +[](double value) { return fmt::format("{}", value); };
+    for (const RunPtr& run : result.runs) {
+        const Checkpoint* best = bestOf(*run);
+        const Checkpoint* latest = latestOf(*run);
+        for (const Checkpoint& row : run->checkpoints) {
+            line = fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{}", csvText(run->path), run->layout,
+                               csvText(row.path), row.format, nameOf(row.status()), csvText(row.explanation()),
+                               &row == best, &row == latest, textOf(row.epoch, exact), textOf(row.step, integerText),
+                               row.bytes, textOf(row.parameters, integerText), row.resumable);
+            for (const std::string& name : metrics)
+                line += "," + textOf(row.score(name), exact);
+            print(line + '\n');
+        }
+    }
+}
+
+Cell remarkOn(const Checkpoint& checkpoint, const Checkpoint* best, const Checkpoint* latest) {
+    if (checkpoint.status() == Status::Link && !checkpoint.problem)
+        return {checkpoint.explanation(), Style::Faint};
+    if (checkpoint.status() != Status::Ok)
+        return {fmt::format("{}: {}", nameOf(checkpoint.status()), checkpoint.explanation()), Style::Bad};
+    const bool isBest = &checkpoint == best;
+    const bool isLatest = &checkpoint == latest;
+    return {fmt::format("{}{}{}", isBest ? "best" : "", isBest && isLatest ? ", " : "", isLatest ? "latest" : ""),
+            Style::Good};
+}
+
+void printCheckpoints(const Run& run, bool all) {
+    std::vector<std::string> metrics = run.metricNames();
+    const std::size_t hidden = all ? 0 : metrics.size() - std::min(metrics.size(), metricsShown);
+    metrics.resize(metrics.size() - hidden);
+    Table table;
+    table.addColumn("checkpoint");
+    for (const std::string_view title : {"epoch", "step"})
+        table.addColumn(title, Right);
+    for (const std::string& name : metrics)
+        table.addColumn(name, Right);
+    for (const std::string_view title : {"parameters", "size"})
+        table.addColumn(title, Right);
+    table.addColumn("");
+
+    const Checkpoint* best = bestOf(run);
+    const Checkpoint* latest = latestOf(run);
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        std::vector<Cell> row{relativePath(checkpoint.path, run.path), textOf(checkpoint.epoch, numberText),
+                              textOf(checkpoint.step, integerText)};
+        for (const std::string& name : metrics)
+            row.emplace_back(textOf(checkpoint.score(name), numberText));
+        row.insert(row.end(), {textOf(checkpoint.parameters, formatCount), formatBytes(checkpoint.bytes),
+                               remarkOn(checkpoint, best, latest)});
+        table.addRow(std::move(row));
+    }
+    table.print();
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        for (const std::string& note : checkpoint.notes)
+            printLine(fmt::format("  {}: {}", checkpoint.name, note), Style::Faint);
+    }
+    if (hidden > 0)
+        printLine(fmt::format("  --all shows {}.", formatCount(hidden, "more metric")), Style::Faint);
+}
+
+void printDumpFiles(const Run& run) {
+    Table table;
+    for (const std::string_view title : {"layer", "file", "dtype", "shape", ""})
+        table.addColumn(title);
+    for (const Dump& dump : run.dumps)
+        table.addRow({dump.layer,
+                      relativePath(dump.path, run.path),
+                      dump.dtype ? info(*dump.dtype).name : "",
+                      dump.dtype ? formatShape(dump.shape) : "",
+                      {dump.explanation(), Style::Bad}});
+    table.print();
+}
+
+void printDumpLayers(const Run& run) {
+    Table table;
+    table.addColumn("layer");
+    table.addColumn("dumps");
+    table.addColumn("size", Right);
+    for (auto first = run.dumps.begin(); first != run.dumps.end();) {
+        const std::string& layer = first->layer;
+        std::map<std::string_view, std::size_t> counts;
+        std::uint64_t bytes = 0;
+        for (; first != run.dumps.end() && first->layer == layer; ++first) {
+            ++counts[first->kind];
+            bytes += first->bytes;
+        }
+        std::vector<std::string> kinds;
+        kinds.reserve(counts.size());
+        for (const auto& [kind, count] : counts)
+            kinds.push_back(count == 1 ? std::string(kind) : fmt::format("{} ×{}", kind, count));
+        table.addRow({layer, fmt::format("{}", fmt::join(kinds, ", ")), formatBytes(bytes)});
+    }
+    table.print();
+    for (const Dump& dump : run.dumps) {
+        if (const std::string explanation = dump.explanation(); !explanation.empty())
+            printLine(fmt::format("  {}: {}", relativePath(dump.path, run.path), explanation), Style::Bad);
+    }
+}
+
+void printRun(const Run& run, bool all) {
+    printLine(run.path, Style::Heading);
+    printLine("  " + summarize(run));
+    printCheckpoints(run, all);
+    all ? printDumpFiles(run) : printDumpLayers(run);
+    for (const std::string& note : run.notes)
+        printLine("  " + note, Style::Faint);
+}
+
+} // namespace
+
+ExitCode runLs(const Options& options, const Task& task) {
+    const ScanResult result = scanAndWarn(options, task);
+    if (result.runs.empty())
+        complain("no checkpoints were found");
+    if (options.json) {
+        printJson(result);
+    } else if (options.csv) {
+        printCsv(result);
+    } else {
+        for (const RunPtr& run : result.runs) {
+            print(run == result.runs.front() ? "" : "\n");
+            printRun(*run, options.all);
+        }
+    }
+    return done;
+}
+
+} // namespace cairn::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "app/cli/commands.h"
+#include "app/cli/json_writer.h"
+#include "core/runs/scan.h"
+
+/// What several commands print alike.
+namespace cairn::cli {
+
+/// Scans the paths, and sends what could not be read to stderr.
+ScanResult scanAndWarn(const Options& options, const Task& task);
+
+/// These write fields into an object that is already open.
+void writeRankingFields(JsonWriter& json, const Run& run);
+void writeCheckpointFields(JsonWriter& json, const Checkpoint& checkpoint);
+void writeBestK(JsonWriter& json, const Run& run);
+
+template <class T>
+std::string textOf(const std::optional<T>& value, std::string (*format)(T)) {
+    return value ? format(*value) : "";
+}
+std::string numberText(double value);
+std::string integerText(std::int64_t value);
+
+} // namespace cairn::cli

@@ -1,0 +1,44 @@
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# The build tree is laid out like an installed one, so the programs find their files the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/cairn")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+add_library(cairn_settings INTERFACE)
+target_include_directories(cairn_settings INTERFACE "${PROJECT_SOURCE_DIR}")
+target_compile_options(cairn_settings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  $<$<BOOL:${CAIRN_WARNINGS_AS_ERRORS}>:-Werror>)
+# GCC 12 reports these inside the standard library's own string and optional code.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(cairn_settings INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
+endif()
+target_link_options(cairn_settings INTERFACE "LINKER:--as-needed")
+
+if(CAIRN_SANITIZE)
+  target_compile_options(cairn_settings INTERFACE
+    -fsanitize=${CAIRN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1 -D_GLIBCXX_ASSERTIONS)
+  target_link_options(cairn_settings INTERFACE -fsanitize=${CAIRN_SANITIZE})
+endif()
+if(CAIRN_FUZZ)
+  target_compile_options(cairn_settings INTERFACE -fsanitize=fuzzer-no-link)
+endif()
+
+# A static library of every source file in the current folder, which may use only what it names.
+function(cairn_layer name)
+  cmake_parse_arguments(LAYER "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC cairn_settings ${LAYER_PUBLIC} PRIVATE ${LAYER_PRIVATE})
+endfunction()

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/formats/tensor_reader.h"
+#include "core/io/task.h"
+
+namespace cairn {
+
+/// Room for one piece of a stream. Sized to stay in the L2 cache between the read and the kernel.
+std::span<char> threadBuffer();
+
+/// A tensor's values in whatever order is fastest, cut into chunks that threads can take independently.
+class ElementStream {
+public:
+    using Consumer = std::function<void(DType dtype, const char* elements, std::size_t count)>;
+
+    /// Throws where the tensor cannot be read.
+    explicit ElementStream(const Tensor& tensor);
+
+    std::size_t chunkCount() const;
+    /// How many of the tensor's elements each streamed one stands for.
+    std::int64_t repeats() const { return layout_.repeats; }
+    /// Whether the tensor holds the negatives of what is streamed.
+    bool isNegated() const;
+    /// Returns the number of zeros that the chunk implies but did not stream.
+    std::int64_t readChunk(std::size_t chunk, SourceCache& cache, const Task& task, const Consumer& consume) const;
+
+private:
+    std::int64_t chunkElements() const;
+
+    const Tensor* tensor_;
+    ElementLayout layout_;
+};
+
+} // namespace cairn

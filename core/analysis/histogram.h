@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/analysis/statistics.h"
+
+namespace cairn {
+
+/// Equal bins over the finite values. The last bin includes `high`.
+struct Histogram {
+    double low = 0;
+    double high = 0;
+    std::vector<std::int64_t> counts;
+
+    double edge(std::size_t bin) const;
+    /// Interpolated within its bin.
+    double quantile(double fraction) const;
+};
+
+/// Counts every value. Integers over a narrow range get one bin each. Empty where nothing is finite.
+Histogram computeHistogram(const Tensor& tensor, const Statistics& statistics, std::size_t bins, const Task& task = {});
+
+} // namespace cairn

@@ -1,0 +1,179 @@
+#include "core/analysis/integrity.h"
+
+#include "core/analysis/element_stream.h"
+#include "core/analysis/kernels.h"
+#include "core/analysis/statistics.h"
+#include "core/formats/format.h"
+#include "core/io/checksum.h"
+#include "core/io/parallel.h"
+
+#include <atomic>
+#include <mutex>
+
+namespace cairn {
+namespace {
+
+constexpr std::uint64_t chunkBytes = 8 * limits::mebibyte;
+
+/// A storage to read from end to end.
+struct Unit {
+    std::string_view name;
+    const Storage* bytes = nullptr;
+    std::vector<std::size_t> tensors;
+    std::optional<DType> dtype; ///< Where its bytes can be searched for NaN as they are.
+    bool isSuspect = false;     ///< Its tensors need a look of their own.
+    std::size_t firstChunk = 0;
+    std::string failure;
+};
+
+class Verifier {
+public:
+    Verifier(const Document& document, const Task& task) : document_(document), task_(task) {}
+
+    Integrity run() {
+        for (const Record& record : document_.checksummed)
+            unitOf(*record.bytes).name = record.name;
+        for (std::size_t index = 0; index < document_.tensors.size(); ++index)
+            addTensor(index);
+        openEmbeddedFiles();
+        result_.hasChecksums = !document_.checksummed.empty() || !embedded_.checksummed.empty();
+        readUnits();
+        inspectSuspects();
+        return std::move(result_);
+    }
+
+private:
+    Unit& unitOf(const Storage& storage) {
+        const auto [found, isNew] = indexOf_.try_emplace(&storage.resolved(), units_.size());
+        if (isNew)
+            units_.emplace_back().bytes = found->first;
+        return units_[found->second];
+    }
+
+    void addTensor(std::size_t index) {
+        const Tensor& tensor = *document_.tensors[index].tensor;
+        if (!tensor.isIntact())
+            return;
+        for (const Tensor* part : tensor.denseParts()) {
+            Unit& unit = unitOf(*part->storage);
+            const bool isPlain = part == &tensor && !tensor.bigEndian && tensor.quantization == nullptr;
+            unit.isSuspect = unit.isSuspect || !isPlain || unit.dtype.value_or(tensor.dtype) != tensor.dtype;
+            unit.dtype = tensor.dtype;
+            unit.tensors.push_back(index);
+        }
+    }
+
+    void openEmbeddedFiles() {
+        std::unordered_map<std::string_view, std::size_t> named;
+        for (std::size_t index = 0; index < document_.tensors.size() && !document_.embedded.empty(); ++index)
+            named[document_.tensors[index].name] = index;
+        SourceCache cache;
+        for (const Record& file : document_.embedded) {
+            task_.throwIfStopped();
+            const auto owner = named.find(file.name);
+            if (owner == named.end())
+                continue;
+            const std::size_t known = embedded_.checksummed.size();
+            try {
+                torchZipFormat.read({embedded_, *file.bytes, cache, 1});
+            } catch (const Error& error) {
+                result_.badRecords.push_back({std::string(file.name), error.cause(), {owner->second}});
+            }
+            for (const Record& record : std::span(embedded_.checksummed).subspan(known))
+                unitOf(*record.bytes) = {file.name, record.bytes, {owner->second}, std::nullopt, false, 0, {}};
+        }
+    }
+
+    void readUnits() {
+        std::size_t chunks = 0;
+        std::uint64_t total = 0;
+        for (Unit& unit : units_) {
+            unit.firstChunk = chunks;
+            chunks += unit.bytes->available() / chunkBytes + 1;
+            total += unit.bytes->available();
+        }
+        std::vector<std::uint32_t> crcs(chunks);
+        std::vector<SourceCache> caches(workerCount());
+        std::atomic<std::uint64_t> done = 0;
+        parallelFor(chunks, [&](std::size_t chunk, std::size_t worker) {
+            Unit& unit = *std::prev(std::ranges::upper_bound(units_, chunk, {}, &Unit::firstChunk));
+            const std::uint64_t begin = (chunk - unit.firstChunk) * chunkBytes;
+            const std::uint64_t end = std::min(unit.bytes->available(), begin + chunkBytes);
+            crcs[chunk] = readChunk(unit, begin, end, caches[worker]);
+            task_.report(done += end - begin, total);
+        });
+        for (const Unit& unit : units_) {
+            std::uint32_t crc = crcs[unit.firstChunk];
+            const std::uint64_t size = unit.bytes->available();
+            for (std::uint64_t begin = chunkBytes; begin < size; begin += chunkBytes)
+                crc = joinCrc32(crc, crcs[unit.firstChunk + begin / chunkBytes], std::min(chunkBytes, size - begin));
+            if (!unit.failure.empty() || unit.bytes->checksum().value_or(crc) != crc)
+                result_.badRecords.push_back({std::string(unit.name), unit.failure, unit.tensors});
+        }
+    }
+
+    std::uint32_t readChunk(Unit& unit, std::uint64_t begin, std::uint64_t end, SourceCache& cache) {
+        std::uint32_t crc = 0;
+        bool sawNonFinite = false;
+        std::string failure;
+        try {
+            const SourcePtr source = cache.open(*unit.bytes);
+            for (std::uint64_t at = begin; at < end; at += threadBuffer().size()) {
+                task_.throwIfStopped();
+                const std::span<char> piece = threadBuffer().first(std::min(threadBuffer().size(), end - at));
+                source->read(at, piece);
+                if (unit.bytes->checksum())
+                    crc = crc32Of({piece.data(), piece.size()}, crc);
+                if (unit.dtype && !sawNonFinite)
+                    sawNonFinite = anyNonFinite(*unit.dtype, piece.data(), piece.size() / elementBytes(*unit.dtype));
+            }
+        } catch (const Error& error) {
+            failure = error.cause();
+        }
+        const std::lock_guard lock(mutex_);
+        unit.isSuspect = unit.isSuspect || sawNonFinite;
+        if (!failure.empty())
+            unit.failure = failure;
+        return crc;
+    }
+
+    /// A storage can hold NaN outside its views, so only a tensor's own statistics convict it.
+    void inspectSuspects() {
+        std::vector<std::size_t> suspects;
+        for (const Unit& unit : units_) {
+            if (unit.isSuspect && unit.failure.empty())
+                suspects.insert(suspects.end(), unit.tensors.begin(), unit.tensors.end());
+        }
+        std::ranges::sort(suspects);
+        suspects.erase(std::unique(suspects.begin(), suspects.end()), suspects.end());
+        std::vector<const Tensor*> tensors(suspects.size());
+        std::ranges::transform(suspects, tensors.begin(), [&](std::size_t i) { return document_.tensors[i].tensor; });
+
+        std::vector<StatisticsResult> results(suspects.size());
+        computeStatistics(tensors, task_.silent(),
+                          [&](std::size_t i, StatisticsResult result) { results[i] = std::move(result); });
+        for (std::size_t i = 0; i < suspects.size(); ++i) {
+            const auto& statistics = results[i].statistics;
+            if (!statistics)
+                result_.badRecords.push_back({{}, results[i].problem, {suspects[i]}});
+            else if (statistics->nan + statistics->inf > 0)
+                result_.nonFinite.push_back({suspects[i], statistics->nan, statistics->inf});
+        }
+    }
+
+    const Document& document_;
+    const Task& task_;
+    Document embedded_;
+    std::vector<Unit> units_;
+    std::unordered_map<const Storage*, std::size_t> indexOf_;
+    std::mutex mutex_;
+    Integrity result_;
+};
+
+} // namespace
+
+Integrity verify(const Document& document, const Task& task) {
+    return Verifier(document, task).run();
+}
+
+} // namespace cairn

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/formats/document.h"
+#include "core/io/task.h"
+
+namespace cairn {
+
+/// What reading all of a document's bytes showed. Indices are into `Document::tensors`.
+struct Integrity {
+    struct BadRecord {
+        std::string name;
+        std::string cause; ///< Empty for a wrong checksum.
+        std::vector<std::size_t> tensors;
+    };
+    struct NonFinite {
+        std::size_t tensor;
+        std::int64_t nan;
+        std::int64_t inf;
+    };
+    std::vector<BadRecord> badRecords;
+    std::vector<NonFinite> nonFinite;
+    bool hasChecksums = false;
+};
+
+/// Checksums and the search for NaN share one pass, on all cores. Progress is in bytes.
+Integrity verify(const Document& document, const Task& task = {});
+
+} // namespace cairn

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/analysis/moments.h"
+#include "core/formats/dtype.h"
+
+/// The hot loops, compiled for every SIMD target and chosen at run time. Elements come as `TensorReader` gives them.
+namespace cairn {
+
+Moments summarize(DType dtype, const char* elements, std::size_t count);
+/// Whether any element, or either part of a complex one, is NaN or infinite.
+bool anyNonFinite(DType dtype, const char* elements, std::size_t count);
+
+} // namespace cairn

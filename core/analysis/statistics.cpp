@@ -1,0 +1,96 @@
+#include "core/analysis/statistics.h"
+
+#include "core/analysis/element_stream.h"
+#include "core/analysis/kernels.h"
+#include "core/io/parallel.h"
+
+#include <cmath>
+#include <mutex>
+
+namespace cairn {
+namespace {
+
+Statistics finish(const ElementStream& stream, std::span<const Moments> chunks) {
+    Moments total;
+    for (const Moments& chunk : chunks)
+        total.merge(chunk);
+    total.repeat(stream.repeats());
+    if (stream.isNegated())
+        total.negate();
+    Statistics statistics{std::nullopt, total.nan, total.inf, total.zeros};
+    if (total.finite > 0) {
+        // Adding zero turns -0 into 0, which SIMD targets would otherwise disagree on.
+        statistics.finite = {total.min + 0.0, total.max + 0.0, static_cast<double>(total.mean) + 0.0,
+                             static_cast<double>(std::sqrt(total.squaredDeviations / total.finite))};
+    }
+    return statistics;
+}
+
+struct Job {
+    std::size_t index;
+    ElementStream stream;
+    std::size_t firstChunk;
+    std::size_t chunksLeft;
+    std::vector<Moments> chunks;
+    std::string problem;
+};
+
+} // namespace
+
+void computeStatistics(std::span<const Tensor* const> tensors, const Task& task, const StatisticsHandler& onResult,
+                       SourceCache* warm) {
+    std::vector<Job> jobs;
+    jobs.reserve(tensors.size());
+    std::size_t chunkCount = 0;
+    for (std::size_t index = 0; index < tensors.size(); ++index) {
+        try {
+            ElementStream stream(*tensors[index]);
+            const std::size_t chunks = stream.chunkCount();
+            jobs.push_back({index, std::move(stream), chunkCount, chunks, {}, {}});
+            chunkCount += chunks;
+        } catch (const Error& error) {
+            onResult(index, {std::nullopt, error.cause()});
+        }
+    }
+
+    std::vector<SourceCache> caches(workerCount());
+    std::mutex mutex;
+    std::size_t done = 0;
+    parallelFor(chunkCount, [&](std::size_t chunk, std::size_t worker) {
+        Job& job = *std::prev(std::ranges::upper_bound(jobs, chunk, {}, &Job::firstChunk));
+        SourceCache& cache = worker == 0 && warm != nullptr ? *warm : caches[worker];
+        Moments moments;
+        std::string problem;
+        try {
+            const auto add = [&](DType dtype, const char* elements, std::size_t count) {
+                moments.merge(summarize(dtype, elements, count));
+            };
+            moments.merge(Moments::ofZeros(job.stream.readChunk(chunk - job.firstChunk, cache, task, add)));
+        } catch (const Error& error) {
+            problem = error.cause();
+        }
+
+        const std::lock_guard lock(mutex);
+        job.chunks.resize(job.stream.chunkCount());
+        job.chunks[chunk - job.firstChunk] = moments;
+        if (!problem.empty())
+            job.problem = problem;
+        if (--job.chunksLeft == 0) {
+            const std::vector<Moments> chunks = std::move(job.chunks);
+            onResult(job.index,
+                     {job.problem.empty() ? std::optional(finish(job.stream, chunks)) : std::nullopt, job.problem});
+        }
+        task.report(++done, chunkCount);
+    });
+}
+
+Statistics computeStatistics(const Tensor& tensor, const Task& task) {
+    const Tensor* const pointer = &tensor;
+    StatisticsResult result;
+    computeStatistics({&pointer, 1}, task, [&](std::size_t, StatisticsResult found) { result = std::move(found); });
+    if (!result.statistics)
+        throw Error(ErrorCode::Io, result.problem);
+    return *result.statistics;
+}
+
+} // namespace cairn

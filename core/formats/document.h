@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/formats/value_tree.h"
+
+#include <memory>
+
+namespace cairn {
+
+struct Record {
+    std::string_view name;
+    const Storage* bytes;
+};
+
+enum class FaultKind : std::uint8_t { Truncated, MissingData, MissingFile, Checksum };
+
+/// Damage that still leaves part of a file readable.
+struct Fault {
+    FaultKind kind;
+    std::string message;
+};
+
+/// One file's tree of values. Immutable once read, and then safe to share between threads. Holds no open file.
+struct Document {
+    std::string path;
+    std::string_view format;
+    FileInfo file;
+    Value root;
+    std::vector<NamedTensor> tensors;
+    std::optional<Fault> fault;
+    std::vector<Record> checksummed; ///< Bytes whose CRC the file records.
+    std::vector<Record> embedded;    ///< Torch files that hold a tensor's chunks, and have checksums of their own.
+    std::vector<std::string_view> globals; ///< Every class and function that its pickles name.
+    int pickleProtocol = -1;
+    Arena arena;
+    std::vector<std::shared_ptr<const Document>> borrowed; ///< Documents whose storages this one points into.
+};
+
+using DocumentPtr = std::shared_ptr<const Document>;
+
+/// Tells the format from the content and reads the file's structure, but none of its tensors. The file stays open
+/// in `cache`, for reading scalars. Throws `Error` where nothing can be read; partial damage is a `fault`.
+DocumentPtr readDocument(const std::string& path, SourceCache& cache);
+DocumentPtr readDocument(const std::string& path);
+/// The same for bytes in memory, which must outlive the document.
+DocumentPtr readDocumentFromMemory(const std::string& name, std::string_view bytes);
+
+/// Names the tensors under `root` and notes those whose bytes are gone. The last step of making a document.
+void indexTensors(Document& document);
+
+} // namespace cairn

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/formats/document.h"
+
+namespace cairn {
+
+/// JSON as Python writes it, with `NaN` and `Infinity`. Throws `Truncated` where the text ends early.
+Value parseJson(std::string_view text, Arena& arena);
+/// A whole JSON file, as a document without tensors.
+DocumentPtr readJsonFile(const std::string& path);
+/// The same for the first record of a JSON Lines file.
+DocumentPtr readFirstJsonLine(const std::string& path);
+
+} // namespace cairn

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/formats/tensor.h"
+
+namespace cairn {
+
+struct NumpyType {
+    DType dtype;
+    bool bigEndian;
+};
+
+/// Reads a type string such as "<f4". Nothing for strings, objects and records.
+std::optional<NumpyType> parseNumpyType(std::string_view text);
+Tensor* makeNumpyArray(Arena& arena, NumpyType type, Dims shape, bool fortranOrder, const Storage* bytes);
+
+} // namespace cairn

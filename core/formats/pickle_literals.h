@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/formats/value.h"
+
+/// The encodings of numbers, strings and names inside pickles.
+namespace cairn {
+
+/// Decimal text, as the INT and LONG opcodes hold.
+Value parsePickleInteger(Arena& arena, std::string_view text);
+/// Little-endian two's complement of any length.
+Value decodePickleLong(Arena& arena, std::string_view bytes);
+/// A Python 2 string's `repr`.
+std::string unquotePickleString(std::string_view text);
+/// Python's raw-unicode-escape, to UTF-8.
+std::string decodeRawUnicode(std::string_view text);
+/// "module.name", with Python 2's module names brought up to date.
+std::string qualifiedName(std::string_view module, std::string_view name);
+
+} // namespace cairn

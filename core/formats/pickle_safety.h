@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/formats/document.h"
+
+namespace cairn {
+
+/// The classes and functions in a document for which `torch.load(weights_only=True)` would refuse it.
+std::vector<std::string_view> refusedGlobals(const Document& document);
+/// Whether an unrestricted load would hand control to this global: to run a command, evaluate code or touch files.
+/// A list of the known ones, so a clean result is no proof of safety.
+bool runsCommands(std::string_view global);
+
+} // namespace cairn

@@ -1,0 +1,243 @@
+#include "core/formats/value_tree.h"
+
+#include "core/io/display.h"
+#include "core/io/text.h"
+
+#include <fmt/format.h>
+
+#include <unordered_set>
+
+namespace cairn {
+namespace {
+
+constexpr std::size_t summaryBytes = 200;
+
+template <class Visit>
+void forEachItem(std::span<const Value> items, Visit& visit) {
+    for (std::size_t i = 0; i < items.size(); ++i)
+        visit(Value(static_cast<std::int64_t>(i)), items[i]);
+}
+
+template <class Visit>
+void forEachChild(Value value, Visit&& visit) {
+    for (const Entry& entry : value.entries())
+        visit(entry.key, entry.value);
+    forEachItem(value.items(), visit);
+    if (value.kind() != Kind::Object)
+        return;
+    for (const Entry& attribute : value.attributes())
+        visit(attribute.key, attribute.value);
+    const Object& object = *value.object();
+    if (!value.attributes().empty() || !object.entries.empty() || !object.items.empty())
+        return;
+    if (object.state.isNone())
+        forEachItem(object.arguments.items(), visit);
+    else if (object.state.kind() == Kind::Tuple || object.state.kind() == Kind::List)
+        forEachItem(object.state.items(), visit);
+    else if (object.state.kind() != Kind::Dict)
+        visit(Value(Kind::String, "state"), object.state);
+}
+
+class TensorFinder {
+public:
+    explicit TensorFinder(Arena& arena) : arena_(arena), marks_(arena.nodeCount(), Mark::Open) {}
+
+    std::vector<NamedTensor> run(Value root) {
+        walk(root, 0);
+        return std::move(found_);
+    }
+
+private:
+    enum class Mark : std::uint8_t { Open, Ancestor, Closed };
+
+    void walk(Value value, std::size_t depth) {
+        const Container* node = identityOf(value);
+        if (node == nullptr || marks_[node->id] != Mark::Open)
+            return;
+        if (depth > limits::nesting)
+            throw Error(ErrorCode::Limit, "its values nest deeper than the limit of 1,000 levels");
+        const std::size_t before = found_.size();
+        const bool module = isModule(value);
+        marks_[node->id] = Mark::Ancestor;
+        if (module)
+            walkModule(value, depth);
+        else
+            forEachChild(value, [&](Value key, Value child) { enter(key, child, depth); });
+        // Shared dicts and modules count under each of their names. Other objects refer to one another so freely
+        // that following every route would take exponential time.
+        const bool shareable = module || value.kind() != Kind::Object || !value.entries().empty();
+        marks_[node->id] = shareable && found_.size() > before ? Mark::Open : Mark::Closed;
+    }
+
+    void walkModule(Value module, std::size_t depth) {
+        std::unordered_set<std::string_view> transient;
+        for (const Value& name : module["_non_persistent_buffers_set"].items())
+            transient.insert(name.string());
+        countSteps(transient.size() + 4 * module.attributes().size());
+        for (const std::string_view group : {"_parameters", "_buffers", "_modules"}) {
+            for (const Entry& entry : module[group].entries())
+                enter(entry.key, transient.contains(entry.key.string()) ? Value() : entry.value, depth);
+        }
+    }
+
+    void enter(Value key, Value child, std::size_t depth) {
+        countSteps(1);
+        if (child.tensor() == nullptr && identityOf(child) == nullptr)
+            return;
+        const std::size_t length = path_.size();
+        if (depth > 0)
+            path_ += '.';
+        if (key.kind() == Kind::String)
+            path_ += key.string();
+        else
+            path_ += keyText(key);
+        countSteps((path_.size() - length) / 64);
+        if (path_.size() > limits::mebibyte)
+            throw Error(ErrorCode::Limit, "a name is longer than the limit of 1 MiB");
+        if (child.tensor() == nullptr)
+            walk(child, depth + 1);
+        else if (found_.size() < limits::tensors)
+            found_.push_back({arena_.copy(path_), child.tensor()});
+        else
+            throw Error(ErrorCode::Limit, "it names more than the limit of 2,000,000 tensors");
+        path_.resize(length);
+    }
+
+    void countSteps(std::size_t steps) {
+        steps_ += steps;
+        if (steps_ > 10 * limits::objects)
+            throw Error(ErrorCode::Limit, "its shared values expand past the limit of 100,000,000");
+    }
+
+    Arena& arena_;
+    std::vector<Mark> marks_;
+    std::vector<NamedTensor> found_;
+    std::string path_;
+    std::size_t steps_ = 0;
+};
+
+std::string floatText(double number) {
+    std::string text = fmt::format("{}", number);
+    return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
+}
+
+bool isShortFlatSequence(std::span<const Value> items) {
+    return items.size() <= 8 && std::ranges::all_of(items, [](Value item) { return identityOf(item) == nullptr; });
+}
+
+std::string joined(std::span<const Value> items) {
+    std::string text;
+    for (const Value& item : items)
+        text += (text.empty() ? "" : ", ") + summaryOf(item);
+    return shortened(text, summaryBytes);
+}
+
+std::string objectSummary(Value value) {
+    const Object& object = *value.object();
+    const std::size_t count = object.entries.size() + object.items.size();
+    const std::string name = shortened(className(value), summaryBytes);
+    if (count > 0)
+        return formatCount(count, "item");
+    if (object.state.isNone() && isShortFlatSequence(object.arguments.items()))
+        return fmt::format("{}({})", name.substr(name.rfind('.') + 1), joined(object.arguments.items()));
+    return "<" + name + ">";
+}
+
+} // namespace
+
+bool isModule(Value value) {
+    return value.kind() == Kind::Object && identityOf(value["_modules"]) != nullptr &&
+           identityOf(value["_parameters"]) != nullptr;
+}
+
+std::vector<Child> childrenOf(Value value) {
+    std::vector<Child> children;
+    forEachChild(value, [&](Value key, Value child) { children.push_back({key, child}); });
+    return children;
+}
+
+bool hasChildren(Value value) {
+    if (!value.entries().empty() || !value.items().empty() || !value.attributes().empty())
+        return true;
+    return !childrenOf(value).empty();
+}
+
+const Container* identityOf(Value value) {
+    return value.kind() == Kind::Object ? value.object() : value.meaning().container();
+}
+
+std::string keyText(Value key) {
+    return key.kind() == Kind::String ? std::string(key.string()) : summaryOf(key);
+}
+
+std::string summaryOf(Value value) {
+    switch (value.kind()) {
+    case Kind::None:
+        return "None";
+    case Kind::Bool:
+        return value.integer() == 1 ? "True" : "False";
+    case Kind::Integer:
+        return std::to_string(value.integer().value_or(0));
+    case Kind::BigInteger:
+        return shortened(value.digits(), summaryBytes);
+    case Kind::Float:
+        return floatText(value.number().value_or(0));
+    case Kind::String:
+        return shortened(value.string(), summaryBytes);
+    case Kind::Global:
+        return shortened(value.global(), summaryBytes);
+    case Kind::Bytes:
+        return formatBytes(value.bytes()->size());
+    case Kind::Storage:
+        return fmt::format("{}, {}", info(value.storage()->dtype).name, formatBytes(value.storage()->size()));
+    case Kind::Tensor:
+        return fmt::format("{} [{}]", info(value.tensor()->dtype).name, formatShape(value.tensor()->shape));
+    case Kind::Tuple:
+    case Kind::List:
+    case Kind::Set:
+        return isShortFlatSequence(value.items()) ? "[" + joined(value.items()) + "]"
+                                                  : formatCount(value.items().size(), "item");
+    case Kind::Dict:
+        return formatCount(value.entries().size(), "item");
+    case Kind::Object:
+        return objectSummary(value);
+    }
+    return {};
+}
+
+std::string typeNameOf(Value value) {
+    constexpr std::array names{"None",  "bool", "int", "int",  "float",  "str",     "bytes", "class",
+                               "tuple", "list", "set", "dict", "object", "storage", "tensor"};
+    if (value.kind() == Kind::Object && !className(value).empty())
+        return shortened(className(value), summaryBytes);
+    return names.at(static_cast<std::size_t>(value.kind()));
+}
+
+std::vector<NamedTensor> findTensors(Value root, std::string_view bareName, Arena& arena) {
+    if (root.tensor() != nullptr)
+        return {{arena.copy(bareName), root.tensor()}};
+    return TensorFinder(arena).run(root);
+}
+
+bool visitTree(Value root, std::size_t maximumDepth, std::size_t maximumNodes,
+               const std::function<void(const Child&, std::size_t, bool)>& visit) {
+    std::unordered_set<const Container*> seen{identityOf(root)};
+    std::size_t visited = 0;
+    const std::function<bool(Value, std::size_t)> walk = [&](Value parent, std::size_t depth) {
+        for (const Child& child : childrenOf(parent)) {
+            if (++visited > maximumNodes)
+                return false;
+            const bool flat = child.value.kind() != Kind::Object && child.value.entries().empty() &&
+                              isShortFlatSequence(child.value.items());
+            const bool opened = !flat && depth + 1 < std::min(maximumDepth, limits::nesting) &&
+                                hasChildren(child.value) && seen.insert(identityOf(child.value)).second;
+            visit(child, depth, opened);
+            if (opened && !walk(child.value, depth + 1))
+                return false;
+        }
+        return true;
+    };
+    return walk(root, 0);
+}
+
+} // namespace cairn

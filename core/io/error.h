@@ -1,0 +1,45 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace cairn {
+
+enum class ErrorCode {
+    NotFound,
+    DanglingLink,
+    Denied,
+    Io,
+    Changed,       ///< The file is no longer the one that was listed.
+    Truncated,     ///< The bytes end early.
+    Corrupt,       ///< The bytes contradict their format.
+    Placeholder,   ///< Something stands in for the file, such as a Git LFS pointer.
+    UnknownFormat, ///< No reader recognises the bytes.
+    Unsupported,   ///< Recognised, but Cairn cannot read it.
+    Limit,         ///< Past one of the documented limits.
+    Usage,
+};
+
+/// Parsers leave the path empty; the caller that opened the file adds it with `at`.
+class Error : public std::runtime_error {
+public:
+    Error(ErrorCode code, std::string cause, std::string path = {})
+        : std::runtime_error(path.empty() ? cause : path + ": " + cause), code_(code), cause_(std::move(cause)),
+          path_(std::move(path)) {}
+
+    ErrorCode code() const { return code_; }
+    const std::string& cause() const { return cause_; }
+    const std::string& path() const { return path_; }
+    Error at(const std::string& path) const { return {code_, cause_, path_.empty() ? path : path_}; }
+
+private:
+    ErrorCode code_;
+    std::string cause_;
+    std::string path_;
+};
+
+[[noreturn]] inline void throwCorrupt(std::string cause) {
+    throw Error(ErrorCode::Corrupt, std::move(cause));
+}
+
+} // namespace cairn

@@ -1,0 +1,162 @@
+#include "core/io/file_system.h"
+
+#include "core/io/error.h"
+#include "core/io/path.h"
+#include "core/io/text.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace cairn {
+namespace {
+
+[[noreturn]] void throwSystemError(const std::string& path, int number = errno) {
+    switch (number) {
+    case ENOENT:
+    case ENOTDIR:
+        throw Error(ErrorCode::NotFound, "no such file or folder", path);
+    case EACCES:
+    case EPERM:
+        throw Error(ErrorCode::Denied, "permission denied", path);
+    default:
+        throw Error(ErrorCode::Io, lowercase(std::generic_category().message(number)), path);
+    }
+}
+
+FileInfo toInfo(const struct stat& status) {
+    constexpr std::int64_t nanoseconds = 1'000'000'000;
+    constexpr std::int64_t lastSecond = INT64_MAX / nanoseconds - 1;
+    FileType type = FileType::Special;
+    if (S_ISREG(status.st_mode))
+        type = FileType::Regular;
+    else if (S_ISDIR(status.st_mode))
+        type = FileType::Folder;
+    return {type,
+            type == FileType::Regular ? static_cast<std::uint64_t>(status.st_size) : 0,
+            std::clamp<std::int64_t>(status.st_mtim.tv_sec, 0, lastSecond) * nanoseconds + status.st_mtim.tv_nsec,
+            {status.st_dev, status.st_ino}};
+}
+
+class Descriptor {
+public:
+    explicit Descriptor(int number) : number_(number) {}
+    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+    Descriptor& operator=(Descriptor&&) = delete;
+    ~Descriptor() {
+        if (number_ >= 0)
+            ::close(number_);
+    }
+    int number() const { return number_; }
+
+private:
+    int number_;
+};
+
+/// `pread` rather than `mmap`, which raises SIGBUS when a trainer truncates the file.
+class FileSource final : public ByteSource {
+public:
+    FileSource(Descriptor descriptor, std::string path, std::uint64_t size)
+        : ByteSource(size), descriptor_(std::move(descriptor)), path_(std::move(path)) {}
+
+private:
+    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+        while (!out.empty()) {
+            const ssize_t count = ::pread(descriptor_.number(), out.data(), out.size(), static_cast<off_t>(offset));
+            if (count < 0 && errno == EINTR)
+                continue;
+            if (count < 0)
+                throwSystemError(path_);
+            if (count == 0)
+                throw Error(ErrorCode::Changed, "the file shrank while it was being read", path_);
+            offset += static_cast<std::uint64_t>(count);
+            out = out.subspan(static_cast<std::size_t>(count));
+        }
+    }
+
+    Descriptor descriptor_;
+    std::string path_;
+};
+
+/// Costs a system call only for links, and on file systems whose listings carry no types.
+FolderEntry describe(int folder, const dirent& raw) {
+    FolderEntry entry{raw.d_name, FileType::Missing, raw.d_type == DT_LNK};
+    struct stat status {};
+    if (raw.d_type == DT_UNKNOWN && ::fstatat(folder, raw.d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        entry.isLink = S_ISLNK(status.st_mode);
+    if (raw.d_type == DT_REG)
+        entry.type = FileType::Regular;
+    else if (raw.d_type == DT_DIR)
+        entry.type = FileType::Folder;
+    else if (::fstatat(folder, raw.d_name, &status, 0) == 0)
+        entry.type = toInfo(status).type;
+    return entry;
+}
+
+} // namespace
+
+FileInfo fileInfo(const std::string& path) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) == 0)
+        return toInfo(status);
+    if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG)
+        return {};
+    throwSystemError(path);
+}
+
+FolderListing listFolder(const std::string& path) {
+    const std::unique_ptr<DIR, void (*)(DIR*)> folder(::opendir(path.c_str()), [](DIR* open) { ::closedir(open); });
+    struct stat status {};
+    if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0)
+        throwSystemError(path);
+    FolderListing listing{toInfo(status).id, {}};
+    for (;;) {
+        errno = 0;
+        const dirent* raw = ::readdir(folder.get());
+        if (raw == nullptr && errno != 0)
+            throwSystemError(path);
+        if (raw == nullptr)
+            break;
+        const std::string_view name = raw->d_name;
+        if (name != "." && name != "..")
+            listing.entries.push_back(describe(::dirfd(folder.get()), *raw));
+    }
+    std::ranges::sort(listing.entries, naturalLess, &FolderEntry::name);
+    return listing;
+}
+
+std::optional<std::string> linkTarget(const std::string& path) {
+    std::error_code failure;
+    const auto target = std::filesystem::read_symlink(path, failure);
+    return failure ? std::nullopt : std::optional(target.string());
+}
+
+OpenFile openFile(const std::string& path) {
+    Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    struct stat status {};
+    if (descriptor.number() < 0 || ::fstat(descriptor.number(), &status) != 0) {
+        const int number = errno;
+        if (const auto target = number == ENOENT || number == ELOOP ? linkTarget(path) : std::nullopt)
+            throw Error(ErrorCode::DanglingLink, "a dangling link to " + *target, path);
+        throwSystemError(path, number);
+    }
+    const FileInfo info = toInfo(status);
+    if (info.type == FileType::Folder)
+        throw Error(ErrorCode::Unsupported, "a folder, not a file", path);
+    if (info.type == FileType::Special)
+        throw Error(ErrorCode::Unsupported, "a pipe, socket or device, not a regular file", path);
+    return {std::make_shared<FileSource>(std::move(descriptor), path, info.size), info};
+}
+
+std::string canonicalPath(const std::string& path) {
+    std::error_code failure;
+    const auto resolved = std::filesystem::canonical(path, failure);
+    return failure ? path : resolved.string();
+}
+
+} // namespace cairn

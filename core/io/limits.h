@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+/// Input past these is refused. docs/formats.md lists them for users.
+namespace cairn::limits {
+
+constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
+
+constexpr std::size_t nesting = 1000;
+constexpr std::size_t objects = 10'000'000;
+constexpr std::size_t tensors = 2'000'000;
+constexpr std::size_t dimensions = 64;
+constexpr std::uint64_t documentMemory = 2048 * mebibyte;
+constexpr std::uint64_t headerBytes = 100'000'000;
+constexpr std::uint64_t zipDirectoryBytes = 256 * mebibyte;
+constexpr std::uint64_t yamlBytes = 8 * mebibyte;
+constexpr std::size_t yamlValues = 100'000;
+constexpr std::uint64_t jsonBytes = 256 * mebibyte;
+constexpr std::uint64_t logBytes = 1024 * mebibyte;
+constexpr std::size_t folderDepth = 200;
+/// Views whose elements overlap in storage can be far larger than their file.
+constexpr std::int64_t overlappingElements = std::int64_t{1} << 28;
+constexpr std::int64_t sparseValues = std::int64_t{1} << 28;
+
+} // namespace cairn::limits

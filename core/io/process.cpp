@@ -1,0 +1,63 @@
+#include "core/io/process.h"
+
+#include "core/io/error.h"
+#include "core/io/file_system.h"
+#include "core/io/path.h"
+
+#include <csignal>
+#include <system_error>
+#include <thread>
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+namespace cairn {
+
+std::string installedPath(const std::string& relative) {
+    return joinPath(parentPath(parentPath(canonicalPath("/proc/self/exe"))), relative);
+}
+
+void* loadSymbol(const std::string& library, const char* name) {
+    void* handle = ::dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    void* symbol = handle != nullptr ? ::dlsym(handle, name) : nullptr;
+    if (symbol == nullptr) {
+        const char* reason = ::dlerror();
+        throw Error(ErrorCode::Unsupported, reason != nullptr ? reason : library + " cannot be loaded");
+    }
+    return symbol;
+}
+
+void execute(const std::string& program, const std::vector<std::string>& arguments) {
+    std::vector<std::string> words{program};
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    std::vector<char*> pointers;
+    pointers.reserve(words.size() + 1);
+    for (std::string& word : words)
+        pointers.push_back(word.data());
+    pointers.push_back(nullptr);
+    ::execv(program.c_str(), pointers.data());
+    throw Error(ErrorCode::Io, "cannot be started: " + std::generic_category().message(errno), program);
+}
+
+std::stop_token stopOnInterrupt() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    std::stop_source source;
+    std::thread([signals, source]() mutable {
+        int number = 0;
+        sigwait(&signals, &number);
+        source.request_stop();
+        sigwait(&signals, &number);
+        ::_exit(128 + number);
+    }).detach();
+    return source.get_token();
+}
+
+bool isTerminal(Stream stream) {
+    return ::isatty(static_cast<int>(stream)) == 1;
+}
+
+} // namespace cairn

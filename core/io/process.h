@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+namespace cairn {
+
+/// A path below the prefix that the running program lies in, such as "share/cairn/samples".
+std::string installedPath(const std::string& relative);
+/// Loads a shared library for good, and returns one of its symbols.
+void* loadSymbol(const std::string& library, const char* name);
+/// Replaces this process, with no shell in between. Returns only by throwing.
+[[noreturn]] void execute(const std::string& program, const std::vector<std::string>& arguments);
+/// Turns the first Ctrl-C or SIGTERM into a stop request; a second ends the process. Call before starting threads.
+std::stop_token stopOnInterrupt();
+
+enum class Stream : std::uint8_t { Output = 1, Errors = 2 };
+bool isTerminal(Stream stream);
+
+} // namespace cairn

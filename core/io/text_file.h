@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace cairn {
+
+/// UTF-8 with '\n' line ends, whatever byte-order mark, UTF-16 encoding or line ends the bytes have.
+std::string normalizedText(std::string bytes);
+/// A whole file, normalized. Refuses one larger than `limit`.
+std::string readTextFile(const std::string& path, std::uint64_t limit);
+/// Removes the first line from `text` and returns it.
+std::string_view takeLine(std::string_view& text);
+
+} // namespace cairn

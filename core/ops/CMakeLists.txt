@@ -1,0 +1,1 @@
+cairn_layer(cairn_ops PUBLIC cairn_runs cairn_analysis)

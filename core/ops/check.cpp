@@ -1,0 +1,277 @@
+#include "core/ops/check.h"
+
+#include "core/analysis/integrity.h"
+#include "core/formats/pickle_safety.h"
+#include "core/io/display.h"
+#include "core/io/parallel.h"
+#include "core/io/path.h"
+#include "core/io/text.h"
+#include "core/runs/details.h"
+#include "core/runs/optimizer_slots.h"
+#include "core/runs/ranking.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <atomic>
+
+namespace cairn {
+namespace {
+
+/// Below this, one thread per checkpoint beats all threads on one.
+constexpr std::uint64_t smallCheckpointBytes = 16 * limits::mebibyte;
+/// With more bad tensors than this, the NaN has already spread.
+constexpr std::size_t mostTraceableTensors = 3;
+
+/// Attention masks and quantization observers hold infinities by design.
+bool mayBeInfinite(std::string_view name) {
+    const std::string_view leaf = name.substr(name.rfind('.') + 1);
+    return contains(leaf, "mask") || isOneOf(leaf, {"min_val", "max_val", "min_vals", "max_vals"});
+}
+
+std::string describeCounts(const Integrity::NonFinite& found, std::int64_t elements) {
+    std::vector<std::string> counts;
+    if (found.nan > 0)
+        counts.push_back(formatCount(found.nan) + " NaN");
+    if (found.inf > 0)
+        counts.push_back(formatCount(found.inf) + " Inf");
+    return fmt::format("{} among {}", fmt::join(counts, " and "),
+                       formatCount(static_cast<std::size_t>(elements), "value"));
+}
+
+class CheckpointChecker {
+public:
+    CheckpointChecker(const Checkpoint& checkpoint, const Task& task)
+        : checkpoint_(checkpoint), task_(task), contents_(openContents(checkpoint, task.silent())) {}
+
+    Verdict run() {
+        verdict_.path = checkpoint_.path;
+        for (const LocatedProblem& found : contents_.problems)
+            add(found.path, {}, found.problem.kind, found.problem.message);
+        if (contents_.problems.empty() && checkpoint_.problem)
+            add(checkpoint_.path, {}, checkpoint_.problem->kind, checkpoint_.problem->message);
+        for (const Part& part : contents_.parts) {
+            // Its bytes are those of the ranks' files, which are checked themselves.
+            if (!part.isJoined)
+                checkPart(part);
+        }
+        std::ranges::sort(verdict_.refusedClasses);
+        verdict_.refusedClasses.erase(std::unique(verdict_.refusedClasses.begin(), verdict_.refusedClasses.end()),
+                                      verdict_.refusedClasses.end());
+        return std::move(verdict_);
+    }
+
+private:
+    void add(const std::string& path, std::string_view tensor, ProblemKind kind, std::string message) {
+        verdict_.findings.push_back({path, std::string(tensor), kind, std::move(message)});
+    }
+
+    void checkPart(const Part& part) {
+        const Document& document = *part.document;
+        const Integrity integrity =
+            verify(document, {task_.stop, [&](Progress progress) { task_.report(done_ + progress.done, 0); }});
+        done_ += document.file.size;
+        verdict_.hasChecksums = verdict_.hasChecksums || (integrity.hasChecksums && part.role != FileRole::State &&
+                                                          part.role != FileRole::Optimizer);
+        const auto lost = Problem::in(document);
+        for (const NamedTensor& named : document.tensors) {
+            if (lost && !named.tensor->isIntact())
+                add(document.path, named.name, lost->kind, "its data is lost");
+        }
+        for (const Integrity::BadRecord& record : integrity.badRecords)
+            addBadRecord(document, record);
+        for (const Integrity::NonFinite& found : integrity.nonFinite)
+            addNonFinite(part, found);
+        checkPickle(document);
+    }
+
+    void addBadRecord(const Document& document, const Integrity::BadRecord& record) {
+        const ProblemKind kind = record.cause.empty() ? ProblemKind::Checksum : ProblemKind::Corrupt;
+        for (const std::size_t index : record.tensors)
+            add(document.path, document.tensors[index].name, kind,
+                record.cause.empty() ? "its data fails its CRC checksum" : record.cause);
+        const bool isReported =
+            record.name == "data.pkl" && document.fault && document.fault->kind == FaultKind::Checksum;
+        if (record.tensors.empty() && !isReported)
+            add(document.path, {}, kind,
+                shortened(record.name, 200) + (record.cause.empty() ? " fails its CRC checksum" : ": " + record.cause));
+    }
+
+    /// Only the model and its optimizer count: bookkeeping such as Lightning's `kth_value` is rightly infinite.
+    void addNonFinite(const Part& part, const Integrity::NonFinite& found) {
+        const NamedTensor& named = part.document->tensors[found.tensor];
+        const Section section = part.sections[found.tensor];
+        if (section == Section::Other || (found.nan == 0 && mayBeInfinite(named.name)))
+            return;
+        std::string message = describeCounts(found, named.tensor->elementCount);
+        if (section == Section::Optimizer) {
+            if (!slotNames_)
+                slotNames_ = nameOptimizerSlots(contents_);
+            if (const auto parameter = slotNames_->find(named.tensor); parameter != slotNames_->end())
+                message += ", in the optimizer state of " + parameter->second;
+        }
+        add(part.document->path, named.name, ProblemKind::NonFinite, std::move(message));
+    }
+
+    void checkPickle(const Document& document) {
+        for (const std::string_view global : document.globals) {
+            if (runsCommands(global))
+                add(document.path, {}, ProblemKind::Unsafe,
+                    fmt::format("loading it without weights_only=True would call {}, which can run a command", global));
+        }
+        if (document.format != "torch" && document.format != "pickle")
+            return;
+        for (const std::string_view global : refusedGlobals(document))
+            verdict_.refusedClasses.emplace_back(global);
+        if (document.pickleProtocol != 2 && document.pickleProtocol != 3)
+            verdict_.refusedProtocol = document.pickleProtocol;
+    }
+
+    const Checkpoint& checkpoint_;
+    const Task& task_;
+    Contents contents_;
+    Verdict verdict_;
+    std::optional<std::unordered_map<const Tensor*, std::string>> slotNames_;
+    std::uint64_t done_ = 0;
+};
+
+std::optional<Divergence> findDivergence(const RunCheck& check) {
+    std::string lastGood;
+    for (const Verdict& verdict : check.verdicts) {
+        Divergence divergence{verdict.path, {}, {}};
+        for (const Finding& finding : verdict.findings) {
+            if (finding.kind == ProblemKind::NonFinite)
+                divergence.tensors.push_back(finding.tensor);
+        }
+        if (verdict.isSound())
+            lastGood = fileName(verdict.path);
+        if (divergence.tensors.empty() || check.run->find(verdict.path) == nullptr)
+            continue;
+        divergence.message = !lastGood.empty()
+                                 ? "the first checkpoint with NaN or Inf; " + lastGood + " is clean before it. "
+                                 : "the first checkpoint with NaN or Inf; none is clean before it. ";
+        if (divergence.tensors.size() > mostTraceableTensors)
+            divergence.message +=
+                formatCount(divergence.tensors.size(), "tensor") + " went bad at once, so the origin is unknown";
+        else
+            divergence.message += fmt::format("It starts in {}", fmt::join(divergence.tensors, ", "));
+        return divergence;
+    }
+    return std::nullopt;
+}
+
+void conclude(RunCheck& check) {
+    check.divergence = findDivergence(check);
+    for (const Checkpoint* candidate : resumeCandidates(*check.run)) {
+        if (std::ranges::find(check.verdicts, candidate->path, &Verdict::path)->isSound()) {
+            check.resumeFrom = candidate->path;
+            return;
+        }
+    }
+}
+
+} // namespace
+
+std::string Verdict::describeRefusal() const {
+    std::vector<std::string> reasons = refusedClasses;
+    if (refusedProtocol)
+        reasons.push_back(*refusedProtocol < 0 ? "pickle protocol 0 or 1"
+                                               : fmt::format("pickle protocol {}", *refusedProtocol));
+    return reasons.empty() ? "" : fmt::format("torch.load(weights_only=True) refuses {}", fmt::join(reasons, ", "));
+}
+
+std::string Finding::describeWithin(const std::string& checkpointPath) const {
+    const std::string file = path == checkpointPath ? "" : std::string(relativePath(path, checkpointPath)) + ": ";
+    return file + (tensor.empty() ? "" : tensor + ": ") + message;
+}
+
+bool RunCheck::isSound() const {
+    return std::ranges::all_of(verdicts, &Verdict::isSound);
+}
+
+std::string RunCheck::summary(const std::string& folder) const {
+    const auto sound = std::ranges::count_if(verdicts, &Verdict::isSound);
+    const std::string count = fmt::format("{} of {} {} sound.", formatCount(sound),
+                                          formatCount(verdicts.size(), run->dumps.empty() ? "checkpoint" : "file"),
+                                          sound == 1 ? "is" : "are");
+    if (run->checkpoints.empty())
+        return count;
+    return count + (resumeFrom.empty() ? " None can resume training." : " Resume from " + (folder.empty() ? resumeFrom : std::string(relativePath(resumeFrom, folder))));
+}
+
+std::vector<std::string> RunCheck::remarks() const {
+    std::map<std::string, std::vector<std::string_view>> affected;
+    for (const Verdict& verdict : verdicts) {
+        if (verdict.isSound() && !verdict.hasChecksums)
+            affected["no checksums, so a flipped bit cannot be seen"].push_back(verdict.path);
+        if (const std::string refusal = verdict.describeRefusal(); !refusal.empty())
+            affected[refusal].push_back(verdict.path);
+    }
+    std::vector<std::string> found;
+    found.reserve(affected.size());
+    for (const auto& [remark, paths] : affected)
+        found.push_back(fmt::format("{}{}: {}.", relativePath(paths.front(), run->path),
+                                    paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "", remark));
+    return found;
+}
+
+Verdict checkCheckpoint(const Checkpoint& checkpoint, const Task& task) {
+    if (checkpoint.status() != Status::Link)
+        return CheckpointChecker(checkpoint, task).run();
+    Verdict verdict{checkpoint.path, {}, {}, std::nullopt, false};
+    if (checkpoint.problem)
+        verdict.findings.push_back({checkpoint.path, {}, checkpoint.problem->kind, checkpoint.problem->message});
+    return verdict;
+}
+
+std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task) {
+    struct Item {
+        Verdict* verdict;
+        const Checkpoint* checkpoint;
+        const Dump* dump;
+        std::uint64_t bytes;
+    };
+    std::vector<RunCheck> checks(runs.size());
+    std::vector<Item> items;
+    std::uint64_t total = 0;
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        const Run& run = *(checks[i].run = runs[i]);
+        checks[i].verdicts.reserve(run.checkpoints.size() + run.dumps.size());
+        for (const Checkpoint& checkpoint : run.checkpoints) {
+            if (checkpoint.status() != Status::Link || checkpoint.problem)
+                items.push_back({&checks[i].verdicts.emplace_back(), &checkpoint, nullptr, checkpoint.bytes});
+        }
+        for (const Dump& dump : run.dumps)
+            items.push_back({&checks[i].verdicts.emplace_back(), nullptr, &dump, dump.bytes});
+        total += run.bytes();
+    }
+
+    std::atomic<std::uint64_t> done = 0;
+    const auto checkItem = [&](const Item& item) {
+        const Task own{task.stop,
+                       [&](Progress progress) { task.report(std::min(total, done + progress.done), total); }};
+        *item.verdict = checkCheckpoint(item.dump != nullptr ? asCheckpoint(*item.dump) : *item.checkpoint, own);
+        task.report(done += item.bytes, total);
+    };
+    const auto firstLarge =
+        std::partition(items.begin(), items.end(), [](const Item& item) { return item.bytes < smallCheckpointBytes; });
+    parallelFor(static_cast<std::size_t>(firstLarge - items.begin()),
+                [&](std::size_t i, std::size_t) { checkItem(items[i]); });
+    std::for_each(firstLarge, items.end(), checkItem);
+    std::ranges::for_each(checks, conclude);
+    return checks;
+}
+
+std::vector<const Checkpoint*> resumeCandidates(const Run& run) {
+    std::vector<const Checkpoint*> candidates;
+    for (auto checkpoint = run.checkpoints.rbegin(); checkpoint != run.checkpoints.rend(); ++checkpoint) {
+        if (checkpoint->status() == Status::Ok && checkpoint->resumable)
+            candidates.push_back(&*checkpoint);
+    }
+    const Checkpoint* latest = latestOf(run);
+    std::stable_partition(candidates.begin(), candidates.end(),
+                          [&](const Checkpoint* candidate) { return candidate == latest; });
+    return candidates;
+}
+
+} // namespace cairn

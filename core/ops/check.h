@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/io/task.h"
+#include "core/runs/run.h"
+
+#include <span>
+
+namespace cairn {
+
+struct Finding {
+    std::string path;   ///< Of the file at fault.
+    std::string tensor; ///< Empty where it concerns the whole file.
+    ProblemKind kind;
+    std::string message;
+
+    /// The message, after the file and tensor that it concerns within a checkpoint.
+    std::string describeWithin(const std::string& checkpointPath) const;
+};
+
+/// What reading every byte of one checkpoint or dump showed.
+struct Verdict {
+    std::string path;
+    std::vector<Finding> findings;
+    /// What `torch.load(weights_only=True)` would refuse. Common in sound files, so these are not findings.
+    std::vector<std::string> refusedClasses;
+    std::optional<int> refusedProtocol;
+    bool hasChecksums = false;
+
+    bool isSound() const { return findings.empty(); }
+    /// Why a safe load would fail, or "".
+    std::string describeRefusal() const;
+};
+
+/// Where NaN or Inf first appears in a run.
+struct Divergence {
+    std::string path;
+    std::vector<std::string> tensors;
+    std::string message;
+};
+
+struct RunCheck {
+    RunPtr run;
+    std::vector<Verdict> verdicts; ///< Of the checkpoints, then the dumps. Links have none, unless they dangle.
+    std::optional<Divergence> divergence;
+    std::string resumeFrom; ///< The newest sound checkpoint that can resume training, or "".
+
+    bool isSound() const;
+    /// "3 of 4 are sound. Resume from …", with the path relative to `folder` if one is given.
+    std::string summary(const std::string& folder = {}) const;
+    /// What is worth knowing but is no fault: absent checksums, and what a safe load would refuse.
+    std::vector<std::string> remarks() const;
+};
+
+Verdict checkCheckpoint(const Checkpoint& checkpoint, const Task& task = {});
+/// Progress is in bytes.
+std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task = {});
+/// The run's resumable checkpoints, in the order in which to try them.
+std::vector<const Checkpoint*> resumeCandidates(const Run& run);
+
+} // namespace cairn

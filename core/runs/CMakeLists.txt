@@ -1,0 +1,1 @@
+cairn_layer(cairn_runs PUBLIC cairn_formats PRIVATE yaml-cpp::yaml-cpp)

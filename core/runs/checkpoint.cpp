@@ -1,0 +1,91 @@
+#include "core/runs/checkpoint.h"
+
+#include "core/formats/document.h"
+#include "core/io/path.h"
+
+#include <array>
+
+namespace cairn {
+
+std::string_view nameOf(Status status) {
+    constexpr std::array names{"ok", "damaged", "incomplete", "link", "unsupported"};
+    return names.at(static_cast<std::size_t>(status));
+}
+
+std::string_view nameOf(MetricSource source) {
+    constexpr std::array names{"checkpoint", "best_k", "log", "filename"};
+    return names.at(static_cast<std::size_t>(source));
+}
+
+std::string_view nameOf(ProblemKind kind) {
+    constexpr std::array names{"truncated",   "checksum",   "corrupt",     "missing",    "empty",      "dangling_link",
+                               "placeholder", "unreadable", "unsupported", "ungathered", "non_finite", "unsafe"};
+    return names.at(static_cast<std::size_t>(kind));
+}
+
+Problem Problem::from(const Error& error) {
+    switch (error.code()) {
+    case ErrorCode::Truncated:
+        return {ProblemKind::Truncated, error.cause()};
+    case ErrorCode::Corrupt:
+        return {ProblemKind::Corrupt, error.cause()};
+    case ErrorCode::Placeholder:
+        return {ProblemKind::Placeholder, error.cause()};
+    case ErrorCode::DanglingLink:
+        return {ProblemKind::DanglingLink, error.cause()};
+    case ErrorCode::NotFound:
+        return {ProblemKind::Missing, error.cause()};
+    case ErrorCode::UnknownFormat:
+    case ErrorCode::Unsupported:
+    case ErrorCode::Limit:
+        return {ProblemKind::Unsupported, error.cause()};
+    default:
+        return {ProblemKind::Unreadable, error.cause()};
+    }
+}
+
+std::optional<Problem> Problem::in(const Document& document) {
+    if (!document.fault)
+        return std::nullopt;
+    constexpr std::array kinds{ProblemKind::Truncated, ProblemKind::Corrupt, ProblemKind::Missing,
+                               ProblemKind::Checksum};
+    return Problem{kinds.at(static_cast<std::size_t>(document.fault->kind)), document.fault->message};
+}
+
+Status Problem::status() const {
+    switch (kind) {
+    case ProblemKind::Missing:
+    case ProblemKind::Empty:
+    case ProblemKind::Ungathered:
+        return Status::Incomplete;
+    case ProblemKind::Unsupported:
+        return Status::Unsupported;
+    default:
+        return Status::Damaged;
+    }
+}
+
+Status Checkpoint::status() const {
+    if (!linkTarget.empty())
+        return Status::Link;
+    return problem ? problem->status() : Status::Ok;
+}
+
+std::string Checkpoint::explanation() const {
+    if (problem)
+        return problem->message;
+    return linkTarget.empty() ? "" : "a link to " + std::string(relativePath(linkTarget, parentPath(path)));
+}
+
+std::optional<double> Checkpoint::score(const std::string& metric) const {
+    const auto found = metrics.find(metric);
+    return found == metrics.end() ? std::nullopt : std::optional(found->second.value);
+}
+
+void Checkpoint::offerMetric(const std::string& metric, double value, MetricSource source) {
+    const auto [found, isNew] = metrics.try_emplace(metric, Metric{value, source});
+    if (!isNew && source < found->second.source)
+        found->second = {value, source};
+}
+
+} // namespace cairn

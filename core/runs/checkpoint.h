@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cairn {
+
+enum class Status : std::uint8_t { Ok, Damaged, Incomplete, Link, Unsupported };
+/// Most trusted first.
+enum class MetricSource : std::uint8_t { Checkpoint, BestK, Log, Filename };
+// clang-format off
+enum class ProblemKind : std::uint8_t {
+    Truncated, Checksum, Corrupt, Missing, Empty, DanglingLink, Placeholder, Unreadable, Unsupported, Ungathered,
+    NonFinite, Unsafe,
+};
+// clang-format on
+
+std::string_view nameOf(Status status);
+std::string_view nameOf(MetricSource source);
+std::string_view nameOf(ProblemKind kind);
+
+class Error;
+struct Document;
+struct LightningState;
+
+struct Problem {
+    ProblemKind kind;
+    std::string message;
+
+    static Problem from(const Error& error);
+    /// Nothing for a whole document.
+    static std::optional<Problem> in(const Document& document);
+    Status status() const;
+};
+
+struct Metric {
+    double value;
+    MetricSource source;
+};
+
+enum class FileRole : std::uint8_t {
+    Whole, ///< May hold anything.
+    Weights,
+    Optimizer,
+    State,     ///< Schedulers, random states, training arguments.
+    Companion, ///< Counted in the size, but not a document: configuration, shard indexes, chunk files.
+};
+
+struct CheckpointFile {
+    std::string path;
+    FileRole role = FileRole::Whole;
+    std::uint64_t bytes = 0;
+};
+
+/// How firmly a name promises a checkpoint, which decides whether a file that turns out not to be one gets a row.
+enum class Expectation : std::uint8_t { None, Possible, Likely, Certain };
+
+struct Checkpoint {
+    std::string path; ///< Of the file, or of the folder that holds `files`.
+    std::string name; ///< As its writer spelled it, which can include slashes.
+    std::vector<CheckpointFile> files;
+    bool isFolder = false;
+    Expectation expectation = Expectation::Certain;
+    std::string_view family; ///< The layout that its files or contents point to, if any.
+    std::string linkTarget;  ///< The path of the row that this one is an alias of.
+
+    std::string_view format;
+    std::optional<Problem> problem;
+    std::optional<double> epoch; ///< As the run's own logs count it.
+    std::optional<std::int64_t> step;
+    std::optional<std::int64_t> parameters;
+    std::uint64_t bytes = 0;
+    std::int64_t modifiedNs = 0;
+    bool resumable = false;
+    std::map<std::string, Metric> metrics;
+    std::vector<std::string> notes;
+
+    std::int64_t generation = 0;             ///< Rises with each rerun into the same folder, where names tell.
+    std::optional<std::int64_t> logPosition; ///< Where it lies on its run's history.
+    std::map<std::string, double> numbers;   ///< Its top-level scalars, for layouts to interpret.
+    std::shared_ptr<const LightningState> lightning;
+
+    Status status() const;
+    /// Why its status is not `Ok`, or "".
+    std::string explanation() const;
+    std::optional<double> score(const std::string& metric) const;
+    /// Keeps the value from the more trusted source.
+    void offerMetric(const std::string& metric, double value, MetricSource source);
+};
+
+} // namespace cairn

@@ -1,0 +1,150 @@
+#include "core/runs/claim.h"
+
+#include "core/io/path.h"
+#include "core/io/text.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+constexpr int deepestPart = 3;
+
+bool isDocumentName(std::string_view name) {
+    return isOneOf(fileSuffix(name), {".safetensors", ".bin", ".pt", ".pth", ".pkl", ".ckpt"});
+}
+
+/// "model", "model_1" and "model-00001-of-00002", but not "model_best".
+bool isNumbered(std::string_view name, std::string_view base) {
+    if (!name.starts_with(base) || !isDocumentName(name))
+        return false;
+    const std::string_view rest = fileStem(name).substr(std::min(base.size(), fileStem(name).size()));
+    return rest.empty() || contains(rest, "-of-") || std::ranges::all_of(rest.substr(1), isDigit);
+}
+
+bool isWeightsName(std::string_view name) {
+    return (isNumbered(name, "model") && name.ends_with(".safetensors")) || name == "model.pkl" ||
+           isNumbered(name, "pytorch_model") || isNumbered(name, "adapter_model") ||
+           isNumbered(name, "diffusion_pytorch_model") || (contains(name, "-of-0") && isDocumentName(name));
+}
+
+/// Nothing for a name that no framework gives to a part of a checkpoint.
+std::optional<FileRole> standardRole(std::string_view name) {
+    if (name == ".metadata" || name == "train_state.pkl" || name.ends_with("_model_states.pt"))
+        return FileRole::Whole;
+    if (isWeightsName(name))
+        return FileRole::Weights;
+    if (isNumbered(name, "optimizer") || name.ends_with("_optim_states.pt"))
+        return FileRole::Optimizer;
+    for (const std::string_view base : {"scheduler", "scaler", "sampler", "rng_state", "random_states", "training_args",
+                                        "custom_checkpoint", "common", "meta"}) {
+        if (isNumbered(name, base))
+            return FileRole::State;
+    }
+    if (name.ends_with(".distcp") || name.ends_with(".index.json") || name.ends_with("config.json") ||
+        name == "trainer_state.json")
+        return FileRole::Companion;
+    return std::nullopt;
+}
+
+std::optional<std::string_view> familyByFiles(const Folder& folder) {
+    if (folder.hasFile("trainer_state.json") && folder.anyFile(isDocumentName))
+        return "huggingface";
+    if (folder.hasFile("train_state.pkl"))
+        return "openslu";
+    if (folder.anyFile([](std::string_view name) { return name.starts_with("random_states_"); }))
+        return "accelerate";
+    if (folder.anyFile([](std::string_view name) {
+            return name.ends_with("_model_states.pt") || name.ends_with("_optim_states.pt");
+        }))
+        return "deepspeed";
+    if (folder.anyFile([](std::string_view name) { return name.ends_with(".distcp") || name == ".metadata"; }))
+        return "distributed";
+    const auto isShardIndex = [](std::string_view name) {
+        return name.ends_with(".safetensors.index.json") || name.ends_with(".bin.index.json");
+    };
+    const auto isShard = [](std::string_view name) { return contains(name, "-of-0") && isDocumentName(name); };
+    const auto isPublished = [](std::string_view name) { return isWeightsName(name) && name != "model.pkl"; };
+    if (folder.anyFile(isShardIndex) || folder.anyFile(isShard) ||
+        (folder.anyFile(isPublished) && (folder.hasFile("config.json") || folder.hasFile("adapter_config.json"))))
+        return "";
+    return std::nullopt;
+}
+
+bool isCounted(std::string_view name, std::string_view prefix) {
+    return name.starts_with(prefix) && parseInteger(name.substr(prefix.size())).has_value();
+}
+
+void takeFiles(Folder& folder, int depth, std::vector<CheckpointFile>& files) {
+    for (const FolderEntry& entry : folder.entries()) {
+        if (entry.type != FileType::Folder) {
+            const FileRole other = isDocumentName(entry.name) ? FileRole::State : FileRole::Companion;
+            files.push_back({folder.pathOf(entry.name), standardRole(entry.name).value_or(other)});
+        } else if (Folder* inner = depth < deepestPart ? folder.subfolder(entry.name) : nullptr) {
+            takeFiles(*inner, depth + 1, files);
+        }
+    }
+}
+
+Checkpoint folderCheckpoint(const Folder& folder, std::string_view family, std::vector<CheckpointFile> files) {
+    Checkpoint checkpoint = fileCheckpoint(folder.path(), realName(folder.path()), Expectation::Certain);
+    checkpoint.isFolder = true;
+    checkpoint.family = family.empty() ? "huggingface" : family;
+    checkpoint.files = std::move(files);
+    std::ranges::stable_sort(checkpoint.files, {}, [](const CheckpointFile& file) {
+        return file.role == FileRole::Weights ? -1 : static_cast<int>(file.role);
+    });
+    // Where no file has a standard name for weights, those with unknown names must be the model.
+    if (!checkpoint.files.empty() && checkpoint.files.front().role > FileRole::Weights) {
+        for (CheckpointFile& file : checkpoint.files) {
+            if (file.role == FileRole::State && !standardRole(fileName(file.path)))
+                file.role = FileRole::Whole;
+        }
+    }
+    return checkpoint;
+}
+
+} // namespace
+
+std::optional<std::string_view> folderFamily(Folder& folder) {
+    const std::string name = realName(folder.path());
+    const auto family = familyByFiles(folder);
+    if (family && !family->empty())
+        return family;
+    // A save that has only begun, or one that keeps its files a level further down.
+    const bool isStarted =
+        folder.isEmpty() || folder.anyFile([](std::string_view file) { return standardRole(file).has_value(); });
+    if (isCounted(name, "checkpoint-") && isStarted)
+        return "huggingface";
+    if (isCounted(name, "global_step") && isStarted)
+        return "deepspeed";
+    if (fileSuffix(name) != ".ckpt")
+        return family;
+    for (const FolderEntry& entry : folder.entries()) {
+        const Folder* inner = folder.subfolder(entry.name);
+        if (inner != nullptr && familyByFiles(*inner))
+            return "deepspeed";
+    }
+    return folder.isEmpty() ? "plain" : family;
+}
+
+Checkpoint claimWholeFolder(Folder& folder, std::string_view family) {
+    std::vector<CheckpointFile> files;
+    takeFiles(folder, 0, files);
+    for (const FolderEntry& entry : folder.entries())
+        folder.take(entry.name);
+    return folderCheckpoint(folder, family, std::move(files));
+}
+
+Checkpoint claimStandardFiles(Folder& folder, std::string_view family) {
+    std::vector<CheckpointFile> files;
+    for (const FolderEntry& entry : folder.entries()) {
+        if (const auto role = entry.type != FileType::Folder ? standardRole(entry.name) : std::nullopt) {
+            files.push_back({folder.pathOf(entry.name), *role});
+            folder.take(entry.name);
+        }
+    }
+    return folderCheckpoint(folder, family, std::move(files));
+}
+
+} // namespace cairn

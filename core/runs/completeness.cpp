@@ -1,0 +1,169 @@
+#include "core/runs/completeness.h"
+
+#include "core/formats/json_value.h"
+#include "core/formats/zero_weights.h"
+#include "core/io/display.h"
+#include "core/io/path.h"
+#include "core/io/text.h"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <unordered_set>
+
+namespace cairn {
+namespace {
+
+constexpr std::int64_t mostRanks = 100'000;
+
+class FolderCheck {
+public:
+    FolderCheck(const Checkpoint& checkpoint, Contents& contents) : checkpoint_(checkpoint), contents_(contents) {
+        for (const CheckpointFile& file : checkpoint.files)
+            paths_.insert(file.path);
+    }
+
+    void run() {
+        if (checkpoint_.files.empty())
+            return contents_.problems.push_back({checkpoint_.path, {ProblemKind::Empty, "the folder is empty"}});
+        for (const CheckpointFile& file : checkpoint_.files) {
+            if (file.path.ends_with(".index.json"))
+                checkIndex(file.path);
+            else if (file.path.ends_with(".distcp") && !paths_.contains(joinPath(parentPath(file.path), ".metadata")))
+                noteMissing(joinPath(parentPath(file.path), ".metadata"), "the save never finished");
+            else if (file.role == FileRole::Weights)
+                checkNumberedShard(file.path);
+        }
+        checkZeroRanks();
+        const auto holdsWeights = [](const CheckpointFile& file) {
+            return file.role == FileRole::Weights ||
+                   (file.role == FileRole::Whole && !file.path.ends_with("train_state.pkl"));
+        };
+        if (missing_.empty() && std::ranges::none_of(checkpoint_.files, holdsWeights))
+            contents_.problems.push_back({checkpoint_.path, {ProblemKind::Missing, "the model's weights are missing"}});
+    }
+
+private:
+    void noteMissing(const std::string& path, std::string_view detail) {
+        if (missing_.insert(path).second)
+            contents_.problems.push_back(
+                {checkpoint_.path,
+                 {ProblemKind::Missing,
+                  fmt::format("{} is missing: {}", shortened(relativePath(path, checkpoint_.path), 200), detail)}});
+    }
+
+    void checkIndex(const std::string& path) {
+        std::map<std::string, std::vector<std::string_view>> tensorsByShard;
+        DocumentPtr index;
+        try {
+            index = readJsonFile(path);
+        } catch (const Error& error) {
+            return contents_.problems.push_back({path, Problem::from(error)});
+        }
+        for (const Entry& entry : index->root["weight_map"].entries())
+            tensorsByShard[std::string(fileName(portablePath(entry.value.string())))].push_back(entry.key.string());
+        for (const auto& [shard, names] : tensorsByShard) {
+            const std::string shardPath = joinPath(parentPath(path), shard);
+            if (!paths_.contains(shardPath)) {
+                noteMissing(shardPath, "it is the shard with " + formatCount(names.size(), "tensor"));
+            } else if (const Part* part = contents_.find(shard); part != nullptr && !part->document->fault) {
+                checkShardHolds(*part->document, names);
+            }
+        }
+    }
+
+    void checkShardHolds(const Document& shard, const std::vector<std::string_view>& names) {
+        std::unordered_set<std::string_view> held;
+        for (const Entry& entry : shard.root.entries())
+            held.insert(entry.key.string());
+        const auto absent = std::ranges::find_if(names, [&](std::string_view name) { return !held.contains(name); });
+        if (absent != names.end())
+            contents_.problems.push_back(
+                {shard.path,
+                 {ProblemKind::Missing, "it lacks " + shortened(*absent, 200) + ", which the index places in it"}});
+    }
+
+    /// "model-00001-of-00003" tells of its siblings even where the index is gone.
+    void checkNumberedShard(const std::string& path) {
+        constexpr std::size_t digits = 5;
+        const std::size_t of = path.rfind("-of-");
+        if (of == std::string::npos || of < digits || contains(std::string_view(path).substr(of), "/") ||
+            !parseInteger(path.substr(of - digits, digits)) ||
+            !shardSets_.insert(path.substr(0, of - digits) + path.substr(of)).second)
+            return;
+        const std::string prefix = path.substr(0, of - digits);
+        if (paths_.contains(prefix.substr(0, prefix.size() - 1) + fileSuffix(path) + ".index.json"))
+            return;
+        const std::int64_t total = parseInteger(path.substr(of + 4, digits)).value_or(0);
+        for (std::int64_t shard = 1; shard <= total; ++shard) {
+            const std::string sibling = fmt::format("{}{:05}{}", prefix, shard, path.substr(of));
+            if (!paths_.contains(sibling))
+                return noteMissing(sibling, fmt::format("it is shard {} of {}", shard, total));
+        }
+    }
+
+    /// Requires the file of each rank, given the name of any one.
+    void requireRanks(const std::string& path, std::string_view label, std::int64_t ranks, int width) {
+        const std::size_t at = path.rfind(label);
+        if (at == std::string::npos || at < path.size() - fileName(path).size())
+            return;
+        const std::size_t end = std::min(path.find_first_not_of("0123456789", at + label.size()), path.size());
+        const std::string before = path.substr(0, at + label.size());
+        if (!shardSets_.insert(before + path.substr(end)).second)
+            return;
+        for (std::int64_t rank = 0; rank < std::min(ranks, mostRanks) && missing_.size() < 20; ++rank) {
+            const std::string sibling = fmt::format("{}{:0{}}{}", before, rank, width, path.substr(end));
+            if (!paths_.contains(sibling))
+                noteMissing(sibling, fmt::format("it is rank {} of {}", rank, ranks));
+        }
+    }
+
+    void checkZeroRanks() {
+        std::vector<DocumentPtr> models;
+        std::vector<DocumentPtr> optimizers;
+        for (const Part& part : contents_.parts) {
+            const Document& document = *part.document;
+            if (document.path.ends_with("_model_states.pt")) {
+                models.push_back(part.document);
+                requireRanks(document.path, "zero_pp_rank_", document.root["dp_world_size"].integer().value_or(0), 1);
+                requireRanks(document.path, "mp_rank_", document.root["mp_world_size"].integer().value_or(0), 2);
+            } else if (document.path.ends_with("_optim_states.pt") && zeroRankCount(document) > 0) {
+                optimizers.push_back(part.document);
+                requireRanks(document.path, "zero_pp_rank_", zeroRankCount(document), 1);
+            }
+        }
+        if (models.empty() || !contents_.problems.empty() || models.front()->root["param_shapes"].isNone())
+            return;
+        const std::string folder = parentPath(models.front()->path);
+        if (optimizers.empty() && contains(fileName(models.front()->path), "zero_pp_rank_"))
+            return noteMissing(joinPath(folder, "zero_pp_rank_0_mp_rank_00_optim_states.pt"),
+                               "stage 3 keeps the weights there");
+        // How tensor-parallel ranks divide a weight is the model's own secret, so those stay apart.
+        if (optimizers.empty() || std::ssize(optimizers) != zeroRankCount(*optimizers.front()))
+            return;
+        try {
+            const DocumentPtr joined = joinZeroWeights(folder, models, optimizers);
+            contents_.parts.insert(
+                contents_.parts.begin(),
+                {FileRole::Weights, joined, std::vector(joined->tensors.size(), Section::Weights), true});
+            if (const auto problem = Problem::in(*joined))
+                contents_.problems.push_back({folder, *problem});
+        } catch (const Error& error) {
+            contents_.problems.push_back({folder, Problem::from(error)});
+        }
+    }
+
+    const Checkpoint& checkpoint_;
+    Contents& contents_;
+    std::set<std::string> paths_;
+    std::set<std::string> missing_;
+    std::set<std::string> shardSets_;
+};
+
+} // namespace
+
+void completeFolder(const Checkpoint& checkpoint, Contents& contents) {
+    FolderCheck(checkpoint, contents).run();
+}
+
+} // namespace cairn

@@ -1,0 +1,108 @@
+#include "core/runs/details.h"
+
+#include "core/formats/json_value.h"
+#include "core/io/path.h"
+#include "core/io/text_file.h"
+#include "core/runs/claim.h"
+
+#include <unordered_set>
+
+namespace cairn {
+namespace {
+
+void measureSections(const Checkpoint& checkpoint, Details& details) {
+    std::unordered_set<const Storage*> counted;
+    std::uint64_t total = 0;
+    // Weights go first, so that they keep a storage that they share with anything else.
+    for (const Section section : {Section::Weights, Section::Ema, Section::Optimizer}) {
+        std::uint64_t& bytes = details.sectionBytes.at(static_cast<std::size_t>(section));
+        for (const Part& part : details.contents.parts) {
+            for (std::size_t i = 0; i < part.sections.size() && !part.isJoined; ++i) {
+                if (part.sections[i] != section)
+                    continue;
+                for (const Tensor* dense : part.document->tensors[i].tensor->denseParts()) {
+                    if (counted.insert(&dense->storage->resolved()).second)
+                        bytes += dense->storage->available();
+                }
+            }
+        }
+        total += bytes;
+    }
+    std::uint64_t onDisk = 0;
+    for (const CheckpointFile& file : checkpoint.files)
+        onDisk += file.bytes;
+    details.sectionBytes.back() = onDisk - std::min(onDisk, total);
+}
+
+Properties storedHyperparameters(const Contents& contents) {
+    if (const Part* arguments = contents.find("training_args.bin"))
+        return flatten(arguments->document->root);
+    for (const Part& part : contents.parts) {
+        for (const std::string_view key :
+             {"hyper_parameters", "hparams", "args", "config", "cfg", "opt", "model_args", "ds_config"}) {
+            const Value value = part.document->root[key];
+            if (Properties found = value["param_groups"].isNone() ? flatten(value) : Properties(); !found.empty())
+                return found;
+        }
+    }
+    return {};
+}
+
+Properties hyperparametersFromFile(const Run& run, const Checkpoint& checkpoint) {
+    if (run.hyperparameterFile.ends_with(".jsonl"))
+        return flatten(readFirstJsonLine(run.hyperparameterFile)->root);
+    if (!run.hyperparameterFile.empty())
+        return readYamlFile(run.hyperparameterFile);
+    for (const CheckpointFile& file : checkpoint.files) {
+        if (fileName(file.path) == "config.json" || fileName(file.path) == "adapter_config.json")
+            return flatten(readJsonFile(file.path)->root);
+    }
+    return {};
+}
+
+/// OpenSLU keeps what its checkpoints share beside them.
+void describeSharedFiles(const Run& run, Properties& state) {
+    const auto entries = entriesOrNone(run.path);
+    if (const std::string path = findFile(run.path, entries, "label.json"); !path.empty()) {
+        const DocumentPtr labels = readJsonFile(path);
+        for (const std::string kind : {"intent", "slot"})
+            state.push_back({kind + "_labels", std::ssize(labels->root[kind].items())});
+    }
+    if (const std::string path = findFile(run.path, entries, "tokenizer.pkl"); !path.empty())
+        state.push_back({"tokenizer", typeNameOf(readDocument(path)->root)});
+    if (const std::string path = findFile(run.path, entries, "outputs.jsonl"); !path.empty()) {
+        const std::string text = readTextFile(path, limits::logBytes);
+        std::int64_t predictions = 0;
+        for (std::string_view rest = text; !rest.empty();)
+            predictions += takeLine(rest).find('{') != std::string_view::npos ? 1 : 0;
+        state.push_back({"test_predictions", predictions});
+    }
+}
+
+} // namespace
+
+Details readDetails(const Run& run, const Checkpoint& checkpoint, const Task& task) {
+    Details details;
+    details.contents = openContents(checkpoint, task);
+    details.trainState = describeTrainState(checkpoint, details.contents);
+    details.hyperparameters = storedHyperparameters(details.contents);
+    measureSections(checkpoint, details);
+    try {
+        if (details.hyperparameters.empty())
+            details.hyperparameters = hyperparametersFromFile(run, checkpoint);
+        if (run.layout == "openslu")
+            describeSharedFiles(run, details.trainState);
+    } catch (const Error& error) {
+        details.warnings.emplace_back(error.what());
+    }
+    return details;
+}
+
+Checkpoint asCheckpoint(const Dump& dump) {
+    Checkpoint checkpoint = fileCheckpoint(dump.path, std::string(fileName(dump.path)), Expectation::Certain);
+    checkpoint.bytes = checkpoint.files.front().bytes = dump.bytes;
+    checkpoint.problem = dump.problem;
+    return checkpoint;
+}
+
+} // namespace cairn

@@ -1,0 +1,131 @@
+#include "core/runs/logs.h"
+
+#include "core/io/checksum.h"
+#include "core/io/error.h"
+#include "core/io/protobuf.h"
+
+namespace cairn {
+namespace {
+
+enum EventField { step = 2, summary = 5 };
+enum ValueField { tag = 1, simpleValue = 2, tensor = 8 };
+enum TensorField { dtype = 1, content = 4, floatValue = 5, doubleValue = 6 };
+
+/// Longer records hold images, graphs or histograms, and are skipped unread.
+constexpr std::uint64_t longestScalarRecord = 65536;
+
+std::uint32_t maskedCrc(std::string_view bytes) {
+    return std::rotr(crc32cOf(bytes), 15) + 0xA282EAD8U;
+}
+
+double floatFromBits(std::uint64_t bits) {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+}
+
+std::optional<double> readTensorScalar(ProtoMessage message) {
+    std::uint64_t type = 0;
+    std::optional<double> value;
+    while (const auto field = message.next()) {
+        if (field->is(dtype, WireType::Varint)) {
+            type = field->value;
+        } else if (field->is(floatValue, WireType::Fixed32)) {
+            value = floatFromBits(field->value);
+        } else if (field->is(doubleValue, WireType::Fixed64)) {
+            value = std::bit_cast<double>(field->value);
+        } else if (field->is(content) || field->is(floatValue) || field->is(doubleValue)) {
+            if (type == 1 && field->value == sizeof(float))
+                value = loadLittle<float>(message.text(*field));
+            else if (type == 2 && field->value == sizeof(double))
+                value = loadLittle<double>(message.text(*field));
+        }
+    }
+    return value;
+}
+
+void readValue(ProtoMessage message, std::int64_t at, History& history) {
+    std::string name;
+    std::optional<double> value;
+    while (const auto field = message.next()) {
+        if (field->is(tag))
+            name = message.text(*field);
+        else if (field->is(simpleValue, WireType::Fixed32))
+            value = floatFromBits(field->value);
+        else if (field->is(tensor))
+            value = readTensorScalar(message.message(*field));
+    }
+    // Lightning logs this placeholder so that TensorBoard shows hyperparameters.
+    if (value && !name.empty() && !(name == "hp_metric" && *value == -1))
+        history.series[name].push_back({at, *value});
+}
+
+void readEvent(std::string_view record, History& history) {
+    const SourcePtr source = memorySource(record);
+    Cursor cursor(*source);
+    ProtoMessage event(cursor);
+    std::int64_t at = 0;
+    while (const auto field = event.next()) {
+        if (field->is(step, WireType::Varint))
+            at = static_cast<std::int64_t>(field->value);
+        if (!field->is(summary))
+            continue;
+        ProtoMessage values = event.message(*field);
+        while (const auto value = values.next()) {
+            if (value->is(1))
+                readValue(values.message(*value), at, history);
+        }
+    }
+}
+
+void readRecords(ByteSource& file, History& history, const Task& task) {
+    Cursor cursor(file);
+    while (cursor.remaining() > 0) {
+        task.throwIfStopped();
+        const std::string_view header = cursor.take(12);
+        const auto length = loadLittle<std::uint64_t>(header);
+        if (maskedCrc(header.substr(0, 8)) != loadLittle<std::uint32_t>(header, 8))
+            throwCorrupt("an event's length fails its checksum, so later events were left out");
+        if (length > longestScalarRecord) {
+            cursor.skip(length);
+            cursor.skip(4);
+            continue;
+        }
+        const std::string_view record = cursor.take(length + 4);
+        if (maskedCrc(record.substr(0, length)) == loadLittle<std::uint32_t>(record, length))
+            readEvent(record.substr(0, length), history);
+        else if (history.warnings.empty())
+            history.warnings.emplace_back("an event fails its checksum, and was left out");
+    }
+}
+
+/// Event files have no epoch field: Lightning logs it as one more scalar.
+void applyEpochs(History& history) {
+    const auto epochs = history.series.extract("epoch");
+    if (epochs.empty())
+        return;
+    for (auto& named : history.series) {
+        for (Point& point : named.second) {
+            if (const Point* epoch = pointAt(epochs.mapped(), point.step))
+                point.epoch = epoch->value;
+        }
+    }
+}
+
+} // namespace
+
+History parseEventLogs(std::span<const SourcePtr> files, const Task& task) {
+    History history;
+    for (const SourcePtr& file : files) {
+        try {
+            readRecords(*file, history, task);
+        } catch (const Error& error) {
+            // The last record may still be being written.
+            if (error.code() != ErrorCode::Truncated)
+                history.warnings.push_back(error.cause());
+        }
+    }
+    history.tidy();
+    applyEpochs(history);
+    return history;
+}
+
+} // namespace cairn

@@ -1,0 +1,60 @@
+#include "core/runs/logs.h"
+
+#include "core/formats/json_value.h"
+#include "core/io/text.h"
+#include "core/io/text_file.h"
+
+#include <fmt/format.h>
+
+namespace cairn {
+namespace {
+
+void addNumbers(History& history, Value object, const std::string& prefix, Point point) {
+    for (const Entry& entry : object.entries()) {
+        const std::string name = prefix + std::string(entry.key.string());
+        if (const auto number = entry.value.number(); number && !isOneOf(name, {"step", "epoch"})) {
+            point.value = *number;
+            history.series[name].push_back(point);
+        } else if (prefix.size() < 200) {
+            addNumbers(history, entry.value, name == "dev" ? "" : name + "/", point);
+        }
+    }
+}
+
+} // namespace
+
+History parseJsonLinesLog(std::string_view text, const Task& task) {
+    History history;
+    for (std::size_t lineNumber = 1; !text.empty(); ++lineNumber) {
+        task.throwIfStopped();
+        const std::string_view line = trimmed(takeLine(text));
+        if (line.empty())
+            continue;
+        try {
+            Arena arena;
+            const Value object = parseJson(line, arena);
+            if (const auto step = wholeNumber(object["step"].number().value_or(0.5)))
+                addNumbers(history, object, "", {*step, 0, object["epoch"].number().value_or(Point().epoch)});
+        } catch (const Error&) {
+            // The last line may still be being written.
+            if (!trimmed(text).empty() && history.warnings.empty())
+                history.warnings.push_back(fmt::format("line {} is not JSON, and was left out", lineNumber));
+        }
+    }
+    history.tidy();
+    return history;
+}
+
+History readTextLog(const std::string& path, History (*parse)(std::string_view, const Task&), const Task& task) {
+    History history;
+    try {
+        history = parse(readTextFile(path, limits::logBytes), task);
+    } catch (const Error& error) {
+        history.warnings = {error.cause()};
+    }
+    for (std::string& warning : history.warnings)
+        warning.insert(0, path + ": ");
+    return history;
+}
+
+} // namespace cairn

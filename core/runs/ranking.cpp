@@ -1,0 +1,153 @@
+#include "core/runs/ranking.h"
+
+#include "core/io/display.h"
+#include "core/io/path.h"
+#include "core/io/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+bool hasWord(const std::vector<std::string>& found, std::initializer_list<std::string_view> wanted) {
+    return std::ranges::any_of(found, [&](const std::string& word) { return isOneOf(word, wanted); });
+}
+
+bool hasWordStarting(const std::vector<std::string>& found, std::initializer_list<std::string_view> starts) {
+    return std::ranges::any_of(found, [&](const std::string& word) {
+        return std::ranges::any_of(starts, [&](std::string_view start) { return word.starts_with(start); });
+    });
+}
+
+int monitorRank(const std::string& metric) {
+    const auto parts = words(metric);
+    if (!modeFromName(metric))
+        return 0;
+    const int held = hasWordStarting(parts, {"val", "dev", "eval"}) ? 3 : hasWord(parts, {"train"}) ? 0 : 1;
+    return 1 + 4 * held + (hasWord(parts, {"best"}) ? 0 : 2) + (contains(lowercase(metric), "loss") ? 0 : 1);
+}
+
+} // namespace
+
+std::optional<Mode> modeFromName(std::string_view metric) {
+    const auto parts = words(metric);
+    if (contains(lowercase(metric), "loss") ||
+        hasWord(parts, {"err", "error", "mse", "rmse", "mae", "mape", "nll", "ppl", "perplexity", "wer", "cer", "eer",
+                        "fid", "bpc", "bpd", "cost", "lpips"}))
+        return Mode::Min;
+    if (hasWord(parts,
+                {"acc", "accu", "f", "ap", "map", "em", "r2", "mcc", "mrr", "score", "reward", "top1", "top5"}) ||
+        hasWordStarting(parts, {"acc1",  "acc5",  "accura", "f1",        "fmeasure", "fscore", "bleu",    "auc",
+                                "auroc", "auprc", "rouge",  "prec",      "recall",   "iou",    "miou",    "dice",
+                                "psnr",  "ssim",  "ndcg",   "sacrebleu", "valacc",   "map5",   "pearson", "spearman"}))
+        return Mode::Max;
+    return std::nullopt;
+}
+
+std::string likeliestMonitor(const Run& run) {
+    const auto names = run.metricNames();
+    const auto found = std::ranges::max_element(names, {}, monitorRank);
+    return found != names.end() && monitorRank(*found) > 0 ? *found : "";
+}
+
+void settleRanking(Run& run, const RankOptions& options) {
+    if (!options.metric.empty() && options.metric != run.monitor && run.dumps.empty()) {
+        run.monitor = options.metric;
+        run.mode.reset();
+    }
+    if (run.monitor.empty()) {
+        run.mode.reset();
+    } else if (options.mode) {
+        run.mode = options.mode;
+        run.modeSource = ModeSource::Option;
+    } else if (!run.mode) {
+        run.mode = modeFromName(run.monitor);
+        run.modeSource = ModeSource::Name;
+    }
+}
+
+std::string describeRanking(const Run& run) {
+    if (run.monitor.empty())
+        return {};
+    if (!run.mode)
+        return run.monitor + ", whose direction is unknown";
+    std::string_view basis;
+    if (run.modeSource == ModeSource::Name)
+        basis = " (inferred from its name)";
+    else if (run.modeSource == ModeSource::Record)
+        basis = " (inferred from the run's best score)";
+    else if (run.modeSource == ModeSource::Default)
+        basis = " (assumed, as the framework's default)";
+    return fmt::format("{}, {} is better{}", run.monitor, run.mode == Mode::Min ? "lower" : "higher", basis);
+}
+
+std::string summarize(const Run& run) {
+    const std::string ranking = describeRanking(run);
+    return fmt::format("{}, {}, {}{}", run.layout,
+                       run.dumps.empty() ? formatCount(run.checkpoints.size(), "checkpoint") : formatCount(run.dumps.size(), "dump"),
+                       formatBytes(run.bytes()), ranking.empty() ? "" : "; ranked by " + ranking);
+}
+
+bool isBetter(double score, double than, Mode mode) {
+    return mode == Mode::Min ? score < than : score > than;
+}
+
+bool isRollingName(std::string_view name) {
+    const auto parts = words(fileStem(name));
+    return hasWord(parts, {"last", "latest", "earlystop", "best", "bestmodel"}) && !contains(name, "=");
+}
+
+void sortByAge(Run& run) {
+    auto& checkpoints = run.checkpoints;
+    const bool hasCounters = std::ranges::any_of(checkpoints, [](const Checkpoint& c) { return c.epoch || c.step; });
+    // Steps and epochs can be compared only among checkpoints that all have them, so the commoner counter leads.
+    const auto having = [&](auto counter) {
+        return std::ranges::count_if(checkpoints, [&](const Checkpoint& c) { return (c.*counter).has_value(); });
+    };
+    const bool stepsLead = run.stepsLead && having(&Checkpoint::step) >= having(&Checkpoint::epoch);
+    const auto age = [&](const Checkpoint& checkpoint) {
+        const double step = checkpoint.step ? static_cast<double>(*checkpoint.step) : -1;
+        const double epoch = checkpoint.epoch.value_or(-1);
+        return std::tuple(checkpoint.generation, stepsLead ? step : epoch, stepsLead ? epoch : step,
+                          hasCounters ? 0 : checkpoint.modifiedNs);
+    };
+    std::ranges::stable_sort(checkpoints, [&](const Checkpoint& a, const Checkpoint& b) {
+        return age(a) != age(b) ? age(a) < age(b) : naturalLess(a.name, b.name);
+    });
+}
+
+const Checkpoint* bestOf(const Run& run) {
+    const Checkpoint* best = nullptr;
+    double bestScore = 0;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        const auto score = checkpoint.score(run.monitor);
+        if (!run.mode || !score || !std::isfinite(*score) || checkpoint.status() != Status::Ok)
+            continue;
+        const bool outlasts = best != nullptr && *score == bestScore && checkpoint.step == best->step &&
+                              isRollingName(best->name) && !isRollingName(checkpoint.name);
+        if (best == nullptr || isBetter(*score, bestScore, *run.mode) || outlasts) {
+            best = &checkpoint;
+            bestScore = *score;
+        }
+    }
+    return best;
+}
+
+const Checkpoint* latestOf(const Run& run) {
+    const Checkpoint* latest = nullptr;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (checkpoint.status() != Status::Ok)
+            continue;
+        const bool isTwin = latest != nullptr && (checkpoint.step || checkpoint.epoch) &&
+                            checkpoint.step == latest->step && checkpoint.epoch == latest->epoch;
+        const auto worth = [](const Checkpoint& c) { return std::pair(c.resumable, !isRollingName(c.name)); };
+        if (!isTwin || worth(checkpoint) >= worth(*latest))
+            latest = &checkpoint;
+    }
+    return latest;
+}
+
+} // namespace cairn

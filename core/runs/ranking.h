@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/runs/run.h"
+
+namespace cairn {
+
+/// The user's choice of how to rank, which overrides each run's own.
+struct RankOptions {
+    std::string metric;
+    std::optional<Mode> mode;
+};
+
+/// Losses and errors go down; accuracies and other scores go up.
+std::optional<Mode> modeFromName(std::string_view metric);
+/// The likeliest measure of quality among a run's metrics, for a run that names none.
+std::string likeliestMonitor(const Run& run);
+/// Applies the options, then infers a direction where there is none.
+void settleRanking(Run& run, const RankOptions& options);
+/// "val_loss, lower is better (inferred from its name)"; empty without a monitor.
+std::string describeRanking(const Run& run);
+
+/// "lightning, 4 checkpoints, 777.4 kB; ranked by …"
+std::string summarize(const Run& run);
+
+bool isBetter(double score, double than, Mode mode);
+/// Oldest first, by the counters in the files. Modification times decide only where a run has no counters.
+void sortByAge(Run& run);
+/// Among the sound checkpoints with a finite score. The earlier wins a tie. Null where there is none.
+const Checkpoint* bestOf(const Run& run);
+/// The newest sound checkpoint, or null.
+const Checkpoint* latestOf(const Run& run);
+/// Whether the name is one that a trainer keeps overwriting, such as `last.ckpt`.
+bool isRollingName(std::string_view name);
+
+} // namespace cairn

@@ -1,0 +1,163 @@
+#include "core/runs/read_checkpoint.h"
+
+#include "core/formats/tensor_reader.h"
+#include "core/io/path.h"
+#include "core/io/text.h"
+#include "core/runs/contents.h"
+#include "core/runs/huggingface.h"
+#include "core/runs/lightning_state.h"
+#include "core/runs/ranking.h"
+
+namespace cairn {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+constexpr std::size_t mostNumbers = 200;
+const Names epochNames{"epoch", "epoch_num", "cur_epoch", "current_epoch", "last_epoch", "start_epoch", "epoch_idx"};
+const Names stepNames{"global_step", "global_steps", "step_num", "step",        "steps",      "iteration",
+                      "iter_num",    "iter",         "it",       "num_updates", "train_step", "cur_step_num"};
+
+bool isCounter(std::string_view name) {
+    return isOneOf(name, epochNames) || isOneOf(name, stepNames);
+}
+
+/// Collects the numbers at a document's top level, and one level down in groups such as "metrics". Tensors are read
+/// only where their names promise a counter or a score.
+void readNumbers(Value group, bool isTop, SourceCache& cache, std::map<std::string, double>& numbers) {
+    for (const Entry& entry : group.entries()) {
+        const std::string_view name = entry.key.string();
+        const Tensor* tensor = entry.value.tensor();
+        if (numbers.size() == mostNumbers)
+            return;
+        if (tensor != nullptr &&
+            (tensor->elementCount != 1 || contains(name, ".") || !(isCounter(name) || modeFromName(name))))
+            continue;
+        if (const auto number = readScalar(entry.value, cache); number && !name.empty())
+            numbers.emplace(name, *number);
+        else if (isTop && isOneOf(name, {"metrics", "scores", "meta", "stats", "results", "train_state"}))
+            readNumbers(entry.value, false, cache, numbers);
+    }
+}
+
+std::optional<double> firstCounter(const std::map<std::string, double>& numbers, Names names) {
+    for (const std::string_view name : names) {
+        const auto found = numbers.find(std::string(name));
+        if (found != numbers.end() && found->second >= 0 && found->second < 0x1p53)
+            return found->second;
+    }
+    return std::nullopt;
+}
+
+void readCountersAndScores(Checkpoint& checkpoint) {
+    checkpoint.epoch = firstCounter(checkpoint.numbers, epochNames);
+    if (const auto step = firstCounter(checkpoint.numbers, stepNames))
+        checkpoint.step = wholeNumber(*step);
+    if (checkpoint.lightning)
+        return;
+    for (const auto& [name, value] : checkpoint.numbers) {
+        if (modeFromName(name) && !contains(name, "scale") && !contains(name, "weight") && name != "precision")
+            checkpoint.offerMetric(name, value, MetricSource::Checkpoint);
+    }
+}
+
+void readPart(const Part& part, SourceCache& cache, Checkpoint& checkpoint) {
+    const Document& document = *part.document;
+    const bool isMetadata = fileName(document.path) == "meta.pt" || fileName(document.path) == "common.pt";
+    if ((part.role != FileRole::Whole && !isMetadata) ||
+        (document.fault && document.fault->kind == FaultKind::Checksum))
+        return;
+    readNumbers(document.root, true, cache, checkpoint.numbers);
+    if (!checkpoint.lightning)
+        checkpoint.lightning = readLightningState(document.root, checkpoint.name, cache);
+    if (checkpoint.lightning)
+        checkpoint.family = "lightning";
+    else if (document.format == "mindspore")
+        checkpoint.family = "mindspore";
+}
+
+/// A folder can hold the same weights in several formats, so each format is counted apart.
+void summarizeTensors(const Contents& contents, Checkpoint& checkpoint) {
+    std::map<std::string_view, std::int64_t> parametersByFormat;
+    bool hasOptimizer = false;
+    for (const Part& part : contents.parts) {
+        const Document& document = *part.document;
+        std::int64_t& parameters = parametersByFormat[document.format];
+        parameters = std::min(parameters + countParameters(document, part.sections), INT64_MAX / 4);
+        hasOptimizer = hasOptimizer || part.role == FileRole::Optimizer ||
+                       std::ranges::find(part.sections, Section::Optimizer) != part.sections.end() ||
+                       (part.role == FileRole::Whole && !findOptimizers(document.root).empty());
+    }
+    for (const auto& [format, parameters] : parametersByFormat) {
+        if (!checkpoint.parameters || parameters > *checkpoint.parameters) {
+            checkpoint.parameters = parameters;
+            checkpoint.format = format;
+        }
+    }
+    checkpoint.resumable = hasOptimizer && checkpoint.parameters > 0;
+}
+
+void measureFiles(const Contents& contents, Checkpoint& checkpoint) {
+    checkpoint.bytes = 0;
+    for (CheckpointFile& file : checkpoint.files) {
+        const bool isOpen = !checkpoint.isFolder && !contents.parts.empty();
+        const FileInfo info = isOpen ? contents.parts.front().document->file : fileInfo(file.path);
+        file.bytes = info.size;
+        checkpoint.bytes += info.size;
+        checkpoint.modifiedNs = std::max(checkpoint.modifiedNs, info.modifiedNs);
+    }
+}
+
+} // namespace
+
+bool deservesRow(const Checkpoint& checkpoint, const Contents& contents) {
+    if (checkpoint.expectation == Expectation::Certain)
+        return true;
+    if (!contents.parts.empty())
+        return !contents.parts.front().document->tensors.empty() ||
+               (checkpoint.expectation == Expectation::Likely && !contents.problems.empty());
+    return checkpoint.expectation == Expectation::Likely && !contents.isUnknownFormat;
+}
+
+bool readCheckpoint(Checkpoint& checkpoint, const Task& task) {
+    SourceCache cache;
+    const Contents contents = openContents(checkpoint, cache, task);
+    if (!deservesRow(checkpoint, contents))
+        return false;
+    std::vector<LocatedProblem> problems = contents.problems;
+    try {
+        summarizeTensors(contents, checkpoint);
+        measureFiles(contents, checkpoint);
+        for (const Part& part : contents.parts)
+            readPart(part, cache, checkpoint);
+        readCountersAndScores(checkpoint);
+        readTrainerState(checkpoint);
+    } catch (const Error& error) {
+        problems.push_back({error.path().empty() ? checkpoint.path : error.path(), Problem::from(error)});
+    }
+    if (!problems.empty()) {
+        const LocatedProblem& first = problems.front();
+        checkpoint.problem = first.problem;
+        if (first.path != checkpoint.path)
+            checkpoint.problem->message.insert(0, std::string(relativePath(first.path, checkpoint.path)) + ": ");
+        checkpoint.resumable = false;
+    }
+    return true;
+}
+
+void readDump(Dump& dump) {
+    try {
+        const DocumentPtr document = readDocument(dump.path);
+        dump.bytes = document->file.size;
+        dump.problem = Problem::in(*document);
+        if (document->tensors.size() == 1) {
+            const Tensor& tensor = *document->tensors.front().tensor;
+            dump.dtype = tensor.dtype;
+            dump.shape.assign(tensor.shape.begin(), tensor.shape.end());
+        }
+    } catch (const Error& error) {
+        dump.problem = Problem::from(error);
+    }
+}
+
+} // namespace cairn

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/formats/dtype.h"
+#include "core/runs/checkpoint.h"
+#include "core/runs/history.h"
+
+namespace cairn {
+
+enum class Mode : std::uint8_t { Min, Max };
+enum class ModeSource : std::uint8_t {
+    Stated,  ///< By the run's own files, or its framework's fixed rule.
+    Record,  ///< Deduced from which score the run called its best.
+    Name,    ///< Guessed from the metric's name.
+    Default, ///< The framework's default, for a name that gives no hint.
+    Option,  ///< Chosen by the user.
+};
+enum class RecordState : std::uint8_t { Present, Missing, Untracked };
+
+std::string_view nameOf(Mode mode);
+std::string_view nameOf(ModeSource source);
+std::string_view nameOf(RecordState state);
+
+/// One line of a run's record of its best checkpoints, set against what is on disk.
+struct BestKEntry {
+    std::string name;
+    std::string path; ///< Empty where missing.
+    std::string monitor;
+    std::optional<double> score;
+    RecordState state = RecordState::Present;
+    std::string origin; ///< Which records list it.
+};
+
+/// One tensor of a quantization dump.
+struct Dump {
+    std::string path;
+    std::string kind; ///< Its folder, such as "weights" or "x_tensor".
+    std::string layer;
+    std::optional<std::vector<std::int64_t>> namedShape;
+    std::optional<DType> dtype;
+    std::vector<std::int64_t> shape;
+    std::uint64_t bytes = 0;
+    std::optional<Problem> problem;
+
+    bool contradictsName() const { return dtype && namedShape && *namedShape != shape; }
+    /// What is wrong with the file or its name, or "".
+    std::string explanation() const;
+};
+
+struct Run {
+    std::string path;
+    std::string_view layout;
+    std::vector<Checkpoint> checkpoints; ///< Oldest first.
+    std::vector<Dump> dumps;             ///< By layer.
+    std::string monitor;                 ///< Empty where there is none.
+    std::optional<Mode> mode;
+    ModeSource modeSource = ModeSource::Stated;
+    std::shared_ptr<const History> history = std::make_shared<History>();
+    std::vector<BestKEntry> bestK;
+    std::string hyperparameterFile;
+    std::vector<std::string> notes;    ///< How to read its figures.
+    std::vector<std::string> warnings; ///< Logs and records that could not be read whole.
+    bool stepsLead = true;             ///< False where steps restart each epoch, or only some files have one.
+    bool isComplete = false;           ///< False in the early snapshots of a long scan.
+
+    std::uint64_t bytes() const;
+    /// The monitor first, then by name.
+    std::vector<std::string> metricNames() const;
+    const Checkpoint* find(std::string_view checkpointPath) const;
+    void setHistory(History logged);
+};
+
+using RunPtr = std::shared_ptr<const Run>;
+
+} // namespace cairn

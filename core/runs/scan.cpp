@@ -1,0 +1,200 @@
+#include "core/runs/scan.h"
+
+#include "core/io/parallel.h"
+#include "core/runs/discover.h"
+#include "core/runs/layout.h"
+#include "core/runs/read_checkpoint.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <utility>
+
+namespace cairn {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr auto deliveryInterval = std::chrono::milliseconds(100);
+
+const Layout& layoutOf(const Run& run) {
+    const auto all = layouts();
+    const bool isSettled = run.layout != plainLayout.name;
+    return **std::ranges::find_if(all, [&](const Layout* layout) {
+        if (isSettled || layout == all.back())
+            return layout->name == run.layout;
+        return std::ranges::find(run.checkpoints, layout->name, &Checkpoint::family) != run.checkpoints.end();
+    });
+}
+
+void addAliases(std::vector<Checkpoint> aliases, Run& run) {
+    for (Checkpoint& alias : aliases) {
+        const Checkpoint* target = run.find(alias.linkTarget);
+        if (target == nullptr)
+            continue;
+        Checkpoint row = *target;
+        row.path = std::move(alias.path);
+        row.name = std::move(alias.name);
+        row.linkTarget = std::move(alias.linkTarget);
+        row.problem = std::move(alias.problem);
+        row.bytes = 0;
+        run.checkpoints.push_back(std::move(row));
+    }
+}
+
+template <class Row>
+void keepWanted(std::vector<Row>& rows, const std::map<std::string, std::string>& wanted) {
+    std::erase_if(rows, [&](const Row& row) { return !wanted.contains(row.path); });
+    for (Row& row : rows)
+        row.path = wanted.at(row.path);
+}
+
+/// A run on its way through the scanner. Its rows are the checkpoints, then the dumps.
+struct PendingRun {
+    FoundRun found;
+    std::vector<char> isCheckpoint;
+    std::size_t rowsRead = 0;
+
+    std::size_t rowCount() const { return found.run.checkpoints.size() + found.run.dumps.size(); }
+
+    void readRow(std::size_t row, const Task& task) {
+        auto& checkpoints = found.run.checkpoints;
+        if (row >= checkpoints.size())
+            readDump(found.run.dumps[row - checkpoints.size()]);
+        else
+            isCheckpoint[row] =
+                static_cast<char>(!checkpoints[row].linkTarget.empty() || readCheckpoint(checkpoints[row], task));
+    }
+
+    /// The rows read so far, without what logs and records will add.
+    Run snapshot() const {
+        Run run;
+        run.path = found.run.path;
+        run.layout = found.run.layout;
+        for (std::size_t row = 0; row < rowsRead; ++row) {
+            if (row >= isCheckpoint.size())
+                run.dumps.push_back(found.run.dumps[row - isCheckpoint.size()]);
+            else if (isCheckpoint[row] != 0 && found.wanted.empty())
+                run.checkpoints.push_back(found.run.checkpoints[row]);
+        }
+        return run;
+    }
+
+    Run complete(const RankOptions& ranking, const Task& task) {
+        Run run = std::move(found.run);
+        std::vector<Checkpoint> all = std::exchange(run.checkpoints, {});
+        std::vector<Checkpoint> aliases;
+        for (std::size_t row = 0; row < all.size(); ++row) {
+            if (isCheckpoint[row] != 0)
+                (all[row].linkTarget.empty() ? run.checkpoints : aliases).push_back(std::move(all[row]));
+        }
+        const Layout& layout = layoutOf(run);
+        run.layout = layout.name;
+        try {
+            if (!run.checkpoints.empty())
+                layout.complete(run, task);
+        } catch (const Error& error) {
+            run.warnings.emplace_back(error.what());
+        }
+        addAliases(std::move(aliases), run);
+        sortByAge(run);
+        settleRanking(run, ranking);
+        if (!found.wanted.empty()) {
+            keepWanted(run.checkpoints, found.wanted);
+            keepWanted(run.dumps, found.wanted);
+        }
+        run.isComplete = true;
+        return run;
+    }
+};
+
+/// Gathers small runs until there is work for every core, and reads large ones in slices.
+class Scanner {
+public:
+    Scanner(const ScanOptions& options, const Task& task) : options_(options), task_(task) {}
+
+    void add(FoundRun found) {
+        PendingRun& pending = pending_.emplace_back(PendingRun{std::move(found), {}});
+        pending.isCheckpoint.resize(pending.found.run.checkpoints.size());
+        total_ += pending.rowCount();
+        if (total_ - done_ >= sliceRows() || Clock::now() - lastDelivery_ > deliveryInterval || runs_.empty())
+            drain();
+    }
+
+    std::vector<RunPtr> finish() {
+        drain();
+        return std::move(runs_);
+    }
+
+private:
+    static std::size_t sliceRows() { return 64 * workerCount(); }
+
+    void drain() {
+        while (!pending_.empty()) {
+            readSlice();
+            deliverFinished();
+            // Snapshots cost as much as the rows so far, so they get rarer as a run grows.
+            if (!pending_.empty() && options_.onRun && pending_.front().rowsRead > 0 &&
+                Clock::now() - lastDelivery_ > deliveryInterval * (pending_.front().rowsRead / 2000 +
+                                                                   (runs_.empty() && done_ <= sliceRows() ? 0 : 1)))
+                deliver(std::make_shared<Run>(pending_.front().snapshot()));
+        }
+    }
+
+    void readSlice() {
+        std::vector<std::pair<PendingRun*, std::size_t>> rows;
+        for (PendingRun& pending : pending_) {
+            while (pending.rowsRead < pending.rowCount() && rows.size() < sliceRows())
+                rows.emplace_back(&pending, pending.rowsRead++);
+        }
+        parallelFor(rows.size(), [&](std::size_t index, std::size_t) {
+            task_.throwIfStopped();
+            rows[index].first->readRow(rows[index].second, task_.silent());
+            task_.report(++done_, total_);
+        });
+    }
+
+    void deliverFinished() {
+        const auto unfinished =
+            std::ranges::find_if(pending_, [](const PendingRun& p) { return p.rowsRead < p.rowCount(); });
+        std::vector<RunPtr> finished(static_cast<std::size_t>(unfinished - pending_.begin()));
+        parallelFor(finished.size(), [&](std::size_t index, std::size_t) {
+            finished[index] = std::make_shared<Run>(pending_[index].complete(options_.ranking, task_.silent()));
+        });
+        pending_.erase(pending_.begin(), unfinished);
+        for (const RunPtr& run : finished) {
+            if (!run->checkpoints.empty() || !run->dumps.empty()) {
+                runs_.push_back(run);
+                deliver(run);
+            }
+        }
+    }
+
+    void deliver(const RunPtr& run) {
+        if (options_.onRun && (!run->checkpoints.empty() || !run->dumps.empty()))
+            options_.onRun(run);
+        lastDelivery_ = Clock::now();
+    }
+
+    const ScanOptions& options_;
+    const Task& task_;
+    std::vector<PendingRun> pending_;
+    std::vector<RunPtr> runs_;
+    std::size_t total_ = 0;
+    std::atomic<std::size_t> done_ = 0;
+    Clock::time_point lastDelivery_ = Clock::now();
+};
+
+} // namespace
+
+ScanResult scan(std::span<const std::string> paths, const ScanOptions& options, const Task& task) {
+    Scanner scanner(options, task);
+    std::vector<Error> errors = discoverRuns(paths, task, [&](FoundRun found) { scanner.add(std::move(found)); });
+    return {scanner.finish(), std::move(errors)};
+}
+
+ScanResult scan(const std::string& path, const ScanOptions& options, const Task& task) {
+    return scan(std::span(&path, 1), options, task);
+}
+
+} // namespace cairn

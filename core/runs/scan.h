@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/io/error.h"
+#include "core/io/task.h"
+#include "core/runs/ranking.h"
+
+#include <span>
+
+namespace cairn {
+
+struct ScanResult {
+    std::vector<RunPtr> runs;
+    std::vector<Error> errors; ///< Folders that could not be listed.
+};
+
+struct ScanOptions {
+    RankOptions ranking;
+    /// Called on the scanning thread as rows become known. A large run comes several times, with `isComplete`
+    /// set on the last.
+    std::function<void(RunPtr)> onRun;
+};
+
+/// Finds and reads the runs in and below the paths, on all cores, and writes nothing. A bad file becomes a row that
+/// says why. Progress counts files, and its total grows while folders are still being walked.
+ScanResult scan(std::span<const std::string> paths, const ScanOptions& options = {}, const Task& task = {});
+ScanResult scan(const std::string& path, const ScanOptions& options = {}, const Task& task = {});
+
+} // namespace cairn

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+/// What `libcairn_torch` offers. It is loaded on first use, because linking LibTorch would add a quarter of a
+/// second to every start. Functions throw `std::invalid_argument` on inconsistent input.
+namespace cairn::torchlib {
+
+/// A row-major array of indices.
+struct Indices {
+    std::span<const std::int64_t> shape;
+    std::span<const std::int64_t> values;
+};
+
+struct SparseInput {
+    std::span<const std::int64_t> shape;
+    bool isCompressed = false;
+    bool compressesRows = false;
+    bool isBlocked = false;
+    Indices compressed;
+    Indices plain;
+    std::span<const std::int64_t> valueShape;
+    std::span<const double> values; ///< `components` numbers for each value.
+    std::int64_t components = 1;    ///< 2 for complex values, whose magnitudes are returned.
+};
+
+/// The stored elements of a sparse tensor, by rising row-major position, with duplicates summed.
+struct SparseElements {
+    std::vector<std::int64_t> positions;
+    std::vector<double> values;
+};
+
+struct ChannelScales {
+    std::span<const double> scales;
+    std::span<const double> zeroPoints;
+    std::int64_t run = 1; ///< How many consecutive elements share a channel.
+};
+
+struct Api {
+    /// Replaces the integer codes of the row-major elements from `first` onwards by their float32 values.
+    void (*dequantize)(std::span<double> codes, std::int64_t first, const ChannelScales& channels);
+    SparseElements (*coalesce)(const SparseInput& input);
+};
+
+} // namespace cairn::torchlib
+
+extern "C" __attribute__((visibility("default"))) const cairn::torchlib::Api* cairnTorchApi();
