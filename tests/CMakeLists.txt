@@ -1,0 +1,30 @@
+set(CMAKE_AUTOMOC ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/*.h)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC cairn_ops Qt6::Test)
+target_compile_definitions(test_support PRIVATE CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_options(test_support INTERFACE
+  "LINKER:--wrap=pread,--wrap=open,--wrap=opendir,--undefined=__wrap_pread")
+
+# One QtTest program for each file in the folder, labelled with the folder's name.
+function(cairn_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/tst_*.cpp)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support ${ARGN})
+    add_dependencies(${name} cairn)
+    string(REPLACE "tst_" "" test ${name})
+    add_test(NAME ${test} COMMAND ${name})
+    set_tests_properties(${test} PROPERTIES LABELS ${folder} TIMEOUT 600
+      ENVIRONMENT "QT_QPA_PLATFORM=offscreen;LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan-suppressions.txt:print_suppressions=0")
+  endforeach()
+endfunction()
+
+cairn_tests(core hwy::hwy)
+cairn_tests(cli)
+if(CAIRN_WINDOW)
+  cairn_tests(window cairn_views)
+endif()

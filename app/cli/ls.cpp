@@ -2,6 +2,7 @@
 #include "app/cli/terminal.h"
 #include "core/io/display.h"
 #include "core/io/path.h"
+#include "core/runs/summary.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

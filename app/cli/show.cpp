@@ -4,6 +4,7 @@
 #include "core/io/path.h"
 #include "core/ops/choose.h"
 #include "core/runs/details.h"
+#include "core/runs/summary.h"
 
 #include <fmt/format.h>
 
@@ -89,9 +90,7 @@ void printProperties(std::string_view title, const Properties& properties) {
 
 void printSummary(const Run& run, const Checkpoint& checkpoint) {
     printLine(checkpoint.path, Style::Heading);
-    printLine(fmt::format("  {} layout, {} format, {}, {} parameters, {}", run.layout, checkpoint.format,
-                          formatBytes(checkpoint.bytes), formatCount(checkpoint.parameters.value_or(0)),
-                          checkpoint.resumable ? "can resume training" : "cannot resume training"));
+    printLine(fmt::format("  {} layout; {}", run.layout, summarize(checkpoint)));
     if (checkpoint.status() != Status::Ok)
         printLine(fmt::format("  {}: {}", nameOf(checkpoint.status()), checkpoint.explanation()), Style::Bad);
     if (!run.monitor.empty())

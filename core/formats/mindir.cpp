@@ -63,8 +63,12 @@ Value read(const FormatInput& input) {
                 continue;
             ProtoMessage graph = model.message(*field);
             while (const auto part = graph.next()) {
-                if (part->is(parameter))
-                    weights.add(readParameter(graph.message(*part), input));
+                if (!part->is(parameter))
+                    continue;
+                GraphWeights::Description tensor = readParameter(graph.message(*part), input);
+                // The network's own name for it follows that of the graph.
+                tensor.name.erase(0, tensor.name.find(':') + 1);
+                weights.add(tensor);
             }
         }
     });

@@ -61,6 +61,9 @@ void understandState(Object& object, const RebuildContext& context) {
     const std::string_view function = object.callable.global();
     if (function.starts_with("numpy.") && function.ends_with("multiarray._reconstruct"))
         setMeaning(object, rebuildNumpyArray(object.state, context));
+    // PyTorch 0.1 made an empty tensor, and then gave it its storage, offset, shape and strides.
+    else if (function.starts_with("torch.") && function.ends_with("Tensor") && object.state.at(0).storage() != nullptr)
+        setMeaning(object, rebuildTorch("torch._utils._rebuild_tensor", object.state, context));
     // Before PyTorch 0.4, variables and parameters were wrappers whose state began with the tensor.
     else if (function.starts_with("torch.") && (function.ends_with(".Variable") || function.ends_with(".Parameter")) &&
              object.state.at(0).tensor() != nullptr)

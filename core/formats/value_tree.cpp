@@ -76,8 +76,18 @@ private:
         countSteps(transient.size() + 4 * module.attributes().size());
         for (const std::string_view group : {"_parameters", "_buffers", "_modules"}) {
             for (const Entry& entry : module[group].entries())
-                enter(entry.key, transient.contains(entry.key.string()) ? Value() : entry.value, depth);
+                enterMember(entry, transient.contains(entry.key.string()), depth);
         }
+        for (const Entry& attribute : module.attributes()) {
+            if (attribute.value.tensor() != nullptr)
+                enterMember(attribute, true, depth);
+        }
+    }
+
+    void enterMember(const Entry& member, bool isTransient, std::size_t depth) {
+        enter(member.key, member.value, depth);
+        if (isTransient && member.value.tensor() != nullptr)
+            found_.back().isTransient = true;
     }
 
     void enter(Value key, Value child, std::size_t depth) {

@@ -15,7 +15,9 @@ struct Child {
 
 struct NamedTensor {
     std::string_view name;
-    const Tensor* tensor;
+    const Tensor* tensor = nullptr;
+    /// Held by a Module but absent from its `state_dict()`: a non-persistent buffer or a plain attribute.
+    bool isTransient = false;
 };
 
 bool isModule(Value value);
@@ -30,7 +32,7 @@ std::string keyText(Value key);
 std::string summaryOf(Value value);
 std::string typeNameOf(Value value);
 
-/// Every tensor under its dotted path. A Module gives the names of its `state_dict()`, a bare tensor takes
+/// Every tensor under its dotted path. A Module's are named as in its `state_dict()`, a bare tensor takes
 /// `bareName`, and a reference to an ancestor is not followed.
 std::vector<NamedTensor> findTensors(Value root, std::string_view bareName, Arena& arena);
 

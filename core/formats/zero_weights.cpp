@@ -10,7 +10,7 @@ public:
     ZeroJoiner(Document& document, std::span<const DocumentPtr> models, std::span<const DocumentPtr> optimizers)
         : arena_(document.arena), root_(document.root), models_(models), optimizers_(optimizers),
           model_(models.front()->root),
-          isStage3_(optimizers.front()->root["optimizer_state_dict"]["zero_stage"].integer() == 3) {}
+          isStage3_(!optimizers.front()->root["optimizer_state_dict"]["fp32_flat_groups"].isNone()) {}
 
     void join() {
         addBuffers();

@@ -196,7 +196,10 @@ std::string RunCheck::summary(const std::string& folder) const {
                                           sound == 1 ? "is" : "are");
     if (run->checkpoints.empty())
         return count;
-    return count + (resumeFrom.empty() ? " None can resume training." : " Resume from " + (folder.empty() ? resumeFrom : std::string(relativePath(resumeFrom, folder))));
+    return count +
+           (resumeFrom.empty()
+                ? " None can resume training."
+                : " Resume from " + (folder.empty() ? resumeFrom : std::string(relativePath(resumeFrom, folder))));
 }
 
 std::vector<std::string> RunCheck::remarks() const {

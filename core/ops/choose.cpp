@@ -5,6 +5,7 @@
 #include "core/runs/details.h"
 #include "core/runs/ranking.h"
 #include "core/runs/read_checkpoint.h"
+#include "core/runs/summary.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -119,10 +120,10 @@ Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where) {
     const RunPtr& run = runs.front();
     if (run->checkpoints.size() == 1)
         return {run, &run->checkpoints.front(), {}};
-    if (const Checkpoint* best = bestOf(*run))
-        return {run, best, {"showing the run's best checkpoint"}};
-    const Checkpoint* latest = latestOf(*run);
-    return {run, latest != nullptr ? latest : &run->checkpoints.back(), {"showing the run's newest checkpoint"}};
+    const Checkpoint* notable = mostNotableOf(*run);
+    return {run,
+            notable,
+            {notable == bestOf(*run) ? "showing the run's best checkpoint" : "showing the run's newest checkpoint"}};
 }
 
 } // namespace cairn

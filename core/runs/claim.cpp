@@ -21,8 +21,10 @@ bool isNameFragment(Folder& folder, int depth) {
     });
 }
 
-/// A published model is a run of its own, where a training step belongs to the folder above.
+/// A published model or a flat OpenSLU save is a run of its own, where a training step belongs to the folder above.
 bool belongsToParent(const Folder& folder, std::string_view family) {
+    if (family == "openslu" && (folder.hasFile("label.json") || folder.hasFile("tokenizer.pkl")))
+        return false;
     const auto parts = words(fileName(folder.path()));
     return !family.empty() || std::ranges::any_of(parts, [](const std::string& word) {
         return isOneOf(word.substr(0, word.find_first_of("0123456789")),

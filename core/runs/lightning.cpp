@@ -45,7 +45,7 @@ public:
         run_.hyperparameterFile = logs.hyperparameterFile;
         run_.setHistory(std::move(logs.history));
         if (run_.monitor.empty())
-            run_.monitor = likeliestMonitor(run_);
+            guessMonitor();
         record_.finish();
     }
 
@@ -73,6 +73,18 @@ private:
             run_.mode = Mode::Min;
             run_.modeSource = ModeSource::Default;
         }
+    }
+
+    /// Weights-only checkpoints keep no callback state, but their names usually show what was monitored.
+    void guessMonitor() {
+        for (const NameFields& fields : fields_) {
+            if (fields.metrics.size() == 1 && fields.metrics[0].value != 0 && modeFromName(fields.metrics[0].name))
+                run_.monitor = fields.metrics[0].name;
+        }
+        if (run_.monitor.empty())
+            run_.monitor = likeliestMonitor(run_);
+        if (!run_.monitor.empty())
+            run_.notes.push_back("Its checkpoints name no monitor, so " + run_.monitor + " was chosen.");
     }
 
     void parseNames(const History& history) {

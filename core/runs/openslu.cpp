@@ -179,7 +179,7 @@ void complete(Run& run, const Task& task) {
             if (const Point* point = checkpoint.step ? pointAt(series, *checkpoint.step) : nullptr)
                 checkpoint.offerMetric(name, point->value, MetricSource::Log);
         }
-        if (checkpoint.score(monitor) || !log.bestKey.empty()) {
+        if (checkpoint.score(monitor)) {
             run.monitor = monitor;
             run.mode = Mode::Max;
         }

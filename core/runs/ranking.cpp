@@ -1,10 +1,7 @@
 #include "core/runs/ranking.h"
 
-#include "core/io/display.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
-
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -22,12 +19,16 @@ bool hasWordStarting(const std::vector<std::string>& found, std::initializer_lis
     });
 }
 
+/// Held-out metrics beat the rest, and among those the loss leads. An unqualified loss is usually the training one.
 int monitorRank(const std::string& metric) {
     const auto parts = words(metric);
+    const bool isLoss = contains(lowercase(metric), "loss");
+    const int isOwn = hasWord(parts, {"best"}) ? 0 : 1;
     if (!modeFromName(metric))
         return 0;
-    const int held = hasWordStarting(parts, {"val", "dev", "eval"}) ? 3 : hasWord(parts, {"train"}) ? 0 : 1;
-    return 1 + 4 * held + (hasWord(parts, {"best"}) ? 0 : 2) + (contains(lowercase(metric), "loss") ? 0 : 1);
+    if (hasWordStarting(parts, {"val", "dev", "eval"}))
+        return 6 + 2 * isOwn + (isLoss ? 1 : 0);
+    return hasWord(parts, {"train"}) ? 1 : 2 + (isLoss ? 0 : 2) + isOwn;
 }
 
 } // namespace
@@ -67,28 +68,6 @@ void settleRanking(Run& run, const RankOptions& options) {
         run.mode = modeFromName(run.monitor);
         run.modeSource = ModeSource::Name;
     }
-}
-
-std::string describeRanking(const Run& run) {
-    if (run.monitor.empty())
-        return {};
-    if (!run.mode)
-        return run.monitor + ", whose direction is unknown";
-    std::string_view basis;
-    if (run.modeSource == ModeSource::Name)
-        basis = " (inferred from its name)";
-    else if (run.modeSource == ModeSource::Record)
-        basis = " (inferred from the run's best score)";
-    else if (run.modeSource == ModeSource::Default)
-        basis = " (assumed, as the framework's default)";
-    return fmt::format("{}, {} is better{}", run.monitor, run.mode == Mode::Min ? "lower" : "higher", basis);
-}
-
-std::string summarize(const Run& run) {
-    const std::string ranking = describeRanking(run);
-    return fmt::format("{}, {}, {}{}", run.layout,
-                       run.dumps.empty() ? formatCount(run.checkpoints.size(), "checkpoint") : formatCount(run.dumps.size(), "dump"),
-                       formatBytes(run.bytes()), ranking.empty() ? "" : "; ranked by " + ranking);
 }
 
 bool isBetter(double score, double than, Mode mode) {
@@ -148,6 +127,14 @@ const Checkpoint* latestOf(const Run& run) {
             latest = &checkpoint;
     }
     return latest;
+}
+
+const Checkpoint* mostNotableOf(const Run& run) {
+    for (const Checkpoint* checkpoint : {bestOf(run), latestOf(run)}) {
+        if (checkpoint != nullptr)
+            return checkpoint;
+    }
+    return run.checkpoints.empty() ? nullptr : &run.checkpoints.back();
 }
 
 } // namespace cairn

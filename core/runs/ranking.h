@@ -16,11 +16,6 @@ std::optional<Mode> modeFromName(std::string_view metric);
 std::string likeliestMonitor(const Run& run);
 /// Applies the options, then infers a direction where there is none.
 void settleRanking(Run& run, const RankOptions& options);
-/// "val_loss, lower is better (inferred from its name)"; empty without a monitor.
-std::string describeRanking(const Run& run);
-
-/// "lightning, 4 checkpoints, 777.4 kB; ranked by …"
-std::string summarize(const Run& run);
 
 bool isBetter(double score, double than, Mode mode);
 /// Oldest first, by the counters in the files. Modification times decide only where a run has no counters.
@@ -29,6 +24,8 @@ void sortByAge(Run& run);
 const Checkpoint* bestOf(const Run& run);
 /// The newest sound checkpoint, or null.
 const Checkpoint* latestOf(const Run& run);
+/// The best, else the latest, else the last of the damaged. Null for a run without checkpoints.
+const Checkpoint* mostNotableOf(const Run& run);
 /// Whether the name is one that a trainer keeps overwriting, such as `last.ckpt`.
 bool isRollingName(std::string_view name);
 

@@ -22,18 +22,25 @@ bool isCounter(std::string_view name) {
     return isOneOf(name, epochNames) || isOneOf(name, stepNames);
 }
 
+/// `torch.distributed.checkpoint` flattens its state into keys such as "progress.epoch".
+std::string_view withoutNesting(std::string_view key) {
+    const std::string_view leaf = key.substr(key.rfind('.') + 1);
+    return isCounter(leaf) && !contains(key, "optim") && !contains(key, "sched") ? leaf : key;
+}
+
 /// Collects the numbers at a document's top level, and one level down in groups such as "metrics". Tensors are read
 /// only where their names promise a counter or a score.
 void readNumbers(Value group, bool isTop, SourceCache& cache, std::map<std::string, double>& numbers) {
     for (const Entry& entry : group.entries()) {
-        const std::string_view name = entry.key.string();
+        const std::string_view name = withoutNesting(entry.key.string());
         const Tensor* tensor = entry.value.tensor();
         if (numbers.size() == mostNumbers)
             return;
         if (tensor != nullptr &&
             (tensor->elementCount != 1 || contains(name, ".") || !(isCounter(name) || modeFromName(name))))
             continue;
-        if (const auto number = readScalar(entry.value, cache); number && !name.empty())
+        if (const auto number = readScalar(entry.value, cache);
+            number && !name.empty() && !contains(name, "param_groups"))
             numbers.emplace(name, *number);
         else if (isTop && isOneOf(name, {"metrics", "scores", "meta", "stats", "results", "train_state"}))
             readNumbers(entry.value, false, cache, numbers);

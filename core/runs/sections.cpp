@@ -123,6 +123,10 @@ std::vector<Section> classifyTensors(const Document& document, FileRole role) {
         std::ranges::transform(document.tensors, sections.begin(), mindsporeSection, &NamedTensor::name);
     else
         std::ranges::transform(document.tensors, sections.begin(), Classifier(document), &NamedTensor::name);
+    for (std::size_t i = 0; i < sections.size(); ++i) {
+        if (document.tensors[i].isTransient)
+            sections[i] = Section::Other;
+    }
     return sections;
 }
 

@@ -1,0 +1,46 @@
+#include "views/main_window.h"
+
+#include <QApplication>
+
+#include <cstdio>
+#include <span>
+
+namespace {
+
+bool hasDisplay() {
+    return !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") ||
+           !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM");
+}
+
+} // namespace
+
+int main(int count, char** arguments) {
+    // Paths are taken as bytes, since Qt would mangle a name that is not UTF-8.
+    std::vector<std::string> paths;
+    bool takesOptions = true;
+    for (const std::string_view argument : std::span(arguments + 1, arguments + count)) {
+        if (!takesOptions || !argument.starts_with("--")) {
+            paths.emplace_back(argument);
+        } else if (argument == "--") {
+            takesOptions = false;
+        } else {
+            std::puts(argument == "--version" ? "cairn-gui " CAIRN_VERSION : "Usage: cairn-gui [PATH...]");
+            return argument == "--version" || argument == "--help" ? 0 : 2;
+        }
+    }
+    if (!hasDisplay()) {
+        std::fputs("cairn-gui: there is no display (DISPLAY and WAYLAND_DISPLAY are unset); `cairn ls PATH` works "
+                   "without one\n",
+                   stderr);
+        return 2;
+    }
+
+    int qtCount = 1;
+    const QApplication application(qtCount, arguments);
+    QApplication::setApplicationName("Cairn");
+    QApplication::setApplicationVersion(CAIRN_VERSION);
+    cairn::MainWindow window;
+    window.open(std::move(paths));
+    window.show();
+    return QApplication::exec();
+}

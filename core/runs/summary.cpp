@@ -1,0 +1,53 @@
+#include "core/runs/summary.h"
+
+#include "core/io/display.h"
+
+#include <fmt/format.h>
+
+namespace cairn {
+
+std::string describeRanking(const Run& run) {
+    if (run.monitor.empty())
+        return {};
+    if (!run.mode)
+        return run.monitor + ", whose direction is unknown";
+    std::string_view basis;
+    if (run.modeSource == ModeSource::Name)
+        basis = " (inferred from its name)";
+    else if (run.modeSource == ModeSource::Record)
+        basis = " (inferred from the run's best score)";
+    else if (run.modeSource == ModeSource::Default)
+        basis = " (assumed, as the framework's default)";
+    return fmt::format("{}, {} is better{}", run.monitor, run.mode == Mode::Min ? "lower" : "higher", basis);
+}
+
+std::string summarize(const Run& run) {
+    const std::string ranking = describeRanking(run);
+    return fmt::format("{}, {}, {}{}", run.layout,
+                       run.dumps.empty() ? formatCount(run.checkpoints.size(), "checkpoint")
+                                         : formatCount(run.dumps.size(), "dump"),
+                       formatBytes(run.bytes()), ranking.empty() ? "" : "; ranked by " + ranking);
+}
+
+std::string summarize(std::span<const RunPtr> runs) {
+    if (runs.size() < 2)
+        return runs.empty() ? "" : summarize(*runs.front());
+    std::size_t checkpoints = 0;
+    std::uint64_t bytes = 0;
+    for (const RunPtr& run : runs) {
+        checkpoints += run->checkpoints.size();
+        bytes += run->bytes();
+    }
+    return fmt::format("{}, {}, {}", formatCount(runs.size(), "run"), formatCount(checkpoints, "checkpoint"),
+                       formatBytes(bytes));
+}
+
+std::string summarize(const Checkpoint& checkpoint) {
+    if (!checkpoint.parameters)
+        return formatBytes(checkpoint.bytes);
+    return fmt::format("{}, {}, {}, {} resume training", checkpoint.format, formatBytes(checkpoint.bytes),
+                       formatCount(static_cast<std::size_t>(*checkpoint.parameters), "parameter"),
+                       checkpoint.resumable ? "can" : "cannot");
+}
+
+} // namespace cairn

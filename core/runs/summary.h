@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/runs/run.h"
+
+/// One-line descriptions, the same in the terminal and the window.
+namespace cairn {
+
+/// "val_loss, lower is better (inferred from its name)"; empty without a monitor.
+std::string describeRanking(const Run& run);
+
+/// "lightning, 4 checkpoints, 777.4 kB; ranked by …"
+std::string summarize(const Run& run);
+/// "4 runs, 17 checkpoints, 455.0 kB", or the summary of the only run.
+std::string summarize(std::span<const RunPtr> runs);
+/// "torch, 194.4 kB, 14,696 parameters, can resume training"
+std::string summarize(const Checkpoint& checkpoint);
+
+} // namespace cairn

@@ -1,0 +1,3 @@
+set(CMAKE_AUTOMOC ON)
+cairn_layer(cairn_model PUBLIC cairn_ops Qt6::Core)
+target_compile_definitions(cairn_model PUBLIC QT_NO_KEYWORDS)

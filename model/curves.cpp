@@ -1,0 +1,85 @@
+#include "model/curves.h"
+
+#include "core/io/path.h"
+#include "core/runs/ranking.h"
+#include "model/qt_text.h"
+
+#include <QObject>
+
+#include <cmath>
+#include <set>
+
+namespace cairn {
+namespace {
+
+/// A checkpoint without a score of its own sits on the last logged value before it.
+std::optional<QPointF> loggedPosition(const Checkpoint& checkpoint, const Series& series, const std::string& metric) {
+    if (!checkpoint.logPosition)
+        return std::nullopt;
+    const Point* point = pointAt(series, *checkpoint.logPosition);
+    point = point != nullptr ? point : pointBefore(series, *checkpoint.logPosition);
+    if (point == nullptr)
+        return std::nullopt;
+    return QPointF(static_cast<double>(*checkpoint.logPosition), checkpoint.score(metric).value_or(point->value));
+}
+
+Curve makeCurve(const RunPtr& run, const std::string& metric) {
+    const Series* logged = run->history->find(metric);
+    const bool bySteps = logged != nullptr
+                             ? run->history->axis == Axis::Step
+                             : run->stepsLead && std::ranges::any_of(run->checkpoints, [](const Checkpoint& c) {
+                                   return c.step.has_value();
+                               });
+    Curve curve{run, {}, bySteps ? QObject::tr("step") : QObject::tr("epoch"), {run->history, logged}, {}};
+    if (logged != nullptr && run->history->axis == Axis::Row)
+        curve.axis = QObject::tr("row");
+
+    Series scores;
+    const Checkpoint* best = bestOf(*run);
+    for (const Checkpoint& checkpoint : run->checkpoints) {
+        std::optional<QPointF> position;
+        const auto score = checkpoint.score(metric);
+        if (logged != nullptr) {
+            position = loggedPosition(checkpoint, *logged, metric);
+        } else if (score && (bySteps ? checkpoint.step.has_value() : checkpoint.epoch.has_value())) {
+            scores.push_back(
+                {bySteps ? checkpoint.step.value_or(0) : std::llround(checkpoint.epoch.value_or(0)), *score});
+            position = QPointF(static_cast<double>(scores.back().step), *score);
+        }
+        if (position && checkpoint.status() != Status::Link)
+            curve.markers.push_back({*position, checkpoint.path, toQt(checkpoint.name), &checkpoint == best});
+    }
+    if (logged == nullptr)
+        curve.points = std::make_shared<const Series>(std::move(scores));
+    return curve;
+}
+
+} // namespace
+
+std::vector<std::string> curveNames(std::span<const RunPtr> runs) {
+    std::set<std::string> found;
+    std::set<std::string> monitors;
+    for (const RunPtr& run : runs) {
+        monitors.insert(run->monitor);
+        for (const auto& named : run->history->series)
+            found.insert(named.first);
+        for (std::string& name : run->metricNames())
+            found.insert(std::move(name));
+    }
+    std::vector<std::string> names(found.begin(), found.end());
+    std::stable_partition(names.begin(), names.end(), [&](const std::string& name) { return monitors.contains(name); });
+    return names;
+}
+
+std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder) {
+    std::vector<Curve> curves;
+    for (const RunPtr& run : runs) {
+        Curve curve = makeCurve(run, metric);
+        curve.label = toQt(relativePath(run->path, folder));
+        if (!curve.points->empty())
+            curves.push_back(std::move(curve));
+    }
+    return curves;
+}
+
+} // namespace cairn

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/runs/run.h"
+
+#include <QPointF>
+#include <QString>
+
+#include <span>
+
+namespace cairn {
+
+/// One metric of one run, with its checkpoints as markers.
+struct Curve {
+    struct Marker {
+        QPointF position; ///< Its y is NaN where the score is.
+        std::string path;
+        QString name;
+        bool isBest = false;
+    };
+
+    RunPtr run;
+    QString label;
+    QString axis;
+    std::shared_ptr<const Series> points;
+    std::vector<Marker> markers;
+};
+
+/// Every metric that can be drawn, monitors first.
+std::vector<std::string> curveNames(std::span<const RunPtr> runs);
+/// From each run's log, or else from its checkpoints' scores. Runs are named relative to `folder`.
+std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder);
+
+} // namespace cairn

@@ -1,0 +1,35 @@
+#include "model/inspection.h"
+
+#include "model/outlines.h"
+
+namespace cairn {
+
+Inspection::Inspection()
+    : overview({tr("Name"), tr("Value")}),
+      bestK({tr("Checkpoint"), tr("State"), tr("Score"), tr("Monitor"), tr("Listed in")}) {}
+
+void Inspection::select(const RunPtr& run, const Checkpoint& checkpoint) {
+    tensors.stop();
+    lane_.start([this, run, checkpoint](const JobLane::Job& job) {
+        const auto details = std::make_shared<const Details>(readDetails(*run, checkpoint, job.task));
+        job.deliver([this, run, checkpoint, details] { show(run, checkpoint, details); });
+    });
+}
+
+void Inspection::clear() {
+    lane_.cancel();
+    show(nullptr, {}, nullptr);
+}
+
+void Inspection::show(RunPtr run, Checkpoint checkpoint, std::shared_ptr<const Details> details) {
+    run_ = std::move(run);
+    checkpoint_ = std::move(checkpoint);
+    details_ = std::move(details);
+    overview.setOutline(details_ ? overviewOutline(checkpoint_, *details_) : Outline());
+    bestK.setOutline(run_ ? bestKOutline(*run_) : Outline());
+    raw.setDetails(details_);
+    tensors.setDetails(details_);
+    Q_EMIT changed();
+}
+
+} // namespace cairn

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "model/outline_model.h"
+#include "model/raw_tree_model.h"
+#include "model/tensor_model.h"
+
+namespace cairn {
+
+/// The checkpoint that is being looked at, and the models of its insides. The newest selection wins.
+class Inspection : public QObject {
+    Q_OBJECT
+
+public:
+    Inspection();
+
+    void select(const RunPtr& run, const Checkpoint& checkpoint);
+    void clear();
+
+    /// All null while nothing is selected.
+    const RunPtr& run() const { return run_; }
+    const Checkpoint* checkpoint() const { return run_ ? &checkpoint_ : nullptr; }
+    const Details* details() const { return details_.get(); }
+    const JobLane& lane() const { return lane_; }
+
+    OutlineModel overview;
+    OutlineModel bestK;
+    RawTreeModel raw;
+    TensorModel tensors;
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    void show(RunPtr run, Checkpoint checkpoint, std::shared_ptr<const Details> details);
+
+    RunPtr run_;
+    Checkpoint checkpoint_;
+    std::shared_ptr<const Details> details_;
+    JobLane lane_;
+};
+
+} // namespace cairn

@@ -1,0 +1,92 @@
+#include "model/job_lane.h"
+
+#include "model/qt_text.h"
+
+#include <atomic>
+#include <chrono>
+#include <utility>
+
+namespace cairn {
+
+JobLane::JobLane() = default;
+
+JobLane::~JobLane() {
+    current_.request_stop();
+}
+
+void JobLane::start(Work work) {
+    current_.request_stop();
+    current_ = {};
+    {
+        const std::lock_guard lock(mutex_);
+        waiting_ = {current_.get_token(), std::move(work)};
+    }
+    if (!thread_.joinable())
+        thread_ = std::jthread([this](const std::stop_token& shutdown) { serve(shutdown); });
+    wake_.notify_one();
+    setBusy(true);
+}
+
+void JobLane::cancel() {
+    current_.request_stop();
+    setBusy(false);
+}
+
+void JobLane::setBusy(bool busy) {
+    if (std::exchange(busy_, busy) != busy)
+        Q_EMIT busyChanged(busy);
+}
+
+void JobLane::serve(const std::stop_token& shutdown) {
+    std::unique_lock lock(mutex_);
+    while (wake_.wait(lock, shutdown, [this] { return waiting_.has_value(); })) {
+        const std::optional<Waiting> next = std::exchange(waiting_, std::nullopt);
+        lock.unlock();
+        if (next && !next->stop.stop_requested())
+            execute(*next);
+        lock.lock();
+    }
+}
+
+void JobLane::execute(const Waiting& waiting) {
+    using Clock = std::chrono::steady_clock;
+    const auto deliver = [&](std::function<void()> action) { post({waiting.stop, std::move(action)}); };
+    std::atomic<Clock::time_point> nextReport{};
+    const auto report = [&](Progress progress) {
+        if (Clock::now() < nextReport.load())
+            return;
+        nextReport = Clock::now() + std::chrono::milliseconds(50);
+        deliver([this, progress] {
+            Q_EMIT progressed(static_cast<qint64>(progress.done), static_cast<qint64>(progress.total));
+        });
+    };
+    try {
+        waiting.work({{waiting.stop, report}, deliver});
+    } catch (const Cancelled&) {
+        return;
+    } catch (const std::exception& error) {
+        deliver([this, message = toQt(error.what())] { Q_EMIT failed(message); });
+    }
+    deliver([this] { setBusy(false); });
+}
+
+void JobLane::post(Delivery delivery) {
+    const std::lock_guard lock(mutex_);
+    if (deliveries_.empty())
+        QMetaObject::invokeMethod(this, &JobLane::drain, Qt::QueuedConnection);
+    deliveries_.push_back(std::move(delivery));
+}
+
+void JobLane::drain() {
+    std::vector<Delivery> deliveries;
+    {
+        const std::lock_guard lock(mutex_);
+        deliveries.swap(deliveries_);
+    }
+    for (const Delivery& delivery : deliveries) {
+        if (!delivery.job.stop_requested())
+            delivery.action();
+    }
+}
+
+} // namespace cairn

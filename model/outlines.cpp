@@ -1,0 +1,120 @@
+#include "model/outlines.h"
+
+#include "core/io/display.h"
+#include "core/io/path.h"
+#include "model/qt_text.h"
+
+namespace cairn {
+namespace {
+
+OutlineRow textRow(std::initializer_list<std::string_view> cells, Tone tone = Tone::Normal, std::string key = {}) {
+    OutlineRow row{{}, tone, std::move(key), {}};
+    for (const std::string_view cell : cells)
+        row.cells << toQt(cell);
+    return row;
+}
+
+void addGroup(Outline& outline, const QString& title, Outline rows) {
+    if (!rows.empty())
+        outline.push_back({{title}, Tone::Heading, {}, std::move(rows)});
+}
+
+Outline propertyRows(const Properties& properties) {
+    Outline rows;
+    for (const Property& property : properties)
+        rows.push_back(textRow({property.name, property.text()}));
+    return rows;
+}
+
+OutlineRow dumpRow(const Dump& dump) {
+    const std::string explanation = dump.explanation();
+    return textRow({fileName(dump.path), dump.kind, dump.dtype ? info(*dump.dtype).name : "",
+                    dump.dtype ? formatShape(dump.shape) : "", formatBytes(dump.bytes), explanation},
+                   explanation.empty() ? Tone::Normal : Tone::Bad, dump.path);
+}
+
+} // namespace
+
+Outline overviewOutline(const Checkpoint& checkpoint, const Details& details) {
+    Outline metrics;
+    for (const auto& [name, metric] : checkpoint.metrics)
+        metrics.push_back(
+            textRow({name, formatNumber(metric.value, 6) + "  (" + std::string(nameOf(metric.source)) + ")"}));
+    Outline files;
+    for (const CheckpointFile& file : checkpoint.isFolder ? checkpoint.files : std::vector<CheckpointFile>())
+        files.push_back(textRow({relativePath(file.path, checkpoint.path), formatBytes(file.bytes)}));
+
+    Outline outline;
+    addGroup(outline, QObject::tr("Train state"), propertyRows(details.trainState));
+    addGroup(outline, QObject::tr("Metrics"), std::move(metrics));
+    addGroup(outline, QObject::tr("Files"), std::move(files));
+    addGroup(outline, QObject::tr("Hyperparameters"), propertyRows(details.hyperparameters));
+    return outline;
+}
+
+Outline bestKOutline(const Run& run) {
+    constexpr std::array tones{Tone::Normal, Tone::Bad, Tone::Faint};
+    Outline outline;
+    for (const BestKEntry& entry : run.bestK)
+        outline.push_back(textRow({entry.name, nameOf(entry.state), entry.score ? formatNumber(*entry.score, 4) : "",
+                                   entry.monitor, entry.origin},
+                                  tones.at(static_cast<std::size_t>(entry.state)), entry.path));
+    return outline;
+}
+
+Outline dumpOutline(std::span<const RunPtr> runs, const std::string& folder) {
+    const bool hasSeveral = std::ranges::count_if(runs, [](const RunPtr& run) { return !run->dumps.empty(); }) > 1;
+    Outline outline;
+    for (const RunPtr& run : runs) {
+        const std::string prefix = hasSeveral ? std::string(relativePath(run->path, folder)) + ": " : "";
+        for (auto dump = run->dumps.begin(); dump != run->dumps.end();) {
+            const std::string& layer = dump->layer;
+            Outline files;
+            std::uint64_t bytes = 0;
+            for (; dump != run->dumps.end() && dump->layer == layer; ++dump) {
+                files.push_back(dumpRow(*dump));
+                bytes += dump->bytes;
+            }
+            const auto flagged = static_cast<std::size_t>(std::ranges::count(files, Tone::Bad, &OutlineRow::tone));
+            outline.push_back(textRow({prefix + layer, formatCount(files.size(), "file"), "", "", formatBytes(bytes),
+                                       flagged > 0 ? formatCount(flagged, "problem") : ""},
+                                      flagged > 0 ? Tone::Bad : Tone::Normal));
+            outline.back().children = std::move(files);
+        }
+    }
+    return outline;
+}
+
+Outline checkOutline(std::span<const RunCheck> checks, const std::string& folder) {
+    Outline outline;
+    for (const RunCheck& check : checks) {
+        const std::string& home = check.run->path;
+        OutlineRow run = textRow({relativePath(home, folder)}, Tone::Heading);
+        run.children.push_back(
+            textRow({check.summary(home)}, check.isSound() ? Tone::Good : Tone::Normal, check.resumeFrom));
+        if (const auto& divergence = check.divergence)
+            run.children.push_back(
+                textRow({std::string(fileName(divergence->path)) + " is " + divergence->message + "."}, Tone::Bad,
+                        divergence->path));
+        for (const Verdict& verdict : check.verdicts) {
+            if (verdict.isSound())
+                continue;
+            const std::string more =
+                verdict.findings.size() > 1 ? ", and " + std::to_string(verdict.findings.size() - 1) + " more" : "";
+            OutlineRow row = textRow({std::string(fileName(verdict.path)) + ": " +
+                                      verdict.findings.front().describeWithin(verdict.path) + more},
+                                     Tone::Bad, verdict.path);
+            for (const Finding& finding : more.empty() ? std::span<const Finding>() : verdict.findings)
+                row.children.push_back(textRow({finding.describeWithin(verdict.path)}, Tone::Normal, verdict.path));
+            run.children.push_back(std::move(row));
+        }
+        for (const std::string& remark : check.remarks())
+            run.children.push_back(textRow({remark}, Tone::Faint));
+        outline.push_back(std::move(run));
+    }
+    std::stable_partition(outline.begin(), outline.end(),
+                          [](const OutlineRow& run) { return run.children.front().tone != Tone::Good; });
+    return outline;
+}
+
+} // namespace cairn

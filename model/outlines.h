@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/ops/check.h"
+#include "core/runs/details.h"
+#include "model/outline_model.h"
+
+/// The window's outlines. A row's key is the path of the checkpoint or dump that it leads to.
+namespace cairn {
+
+/// Name, value.
+Outline overviewOutline(const Checkpoint& checkpoint, const Details& details);
+/// Checkpoint, state, score, monitor, source.
+Outline bestKOutline(const Run& run);
+/// Layer or file, kind, dtype, shape, size, problem.
+Outline dumpOutline(std::span<const RunPtr> runs, const std::string& folder);
+/// One column.
+Outline checkOutline(std::span<const RunCheck> checks, const std::string& folder);
+
+} // namespace cairn

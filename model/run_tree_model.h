@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/runs/run.h"
+#include "model/tree_model.h"
+
+namespace cairn {
+
+struct RunTreeItem {
+    std::string label;
+    std::string path;
+    RunPtr run;
+    std::uint64_t bytes = 0; ///< With everything below it, like `problems`.
+    std::int64_t problems = 0;
+};
+
+/// Each opened folder, the folders directly in it, and the runs in those.
+class RunTreeModel : public TreeModel<RunTreeItem> {
+public:
+    RunTreeModel();
+
+    void reset(const std::vector<std::string>& roots);
+    /// Adds the run, or replaces the one with its path. Returns where it is.
+    QModelIndex put(const RunPtr& run);
+    std::vector<RunPtr> runsUnder(const QModelIndex& index) const;
+    QVariant data(const QModelIndex& index, int role) const override;
+
+private:
+    Node& childOf(Node& parent, std::string_view label, std::string path);
+
+    std::vector<std::string> roots_;
+    std::map<std::string, Node*> byPath_;
+};
+
+} // namespace cairn

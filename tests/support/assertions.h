@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/io/text.h"
+#include "tests/support/files.h"
+
+#include <QTest>
+
+#define COMPARE_TEXT(actual, expected)                                                                                 \
+    QCOMPARE(QByteArray::fromStdString(std::string(actual)), QByteArray::fromStdString(std::string(expected)))
+
+#define VERIFY_CONTAINS(text, part)                                                                                    \
+    do {                                                                                                               \
+        const std::string whole(text);                                                                                 \
+        QVERIFY2(cairn::contains(whole, part), ("got: " + whole).c_str());                                             \
+    } while (false)
+
+/// The expression throws an `Error` with this code, whose message holds `part`.
+#define VERIFY_REFUSED(expression, errorCode, part)                                                                    \
+    do {                                                                                                               \
+        const auto refusal = cairn::test::errorOf([&] { expression; }).value_or(cairn::Error(errorCode, "no error")); \
+        VERIFY_CONTAINS(refusal.what(), part);                                                                         \
+        QCOMPARE(refusal.code(), errorCode);                                                                           \
+    } while (false)

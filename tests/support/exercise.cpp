@@ -1,0 +1,125 @@
+#include "tests/support/exercise.h"
+
+#include "core/analysis/histogram.h"
+#include "core/analysis/integrity.h"
+#include "core/analysis/matrix_view.h"
+#include "core/formats/format.h"
+#include "core/formats/pickle_safety.h"
+#include "core/io/display.h"
+#include "core/io/text.h"
+#include "core/io/text_file.h"
+#include "core/runs/details.h"
+#include "core/runs/fastnlp_log.h"
+#include "core/runs/lightning_state.h"
+#include "core/runs/logs.h"
+#include "core/runs/name_fields.h"
+#include "core/runs/optimizer_slots.h"
+
+#include <array>
+
+namespace cairn::test {
+namespace {
+
+template <class Action>
+bool succeeds(Action action) {
+    try {
+        action();
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+void readValues(const Tensor& tensor) {
+    const Statistics statistics = computeStatistics(tensor);
+    computeHistogram(tensor, statistics, 16);
+    const MatrixShape shape = matrixShape(tensor, naturalFolding(tensor));
+    readTile(tensor, shape, {shape.slices - 1, 0, 0, std::min<std::int64_t>(shape.rows, 9), std::min<std::int64_t>(shape.columns, 9)}, 4, 4);
+}
+
+void consume(const DocumentPtr& document) {
+    Contents contents;
+    contents.parts.push_back({FileRole::Whole, document, classifyTensors(*document, FileRole::Whole)});
+    countParameters(*document, contents.parts[0].sections);
+    describeTrainState({}, contents);
+    nameOptimizerSlots(contents);
+    flatten(document->root);
+    refusedGlobals(*document);
+    visitTree(document->root, 8, 300, [](const Child& child, std::size_t, bool) {
+        printable(keyText(child.key) + summaryOf(child.value) + typeNameOf(child.value));
+    });
+    SourceCache cache;
+    readLightningState(document->root, "last.ckpt", cache);
+    readEmbeddedRecord(document->root, cache);
+
+    // Overlapping views below the limit are legal, but too slow to read thousands of times.
+    const auto isSmall = [](const NamedTensor& named) {
+        const auto parts = named.tensor->denseParts();
+        return std::ranges::all_of(parts, [](const Tensor* part) { return part->elementCount < 200'000; });
+    };
+    if (std::ranges::all_of(document->tensors, isSmall))
+        verify(*document);
+    for (const NamedTensor& named : std::span(document->tensors).first(std::min<std::size_t>(document->tensors.size(), 40))) {
+        if (isSmall(named))
+            succeeds([&] { readValues(*named.tensor); });
+    }
+}
+
+bool exerciseDocument(const std::string& path, std::string_view bytes) {
+    return succeeds([&] { consume(readDocumentFromMemory(path, bytes)); });
+}
+
+template <auto Parse>
+bool exerciseText(const std::string& /*path*/, std::string_view bytes) {
+    return succeeds([&] { Parse(normalizedText(std::string(bytes))); });
+}
+
+void parseCsv(std::string_view text) {
+    parseCsvLog(text);
+}
+
+void parseJsonLines(std::string_view text) {
+    parseJsonLinesLog(text);
+}
+
+void parseTrainingLog(std::string_view text) {
+    FastNlpLog().parse(text);
+    const std::array<std::string, 2> known{"val/loss", "acc"};
+    parseName(text.substr(0, 255), known);
+}
+
+bool exerciseEvents(const std::string& /*path*/, std::string_view bytes) {
+    const SourcePtr source = memorySource(bytes);
+    return parseEventLogs({&source, 1}).warnings.empty();
+}
+
+template <const Format&... Formats>
+bool isFormat(std::string_view name, std::string_view bytes) {
+    return (Formats.recognises({bytes, bytes.size(), name}) || ...);
+}
+
+constexpr std::array all{
+    Parser{"numpy", exerciseDocument, isFormat<npyFormat, npzFormat>},
+    Parser{"torch_zip", exerciseDocument, isFormat<torchZipFormat>},
+    Parser{"torch_legacy", exerciseDocument, isFormat<torchLegacyFormat>},
+    Parser{"torch_tar", exerciseDocument, isFormat<torchTarFormat>},
+    Parser{"safetensors", exerciseDocument, isFormat<safetensorsFormat>},
+    Parser{"distributed", exerciseDocument, isFormat<distributedFormat>},
+    Parser{"graphs", exerciseDocument, isFormat<mindirFormat, onnxFormat>},
+    Parser{"mindspore", exerciseDocument, isFormat<mindsporeFormat>},
+    Parser{"pickle", exerciseDocument, isFormat<pickleFormat>},
+    Parser{"events", exerciseEvents, [](std::string_view name, std::string_view) { return contains(name, "tfevents"); }},
+    Parser{"csv", exerciseText<parseCsv>, [](std::string_view name, std::string_view) { return name.ends_with(".csv"); }},
+    Parser{"yaml", exerciseText<parseYaml>, [](std::string_view name, std::string_view) { return name.ends_with(".yaml"); }},
+    Parser{"json", exerciseText<parseJsonLines>, [](std::string_view name, std::string_view) { return contains(name, ".json"); }},
+    Parser{"training_log", exerciseText<parseTrainingLog>,
+           [](std::string_view name, std::string_view) { return name.ends_with(".log") || name.starts_with("train_2"); }},
+};
+
+} // namespace
+
+std::span<const Parser> parsers() {
+    return all;
+}
+
+} // namespace cairn::test

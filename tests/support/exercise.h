@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+/// Drives each parser, and everything that consumes its result, over arbitrary bytes. Shared by the fuzzers and
+/// the corruption test.
+namespace cairn::test {
+
+struct Parser {
+    std::string_view name;
+    /// `path` is where the bytes pretend to be, which decides the side files that they can refer to. Returns false
+    /// where they were refused. Anything thrown is a bug.
+    bool (*exercise)(const std::string& path, std::string_view bytes);
+    /// Whether the parser is the one for such a file.
+    bool (*takes)(std::string_view fileName, std::string_view bytes);
+};
+
+std::span<const Parser> parsers();
+
+} // namespace cairn::test

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/io/error.h"
+
+#include <QJsonObject>
+#include <QTemporaryDir>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace cairn::test {
+
+std::string fixture(const std::string& relative);
+std::string sample(const std::string& relative = {});
+/// Below `$CAIRN_SHARED`, or "" where that material is absent.
+std::string shared(const std::string& relative);
+
+std::string readFile(const std::string& path);
+/// Makes the folders above it.
+void writeFile(const std::string& path, std::string_view bytes);
+void editFile(const std::string& path, const std::function<void(std::string&)>& edit);
+void removePath(const std::string& path);
+void renamePath(const std::string& from, const std::string& to);
+void makeFolder(const std::string& path);
+void makeLink(const std::string& target, const std::string& path);
+std::string replaced(std::string text, std::string_view from, std::string_view to);
+QJsonObject readJson(const std::string& path);
+/// Also takes "nan", "inf" and "-inf".
+double numberOf(const QJsonValue& value);
+
+/// The error that an action throws, if any.
+std::optional<Error> errorOf(const std::function<void()>& action);
+
+/// A folder that is removed afterwards.
+class Scratch {
+public:
+    std::string path(const std::string& relative = {}) const;
+    std::string write(const std::string& relative, std::string_view bytes) const;
+    /// Copies a file or tree, keeping links as links.
+    std::string copy(const std::string& source, const std::string& relative) const;
+
+private:
+    QTemporaryDir folder_;
+};
+
+} // namespace cairn::test

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+/// Writes files that no framework would: huge, hostile or odd in one chosen way. Functions return pickle opcodes.
+namespace cairn::test {
+
+std::string text(std::string_view value);
+std::string integer(std::int64_t value);
+std::string real(double value);
+std::string tuple(const std::vector<std::string>& items);
+std::string list(const std::vector<std::string>& items);
+std::string dict(const std::vector<std::pair<std::string, std::string>>& entries);
+/// Makes a whole pickle of one value.
+std::string pickle(const std::string& value);
+
+class TorchFile {
+public:
+    /// A float32 tensor with a storage of its own. The shape defaults to one dimension, and the strides to row-major.
+    std::string tensor(const std::vector<float>& values, std::vector<std::int64_t> shape = {},
+                       std::vector<std::int64_t> strides = {});
+    /// A float32 vector of zeros that ends with `tail`, and takes no room on disk.
+    std::string hollowTensor(std::int64_t count, const std::vector<float>& tail);
+    /// In the zip container, with zip64 fields where they are needed.
+    void write(const std::string& path, const std::string& root) const;
+
+private:
+    struct Record {
+        std::string name;
+        std::uint64_t leadingZeros;
+        std::string bytes;
+    };
+
+    std::string addStorage(std::uint64_t leadingZeros, const std::vector<float>& values, const std::vector<std::int64_t>& shape,
+                           const std::vector<std::int64_t>& strides);
+
+    std::vector<Record> records_;
+};
+
+} // namespace cairn::test

@@ -1,0 +1,42 @@
+#include "views/banner.h"
+
+#include "model/qt_text.h"
+#include "views/item_view.h"
+#include "views/theme.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QPushButton>
+
+namespace cairn {
+
+Banner::Banner() : text_(plainLabel("banner")) {
+    QPalette tinted = palette();
+    tinted.setColor(QPalette::Window, isDark(tinted) ? QColor(0x5A4310) : QColor(0xFFF0C8));
+    setPalette(tinted);
+    setAutoFillBackground(true);
+    auto* dismiss = new QPushButton(tr("Dismiss"));
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(10, 4, 6, 4);
+    layout->addWidget(text_, 1);
+    layout->addWidget(dismiss);
+    connect(dismiss, &QPushButton::clicked, this, &Banner::clear);
+    hide();
+}
+
+void Banner::add(const QString& message) {
+    constexpr int mostListed = 30;
+    messages_ << message.left(500);
+    const auto more = messages_.size() - 1;
+    text_->setText(more == 0 ? messages_.front()
+                             : tr("%1 (and %2 more)").arg(messages_.front(), QString::number(more)));
+    text_->setToolTip(plainTooltip(messages_.mid(0, mostListed).join('\n')));
+    show();
+}
+
+void Banner::clear() {
+    messages_.clear();
+    hide();
+}
+
+} // namespace cairn

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "views/curve_plot.h"
+
+class QComboBox;
+
+namespace cairn {
+
+/// The curve plot, with its choice of metric and scale.
+class CurvePanel : public QWidget {
+public:
+    CurvePanel();
+
+    /// Keeps the metric that the user chose, where these runs have it.
+    void setRuns(std::vector<RunPtr> runs, const std::string& folder);
+    /// Marks a checkpoint, and turns to its run's monitor if the run has no curve on show.
+    void follow(const Run& run, const std::string& path);
+    CurvePlot& plot() { return *plot_; }
+
+private:
+    void showMetric(const std::string& metric);
+
+    std::vector<RunPtr> runs_;
+    std::string folder_;
+    std::vector<std::string> metrics_;
+    std::string chosen_;
+    QComboBox* metricBox_;
+    CurvePlot* plot_;
+};
+
+} // namespace cairn

@@ -1,0 +1,85 @@
+#include "views/histogram_plot.h"
+
+#include "core/io/display.h"
+#include "model/qt_text.h"
+#include "views/item_view.h"
+#include "views/theme.h"
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <QToolTip>
+
+#include <cmath>
+
+namespace cairn {
+
+HistogramPlot::HistogramPlot() {
+    setName(*this, tr("Histogram"));
+    setMouseTracking(true);
+    setFixedHeight(6 * fontMetrics().height());
+}
+
+void HistogramPlot::setHistogram(Histogram histogram) {
+    histogram_ = std::move(histogram);
+    update();
+}
+
+void HistogramPlot::setLogarithmic(bool logarithmic) {
+    isLogarithmic_ = logarithmic;
+    update();
+}
+
+QRectF HistogramPlot::area() const {
+    return QRectF(rect()).adjusted(fontMetrics().horizontalAdvance("00000000") + 6, 8, -24,
+                                   -fontMetrics().height() - 6);
+}
+
+PlotScale HistogramPlot::valueScale() const {
+    return {histogram_.low, histogram_.high, area().left(), area().right(), false};
+}
+
+void HistogramPlot::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    painter.fillRect(rect(), palette().base());
+    if (histogram_.counts.empty())
+        return;
+    const QRectF bounds = area();
+    const PlotScale x = valueScale();
+    const double tallest = std::max(2.0, static_cast<double>(std::ranges::max(histogram_.counts)));
+    const PlotScale y{isLogarithmic_ ? 0.5 : 0, tallest, bounds.bottom(), bounds.top(), isLogarithmic_};
+    paintHorizontalTicks(painter, palette(), bounds, x);
+    paintVerticalTicks(painter, palette(), bounds, y);
+
+    const double width = bounds.width() / static_cast<double>(histogram_.counts.size());
+    for (std::size_t bin = 0; bin < histogram_.counts.size(); ++bin) {
+        if (histogram_.counts[bin] == 0)
+            continue;
+        // Even a single outlier gets a visible bar.
+        const double top = std::min(y.toPixel(static_cast<double>(histogram_.counts[bin])), bounds.bottom() - 2);
+        const double left = std::round(bounds.left() + width * static_cast<double>(bin));
+        const double right = std::round(bounds.left() + width * static_cast<double>(bin + 1)) - (width > 5 ? 1 : 0);
+        painter.fillRect(QRectF(QPointF(left, top), QPointF(std::max(right, left + 1), bounds.bottom())),
+                         seriesColor(0, palette()));
+    }
+    for (const double fraction : {0.25, 0.5, 0.75}) {
+        const double pixel = std::round(x.toPixel(histogram_.quantile(fraction))) + 0.5;
+        painter.setPen(QPen(seriesColor(1, palette()), 1, fraction == 0.5 ? Qt::SolidLine : Qt::DashLine));
+        painter.drawLine(QLineF(pixel, bounds.top(), pixel, bounds.bottom()));
+    }
+}
+
+void HistogramPlot::mouseMoveEvent(QMouseEvent* event) {
+    const double share = (event->position().x() - area().left()) / area().width();
+    QString text;
+    if (share >= 0 && share < 1 && !histogram_.counts.empty()) {
+        const auto bin = static_cast<std::size_t>(share * static_cast<double>(histogram_.counts.size()));
+        const auto quartile = [&](double fraction) { return valueScale().label(histogram_.quantile(fraction)); };
+        text = tr("%1 from %2 to %3\nQuartiles: about %4, %5 and %6")
+                   .arg(toQt(formatCount(static_cast<std::size_t>(histogram_.counts[bin]), "value")),
+                        valueScale().label(histogram_.edge(bin)), valueScale().label(histogram_.edge(bin + 1)),
+                        quartile(0.25), quartile(0.5), quartile(0.75));
+    }
+    QToolTip::showText(event->globalPosition().toPoint(), plainTooltip(text), this);
+}
+
+} // namespace cairn
