@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Usage: lint.sh lint|format BUILD-TREE CACHE. Called by ./dev lint and ./dev format.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+action=$1
+tree=$2
+cache=$3
+cd "$root"
+
+files() {
+    local file
+    git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+        [[ ! -e $file ]] || echo "$file"
+    done
+}
+
+ruff=$cache/ruff-0.14/bin/ruff
+if [[ ! -x $ruff ]]; then
+    python3 -m venv "$cache/ruff-0.14"
+    "$cache/ruff-0.14/bin/pip" install --quiet 'ruff>=0.14,<0.15'
+fi
+
+mapfile -t sources < <(files '*.cpp' '*.h')
+if [[ $action == format ]]; then
+    clang-format -i "${sources[@]}"
+    "$ruff" format --quiet .
+    exit
+fi
+
+clang-format --dry-run --Werror "${sources[@]}"
+mapfile -t scripts < <(files '*.sh' dev .ci/run)
+shellcheck --external-sources "${scripts[@]}"
+"$ruff" check --quiet .
+"$ruff" format --check --quiet .
+files '*.cpp' | xargs --max-procs "$(nproc)" --max-args 1 scripts/tidy.sh "$tree" "$cache/tidy"
