@@ -4,7 +4,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/*.h)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC cairn_ops Qt6::Test)
-target_compile_definitions(test_support PRIVATE CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(test_support PRIVATE
+  CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CAIRN_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_options(test_support INTERFACE
   "LINKER:--wrap=pread,--wrap=open,--wrap=opendir,--undefined=__wrap_pread")
 
