@@ -1,8 +1,8 @@
 #include "model/checkpoint_model.h"
 
 #include "core/io/display.h"
-#include "core/io/path.h"
 #include "core/runs/ranking.h"
+#include "core/runs/summary.h"
 #include "model/qt_text.h"
 #include "model/session.h"
 
@@ -106,9 +106,13 @@ const std::string* CheckpointModel::metricAt(int column) const {
     return index < metrics_.size() ? &metrics_[index] : nullptr;
 }
 
+const std::string* CheckpointModel::metricAt(const Row& row, int column) const {
+    return column == ScoreColumn ? &row.run->monitor : metricAt(column);
+}
+
 std::optional<double> CheckpointModel::numberAt(const Row& row, int column) const {
     const Checkpoint& checkpoint = *row.checkpoint;
-    if (const std::string* metric = metricAt(column))
+    if (const std::string* metric = metricAt(row, column))
         return checkpoint.score(*metric);
     if (column == EpochColumn)
         return checkpoint.epoch;
@@ -134,7 +138,7 @@ QStringList CheckpointModel::badgesOf(const Row& row) const {
 
 QString CheckpointModel::textAt(const Row& row, int column) const {
     if (column == RunColumn)
-        return toQt(relativePath(row.run->path, folder_));
+        return toQt(shortLabel(*row.run, folder_));
     if (column == NameColumn)
         return toQt(row.checkpoint->name);
     if (column == StatusColumn)
@@ -149,17 +153,17 @@ QString CheckpointModel::textAt(const Row& row, int column) const {
 
 QString CheckpointModel::tooltipAt(const Row& row, int column) const {
     const Checkpoint& checkpoint = *row.checkpoint;
-    if (const std::string* name = metricAt(column)) {
+    if (const std::string* name = metricAt(row, column)) {
         const auto metric = checkpoint.metrics.find(*name);
         return metric == checkpoint.metrics.end()
                    ? QString()
-                   : toQt(formatNumber(metric->second.value, 9)) + "\n" + describeSource(metric->second.source);
+                   : toQt(*name + " = " + formatNumber(metric->second.value, 9)) + "\n" + describeSource(metric->second.source);
     }
     return (toQt(checkpoint.path) + "\n" + toQt(checkpoint.explanation())).trimmed();
 }
 
 Tone CheckpointModel::toneAt(const Row& row, int column) const {
-    const std::string* metric = metricAt(column);
+    const std::string* metric = metricAt(row, column);
     if (metric != nullptr && !std::isfinite(row.checkpoint->score(*metric).value_or(0)))
         return Tone::Bad;
     if (metric != nullptr && row.isBest && *metric == row.run->monitor)
@@ -178,9 +182,9 @@ QVariant CheckpointModel::data(const QModelIndex& index, int role) const {
     case Qt::ToolTipRole:
         return plainTooltip(tooltipAt(item, column));
     case Qt::TextAlignmentRole:
-        return alignment(column >= EpochColumn);
+        return alignment(column >= ScoreColumn);
     case SortRole:
-        if (column < EpochColumn)
+        if (column < ScoreColumn)
             return textAt(item, column);
         if (const auto number = numberAt(item, column))
             return *number;
@@ -201,12 +205,12 @@ QVariant CheckpointModel::data(const QModelIndex& index, int role) const {
 
 QVariant CheckpointModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation == Qt::Horizontal && role == Qt::TextAlignmentRole)
-        return alignment(section >= EpochColumn);
+        return alignment(section >= ScoreColumn);
     if (orientation != Qt::Horizontal || role != Qt::DisplayRole)
         return {};
     if (const std::string* metric = metricAt(section))
         return toQt(*metric);
-    return QStringList{tr("Run"), tr("Checkpoint"), tr("Status"), tr("Epoch"), tr("Step"), tr("Size")}.value(
+    return QStringList{tr("Run"), tr("Checkpoint"), tr("Status"), tr("Score"), tr("Epoch"), tr("Step"), tr("Size")}.value(
         section, tr("Parameters"));
 }
 

@@ -16,6 +16,7 @@ public:
         RunColumn,
         NameColumn,
         StatusColumn,
+        ScoreColumn, ///< By each run's own monitor.
         EpochColumn,
         StepColumn,
         SizeColumn,
@@ -48,6 +49,7 @@ private:
     std::vector<Row> rowsOf(const RunPtr& run);
     std::vector<std::string> newMetrics(const Run& run) const;
     const std::string* metricAt(int column) const;
+    const std::string* metricAt(const Row& row, int column) const;
     std::optional<double> numberAt(const Row& row, int column) const;
     QString textAt(const Row& row, int column) const;
     QString tooltipAt(const Row& row, int column) const;

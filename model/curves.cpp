@@ -1,7 +1,7 @@
 #include "model/curves.h"
 
-#include "core/io/path.h"
 #include "core/runs/ranking.h"
+#include "core/runs/summary.h"
 #include "model/qt_text.h"
 
 #include <QObject>
@@ -58,26 +58,33 @@ Curve makeCurve(const RunPtr& run, const std::string& metric) {
 
 std::vector<std::string> curveNames(std::span<const RunPtr> runs) {
     std::set<std::string> found;
-    std::set<std::string> monitors;
     for (const RunPtr& run : runs) {
-        monitors.insert(run->monitor);
         for (const auto& named : run->history->series)
             found.insert(named.first);
         for (std::string& name : run->metricNames())
             found.insert(std::move(name));
     }
-    std::vector<std::string> names(found.begin(), found.end());
-    std::stable_partition(names.begin(), names.end(), [&](const std::string& name) { return monitors.contains(name); });
+    std::vector<std::string> names;
+    for (std::string& monitor : monitorsOf(runs)) {
+        if (found.erase(monitor) > 0)
+            names.push_back(std::move(monitor));
+    }
+    names.insert(names.end(), found.begin(), found.end());
     return names;
 }
 
-std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder) {
+std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder, const std::string& leadingRun) {
     std::vector<Curve> curves;
     for (const RunPtr& run : runs) {
         Curve curve = makeCurve(run, metric);
-        curve.label = toQt(relativePath(run->path, folder));
+        curve.label = toQt(shortLabel(*run, folder));
         if (!curve.points->empty())
             curves.push_back(std::move(curve));
+    }
+    if (!curves.empty()) {
+        const auto lead = std::ranges::find(curves, leadingRun, [](const Curve& curve) { return curve.run->path; });
+        const QString axis = (lead != curves.end() ? *lead : curves.front()).axis;
+        std::erase_if(curves, [&](const Curve& curve) { return curve.axis != axis; });
     }
     return curves;
 }

@@ -56,7 +56,7 @@ QModelIndex RunTreeModel::put(const RunPtr& run) {
         const std::string_view group = relative.substr(0, relative.find('/'));
         node = &childOf(*node, group, joinPath(root, group));
         if (group != relative)
-            node = &childOf(*node, relative.substr(group.size() + 1), run->path);
+            node = &childOf(*node, shortLabel(*run, node->item.path), run->path);
     }
 
     const RunPtr old = std::exchange(node->item.run, run);

@@ -16,7 +16,7 @@ namespace cairn {
 
 CheckpointPanel::CheckpointPanel(const Session& session)
     : checkpoints_(session), dumps_({tr("Layer"), tr("Kind"), tr("Type"), tr("Shape"), tr("Size"), tr("Problem")}),
-      sortedCheckpoints_(checkpoints_, CheckpointModel::EpochColumn), filteredDumps_(dumps_, dumps_.columnCount()),
+      sortedCheckpoints_(checkpoints_, CheckpointModel::ScoreColumn), filteredDumps_(dumps_, dumps_.columnCount()),
       summary_(plainLabel("run summary", false)), filter_(filterEdit(tr("Filter checkpoints"), sortedCheckpoints_)),
       tabs_(new QTabWidget), table_(new ItemView(sortedCheckpoints_, tr("Checkpoints"))),
       dumpTree_(new ItemView(filteredDumps_, tr("Dumps"))) {
@@ -39,7 +39,7 @@ CheckpointPanel::CheckpointPanel(const Session& session)
     layout->addWidget(tabs_, 1);
 
     connect(filter_, &QLineEdit::textChanged, &filteredDumps_, &SortFilterModel::setFilter);
-    connect(&checkpoints_, &CheckpointModel::dataChanged, this, [this] { table_->fitColumns(240); });
+    connect(&checkpoints_, &CheckpointModel::dataChanged, this, [this] { fitTable(); });
     table_->onCurrentRow(this, [this](const QModelIndex& index) {
         if (index.isValid() && !isReplacing_) {
             const CheckpointModel::Row& row = checkpoints_.row(sortedCheckpoints_.mapToSource(index).row());
@@ -48,6 +48,11 @@ CheckpointPanel::CheckpointPanel(const Session& session)
     });
     dumpTree_->onCurrentRow(this, [this](const QModelIndex&) { announceDump(); });
     refresh();
+}
+
+void CheckpointPanel::fitTable() {
+    table_->fitColumns(runs_.size() < 2 ? 260 : 195);
+    table_->setColumnWidth(CheckpointModel::RunColumn, std::min(table_->columnWidth(CheckpointModel::RunColumn), 140));
 }
 
 void CheckpointPanel::announceDump() {
@@ -99,7 +104,8 @@ void CheckpointPanel::refresh() {
     else if (table_->currentIndex().isValid() || !dumpTree_->currentIndex().isValid())
         tabs_->setCurrentIndex(0);
     table_->setColumnHidden(CheckpointModel::RunColumn, runs_.size() < 2);
-    table_->fitColumns(240);
+    table_->setColumnHidden(CheckpointModel::ScoreColumn, monitorsOf(runs_).size() < 2);
+    fitTable();
     const QString summary = toQt(summarize(runs_));
     summary_->setText(summary);
     summary_->setToolTip(plainTooltip(summary));

@@ -39,6 +39,7 @@ Q_SIGNALS:
     void dumpSelected(const cairn::RunPtr& run, const cairn::Dump& dump);
 
 private:
+    void fitTable();
     void announceDump();
 
     std::vector<RunPtr> runs_;

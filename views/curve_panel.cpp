@@ -17,7 +17,7 @@ CurvePanel::CurvePanel() : metricBox_(new QComboBox), plot_(new CurvePlot) {
     auto* logarithmic = new QCheckBox(tr("Log scale"));
     QLabel* key = plainLabel("key", false);
     key->setText(tr("○ checkpoint   ● best   × NaN"));
-    key->setEnabled(false);
+    setTone(*key, Tone::Faint);
 
     auto* controls = new QHBoxLayout;
     controls->setContentsMargins(6, 4, 8, 4);
@@ -49,13 +49,18 @@ void CurvePanel::setRuns(std::vector<RunPtr> runs, const std::string& folder) {
 
 void CurvePanel::follow(const Run& run, const std::string& path) {
     plot_->setSelected(path);
-    if (chosen_.empty() && !plot_->markerPosition(path) && std::ranges::find(metrics_, run.monitor) != metrics_.end())
+    const bool isOtherRun = std::exchange(followedRun_, run.path) != run.path;
+    if (plot_->markerPosition(path))
+        return;
+    if (chosen_.empty() && std::ranges::find(metrics_, run.monitor) != metrics_.end())
         showMetric(run.monitor);
+    else if (isOtherRun && !chosen_.empty())
+        showMetric(chosen_);
 }
 
 void CurvePanel::showMetric(const std::string& metric) {
     metricBox_->setCurrentIndex(static_cast<int>(std::ranges::find(metrics_, metric) - metrics_.begin()));
-    plot_->setCurves(makeCurves(runs_, metric, folder_));
+    plot_->setCurves(makeCurves(runs_, metric, folder_, followedRun_));
 }
 
 } // namespace cairn

@@ -24,6 +24,7 @@ private:
     std::string folder_;
     std::vector<std::string> metrics_;
     std::string chosen_;
+    std::string followedRun_;
     QComboBox* metricBox_;
     CurvePlot* plot_;
 };

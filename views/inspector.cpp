@@ -25,12 +25,6 @@ void showLines(QLabel& label, const std::vector<std::string>& lines) {
     label.setVisible(!texts.isEmpty());
 }
 
-void setTone(QLabel& label, Tone tone) {
-    QPalette palette = label.palette();
-    palette.setColor(QPalette::WindowText, toneColor(tone, palette));
-    label.setPalette(palette);
-}
-
 } // namespace
 
 Inspector::Inspector(Inspection& inspection)

@@ -116,6 +116,12 @@ QLabel* plainLabel(const QString& name, bool wraps) {
     return label;
 }
 
+void setTone(QLabel& label, Tone tone) {
+    QPalette palette = label.palette();
+    palette.setColor(QPalette::WindowText, toneColor(tone, palette));
+    label.setPalette(palette);
+}
+
 QLineEdit* filterEdit(const QString& name, SortFilterModel& model) {
     auto* edit = new QLineEdit;
     setName(*edit, name);

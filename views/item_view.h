@@ -1,5 +1,7 @@
 #pragma once
 
+#include "model/roles.h"
+
 #include <QTreeView>
 
 class QLabel;
@@ -37,6 +39,7 @@ private:
 
 /// A label that never takes its text for HTML, and lets it be selected.
 QLabel* plainLabel(const QString& name, bool wraps = true);
+void setTone(QLabel& label, Tone tone);
 QLineEdit* filterEdit(const QString& name, SortFilterModel& model);
 /// Gives a widget the name that screen readers and tests know it by.
 void setName(QWidget& widget, const QString& name);

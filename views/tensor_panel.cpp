@@ -57,7 +57,7 @@ TensorPanel::TensorPanel(TensorPreview& preview)
     QLabel* hint = plainLabel("tensor hint");
     hint->setText(tr("Choose a tensor in the inspector's Tensors tab."));
     hint->setAlignment(Qt::AlignCenter);
-    hint->setEnabled(false);
+    setTone(*hint, Tone::Faint);
     pages_->addWidget(hint);
     pages_->addWidget(makeContent());
     auto* layout = new QVBoxLayout(this);

@@ -1,6 +1,7 @@
 #include "core/runs/summary.h"
 
 #include "core/io/display.h"
+#include "core/io/path.h"
 
 #include <fmt/format.h>
 
@@ -48,6 +49,28 @@ std::string summarize(const Checkpoint& checkpoint) {
     return fmt::format("{}, {}, {}, {} resume training", checkpoint.format, formatBytes(checkpoint.bytes),
                        formatCount(static_cast<std::size_t>(*checkpoint.parameters), "parameter"),
                        checkpoint.resumable ? "can" : "cannot");
+}
+
+std::string shortLabel(const Run& run, const std::string& folder) {
+    std::string label(relativePath(run.path, folder));
+    constexpr std::string_view logs = "lightning_logs/";
+    constexpr std::string_view firstVersion = "/version_0";
+    if (const std::size_t at = ("/" + label).find("/" + std::string(logs)); at != std::string::npos)
+        label.erase(at, logs.size());
+    if (label.ends_with(firstVersion))
+        label.resize(label.size() - firstVersion.size());
+    return label;
+}
+
+std::vector<std::string> monitorsOf(std::span<const RunPtr> runs) {
+    std::map<std::string, int> users;
+    std::vector<std::string> monitors;
+    for (const RunPtr& run : runs) {
+        if (!run->monitor.empty() && ++users[run->monitor] == 1)
+            monitors.push_back(run->monitor);
+    }
+    std::ranges::stable_sort(monitors, std::greater(), [&](const std::string& name) { return users[name]; });
+    return monitors;
 }
 
 } // namespace cairn

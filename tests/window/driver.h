@@ -1,0 +1,118 @@
+#pragma once
+
+#include "model/roles.h"
+#include "tests/support/read_spy.h"
+#include "views/main_window.h"
+
+#include <QAbstractItemModelTester>
+#include <QAbstractProxyModel>
+#include <QLabel>
+#include <QTabBar>
+#include <QTest>
+#include <QTreeView>
+
+#include <atomic>
+#include <stdexcept>
+#include <thread>
+
+namespace cairn::test {
+
+/// The real window, worked by clicks and keys. Every model is under `QAbstractItemModelTester`, and a file access on
+/// the GUI thread fails the test.
+class Driver {
+public:
+    /// `beforeAccess` runs on the thread that is about to open or read a file.
+    explicit Driver(std::function<void(const Access&)> beforeAccess = {})
+        : spy_([this, hook = std::move(beforeAccess), gui = std::this_thread::get_id()](const Access& access) {
+              guiAccesses_ += std::this_thread::get_id() == gui ? 1 : 0;
+              if (hook)
+                  hook(access);
+              return 0;
+          }) {
+        watchModelsIn(window);
+        window.show();
+        window.activateWindow();
+        QVERIFY(QTest::qWaitForWindowActive(&window));
+    }
+    Driver(const Driver&) = delete;
+    Driver& operator=(const Driver&) = delete;
+    ~Driver() { QCOMPARE(guiAccesses_.load(), 0); }
+
+    static void watchModelsIn(QWidget& widget) {
+        for (const auto* view : widget.findChildren<QAbstractItemView*>()) {
+            new QAbstractItemModelTester(view->model(), &widget);
+            if (const auto* proxy = qobject_cast<QAbstractProxyModel*>(view->model()))
+                new QAbstractItemModelTester(proxy->sourceModel(), &widget);
+        }
+    }
+
+    template <class Widget = QTreeView>
+    Widget& find(const QString& name) const {
+        for (QWidget* widget : window.findChildren<QWidget*>(name)) {
+            if (auto* found = dynamic_cast<Widget*>(widget))
+                return *found;
+        }
+        throw std::logic_error("no widget is named " + name.toStdString());
+    }
+
+    QString label(const QString& name) const { return find<QLabel>(name).text(); }
+
+    void settle() const { QTRY_VERIFY_WITH_TIMEOUT(!window.isBusy(), 120'000); }
+
+    void open(const std::string& path) {
+        window.open({path});
+        settle();
+    }
+
+    void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
+        QTest::keyClick(window.focusWidget() != nullptr ? window.focusWidget() : &window, key, modifiers);
+    }
+
+    /// The first row, at any depth, with a cell that contains the text.
+    QModelIndex row(const QString& view, const QString& text) const { return search(*find(view).model(), {}, text); }
+
+    void click(const QString& name, const QString& text) const {
+        QTreeView& view = find(name);
+        const QModelIndex index = row(name, text);
+        QVERIFY2(index.isValid(), qPrintable(name + " has no " + text));
+        view.scrollTo(index);
+        QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(index).center());
+        settle();
+    }
+
+    int column(const QString& view, const QString& title) const {
+        const QAbstractItemModel& model = *find(view).model();
+        for (int section = 0; section < model.columnCount(); ++section) {
+            if (model.headerData(section, Qt::Horizontal).toString() == title)
+                return section;
+        }
+        return -1;
+    }
+
+    QString cell(const QString& view, const QString& rowText, const QString& title) const {
+        return row(view, rowText).siblingAtColumn(column(view, title)).data().toString();
+    }
+
+    int rowCount(const QString& view) const { return find(view).model()->rowCount(); }
+
+private:
+    static QModelIndex search(const QAbstractItemModel& model, const QModelIndex& parent, const QString& text) {
+        for (int row = 0; row < model.rowCount(parent); ++row) {
+            for (int column = 0; column < model.columnCount(parent); ++column) {
+                if (model.index(row, column, parent).data().toString().contains(text))
+                    return model.index(row, column, parent);
+            }
+            if (const QModelIndex below = search(model, model.index(row, 0, parent), text); below.isValid())
+                return below;
+        }
+        return {};
+    }
+
+    std::atomic<int> guiAccesses_ = 0;
+    ReadSpy spy_;
+
+public:
+    MainWindow window; ///< Last, so that its threads end before the spy does.
+};
+
+} // namespace cairn::test
