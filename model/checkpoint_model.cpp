@@ -155,9 +155,9 @@ QString CheckpointModel::tooltipAt(const Row& row, int column) const {
     const Checkpoint& checkpoint = *row.checkpoint;
     if (const std::string* name = metricAt(row, column)) {
         const auto metric = checkpoint.metrics.find(*name);
-        return metric == checkpoint.metrics.end()
-                   ? QString()
-                   : toQt(*name + " = " + formatNumber(metric->second.value, 9)) + "\n" + describeSource(metric->second.source);
+        return metric == checkpoint.metrics.end() ? QString()
+                                                  : toQt(*name + " = " + formatNumber(metric->second.value, 9)) + "\n" +
+                                                        describeSource(metric->second.source);
     }
     return (toQt(checkpoint.path) + "\n" + toQt(checkpoint.explanation())).trimmed();
 }
@@ -210,8 +210,8 @@ QVariant CheckpointModel::headerData(int section, Qt::Orientation orientation, i
         return {};
     if (const std::string* metric = metricAt(section))
         return toQt(*metric);
-    return QStringList{tr("Run"), tr("Checkpoint"), tr("Status"), tr("Score"), tr("Epoch"), tr("Step"), tr("Size")}.value(
-        section, tr("Parameters"));
+    return QStringList{tr("Run"), tr("Checkpoint"), tr("Status"), tr("Score"), tr("Epoch"), tr("Step"), tr("Size")}
+        .value(section, tr("Parameters"));
 }
 
 } // namespace cairn

@@ -73,7 +73,8 @@ std::vector<std::string> curveNames(std::span<const RunPtr> runs) {
     return names;
 }
 
-std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder, const std::string& leadingRun) {
+std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder,
+                              const std::string& leadingRun) {
     std::vector<Curve> curves;
     for (const RunPtr& run : runs) {
         Curve curve = makeCurve(run, metric);

@@ -29,6 +29,7 @@ struct Curve {
 std::vector<std::string> curveNames(std::span<const RunPtr> runs);
 /// From each run's log, or else from its checkpoints' scores. Runs are named relative to `folder`. Steps and
 /// epochs cannot share a plot, so only the curves with the axis of `leadingRun`, or else of the first, are made.
-std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder, const std::string& leadingRun);
+std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder,
+                              const std::string& leadingRun);
 
 } // namespace cairn

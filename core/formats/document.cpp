@@ -30,6 +30,23 @@ void readContent(Document& document, const Storage& bytes, SourceCache& cache) {
     indexTensors(document);
 }
 
+std::shared_ptr<Document> readFile(const std::string& path, SourceCache& cache) {
+    try {
+        OpenFile file = openFile(path);
+        auto document = std::make_shared<Document>();
+        document->path = path;
+        document->file = file.info;
+        const auto* bytes = document->arena.make<FileStorage>(document->path, file.info);
+        cache.adopt(*bytes, headCachingSource(std::move(file.source), headBytes));
+        readContent(*document, *bytes, cache);
+        return document;
+    } catch (const Error& error) {
+        // The cache knows storages by address, and those of the failed document are gone.
+        cache = {};
+        throw error.at(path);
+    }
+}
+
 } // namespace
 
 FormatInput FormatInput::inner(const Storage& innerBytes) const {
@@ -71,20 +88,12 @@ void indexTensors(Document& document) {
 }
 
 DocumentPtr readDocument(const std::string& path, SourceCache& cache) {
-    try {
-        OpenFile file = openFile(path);
-        auto document = std::make_shared<Document>();
-        document->path = path;
-        document->file = file.info;
-        const auto* bytes = document->arena.make<FileStorage>(document->path, file.info);
-        cache.adopt(*bytes, headCachingSource(std::move(file.source), headBytes));
-        readContent(*document, *bytes, cache);
-        return document;
-    } catch (const Error& error) {
-        // The cache knows storages by address, and those of the failed document are gone.
-        cache = {};
-        throw error.at(path);
-    }
+    return readFile(path, cache);
+}
+
+std::shared_ptr<Document> readEditableDocument(const std::string& path) {
+    SourceCache cache;
+    return readFile(path, cache);
 }
 
 DocumentPtr readDocument(const std::string& path) {

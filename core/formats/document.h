@@ -31,6 +31,8 @@ struct Document {
     std::vector<Record> embedded;    ///< Torch files that hold a tensor's chunks, and have checksums of their own.
     std::vector<std::string_view> globals; ///< Every class and function that its pickles name.
     int pickleProtocol = -1;
+    std::string_view
+        unrecorded; ///< Something in its pickle that `root` does not hold, so that a rewrite would lose it.
     Arena arena;
     std::vector<std::shared_ptr<const Document>> borrowed; ///< Documents whose storages this one points into.
 };
@@ -41,7 +43,9 @@ using DocumentPtr = std::shared_ptr<const Document>;
 /// in `cache`, for reading scalars. Throws `Error` where nothing can be read; partial damage is a `fault`.
 DocumentPtr readDocument(const std::string& path, SourceCache& cache);
 DocumentPtr readDocument(const std::string& path);
-/// The same for bytes in memory, which must outlive the document.
+/// A document of the caller's own, whose values may be changed before they are written.
+std::shared_ptr<Document> readEditableDocument(const std::string& path);
+/// Reads bytes in memory, which must outlive the document.
 DocumentPtr readDocumentFromMemory(const std::string& name, std::string_view bytes);
 
 /// Names the tensors under `root` and notes those whose bytes are gone. The last step of making a document.

@@ -37,8 +37,8 @@ private:
         case Proto: return setProtocol(cursor_.read<std::uint8_t>());
         case Frame: return cursor_.skip(sizeof(std::uint64_t));
         case Mark: return mark();
-        case Pop: return stack_.size() > floor() ? discard(stack_.size() - 1) : discard(popMark());
-        case PopMark: return discard(popMark());
+        case Pop: return drop(stack_.size() > floor() ? stack_.size() - 1 : popMark());
+        case PopMark: return drop(popMark());
         case Dup: return push(top());
         case ReadOnlyBuffer: case Stop: return;
 
@@ -54,15 +54,17 @@ private:
         case Float: return pushTextFloat();
         case BinFloat: return push(Value(std::bit_cast<double>(__builtin_bswap64(cursor_.read<std::uint64_t>()))));
 
-        case String: return pushString(unquotePickleString(cursor_.line()));
+        case String: return push(makeString(arena_, unquotePickleString(cursor_.line())).as(Variant::Python2String));
         case Unicode: return pushString(decodeRawUnicode(cursor_.line()));
-        case ShortBinString: case ShortBinUnicode: return pushString(counted<std::uint8_t>());
+        case ShortBinString: return pushPython2String(cursor_.read<std::uint8_t>());
+        case ShortBinUnicode: return pushString(counted<std::uint8_t>());
         case BinString: return pushPython2String(cursor_.read<std::uint32_t>());
         case BinUnicode: return pushString(counted<std::uint32_t>());
         case BinUnicode8: return pushString(counted<std::uint64_t>());
         case ShortBinBytes: return pushBytes(cursor_.read<std::uint8_t>());
         case BinBytes: return pushBytes(cursor_.read<std::uint32_t>());
-        case BinBytes8: case ByteArray8: return pushBytes(cursor_.read<std::uint64_t>());
+        case BinBytes8: return pushBytes(cursor_.read<std::uint64_t>());
+        case ByteArray8: return pushBytes(cursor_.read<std::uint64_t>(), Variant::ByteArray);
 
         case EmptyTuple: return push(emptyTuple_);
         case EmptyList: return push(makeContainer(arena_, Kind::List));
@@ -73,7 +75,7 @@ private:
         case Tuple3: return push(collect(Kind::Tuple, lastOnStack(3)));
         case Tuple: return push(collect(Kind::Tuple, popMark()));
         case List: return push(collect(Kind::List, popMark()));
-        case FrozenSet: return push(collect(Kind::Set, popMark()));
+        case FrozenSet: return push(collect(Kind::Set, popMark()).as(Variant::FrozenSet));
         case Dict: return pushDict(popMark());
         case Append: return appendItems(lastOnStack(1));
         case Appends: case AddItems: return appendItems(popMark());
@@ -115,6 +117,13 @@ private:
     std::size_t floor() const { return marks_.empty() ? 0 : marks_.back(); }
     std::span<const Value> above(std::size_t first) const { return std::span(stack_).subspan(first); }
     void discard(std::size_t first) { stack_.resize(first); }
+
+    /// dill makes calls for their effect alone, and drops the result.
+    void drop(std::size_t first) {
+        if (std::ranges::any_of(above(first), [](const Value& value) { return value.object() != nullptr; }))
+            input_.document.unrecorded = "a call made only for its effect";
+        discard(first);
+    }
 
     std::size_t lastOnStack(std::size_t count) const {
         if (stack_.size() - floor() < count)
@@ -165,12 +174,14 @@ private:
     void pushString(std::string_view text) { push(makeString(arena_, text)); }
     /// Python 2 has one type for text and bytes; long ones are array data.
     void pushPython2String(std::uint64_t length) {
-        return length > longestInlineBytes ? pushBytes(length) : pushString(cursor_.take(length));
+        if (length > longestInlineBytes)
+            return pushBytes(length, Variant::Python2String);
+        push(makeString(arena_, cursor_.take(length)).as(Variant::Python2String));
     }
-    void pushBytes(std::uint64_t length) {
+    void pushBytes(std::uint64_t length, Variant variant = Variant::Usual) {
         if (length <= longestInlineBytes)
-            return push(Value(arena_.make<MemoryStorage>(arena_.copy(cursor_.take(length)))));
-        push(Value(input_.range(cursor_.position(), length)));
+            return push(Value(arena_.make<MemoryStorage>(arena_.copy(cursor_.take(length)))).as(variant));
+        push(Value(input_.range(cursor_.position(), length)).as(variant));
         cursor_.skip(length);
     }
 
@@ -232,9 +243,13 @@ private:
     Value makeGlobal(std::string_view module, std::string_view name) {
         if (module.size() + name.size() > longestInlineBytes)
             throwCorrupt("the pickle names a class with an impossibly long name");
-        const std::string_view text = arena_.copy(qualifiedName(module, name));
+        const std::string qualified = qualifiedName(module, name);
+        const std::string spelled = fmt::format("{}{}\n{}\n", qualified, module, name);
+        if (std::ranges::count(spelled, '\n') != 2 || spelled.find('\0') != std::string::npos)
+            throwCorrupt("the pickle names a class with an impossible name");
+        const std::string_view text = arena_.copy(spelled).substr(0, qualified.size());
         input_.document.globals.push_back(text);
-        return {Kind::Global, text};
+        return Value(Kind::Global, text).as(Variant::Spelled);
     }
     Value readGlobal() {
         const std::string module(trimmed(cursor_.line()));
@@ -247,7 +262,10 @@ private:
             throwCorrupt("the pickle names a class with something other than text");
         push(makeGlobal(module.string(), name.string()));
     }
-    void pushExtension(std::uint32_t code) { push(makeGlobal("copyreg", fmt::format("extension_{}", code))); }
+    void pushExtension(std::uint32_t code) {
+        input_.document.unrecorded = "a class known only by a registered number";
+        push(makeGlobal("copyreg", fmt::format("extension_{}", code)));
+    }
 
     Object& pushObject(Construction construction, Value callable, Value arguments) {
         auto* object = arena_.make<Object>(arena_);
@@ -274,7 +292,10 @@ private:
     }
     void build(Value state) {
         // dill also sets the state of modules and classes, which hold nothing to show.
-        if (Object* object = top().object()) {
+        Object* object = top().object();
+        if (object == nullptr || !object->state.isNone())
+            input_.document.unrecorded = "state given to a class, or twice to one object";
+        if (object != nullptr) {
             object->state = state;
             understandState(*object, {input_, options_.bigEndian});
         }

@@ -73,6 +73,11 @@ std::uint64_t RangeStorage::available() const {
     return offset_ < present ? std::min(size_, present - offset_) : 0;
 }
 
+std::optional<FilePosition> RangeStorage::position() const {
+    const auto parent = parent_.resolved().position();
+    return parent ? std::optional(FilePosition{parent->path, parent->offset + offset_}) : std::nullopt;
+}
+
 SourcePtr RangeStorage::open(SourceCache& cache) const {
     return rangeSource(cache.open(parent_), offset_, size_);
 }

@@ -10,6 +10,11 @@ namespace cairn {
 
 class SourceCache;
 
+struct FilePosition {
+    std::string_view path;
+    std::uint64_t offset;
+};
+
 /// Says where a run of bytes is, without holding them or an open file. Lives in an `Arena`.
 class Storage {
 public:
@@ -18,6 +23,8 @@ public:
     virtual std::uint64_t available() const { return size(); }
     /// The CRC-32 that the file recorded for these bytes.
     virtual std::optional<std::uint32_t> checksum() const { return std::nullopt; }
+    /// Where the bytes lie, if they lie as they are in one piece of a file.
+    virtual std::optional<FilePosition> position() const { return std::nullopt; }
     /// The storage that this one merely names.
     virtual const Storage& resolved() const { return *this; }
 
@@ -49,6 +56,7 @@ class FileStorage final : public Storage {
 public:
     FileStorage(std::string_view path, const FileInfo& info) : path_(path), info_(info) {}
     std::uint64_t size() const override { return info_.size; }
+    std::optional<FilePosition> position() const override { return FilePosition{path_, 0}; }
 
 private:
     SourcePtr open(SourceCache& cache) const override;
@@ -76,6 +84,7 @@ public:
     std::uint64_t size() const override { return size_; }
     std::uint64_t available() const override;
     std::optional<std::uint32_t> checksum() const override { return crc_; }
+    std::optional<FilePosition> position() const override;
 
 private:
     SourcePtr open(SourceCache& cache) const override;

@@ -1,5 +1,7 @@
 #include "core/formats/value.h"
 
+#include <cstring>
+
 namespace cairn {
 namespace {
 
@@ -77,6 +79,15 @@ Value Value::operator[](std::string_view key) const {
     if (entry == nullptr)
         entry = findLast(attributes(), key);
     return entry != nullptr ? entry->value : Value();
+}
+
+std::pair<std::string_view, std::string_view> Value::spelling() const {
+    const std::string_view name = global();
+    if (variant_ != Variant::Spelled)
+        return {name.substr(0, name.rfind('.')), name.substr(name.rfind('.') + 1)};
+    const auto line = [](const char* start) { return std::string_view(start, std::strchr(start, '\n')); };
+    const std::string_view module = line(text_ + length_);
+    return {module, line(module.data() + module.size() + 1)};
 }
 
 Value makeString(Arena& arena, std::string_view text) {

@@ -12,6 +12,9 @@ enum class Kind : std::uint8_t {
 };
 // clang-format on
 
+/// Distinctions that only writing a pickle back needs.
+enum class Variant : std::uint8_t { Usual, Python2String, ByteArray, FrozenSet, Spelled };
+
 class TypedStorage;
 struct Container;
 struct Entry;
@@ -33,6 +36,16 @@ public:
     /// For String, Global ("module.name") and BigInteger (its digits). The text must live in the arena.
     Value(Kind kind, std::string_view text)
         : kind_(kind), length_(static_cast<std::uint32_t>(text.size())), text_(text.data()) {}
+
+    /// A `Spelled` global's text is followed in the arena by the module and name as pickled, each ending in a newline.
+    Value as(Variant variant) const {
+        Value value = *this;
+        value.variant_ = variant;
+        return value;
+    }
+    Variant variant() const { return variant_; }
+    /// The module and name of a global.
+    std::pair<std::string_view, std::string_view> spelling() const;
 
     Kind kind() const { return meaning().kind_; }
     bool isNone() const { return kind() == Kind::None; }
@@ -67,6 +80,7 @@ private:
     std::string_view textOf(Kind wanted) const;
 
     Kind kind_ = Kind::None;
+    Variant variant_ = Variant::Usual;
     std::uint32_t length_ = 0;
     union {
         std::int64_t integer_ = 0;

@@ -10,6 +10,9 @@ enum class ErrorCode {
     DanglingLink,
     Denied,
     Io,
+    NoSpace,
+    Exists,
+    Busy,          ///< Another Cairn is changing the folder.
     Changed,       ///< The file is no longer the one that was listed.
     Truncated,     ///< The bytes end early.
     Corrupt,       ///< The bytes contradict their format.

@@ -76,8 +76,8 @@ private Q_SLOTS:
     void tensorsGivesStatisticsOfTheFiniteValues() {
         const Scratch scratch;
         TorchFile file;
-        file.write(scratch.path("a.pt"), dict({{"w", file.tensor({0, 4, NAN, INFINITY}, {2, 2})},
-                                               {"other", list({file.tensor({NAN})})}}));
+        file.write(scratch.path("a.pt"),
+                   dict({{"w", file.tensor({0, 4, NAN, INFINITY}, {2, 2})}, {"other", list({file.tensor({NAN})})}}));
         const QJsonValue tensors = runCairn({"tensors", "a.pt", "--stats", "--json"}, scratch.path()).json()["tensors"];
         const QJsonObject stats{{"min", 0}, {"max", 4}, {"mean", 2}, {"std", 2}, {"nan", 1}, {"inf", 1}, {"zeros", 1}};
         QCOMPARE(tensors[0]["file"], "a.pt");

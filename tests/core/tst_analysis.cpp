@@ -48,7 +48,8 @@ Moments reference(const std::vector<double>& values) {
 }
 
 void compareMoments(const Moments& actual, const Moments& expected) {
-    QCOMPARE(std::tuple(actual.finite, actual.nan, actual.inf, actual.zeros), std::tuple(expected.finite, expected.nan, expected.inf, expected.zeros));
+    QCOMPARE(std::tuple(actual.finite, actual.nan, actual.inf, actual.zeros),
+             std::tuple(expected.finite, expected.nan, expected.inf, expected.zeros));
     QVERIFY(actual.min == expected.min && actual.max == expected.max);
     const long double count = std::max<std::int64_t>(expected.finite, 1);
     const long double deviation = std::sqrt(expected.squaredDeviations / count);
@@ -76,7 +77,9 @@ private Q_SLOTS:
     void everyTargetAgreesWithPlainCode_data() {
         QTest::addColumn<DType>("dtype");
         QTest::addColumn<QByteArray>("bytes");
-        const auto add = [](const char* name, DType dtype, const std::string& bytes) { QTest::newRow(name) << dtype << QByteArray::fromStdString(bytes); };
+        const auto add = [](const char* name, DType dtype, const std::string& bytes) {
+            QTest::newRow(name) << dtype << QByteArray::fromStdString(bytes);
+        };
         std::vector<std::uint16_t> everyHalf(65536 + 13);
         std::iota(everyHalf.begin(), everyHalf.end(), 0);
         add("every float16", DType::Float16, bytesOf(everyHalf));
@@ -135,13 +138,18 @@ private Q_SLOTS:
         std::iota(storage.begin(), storage.end(), 0.0F);
         MemoryTensor memory(storage, {std::ssize(storage)});
         std::mt19937 random(4);
-        const auto below = [&](std::int64_t limit) { return static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(limit)); };
+        const auto below = [&](std::int64_t limit) {
+            return static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(limit));
+        };
         for (int round = 0; round < 400; ++round) {
             std::vector<std::int64_t> shape(static_cast<std::size_t>(below(5)));
             std::vector<std::int64_t> strides(shape.size());
             std::ranges::generate(shape, [&] { return 1 + below(7); });
-            std::ranges::generate(strides, [&] { return below(std::array{2, 9, 60, 20'000}.at(static_cast<std::size_t>(below(4)))); });
-            const Tensor* view = makeView(memory.arena, DType::Float32, shape, strides, below(100), memory.tensor->storage);
+            std::ranges::generate(strides, [&] {
+                return below(std::array{2, 9, 60, 20'000}.at(static_cast<std::size_t>(below(4))));
+            });
+            const Tensor* view =
+                makeView(memory.arena, DType::Float32, shape, strides, below(100), memory.tensor->storage);
 
             std::vector<double> expected;
             for (std::int64_t element = 0; element < view->elementCount; ++element) {

@@ -30,14 +30,16 @@ std::string safetensors(const std::string& header, std::size_t dataBytes) {
     return integer(std::ssize(header)).substr(2) + header + std::string(dataBytes, '\0');
 }
 
-void forEachFixture(const std::function<void(const std::string& path, const Parser& parser, const std::string& bytes)>& visit) {
+void forEachFixture(
+    const std::function<void(const std::string& path, const Parser& parser, const std::string& bytes)>& visit) {
     for (const std::string& folder : {fixture("formats"), fixture("runs"), sample()}) {
         for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
             const std::string path = entry.path();
             if (!entry.is_regular_file() || path.ends_with("expected.json") || path.ends_with(".truth.json"))
                 continue;
             const std::string bytes = readFile(path);
-            const auto parser = std::ranges::find_if(parsers(), [&](const Parser& p) { return p.takes(fileName(path), bytes); });
+            const auto parser =
+                std::ranges::find_if(parsers(), [&](const Parser& p) { return p.takes(fileName(path), bytes); });
             if (parser != parsers().end() && !bytes.empty())
                 visit(path, *parser, bytes);
         }
@@ -59,7 +61,8 @@ private Q_SLOTS:
         };
         add("empty", "", ErrorCode::Truncated, "empty");
         add("zeros", std::string(100, '\0'), ErrorCode::Corrupt, "zeros");
-        add("pointer", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", ErrorCode::Placeholder, "Git LFS");
+        add("pointer", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", ErrorCode::Placeholder,
+            "Git LFS");
         add("page", "\n<!DOCTYPE HTML><title>Sign in</title>", ErrorCode::Placeholder, "web page");
         add("flax", "\x82\xA6params\x81", ErrorCode::Unsupported, "Flax");
         add("prose", "hello there", ErrorCode::UnknownFormat, "not a checkpoint");
@@ -68,11 +71,18 @@ private Q_SLOTS:
         add("many objects", pickle(repeated("]0", 10'000'001)), ErrorCode::Limit, "10,000,000 objects");
         add("declared string", "\x80\x04\x8D" + integer(INT64_MAX).substr(2), ErrorCode::Truncated, "truncated");
         add("declared memo", pickle("Nr\xFF\xFF\xFF\x7F"), ErrorCode::Corrupt, "memo");
-        add("declared shape", pickle(TorchFile().tensor({1}, {1LL << 40, 1LL << 40}, {0, 0})), ErrorCode::Corrupt, "no storage");
+        add("declared shape", pickle(TorchFile().tensor({1}, {1LL << 40, 1LL << 40}, {0, 0})), ErrorCode::Corrupt,
+            "no storage");
         add("declared header", integer(200'000'000).substr(2) + "{", ErrorCode::Limit, "100 MB");
         add("deep header", safetensors("{\"a\":" + repeated("[", 5000), 0), ErrorCode::Limit, "1,000 levels");
-        add("overflowing shape", safetensors(R"({"a":{"dtype":"F32","shape":[4294967296,4294967296],"data_offsets":[0,0]}})", 0), ErrorCode::Limit, "2^55");
-        add("overlap", safetensors(R"({"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]},"b":{"dtype":"U8","shape":[2],"data_offsets":[1,3]}})", 3), ErrorCode::Corrupt, "overlap");
+        add("overflowing shape",
+            safetensors(R"({"a":{"dtype":"F32","shape":[4294967296,4294967296],"data_offsets":[0,0]}})", 0),
+            ErrorCode::Limit, "2^55");
+        add("overlap",
+            safetensors(
+                R"({"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]},"b":{"dtype":"U8","shape":[2],"data_offsets":[1,3]}})",
+                3),
+            ErrorCode::Corrupt, "overlap");
     }
     void refusalsNameTheCause() {
         QFETCH(QByteArray, bytes);
@@ -100,7 +110,8 @@ private Q_SLOTS:
         VERIFY_REFUSED(parseYaml("a: &a {b: *a}\n"), ErrorCode::Limit, "100 levels");
         QVERIFY(errorOf([] { parseYaml("a: " + repeated("[", 100'000)); }));
         const Scratch scratch;
-        VERIFY_REFUSED(readYamlFile(scratch.write("h.yaml", repeated("a: 1\n", 2'000'000))), ErrorCode::Limit, "h.yaml");
+        VERIFY_REFUSED(readYamlFile(scratch.write("h.yaml", repeated("a: 1\n", 2'000'000))), ErrorCode::Limit,
+                       "h.yaml");
     }
 
     void broadcastOfAQuadrillionElementsIsSummarized() {
@@ -115,8 +126,10 @@ private Q_SLOTS:
         QCOMPARE(statistics.zeros, 500'000'000'000'000);
         QCOMPARE(statistics.finite->std, 2.0);
         const MatrixShape shape = matrixShape(tensor, Folding::FirstByRest);
-        VERIFY_REFUSED(readTile(tensor, shape, {0, 0, 0, shape.rows, shape.columns}, 10, 10), ErrorCode::Limit, "zoom in");
-        VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(1).tensor); })->what(), "overlaps itself");
+        VERIFY_REFUSED(readTile(tensor, shape, {0, 0, 0, shape.rows, shape.columns}, 10, 10), ErrorCode::Limit,
+                       "zoom in");
+        VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(1).tensor); })->what(),
+                        "overlaps itself");
     }
 
     void hundredThousandTensorsOpen() {
@@ -150,7 +163,9 @@ private Q_SLOTS:
         makeLink("nowhere", scratch.path("dangling.pt"));
         makeLink(".", scratch.path("loop"));
         // Permissions do not bind root, so they are simulated.
-        const ReadSpy spy([](const Access& access) { return access.path.ends_with("denied") || access.path.ends_with("secret.pt") ? EACCES : 0; });
+        const ReadSpy spy([](const Access& access) {
+            return access.path.ends_with("denied") || access.path.ends_with("secret.pt") ? EACCES : 0;
+        });
 
         const ScanResult result = scan(scratch.path());
         QCOMPARE(result.runs.size(), 1U);
@@ -181,12 +196,15 @@ private Q_SLOTS:
             return 0;
         });
         VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(0).tensor); })->what(), "shrank");
-        VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(0).tensor); })->what(), "changed after it was listed");
+        VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(0).tensor); })->what(),
+                        "changed after it was listed");
     }
 
     void sideFilesStayInsideTheFolder() {
         const Scratch scratch;
-        const std::string model = scratch.write("m/external.onnx", replaced(readFile(fixture("formats/onnx/external.onnx")), "external.onnx.data", "../../../etc/hosts"));
+        const std::string model =
+            scratch.write("m/external.onnx", replaced(readFile(fixture("formats/onnx/external.onnx")),
+                                                      "external.onnx.data", "../../../etc/hosts"));
         VERIFY_REFUSED(readDocument(model), ErrorCode::Corrupt, "outside its own folder");
     }
 
@@ -228,7 +246,8 @@ private Q_SLOTS:
         int replayed = 0;
         for (const Parser& parser : parsers()) {
             const std::string folder = fixture("fuzz/" + std::string(parser.name));
-            for (const FolderEntry& entry : fileInfo(folder).type == FileType::Folder ? listFolder(folder).entries : std::vector<FolderEntry>()) {
+            for (const FolderEntry& entry :
+                 fileInfo(folder).type == FileType::Folder ? listFolder(folder).entries : std::vector<FolderEntry>()) {
                 parser.exercise(fixture("runs/distributed/step-5/input"), readFile(joinPath(folder, entry.name)));
                 ++replayed;
             }

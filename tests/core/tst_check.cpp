@@ -35,9 +35,10 @@ void writeTraining(const std::string& path, int epoch, float bias, float biasAve
     const auto slot = [&](const std::vector<float>& values) { return dict({{"exp_avg", file.tensor(values)}}); };
     const std::string state = "}(" + integer(0) + slot({0, 0, 0}) + integer(1) + slot({biasAverage}) + "u";
     const std::string groups = list({dict({{"lr", real(0.1)}, {"params", list({integer(0), integer(1)})}})});
-    file.write(path, dict({{"epoch", integer(epoch)},
-                           {"model", dict({{"fc.weight", file.tensor({11.5F, 2, 3})}, {"fc.bias", file.tensor({bias})}})},
-                           {"optimizer", dict({{"state", state}, {"param_groups", groups}})}}));
+    file.write(path,
+               dict({{"epoch", integer(epoch)},
+                     {"model", dict({{"fc.weight", file.tensor({11.5F, 2, 3})}, {"fc.bias", file.tensor({bias})}})},
+                     {"optimizer", dict({{"state", state}, {"param_groups", groups}})}}));
 }
 
 void flipBitOf(const std::string& path, float value) {
@@ -96,11 +97,16 @@ private Q_SLOTS:
     void aMissingPieceIsNamed_data() {
         QTest::addColumn<QString>("run");
         QTest::addColumn<QString>("piece");
-        QTest::newRow("shard") << "huggingface-sharded-safetensors" << "model/model-00002-of-00003.safetensors";
-        QTest::newRow("bin shard") << "huggingface-sharded-bin" << "model/pytorch_model-00003-of-00003.bin";
-        QTest::newRow("chunk") << "distributed" << "step-10/__1_0.distcp";
-        QTest::newRow("metadata") << "distributed" << "step-10/.metadata";
-        QTest::newRow("rank") << "deepspeed-zero3" << "global_step10/zero_pp_rank_1_mp_rank_00_optim_states.pt";
+        QTest::newRow("shard") << "huggingface-sharded-safetensors"
+                               << "model/model-00002-of-00003.safetensors";
+        QTest::newRow("bin shard") << "huggingface-sharded-bin"
+                                   << "model/pytorch_model-00003-of-00003.bin";
+        QTest::newRow("chunk") << "distributed"
+                               << "step-10/__1_0.distcp";
+        QTest::newRow("metadata") << "distributed"
+                                  << "step-10/.metadata";
+        QTest::newRow("rank") << "deepspeed-zero3"
+                              << "global_step10/zero_pp_rank_1_mp_rank_00_optim_states.pt";
     }
     void aMissingPieceIsNamed() {
         QFETCH(QString, run);

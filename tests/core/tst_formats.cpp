@@ -43,7 +43,8 @@ void compareStatistics(const Statistics& actual, const QJsonObject& expected, do
     if (!actual.finite)
         return;
     const Statistics::Finite& finite = *actual.finite;
-    for (const auto& [name, value] : {std::pair{"min", finite.min}, {"max", finite.max}, {"mean", finite.mean}, {"std", finite.std}}) {
+    for (const auto& [name, value] :
+         {std::pair{"min", finite.min}, {"max", finite.max}, {"mean", finite.mean}, {"std", finite.std}}) {
         const double wanted = expected[name].toDouble();
         QVERIFY2(std::abs(value - wanted) <= 1e-6 * expected["std"].toDouble() + printed * std::abs(wanted),
                  qPrintable(QString("%1 is %2, not %3").arg(name).arg(value, 0, 'g', 17).arg(wanted, 0, 'g', 17)));
@@ -56,7 +57,8 @@ void compareHead(const Tensor& tensor, const QJsonArray& head) {
     ValueReader(tensor, cache).read(0, values);
     for (int i = 0; i < head.size(); ++i) {
         const double wanted = numberOf(head[i]);
-        QVERIFY2(values[i] == wanted || std::abs(values[i] - wanted) <= 3e-7 * std::abs(wanted) || (std::isnan(values[i]) && std::isnan(wanted)),
+        QVERIFY2(values[i] == wanted || std::abs(values[i] - wanted) <= 3e-7 * std::abs(wanted) ||
+                     (std::isnan(values[i]) && std::isnan(wanted)),
                  qPrintable(QString("element %1 is %2, not %3").arg(i).arg(values[i]).arg(wanted)));
     }
 }
@@ -104,7 +106,8 @@ private Q_SLOTS:
         QFETCH(QString, path);
         QFETCH(QJsonObject, expected);
         if (expected.contains("unsupported"))
-            VERIFY_REFUSED(readDocument(path.toStdString()), ErrorCode::Unsupported, expected["unsupported"].toString().toStdString());
+            VERIFY_REFUSED(readDocument(path.toStdString()), ErrorCode::Unsupported,
+                           expected["unsupported"].toString().toStdString());
         else
             compareDocument(*readDocument(path.toStdString()), expected["tensors"].toArray(), false, 1e-15);
     }
@@ -157,7 +160,8 @@ private Q_SLOTS:
         const Scratch scratch;
         COMPARE_TEXT(readDocument(scratch.copy(sample("mindspore/lenet-8_25.ckpt"), "a.pt"))->format, "mindspore");
         COMPARE_TEXT(readDocument(scratch.copy(sample("fastnlp/train/epoch_1.pkl"), "b.safetensors"))->format, "torch");
-        COMPARE_TEXT(readDocument(scratch.copy(sample("huggingface/checkpoint-150/model.safetensors"), "c"))->format, "safetensors");
+        COMPARE_TEXT(readDocument(scratch.copy(sample("huggingface/checkpoint-150/model.safetensors"), "c"))->format,
+                     "safetensors");
     }
 
     void pickledCallsStayData() {
@@ -171,8 +175,9 @@ private Q_SLOTS:
     }
 
     void python2PicklesRead() {
-        const std::string bytes = "(dp0\nS'name'\np1\nS'caf\\xc3\\xa9\\n'\np2\nsS'big'\nL-12345678901234567890123L\nsS'flag'\nI01\n"
-                                  "sS'text'\nV\\u00e9\xe9\nsS'pairs'\nccollections\nOrderedDict\n((l(lS'k'\naF0.5\naatRs.";
+        const std::string bytes =
+            "(dp0\nS'name'\np1\nS'caf\\xc3\\xa9\\n'\np2\nsS'big'\nL-12345678901234567890123L\nsS'flag'\nI01\n"
+            "sS'text'\nV\\u00e9\xe9\nsS'pairs'\nccollections\nOrderedDict\n((l(lS'k'\naF0.5\naatRs.";
         const DocumentPtr document = readDocumentFromMemory("old.pkl", bytes);
         COMPARE_TEXT(document->root["name"].string(), "café\n");
         COMPARE_TEXT(document->root["big"].digits(), "-12345678901234567890123");
@@ -186,7 +191,8 @@ private Q_SLOTS:
         TorchFile file;
         const std::string modern = file.tensor({1, 2, 6});
         const std::string arguments = modern.substr(modern.find('('), modern.size() - modern.find('(') - 1);
-        file.write(scratch.path("a.pt"), dict({{"w", "ctorch.nn.parameter\nParameter\nctorch\nFloatTensor\n)R" + arguments + "b\x85R"}}));
+        file.write(scratch.path("a.pt"),
+                   dict({{"w", "ctorch.nn.parameter\nParameter\nctorch\nFloatTensor\n)R" + arguments + "b\x85R"}}));
         const DocumentPtr document = readDocument(scratch.path("a.pt"));
         QCOMPARE(computeStatistics(*document->tensors.at(0).tensor).finite->mean, 3.0);
     }
@@ -216,12 +222,15 @@ private Q_SLOTS:
         QTest::addColumn<QByteArray>("head");
         const std::string header = R"({"w":{"dtype":"F32","shape":[2000000],"data_offsets":[0,8000000]}})";
         const std::string array = "{'descr': '<f4', 'fortran_order': False, 'shape': (2000000,), }";
-        const std::string magic = pickle("\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19") + pickle(integer(1001)) + pickle("}");
-        const std::string legacy = pickle(TorchFile().hollowTensor(2'000'000, {})) + pickle(list({text("0")})) + integer(2'000'000).substr(2);
+        const std::string magic =
+            pickle("\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19") + pickle(integer(1001)) + pickle("}");
+        const std::string legacy =
+            pickle(TorchFile().hollowTensor(2'000'000, {})) + pickle(list({text("0")})) + integer(2'000'000).substr(2);
         QTest::newRow("safetensors") << QByteArray::fromStdString(integer(std::ssize(header)).substr(2) + header);
         QTest::newRow("npy") << QByteArray::fromStdString("\x93NUMPY\x02\x01" + text(array).substr(1));
         QTest::newRow("legacy") << QByteArray::fromStdString(magic + legacy);
-        QTest::newRow("mindspore") << QByteArray::fromHex("0a9aa4e8030a01771292a4e8030880897a1207466c6f617433321a80a4e803");
+        QTest::newRow("mindspore") << QByteArray::fromHex(
+            "0a9aa4e8030a01771292a4e8030880897a1207466c6f617433321a80a4e803");
     }
     void listingReadsNoTensors() {
         QFETCH(QByteArray, head);

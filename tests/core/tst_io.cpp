@@ -49,7 +49,9 @@ private Q_SLOTS:
     }
 
     void anyEncodingAndLineEndIsNormalized() {
-        COMPARE_TEXT(normalizedText("\xEF\xBB\xBF" "a\r\nb\rc\n\x1A"), "a\nb\nc\n");
+        COMPARE_TEXT(normalizedText("\xEF\xBB\xBF"
+                                    "a\r\nb\rc\n\x1A"),
+                     "a\nb\nc\n");
         COMPARE_TEXT(normalizedText("\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\x00\xDE"s), "é\n😀");
         COMPARE_TEXT(normalizedText("\xFE\xFF\0\xE9"s), "é");
     }
@@ -64,14 +66,18 @@ private Q_SLOTS:
             const auto offset = static_cast<qsizetype>(round == 0 ? 4'900'000 : random() % 4'900'000);
             QVERIFY(source->readString(offset, 100'000) == plain.mid(offset, 100'000).toStdString());
         }
-        VERIFY_REFUSED(inflatingSource(owningSource("\xFF\xFF\xFF"), 10)->readString(0, 10), ErrorCode::Corrupt, "compressed");
+        VERIFY_REFUSED(inflatingSource(owningSource("\xFF\xFF\xFF"), 10)->readString(0, 10), ErrorCode::Corrupt,
+                       "compressed");
     }
 
     void parallelLoopsVisitEachIndexAndPassOnErrors() {
         std::atomic<std::size_t> sum = 0;
-        parallelFor(100, [&](std::size_t i, std::size_t) { parallelFor(10, [&](std::size_t j, std::size_t) { sum += 10 * i + j; }); });
+        parallelFor(100, [&](std::size_t i, std::size_t) {
+            parallelFor(10, [&](std::size_t j, std::size_t) { sum += 10 * i + j; });
+        });
         QCOMPARE(sum.load(), 999U * 1000 / 2);
-        VERIFY_REFUSED(parallelFor(100, [](std::size_t, std::size_t) { throwCorrupt("bad"); }), ErrorCode::Corrupt, "bad");
+        VERIFY_REFUSED(parallelFor(100, [](std::size_t, std::size_t) { throwCorrupt("bad"); }), ErrorCode::Corrupt,
+                       "bad");
     }
 };
 

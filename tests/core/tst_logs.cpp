@@ -61,7 +61,9 @@ private Q_SLOTS:
     void csvReadsTheSameHoweverItWasSaved_data() {
         QTest::addColumn<QByteArray>("bytes");
         const std::string clean = "epoch,step,train_loss,val_loss\n0,999,1.5,\n0,999,,0.75\n1,1999,-0.125,1e-05\n";
-        const auto add = [](const char* name, const std::string& bytes) { QTest::newRow(name) << QByteArray::fromStdString(bytes); };
+        const auto add = [](const char* name, const std::string& bytes) {
+            QTest::newRow(name) << QByteArray::fromStdString(bytes);
+        };
         add("clean", clean);
         add("CRLF and BOM", "\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n"));
         add("semicolons and decimal commas", replaced(replaced(clean, ",", ";"), ".", ","));
@@ -106,8 +108,9 @@ private Q_SLOTS:
     }
 
     void jsonLinesSurviveBlanksNanAndAHalfLine() {
-        const History history = parseJsonLinesLog(normalizedText("\xEF\xBB\xBF{\"dev\": {\"f1\": 0.5}, \"step\": 4}\r\n\r\n"
-                                                                 "{\"test\": {\"f1\": NaN}, \"step\": 4}\r\n{\"dev\": {\"f1\": 0.7"));
+        const History history =
+            parseJsonLinesLog(normalizedText("\xEF\xBB\xBF{\"dev\": {\"f1\": 0.5}, \"step\": 4}\r\n\r\n"
+                                             "{\"test\": {\"f1\": NaN}, \"step\": 4}\r\n{\"dev\": {\"f1\": 0.7"));
         COMPARE_TEXT(describe(history), "f1: nan/4=0.5;test/f1: nan/4=nan;");
         QVERIFY(history.warnings.empty());
         VERIFY_CONTAINS(parseJsonLinesLog("{\"step\": 1}\noops\n{\"step\": 2}\n").warnings.at(0), "line 2");
@@ -121,9 +124,11 @@ private Q_SLOTS:
     }
 
     void yamlKeepsTypesAndIgnoresTags() {
-        const std::string yaml = "lr: 1.0e-05\nname: '007'\nmodel:\n  deep: true\n  sizes: [1, 2]\nnet: !!python/object:a.Net {x: 1}\n"
-                                 "C:\\runs\\epoch=1.ckpt: .inf\nseed: null\n";
-        const std::string expected = "lr=1e-05;name=007;model.deep=True;model.sizes=[1, 2];net=<a.Net>;C:\\runs\\epoch=1.ckpt=inf;seed=None;";
+        const std::string yaml =
+            "lr: 1.0e-05\nname: '007'\nmodel:\n  deep: true\n  sizes: [1, 2]\nnet: !!python/object:a.Net {x: 1}\n"
+            "C:\\runs\\epoch=1.ckpt: .inf\nseed: null\n";
+        const std::string expected =
+            "lr=1e-05;name=007;model.deep=True;model.sizes=[1, 2];net=<a.Net>;C:\\runs\\epoch=1.ckpt=inf;seed=None;";
         COMPARE_TEXT(describe(parseYaml(yaml)), expected);
         COMPARE_TEXT(describe(parseYaml(normalizedText("\xEF\xBB\xBF" + replaced(yaml, "\n", "\r\n\r\n")))), expected);
         COMPARE_TEXT(describe(parseYaml(yaml + "batch_si")), expected);
@@ -134,7 +139,9 @@ private Q_SLOTS:
     void eventsAgreeWithTheCsvOfTheSameRun() {
         const std::string folder = sample("lightning/lightning_logs/version_0/");
         const auto entries = listFolder(folder).entries;
-        std::string bytes = readFile(folder + std::ranges::find_if(entries, [](const FolderEntry& e) { return contains(e.name, "tfevents"); })->name);
+        std::string bytes = readFile(folder + std::ranges::find_if(entries, [](const FolderEntry& e) {
+                                                  return contains(e.name, "tfevents");
+                                              })->name);
         const auto parse = [&] {
             const SourcePtr source = memorySource(bytes);
             return parseEventLogs({&source, 1});
@@ -156,22 +163,29 @@ private Q_SLOTS:
     }
     void trainingLogReadsWithAnyPrefix() {
         QFETCH(QString, prefix);
-        const std::string log = replaced("#   | end of valid   1 | time:  0.02s | \n#[INFO] The learning rate now is 0.015\n"
-                                         "#Evaluation on dev at Epoch 1/9. Step:6/54: \n#LossMetric: loss=tensor(-3.5)\n"
-                                         "Rouge: rouge-1={'f': 0.25, 'p': 1.0}, acc=0.5\n\n#   | end of epoch   1 | time:  0.07s | train loss: 0.125\n"
-                                         "#[INFO] Saving model to ./train/earlystop.pkl\n", "#", prefix.toStdString());
+        const std::string log =
+            replaced("#   | end of valid   1 | time:  0.02s | \n#[INFO] The learning rate now is 0.015\n"
+                     "#Evaluation on dev at Epoch 1/9. Step:6/54: \n#LossMetric: loss=tensor(-3.5)\n"
+                     "Rouge: rouge-1={'f': 0.25, 'p': 1.0}, acc=0.5\n\n#   | end of epoch   1 | time:  0.07s | train "
+                     "loss: 0.125\n"
+                     "#[INFO] Saving model to ./train/earlystop.pkl\n",
+                     "#", prefix.toStdString());
         const std::string expected = "1@6 acc=0.5 loss=3.5 lr=0.015 rouge-1/f=0.25 rouge-1/p=1 train_loss=0.125;";
         COMPARE_TEXT(describe(parseTrainingLog(log)), expected);
         COMPARE_TEXT(describe(parseTrainingLog("\xEF\xBB\xBF" + replaced(log, "\n", "\r\n\r\n"))), expected);
         COMPARE_TEXT(describe(parseTrainingLog(replaced(replaced(log, "0.", "0,"), "3.5", "3,5"))), expected);
-        COMPARE_TEXT(describe(parseTrainingLog(log + "   | end of epoch   2 | time:  0.07s | train loss: 0.1")), expected);
+        COMPARE_TEXT(describe(parseTrainingLog(log + "   | end of epoch   2 | time:  0.07s | train loss: 0.1")),
+                     expected);
         QCOMPARE(parseTrainingLog(log).earlyStop->reason, FastNlpLog::StopReason::RisingLoss);
     }
 
     void relativesOfTheTrainingLogRead() {
-        COMPARE_TEXT(describe(parseTrainingLog("   | end of epoch   3 | time: 5.00s | epoch train loss 8.7745 | \n")), "3@-1 train_loss=8.7745;");
-        COMPARE_TEXT(describe(parseTrainingLog("[2018-09-14 22:49:27,360 core INFO trainer.py:149  ] [epoch 2] dev loss=9.60, accuracy=0.25\n")),
-                     "2@-1 accuracy=0.25 loss=9.6;");
+        COMPARE_TEXT(describe(parseTrainingLog("   | end of epoch   3 | time: 5.00s | epoch train loss 8.7745 | \n")),
+                     "3@-1 train_loss=8.7745;");
+        COMPARE_TEXT(
+            describe(parseTrainingLog(
+                "[2018-09-14 22:49:27,360 core INFO trainer.py:149  ] [epoch 2] dev loss=9.60, accuracy=0.25\n")),
+            "2@-1 accuracy=0.25 loss=9.6;");
     }
 
     void namesGiveTheirFields_data() {
@@ -189,7 +203,8 @@ private Q_SLOTS:
     void namesGiveTheirFields() {
         QFETCH(QString, fields);
         const std::vector<std::string> known{"val_loss", "loss"};
-        const NameFields parsed = parseName(QTest::currentDataTag(), contains(QTest::currentDataTag(), "/") ? std::vector<std::string>() : known);
+        const NameFields parsed = parseName(
+            QTest::currentDataTag(), contains(QTest::currentDataTag(), "/") ? std::vector<std::string>() : known);
         const auto counter = [](std::optional<std::int64_t> value) { return value ? std::to_string(*value) : "-"; };
         std::string actual = counter(parsed.epoch) + " " + counter(parsed.step);
         for (const NamedNumber& metric : parsed.metrics)

@@ -131,7 +131,8 @@ private Q_SLOTS:
     }
     void folderCheckpointsShowWholeTensors() {
         QFETCH(QString, name);
-        const QJsonObject truths = readJson(fixture("runs/" + name.toStdString() + ".truth.json"))["tensors"].toObject();
+        const QJsonObject truths =
+            readJson(fixture("runs/" + name.toStdString() + ".truth.json"))["tensors"].toObject();
         QVERIFY(!truths.isEmpty());
         for (const QString& path : truths.keys()) {
             std::vector<ListedFile> files;

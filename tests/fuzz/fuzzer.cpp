@@ -22,7 +22,8 @@ extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** arguments) { // NOLI
     return 0;
 }
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) { // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
+                                      std::size_t size) { // NOLINT(readability-identifier-naming)
     // Beside real chunk files, so that distributed metadata has something to refer to.
     static const std::string path = CAIRN_SOURCE_DIR "/tests/fixtures/runs/distributed/step-5/input";
     chosen->exercise(path, {reinterpret_cast<const char*>(data), size});

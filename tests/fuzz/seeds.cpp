@@ -19,9 +19,11 @@ int main(int count, char** arguments) try {
             if (!entry.is_regular_file() || entry.file_size() > largest)
                 continue;
             const std::string bytes = cairn::openFile(entry.path()).source->readString(0, entry.file_size());
-            const auto parser = std::ranges::find_if(parsers, [&](const auto& p) { return p.takes(entry.path().filename().string(), bytes); });
+            const auto parser = std::ranges::find_if(
+                parsers, [&](const auto& p) { return p.takes(entry.path().filename().string(), bytes); });
             if (parser != parsers.end())
-                fs::copy_file(entry, out / parser->name / std::to_string(++number), fs::copy_options::overwrite_existing);
+                fs::copy_file(entry, out / parser->name / std::to_string(++number),
+                              fs::copy_options::overwrite_existing);
         }
     }
     return 0;

@@ -17,7 +17,7 @@
 /// The expression throws an `Error` with this code, whose message holds `part`.
 #define VERIFY_REFUSED(expression, errorCode, part)                                                                    \
     do {                                                                                                               \
-        const auto refusal = cairn::test::errorOf([&] { expression; }).value_or(cairn::Error(errorCode, "no error")); \
+        const auto refusal = cairn::test::errorOf([&] { expression; }).value_or(cairn::Error(errorCode, "no error"));  \
         VERIFY_CONTAINS(refusal.what(), part);                                                                         \
         QCOMPARE(refusal.code(), errorCode);                                                                           \
     } while (false)

@@ -34,7 +34,9 @@ void readValues(const Tensor& tensor) {
     const Statistics statistics = computeStatistics(tensor);
     computeHistogram(tensor, statistics, 16);
     const MatrixShape shape = matrixShape(tensor, naturalFolding(tensor));
-    readTile(tensor, shape, {shape.slices - 1, 0, 0, std::min<std::int64_t>(shape.rows, 9), std::min<std::int64_t>(shape.columns, 9)}, 4, 4);
+    readTile(tensor, shape,
+             {shape.slices - 1, 0, 0, std::min<std::int64_t>(shape.rows, 9), std::min<std::int64_t>(shape.columns, 9)},
+             4, 4);
 }
 
 void consume(const DocumentPtr& document) {
@@ -59,7 +61,8 @@ void consume(const DocumentPtr& document) {
     };
     if (std::ranges::all_of(document->tensors, isSmall))
         verify(*document);
-    for (const NamedTensor& named : std::span(document->tensors).first(std::min<std::size_t>(document->tensors.size(), 40))) {
+    for (const NamedTensor& named :
+         std::span(document->tensors).first(std::min<std::size_t>(document->tensors.size(), 40))) {
         if (isSmall(named))
             succeeds([&] { readValues(*named.tensor); });
     }
@@ -108,12 +111,17 @@ constexpr std::array all{
     Parser{"graphs", exerciseDocument, isFormat<mindirFormat, onnxFormat>},
     Parser{"mindspore", exerciseDocument, isFormat<mindsporeFormat>},
     Parser{"pickle", exerciseDocument, isFormat<pickleFormat>},
-    Parser{"events", exerciseEvents, [](std::string_view name, std::string_view) { return contains(name, "tfevents"); }},
-    Parser{"csv", exerciseText<parseCsv>, [](std::string_view name, std::string_view) { return name.ends_with(".csv"); }},
-    Parser{"yaml", exerciseText<parseYaml>, [](std::string_view name, std::string_view) { return name.ends_with(".yaml"); }},
-    Parser{"json", exerciseText<parseJsonLines>, [](std::string_view name, std::string_view) { return contains(name, ".json"); }},
-    Parser{"training_log", exerciseText<parseTrainingLog>,
-           [](std::string_view name, std::string_view) { return name.ends_with(".log") || name.starts_with("train_2"); }},
+    Parser{"events", exerciseEvents,
+           [](std::string_view name, std::string_view) { return contains(name, "tfevents"); }},
+    Parser{"csv", exerciseText<parseCsv>,
+           [](std::string_view name, std::string_view) { return name.ends_with(".csv"); }},
+    Parser{"yaml", exerciseText<parseYaml>,
+           [](std::string_view name, std::string_view) { return name.ends_with(".yaml"); }},
+    Parser{"json", exerciseText<parseJsonLines>,
+           [](std::string_view name, std::string_view) { return contains(name, ".json"); }},
+    Parser{
+        "training_log", exerciseText<parseTrainingLog>,
+        [](std::string_view name, std::string_view) { return name.ends_with(".log") || name.starts_with("train_2"); }},
 };
 
 } // namespace

@@ -23,7 +23,8 @@ std::string sample(const std::string& relative) {
 }
 
 std::string shared(const std::string& relative) {
-    const std::string path = joinPath(qEnvironmentVariable("CAIRN_SHARED", CAIRN_SOURCE_DIR "/../shared").toStdString(), relative);
+    const std::string path =
+        joinPath(qEnvironmentVariable("CAIRN_SHARED", CAIRN_SOURCE_DIR "/../shared").toStdString(), relative);
     return fs::exists(path) ? path : "";
 }
 

@@ -70,13 +70,17 @@ std::string pickle(const std::string& value) {
 std::string TorchFile::addStorage(std::uint64_t leadingZeros, const std::vector<float>& values,
                                   const std::vector<std::int64_t>& shape, const std::vector<std::int64_t>& strides) {
     const std::string key = std::to_string(records_.size());
-    records_.push_back({"data/" + key, leadingZeros, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)}});
+    records_.push_back(
+        {"data/" + key, leadingZeros, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)}});
     const auto count = static_cast<std::int64_t>(leadingZeros / sizeof(float) + values.size());
-    const std::string storage = tuple({text("storage"), "ctorch\nFloatStorage\n", text(key), text("cpu"), integer(count)}) + "Q";
-    return "ctorch._utils\n_rebuild_tensor_v2\n" + tuple({storage, integer(0), integers(shape), integers(strides), "\x89", "}"}) + "R";
+    const std::string storage =
+        tuple({text("storage"), "ctorch\nFloatStorage\n", text(key), text("cpu"), integer(count)}) + "Q";
+    return "ctorch._utils\n_rebuild_tensor_v2\n" +
+           tuple({storage, integer(0), integers(shape), integers(strides), "\x89", "}"}) + "R";
 }
 
-std::string TorchFile::tensor(const std::vector<float>& values, std::vector<std::int64_t> shape, std::vector<std::int64_t> strides) {
+std::string TorchFile::tensor(const std::vector<float>& values, std::vector<std::int64_t> shape,
+                              std::vector<std::int64_t> strides) {
     if (shape.empty())
         shape = {std::ssize(values)};
     if (strides.empty())
@@ -107,18 +111,22 @@ void TorchFile::write(const std::string& path, const std::string& root) const {
         const bool isWide = offset + size >= UINT32_MAX;
         const U32 shortSize = isWide ? UINT32_MAX : static_cast<U32>(size);
         const std::string extra = isWide ? packed(U16{1}, U16{24}, size, size, offset) : "";
-        const std::string fields = packed(U16{45}, U16{0}, U16{0}, U32{0}, crc, shortSize, shortSize, static_cast<U16>(name.size()), static_cast<U16>(extra.size()));
+        const std::string fields = packed(U16{45}, U16{0}, U16{0}, U32{0}, crc, shortSize, shortSize,
+                                          static_cast<U16>(name.size()), static_cast<U16>(extra.size()));
         file << "PK\3\4" << fields << name << extra;
         if (record.leadingZeros > 0)
             file.seekp(static_cast<std::streamoff>(record.leadingZeros), std::ios::cur);
         file << record.bytes;
         directory.append("PK\1\2" + packed(U16{45})).append(fields);
-        directory.append(packed(U16{0}, U16{0}, U16{0}, U32{0}, isWide ? UINT32_MAX : static_cast<U32>(offset))).append(name).append(extra);
+        directory.append(packed(U16{0}, U16{0}, U16{0}, U32{0}, isWide ? UINT32_MAX : static_cast<U32>(offset)))
+            .append(name)
+            .append(extra);
         offset += 4 + fields.size() + name.size() + extra.size() + size;
     }
     const U64 count = records.size();
-    file << directory << "PK\6\6" << packed(U64{44}, U16{45}, U16{45}, U64{0}, count, count, U64{directory.size()}, offset)
-         << "PK\6\7" << packed(U32{0}, offset + directory.size(), U32{1}) << "PK\5\6"
+    file << directory << "PK\6\6"
+         << packed(U64{44}, U16{45}, U16{45}, U64{0}, count, count, U64{directory.size()}, offset) << "PK\6\7"
+         << packed(U32{0}, offset + directory.size(), U32{1}) << "PK\5\6"
          << packed(U32{0}, UINT32_MAX, UINT32_MAX, UINT32_MAX, U16{0});
 }
 

@@ -33,8 +33,8 @@ private:
         std::string bytes;
     };
 
-    std::string addStorage(std::uint64_t leadingZeros, const std::vector<float>& values, const std::vector<std::int64_t>& shape,
-                           const std::vector<std::int64_t>& strides);
+    std::string addStorage(std::uint64_t leadingZeros, const std::vector<float>& values,
+                           const std::vector<std::int64_t>& shape, const std::vector<std::int64_t>& strides);
 
     std::vector<Record> records_;
 };
