@@ -90,4 +90,28 @@ std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& m
     return curves;
 }
 
+std::vector<Curve> makeCurves(const PrunePlan& plan, const std::string& selected, const std::string& folder) {
+    std::vector<RunPtr> runs;
+    std::set<std::string> leaving;
+    RunPtr lead;
+    for (const RunPlan& run : plan.runs) {
+        runs.push_back(run.run);
+        for (const PlanItem& item : run.items) {
+            if (item.action != Action::Keep)
+                leaving.insert(item.checkpoint->path);
+            if (item.checkpoint->path == selected || (!lead && item.action != Action::Keep))
+                lead = run.run;
+        }
+    }
+    if (runs.empty())
+        return {};
+    lead = lead ? lead : runs.front();
+    std::vector<Curve> curves = makeCurves(runs, lead->monitor, folder, lead->path);
+    for (Curve& curve : curves) {
+        for (Curve::Marker& marker : curve.markers)
+            marker.isLeaving = leaving.contains(marker.path);
+    }
+    return curves;
+}
+
 } // namespace cairn

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/ops/prune_plan.h"
 #include "core/runs/run.h"
 
 #include <QPointF>
@@ -16,6 +17,7 @@ struct Curve {
         std::string path;
         QString name;
         bool isBest = false;
+        bool isLeaving = false; ///< A plan removes or slims it.
     };
 
     RunPtr run;
@@ -31,5 +33,8 @@ std::vector<std::string> curveNames(std::span<const RunPtr> runs);
 /// epochs cannot share a plot, so only the curves with the axis of `leadingRun`, or else of the first, are made.
 std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder,
                               const std::string& leadingRun);
+
+/// Of the metric that ranks the selected checkpoint's run, or else the first that loses anything.
+std::vector<Curve> makeCurves(const PrunePlan& plan, const std::string& selected, const std::string& folder);
 
 } // namespace cairn

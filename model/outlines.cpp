@@ -7,13 +7,6 @@
 namespace cairn {
 namespace {
 
-OutlineRow textRow(std::initializer_list<std::string_view> cells, Tone tone = Tone::Normal, std::string key = {}) {
-    OutlineRow row{{}, tone, std::move(key), {}};
-    for (const std::string_view cell : cells)
-        row.cells << toQt(cell);
-    return row;
-}
-
 void addGroup(Outline& outline, const QString& title, Outline rows) {
     if (!rows.empty())
         outline.push_back({{title}, Tone::Heading, {}, std::move(rows)});
@@ -34,6 +27,13 @@ OutlineRow dumpRow(const Dump& dump) {
 }
 
 } // namespace
+
+OutlineRow textRow(std::initializer_list<std::string_view> cells, Tone tone, std::string key) {
+    OutlineRow row{{}, tone, std::move(key), {}};
+    for (const std::string_view cell : cells)
+        row.cells << toQt(cell);
+    return row;
+}
 
 Outline overviewOutline(const Checkpoint& checkpoint, const Details& details) {
     Outline metrics;

@@ -7,6 +7,8 @@
 /// The window's outlines. A row's key is the path of the checkpoint or dump that it leads to.
 namespace cairn {
 
+OutlineRow textRow(std::initializer_list<std::string_view> cells, Tone tone = Tone::Normal, std::string key = {});
+
 /// Name, value.
 Outline overviewOutline(const Checkpoint& checkpoint, const Details& details);
 /// Checkpoint, state, score, monitor, source.

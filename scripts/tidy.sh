@@ -15,7 +15,9 @@ stamp=$stamps/$({
 } | sha256sum | cut -c1-32)
 [[ -e $stamp ]] && exit
 
-if ! report=$(clang-tidy -p "$tree" --quiet --extra-arg=-Wno-unknown-warning-option "$source" 2>&1); then
+flags=(--quiet --extra-arg=-Wno-unknown-warning-option)
+[[ $source != core/torch/* ]] || flags+=("--extra-arg=-include$PWD/cmake/clang_libtorch_shim.h")
+if ! report=$(clang-tidy -p "$tree" "${flags[@]}" "$source" 2>&1); then
     echo "$report" >&2
     exit 1
 fi

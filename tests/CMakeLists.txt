@@ -6,8 +6,10 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC cairn_ops Qt6::Test)
 target_compile_definitions(test_support PRIVATE
   CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CAIRN_BINARY_DIR="${PROJECT_BINARY_DIR}")
-target_link_options(test_support INTERFACE
-  "LINKER:--wrap=pread,--wrap=open,--wrap=opendir,--undefined=__wrap_pread")
+foreach(call pread open opendir pwrite fsync renameat2 mkdir rmdir unlink symlink utimensat)
+  target_link_options(test_support INTERFACE "LINKER:--wrap=${call}")
+endforeach()
+target_link_options(test_support INTERFACE "LINKER:--undefined=__wrap_pread")
 
 # One QtTest program for each file in the folder, labelled with the folder's name.
 function(cairn_tests folder)

@@ -10,7 +10,7 @@
 
 namespace cairn {
 
-Banner::Banner() : text_(plainLabel("banner")) {
+Banner::Banner() : text_(plainLabel("banner")), undoButton_(new QPushButton(tr("Undo"))) {
     QPalette tinted = palette();
     tinted.setColor(QPalette::Window, isDark(tinted) ? QColor(0x5A4310) : QColor(0xFFF0C8));
     setPalette(tinted);
@@ -19,9 +19,15 @@ Banner::Banner() : text_(plainLabel("banner")) {
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(10, 4, 6, 4);
     layout->addWidget(text_, 1);
+    layout->addWidget(undoButton_);
     layout->addWidget(dismiss);
+    setName(*undoButton_, tr("Undo"));
+    connect(undoButton_, &QPushButton::clicked, this, [this] {
+        undoButton_->hide();
+        undo_();
+    });
     connect(dismiss, &QPushButton::clicked, this, &Banner::clear);
-    hide();
+    clear();
 }
 
 void Banner::add(const QString& message) {
@@ -34,7 +40,15 @@ void Banner::add(const QString& message) {
     show();
 }
 
+void Banner::report(const QString& message, std::function<void()> undo) {
+    clear();
+    add(message);
+    undo_ = std::move(undo);
+    undoButton_->setVisible(undo_ != nullptr);
+}
+
 void Banner::clear() {
+    undoButton_->hide();
     messages_.clear();
     hide();
 }

@@ -2,7 +2,10 @@
 
 #include <QFrame>
 
+#include <functional>
+
 class QLabel;
+class QPushButton;
 
 namespace cairn {
 
@@ -12,11 +15,15 @@ public:
     Banner();
 
     void add(const QString& message);
+    /// Replaces all that is on show, with an Undo button if there is an action for it.
+    void report(const QString& message, std::function<void()> undo);
     void clear();
 
 private:
     QStringList messages_;
     QLabel* text_;
+    QPushButton* undoButton_;
+    std::function<void()> undo_;
 };
 
 } // namespace cairn

@@ -58,6 +58,8 @@ void Browser::connectSession() {
     connect(&session_, &Session::runFound, this, &Browser::addRun);
     connect(&session_.scanLane(), &JobLane::busyChanged, this, [this](bool busy) {
         checkpoints_->setEmptyText(busy ? tr("Looking for checkpoints…") : tr("No checkpoints to show."));
+        if (!busy)
+            restoreSelection();
         refresh();
     });
     connect(&session_, &Session::checked, this, [this](const std::vector<RunCheck>& checks) {
@@ -89,7 +91,27 @@ void Browser::connectSelection() {
     findingsView_->onCurrentRow(this, [this](const QModelIndex&) { reveal(findingsView_->currentKey()); });
 }
 
+void Browser::restoreSelection() {
+    const auto folder = QByteArray::fromStdString(std::exchange(folderBeforeRescan_, {}));
+    if (const auto found = runs_.match(runs_.index(0, 0), KeyRole, folder, 1, Qt::MatchExactly | Qt::MatchRecursive);
+        !found.isEmpty())
+        runTree_->setCurrentIndex(found.front());
+    checkpoints_->select(std::exchange(checkpointBeforeRescan_, {}));
+}
+
+std::string Browser::folder() const {
+    return runTree_->currentKey();
+}
+
+void Browser::addContextActions(const QList<QAction*>& forFolders, const QList<QAction*>& forCheckpoints) {
+    runTree_->addActions(forFolders);
+    checkpoints_->addRowActions(forCheckpoints);
+}
+
 void Browser::startOver() {
+    const bool isRescan = std::exchange(roots_, session_.roots()) == session_.roots();
+    folderBeforeRescan_ = isRescan ? folder() : "";
+    checkpointBeforeRescan_ = isRescan && inspection_.checkpoint() != nullptr ? inspection_.checkpoint()->path : "";
     runs_.reset(session_.roots());
     findings_.setOutline({});
     showFolder({});

@@ -25,6 +25,10 @@ public:
     Browser(Session& session, Inspection& inspection, TensorPreview& preview);
     ~Browser() override;
 
+    /// The folder that is selected in the tree.
+    std::string folder() const;
+    const CheckpointPanel& checkpoints() const { return *checkpoints_; }
+    void addContextActions(const QList<QAction*>& forFolders, const QList<QAction*>& forCheckpoints);
     void checkSelectedRuns();
     void focusFilter();
     void showInspectorTab(int tab);
@@ -33,6 +37,7 @@ private:
     void connectSession();
     void connectSelection();
     void startOver();
+    void restoreSelection();
     void addRun(const RunPtr& run);
     void showFolder(const QModelIndex& index);
     void refresh();
@@ -42,6 +47,9 @@ private:
     Session& session_;
     Inspection& inspection_;
     TensorPreview& preview_;
+    std::vector<std::string> roots_;
+    std::string folderBeforeRescan_;
+    std::string checkpointBeforeRescan_;
     RunTreeModel runs_;
     OutlineModel findings_;
     QTimer refreshTimer_; ///< Spares a fast scan from redrawing the curves for every run.

@@ -21,6 +21,7 @@ CheckpointPanel::CheckpointPanel(const Session& session)
       tabs_(new QTabWidget), table_(new ItemView(sortedCheckpoints_, tr("Checkpoints"))),
       dumpTree_(new ItemView(filteredDumps_, tr("Dumps"))) {
     table_->makeSortableTable();
+    table_->setSelectionMode(QAbstractItemView::ExtendedSelection);
     setName(*tabs_, tr("Contents"));
     tabs_->setDocumentMode(true);
     tabs_->addTab(table_, tr("Checkpoints"));
@@ -128,7 +129,7 @@ bool CheckpointPanel::select(const std::string& path) {
     if (!index.isValid())
         return false;
     tabs_->setCurrentWidget(view);
-    view->setCurrentIndex(index);
+    view->selectionModel()->setCurrentIndex(index, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
     view->scrollTo(index.siblingAtColumn(view->isColumnHidden(0) ? 1 : 0));
     return true;
 }
@@ -140,6 +141,21 @@ void CheckpointPanel::selectDefault() {
         if (const Checkpoint* checkpoint = mostNotableOf(*run); checkpoint != nullptr && select(checkpoint->path))
             return;
     }
+}
+
+std::vector<Selected> CheckpointPanel::selection() const {
+    QModelIndexList rows = table_->selectionModel()->selectedRows(CheckpointModel::NameColumn);
+    std::ranges::sort(rows, {}, &QModelIndex::row);
+    std::vector<Selected> selected;
+    for (const QModelIndex& index : rows) {
+        const CheckpointModel::Row& row = checkpoints_.row(sortedCheckpoints_.mapToSource(index).row());
+        selected.push_back({row.run, row.checkpoint});
+    }
+    return selected;
+}
+
+void CheckpointPanel::addRowActions(const QList<QAction*>& actions) {
+    table_->addActions(actions);
 }
 
 void CheckpointPanel::focusFilter() {

@@ -2,6 +2,7 @@
 
 #include "model/checkpoint_model.h"
 #include "model/outline_model.h"
+#include "model/proposal.h"
 #include "model/sort_filter_model.h"
 
 #include <QWidget>
@@ -31,7 +32,11 @@ public:
     /// Selects the first run's best or latest checkpoint, unless something is selected.
     void selectDefault();
     void focusFilter();
+    /// For the table's context menu.
+    void addRowActions(const QList<QAction*>& actions);
     void setEmptyText(const QString& text);
+    /// In the order on show.
+    std::vector<Selected> selection() const;
     const std::vector<RunPtr>& runs() const { return runs_; }
 
 Q_SIGNALS:

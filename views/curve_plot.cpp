@@ -99,13 +99,18 @@ QPointF CurvePlot::pixelOf(const Curve::Marker& marker) const {
     return {x_.toPixel(marker.position.x()), y_.holds(score) ? y_.toPixel(score) : area_.top()};
 }
 
-std::optional<QPoint> CurvePlot::markerPosition(const std::string& path) const {
+const Curve::Marker* CurvePlot::markerAt(const std::string& path) const {
     for (const Curve& curve : curves_) {
         if (const auto found = std::ranges::find(curve.markers, path, &Curve::Marker::path);
             found != curve.markers.end())
-            return pixelOf(*found).toPoint();
+            return &*found;
     }
-    return std::nullopt;
+    return nullptr;
+}
+
+std::optional<QPoint> CurvePlot::markerPosition(const std::string& path) const {
+    const Curve::Marker* marker = markerAt(path);
+    return marker != nullptr ? std::optional(pixelOf(*marker).toPoint()) : std::nullopt;
 }
 
 const Curve::Marker* CurvePlot::markerNear(QPointF pixel) const {
@@ -141,6 +146,13 @@ void CurvePlot::paintMarker(QPainter& painter, const Curve::Marker& marker, cons
         painter.setPen(QPen(palette().text().color(), 1.5));
         painter.setBrush(Qt::NoBrush);
         painter.drawEllipse(centre, markerRadius + 5, markerRadius + 5);
+    }
+    if (marker.isLeaving) {
+        constexpr double reach = markerRadius + 2;
+        painter.setPen(palette().base().color());
+        painter.setBrush(toneColor(Tone::Bad, palette()));
+        return painter.drawPolygon(
+            QPolygonF({{-reach, -reach + 2}, {reach, -reach + 2}, {0, reach + 1}}).translated(centre));
     }
     if (!std::isfinite(marker.position.y())) {
         painter.setPen(QPen(color, 2));

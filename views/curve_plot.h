@@ -18,6 +18,7 @@ public:
     void setCurves(std::vector<Curve> curves);
     void setLogarithmic(bool logarithmic);
     void setSelected(const std::string& path);
+    const Curve::Marker* markerAt(const std::string& path) const;
     /// Where a checkpoint is drawn, if it is.
     std::optional<QPoint> markerPosition(const std::string& path) const;
 

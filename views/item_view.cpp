@@ -95,6 +95,8 @@ void ItemView::contextMenuEvent(QContextMenuEvent* event) {
         return;
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
+    menu->addActions(actions());
+    menu->addSeparator();
     const auto addCopy = [&](const QString& title, const QString& text) {
         if (!text.isEmpty())
             menu->addAction(title, [text] { QGuiApplication::clipboard()->setText(text); });

@@ -2,10 +2,14 @@
 
 #include "core/io/path.h"
 #include "core/io/process.h"
+#include "core/runs/summary.h"
 #include "model/qt_text.h"
 #include "views/activity_bar.h"
 #include "views/banner.h"
 #include "views/browser.h"
+#include "views/checkpoint_panel.h"
+#include "views/output_dialog.h"
+#include "views/prune_dialog.h"
 #include "views/start_page.h"
 #include "views/theme.h"
 
@@ -53,6 +57,8 @@ MainWindow::MainWindow()
     pages_->addWidget(browser_);
     pages_->currentWidget()->setFocus();
 
+    activity_->watch(changes_.lane(), tr("Changing files…"));
+    connect(&changes_, &Changes::finished, this, &MainWindow::showOutcome);
     activity_->watch(session_.scanLane(), tr("Scanning…"));
     activity_->watch(session_.checkLane(), tr("Checking every byte…"));
     activity_->watch(inspection_.tensors.lane(), tr("Computing statistics…"));
@@ -66,6 +72,7 @@ MainWindow::MainWindow()
 
 MainWindow::~MainWindow() {
     // The views refer to this window's models, which would otherwise go first.
+    qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
     delete activity_;
     delete centralWidget();
 }
@@ -97,8 +104,6 @@ void MainWindow::addMenus() {
     for (int tab = 0; tab < tabs.size(); ++tab)
         needingPaths_.push_back(
             add(view, tabs[tab], tr("Ctrl+%1").arg(tab + 1), [this, tab] { browser_->showInspectorTab(tab); }));
-    for (QAction* action : needingPaths_)
-        action->setEnabled(false);
 
     add(menuBar()->addMenu(tr("&Help")), tr("&About Cairn"), {}, [this] {
         QMessageBox::about(
@@ -109,7 +114,77 @@ void MainWindow::addMenus() {
     QToolBar* tools = addToolBar(tr("Tools"));
     tools->setMovable(false);
     tools->addActions({openFolder, rescan, check});
+    addChangingActions(*runs, *check, *tools);
+    for (QAction* action : needingPaths_)
+        action->setEnabled(false);
     pages_->addWidget(new StartPage(*openFolder, *openSamples));
+}
+
+void MainWindow::addChangingActions(QMenu& runs, QAction& check, QToolBar& tools) {
+    const auto add = [this](QMenu& menu, const QString& text, const QString& keys, const auto& action) {
+        QAction* added = needingPaths_.emplace_back(menu.addAction(text, QKeySequence(keys)));
+        connect(added, &QAction::triggered, this, action);
+        return added;
+    };
+    runs.addSeparator();
+    QAction* prune = add(runs, tr("&Prune…"), tr("Ctrl+P"), [this] {
+        if (const auto& shown = browser_->checkpoints().runs(); !shown.empty())
+            (new PruneDialog(browser_->folder(), metricsOf(shown), changes_, this))->open();
+    });
+    QAction* repair = add(runs, tr("R&epair…"), tr("Ctrl+Shift+P"), [this] {
+        if (const std::string folder = browser_->folder(); !folder.empty())
+            openPlan(
+                tr("Repair"), tr("Repair"), [folder](const Task& task) { return proposeRepair(folder, task); }, false);
+    });
+    add(runs, tr("&Undo the Last Change…"), tr("Ctrl+Z"), [this] {
+        openPlan(
+            tr("Undo"), tr("Undo"), [roots = session_.roots()](const Task& task) { return proposeUndo(roots, task); },
+            false);
+    });
+    QAction* trash = add(runs, tr("&Trash…"), tr("Ctrl+T"), [this] {
+        openPlan(
+            tr("Trash"), tr("Empty the Trash"),
+            [roots = session_.roots()](const Task& task) { return proposePurge(roots, task); }, true);
+    });
+
+    auto* checkpoints = new QMenu(tr("&Checkpoints"), this);
+    menuBar()->insertMenu(menuBar()->actions().at(2), checkpoints);
+    const QList<QAction*> outputs{
+        add(*checkpoints, tr("&Export…"), tr("Ctrl+E"), [this] { openOutput(OutputKind::Export); }),
+        add(*checkpoints, tr("&Resave…"), tr("Ctrl+R"), [this] { openOutput(OutputKind::Resave); }),
+        add(*checkpoints, tr("&Average…"), tr("Ctrl+M"), [this] { openOutput(OutputKind::Average); })};
+    tools.addSeparator();
+    tools.addActions({prune, trash});
+    tools.addSeparator();
+    tools.addActions(outputs);
+    browser_->addContextActions({&check, prune, repair}, outputs);
+}
+
+void MainWindow::openPlan(const QString& title, const QString& verb, std::function<Proposal(const Task&)> make,
+                          bool isDestructive) {
+    auto* dialog = new PlanDialog(title, verb, changes_, this);
+    if (isDestructive)
+        dialog->setDestructive();
+    dialog->propose(std::move(make));
+    dialog->open();
+}
+
+void MainWindow::openOutput(OutputKind kind) {
+    std::vector<Selected> selection = browser_->checkpoints().selection();
+    if (selection.size() < (kind == OutputKind::Average ? 2U : 1U))
+        return banner_->report(kind == OutputKind::Average ? tr("Select two or more checkpoints, with Ctrl or Shift.")
+                                                           : tr("Select a checkpoint first."),
+                               {});
+    (new OutputDialog(kind, std::move(selection), changes_, this))->open();
+}
+
+void MainWindow::showOutcome(const ChangeOutcome& outcome) {
+    if (outcome.needsRescan)
+        session_.reload();
+    std::function<void()> undo;
+    if (!outcome.undoFolder.empty())
+        undo = [this, folder = outcome.undoFolder] { changes_.start(undoWork(folder)); };
+    banner_->report(toQt(outcome.message), std::move(undo));
 }
 
 void MainWindow::askForPaths(QFileDialog::FileMode mode) {
@@ -142,13 +217,14 @@ void MainWindow::showOpened() {
 void MainWindow::stop() {
     if (session_.scanLane().isBusy())
         banner_->add(tr("The scan was stopped, so this list is incomplete. F5 starts it again."));
+    changes_.stop();
     session_.stop();
     inspection_.tensors.stop();
 }
 
 bool MainWindow::isBusy() const {
-    return session_.scanLane().isBusy() || session_.checkLane().isBusy() || inspection_.lane().isBusy() ||
-           inspection_.tensors.lane().isBusy();
+    return changes_.lane().isBusy() || session_.scanLane().isBusy() || session_.checkLane().isBusy() ||
+           inspection_.lane().isBusy() || inspection_.tensors.lane().isBusy();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/inspection.h"
+#include "model/proposal.h"
 #include "model/session.h"
 #include "model/tensor_preview.h"
 
@@ -21,7 +22,7 @@ public:
     ~MainWindow() override;
 
     void open(std::vector<std::string> paths);
-    /// Whether a scan, a check or the reading of a checkpoint is under way.
+    /// Whether a scan, a check, a change or the reading of a checkpoint is under way.
     bool isBusy() const;
 
 protected:
@@ -31,12 +32,18 @@ protected:
 private:
     void addMenus();
     void askForPaths(QFileDialog::FileMode mode);
+    void addChangingActions(QMenu& runs, QAction& check, QToolBar& tools);
+    void openPlan(const QString& title, const QString& verb, std::function<Proposal(const Task&)> make,
+                  bool isDestructive);
+    void openOutput(OutputKind kind);
+    void showOutcome(const ChangeOutcome& outcome);
     void showOpened();
     void stop();
 
     Session session_;
     Inspection inspection_;
     TensorPreview preview_;
+    Changes changes_;
     QStackedWidget* pages_;
     Banner* banner_;
     Browser* browser_;

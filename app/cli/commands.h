@@ -1,6 +1,9 @@
 #pragma once
 
 #include "core/io/task.h"
+#include "core/ops/export.h"
+#include "core/ops/prune_plan.h"
+#include "core/ops/resave.h"
 #include "core/runs/ranking.h"
 
 namespace cairn::cli {
@@ -18,6 +21,16 @@ struct Options {
     bool all = false;
     std::string match;
     std::size_t depth = 3;
+
+    bool applies = false;
+    bool isDryRun = false;
+    bool isPermanent = false;
+    bool forces = false;
+    bool inPlace = false;
+    PruneRules rules;
+    ExportOptions exporting;
+    ResaveOptions resaving;
+    std::size_t best = 0;
 };
 
 ExitCode runLs(const Options& options, const Task& task);
@@ -25,5 +38,13 @@ ExitCode runBest(const Options& options, const Task& task);
 ExitCode runShow(const Options& options, const Task& task);
 ExitCode runTensors(const Options& options, const Task& task);
 ExitCode runCheck(const Options& options, const Task& task);
+
+ExitCode runPrune(const Options& options, const Task& task);
+ExitCode runUndo(const Options& options, const Task& task);
+ExitCode runPurge(const Options& options, const Task& task);
+ExitCode runRepair(const Options& options, const Task& task);
+ExitCode runExport(const Options& options, const Task& task);
+ExitCode runResave(const Options& options, const Task& task);
+ExitCode runAverage(const Options& options, const Task& task);
 
 } // namespace cairn::cli

@@ -1,21 +1,9 @@
 #include "core/analysis/value_reader.h"
 
-#include "core/io/process.h"
+#include "core/analysis/torch_library.h"
 
 namespace cairn {
 namespace {
-
-const torchlib::Api& torchApi() {
-    static const torchlib::Api* const api = [] {
-        try {
-            void* entry = loadSymbol(installedPath("lib/cairn/libcairn_torch.so"), "cairnTorchApi");
-            return reinterpret_cast<decltype(&cairnTorchApi)>(entry)();
-        } catch (const Error& error) {
-            throw Error(error.code(), "this tensor needs LibTorch, which did not load: " + error.cause());
-        }
-    }();
-    return *api;
-}
 
 TensorReader partReader(const Tensor& part, SourceCache& cache) {
     TensorReader reader(part, ElementLayout::rowMajor(part), cache);

@@ -31,6 +31,8 @@ struct Document {
     std::vector<Record> embedded;    ///< Torch files that hold a tensor's chunks, and have checksums of their own.
     std::vector<std::string_view> globals; ///< Every class and function that its pickles name.
     int pickleProtocol = -1;
+    bool isBigEndian = false;     ///< Of the storages in a torch archive.
+    std::string_view refusedForm; ///< What `torch.load(weights_only=True)` refuses here, besides classes and protocol.
     std::string_view
         unrecorded; ///< Something in its pickle that `root` does not hold, so that a rewrite would lose it.
     Arena arena;

@@ -29,6 +29,20 @@ std::vector<std::int64_t> parseShape(std::string_view text) {
     return shape;
 }
 
+/// Of strings, dates and records: the sum of the widths in type codes such as '<U5'. 0 where objects make it a pickle.
+std::uint64_t leastItemBytes(std::string_view description) {
+    std::uint64_t bytes = 0;
+    for (const std::string_view code : split(description, '\'')) {
+        if (code == "|O")
+            return 0;
+        if (code.size() > 2 && contains("<>|", code.substr(0, 1)))
+            bytes += static_cast<std::uint64_t>(std::clamp<std::int64_t>(
+                         parseInteger(code.substr(2, code.find('[') - 2)).value_or(0), 0, INT32_MAX)) *
+                     (code[1] == 'U' ? 4 : 1);
+    }
+    return bytes;
+}
+
 Value readNpy(const FormatInput& input) {
     const SourcePtr source = input.open();
     Cursor cursor(*source, 0, 256);
@@ -46,10 +60,14 @@ Value readNpy(const FormatInput& input) {
     if (code == "|O")
         return readPickle(cursor, input);
     const auto type = parseNumpyType(code);
-    if (!type)
-        return makeString(input.arena(), trimmed(header));
-
     const auto shape = parseShape(valueAfter(header, "shape"));
+    if (!type) {
+        if (const std::uint64_t least = leastItemBytes(description);
+            least > 0 && static_cast<std::uint64_t>(elementCount(shape)) > cursor.remaining() / least)
+            input.noteFault(FaultKind::Truncated, "truncated");
+        return makeString(input.arena(), trimmed(header));
+    }
+
     const std::uint64_t size = bytesFor(type->dtype, elementCount(shape));
     if (size > cursor.remaining())
         input.noteFault(FaultKind::Truncated, "truncated");

@@ -6,23 +6,33 @@
 
 namespace cairn {
 
+namespace {
+
+using enum DType;
+using Code = std::pair<std::string_view, DType>;
+constexpr std::array<Code, 14> codes{{{"b1", Bool},
+                                      {"i1", Int8},
+                                      {"i2", Int16},
+                                      {"i4", Int32},
+                                      {"i8", Int64},
+                                      {"u1", UInt8},
+                                      {"u2", UInt16},
+                                      {"u4", UInt32},
+                                      {"u8", UInt64},
+                                      {"f2", Float16},
+                                      {"f4", Float32},
+                                      {"f8", Float64},
+                                      {"c8", Complex64},
+                                      {"c16", Complex128}}};
+
+} // namespace
+
+std::string_view numpyCodeOf(DType dtype) {
+    const auto* found = std::ranges::find(codes, dtype, &Code::second);
+    return found == codes.end() ? "" : found->first;
+}
+
 std::optional<NumpyType> parseNumpyType(std::string_view text) {
-    using enum DType;
-    using Code = std::pair<std::string_view, DType>;
-    constexpr std::array<Code, 14> codes{{{"b1", Bool},
-                                          {"i1", Int8},
-                                          {"i2", Int16},
-                                          {"i4", Int32},
-                                          {"i8", Int64},
-                                          {"u1", UInt8},
-                                          {"u2", UInt16},
-                                          {"u4", UInt32},
-                                          {"u8", UInt64},
-                                          {"f2", Float16},
-                                          {"f4", Float32},
-                                          {"f8", Float64},
-                                          {"c8", Complex64},
-                                          {"c16", Complex128}}};
     const bool bigEndian = text.starts_with('>');
     if (!text.empty() && contains("<>|=", text.substr(0, 1)))
         text.remove_prefix(1);

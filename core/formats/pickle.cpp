@@ -179,6 +179,8 @@ private:
         push(makeString(arena_, cursor_.take(length)).as(Variant::Python2String));
     }
     void pushBytes(std::uint64_t length, Variant variant = Variant::Usual) {
+        if (input_.document.pickleProtocol == 3 && input_.document.refusedForm.empty())
+            input_.document.refusedForm = "the bytes of pickle protocol 3";
         if (length <= longestInlineBytes)
             return push(Value(arena_.make<MemoryStorage>(arena_.copy(cursor_.take(length)))).as(variant));
         push(Value(input_.range(cursor_.position(), length)).as(variant));

@@ -25,14 +25,19 @@ char takeCharacter(std::string_view& text) {
     return first;
 }
 
-/// Hexadecimal, since converting to decimal takes quadratic time.
-std::string hexadecimalDigits(std::string_view bytes, bool negative) {
-    std::string magnitude(bytes);
-    bool carry = negative;
-    for (char& byte : magnitude) {
-        byte = static_cast<char>((negative ? ~byte : byte) + (carry ? 1 : 0));
+/// In two's complement, lowest byte first.
+std::string negated(std::string bytes) {
+    bool carry = true;
+    for (char& byte : bytes) {
+        byte = static_cast<char>(~byte + (carry ? 1 : 0));
         carry = carry && byte == 0;
     }
+    return bytes;
+}
+
+/// Hexadecimal, since converting to decimal takes quadratic time.
+std::string hexadecimalDigits(std::string_view bytes, bool negative) {
+    const std::string magnitude = negative ? negated(std::string(bytes)) : std::string(bytes);
     std::string digits;
     for (std::size_t i = magnitude.size(); i-- > 0;)
         fmt::format_to(std::back_inserter(digits), "{:02x}", static_cast<unsigned char>(magnitude[i]));
@@ -62,6 +67,31 @@ Value decodePickleLong(Arena& arena, std::string_view bytes) {
     std::int64_t value = negative ? -1 : 0;
     bytes.copy(reinterpret_cast<char*>(&value), bytes.size());
     return Value(value);
+}
+
+std::string encodePickleLong(std::string_view digits) {
+    const bool negative = digits.starts_with('-');
+    digits.remove_prefix(negative ? 1 : 0);
+    std::string bytes;
+    if (digits.starts_with("0x")) {
+        for (digits.remove_prefix(2); !digits.empty(); digits.remove_suffix(std::min<std::size_t>(2, digits.size()))) {
+            std::string_view pair = digits.substr(digits.size() - std::min<std::size_t>(2, digits.size()));
+            bytes += static_cast<char>(takeHex(pair, pair.size()));
+        }
+    } else if (digits.size() > 4300) {
+        throw Error(ErrorCode::Limit, "an integer is longer than Python's limit of 4,300 digits");
+    }
+    for (const char digit : digits) {
+        auto carry = static_cast<unsigned>(digit - '0');
+        for (char& byte : bytes) {
+            carry += static_cast<unsigned char>(byte) * 10U;
+            byte = static_cast<char>(carry);
+            carry >>= 8;
+        }
+        bytes.append(carry != 0 ? 1 : 0, static_cast<char>(carry));
+    }
+    bytes += '\0';
+    return negative ? negated(bytes) : bytes;
 }
 
 std::string unquotePickleString(std::string_view text) {
@@ -100,9 +130,10 @@ std::string decodeRawUnicode(std::string_view text) {
 }
 
 std::string qualifiedName(std::string_view module, std::string_view name) {
-    if (module == "__builtin__")
+    if (module == "__builtin__") {
         module = "builtins";
-    else if (module == "copy_reg")
+        name = name == "xrange" ? "range" : name == "unicode" ? "str" : name == "long" ? "int" : name;
+    } else if (module == "copy_reg")
         module = "copyreg";
     return fmt::format("{}.{}", module, name);
 }

@@ -9,6 +9,8 @@ namespace cairn {
 Value parsePickleInteger(Arena& arena, std::string_view text);
 /// Little-endian two's complement of any length.
 Value decodePickleLong(Arena& arena, std::string_view bytes);
+/// The bytes from which `decodePickleLong` would make a big integer with these digits.
+std::string encodePickleLong(std::string_view digits);
 /// A Python 2 string's `repr`.
 std::string unquotePickleString(std::string_view text);
 /// Python's raw-unicode-escape, to UTF-8.

@@ -4,9 +4,8 @@
 #include "core/io/text.h"
 
 namespace cairn {
-namespace {
 
-bool isAllowed(std::string_view global) {
+bool isAcceptedGlobal(std::string_view global) {
     const std::string_view module = global.substr(0, global.rfind('.'));
     const std::string_view name = global.substr(global.rfind('.') + 1);
     if (module == "torch._utils")
@@ -24,11 +23,9 @@ bool isAllowed(std::string_view global) {
                             "torch.serialization._get_layout", "torch._tensor._rebuild_from_type_v2"});
 }
 
-} // namespace
-
 std::vector<std::string_view> refusedGlobals(const Document& document) {
     std::vector<std::string_view> refused;
-    std::ranges::copy_if(document.globals, std::back_inserter(refused), std::not_fn(isAllowed));
+    std::ranges::copy_if(document.globals, std::back_inserter(refused), std::not_fn(isAcceptedGlobal));
     return refused;
 }
 

@@ -10,4 +10,7 @@ std::vector<std::string_view> refusedGlobals(const Document& document);
 /// A list of the known ones, so a clean result is no proof of safety.
 bool runsCommands(std::string_view global);
 
+/// Whether `torch.load(weights_only=True)` knows this class or function.
+bool isAcceptedGlobal(std::string_view global);
+
 } // namespace cairn

@@ -8,6 +8,27 @@
 namespace cairn {
 namespace {
 
+using enum DType;
+using Class = std::pair<std::string_view, DType>;
+constexpr std::array<Class, 18> classes{{{"FloatStorage", Float32},
+                                         {"BFloat16Storage", BFloat16},
+                                         {"HalfStorage", Float16},
+                                         {"LongStorage", Int64},
+                                         {"DoubleStorage", Float64},
+                                         {"IntStorage", Int32},
+                                         {"ShortStorage", Int16},
+                                         {"CharStorage", Int8},
+                                         {"ByteStorage", UInt8},
+                                         {"UntypedStorage", UInt8},
+                                         {"BoolStorage", Bool},
+                                         {"ComplexFloatStorage", Complex64},
+                                         {"ComplexDoubleStorage", Complex128},
+                                         {"QInt8Storage", QInt8},
+                                         {"QUInt8Storage", QUInt8},
+                                         {"QInt32Storage", QInt32},
+                                         {"QUInt4x2Storage", QUInt4},
+                                         {"QUInt2x4Storage", QUInt2}}};
+
 /// Protocol 0 writes an id as `str(tuple)`: "('storage', <class 'torch.FloatStorage'>, '0', 'cpu', 12)".
 Value parseTextId(std::string_view text, Arena& arena) {
     const auto quoted = split(text, '\'');
@@ -38,30 +59,15 @@ std::optional<DType> torchDType(Value global) {
 }
 
 DType storageDType(std::string_view className) {
-    using enum DType;
-    using Class = std::pair<std::string_view, DType>;
-    constexpr std::array<Class, 18> classes{{{"FloatStorage", Float32},
-                                             {"BFloat16Storage", BFloat16},
-                                             {"HalfStorage", Float16},
-                                             {"LongStorage", Int64},
-                                             {"DoubleStorage", Float64},
-                                             {"IntStorage", Int32},
-                                             {"ShortStorage", Int16},
-                                             {"CharStorage", Int8},
-                                             {"ByteStorage", UInt8},
-                                             {"UntypedStorage", UInt8},
-                                             {"BoolStorage", Bool},
-                                             {"ComplexFloatStorage", Complex64},
-                                             {"ComplexDoubleStorage", Complex128},
-                                             {"QInt8Storage", QInt8},
-                                             {"QUInt8Storage", QUInt8},
-                                             {"QInt32Storage", QInt32},
-                                             {"QUInt4x2Storage", QUInt4},
-                                             {"QUInt2x4Storage", QUInt2}}};
     const auto* found = std::ranges::find(classes, className.substr(className.rfind('.') + 1), &Class::first);
     if (found == classes.end())
         throwCorrupt("a storage has the unknown class " + shortened(className, 100));
     return found->second;
+}
+
+std::string_view storageClassOf(DType dtype) {
+    const auto* found = std::ranges::find(classes, dtype, &Class::second);
+    return found == classes.end() ? "" : found->first;
 }
 
 std::uint64_t storageBytes(DType dtype, std::int64_t count) {

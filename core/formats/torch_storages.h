@@ -10,6 +10,8 @@ namespace cairn {
 std::optional<DType> torchDType(Value global);
 /// Of a class such as `torch.FloatStorage` or `torch.cuda.HalfStorage`. Throws on others.
 DType storageDType(std::string_view className);
+/// Empty for the newer dtypes, whose tensors view a storage of bytes.
+std::string_view storageClassOf(DType dtype);
 /// Packed quantized storages count bytes; the others count elements.
 std::uint64_t storageBytes(DType dtype, std::int64_t count);
 

@@ -135,6 +135,9 @@ private:
 
 } // namespace
 
-const Format torchTarFormat{"torch", recognises, [](const FormatInput& input) { return TarCheckpoint(input).read(); }};
+const Format torchTarFormat{"torch", recognises, [](const FormatInput& input) {
+                                input.document.refusedForm = "the tar container";
+                                return TarCheckpoint(input).read();
+                            }};
 
 } // namespace cairn

@@ -36,6 +36,8 @@ public:
         bigEndian_ =
             byteOrder != nullptr && byteOrder->size() == 3 && input_.cache.open(*byteOrder)->readString(0, 3) == "big";
 
+        if (input_.embedding == 0)
+            input_.document.isBigEndian = bigEndian_;
         const Value root = unpickle(*pickle, storages_);
         if (!directory)
             recoverStorages();
@@ -98,8 +100,10 @@ private:
 
     /// Freezing a TorchScript module turns its weights into constants, which its code calls `CONSTANTS.c0` and so on.
     void attachConstants(Value root, Value constants) const {
-        if (input_.embedding == 0)
+        if (input_.embedding == 0) {
             input_.document.format = "torchscript";
+            input_.document.refusedForm = "TorchScript archives";
+        }
         if (root.object() == nullptr || constants.items().empty())
             return;
         Arena& arena = input_.arena();

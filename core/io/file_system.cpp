@@ -2,6 +2,7 @@
 
 #include "core/io/error.h"
 #include "core/io/path.h"
+#include "core/io/posix.h"
 #include "core/io/text.h"
 
 #include <algorithm>
@@ -15,48 +16,6 @@
 
 namespace cairn {
 namespace {
-
-[[noreturn]] void throwSystemError(const std::string& path, int number = errno) {
-    switch (number) {
-    case ENOENT:
-    case ENOTDIR:
-        throw Error(ErrorCode::NotFound, "no such file or folder", path);
-    case EACCES:
-    case EPERM:
-        throw Error(ErrorCode::Denied, "permission denied", path);
-    default:
-        throw Error(ErrorCode::Io, lowercase(std::generic_category().message(number)), path);
-    }
-}
-
-FileInfo toInfo(const struct stat& status) {
-    constexpr std::int64_t nanoseconds = 1'000'000'000;
-    constexpr std::int64_t lastSecond = INT64_MAX / nanoseconds - 1;
-    FileType type = FileType::Special;
-    if (S_ISREG(status.st_mode))
-        type = FileType::Regular;
-    else if (S_ISDIR(status.st_mode))
-        type = FileType::Folder;
-    return {type,
-            type == FileType::Regular ? static_cast<std::uint64_t>(status.st_size) : 0,
-            std::clamp<std::int64_t>(status.st_mtim.tv_sec, 0, lastSecond) * nanoseconds + status.st_mtim.tv_nsec,
-            {status.st_dev, status.st_ino}};
-}
-
-class Descriptor {
-public:
-    explicit Descriptor(int number) : number_(number) {}
-    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-    Descriptor& operator=(Descriptor&&) = delete;
-    ~Descriptor() {
-        if (number_ >= 0)
-            ::close(number_);
-    }
-    int number() const { return number_; }
-
-private:
-    int number_;
-};
 
 /// `pread` rather than `mmap`, which raises SIGBUS when a trainer truncates the file.
 class FileSource final : public ByteSource {
@@ -98,6 +57,24 @@ FolderEntry describe(int folder, const dirent& raw) {
     return entry;
 }
 
+template <class Visit>
+FileId readFolder(const std::string& path, Visit visit) {
+    const std::unique_ptr<DIR, void (*)(DIR*)> folder(::opendir(path.c_str()), [](DIR* open) { ::closedir(open); });
+    struct stat status {};
+    if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0)
+        throwSystemError(path);
+    for (;;) {
+        errno = 0;
+        const dirent* raw = ::readdir(folder.get());
+        if (raw == nullptr && errno != 0)
+            throwSystemError(path);
+        if (raw == nullptr)
+            return toInfo(status).id;
+        if (const std::string_view name = raw->d_name; name != "." && name != "..")
+            visit(::dirfd(folder.get()), *raw);
+    }
+}
+
 } // namespace
 
 FileInfo fileInfo(const std::string& path) {
@@ -109,25 +86,27 @@ FileInfo fileInfo(const std::string& path) {
     throwSystemError(path);
 }
 
-FolderListing listFolder(const std::string& path) {
-    const std::unique_ptr<DIR, void (*)(DIR*)> folder(::opendir(path.c_str()), [](DIR* open) { ::closedir(open); });
+std::optional<EntryInfo> entryInfo(const std::string& path) {
     struct stat status {};
-    if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0)
+    if (::lstat(path.c_str(), &status) == 0)
+        return EntryInfo{toInfo(status), S_ISLNK(status.st_mode), status.st_nlink};
+    if (errno != ENOENT && errno != ENOTDIR)
         throwSystemError(path);
-    FolderListing listing{toInfo(status).id, {}};
-    for (;;) {
-        errno = 0;
-        const dirent* raw = ::readdir(folder.get());
-        if (raw == nullptr && errno != 0)
-            throwSystemError(path);
-        if (raw == nullptr)
-            break;
-        const std::string_view name = raw->d_name;
-        if (name != "." && name != "..")
-            listing.entries.push_back(describe(::dirfd(folder.get()), *raw));
-    }
+    return std::nullopt;
+}
+
+FolderListing listFolder(const std::string& path) {
+    FolderListing listing;
+    listing.id =
+        readFolder(path, [&](int folder, const dirent& raw) { listing.entries.push_back(describe(folder, raw)); });
     std::ranges::sort(listing.entries, naturalLess, &FolderEntry::name);
     return listing;
+}
+
+std::vector<std::string> listNames(const std::string& path) {
+    std::vector<std::string> names;
+    readFolder(path, [&](int, const dirent& raw) { names.emplace_back(raw.d_name); });
+    return names;
 }
 
 std::optional<std::string> linkTarget(const std::string& path) {

@@ -8,6 +8,8 @@
 
 namespace cairn {
 
+constexpr std::int64_t nanosecondsPerSecond = 1'000'000'000;
+
 enum class FileType { Regular, Folder, Special, Missing };
 
 /// Equal for every name of one file.
@@ -24,6 +26,13 @@ struct FileInfo {
     std::int64_t modifiedNs = 0;
     FileId id;
     bool operator==(const FileInfo&) const = default;
+};
+
+/// Describes a link itself, as `Special`.
+struct EntryInfo {
+    FileInfo file;
+    bool isLink = false;
+    std::uint64_t hardLinks = 1;
 };
 
 struct FolderEntry {
@@ -44,7 +53,11 @@ struct OpenFile {
 
 /// Throws only where the answer cannot be known, as below a denied folder.
 FileInfo fileInfo(const std::string& path);
+/// Nothing where the path does not exist.
+std::optional<EntryInfo> entryInfo(const std::string& path);
 FolderListing listFolder(const std::string& path);
+/// In no order, and without looking at any entry.
+std::vector<std::string> listNames(const std::string& path);
 /// The text of a symbolic link, or nothing for any other path.
 std::optional<std::string> linkTarget(const std::string& path);
 /// Refuses anything but a regular file, without blocking on a FIFO.

@@ -19,6 +19,8 @@ constexpr std::uint64_t yamlBytes = 8 * mebibyte;
 constexpr std::size_t yamlValues = 100'000;
 constexpr std::uint64_t jsonBytes = 256 * mebibyte;
 constexpr std::uint64_t logBytes = 1024 * mebibyte;
+/// A broadcast tensor can describe far more than any disk holds.
+constexpr std::uint64_t outputBytes = std::uint64_t{1} << 42;
 constexpr std::size_t folderDepth = 200;
 /// Views whose elements overlap in storage can be far larger than their file.
 constexpr std::int64_t overlappingElements = std::int64_t{1} << 28;

@@ -62,4 +62,11 @@ void ProtoMessage::appendIntegers(const ProtoField& field, std::vector<std::int6
         throwCorrupt("a list of numbers is longer than it can be");
 }
 
+std::string encodeVarint(std::uint64_t value) {
+    std::string bytes;
+    for (; value >= 0x80; value >>= 7)
+        bytes += static_cast<char>(value | 0x80);
+    return bytes + static_cast<char>(value);
+}
+
 } // namespace cairn

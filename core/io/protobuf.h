@@ -21,6 +21,7 @@ struct ProtoField {
 };
 
 std::uint64_t readVarint(Cursor& cursor);
+std::string encodeVarint(std::uint64_t value);
 
 /// Walks one protobuf message without a schema, fetching only the payloads that are asked for. A payload may claim
 /// to pass the end of the source: moving beyond it then throws `Truncated`, so what precedes the cut can be read.

@@ -119,12 +119,16 @@ private:
                 add(document.path, {}, ProblemKind::Unsafe,
                     fmt::format("loading it without weights_only=True would call {}, which can run a command", global));
         }
+        if (!document.refusedForm.empty())
+            verdict_.refusedForm = document.refusedForm;
         if (document.format != "torch" && document.format != "pickle")
             return;
         for (const std::string_view global : refusedGlobals(document))
             verdict_.refusedClasses.emplace_back(global);
-        if (document.pickleProtocol != 2 && document.pickleProtocol != 3)
-            verdict_.refusedProtocol = document.pickleProtocol;
+        if (document.refusedForm.empty() && document.pickleProtocol != 2 && document.pickleProtocol != 3)
+            verdict_.refusedForm = document.pickleProtocol < 0
+                                       ? "pickle protocol 0 or 1"
+                                       : fmt::format("pickle protocol {}", document.pickleProtocol);
     }
 
     const Checkpoint& checkpoint_;
@@ -174,9 +178,8 @@ void conclude(RunCheck& check) {
 
 std::string Verdict::describeRefusal() const {
     std::vector<std::string> reasons = refusedClasses;
-    if (refusedProtocol)
-        reasons.push_back(*refusedProtocol < 0 ? "pickle protocol 0 or 1"
-                                               : fmt::format("pickle protocol {}", *refusedProtocol));
+    if (!refusedForm.empty())
+        reasons.push_back(refusedForm);
     return reasons.empty() ? "" : fmt::format("torch.load(weights_only=True) refuses {}", fmt::join(reasons, ", "));
 }
 
@@ -221,7 +224,7 @@ std::vector<std::string> RunCheck::remarks() const {
 Verdict checkCheckpoint(const Checkpoint& checkpoint, const Task& task) {
     if (checkpoint.status() != Status::Link)
         return CheckpointChecker(checkpoint, task).run();
-    Verdict verdict{checkpoint.path, {}, {}, std::nullopt, false};
+    Verdict verdict{checkpoint.path, {}, {}, {}, false};
     if (checkpoint.problem)
         verdict.findings.push_back({checkpoint.path, {}, checkpoint.problem->kind, checkpoint.problem->message});
     return verdict;

@@ -23,7 +23,7 @@ struct Verdict {
     std::vector<Finding> findings;
     /// What `torch.load(weights_only=True)` would refuse. Common in sound files, so these are not findings.
     std::vector<std::string> refusedClasses;
-    std::optional<int> refusedProtocol;
+    std::string refusedForm; ///< Its container or pickle protocol.
     bool hasChecksums = false;
 
     bool isSound() const { return findings.empty(); }

@@ -5,6 +5,7 @@
 #include "core/runs/details.h"
 #include "core/runs/ranking.h"
 #include "core/runs/read_checkpoint.h"
+#include "core/runs/scan.h"
 #include "core/runs/summary.h"
 
 #include <fmt/format.h>
@@ -124,6 +125,15 @@ Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where) {
     return {run,
             notable,
             {notable == bestOf(*run) ? "showing the run's best checkpoint" : "showing the run's newest checkpoint"}};
+}
+
+Choice chooseCheckpoint(const std::string& path, const Task& task) {
+    Choice choice = chooseToShow(scan(path, {}, task.silent()).runs, path);
+    if (const std::string& target = choice.checkpoint->linkTarget; !target.empty() && target != path)
+        return chooseCheckpoint(target, task);
+    for (std::string& remark : choice.remarks)
+        remark = "taking" + remark.substr(remark.find(' ')) + ", " + choice.checkpoint->name;
+    return choice;
 }
 
 } // namespace cairn

@@ -28,13 +28,7 @@ BestKRecord::BestKRecord(Run& run) : run_(run) {
 }
 
 Checkpoint* BestKRecord::resolve(std::string_view recordedPath) const {
-    const std::string path = portablePath(recordedPath);
-    for (std::string_view tail = path; !tail.empty();
-         tail.remove_prefix(std::min(tail.find('/'), tail.size() - 1) + 1)) {
-        if (const auto found = byName_.find(tail); found != byName_.end())
-            return found->second;
-    }
-    return nullptr;
+    return findByLastComponents(byName_, recordedPath);
 }
 
 void BestKRecord::add(std::string_view recordedPath, const std::string& monitor, std::optional<double> score,

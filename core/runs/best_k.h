@@ -1,10 +1,23 @@
 #pragma once
 
+#include "core/io/path.h"
 #include "core/runs/run.h"
 
 #include <unordered_map>
 
 namespace cairn {
+
+/// Looks a recorded path up among checkpoint names, by the longest end that is one.
+template <class Map>
+typename Map::mapped_type findByLastComponents(const Map& byName, std::string_view recordedPath) {
+    const std::string path = portablePath(recordedPath);
+    for (std::string_view tail = path; !tail.empty();
+         tail.remove_prefix(std::min(tail.find('/'), tail.size() - 1) + 1)) {
+        if (const auto found = byName.find(tail); found != byName.end())
+            return found->second;
+    }
+    return nullptr;
+}
 
 /// Builds `Run::bestK`. A recorded path is only a hint: after a copy it names the original's file, so it is
 /// resolved by its last components, inside the run.

@@ -10,8 +10,8 @@ namespace {
 
 /// Folders that are large and never hold runs, and Cairn's own.
 bool isPassedOver(std::string_view name) {
-    return isOneOf(name, {".git", ".hg", ".svn", ".cairn", ".ipynb_checkpoints", "__pycache__", "__MACOSX",
-                          "node_modules", "site-packages", "dist-packages"});
+    return name.starts_with(".cairn") || isOneOf(name, {".git", ".hg", ".svn", ".ipynb_checkpoints", "__pycache__",
+                                                        "__MACOSX", "node_modules", "site-packages", "dist-packages"});
 }
 
 } // namespace

@@ -99,20 +99,8 @@ void sortByAge(Run& run) {
 }
 
 const Checkpoint* bestOf(const Run& run) {
-    const Checkpoint* best = nullptr;
-    double bestScore = 0;
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        const auto score = checkpoint.score(run.monitor);
-        if (!run.mode || !score || !std::isfinite(*score) || checkpoint.status() != Status::Ok)
-            continue;
-        const bool outlasts = best != nullptr && *score == bestScore && checkpoint.step == best->step &&
-                              isRollingName(best->name) && !isRollingName(checkpoint.name);
-        if (best == nullptr || isBetter(*score, bestScore, *run.mode) || outlasts) {
-            best = &checkpoint;
-            bestScore = *score;
-        }
-    }
-    return best;
+    const auto ranked = rankedBy(run, run.monitor, run.mode);
+    return ranked.empty() ? nullptr : ranked.front();
 }
 
 const Checkpoint* latestOf(const Run& run) {
@@ -135,6 +123,24 @@ const Checkpoint* mostNotableOf(const Run& run) {
             return checkpoint;
     }
     return run.checkpoints.empty() ? nullptr : &run.checkpoints.back();
+}
+
+std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metric, std::optional<Mode> mode) {
+    std::vector<const Checkpoint*> rows;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (mode && checkpoint.status() == Status::Ok && std::isfinite(checkpoint.score(metric).value_or(NAN)))
+            rows.push_back(&checkpoint);
+    }
+    std::ranges::stable_sort(rows, {}, [&](const Checkpoint* row) {
+        return std::tuple(row->score(metric).value_or(0) * (mode == Mode::Max ? -1 : 1), row->step,
+                          isRollingName(row->name));
+    });
+    return rows;
+}
+
+bool isCopyOf(const Checkpoint& rolling, const Checkpoint& other) {
+    return (rolling.epoch || rolling.step) && rolling.epoch == other.epoch && rolling.step == other.step &&
+           isRollingName(rolling.name);
 }
 
 } // namespace cairn

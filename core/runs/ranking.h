@@ -29,4 +29,9 @@ const Checkpoint* mostNotableOf(const Run& run);
 /// Whether the name is one that a trainer keeps overwriting, such as `last.ckpt`.
 bool isRollingName(std::string_view name);
 
+/// The whole checkpoints with a finite score, best first. Empty without a direction.
+std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metric, std::optional<Mode> mode);
+/// Whether one is merely the other saved again under a rolling name.
+bool isCopyOf(const Checkpoint& rolling, const Checkpoint& other);
+
 } // namespace cairn

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace cairn {
 
@@ -73,6 +74,15 @@ std::vector<std::string> monitorsOf(std::span<const RunPtr> runs) {
     }
     std::ranges::stable_sort(monitors, std::greater(), [&](const std::string& name) { return users[name]; });
     return monitors;
+}
+
+std::vector<std::string> metricsOf(std::span<const RunPtr> runs) {
+    std::set<std::string> names;
+    for (const RunPtr& run : runs) {
+        for (std::string& name : run->metricNames())
+            names.insert(std::move(name));
+    }
+    return {names.begin(), names.end()};
 }
 
 } // namespace cairn

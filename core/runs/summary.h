@@ -16,6 +16,8 @@ std::string summarize(std::span<const RunPtr> runs);
 std::string shortLabel(const Run& run, const std::string& folder);
 /// The monitors of the runs, the most widely used first.
 std::vector<std::string> monitorsOf(std::span<const RunPtr> runs);
+/// Every metric that any checkpoint has, by name.
+std::vector<std::string> metricsOf(std::span<const RunPtr> runs);
 /// "torch, 194.4 kB, 14,696 parameters, can resume training"
 std::string summarize(const Checkpoint& checkpoint);
 

@@ -1,4 +1,7 @@
-add_library(cairn_torch MODULE tensor_maths.cpp api.h)
+add_library(cairn_torch MODULE script.cpp tensor_maths.cpp api.h functions.h)
 target_link_libraries(cairn_torch PRIVATE cairn_settings torch_cpu)
 target_include_directories(cairn_torch SYSTEM PRIVATE ${TORCH_INCLUDE_DIRS})
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND Torch_VERSION VERSION_LESS 2)
+  target_compile_options(cairn_torch PRIVATE -include "${PROJECT_SOURCE_DIR}/cmake/clang_libtorch_shim.h")
+endif()
 install(TARGETS cairn_torch LIBRARY DESTINATION lib/cairn)

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 /// What `libcairn_torch` offers. It is loaded on first use, because linking LibTorch would add a quarter of a
@@ -38,10 +39,25 @@ struct ChannelScales {
     std::int64_t run = 1; ///< How many consecutive elements share a channel.
 };
 
+struct ScriptInput {
+    std::vector<std::int64_t> shape;
+    std::string dtype;
+};
+
+struct ScriptOutput {
+    std::vector<std::int64_t> shape;
+    bool isFinite;
+};
+
 struct Api {
     /// Replaces the integer codes of the row-major elements from `first` onwards by their float32 values.
     void (*dequantize)(std::span<double> codes, std::int64_t first, const ChannelScales& channels);
     SparseElements (*coalesce)(const SparseInput& input);
+    std::vector<double> (*meanOfRows)(std::span<const double> values, std::int64_t rows);
+    /// 1 for each of the `count` values that are nearest to zero, chosen as `torch.nn.utils.prune` chooses them.
+    std::vector<std::uint8_t> (*findSmallest)(std::span<double> values, std::int64_t count);
+    /// Runs a TorchScript file in evaluation mode, on inputs of all ones.
+    std::vector<ScriptOutput> (*runScript)(const std::string& path, std::span<const ScriptInput> inputs);
 };
 
 } // namespace cairn::torchlib

@@ -1,4 +1,4 @@
-#include "core/torch/api.h"
+#include "core/torch/functions.h"
 
 #include <ATen/ATen.h>
 
@@ -112,10 +112,21 @@ void dequantize(std::span<double> codes, std::int64_t first, const ChannelScales
     values.copy_((values - zeroPoints).to(at::kFloat) * scales.to(at::kFloat));
 }
 
+std::vector<double> meanOfRows(std::span<const double> values, std::int64_t rows) {
+    return toVector<double>(wrap(values).reshape({rows, -1}).mean(0));
+}
+
+std::vector<std::uint8_t> findSmallest(std::span<double> values, std::int64_t count) {
+    const at::Tensor magnitudes = at::from_blob(values.data(), {std::ssize(values)}, at::kDouble).abs_();
+    const at::Tensor chosen = std::get<1>(magnitudes.topk(count, 0, false, false));
+    return toVector<std::uint8_t>(at::zeros({std::ssize(values)}, at::kByte).index_fill_(0, chosen, 1));
+}
+
 } // namespace
 } // namespace cairn::torchlib
 
 const cairn::torchlib::Api* cairnTorchApi() {
-    static constexpr cairn::torchlib::Api api{cairn::torchlib::dequantize, cairn::torchlib::coalesce};
+    using namespace cairn::torchlib;
+    static constexpr Api api{dequantize, coalesce, meanOfRows, findSmallest, runScript};
     return &api;
 }

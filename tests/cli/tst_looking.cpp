@@ -68,7 +68,7 @@ private Q_SLOTS:
     void showDescribesOneCheckpoint() {
         const Outcome outcome = onSamples({"show", bestPath});
         QCOMPARE(outcome.code, 0);
-        for (const char* part : {"learning rate", "Hyperparameters", "Best-k", "optimizer", "state_dict"})
+        for (const char* part : {"learning_rate", "Hyperparameters", "Best-k", "optimizer", "state_dict"})
             VERIFY_CONTAINS(outcome.output, part);
         QVERIFY(!onSamples({"show", bestPath, "--json"}).json().isEmpty());
     }

@@ -6,7 +6,7 @@
 #include "core/runs/scan.h"
 #include "tests/support/assertions.h"
 #include "tests/support/exercise.h"
-#include "tests/support/read_spy.h"
+#include "tests/support/file_spy.h"
 #include "tests/support/torch_writer.h"
 
 #include <filesystem>
@@ -163,7 +163,7 @@ private Q_SLOTS:
         makeLink("nowhere", scratch.path("dangling.pt"));
         makeLink(".", scratch.path("loop"));
         // Permissions do not bind root, so they are simulated.
-        const ReadSpy spy([](const Access& access) {
+        const FileSpy spy([](const Access& access) {
             return access.path.ends_with("denied") || access.path.ends_with("secret.pt") ? EACCES : 0;
         });
 
@@ -190,7 +190,7 @@ private Q_SLOTS:
         file.write(path, file.tensor(std::vector<float>(500'000, 1)));
         const DocumentPtr document = readDocument(path);
         int reads = 0;
-        const ReadSpy spy([&](const Access& access) {
+        const FileSpy spy([&](const Access& access) {
             if (access.bytes > 0 && ++reads == 3)
                 std::filesystem::resize_file(path, 1000);
             return 0;

@@ -6,7 +6,6 @@
 #include "tests/support/torch_writer.h"
 
 #include <cmath>
-#include <cstring>
 
 using namespace cairn;
 using namespace cairn::test;
@@ -30,25 +29,6 @@ std::string findingsOf(const std::string& path) {
     return lines;
 }
 
-void writeTraining(const std::string& path, int epoch, float bias, float biasAverage) {
-    TorchFile file;
-    const auto slot = [&](const std::vector<float>& values) { return dict({{"exp_avg", file.tensor(values)}}); };
-    const std::string state = "}(" + integer(0) + slot({0, 0, 0}) + integer(1) + slot({biasAverage}) + "u";
-    const std::string groups = list({dict({{"lr", real(0.1)}, {"params", list({integer(0), integer(1)})}})});
-    file.write(path,
-               dict({{"epoch", integer(epoch)},
-                     {"model", dict({{"fc.weight", file.tensor({11.5F, 2, 3})}, {"fc.bias", file.tensor({bias})}})},
-                     {"optimizer", dict({{"state", state}, {"param_groups", groups}})}}));
-}
-
-void flipBitOf(const std::string& path, float value) {
-    editFile(path, [&](std::string& bytes) {
-        std::string pattern(sizeof value, '\0');
-        std::memcpy(pattern.data(), &value, sizeof value);
-        bytes.at(bytes.find(pattern)) ^= 1;
-    });
-}
-
 } // namespace
 
 class CheckTest : public QObject {
@@ -63,15 +43,15 @@ private Q_SLOTS:
 
     void aFlippedBitNamesItsTensor() {
         const Scratch scratch;
-        writeTraining(scratch.path("a.pt"), 1, 0, 0);
+        writeTraining(scratch.path("a.pt"), {.epoch = 1});
         COMPARE_TEXT(findingsOf(scratch.path()), "");
-        flipBitOf(scratch.path("a.pt"), 11.5F);
+        flipWeightBit(scratch.path("a.pt"));
         COMPARE_TEXT(findingsOf(scratch.path()), "a.pt|model.fc.weight|checksum|its data fails its CRC checksum\n");
     }
 
     void zeroChecksumsMeanNone() {
         const Scratch scratch;
-        writeTraining(scratch.path("a.pt"), 1, 0, 0);
+        writeTraining(scratch.path("a.pt"), {.epoch = 1});
         editFile(scratch.path("a.pt"), [](std::string& bytes) {
             for (const auto& [signature, offset] : {std::pair{"PK\1\2", 16}, {"PK\3\4", 14}}) {
                 for (auto at = bytes.find(signature); at != std::string::npos; at = bytes.find(signature, at + 1))
@@ -146,9 +126,9 @@ private Q_SLOTS:
 
     void theFirstBadSlotIsNamedAfterItsParameter() {
         const Scratch scratch;
-        writeTraining(scratch.path("e1.pt"), 1, 0, 0);
-        writeTraining(scratch.path("e2.pt"), 2, 0, INFINITY);
-        writeTraining(scratch.path("e3.pt"), 3, NAN, NAN);
+        writeTraining(scratch.path("e1.pt"), {.epoch = 1});
+        writeTraining(scratch.path("e2.pt"), {.epoch = 2, .biasAverage = INFINITY});
+        writeTraining(scratch.path("e3.pt"), {.epoch = 3, .bias = NAN, .biasAverage = NAN});
         VERIFY_CONTAINS(findingsOf(scratch.path()), "e2.pt|optimizer.state.1.exp_avg|");
         VERIFY_CONTAINS(findingsOf(scratch.path()), "1 Inf among 1 value, in the optimizer state of model.fc.bias");
         const RunCheck check = checkRun(scratch.path());
@@ -180,9 +160,9 @@ private Q_SLOTS:
 
     void resumingPassesOverDamageThatOnlyAFullReadShows() {
         const Scratch scratch;
-        writeTraining(scratch.path("e1.pt"), 1, 0, 0);
-        writeTraining(scratch.path("e2.pt"), 2, 0, 0);
-        flipBitOf(scratch.path("e2.pt"), 11.5F);
+        writeTraining(scratch.path("e1.pt"), {.epoch = 1});
+        writeTraining(scratch.path("e2.pt"), {.epoch = 2});
+        flipWeightBit(scratch.path("e2.pt"));
         COMPARE_TEXT(chooseResumable(scan(scratch.path()).runs, scratch.path()).checkpoint->name, "e1.pt");
         COMPARE_TEXT(checkRun(fixture("runs/lightning-weights-only")).resumeFrom, "");
     }

@@ -5,7 +5,7 @@
 #include "core/ops/check.h"
 #include "core/runs/claim.h"
 #include "tests/support/assertions.h"
-#include "tests/support/read_spy.h"
+#include "tests/support/file_spy.h"
 #include "tests/support/torch_writer.h"
 
 #include <QJsonArray>
@@ -207,7 +207,7 @@ private Q_SLOTS:
         std::atomic<std::uint64_t> bytesRead = 0;
         DocumentPtr document;
         {
-            const ReadSpy spy([&](const Access& access) { return bytesRead += access.bytes, 0; });
+            const FileSpy spy([&](const Access& access) { return bytesRead += access.bytes, 0; });
             document = readDocument(scratch.path("big.pt"));
         }
         QVERIFY(bytesRead > 0 && bytesRead < 50'000);
@@ -237,7 +237,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string path = scratch.write("w", head.toStdString() + std::string(8'000'000, '\0'));
         std::uint64_t bytesRead = 0;
-        const ReadSpy spy([&](const Access& access) { return bytesRead += access.bytes, 0; });
+        const FileSpy spy([&](const Access& access) { return bytesRead += access.bytes, 0; });
         const DocumentPtr document = readDocument(path);
         QVERIFY(!document->fault);
         QCOMPARE(document->tensors.at(0).tensor->elementCount, 2'000'000);

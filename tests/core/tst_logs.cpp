@@ -118,7 +118,7 @@ private Q_SLOTS:
 
     void jsonKeepsNanInsideStringsAsText() {
         Arena arena;
-        const Value root = parseJson(R"({"a": "NaN \" Infinity", "b": -Infinity})", arena);
+        const Value root = parseJson("{\"a\": \"NaN \\\" Infinity\", \"b\": -Infinity}", arena);
         COMPARE_TEXT(root["a"].string(), "NaN \" Infinity");
         QCOMPARE(root["b"].number(), std::optional(-HUGE_VAL));
     }

@@ -3,7 +3,7 @@
 #include "core/runs/details.h"
 #include "core/runs/scan.h"
 #include "tests/support/assertions.h"
-#include "tests/support/read_spy.h"
+#include "tests/support/file_spy.h"
 #include "tests/support/torch_writer.h"
 
 #include <QDir>
@@ -185,7 +185,7 @@ private Q_SLOTS:
         file.write(scratch.path("big.pt"),
                    dict({{"epoch", integer(3)}, {"model", dict({{"w", file.hollowTensor(100'000'000, {1})}})}}));
         std::atomic<std::uint64_t> bytesRead = 0;
-        const ReadSpy spy([&](const Access& access) {
+        const FileSpy spy([&](const Access& access) {
             bytesRead += access.bytes;
             return 0;
         });
@@ -231,7 +231,7 @@ private Q_SLOTS:
         const Details details = readDetails(*run, best);
         COMPARE_TEXT(valueOf(details.trainState, "epoch"), "9");
         VERIFY_CONTAINS(valueOf(details.trainState, "optimizer"), "Adam");
-        QVERIFY(valueOf(details.trainState, "learning rate") != "absent");
+        QVERIFY(valueOf(details.trainState, "learning_rate") != "absent");
         QVERIFY(valueOf(details.hyperparameters, "lr") != "absent");
         std::uint64_t total = 0;
         for (const std::uint64_t bytes : details.sectionBytes)

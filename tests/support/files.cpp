@@ -4,6 +4,9 @@
 #include "core/io/path.h"
 #include "core/io/text.h"
 
+#include "core/io/checksum.h"
+#include "core/io/stamp.h"
+
 #include <QJsonDocument>
 
 #include <cmath>
@@ -68,6 +71,27 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
     for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
         text.replace(at, from.size(), to);
     return text;
+}
+
+std::string describeTree(const std::string& folder) {
+    std::string lines;
+    const Stamp stamp(folder);
+    for (const auto& [path, entry] : stamp.entries()) {
+        const bool isFile = entry.file.type == FileType::Regular;
+        if (path != folder)
+            lines += path.substr(folder.size()) + " " + std::to_string(entry.file.modifiedNs) + " " +
+                     (isFile ? std::to_string(crc32Of(readFile(path))) : linkTarget(path).value_or("")) + "\n";
+    }
+    return lines;
+}
+
+std::string namesIn(const std::string& folder) {
+    std::string names;
+    for (const FolderEntry& entry : listFolder(folder).entries) {
+        if (!entry.name.starts_with('.'))
+            names += (names.empty() ? "" : " ") + entry.name;
+    }
+    return names;
 }
 
 QJsonObject readJson(const std::string& path) {

@@ -25,6 +25,10 @@ void renamePath(const std::string& from, const std::string& to);
 void makeFolder(const std::string& path);
 void makeLink(const std::string& target, const std::string& path);
 std::string replaced(std::string text, std::string_view from, std::string_view to);
+/// A line for everything below a folder: its name, content and modification time.
+std::string describeTree(const std::string& folder);
+/// The names in a folder, in natural order, between spaces. Hidden ones are left out.
+std::string namesIn(const std::string& folder);
 QJsonObject readJson(const std::string& path);
 /// Also takes "nan", "inf" and "-inf".
 double numberOf(const QJsonValue& value);
@@ -35,6 +39,9 @@ std::optional<Error> errorOf(const std::function<void()>& action);
 /// A folder that is removed afterwards.
 class Scratch {
 public:
+    /// Qt cannot remove names that are not UTF-8.
+    ~Scratch() { removePath(path()); }
+
     std::string path(const std::string& relative = {}) const;
     std::string write(const std::string& relative, std::string_view bytes) const;
     /// Copies a file or tree, keeping links as links.

@@ -130,4 +130,26 @@ void TorchFile::write(const std::string& path, const std::string& root) const {
          << packed(U32{0}, UINT32_MAX, UINT32_MAX, UINT32_MAX, U16{0});
 }
 
+void writeTraining(const std::string& path, const Training& training) {
+    TorchFile file;
+    const auto slot = [&](const std::vector<float>& values) { return dict({{"exp_avg", file.tensor(values)}}); };
+    std::vector<std::pair<std::string, std::string>> root{
+        {"epoch", integer(training.epoch)},
+        {"step", integer(10 * training.epoch)},
+        {"model", dict({{"fc.weight", file.tensor({11.5F, 2, 3})}, {"fc.bias", file.tensor({training.bias})}})}};
+    if (training.loss)
+        root.emplace_back("val_loss", real(*training.loss));
+    if (training.hasOptimizer) {
+        const std::string state = "}(" + integer(0) + slot({0, 0, 0}) + integer(1) + slot({training.biasAverage}) + "u";
+        const std::string groups = list({dict({{"lr", real(0.1)}, {"params", list({integer(0), integer(1)})}})});
+        root.emplace_back("optimizer", dict({{"state", state}, {"param_groups", groups}}));
+    }
+    file.write(path, dict(root));
+}
+
+void flipWeightBit(const std::string& path) {
+    const std::string firstWeight{"\x00\x00\x38\x41", 4};
+    editFile(path, [&](std::string& bytes) { bytes.at(bytes.find(firstWeight)) ^= 1; });
+}
+
 } // namespace cairn::test

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,5 +39,18 @@ private:
 
     std::vector<Record> records_;
 };
+
+struct Training {
+    int epoch = 0; ///< The step is ten times this.
+    std::optional<double> loss;
+    float bias = 0;
+    float biasAverage = 0; ///< In the optimizer's state.
+    bool hasOptimizer = true;
+};
+
+/// A home-made checkpoint of one layer, `model.fc`.
+void writeTraining(const std::string& path, const Training& training);
+/// Damages its `fc.weight` in a way that only the checksum shows.
+void flipWeightBit(const std::string& path);
 
 } // namespace cairn::test

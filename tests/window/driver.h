@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/roles.h"
-#include "tests/support/read_spy.h"
+#include "tests/support/file_spy.h"
 #include "views/main_window.h"
 
 #include <QAbstractItemModelTester>
@@ -40,7 +40,8 @@ public:
 
     static void watchModelsIn(QWidget& widget) {
         for (const auto* view : widget.findChildren<QAbstractItemView*>()) {
-            new QAbstractItemModelTester(view->model(), &widget);
+            // Qt's tester would fetch from inside a reset, and then blame the model for it.
+            (new QAbstractItemModelTester(view->model(), &widget))->setUseFetchMore(false);
             if (const auto* proxy = qobject_cast<QAbstractProxyModel*>(view->model()))
                 new QAbstractItemModelTester(proxy->sourceModel(), &widget);
         }
@@ -109,7 +110,7 @@ private:
     }
 
     std::atomic<int> guiAccesses_ = 0;
-    ReadSpy spy_;
+    FileSpy spy_;
 
 public:
     MainWindow window; ///< Last, so that its threads end before the spy does.

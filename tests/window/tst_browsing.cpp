@@ -33,7 +33,7 @@ private Q_SLOTS:
         QVERIFY(driver.row("Checkpoints", "latest").isValid());
         QCOMPARE(driver.label("inspector title"), "epoch=9-val_loss=0.29.ckpt");
         QVERIFY(driver.row("Overview", "Adam").isValid());
-        QVERIFY(driver.row("Overview", "learning rate").isValid());
+        QVERIFY(driver.row("Overview", "learning_rate").isValid());
         QVERIFY(driver.row("Best-k record", "present").isValid());
         QVERIFY(driver.row("Raw tree", "state_dict").isValid());
 

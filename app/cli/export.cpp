@@ -1,0 +1,111 @@
+#include "app/cli/commands.h"
+#include "app/cli/run_output.h"
+#include "app/cli/terminal.h"
+#include "core/io/display.h"
+#include "core/ops/average.h"
+#include "core/ops/choose.h"
+
+#include <fmt/format.h>
+
+namespace cairn::cli {
+namespace {
+
+void printPlan(const OutputPlan& plan, bool all) {
+    constexpr std::size_t linesShown = 8;
+    Table table;
+    for (const char* title : {"plan", "name", "detail"})
+        table.addColumn(title);
+    for (const Effect effect : {Effect::Lost, Effect::LeftOut, Effect::Rename, Effect::Cast, Effect::Change}) {
+        std::size_t count = 0;
+        for (const PlanLine& line : plan.lines) {
+            if (line.effect == effect && (++count <= linesShown || all || effect == Effect::Lost))
+                table.addRow(
+                    {Cell(nameOf(effect), effect == Effect::Lost ? Style::Bad : Style::Plain), line.name, line.detail});
+        }
+        if (count > linesShown && !all && effect != Effect::Lost)
+            table.addRow({"", Cell(fmt::format("and {} more", count - linesShown), Style::Faint),
+                          Cell("--all lists them", Style::Faint)});
+    }
+    if (!plan.lines.empty())
+        table.print();
+    for (const std::string& note : plan.notes)
+        printLine(note);
+}
+
+void printJson(const OutputPlan& plan, bool isWritten, const std::vector<std::string>& remarks) {
+    JsonWriter json;
+    json.beginObject()
+        .field("applied", isWritten)
+        .field("bytes", plan.bytes())
+        .field("tensors", plan.tensorCount)
+        .key("files")
+        .beginArray();
+    for (const OutputFile& file : plan.files)
+        json.beginObject().field("path", file.path).field("bytes", file.bytes).end();
+    json.end().key("plan").beginArray();
+    for (const PlanLine& line : plan.lines)
+        json.beginObject()
+            .field("action", nameOf(line.effect))
+            .field("name", line.name)
+            .field("detail", line.detail)
+            .end();
+    json.end().list("notes", plan.notes).list("remarks", remarks).end();
+}
+
+ExitCode showAndWrite(const OutputPlan& plan, const Options& options, const Task& task) {
+    requireWritable(plan, options.forces);
+    if (!options.json)
+        printPlan(plan, options.all);
+    const OutputReport report = options.isDryRun ? OutputReport() : writeOutput(plan, options.forces, task);
+    std::ranges::for_each(report.warnings, complain);
+    if (options.json) {
+        printJson(plan, !options.isDryRun, report.all());
+        return done;
+    }
+    for (const std::string& line : report.trial)
+        printLine(line);
+    printLine(
+        fmt::format("{} {}: {}.", options.isDryRun ? "Would write" : "Wrote", plan.files.front().path, plan.summary()));
+    if (plan.inPlace && !options.isDryRun)
+        printLine("The original is in the trash under " + plan.inPlace->root +
+                  " until `cairn purge`, and `cairn undo` brings it back.");
+    return done;
+}
+
+Choice choose(const std::string& path, const Task& task) {
+    Choice choice = chooseCheckpoint(path, task);
+    std::ranges::for_each(choice.remarks, complain);
+    return choice;
+}
+
+} // namespace
+
+ExitCode runExport(const Options& options, const Task& task) {
+    return showAndWrite(planExport(*choose(options.paths.front(), task).checkpoint, options.exporting, task), options,
+                        task);
+}
+
+ExitCode runResave(const Options& options, const Task& task) {
+    if (options.resaving.output.empty() && !options.inPlace)
+        throw Error(ErrorCode::Usage, "say where to write: -o OUT, or --in-place");
+    return showAndWrite(planResave(*choose(options.paths.front(), task).checkpoint, options.resaving, task), options,
+                        task);
+}
+
+ExitCode runAverage(const Options& options, const Task& task) {
+    std::vector<RunPtr> runs;
+    std::vector<const Checkpoint*> checkpoints;
+    if (options.best > 0) {
+        runs = scanAndWarn(options, task).runs;
+        checkpoints = bestSound(runs, options.best, task);
+    } else {
+        for (const std::string& path : options.paths) {
+            const Choice choice = choose(path, task);
+            runs.push_back(choice.run);
+            checkpoints.push_back(choice.checkpoint);
+        }
+    }
+    return showAndWrite(planAverage(checkpoints, options.exporting, task), options, task);
+}
+
+} // namespace cairn::cli

@@ -1,0 +1,237 @@
+#include "core/analysis/conversion.h"
+
+#include "core/analysis/narrowing.h"
+#include "core/analysis/value_reader.h"
+#include "core/io/text.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+
+namespace cairn {
+namespace {
+
+using enum DType;
+
+class ElementSource final : public ByteSource {
+public:
+    ElementSource(DType dtype, std::int64_t count, ElementReader reader)
+        : ByteSource(bytesFor(dtype, count)), width_(elementBytes(dtype)), read_(std::move(reader)) {}
+
+private:
+    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+        constexpr std::size_t batch = 65536;
+        while (!out.empty()) {
+            const auto first = static_cast<std::int64_t>(offset / width_);
+            std::size_t length = std::min(out.size() / width_, batch) * width_;
+            if (length > 0 && offset % width_ == 0 && reinterpret_cast<std::uintptr_t>(out.data()) % width_ == 0) {
+                read_(first, static_cast<std::int64_t>(length / width_), out.data());
+            } else {
+                const std::size_t skipped = offset % width_;
+                const std::size_t count = std::min((skipped + out.size() + width_ - 1) / width_, batch);
+                std::vector<char> whole(count * width_);
+                read_(first, static_cast<std::int64_t>(count), whole.data());
+                length = std::min(out.size(), whole.size() - skipped);
+                std::memcpy(out.data(), whole.data() + skipped, length);
+            }
+            offset += length;
+            out = out.subspan(length);
+        }
+    }
+
+    std::size_t width_;
+    ElementReader read_;
+};
+
+template <class Stored>
+bool store(std::span<const double> values, char* out) {
+    bool overflows = false;
+    for (const double value : values) {
+        Stored stored{};
+        if constexpr (std::is_floating_point_v<Stored>) {
+            stored = static_cast<Stored>(value);
+            overflows = overflows || (std::isinf(stored) && std::isfinite(value));
+        } else if (value >= static_cast<double>(std::numeric_limits<Stored>::min()) &&
+                   value < static_cast<double>(std::numeric_limits<Stored>::max()) + 1) {
+            stored = static_cast<Stored>(value);
+        } else {
+            throw Error(ErrorCode::Unsupported, fmt::format("the value {} does not fit the integer type", value));
+        }
+        std::memcpy(out, &stored, sizeof stored);
+        out += sizeof stored;
+    }
+    return overflows;
+}
+
+bool isRowMajor(const Tensor& tensor) {
+    const std::vector<std::int64_t> strides = rowMajorStrides(tensor.shape);
+    for (std::size_t i = 0; i < strides.size(); ++i) {
+        if (tensor.shape[i] > 1 && tensor.strides[i] != strides[i])
+            return false;
+    }
+    return true;
+}
+
+/// PyTorch can leave negation and conjugation pending, as flags.
+void applySigns(const Tensor& tensor, std::int64_t count, char* elements) {
+    const bool isComplex = info(tensor.dtype).kind == DTypeKind::Complex;
+    const std::size_t width = elementBytes(componentType(tensor.dtype));
+    for (std::int64_t i = 0; i < count * (isComplex ? 2 : 1); ++i) {
+        if (tensor.negated != (isComplex && tensor.conjugated && i % 2 == 1))
+            elements[static_cast<std::size_t>(i + 1) * width - 1] ^= '\x80';
+    }
+}
+
+ElementReader gatheringReader(const Tensor& tensor, SourceCache& cache) {
+    return [&tensor, reader = TensorReader(tensor, ElementLayout::rowMajor(tensor), cache)](
+               std::int64_t first, std::int64_t count, char* out) mutable {
+        reader.read(first, count, out);
+        if (tensor.negated || tensor.conjugated)
+            applySigns(tensor, count, out);
+    };
+}
+
+ElementReader castingReader(const Tensor& tensor, DType dtype, std::atomic<bool>* overflowed, SourceCache& cache) {
+    const auto note = [overflowed](bool overflows) {
+        if (overflows && overflowed != nullptr)
+            *overflowed = true;
+    };
+    if (tensor.dtype == Float32 && tensor.sparse == nullptr && (dtype == Float16 || dtype == BFloat16)) {
+        return [=, gather = gatheringReader(tensor, cache),
+                floats = std::vector<char>()](std::int64_t first, std::int64_t count, char* out) mutable {
+            floats.resize(std::max(floats.size(), static_cast<std::size_t>(count) * sizeof(float)));
+            gather(first, count, floats.data());
+            note(narrow(floats.data(), static_cast<std::size_t>(count), dtype, out));
+        };
+    }
+    return [=, reader = ValueReader(tensor, cache),
+            values = std::vector<double>()](std::int64_t first, std::int64_t count, char* out) mutable {
+        values.resize(static_cast<std::size_t>(count));
+        reader.read(first, values);
+        note(encode(dtype, values, out));
+    };
+}
+
+} // namespace
+
+SourcePtr elementSource(DType dtype, std::int64_t count, ElementReader read) {
+    return std::make_shared<ElementSource>(dtype, count, std::move(read));
+}
+
+DType plainDType(const Tensor& tensor) {
+    return tensor.quantization != nullptr ? Float32 : tensor.dtype;
+}
+
+bool isFloating(const Tensor& tensor) {
+    return info(tensor.dtype).kind == DTypeKind::Float && info(tensor.dtype).bits >= 8 && tensor.dtype != Float4Pair;
+}
+
+DType parseCastTarget(std::string_view name) {
+    for (const auto& [dtype, alias] :
+         {std::pair{Float16, "fp16"}, {BFloat16, "bf16"}, {Float32, "fp32"}, {Float64, "fp64"}}) {
+        if (equalsIgnoringCase(name, alias) || equalsIgnoringCase(name, info(dtype).name))
+            return dtype;
+    }
+    throw Error(ErrorCode::Usage, fmt::format("cannot cast to \"{}\"; choose fp16, bf16, fp32 or fp64", name));
+}
+
+const Tensor* packed(Arena& arena, const Tensor& tensor, DType dtype, std::atomic<bool>* overflowed) {
+    if (!tensor.hasData())
+        throw Error(ErrorCode::Unsupported, "it was saved without data");
+    const DTypeInfo& type = info(tensor.dtype);
+    const bool keepsBits =
+        dtype == tensor.dtype && tensor.sparse == nullptr && !(tensor.negated && type.kind == DTypeKind::Integer);
+    if (keepsBits && isRowMajor(tensor) && !tensor.bigEndian && !tensor.negated && !tensor.conjugated &&
+        tensor.offset * type.bits % 8 == 0) {
+        Tensor* same = makeRowMajor(arena, dtype, tensor.shape,
+                                    arena.make<RangeStorage>(*tensor.storage, bytesFor(dtype, tensor.offset),
+                                                             bytesFor(dtype, tensor.elementCount)));
+        same->device = tensor.device;
+        return same;
+    }
+    if (tensor.dtype == Float4Pair || (keepsBits ? type.bits < 8 : type.kind == DTypeKind::Complex))
+        throw Error(ErrorCode::Unsupported, fmt::format("this {} tensor cannot be converted", type.name));
+    if (keepsBits)
+        return makeComputed(arena, dtype, tensor,
+                            [&tensor](SourceCache& cache) { return gatheringReader(tensor, cache); });
+    encode(dtype, {}, nullptr);
+    return makeComputed(arena, dtype, tensor, [&tensor, dtype, overflowed](SourceCache& cache) {
+        return castingReader(tensor, dtype, overflowed, cache);
+    });
+}
+
+const Tensor* permuted(Arena& arena, const Tensor& tensor, std::span<const std::size_t> axes) {
+    const Tensor& dense = *packed(arena, tensor, plainDType(tensor));
+    std::vector<std::int64_t> shape;
+    std::vector<std::int64_t> strides;
+    for (const std::size_t axis : axes) {
+        shape.push_back(dense.shape[axis]);
+        strides.push_back(dense.strides[axis]);
+    }
+    return makeView(arena, dense.dtype, shape, strides, 0, dense.storage);
+}
+
+bool encode(DType dtype, std::span<const double> values, char* out) {
+    switch (dtype) {
+    case Float64:
+        return store<double>(values, out);
+    case Float32:
+        return store<float>(values, out);
+    case Float16:
+    case BFloat16: {
+        // PyTorch also goes by way of float32, and so rounds twice.
+        std::vector<char> floats(values.size() * sizeof(float));
+        const bool overflows = store<float>(values, floats.data());
+        return (!values.empty() && narrow(floats.data(), values.size(), dtype, out)) || overflows;
+    }
+    case Int64:
+        return store<std::int64_t>(values, out);
+    case Int32:
+        return store<std::int32_t>(values, out);
+    case Int16:
+        return store<std::int16_t>(values, out);
+    case Int8:
+        return store<std::int8_t>(values, out);
+    case UInt8:
+        return store<std::uint8_t>(values, out);
+    case Bool:
+        std::ranges::transform(values, out, [](double value) { return static_cast<char>(value != 0); });
+        return false;
+    default:
+        throw Error(ErrorCode::Unsupported, fmt::format("Cairn cannot round values to {}", info(dtype).name));
+    }
+}
+
+bool holdSameValues(const Tensor& a, const Tensor& b, DType dtype, const Task& task) {
+    if (!std::ranges::equal(a.shape, b.shape))
+        return false;
+    if (viewKeyOf(a) == viewKeyOf(b))
+        return true;
+    Arena arena;
+    SourceCache cache;
+    const SourcePtr first = cache.open(*packed(arena, a, dtype)->storage);
+    const SourcePtr second = cache.open(*packed(arena, b, dtype)->storage);
+    // Most pairs differ at once.
+    for (std::uint64_t offset = 0, length = 64; offset < first->size(); offset += length, length = limits::mebibyte) {
+        task.throwIfStopped();
+        length = std::min(length, first->size() - offset);
+        if (first->readString(offset, length) != second->readString(offset, length))
+            return false;
+    }
+    return true;
+}
+
+ViewKey viewKeyOf(const Tensor& tensor) {
+    std::vector<std::int64_t> layout(tensor.shape.begin(), tensor.shape.end());
+    layout.insert(layout.end(), tensor.strides.begin(), tensor.strides.end());
+    const bool isPlain = tensor.storage != nullptr && tensor.quantization == nullptr;
+    return {isPlain ? static_cast<const void*>(&tensor.storage->resolved()) : &tensor,
+            tensor.dtype,
+            tensor.offset,
+            layout,
+            tensor.negated,
+            tensor.conjugated};
+}
+
+} // namespace cairn

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/torch/api.h"
+
+namespace cairn {
+
+/// Loads LibTorch the first time.
+const torchlib::Api& torchApi();
+
+} // namespace cairn

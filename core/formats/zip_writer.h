@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/formats/blueprint.h"
+
+namespace cairn {
+
+/// Makes the blueprint a zip archive of these members. They are stored, at multiples of 64 bytes, so that they can be
+/// mapped into memory.
+void addZip(Blueprint& file, std::span<const Record> members);
+
+} // namespace cairn

@@ -1,0 +1,54 @@
+#include "core/io/posix.h"
+
+#include "core/io/error.h"
+#include "core/io/text.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <system_error>
+
+namespace cairn {
+
+void throwSystemError(const std::string& path, int number) {
+    switch (number) {
+    case ENOENT:
+    case ENOTDIR:
+        throw Error(ErrorCode::NotFound, "no such file or folder", path);
+    case EACCES:
+    case EPERM:
+        throw Error(ErrorCode::Denied, "permission denied", path);
+    case EROFS:
+        throw Error(ErrorCode::Denied, "the file system is read-only", path);
+    case ENOSPC:
+        throw Error(ErrorCode::NoSpace, "the disk is full", path);
+    case EDQUOT:
+        throw Error(ErrorCode::NoSpace, "the disk quota is used up", path);
+    case EEXIST:
+        throw Error(ErrorCode::Exists, "it exists already", path);
+    default:
+        throw Error(ErrorCode::Io, lowercase(std::generic_category().message(number)), path);
+    }
+}
+
+FileInfo toInfo(const struct stat& status) {
+    constexpr std::int64_t lastSecond = INT64_MAX / nanosecondsPerSecond - 1;
+    FileType type = FileType::Special;
+    if (S_ISREG(status.st_mode))
+        type = FileType::Regular;
+    else if (S_ISDIR(status.st_mode))
+        type = FileType::Folder;
+    return {type,
+            type == FileType::Regular ? static_cast<std::uint64_t>(status.st_size) : 0,
+            std::clamp<std::int64_t>(status.st_mtim.tv_sec, 0, lastSecond) * nanosecondsPerSecond +
+                status.st_mtim.tv_nsec,
+            {status.st_dev, status.st_ino}};
+}
+
+Descriptor::~Descriptor() {
+    if (number_ >= 0)
+        ::close(number_);
+}
+
+} // namespace cairn

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/io/file_system.h"
+
+#include <cerrno>
+#include <utility>
+
+struct stat;
+
+/// What the files of this layer that make system calls have in common.
+namespace cairn {
+
+[[noreturn]] void throwSystemError(const std::string& path, int number = errno);
+FileInfo toInfo(const struct stat& status);
+
+class Descriptor {
+public:
+    explicit Descriptor(int number) : number_(number) {}
+    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+    Descriptor& operator=(Descriptor&&) = delete;
+    ~Descriptor();
+
+    int number() const { return number_; }
+
+private:
+    int number_;
+};
+
+} // namespace cairn

@@ -1,0 +1,127 @@
+#include "core/ops/average.h"
+
+#include "core/analysis/conversion.h"
+#include "core/analysis/torch_library.h"
+#include "core/analysis/value_reader.h"
+#include "core/io/display.h"
+#include "core/io/path.h"
+#include "core/ops/check.h"
+#include "core/ops/resave.h"
+#include "core/runs/ranking.h"
+
+#include <fmt/format.h>
+
+namespace cairn {
+namespace {
+
+const Tensor* meanOf(Arena& arena, std::span<const Tensor* const> tensors) {
+    const Tensor& newest = *tensors.back();
+    encode(newest.dtype, {}, nullptr);
+    return makeComputed(arena, newest.dtype, newest,
+                        [all = arena.copyOf(tensors)](SourceCache& cache) -> ElementReader {
+                            std::vector<ValueReader> readers;
+                            for (const Tensor* tensor : all)
+                                readers.emplace_back(*tensor, cache);
+                            return [readers, dtype = all.back()->dtype, rows = std::vector<double>()](
+                                       std::int64_t first, std::int64_t count, char* out) mutable {
+                                const auto length = static_cast<std::size_t>(count);
+                                rows.resize(readers.size() * length);
+                                for (std::size_t i = 0; i < readers.size(); ++i)
+                                    readers[i].read(first, std::span(rows).subspan(i * length, length));
+                                encode(dtype, torchApi().meanOfRows(rows, std::ssize(readers)), out);
+                            };
+                        });
+}
+
+/// Adds each weight to the list of its name.
+void gather(const Weights& weights, const Checkpoint& checkpoint, const Weights& model, const std::string& modelPath,
+            std::map<std::string, std::vector<const Tensor*>>& byName) {
+    const auto refuse = [&](const std::string& cause) { throw Error(ErrorCode::Usage, cause, checkpoint.path); };
+    std::map<std::string_view, const Tensor*> own;
+    for (const Weight& weight : weights)
+        own[weight.name] = weight.tensor;
+    for (const Weight& wanted : model) {
+        const auto found = own.extract(wanted.name);
+        if (!found)
+            return refuse(fmt::format("it lacks {}, which {} has", wanted.name, modelPath));
+        if (!std::ranges::equal(found.mapped()->shape, wanted.tensor->shape))
+            refuse(fmt::format("{} is {} here, but {} in {}", wanted.name, formatShape(found.mapped()->shape),
+                               formatShape(wanted.tensor->shape), modelPath));
+        byName[wanted.name].push_back(found.mapped());
+    }
+    if (!own.empty())
+        refuse(fmt::format("it has {}, which {} lacks", own.begin()->first, modelPath));
+}
+
+} // namespace
+
+OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const ExportOptions& options, const Task& task) {
+    if (checkpoints.size() < 2)
+        throw Error(ErrorCode::Usage, "an average needs at least two checkpoints, or a run's folder with --best K");
+    std::vector<const Checkpoint*> ordered(checkpoints.begin(), checkpoints.end());
+    std::ranges::stable_sort(ordered, {},
+                             [](const Checkpoint* c) { return std::tuple(c->generation, c->epoch, c->step); });
+    const Checkpoint& newest = *ordered.back();
+
+    OutputPlan plan;
+    std::vector<Weights> all;
+    for (const Checkpoint* checkpoint : ordered) {
+        plan.lines.clear();
+        all.push_back(findWeights(*checkpoint, options.choice, plan, task));
+        plan.notes.push_back("Averages " + checkpoint->path);
+    }
+    Weights mean = all.back();
+    std::map<std::string, std::vector<const Tensor*>> byName;
+    for (std::size_t i = 0; i < all.size(); ++i)
+        gather(all[i], *ordered[i], mean, newest.path, byName);
+
+    std::map<std::vector<ViewKey>, const Tensor*> tied;
+    ResaveOptions resave{.output = options.output, .weightsOnly = true, .dtype = options.dtype};
+    for (Weight& weight : mean) {
+        if (info(plainDType(*weight.tensor)).kind == DTypeKind::Integer) {
+            plan.lines.push_back({Effect::Change, weight.name, "an integer, so copied from " + newest.name});
+            continue;
+        }
+        if (!isFloating(*weight.tensor))
+            throw Error(ErrorCode::Unsupported,
+                        fmt::format("{} is {}, which cannot be averaged", weight.name, info(weight.tensor->dtype).name),
+                        newest.path);
+        std::vector<ViewKey> key;
+        std::ranges::transform(byName[weight.name], std::back_inserter(key),
+                               [](const Tensor* tensor) { return viewKeyOf(*tensor); });
+        const Tensor*& result = tied[key];
+        if (result == nullptr)
+            result = meanOf(plan.arena(), byName[weight.name]);
+        resave.replacements[weight.storedName] = weight.tensor = result;
+    }
+    if (!options.format.empty() || fileSuffix(options.output) != ".ckpt" || newest.format != "torch" ||
+        newest.isFolder) {
+        addWeightFiles(mean, options, plan, task);
+        return plan;
+    }
+    std::erase_if(plan.lines, [](const PlanLine& line) { return line.effect != Effect::Change; });
+    plan.notes.push_back("All but the weights is that of " + newest.name + ", its scores included.");
+    return planResave(newest, resave, task, std::move(plan));
+}
+
+std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size_t count, const Task& task) {
+    if (runs.size() != 1)
+        throw Error(ErrorCode::Usage,
+                    fmt::format("--best takes one run, but there are {}; name one of those that `cairn ls` lists",
+                                runs.size()));
+    const Run& run = *runs.front();
+    std::vector<const Checkpoint*> chosen;
+    for (const Checkpoint* candidate : rankedBy(run, run.monitor, run.mode)) {
+        if (chosen.size() < count && (chosen.empty() || !isCopyOf(*candidate, *chosen.back())) &&
+            checkCheckpoint(*candidate, task.silent()).isSound())
+            chosen.push_back(candidate);
+    }
+    if (chosen.size() < count)
+        throw Error(ErrorCode::NotFound,
+                    fmt::format("only {} are sound and have a score{}, so the best {} cannot be taken", chosen.size(),
+                                run.monitor.empty() ? "" : " for " + run.monitor, count),
+                    run.path);
+    return chosen;
+}
+
+} // namespace cairn

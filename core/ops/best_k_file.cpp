@@ -1,0 +1,78 @@
+#include "core/ops/best_k_file.h"
+
+#include "core/io/error.h"
+#include "core/io/file_changes.h"
+#include "core/io/path.h"
+#include "core/io/text.h"
+#include "core/runs/best_k.h"
+#include "core/runs/folder.h"
+#include "core/runs/property.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+/// PyYAML takes a number for a float only if it has a dot.
+std::string yamlNumber(double value) {
+    if (!std::isfinite(value))
+        return std::isnan(value) ? ".nan" : value > 0 ? ".inf" : "-.inf";
+    std::string text = fmt::format("{}", value);
+    return contains(text, ".") ? text : text.insert(std::min(text.find('e'), text.size()), ".0");
+}
+
+std::string yamlKey(std::string_view path) {
+    std::string key = "\"";
+    for (const char byte : path) {
+        if (static_cast<unsigned char>(byte) < ' ' || byte == 0x7F)
+            key += fmt::format("\\x{:02x}", byte);
+        else
+            key.append(byte == '"' || byte == '\\' ? 1 : 0, '\\') += byte;
+    }
+    // YAML limits the length of a key that is not announced.
+    return key.size() > 1000 ? "? " + key + "\"\n" : key + "\"";
+}
+
+} // namespace
+
+std::vector<std::string> bestKFilesOf(const Run& run) {
+    std::vector<std::string> paths;
+    for (const std::string& folder : {joinPath(run.path, "checkpoints"), run.path}) {
+        if (std::string path = findFile(folder, entriesOrNone(folder), "best_k_models.yaml"); !path.empty())
+            paths.push_back(std::move(path));
+    }
+    return paths;
+}
+
+BestKScores readBestKFile(const std::string& path) {
+    if (linkTarget(path))
+        throw Error(ErrorCode::Unsupported, "it is a link", path);
+    BestKScores scores;
+    for (const Property& entry : readYamlFile(path)) {
+        if (const auto score = entry.number())
+            scores.emplace_back(entry.name, *score);
+        else if (!entry.name.empty())
+            throw Error(ErrorCode::Unsupported, "it holds something other than paths and scores", path);
+    }
+    return scores;
+}
+
+Change writeBestKFile(Stamp target, const BestKScores& scores) {
+    std::string text = scores.empty() ? "{}\n" : "";
+    for (const auto& [path, score] : scores)
+        text += yamlKey(path) + ": " + yamlNumber(score) + "\n";
+    return {std::move(target), [text](const std::string& staged, const Task&) { writeNewFile(staged, text); }};
+}
+
+RecordedNames::RecordedNames(const Run& run) {
+    for (const Checkpoint& checkpoint : run.checkpoints)
+        byName_[checkpoint.name] = &checkpoint;
+}
+
+const Checkpoint* RecordedNames::resolve(std::string_view recordedPath) const {
+    return findByLastComponents(byName_, recordedPath);
+}
+
+} // namespace cairn

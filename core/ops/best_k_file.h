@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/ops/transaction.h"
+#include "core/runs/run.h"
+
+/// Lightning's `best_k_models.yaml`, a flat map from path to score.
+namespace cairn {
+
+using BestKScores = std::vector<std::pair<std::string, double>>;
+
+/// The run's files of that name.
+std::vector<std::string> bestKFilesOf(const Run& run);
+/// Throws where the file holds anything else, which a rewrite would lose.
+BestKScores readBestKFile(const std::string& path);
+Change writeBestKFile(Stamp target, const BestKScores& scores);
+
+/// The checkpoint that a recorded path names, by its last components. Null where the run has none.
+class RecordedNames {
+public:
+    explicit RecordedNames(const Run& run);
+    const Checkpoint* resolve(std::string_view recordedPath) const;
+
+private:
+    std::map<std::string_view, const Checkpoint*> byName_;
+};
+
+} // namespace cairn

@@ -1,0 +1,127 @@
+#include "core/ops/embedded_record.h"
+
+#include "core/formats/tensor_reader.h"
+#include "core/io/path.h"
+#include "core/io/text.h"
+#include "core/ops/best_k_file.h"
+#include "core/ops/editing.h"
+#include "core/runs/lightning_state.h"
+#include "core/runs/ranking.h"
+
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+bool namesCheckpoint(Value state, const Checkpoint& checkpoint) {
+    const auto names = [&](Value path) { return recordNames(path.string(), checkpoint.name); };
+    return names(state["best_model_path"]) || names(state["last_model_path"]) ||
+           std::ranges::any_of(state["best_k_models"].entries(), names, &Entry::key);
+}
+
+class Corrector {
+public:
+    Corrector(Document& document, const Checkpoint& checkpoint, const Run& run)
+        : arena_(document.arena), checkpoint_(checkpoint), run_(run), names_(run),
+          folder_(canonicalPath(checkpoint.path.substr(0, checkpoint.path.size() - checkpoint.name.size()))) {}
+
+    void correct(const Entry& callback) {
+        const Value state = callback.value;
+        if (!state["dirpath"].string().empty())
+            setPath(state, "dirpath", folder_);
+        Container* record = membersOf(state["best_k_models"]);
+        if (record != nullptr && dropGhosts(state, *record))
+            rankAgain(callback, *record);
+        for (const std::string_view key : {"best_model_path", "kth_best_model_path", "last_model_path"}) {
+            if (const std::string path = presentPath(state[key]); !path.empty())
+                setPath(state, key, path);
+        }
+    }
+
+    RecordCorrections corrections;
+
+private:
+    std::string presentPath(Value recorded) const {
+        const Checkpoint* named = names_.resolve(recorded.string());
+        return named != nullptr ? joinPath(folder_, named->name) : "";
+    }
+
+    void setPath(Value state, std::string_view key, const std::string& path) {
+        corrections.hasMoved = corrections.hasMoved || state[key].string() != path;
+        setMember(state, key, makeString(arena_, path));
+    }
+
+    bool dropGhosts(Value state, Container& record) {
+        const auto current = readScalar(state["current_score"], cache_);
+        const bool isOwn = current == checkpoint_.score(std::string(state["monitor"].string()));
+        const std::size_t ghosts = std::erase_if(record.entries, [&](const Entry& entry) {
+            if (!presentPath(entry.key).empty())
+                return false;
+            // Without its entry, another file's score could pass for this one's.
+            if (!isOwn && readScalar(entry.value, cache_) == current)
+                setMember(state, "current_score", {});
+            return true;
+        });
+        for (Entry& entry : record.entries) {
+            const std::string path = presentPath(entry.key);
+            corrections.hasMoved = corrections.hasMoved || entry.key.string() != path;
+            entry.key = makeString(arena_, path);
+        }
+        corrections.ghosts += ghosts;
+        return ghosts > 0;
+    }
+
+    void rankAgain(const Entry& callback, const Container& record) {
+        const Value state = callback.value;
+        const std::string_view key = callback.key.string();
+        const std::string monitor(state["monitor"].string());
+        const bool isMax = contains(key, "'mode': ")
+                               ? contains(key, "'mode': 'max'")
+                               : (monitor == run_.monitor ? run_.mode : modeFromName(monitor)) == Mode::Max;
+        const auto badness = [&](const Entry& entry) {
+            const double score = readScalar(entry.value, cache_).value_or(NAN);
+            return std::isnan(score) ? HUGE_VAL : isMax ? -score : score;
+        };
+        const Entry none{makeString(arena_, ""), {}};
+        const bool isEmpty = record.entries.empty();
+        const Entry best = isEmpty ? none : std::ranges::min(record.entries, {}, badness);
+        const Entry worst = isEmpty ? none : std::ranges::max(record.entries, {}, badness);
+        setMember(state, "best_model_path", best.key);
+        setMember(state, "best_model_score", best.value);
+        setMember(state, "kth_best_model_path", worst.key);
+        if (!isEmpty)
+            setMember(state, "kth_value", worst.value);
+    }
+
+    Arena& arena_;
+    const Checkpoint& checkpoint_;
+    const Run& run_;
+    RecordedNames names_;
+    std::string folder_;
+    SourceCache cache_;
+};
+
+} // namespace
+
+RecordCorrections correctEmbeddedRecord(Document& document, const Checkpoint& checkpoint, const Run& run) {
+    std::vector<Entry> callbacks;
+    std::set<std::string_view> folders;
+    std::optional<std::string_view> home;
+    for (const Entry& callback : document.root["callbacks"].entries()) {
+        if (callback.value["best_model_path"].kind() != Kind::String)
+            continue;
+        callbacks.push_back(callback);
+        folders.insert(callback.value["dirpath"].string());
+        if (namesCheckpoint(callback.value, checkpoint))
+            home = callback.value["dirpath"].string();
+    }
+    std::erase_if(callbacks, [&](const Entry& callback) {
+        return folders.size() > 1 && callback.value["dirpath"].string() != home;
+    });
+    Corrector corrector(document, checkpoint, run);
+    for (const Entry& callback : callbacks)
+        corrector.correct(callback);
+    return corrector.corrections;
+}
+
+} // namespace cairn

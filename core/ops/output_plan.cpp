@@ -1,0 +1,203 @@
+#include "core/ops/output_plan.h"
+
+#include "core/analysis/conversion.h"
+#include "core/io/display.h"
+#include "core/io/file_changes.h"
+#include "core/io/path.h"
+
+#include <fmt/format.h>
+
+namespace cairn {
+namespace {
+
+/// A hidden folder beside the outputs, in which they are made under their own names, so that they find each other.
+class Staging {
+public:
+    explicit Staging(const OutputPlan& plan) : base_(parentPath(plan.files.front().path)) {
+        const auto holdsAll = [&] {
+            return base_ == "." || std::ranges::all_of(plan.files, [&](const OutputFile& file) {
+                       return file.path.starts_with(joinPath(base_, ""));
+                   });
+        };
+        while (fileInfo(base_).type == FileType::Missing || !holdsAll())
+            base_ = parentPath(base_);
+        folder_ = joinPath(base_, fmt::format(".cairn-{:x}.tmp", nowNs()));
+        if (!createFolder(folder_))
+            throw Error(ErrorCode::Exists, "it exists already", folder_);
+    }
+    Staging(const Staging&) = delete;
+    Staging& operator=(const Staging&) = delete;
+    ~Staging() {
+        try {
+            deleteTree(folder_);
+        } catch (const Error&) {
+            // The error that brought us here matters more.
+            return;
+        }
+    }
+
+    std::string placeFor(const std::string& path) const {
+        const std::string prefix = joinPath(base_, "");
+        const std::string relative = path.starts_with(prefix) ? path.substr(prefix.size()) : path;
+        if (!staysInside(relative))
+            throw Error(ErrorCode::NotFound, "its folder does not exist", path);
+        createParents(folder_, relative);
+        return joinPath(folder_, relative);
+    }
+
+    void publish(bool force) const { moveEntries(folder_, base_, force); }
+
+private:
+    static void moveEntries(const std::string& from, const std::string& to, bool force) {
+        for (const FolderEntry& entry : listFolder(from).entries) {
+            const std::string source = joinPath(from, entry.name);
+            const std::string target = joinPath(to, entry.name);
+            if (entry.type == FileType::Folder && fileInfo(target).type == FileType::Folder) {
+                moveEntries(source, target, force);
+                continue;
+            }
+            if (entry.type == FileType::Folder)
+                syncFolder(source);
+            (force ? moveReplacing : moveWithoutReplacing)(source, target);
+        }
+        syncFolder(to);
+    }
+
+    std::string base_;
+    std::string folder_;
+};
+
+void requireWhole(const std::string& path) {
+    if (const DocumentPtr document = readDocument(path); document->fault)
+        throw Error(ErrorCode::Io, "it did not read back whole: " + document->fault->message, path);
+}
+
+void replaceInPlace(const OutputPlan& plan, Transaction transaction, const Task& task) {
+    for (const OutputFile& file : plan.files) {
+        const auto stage = [&file](const std::string& staged, const Task& own) {
+            file.write(staged, own);
+            requireWhole(staged);
+        };
+        const bool isInFolderCheckpoint = parentPath(file.path) != transaction.root;
+        transaction.changes.push_back(
+            {*std::ranges::find(plan.inputs, file.path, &Stamp::path), stage, isInFolderCheckpoint});
+    }
+    carryOut(transaction, task);
+}
+
+std::vector<std::string> writeAnew(const OutputPlan& plan, bool force, const Task& task) {
+    const Staging staging(plan);
+    std::uint64_t done = 0;
+    for (const OutputFile& file : plan.files) {
+        file.write(staging.placeFor(file.path),
+                   {task.stop, [&](Progress own) { task.report(done + own.done, plan.bytes()); }});
+        done += file.bytes;
+    }
+    for (const OutputFile& file : plan.files) {
+        if (file.isDocument)
+            requireWhole(staging.placeFor(file.path));
+    }
+    std::vector<std::string> remarks =
+        plan.trial ? plan.trial(staging.placeFor(plan.files.front().path)) : std::vector<std::string>();
+    for (const Stamp& input : plan.inputs)
+        input.requireUnchanged();
+    task.throwIfStopped();
+    staging.publish(force);
+    return remarks;
+}
+
+} // namespace
+
+std::string_view nameOf(Effect effect) {
+    constexpr std::array<std::string_view, 5> names{"rename", "cast", "leave out", "lost", "change"};
+    return names.at(static_cast<std::size_t>(effect));
+}
+
+void OutputPlan::addFile(std::string path, Blueprint blueprint, bool isDocument) {
+    const std::uint64_t size = blueprint.size();
+    const auto write = [file = std::move(blueprint)](const std::string& to, const Task& task) { file.write(to, task); };
+    files.push_back({std::move(path), size, write, isDocument});
+}
+
+void OutputPlan::addCopy(std::string path, const std::string& source) {
+    Blueprint copy;
+    copy.add(*arena().make<FileStorage>(arena().copy(source), openFile(source).info));
+    inputs.emplace_back(source);
+    addFile(std::move(path), std::move(copy), false);
+}
+
+void OutputPlan::addInput(const DocumentPtr& document) {
+    kept->documents.push_back(document);
+    if (document->file.type == FileType::Regular)
+        inputs.emplace_back(document->path);
+}
+
+const Tensor* OutputPlan::convert(const std::string& name, const Tensor& tensor, DType dtype) try {
+    if (dtype == tensor.dtype && tensor.sparse == nullptr)
+        return packed(arena(), tensor, dtype);
+    lines.push_back({Effect::Cast, name,
+                     fmt::format("{}{} to {}", tensor.sparse != nullptr ? "sparse " : "", info(tensor.dtype).name,
+                                 info(dtype).name)});
+    auto& overflow = kept->overflows.emplace_back(
+        fmt::format("{} overflows {}: some of its values became infinite.", name, info(dtype).name), false);
+    return packed(arena(), tensor, dtype, &overflow.second);
+} catch (const Error& error) {
+    throw Error(error.code(), shortened(name, 200) + ": " + error.cause(), error.path());
+}
+
+std::uint64_t OutputPlan::bytes() const {
+    std::uint64_t total = 0;
+    for (const OutputFile& file : files)
+        total += file.bytes;
+    return total;
+}
+
+std::string OutputPlan::summary() const {
+    return formatCount(tensorCount, "tensor") + ", " + formatBytes(bytes()) +
+           (files.size() > 1 ? " in " + formatCount(files.size(), "file") : "");
+}
+
+void requireWritable(const OutputPlan& plan, bool force) {
+    for (const OutputFile& file : plan.inPlace ? std::span<const OutputFile>() : plan.files) {
+        const FileInfo existing = fileInfo(file.path);
+        if (existing.type != FileType::Missing && std::ranges::any_of(plan.inputs, [&](const Stamp& input) {
+                return fileInfo(input.path()).id == existing.id;
+            }))
+            throw Error(ErrorCode::Usage,
+                        "this is also an input; choose another name, or use `cairn resave --in-place`", file.path);
+        if (existing.type == FileType::Folder || existing.type == FileType::Special)
+            throw Error(ErrorCode::Exists, "it exists and is not a file; choose another name", file.path);
+        if (!force && entryInfo(file.path))
+            throw Error(ErrorCode::Exists, "it exists already; --force replaces it", file.path);
+    }
+}
+
+std::vector<std::string> OutputReport::all() const {
+    std::vector<std::string> lines = trial;
+    lines.insert(lines.end(), warnings.begin(), warnings.end());
+    return lines;
+}
+
+OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task) {
+    requireWritable(plan, force);
+    for (const auto& prepare : plan.preparations)
+        prepare(task.silent());
+    OutputReport report;
+    if (plan.inPlace) {
+        replaceInPlace(plan, *plan.inPlace, task);
+    } else {
+        try {
+            report.trial = writeAnew(plan, force, task);
+        } catch (const Error& error) {
+            const bool namesOwnFile = error.path().empty() || error.path().find(".cairn-") != std::string::npos;
+            throw Error(error.code(), error.cause(), namesOwnFile ? plan.files.front().path : error.path());
+        }
+    }
+    for (const auto& [warning, overflowed] : plan.kept->overflows) {
+        if (overflowed)
+            report.warnings.push_back(warning);
+    }
+    return report;
+}
+
+} // namespace cairn

@@ -1,0 +1,181 @@
+#include "core/ops/repair.h"
+
+#include "core/io/display.h"
+#include "core/io/file_changes.h"
+#include "core/io/path.h"
+#include "core/io/text.h"
+#include "core/ops/best_k_file.h"
+#include "core/ops/editing.h"
+#include "core/ops/embedded_record.h"
+#include "core/ops/journal.h"
+#include "core/runs/scan.h"
+
+#include <cmath>
+#include <filesystem>
+
+namespace cairn {
+namespace {
+
+std::string absolutePathOf(const Checkpoint& checkpoint) {
+    return joinPath(canonicalPath(parentPath(checkpoint.path)), fileName(checkpoint.path));
+}
+
+std::string describe(std::size_t ghosts, bool hasMoved) {
+    const std::string dropped = ghosts > 0 ? "drop " + formatCount(ghosts, "missing file") : "";
+    return dropped + (!hasMoved ? "" : ghosts > 0 ? ", and point the rest here" : "point its paths here");
+}
+
+class RepairPlanner {
+public:
+    RepairPlanner(const std::string& folder, const Task& task) : task_(task) {
+        plan.transaction = {folder, "repair", {}, {}};
+    }
+
+    void add(const RunPtr& run) {
+        for (const Checkpoint& checkpoint : run->checkpoints)
+            tolerate([&] { repairLink(checkpoint, *run); });
+        if (run->layout != "lightning")
+            return;
+        const std::vector<std::string> files = bestKFilesOf(*run);
+        for (const std::string& path : files)
+            tolerate([&] { repairYaml(path, *run); });
+        if (files.empty())
+            tolerate([&] { createYaml(*run); });
+        repairEmbeddedRecords(run);
+    }
+
+    RepairPlan plan;
+
+private:
+    void tolerate(const std::function<void()>& action) {
+        task_.throwIfStopped();
+        try {
+            action();
+        } catch (const Error& error) {
+            plan.warnings.push_back(std::string(error.what()) + "; it is left as it is");
+        }
+    }
+
+    void addChange(Change change, std::string description) {
+        const std::string& root = plan.transaction.root;
+        const std::string path = change.target.path();
+        if (!path.starts_with(joinPath(root, "")))
+            throw Error(ErrorCode::Denied, "it lies outside " + root, path);
+        requireInside(root, std::string(relativePath(path, root)));
+        plan.repairs.push_back({path, std::move(description)});
+        plan.transaction.changes.push_back(std::move(change));
+    }
+
+    /// A link whose file is gone stands for what its name says.
+    static const Checkpoint* intendedTarget(const Checkpoint& link, const Run& run) {
+        if (!link.linkTarget.empty())
+            return run.find(link.linkTarget);
+        const std::string_view stem = fileStem(link.name);
+        return stem == "best" ? bestOf(run) : isOneOf(stem, {"last", "latest"}) ? latestOf(run) : nullptr;
+    }
+
+    void repairLink(const Checkpoint& link, const Run& run) {
+        const auto text = linkTarget(link.path);
+        const bool dangles = text && fileInfo(link.path).type == FileType::Missing;
+        if (!text || (!dangles && (!text->starts_with('/') || link.linkTarget.empty())))
+            return;
+        const Checkpoint* target = intendedTarget(link, run);
+        if (target == nullptr)
+            throw Error(ErrorCode::DanglingLink, "nothing in the run is what this link stood for", link.path);
+        const std::string relative = std::filesystem::path(absolutePathOf(*target))
+                                         .lexically_relative(canonicalPath(parentPath(link.path)))
+                                         .string();
+        addChange(
+            {Stamp(link.path), [relative](const std::string& staged, const Task&) { createLink(relative, staged); }},
+            "link to " + relative + " in place of " + *text);
+    }
+
+    void repairYaml(const std::string& path, const Run& run) {
+        Stamp stamp(path);
+        const RecordedNames names(run);
+        const BestKScores recorded = readBestKFile(path);
+        BestKScores scores;
+        bool hasMoved = false;
+        for (const auto& [name, score] : recorded) {
+            if (const Checkpoint* checkpoint = names.resolve(name)) {
+                scores.emplace_back(absolutePathOf(*checkpoint), score);
+                hasMoved = hasMoved || scores.back().first != name;
+            }
+        }
+        if (hasMoved || scores.size() < recorded.size())
+            addChange(writeBestKFile(std::move(stamp), scores), describe(recorded.size() - scores.size(), hasMoved));
+    }
+
+    /// Of what the checkpoints' record lists, or else of everything that has a score.
+    void createYaml(const Run& run) {
+        BestKScores scores;
+        std::string folder;
+        for (const Checkpoint& checkpoint : run.checkpoints) {
+            const auto score = checkpoint.score(run.monitor);
+            const bool isListed = std::ranges::any_of(run.bestK, [&](const BestKEntry& entry) {
+                return entry.path == checkpoint.path && entry.state == RecordState::Present &&
+                       entry.monitor == run.monitor;
+            });
+            if (!score || checkpoint.status() != Status::Ok ||
+                (run.bestK.empty() ? isRollingName(checkpoint.name) : !isListed))
+                continue;
+            scores.emplace_back(absolutePathOf(checkpoint), *score);
+            folder = checkpoint.path.substr(0, checkpoint.path.size() - checkpoint.name.size());
+        }
+        if (!scores.empty())
+            addChange(writeBestKFile(Stamp(joinPath(folder, "best_k_models.yaml")), scores),
+                      "write it, with " + formatCount(scores.size(), "score") + " of " + run.monitor);
+    }
+
+    /// Older checkpoints of a healthy run also list files that were rotated out since. So nothing is rewritten unless
+    /// the newest record is wrong.
+    void repairEmbeddedRecords(const RunPtr& run) {
+        std::vector<const Checkpoint*> rows;
+        for (const Checkpoint& row : run->checkpoints) {
+            if (row.status() == Status::Ok && row.lightning && !row.isFolder && !linkTarget(row.path))
+                rows.push_back(&row);
+        }
+        bool isWrong = false;
+        for (const Checkpoint* row : rows) {
+            if (row->step == rows.back()->step)
+                tolerate(
+                    [&] { isWrong = isWrong || correctEmbeddedRecord(*readEditableDocument(row->path), *row, *run); });
+        }
+        for (const Checkpoint* row : isWrong ? rows : std::vector<const Checkpoint*>())
+            tolerate([&] { repairEmbeddedRecord(*row, run); });
+    }
+
+    void repairEmbeddedRecord(const Checkpoint& checkpoint, const RunPtr& run) {
+        Stamp stamp(checkpoint.path);
+        const auto document = openForRewriting(checkpoint.path);
+        const RecordCorrections corrections = correctEmbeddedRecord(*document, checkpoint, *run);
+        if (!corrections)
+            return;
+        requireChecksums(*document, task_);
+        const auto stage = [run, &checkpoint](const std::string& staged, const Task& task) {
+            const auto fresh = openForRewriting(checkpoint.path);
+            correctEmbeddedRecord(*fresh, checkpoint, *run);
+            blueprintOf(*fresh).write(staged, task);
+            readDocument(staged);
+        };
+        addChange({std::move(stamp), stage}, "in its record, " + describe(corrections.ghosts, corrections.hasMoved));
+    }
+
+    const Task& task_;
+};
+
+} // namespace
+
+RepairPlan planRepair(const std::string& folder, const Task& task) {
+    if (fileInfo(folder).type == FileType::Regular)
+        throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the run", folder);
+    const ScanResult result = scan(folder, {}, task);
+    RepairPlanner planner(folder, task);
+    for (const Error& error : result.errors)
+        planner.plan.warnings.emplace_back(error.what());
+    for (const RunPtr& run : result.runs)
+        planner.add(run);
+    return std::move(planner.plan);
+}
+
+} // namespace cairn

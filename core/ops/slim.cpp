@@ -1,0 +1,54 @@
+#include "core/ops/slim.h"
+
+#include "core/io/path.h"
+#include "core/ops/editing.h"
+
+namespace cairn {
+namespace {
+
+/// Null where there is nothing to drop. A plain pickle would come out in a container that its program cannot open.
+std::shared_ptr<Document> withoutOptimizers(const std::string& path) {
+    std::shared_ptr<Document> document = openForRewriting(path);
+    return document->format != "pickle" && !dropOptimizers(*document).empty() ? document : nullptr;
+}
+
+void addRewrite(const std::string& path, bool isInFolder, Slimming& slimming) {
+    Stamp stamp(path);
+    const auto document = linkTarget(path) ? nullptr : withoutOptimizers(path);
+    if (!document)
+        return;
+    slimming.newBytes += blueprintOf(*document).size();
+    // The file is read again when its turn comes, so that a plan of thousands holds no documents.
+    const auto stage = [path](const std::string& staged, const Task& task) {
+        const auto fresh = withoutOptimizers(path);
+        if (!fresh)
+            throw Error(ErrorCode::Changed, "it changed after the plan was made, so plan again", path);
+        requireChecksums(*fresh, task.silent());
+        blueprintOf(*fresh).write(staged, task);
+        readDocument(staged);
+    };
+    slimming.changes.push_back({std::move(stamp), stage, isInFolder});
+}
+
+} // namespace
+
+Slimming planSlimming(const Checkpoint& checkpoint) {
+    Slimming slimming;
+    try {
+        for (const CheckpointFile& file : checkpoint.files) {
+            if (file.path.ends_with("_optim_states.pt") || file.path.ends_with(".distcp"))
+                return {{}, 0, "its ranks keep weights and optimizer state in the same files"};
+            if (file.role == FileRole::Optimizer)
+                slimming.changes.push_back({Stamp(file.path), {}, true});
+            else if (file.role == FileRole::Whole && fileName(file.path) != ".metadata")
+                addRewrite(file.path, checkpoint.isFolder, slimming);
+        }
+    } catch (const Error& error) {
+        return {{}, 0, error.cause()};
+    }
+    if (slimming.changes.empty())
+        slimming.refusal = "it has no optimizer state to drop";
+    return slimming;
+}
+
+} // namespace cairn

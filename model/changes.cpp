@@ -1,0 +1,23 @@
+#include "model/changes.h"
+
+namespace cairn {
+
+void Changes::start(Work work) {
+    if (lane_.isBusy())
+        return Q_EMIT finished({"Another change is still running, so this one was not started.", {}, false});
+    stop_ = {};
+    lane_.start([this, stop = stop_, action = std::move(work)](const JobLane::Job& job) {
+        const std::stop_callback onClosing(job.task.stop, [&] { std::stop_source(stop).request_stop(); });
+        ChangeOutcome outcome;
+        try {
+            outcome = action({stop.get_token(), job.task.onProgress});
+        } catch (const Cancelled&) {
+            outcome.message = "Stopped. What was under way has been put back.";
+        } catch (const std::exception& error) {
+            outcome.message = error.what();
+        }
+        job.deliver([this, outcome] { Q_EMIT finished(outcome); });
+    });
+}
+
+} // namespace cairn

@@ -1,0 +1,239 @@
+#include "model/proposal.h"
+
+#include "core/analysis/conversion.h"
+#include "core/io/display.h"
+#include "core/io/path.h"
+#include "core/io/text.h"
+#include "core/ops/average.h"
+#include "core/ops/repair.h"
+#include "core/ops/resave.h"
+#include "core/ops/trash.h"
+#include "model/outlines.h"
+#include "model/qt_text.h"
+
+#include <QDateTime>
+
+namespace cairn {
+namespace {
+
+std::string fieldOf(const OutputForm& form, const std::string& name) {
+    const auto found = form.find(name);
+    return found == form.end() ? "" : found->second;
+}
+
+std::vector<std::string> wordsOf(const OutputForm& form, const std::string& name) {
+    std::vector<std::string> found;
+    const std::string text = fieldOf(form, name);
+    for (const std::string_view word : split(text, ' ')) {
+        if (!word.empty())
+            found.emplace_back(word);
+    }
+    return found;
+}
+
+std::optional<DType> dtypeOf(const OutputForm& form) {
+    return form.contains("dtype") ? std::optional(parseCastTarget(form.at("dtype"))) : std::nullopt;
+}
+
+ExportOptions exportOptionsOf(const OutputForm& form) {
+    ExportOptions options{fieldOf(form, "output"),
+                          fieldOf(form, "format"),
+                          dtypeOf(form),
+                          {fieldOf(form, "section"), form.contains("salvage")}};
+    std::ranges::transform(wordsOf(form, "rename"), std::back_inserter(options.renaming.prefixes), parseRename);
+    options.renaming.isGnmt = form.contains("preset");
+    if (form.contains("max-shard-size"))
+        options.maxShardBytes = parseSize(form.at("max-shard-size"));
+    options.graph = {fieldOf(form, "graph"), fieldOf(form, "reference"), wordsOf(form, "input"),
+                     form.contains("allow-unused")};
+    return options;
+}
+
+ResaveOptions resaveOptionsOf(const OutputForm& form) {
+    return {.output = form.contains("in-place") ? "" : fieldOf(form, "output"),
+            .weightsOnly = form.contains("weights-only"),
+            .dtype = dtypeOf(form),
+            .compacts = form.contains("compact"),
+            .makesSafe = form.contains("safe"),
+            .movesToCpu = form.contains("cpu"),
+            .sparsity =
+                form.contains("sparsity") ? std::optional(parseNumber(form.at("sparsity")).value_or(-1)) : std::nullopt,
+            .perLayer = form.contains("per-layer"),
+            .salvages = form.contains("salvage")};
+}
+
+std::vector<OutputPlan> planOutputs(OutputKind kind, const std::vector<Selected>& selection, const OutputForm& form,
+                                    const Task& task) {
+    if (!form.contains("output") && !form.contains("in-place"))
+        throw Error(ErrorCode::Usage, "Say where to write.");
+    std::vector<const Checkpoint*> checkpoints;
+    for (const auto& [run, checkpoint] : selection) {
+        const Checkpoint* target = run->find(checkpoint->linkTarget);
+        if (target = target != nullptr ? target : checkpoint; std::ranges::count(checkpoints, target) == 0)
+            checkpoints.push_back(target);
+    }
+    if (kind == OutputKind::Average)
+        return {planAverage(checkpoints, exportOptionsOf(form), task)};
+    const std::vector<std::string> names = distinctNames(checkpoints);
+    std::vector<OutputPlan> plans;
+    for (std::size_t i = 0; i < checkpoints.size(); ++i) {
+        ExportOptions exporting = exportOptionsOf(form);
+        ResaveOptions resaving = resaveOptionsOf(form);
+        if (selection.size() > 1) {
+            const std::string stem = checkpoints[i]->isFolder ? names[i] : std::string(fileStem(names[i]));
+            exporting.output = joinPath(exporting.output, stem + suffixFor(exporting));
+            resaving.output = resaving.output.empty() ? "" : joinPath(resaving.output, names[i]);
+        }
+        plans.push_back(kind == OutputKind::Export ? planExport(*checkpoints[i], exporting, task)
+                                                   : planResave(*checkpoints[i], resaving, task));
+    }
+    return plans;
+}
+
+OutlineRow outlineOf(const OutputPlan& plan) {
+    OutlineRow file =
+        textRow({fileName(plan.files.front().path), plan.summary()}, Tone::Heading, plan.files.front().path);
+    for (const std::string& note : plan.notes)
+        file.children.push_back(textRow({"note", note}));
+    for (const Effect effect : {Effect::Lost, Effect::LeftOut, Effect::Rename, Effect::Cast, Effect::Change}) {
+        Outline lines;
+        for (const PlanLine& line : plan.lines) {
+            if (line.effect == effect)
+                lines.push_back(textRow({line.name, line.detail}));
+        }
+        if (!lines.empty()) {
+            file.children.push_back(textRow({nameOf(effect), formatCount(lines.size(), "item")},
+                                            effect == Effect::Lost ? Tone::Bad : Tone::Faint));
+            file.children.back().children = std::move(lines);
+        }
+    }
+    return file;
+}
+
+OutlineRow outlineOf(const TrashEntry& entry) {
+    const QString time =
+        QDateTime::fromSecsSinceEpoch(entry.journal.timeNs / nanosecondsPerSecond).toString("yyyy-MM-dd hh:mm");
+    OutlineRow row = textRow({time.toStdString() + "  " + std::string(fileName(entry.folder.root)), entry.summary()},
+                             Tone::Heading, entry.folder.path());
+    for (const JournalStep& step : entry.journal.steps)
+        row.children.push_back(textRow({step.path, pastTenseOf(step.kind)}));
+    return row;
+}
+
+/// Oldest first. An open file stands for its folder.
+std::vector<TrashEntry> trashOf(const std::vector<std::string>& paths, const Task& task) {
+    std::vector<TrashEntry> entries;
+    for (const std::string& path : paths) {
+        for (TrashEntry& entry : listTrash(fileInfo(path).type == FileType::Folder ? path : parentPath(path), task)) {
+            if (std::ranges::none_of(
+                    entries, [&](const TrashEntry& known) { return known.folder.path() == entry.folder.path(); }))
+                entries.push_back(std::move(entry));
+        }
+    }
+    std::ranges::stable_sort(entries, {}, [](const TrashEntry& entry) { return entry.journal.timeNs; });
+    return entries;
+}
+
+ChangeOutcome writeAll(const std::vector<OutputPlan>& plans, bool force, const Task& task) {
+    const OutputPlan& last = plans.back();
+    ChangeOutcome outcome{plans.size() > 1 ? "Wrote " + formatCount(plans.size(), "checkpoint") + "."
+                                           : "Wrote " + last.files.front().path + ": " + last.summary() + "."};
+    for (const OutputPlan& plan : plans) {
+        for (const std::string& remark : writeOutput(plan, force, task).all())
+            outcome.message += " " + remark;
+    }
+    if (last.inPlace)
+        outcome.undoFolder = last.inPlace->root;
+    return outcome;
+}
+
+} // namespace
+
+Proposal proposeRepair(const std::string& folder, const Task& task) {
+    const auto plan = std::make_shared<const RepairPlan>(planRepair(folder, task));
+    Proposal proposal{{}, QObject::tr("Nothing to repair."), {}};
+    for (const Repair& repair : plan->repairs)
+        proposal.outline.push_back(
+            textRow({relativePath(repair.path, folder), repair.description}, Tone::Normal, repair.path));
+    for (const std::string& warning : plan->warnings)
+        proposal.outline.push_back(textRow({"warning", warning}, Tone::Bad));
+    if (plan->repairs.empty())
+        return proposal;
+    const std::string files = formatCount(plan->repairs.size(), "file");
+    proposal.summary = toQt(files + " to change. The originals go to the trash.");
+    proposal.work = [plan, files](const Task& own) {
+        carryOut(plan->transaction, own);
+        return ChangeOutcome{"Repaired " + files + ".", plan->transaction.root};
+    };
+    return proposal;
+}
+
+Changes::Work undoWork(const std::string& folder) {
+    return [folder](const Task& task) -> ChangeOutcome {
+        const auto report = undo(folder, task);
+        if (!report)
+            return {"There is nothing to undo.", {}, false};
+        if (report->conflicts.empty())
+            return {"Undid " + report->title + ": " + formatCount(report->restored.size(), "path") + " restored."};
+        return {report->conflicts.front() +
+                    " has a newer file, so the old one stays in the trash. Move the newer one away and undo again.",
+                folder};
+    };
+}
+
+Proposal proposeUndo(const std::vector<std::string>& folders, const Task& task) {
+    const std::vector<TrashEntry> entries = trashOf(folders, task);
+    if (entries.empty())
+        return {{}, QObject::tr("There is nothing to undo."), {}};
+    return {{outlineOf(entries.back())},
+            QObject::tr("This change will be reversed."),
+            undoWork(entries.back().folder.root)};
+}
+
+Proposal proposePurge(const std::vector<std::string>& folders, const Task& task) {
+    Proposal proposal{{}, QObject::tr("The trash is empty."), {}};
+    const std::vector<TrashEntry> entries = trashOf(folders, task);
+    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry)
+        proposal.outline.push_back(outlineOf(*entry));
+    if (proposal.outline.empty())
+        return proposal;
+    proposal.summary = toQt("Emptying the trash frees " + formatBytes(bytesIn(entries)) +
+                            ". These changes can then no longer be undone.");
+    proposal.work = [entries](const Task& own) {
+        std::uint64_t freed = 0;
+        for (const TrashEntry& entry : entries)
+            freed += bytesIn(purge(entry.folder.root, own));
+        return ChangeOutcome{"Freed " + formatBytes(freed) + ".", {}, false};
+    };
+    return proposal;
+}
+
+Proposal proposeOutput(OutputKind kind, const std::vector<Selected>& selection, const OutputForm& form,
+                       const Task& task) {
+    const auto plans = std::make_shared<const std::vector<OutputPlan>>(planOutputs(kind, selection, form, task));
+    const bool force = form.contains("force");
+    Proposal proposal{{}, {}, [plans, force](const Task& own) { return writeAll(*plans, force, own); }};
+    std::uint64_t bytes = 0;
+    for (const OutputPlan& plan : *plans) {
+        requireWritable(plan, force);
+        proposal.outline.push_back(outlineOf(plan));
+        bytes += plan.bytes();
+    }
+    proposal.summary =
+        toQt(formatBytes(bytes) + " to write." + (form.contains("in-place") ? " The originals go to the trash." : ""));
+    return proposal;
+}
+
+std::string suggestOutput(OutputKind kind, const std::vector<Selected>& selection) {
+    const auto& [run, checkpoint] = selection.front();
+    // Beside the run and not in it, where it would be taken for one of its checkpoints.
+    const std::string folder = joinPath(parentPath(run->path), "exports");
+    if (kind == OutputKind::Average)
+        return joinPath(folder, "average.safetensors");
+    const std::string name = distinctNames({&checkpoint, 1}).front();
+    if (selection.size() > 1 || kind == OutputKind::Resave)
+        return selection.size() > 1 ? folder : joinPath(folder, name);
+    return joinPath(folder, (checkpoint->isFolder ? name : std::string(fileStem(name))) + ".safetensors");
+}
+
+} // namespace cairn
