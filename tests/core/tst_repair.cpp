@@ -1,3 +1,4 @@
+#include "core/formats/document.h"
 #include "core/formats/tensor_reader.h"
 #include "core/io/path.h"
 #include "core/ops/best_k_file.h"
