@@ -10,7 +10,7 @@ namespace cairn::cli {
 
 enum ExitCode { done = 0, foundSomething = 1, failed = 2, interrupted = 130 };
 
-/// Everything that can be typed. Each command reads the part that it declares in `main.cpp`.
+/// Everything that can be typed. Each command reads the part that it declares in `command_line.cpp`.
 struct Options {
     std::vector<std::string> paths;
     RankOptions ranking;
@@ -32,6 +32,9 @@ struct Options {
     ResaveOptions resaving;
     std::size_t best = 0;
 };
+
+/// Parses the arguments and runs the command that they name.
+int runCommandLine(int count, char** arguments);
 
 ExitCode runLs(const Options& options, const Task& task);
 ExitCode runBest(const Options& options, const Task& task);

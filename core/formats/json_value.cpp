@@ -125,4 +125,12 @@ DocumentPtr readFirstJsonLine(const std::string& path) {
     return readJson(path, true);
 }
 
+std::optional<double> jsonNumber(Value value) {
+    return value.kind() == Kind::String ? parseNumber(trimmed(value.string())) : value.number();
+}
+
+std::optional<std::int64_t> jsonInteger(Value value) {
+    return wholeNumber(jsonNumber(value).value_or(0.5));
+}
+
 } // namespace cairn

@@ -11,4 +11,9 @@ DocumentPtr readJsonFile(const std::string& path);
 /// The same for the first record of a JSON Lines file.
 DocumentPtr readFirstJsonLine(const std::string& path);
 
+/// Also of a number that some tool has put in quotes.
+std::optional<double> jsonNumber(Value value);
+/// Also of one that has been given a decimal point.
+std::optional<std::int64_t> jsonInteger(Value value);
+
 } // namespace cairn

@@ -24,7 +24,7 @@ std::vector<std::string> dropMindsporeOptimizer(Document& document) {
     for (std::size_t i = 0; i < sections.size(); ++i) {
         const std::string_view name = document.tensors[i].name;
         const bool isSlot = weights.contains(name.substr(name.find('.') + 1)) || !contains(name, ".");
-        if (sections[i] == Section::Optimizer && isSlot && name != "global_step" && names.insert(name).second)
+        if (sections[i] == Section::Optimizer && isSlot && names.insert(name).second)
             dropped.emplace_back(name);
     }
     std::erase_if(document.root.container()->entries,

@@ -108,6 +108,12 @@ private:
                 keep(*best, Why::Best,
                      fmt::format("the best: {} {}", mode == Mode::Max ? "highest" : "lowest", metric));
         }
+        const Checkpoint* best = bestOf(own_);
+        for (const Checkpoint* row : newestFirst_) {
+            if (best != nullptr && row->path != best->path && isCopyOf(*row, *best) &&
+                contains(lowercase(row->name), "best"))
+                keep(*row, Why::Best, "the trainer's own copy of the best");
+        }
         for (const BestKEntry& entry : own_.bestK) {
             if (const Checkpoint* named = entry.origin == "trainer_state.json" ? run().find(entry.path) : nullptr;
                 named != nullptr && !plan_.items[indexOf(*named)].isProtected())

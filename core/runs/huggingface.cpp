@@ -24,12 +24,12 @@ bool isMetric(std::string_view name) {
 History historyOf(Value state) {
     History history;
     for (const Value& row : state["log_history"].items()) {
-        const auto step = row["step"].integer();
+        const auto step = jsonInteger(row["step"]);
         for (const Entry& entry : row.entries()) {
-            const auto value = entry.value.number();
+            const auto value = jsonNumber(entry.value);
             if (step && value && isMetric(entry.key.string()))
                 history.series[std::string(entry.key.string())].push_back(
-                    {*step, *value, row["epoch"].number().value_or(Point().epoch)});
+                    {*step, *value, jsonNumber(row["epoch"]).value_or(Point().epoch)});
         }
     }
     history.tidy();
@@ -70,7 +70,7 @@ void readRunState(const Checkpoint& newest, Run& run) {
     const Value state = document->root;
     run.setHistory(historyOf(state));
     readStatedMonitor(newest, run);
-    const auto bestScore = state["best_metric"].number();
+    const auto bestScore = jsonNumber(state["best_metric"]);
     if (run.monitor.empty() && bestScore)
         deduceMonitor(*bestScore, run);
     if (const std::string_view best = state["best_model_checkpoint"].string(); !best.empty())
@@ -113,8 +113,8 @@ void readTrainerState(Checkpoint& checkpoint) {
     if (path.empty())
         return;
     const DocumentPtr document = readJsonFile(path);
-    checkpoint.logPosition = checkpoint.step = document->root["global_step"].integer();
-    checkpoint.epoch = document->root["epoch"].number();
+    checkpoint.logPosition = checkpoint.step = jsonInteger(document->root["global_step"]);
+    checkpoint.epoch = jsonNumber(document->root["epoch"]);
     if (!(checkpoint.epoch >= 0))
         checkpoint.epoch.reset();
     for (const auto& [name, series] : historyOf(document->root).series) {

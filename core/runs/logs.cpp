@@ -12,7 +12,7 @@ namespace {
 void addNumbers(History& history, Value object, const std::string& prefix, Point point) {
     for (const Entry& entry : object.entries()) {
         const std::string name = prefix + std::string(entry.key.string());
-        if (const auto number = entry.value.number(); number && !isOneOf(name, {"step", "epoch"})) {
+        if (const auto number = jsonNumber(entry.value); number && !isOneOf(name, {"step", "epoch"})) {
             point.value = *number;
             history.series[name].push_back(point);
         } else if (prefix.size() < 200) {
@@ -33,8 +33,8 @@ History parseJsonLinesLog(std::string_view text, const Task& task) {
         try {
             Arena arena;
             const Value object = parseJson(line, arena);
-            if (const auto step = wholeNumber(object["step"].number().value_or(0.5)))
-                addNumbers(history, object, "", {*step, 0, object["epoch"].number().value_or(Point().epoch)});
+            if (const auto step = jsonInteger(object["step"]))
+                addNumbers(history, object, "", {*step, 0, jsonNumber(object["epoch"]).value_or(Point().epoch)});
         } catch (const Error&) {
             // The last line may still be being written.
             if (!trimmed(text).empty() && history.warnings.empty())

@@ -27,9 +27,9 @@ Section mindsporeSection(std::string_view name) {
                  "exp_avg", "exp_avg_sq", "max_exp_avg_sq", "mean_square", "mean_grad", "moment", "fp32"}) &&
         first != name)
         return Section::Optimizer;
-    if (isOneOf(name, {"momentum", "beta1_power", "beta2_power", "global_step"}) || name.starts_with("learning_rate"))
+    if (isOneOf(name, {"momentum", "beta1_power", "beta2_power"}) || name.starts_with("learning_rate"))
         return Section::Optimizer;
-    if (isOneOf(name, {"epoch_num", "step_num", "loss_scale", "scale_sense", "current_iterator_step",
+    if (isOneOf(name, {"epoch_num", "step_num", "global_step", "loss_scale", "scale_sense", "current_iterator_step",
                        "last_overflow_iterator_step", "random_op"}))
         return Section::Other;
     return Section::Weights;

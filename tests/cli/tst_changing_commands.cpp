@@ -26,7 +26,8 @@ private Q_SLOTS:
         QVERIFY(plan["plan"][0]["reasons"][0].toString().startsWith("the best"));
         COMPARE_TEXT(describeTree(run), original);
 
-        VERIFY_CONTAINS(cairn({"prune", ".", "--keep-last", "1", "--apply"}).output, "No space is free until `cairn purge`");
+        VERIFY_CONTAINS(cairn({"prune", ".", "--keep-last", "1", "--apply"}).output,
+                        "No space is free until `cairn purge`");
         QCOMPARE(cairn({"purge", ".", "--dry-run", "--json"}).json()["bytes_freed"], plan["bytes_freed"]);
         VERIFY_CONTAINS(cairn({"undo", ".", "--dry-run"}).output, "Would undo");
         VERIFY_CONTAINS(cairn({"undo", "checkpoint-150"}).output, "a trash further up");
@@ -59,9 +60,10 @@ private Q_SLOTS:
     void writingCommandsHaveADryRunAndNeedForce() {
         const Scratch scratch;
         const std::string run = sample("lightning");
-        for (std::vector<std::string> command : {std::vector<std::string>{"export", run, "-o", "a.safetensors", "--dtype", "bf16"},
-                                                 {"resave", run, "-o", "b.ckpt", "--weights-only"},
-                                                 {"average", run, "-o", "c.npz", "--best", "2"}}) {
+        for (std::vector<std::string> command :
+             {std::vector<std::string>{"export", run, "-o", "a.safetensors", "--dtype", "bf16"},
+              {"resave", run, "-o", "b.ckpt", "--weights-only"},
+              {"average", run, "-o", "c.npz", "--best", "2"}}) {
             const std::string output = scratch.path(command[3]);
             const auto with = [&](const std::string& flag) {
                 std::vector<std::string> arguments = command;
@@ -75,7 +77,8 @@ private Q_SLOTS:
             VERIFY_CONTAINS(with("--all").errors, "--force");
             QCOMPARE(with("--force").code, 0);
         }
-        VERIFY_CONTAINS(runCairn({"resave", "b.ckpt", "--in-place", "--dtype", "fp16"}, scratch.path()).output, "cairn undo");
+        VERIFY_CONTAINS(runCairn({"resave", "b.ckpt", "--in-place", "--dtype", "fp16"}, scratch.path()).output,
+                        "cairn undo");
         VERIFY_CONTAINS(runCairn({"undo", "."}, scratch.path()).output, "Undid resave");
     }
 };

@@ -217,8 +217,10 @@ private Q_SLOTS:
                 parser.exercise(path, cut);
                 DocumentPtr document;
                 errorOf([&] { document = readDocumentFromMemory(path, cut); });
-                // Protobuf has no end mark, so a cut between two fields cannot be seen. Tar files end in padding.
-                if (document && !isOneOf(parser.name, {"mindspore", "graphs", "torch_tar"}))
+                // Protobuf has no end mark, so a cut between two fields cannot be seen. Tar files end in padding,
+                // and a chunk file is a row of whole archives, which only its checkpoint's metadata can miss.
+                if (document && !path.ends_with(".distcp") &&
+                    !isOneOf(parser.name, {"mindspore", "graphs", "torch_tar"}))
                     QVERIFY2(document->fault, qPrintable(QString("%1 cut at %2").arg(path.c_str()).arg(cut.size())));
                 ++cuts;
             }

@@ -22,7 +22,7 @@ std::string describe(const History& history) {
     for (const auto& [name, series] : history.series) {
         out += name + ":";
         for (const Point& point : series)
-            out += fmt::format(" {}/{}={}", point.epoch, point.step, point.value);
+            out += fmt::format(" {}/{}={}", point.epoch, point.step, static_cast<float>(point.value));
         out += ";";
     }
     return out;

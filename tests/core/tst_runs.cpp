@@ -179,6 +179,16 @@ private Q_SLOTS:
         QCOMPARE(findIn(result, folder)->bytes, bytes);
     }
 
+    void aStepMayBeQuotedOrHaveAPoint() {
+        for (const char* step : {"600.0", "\"600\""}) {
+            const Scratch scratch;
+            const std::string state = scratch.copy(sample("huggingface"), "run") + "/checkpoint-600/trainer_state.json";
+            writeFile(state,
+                      replaced(readFile(state), "\"global_step\": 600", std::string("\"global_step\": ") + step));
+            COMPARE_TEXT(latestOf(*scan(scratch.path()).runs.at(0))->name, "checkpoint-600");
+        }
+    }
+
     void listingLeavesTensorsUnread() {
         const Scratch scratch;
         TorchFile file;

@@ -67,13 +67,15 @@ private Q_SLOTS:
                 const auto high = static_cast<std::uint16_t>(low + 1);
                 const auto middle = static_cast<float>((widened(dtype, low) + widened(dtype, high)) / 2);
                 floats.insert(floats.end(), {std::nextafter(middle, 0.0F), -middle, std::nextafter(middle, INFINITY)});
-                expected.insert(expected.end(), {low, static_cast<std::uint16_t>(0x8000 | (low % 2 == 0 ? low : high)), high});
+                expected.insert(expected.end(),
+                                {low, static_cast<std::uint16_t>(0x8000 | (low % 2 == 0 ? low : high)), high});
             }
             for (const auto target : hwy::SupportedAndGeneratedTargets()) {
                 hwy::SetSupportedTargetsForTest(target);
                 std::vector<std::uint16_t> actual(floats.size());
                 const auto convert = [&, type = dtype](std::span<const float> values) {
-                    return narrow(reinterpret_cast<const char*>(values.data()), values.size(), type, reinterpret_cast<char*>(actual.data()));
+                    return narrow(reinterpret_cast<const char*>(values.data()), values.size(), type,
+                                  reinterpret_cast<char*>(actual.data()));
                 };
                 QVERIFY(!convert(floats));
                 QVERIFY2(actual == expected, hwy::TargetName(target));
@@ -105,7 +107,8 @@ private Q_SLOTS:
                 continue;
             }
             const DocumentPtr after = readDocument(output);
-            if (before->format == "torch")
+            // Text protocols spell big integers in decimal, and the others are shown in hexadecimal.
+            if (before->format == "torch" && before->pickleProtocol >= 2)
                 QVERIFY2(treeOf(*after) == treeOf(*before), path.c_str());
             QCOMPARE(after->tensors.size(), before->tensors.size());
             for (const NamedTensor& old : before->tensors) {
@@ -136,7 +139,10 @@ private Q_SLOTS:
         };
         COMPARE_TEXT(exported(state({"module.a._orig_mod.w", "module.ema_decay"})), "a.w ema_decay");
         COMPARE_TEXT(exported(state({"module.w", "head.w", "optim_head.w"})), "module.w head.w optim_head.w");
-        COMPARE_TEXT(exported(dict({{"loss", file.tensor({1})}, {"teacher", state({"t"})}, {"model", dict({{"state_dict", state({"w"})}})}})), "w");
+        COMPARE_TEXT(exported(dict({{"loss", file.tensor({1})},
+                                    {"teacher", state({"t"})},
+                                    {"model", dict({{"state_dict", state({"w"})}})}})),
+                     "w");
         COMPARE_TEXT(exported(dict({{"G", state({"w"})}, {"D", state({"w"})}})), "G.w D.w");
         const std::string withEma = dict({{"net", state({"w"})}, {"net_ema", state({"n_averaged", "module.v"})}});
         COMPARE_TEXT(exported(withEma, {.choice = {"ema"}}), "v");
@@ -169,7 +175,8 @@ private Q_SLOTS:
         VERIFY_REFUSED(writeOutput(plan, false), ErrorCode::Exists, "--force");
         int point = 0;
         for (std::atomic<int> changes = 0; readFile(output) == "old"; ++point, changes = 0) {
-            const FileSpy spy([&](const Access& access) { return !access.change.empty() && changes++ == point ? ENOSPC : 0; });
+            const FileSpy spy(
+                [&](const Access& access) { return !access.change.empty() && changes++ == point ? ENOSPC : 0; });
             VERIFY_REFUSED(writeOutput(plan, true), ErrorCode::NoSpace, "the disk is full");
             QCOMPARE(listNames(scratch.path()).size(), 1U);
         }
@@ -180,7 +187,8 @@ private Q_SLOTS:
         const Scratch scratch;
         const OutputPlan plan = exportOf(sample("huggingface/checkpoint-150"), {scratch.path("new/w.npz")});
         std::stop_source stop;
-        QVERIFY_THROWS_EXCEPTION(Cancelled, writeOutput(plan, false, {stop.get_token(), [&](Progress) { stop.request_stop(); }}));
+        QVERIFY_THROWS_EXCEPTION(Cancelled,
+                                 writeOutput(plan, false, {stop.get_token(), [&](Progress) { stop.request_stop(); }}));
         std::string staged;
         const FileSpy spy([&](const Access& access) {
             if (access.change == "create")
@@ -197,7 +205,8 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string folder = scratch.copy(sample("huggingface"), "run") + "/checkpoint-150";
         const std::string original = describeTree(scratch.path());
-        VERIFY_REFUSED(writeOutput(exportOf(folder, {folder + "/model.safetensors"}), true), ErrorCode::Usage, "also an input");
+        VERIFY_REFUSED(writeOutput(exportOf(folder, {folder + "/model.safetensors"}), true), ErrorCode::Usage,
+                       "also an input");
         const std::int64_t time = fileInfo(folder).modifiedNs;
         writeOutput(resaveOf(folder, {.weightsOnly = true, .dtype = DType::BFloat16}), false);
         QVERIFY(!entryInfo(folder + "/optimizer.pt"));
@@ -222,13 +231,16 @@ private Q_SLOTS:
             file.write(scratch.path("a.pt"), other);
             file.write(scratch.path("b.pt"), dict({{"w", file.tensor({1, 2})}}));
             const std::array choices{chooseCheckpoint(scratch.path("a.pt")), chooseCheckpoint(scratch.path("b.pt"))};
-            writeOutput(planAverage(std::array{choices[0].checkpoint, choices[1].checkpoint}, {scratch.path("mean.csv")}), true);
+            writeOutput(
+                planAverage(std::array{choices[0].checkpoint, choices[1].checkpoint}, {scratch.path("mean.csv")}),
+                true);
             return readFile(scratch.path("mean.csv"));
         };
         COMPARE_TEXT(average(dict({{"w", file.tensor({2, 6})}})), "1.5\n4\n");
         VERIFY_REFUSED(average(dict({{"v", file.tensor({2, 6})}})), ErrorCode::Usage, "a.pt: it lacks w");
         VERIFY_REFUSED(average(dict({{"w", file.tensor({2})}})), ErrorCode::Usage, "w is 1 here, but 2");
-        VERIFY_REFUSED(average(dict({{"w", file.tensor({2, 6})}, {"v", file.tensor({1})}})), ErrorCode::Usage, "it has v");
+        VERIFY_REFUSED(average(dict({{"w", file.tensor({2, 6})}, {"v", file.tensor({1})}})), ErrorCode::Usage,
+                       "it has v");
     }
 
     void whatCannotBeWrittenIsRefusedQuickly() {
@@ -237,9 +249,11 @@ private Q_SLOTS:
         file.write(scratch.path("vast.pt"), dict({{"w", file.tensor({1}, {1'000'000'000'000'000}, {0})}}));
         for (const char* output : {"w.safetensors", "w.ckpt", "w.csv"})
             VERIFY_REFUSED(exportOf(scratch.path("vast.pt"), {scratch.path(output)}), ErrorCode::Limit, "4 TiB");
-        VERIFY_REFUSED(exportOf(sample("lightning"), {"w.air"}), ErrorCode::Unsupported, "Ascend hardware; export into a MindIR");
+        VERIFY_REFUSED(exportOf(sample("lightning"), {"w.air"}), ErrorCode::Unsupported,
+                       "Ascend hardware; export into a MindIR");
         VERIFY_REFUSED(exportOf(sample("lightning"), {"w.onnx"}), ErrorCode::Usage, "--graph");
-        VERIFY_REFUSED(exportOf(sample("lightning"), {"w.npz", "", DType::BFloat16}), ErrorCode::Unsupported, "NumPy cannot hold");
+        VERIFY_REFUSED(exportOf(sample("lightning"), {"w.npz", "", DType::BFloat16}), ErrorCode::Unsupported,
+                       "NumPy cannot hold");
     }
 };
 

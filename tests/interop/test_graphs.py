@@ -57,7 +57,9 @@ def test_a_reference_binds_renamed_and_transposed_weights(cairn, options):
     old, new = trained(Translator, "old.pt"), trained(Translator, "new.pt")
     torch.onnx.export(old, SENTENCES, "graph.onnx", **options)
     assert "--reference" in cairn("export", "new.pt", "--graph", "graph.onnx", "-o", "rebound.onnx", code=2)
-    assert "transposed" in cairn("export", "new.pt", "--graph", "graph.onnx", "--reference", "old.pt", "-o", "rebound.onnx")
+    assert "transposed" in cairn(
+        "export", "new.pt", "--graph", "graph.onnx", "--reference", "old.pt", "-o", "rebound.onnx"
+    )
     assert Path("rebound.onnx.data").exists() == (not options)
     assert_close(run_onnx("rebound.onnx", SENTENCES), new(*SENTENCES))
     assert_close(run_onnx("graph.onnx", SENTENCES), old(*SENTENCES))
@@ -73,7 +75,9 @@ def test_an_unoptimized_graph_binds_by_name(cairn, options, make, inputs):
 
 
 @pytest.mark.parametrize("options", [{}, {"dynamo": False}])
-@pytest.mark.parametrize("flags", [[], ["--allow-unused"], ["--reference", "old.pt"], ["--reference", "old.pt", "--allow-unused"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["--allow-unused"], ["--reference", "old.pt"], ["--reference", "old.pt", "--allow-unused"]]
+)
 def test_folded_batch_norm_is_refused(cairn, options, flags):
     torch.onnx.export(trained(convolution, "old.pt"), IMAGES, "graph.onnx", **options)
     trained(convolution, "new.pt")
@@ -124,7 +128,9 @@ def test_a_missing_or_misshapen_weight_is_named(cairn):
     torch.jit.script(Translator()).save("graph.pt")
     state = Translator().state_dict()
     torch.save({**state, "head.bias": torch.zeros(31)}, "wide.pt")
-    assert "head.bias is 30 in the graph, but 31" in cairn("export", "wide.pt", "--graph", "graph.pt", "-o", "o.pt", code=2)
+    assert "head.bias is 30 in the graph, but 31" in cairn(
+        "export", "wide.pt", "--graph", "graph.pt", "-o", "o.pt", code=2
+    )
     del state["query.weight"]
     torch.save(state, "short.pt")
     assert "query.weight" in cairn("export", "short.pt", "--graph", "graph.pt", "-o", "o.pt", code=2)

@@ -8,6 +8,8 @@
 #include "core/io/display.h"
 #include "core/io/text.h"
 #include "core/io/text_file.h"
+#include "core/ops/editing.h"
+#include "core/ops/plain_data.h"
 #include "core/runs/details.h"
 #include "core/runs/fastnlp_log.h"
 #include "core/runs/lightning_state.h"
@@ -68,8 +70,20 @@ void consume(const DocumentPtr& document) {
     }
 }
 
+void planRewrites(Document& document) {
+    succeeds([&] { blueprintOf(document); });
+    dropOptimizers(document);
+    makePlainData(document);
+    blueprintOf(document);
+}
+
 bool exerciseDocument(const std::string& path, std::string_view bytes) {
-    return succeeds([&] { consume(readDocumentFromMemory(path, bytes)); });
+    return succeeds([&] {
+        const DocumentPtr document = readDocumentFromMemory(path, bytes);
+        consume(document);
+        if (document->format == "torch" || document->format == "pickle")
+            succeeds([&] { planRewrites(const_cast<Document&>(*document)); });
+    });
 }
 
 template <auto Parse>

@@ -16,7 +16,11 @@ using Observer = std::function<int(const Access&)>;
 std::mutex observerMutex;
 std::shared_ptr<Observer> currentObserver;
 
+thread_local int hidden = 0;
+
 bool isAllowed(const Access& access) {
+    if (hidden > 0)
+        return true;
     std::unique_lock lock(observerMutex);
     const std::shared_ptr<Observer> observer = currentObserver;
     lock.unlock();
@@ -26,6 +30,14 @@ bool isAllowed(const Access& access) {
 }
 
 } // namespace
+
+Unobserved::Unobserved() {
+    ++hidden;
+}
+
+Unobserved::~Unobserved() {
+    --hidden;
+}
 
 FileSpy::FileSpy(Observer observer) {
     const std::lock_guard lock(observerMutex);

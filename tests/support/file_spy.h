@@ -14,6 +14,15 @@ struct Access {
     std::string_view change;
 };
 
+/// Hides a test's own look at the disk from the spy, on this thread.
+class Unobserved {
+public:
+    Unobserved();
+    Unobserved(const Unobserved&) = delete;
+    Unobserved& operator=(const Unobserved&) = delete;
+    ~Unobserved();
+};
+
 /// Called before each access, on the thread that makes it, for as long as this object lives. A result other than 0
 /// makes the call fail with that `errno`.
 class FileSpy {

@@ -6,6 +6,7 @@
 
 #include "core/io/checksum.h"
 #include "core/io/stamp.h"
+#include "tests/support/file_spy.h"
 
 #include <QJsonDocument>
 
@@ -74,6 +75,7 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 }
 
 std::string describeTree(const std::string& folder) {
+    const Unobserved own;
     std::string lines;
     const Stamp stamp(folder);
     for (const auto& [path, entry] : stamp.entries()) {
@@ -86,6 +88,7 @@ std::string describeTree(const std::string& folder) {
 }
 
 std::string namesIn(const std::string& folder) {
+    const Unobserved own;
     std::string names;
     for (const FolderEntry& entry : listFolder(folder).entries) {
         if (!entry.name.starts_with('.'))

@@ -55,7 +55,8 @@ private Q_SLOTS:
         table.scrollTo(table.model()->index(0, loss));
         QHeaderView& header = *table.header();
         QTest::mouseClick(header.viewport(), Qt::LeftButton, {}, {header.sectionViewportPosition(loss) + 12, 5});
-        QCOMPARE(driver.row("Checkpoints", "epoch=6-val_loss=0.27").row(), 0);
+        QVERIFY(table.model()->index(0, loss).data().toString().startsWith("0.27"));
+        QCOMPARE(table.model()->index(16, loss).data().toString(), "nan");
 
         driver.press(Qt::Key_F, Qt::ControlModifier);
         QTest::keyClicks(driver.window.focusWidget(), "=nan");

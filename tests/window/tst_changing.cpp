@@ -17,7 +17,7 @@ namespace {
 /// The dialog of the last shortcut, once its plan is there.
 void awaitPlan(Driver& driver, const QString& summaryPart) {
     QTRY_VERIFY2_WITH_TIMEOUT(driver.label("plan summary").contains(summaryPart),
-                              qPrintable(driver.label("plan summary")), 60'000);
+                              qPrintable(driver.label("plan summary")), 20'000);
 }
 
 void openDialog(Driver& driver, Qt::Key key, Qt::KeyboardModifiers modifiers = Qt::ControlModifier) {

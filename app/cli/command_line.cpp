@@ -1,0 +1,220 @@
+#include "app/cli/commands.h"
+#include "app/cli/terminal.h"
+#include "core/analysis/conversion.h"
+#include "core/io/error.h"
+#include "core/io/process.h"
+#include "core/io/text.h"
+
+#include <CLI/CLI.hpp>
+
+namespace cairn::cli {
+namespace {
+
+using Command = ExitCode (*)(const Options&, const Task&);
+
+class CommandLine {
+public:
+    CommandLine() {
+        app_.set_version_flag("--version", "cairn " CAIRN_VERSION);
+        app_.require_subcommand(1);
+
+        gui_ = app_.add_subcommand("gui", "Open the window");
+        gui_->add_option("PATH", options_.paths, "Folders or files to open");
+
+        CLI::App* ls = add("ls", "List runs and their checkpoints, found recursively", runLs, true);
+        addRanking(ls);
+        ls->add_flag("--csv", options_.csv, "Print one CSV row per checkpoint")->excludes("--json");
+        ls->add_flag("--all", options_.all, "Show every metric and every dump file");
+
+        CLI::App* best = add("best", "Print the path of the best checkpoint", runBest, false);
+        addRanking(best);
+        best->add_flag("--latest", options_.latest, "The newest that is sound and can resume training");
+
+        add("show", "Show train state, hyperparameters, best-k record, sizes and the object tree", runShow, false)
+            ->add_option("--depth", options_.depth, "How many levels of the tree to show (default 3)")
+            ->check(CLI::Range(0, 1000));
+
+        CLI::App* tensors = add("tensors", "List the tensors of a file or folder", runTensors, false);
+        tensors->add_flag("--stats", options_.statistics, "Read them, and add min, max, mean, std and counts");
+        tensors->add_option("--match", options_.match, "Only names that match this glob")->type_name("GLOB");
+
+        add("check", "Read every byte: truncation, checksums, NaN, missing shards", runCheck, true)
+            ->add_flag("--all", options_.all, "List every bad tensor");
+        addPruning();
+        addWriting();
+    }
+
+    int run(int count, char** arguments) {
+        try {
+            app_.parse(count, arguments);
+        } catch (const CLI::Success& request) {
+            return app_.exit(request);
+        } catch (const CLI::ParseError& error) {
+            if (count == 1)
+                print(app_.help());
+            else
+                complain(std::string(error.what()) + "; see `cairn --help`");
+            return failed;
+        }
+        if (gui_->parsed()) {
+            options_.paths.insert(options_.paths.begin(), "--");
+            execute(installedPath("bin/cairn-gui"), options_.paths);
+        }
+        if (!mode_.empty())
+            options_.ranking.mode = mode_ == "min" ? Mode::Min : Mode::Max;
+        const ExitCode code = command_(options_, {stopOnInterrupt(), showProgress});
+        finishOutput();
+        return code;
+    }
+
+private:
+    CLI::App* add(const std::string& name, const std::string& description, Command command, bool takesMany) {
+        CLI::App* subcommand = app_.add_subcommand(name, description);
+        CLI::Option* paths = subcommand->add_option("PATH", options_.paths, "A folder or file")->required();
+        if (!takesMany)
+            paths->expected(1)->allow_extra_args(false);
+        subcommand->add_flag("--json", options_.json, "Print JSON, for scripts");
+        subcommand->callback([this, command] { command_ = command; });
+        return subcommand;
+    }
+
+    void addRanking(CLI::App* subcommand) {
+        subcommand->add_option("--metric", options_.ranking.metric, "Rank by this metric")->type_name("NAME");
+        subcommand->add_option("--mode", mode_, "Whether lower or higher is better")
+            ->check(CLI::IsMember({"min", "max"}));
+    }
+
+    static void addText(CLI::App* subcommand, const std::string& name, const std::string& type,
+                        const std::string& description, const std::function<void(const std::string&)>& take) {
+        subcommand->add_option_function<std::string>(name, take, description)->type_name(type);
+    }
+
+    template <class Number>
+    static void addCount(CLI::App* subcommand, const std::string& name, const std::string& type,
+                         const std::string& description, std::optional<Number>& count) {
+        addText(subcommand, name, type, description, [&count, name](const std::string& text) {
+            if (parseInteger(text).value_or(-1) < 0)
+                throw Error(ErrorCode::Usage, name + " needs a whole number, not \"" + text + "\"");
+            count = static_cast<Number>(parseInteger(text).value_or(0));
+        });
+    }
+
+    void addPruning() {
+        PruneRules& rules = options_.rules;
+        CLI::App* prune =
+            add("prune", "Plan which checkpoints can go, and with --apply move them to a trash", runPrune, false);
+        addCount(prune, "--keep-best", "K", "Keep each run's best K", rules.keepBest);
+        addCount(prune, "--keep-last", "N", "Keep each run's last N", rules.keepLast);
+        addCount(prune, "--keep-every", "STEPS", "Keep the steps that are multiples of this", rules.keepEvery);
+        addText(prune, "--keep-within", "DURATION", "Keep what is newer than this, such as 2d",
+                [&](const std::string& text) { rules.keepWithin = parseDuration(text); });
+        addRanking(prune);
+        prune->add_flag("--slim", rules.slims, "Drop optimizer state in place of removing");
+        prune->add_flag("--remove-damaged", rules.removesDamaged,
+                        "Let go of those in which a full read finds NaN or a wrong checksum");
+        prune->add_flag("--permanent", options_.isPermanent,
+                        "Use no trash: frees the space at once, and cannot be undone");
+        for (CLI::App* planned :
+             {prune,
+              add("repair", "Make links and best-k records true again after a move or a deletion", runRepair, false)})
+            planned->add_flag("--apply", options_.applies, "Carry the plan out")->excludes(addDryRun(planned));
+        addDryRun(add("undo", "Reverse the newest change made under a folder", runUndo, false));
+        addDryRun(add("purge", "Empty the trash under a folder, which frees the space", runPurge, false));
+    }
+
+    CLI::Option* addDryRun(CLI::App* subcommand) {
+        return subcommand->add_flag("--dry-run", options_.isDryRun, "Only show what would be done");
+    }
+
+    CLI::Option* addOutput(CLI::App* subcommand, std::string& output, std::optional<DType>& dtype) {
+        addText(subcommand, "--dtype", "TYPE", "Cast floating-point weights to fp16, bf16, fp32 or fp64",
+                [&dtype](const std::string& text) { dtype = parseCastTarget(text); });
+        subcommand->add_flag("--force", options_.forces, "Replace an existing output");
+        subcommand->add_flag("--all", options_.all, "Show every line of the plan");
+        addDryRun(subcommand);
+        return subcommand->add_option("-o,--output", output, "Where to write")->type_name("OUT");
+    }
+
+    void addExporting(CLI::App* subcommand) {
+        ExportOptions& exporting = options_.exporting;
+        addOutput(subcommand, exporting.output, exporting.dtype)->required();
+        subcommand->add_option("--format", exporting.format,
+                               "safetensors, torch, npz, mindspore, npy or csv, where OUT's suffix does not say");
+        subcommand
+            ->add_option("--section,--tensor", exporting.choice.section,
+                         "What to take in place of the model, such as ema, or one tensor")
+            ->type_name("NAME");
+        subcommand
+            ->add_option_function<std::vector<std::string>>(
+                "--rename",
+                [&](const std::vector<std::string>& texts) {
+                    std::ranges::transform(texts, std::back_inserter(exporting.renaming.prefixes), parseRename);
+                },
+                "Replace a prefix of the names")
+            ->type_name("OLD=NEW")
+            ->allow_extra_args(false);
+        addText(subcommand, "--max-shard-size", "SIZE", "Write shards of at most this size, such as 5GB",
+                [&](const std::string& text) { exporting.maxShardBytes = parseSize(text); });
+    }
+
+    void addWriting() {
+        ExportOptions& exporting = options_.exporting;
+        CLI::App* exporter = add("export", "Write a checkpoint's weights for inference", runExport, false);
+        addExporting(exporter);
+        exporter
+            ->add_option_function<std::string>(
+                "--preset", [&](const std::string&) { exporting.renaming.isGnmt = true; },
+                "gnmt: GNMT's names for inference")
+            ->check(CLI::IsMember({"gnmt"}));
+        exporter->add_flag("--salvage", exporting.choice.salvages, "Leave out what is damaged");
+        exporter
+            ->add_option("--graph", exporting.graph.path,
+                         "Put the weights into a copy of this MindIR, ONNX or TorchScript file")
+            ->type_name("FILE");
+        exporter->add_option("--reference", exporting.graph.reference, "The checkpoint that the graph was made from")
+            ->type_name("CKPT");
+        exporter
+            ->add_option("--input", exporting.graph.inputs, "Run the TorchScript result on ones, such as 8x128:int32")
+            ->type_name("SHAPE")
+            ->allow_extra_args(false);
+        exporter->add_flag("--allow-unused", exporting.graph.allowsUnused,
+                           "Accept weights that the graph has no place for");
+
+        ResaveOptions& resaving = options_.resaving;
+        CLI::App* resave = add("resave", "Write the same checkpoint, changed only as asked", runResave, false);
+        resave->add_flag("--in-place", options_.inPlace, "Replace it, in a way that `cairn undo` reverses")
+            ->excludes(addOutput(resave, resaving.output, resaving.dtype));
+        resave->add_flag("--weights-only", resaving.weightsOnly, "Drop optimizer state");
+        resave->add_flag("--compact", resaving.compacts, "Shrink views that drag a whole storage along");
+        resave->add_flag("--safe", resaving.makesSafe, "Turn objects into plain data, for weights_only=True");
+        resave->add_flag("--cpu", resaving.movesToCpu, "Tag every tensor as on the CPU");
+        CLI::Option* sparsity = resave
+                                    ->add_option_function<double>(
+                                        "--sparsity", [&](double fraction) { resaving.sparsity = fraction; },
+                                        "Zero this fraction of the weights, the smallest first")
+                                    ->type_name("F");
+        resave->add_flag("--per-layer", resaving.perLayer, "Rank within each layer, not across all")->needs(sparsity);
+        resave->add_flag("--salvage", resaving.salvages, "Keep what is whole of a damaged file");
+
+        CLI::App* average = add("average", "Write the mean of several checkpoints' weights", runAverage, true);
+        addExporting(average);
+        average->add_option("--best", options_.best, "Average the best K of a run")
+            ->type_name("K")
+            ->check(CLI::Range(1, 10000));
+        addRanking(average);
+    }
+
+    CLI::App app_{"Browse machine-learning checkpoints: which is best, which is sound, and what is inside.", "cairn"};
+    CLI::App* gui_ = nullptr;
+    Options options_;
+    std::string mode_;
+    Command command_ = nullptr;
+};
+
+} // namespace
+
+int runCommandLine(int count, char** arguments) {
+    return CommandLine().run(count, arguments);
+}
+
+} // namespace cairn::cli
