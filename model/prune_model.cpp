@@ -11,8 +11,10 @@
 namespace cairn {
 namespace {
 
-bool isNumeric(int column) {
-    return column >= PruneModel::StepColumn && column <= PruneModel::FreesColumn;
+QVariant alignmentOf(int column) {
+    if (column == PruneModel::ActionColumn)
+        return static_cast<int>(Qt::AlignCenter);
+    return alignment(column >= PruneModel::StepColumn && column <= PruneModel::FreesColumn);
 }
 
 } // namespace
@@ -119,7 +121,7 @@ QVariant PruneModel::data(const QModelIndex& index, int role) const {
     case Qt::CheckStateRole:
         return index.column() == NameColumn ? QVariant(stays ? Qt::Checked : Qt::Unchecked) : QVariant();
     case Qt::TextAlignmentRole:
-        return alignment(isNumeric(index.column()));
+        return alignmentOf(index.column());
     case ToneRole:
         return toVariant(index.column() == ActionColumn && !stays ? Tone::Bad
                          : index.column() == RunColumn            ? Tone::Faint
@@ -150,10 +152,10 @@ Qt::ItemFlags PruneModel::flags(const QModelIndex& index) const {
 
 QVariant PruneModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation == Qt::Horizontal && role == Qt::TextAlignmentRole)
-        return alignment(isNumeric(section));
+        return alignmentOf(section);
     if (orientation != Qt::Horizontal || role != Qt::DisplayRole)
         return {};
-    return QStringList{tr("Keep"), tr("Run"), tr("Action"), tr("Step"), tr("Score"), tr("Frees"), tr("Why")}.value(
+    return QStringList{tr("Keep"), tr("Run"), tr("Step"), tr("Score"), tr("Frees"), tr("Action"), tr("Why")}.value(
         section);
 }
 

@@ -15,10 +15,10 @@ public:
     enum Column : std::uint8_t {
         NameColumn,
         RunColumn,
-        ActionColumn,
         StepColumn,
         ScoreColumn,
         FreesColumn,
+        ActionColumn,
         WhyColumn,
         ColumnCount
     };

@@ -86,6 +86,10 @@ void Browser::connectSelection() {
         if (byUser)
             showDetail(TensorTab);
     });
+    connect(inspector_, &Inspector::currentChanged, this, [this](int tab) {
+        if (tab == Inspector::TensorsTab && inspector_->width() < width() / 3)
+            setSizes({width() * 14 / 100, width() * 47 / 100, width() * 39 / 100});
+    });
     connect(inspector_, &Inspector::checkpointChosen, this, &Browser::reveal);
     connect(&curves_->plot(), &CurvePlot::checkpointClicked, this, &Browser::reveal);
     findingsView_->onCurrentRow(this, [this](const QModelIndex&) { reveal(findingsView_->currentKey()); });

@@ -46,7 +46,7 @@ Inspector::Inspector(Inspection& inspection)
     connect(&inspection, &Inspection::changed, this, &Inspector::showInspection);
     connect(this, &QTabWidget::currentChanged, this, &Inspector::readStatisticsIfVisible);
     connect(&inspection.tensors.lane(), &JobLane::busyChanged, this,
-            [this] { tensors_->fitColumns(tensors_->width() * 3 / 5); });
+            [this] { tensors_->fitColumns(tensors_->width() * 2 / 5); });
     connect(bestK_, &ItemView::activated, this, [this] { Q_EMIT checkpointChosen(bestK_->currentKey()); });
     const auto chooseTensor = [this](const QModelIndex& index) {
         if (!index.isValid())
@@ -85,6 +85,9 @@ QWidget* Inspector::makeOverview() {
 
 QWidget* Inspector::makeTensors() {
     tensors_->makeSortableTable();
+    // The statistics come first, since the pane is narrow.
+    for (const int column : {TensorModel::TypeColumn, TensorModel::FileColumn})
+        tensors_->header()->moveSection(tensors_->header()->visualIndex(column), TensorModel::ColumnCount - 1);
     auto* page = new QWidget;
     auto* layout = new QVBoxLayout(page);
     layout->setContentsMargins(0, 4, 0, 0);

@@ -51,7 +51,7 @@ void OutputDialog::addExportFields() {
     addText("graph", tr("Into graph"), tr("a MindIR, ONNX or TorchScript file"), Browse::ToOpen);
     addText("reference", tr("Reference"), tr("the checkpoint that the graph was made from"), Browse::ToOpen);
     addText("input", tr("Trial inputs"), tr("8x128:int32 …, for TorchScript"));
-    addTick("allow-unused", tr("Accept weights that the graph has no place for"));
+    addTick("allow-unused", tr("Allow weights that the graph lacks"));
 }
 
 void OutputDialog::addResaveFields() {

@@ -162,7 +162,8 @@ void PruneDialog::showPlan() {
     warnings_->setToolTip(plainTooltip(warnings.mid(0, 40).join('\n')));
     warnings_->setVisible(!warnings.isEmpty());
     table_->setColumnHidden(PruneModel::RunColumn, plan->runs.size() < 2);
-    table_->fitColumns(260);
+    table_->fitColumns(240);
+    table_->setColumnWidth(PruneModel::RunColumn, std::min(table_->columnWidth(PruneModel::RunColumn), 140));
     showCurves();
 }
 

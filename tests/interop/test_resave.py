@@ -16,8 +16,9 @@ from torch import nn
 from torch.nn.utils import prune
 
 sys.path.append(str(ROOT / "tests/generators"))
-import formats_torch  # noqa: E402, F401 (defines the classes in the fixtures)
+from torch_models import import_models  # noqa: E402
 
+import_models()
 FIXTURES = ROOT / "tests/fixtures/formats/torch"
 VERDICTS = json.loads((FIXTURES / "expected.json").read_text())
 # TorchScript is no checkpoint, and one fixture exists to show a pickle that would run a command.

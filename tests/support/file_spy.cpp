@@ -49,7 +49,7 @@ FileSpy::~FileSpy() {
     currentObserver.reset();
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker chooses these names.
+// The linker chooses these names.
 extern "C" {
 ssize_t __real_pread(int descriptor, void* buffer, std::size_t count, off_t offset);
 int __real_open(const char* path, int flags, int mode);
@@ -107,6 +107,5 @@ DIR* __wrap_opendir(const char* path) {
     return isAllowed({path, 0}) ? __real_opendir(path) : nullptr;
 }
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 } // namespace cairn::test

@@ -33,6 +33,7 @@ std::string shared(const std::string& relative) {
 }
 
 std::string readFile(const std::string& path) {
+    const Unobserved own;
     const OpenFile file = openFile(path);
     return file.source->readString(0, file.info.size);
 }

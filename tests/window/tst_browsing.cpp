@@ -55,7 +55,7 @@ private Q_SLOTS:
         table.scrollTo(table.model()->index(0, loss));
         QHeaderView& header = *table.header();
         QTest::mouseClick(header.viewport(), Qt::LeftButton, {}, {header.sectionViewportPosition(loss) + 12, 5});
-        QVERIFY(table.model()->index(0, loss).data().toString().startsWith("0.27"));
+        QCOMPARE(qRound(100 * table.model()->index(0, loss).data().toDouble()), 27);
         QCOMPARE(table.model()->index(16, loss).data().toString(), "nan");
 
         driver.press(Qt::Key_F, Qt::ControlModifier);
