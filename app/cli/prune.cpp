@@ -63,8 +63,8 @@ void apply(const PrunePlan& plan, bool isPermanent, const Task& task) {
 }
 
 std::string nothingThere(const std::string& what, const std::string& folder) {
-    const std::string above = trashAbove(folder);
-    return what + " under " + folder + (above.empty() ? "" : "; there is a trash further up, in " + above);
+    const std::vector<ChangeFolder> above = changesAbove(folder);
+    return what + " under " + folder + (above.empty() ? "" : "; there is a trash further up, in " + above.front().root);
 }
 
 } // namespace
@@ -113,6 +113,8 @@ ExitCode runUndo(const Options& options, const Task& task) {
                      : printLine(nothingThere("Nothing to undo", folder) + ".");
         return done;
     }
+    for (const std::string& path : report->recreated)
+        complain(path + ": this folder was gone, so it was made again for what it held");
     for (const std::string& path : report->conflicts)
         complain(path +
                  ": a newer file is there, so the old one stays in the trash; move the newer one away and undo again");

@@ -161,7 +161,7 @@ void ChangeFolder::clearLitter() const {
     deleteEmptyFolder(homeOf(root));
 }
 
-void ChangeFolder::purge() const {
+void ChangeFolder::purge() const try {
     if (phase() == Phase::Done)
         advance(Phase::Done, Phase::Purging);
     for (const std::string& name : listNames(path())) {
@@ -170,6 +170,10 @@ void ChangeFolder::purge() const {
     }
     deleteTree(path());
     deleteEmptyFolder(homeOf(root));
+} catch (const Error& error) {
+    throw Error(error.code(),
+                error.cause() + "; the change stands, and `cairn purge` frees the rest once this can be deleted",
+                error.path());
 }
 
 std::string homeOf(const std::string& root) {

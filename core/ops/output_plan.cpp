@@ -4,6 +4,7 @@
 #include "core/io/display.h"
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
+#include "core/io/text.h"
 
 #include <fmt/format.h>
 
@@ -19,8 +20,11 @@ public:
                        return file.path.starts_with(joinPath(base_, ""));
                    });
         };
-        while (fileInfo(base_).type == FileType::Missing || !holdsAll())
-            base_ = parentPath(base_);
+        while (fileInfo(base_).type == FileType::Missing || !holdsAll()) {
+            if (isOneOf(fileName(base_), {"..", "/"}) || base_ == ".")
+                throw Error(ErrorCode::NotFound, "its folder does not exist", plan.files.front().path);
+            base_ = parentPath(base_.ends_with("/.") ? base_.substr(0, base_.size() - 2) : base_);
+        }
         folder_ = joinPath(base_, fmt::format(".cairn-{:x}.tmp", nowNs()));
         if (!createFolder(folder_))
             throw Error(ErrorCode::Exists, "it exists already", folder_);

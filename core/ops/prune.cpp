@@ -6,6 +6,7 @@
 #include "core/io/text_file.h"
 #include "core/ops/best_k_file.h"
 #include "core/ops/check.h"
+#include "core/ops/links.h"
 #include "core/runs/scan.h"
 
 #include <algorithm>
@@ -38,6 +39,16 @@ bool looksUnfinished(const Checkpoint& checkpoint, const Run& run) {
            &*std::ranges::max_element(all, {}, &Checkpoint::modifiedNs) == &checkpoint &&
            std::ranges::any_of(all,
                                [&](const Checkpoint& other) { return other.files.size() > checkpoint.files.size(); });
+}
+
+/// A run that was started inside a checkpoint's folder has no rows of its own, and must not go unseen.
+bool holdsOtherCheckpoints(const Stamp& stamp) {
+    const std::string& top = stamp.path();
+    return std::ranges::any_of(stamp.entries(), [&](const auto& entry) {
+        const std::string_view name = fileName(entry.first);
+        return entry.first != top && (name == ".cairn" || name.starts_with("checkpoint-") || name.ends_with(".ckpt") ||
+                                      (name == "trainer_state.json" && parentPath(entry.first) != top));
+    });
 }
 
 /// DeepSpeed resumes from the folder that a text file names.
@@ -82,6 +93,8 @@ void PruneSurvey::survey(const Run& run) {
                 protect(Why::Outside, "it lies on another file system; prune a folder on that one");
             else
                 known.stamp = Stamp(outermostOwnPath(checkpoint));
+            if (checkpoint.isFolder && holdsOtherCheckpoints(known.stamp))
+                protect(Why::Shared, "it holds other checkpoints");
             if (!isAsScanned(checkpoint) || looksUnfinished(checkpoint, run))
                 protect(Why::BeingWritten, "it may still be being written");
         } catch (const Error& error) {
@@ -113,9 +126,9 @@ void PruneSurvey::protectReferenced(const Task& task) {
     const auto visit = [&](const std::string& path, const EntryInfo& entry) {
         task.throwIfStopped();
         const std::string name(relativePath(path, root_));
-        if (entry.isLink)
-            protect(canonicalPath(path), path, {Why::LinkTarget, name + " links to it"});
-        else if (fileName(path) == "latest" && entry.file.type == FileType::Regular && entry.file.size <= 4096)
+        for (const std::string& hop : entry.isLink ? hopsOf(path, root_) : std::vector<std::string>())
+            protect(hop, path, {Why::LinkTarget, name + " links to it"});
+        if (fileName(path) == "latest" && entry.file.type == FileType::Regular && entry.file.size <= 4096)
             protect(canonicalPath(taggedPath(path)), path, {Why::LinkTarget, name + " names it"});
         return fileName(path) != ".cairn";
     };
@@ -204,11 +217,8 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Task& task) {
         if (plan.transaction.changes.size() == changesBefore)
             continue;
         for (const PlanItem& item : runPlan.items) {
-            const auto fillsSlot = [](const Reason& r) {
-                return r.why == Why::Rule || r.why == Why::Best || r.why == Why::Newest;
-            };
             if (const Stamp& stamp = known_.at(item.checkpoint->path).stamp;
-                !stamp.entries().empty() && std::ranges::any_of(item.reasons, fillsSlot))
+                !stamp.entries().empty() && std::ranges::any_of(item.reasons, fillsSlot, &Reason::why))
                 plan.transaction.reliedOn.push_back(stamp);
         }
         keepRecordsTrue(runPlan, plan.transaction);

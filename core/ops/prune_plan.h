@@ -37,6 +37,11 @@ enum class Why : std::uint8_t {
 };
 // clang-format on
 
+/// Whether a checkpoint that is kept for this reason is why others may go.
+constexpr bool fillsSlot(Why why) {
+    return why == Why::Rule || why == Why::Best || why == Why::Newest;
+}
+
 struct Reason {
     Why why;
     std::string text;

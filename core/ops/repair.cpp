@@ -8,6 +8,7 @@
 #include "core/ops/editing.h"
 #include "core/ops/embedded_record.h"
 #include "core/ops/journal.h"
+#include "core/ops/links.h"
 #include "core/runs/scan.h"
 
 #include <cmath>
@@ -15,10 +16,6 @@
 
 namespace cairn {
 namespace {
-
-std::string absolutePathOf(const Checkpoint& checkpoint) {
-    return joinPath(canonicalPath(parentPath(checkpoint.path)), fileName(checkpoint.path));
-}
 
 std::string describe(std::size_t ghosts, bool hasMoved) {
     const std::string dropped = ghosts > 0 ? "drop " + formatCount(ghosts, "missing file") : "";
@@ -67,27 +64,35 @@ private:
     }
 
     /// A link whose file is gone stands for what its name says.
-    static const Checkpoint* intendedTarget(const Checkpoint& link, const Run& run) {
+    std::string intendedTarget(const Checkpoint& link, const Run& run, bool dangles) const {
         if (!link.linkTarget.empty())
-            return run.find(link.linkTarget);
+            return absolutePath(link.linkTarget);
+        const std::string& root = plan.transaction.root;
+        if (!dangles)
+            return canonicalPath(link.path).starts_with(joinPath(canonicalPath(root), "")) ? canonicalPath(link.path)
+                                                                                           : "";
+        if (std::string relocated = relocatedTarget(link.path, root); !relocated.empty())
+            return relocated;
         const std::string_view stem = fileStem(link.name);
-        return stem == "best" ? bestOf(run) : isOneOf(stem, {"last", "latest"}) ? latestOf(run) : nullptr;
+        const Checkpoint* meant = stem == "best"                      ? bestOf(run)
+                                  : isOneOf(stem, {"last", "latest"}) ? latestOf(run)
+                                                                      : nullptr;
+        if (meant == nullptr)
+            throw Error(ErrorCode::DanglingLink, "nothing in the run is what this link stood for", link.path);
+        return absolutePath(meant->path);
     }
 
     void repairLink(const Checkpoint& link, const Run& run) {
-        const auto text = linkTarget(link.path);
-        const bool dangles = text && fileInfo(link.path).type == FileType::Missing;
-        if (!text || (!dangles && (!text->starts_with('/') || link.linkTarget.empty())))
+        const std::string text = linkTarget(link.path).value_or("");
+        const bool dangles = !text.empty() && fileInfo(link.path).type == FileType::Missing;
+        const std::string target = dangles || text.starts_with('/') ? intendedTarget(link, run, dangles) : "";
+        if (target.empty())
             return;
-        const Checkpoint* target = intendedTarget(link, run);
-        if (target == nullptr)
-            throw Error(ErrorCode::DanglingLink, "nothing in the run is what this link stood for", link.path);
-        const std::string relative = std::filesystem::path(absolutePathOf(*target))
-                                         .lexically_relative(canonicalPath(parentPath(link.path)))
-                                         .string();
+        const std::string relative =
+            std::filesystem::path(target).lexically_relative(canonicalPath(parentPath(link.path))).string();
         addChange(
             {Stamp(link.path), [relative](const std::string& staged, const Task&) { createLink(relative, staged); }},
-            "link to " + relative + " in place of " + *text);
+            "link to " + relative + " in place of " + text);
     }
 
     void repairYaml(const std::string& path, const Run& run) {
@@ -98,7 +103,7 @@ private:
         bool hasMoved = false;
         for (const auto& [name, score] : recorded) {
             if (const Checkpoint* checkpoint = names.resolve(name)) {
-                scores.emplace_back(absolutePathOf(*checkpoint), score);
+                scores.emplace_back(absolutePath(checkpoint->path), score);
                 hasMoved = hasMoved || scores.back().first != name;
             }
         }
@@ -119,7 +124,7 @@ private:
             if (!score || checkpoint.status() != Status::Ok ||
                 (run.bestK.empty() ? isRollingName(checkpoint.name) : !isListed))
                 continue;
-            scores.emplace_back(absolutePathOf(checkpoint), *score);
+            scores.emplace_back(absolutePath(checkpoint.path), *score);
             folder = checkpoint.path.substr(0, checkpoint.path.size() - checkpoint.name.size());
         }
         if (!scores.empty())

@@ -5,6 +5,7 @@
 #include "core/io/path.h"
 #include "core/io/text.h"
 #include "core/ops/check.h"
+#include "core/ops/series.h"
 
 #include <fmt/format.h>
 
@@ -25,18 +26,9 @@ auto momentOf(const Checkpoint& checkpoint) {
     return std::tuple(checkpoint.generation, checkpoint.epoch, checkpoint.step);
 }
 
-/// Files with no counters form a series only where their names differ in nothing but digits.
-std::string seriesOf(const Checkpoint& checkpoint) {
-    std::string pattern;
-    for (const char character : hasCounters(checkpoint) ? "" : checkpoint.name) {
-        if (!isDigit(character) || !pattern.ends_with('#'))
-            pattern += isDigit(character) ? '#' : character;
-    }
-    return pattern;
-}
-
+/// A name without a number was chosen by a person, or is one that a program looks for.
 bool hasFixedName(const Checkpoint& checkpoint) {
-    return isRollingName(checkpoint.name) && std::ranges::none_of(fileStem(checkpoint.name), isDigit);
+    return std::ranges::none_of(checkpoint.isFolder ? checkpoint.name : fileStem(checkpoint.name), isDigit);
 }
 
 class Retention {
@@ -46,8 +38,10 @@ public:
         auto ranked = std::make_shared<Run>(run);
         settleRanking(*ranked, rules.ranking);
         plan_.run = ranked;
-        for (std::size_t i = 0; i < ranked->checkpoints.size(); ++i)
+        for (std::size_t i = 0; i < ranked->checkpoints.size(); ++i) {
             plan_.items.push_back({&ranked->checkpoints[i], Action::Keep, facts.protections[i]});
+            places_.push_back(placeOf(ranked->checkpoints[i], run.layout));
+        }
         for (auto row = ranked->checkpoints.rbegin(); row != ranked->checkpoints.rend(); ++row) {
             if (row->status() == Status::Ok)
                 newestFirst_.push_back(&*row);
@@ -57,8 +51,9 @@ public:
     RunPlan decide() {
         protectBest();
         protectNewest();
-        if (rules_.keepBest)
-            keepBest(*rules_.keepBest);
+        for (const auto& [series, rows] :
+             bySeries(rules_.keepBest ? rankedBy(run(), run().monitor, run().mode) : Rows()))
+            keepBest(rows, rules_.keepBest.value_or(0));
         keepLast();
         for (const Checkpoint& checkpoint : run().checkpoints)
             judgeAlone(checkpoint);
@@ -66,7 +61,8 @@ public:
         for (PlanItem& item : plan_.items)
             conclude(item);
         warnOfDirection();
-        warnOfOrder();
+        for (const auto& [series, rows] : bySeries(newestFirst_))
+            warnOfOrder(rows);
         return std::move(plan_);
     }
 
@@ -74,6 +70,14 @@ private:
     const Run& run() const { return *plan_.run; }
     std::size_t indexOf(const Checkpoint& row) const {
         return static_cast<std::size_t>(&row - run().checkpoints.data());
+    }
+
+    /// Each in the order that it is given in.
+    std::map<std::string, Rows> bySeries(const Rows& rows) const {
+        std::map<std::string, Rows> series;
+        for (const Checkpoint* row : rows)
+            series[places_[indexOf(*row)].series].push_back(row);
+        return series;
     }
 
     void keep(const Checkpoint& row, Why why, std::string text) {
@@ -104,9 +108,14 @@ private:
                 rankings.emplace(entry.monitor, modeFromName(entry.monitor));
         }
         for (const auto& [metric, mode] : rankings) {
-            if (const Checkpoint* best = firstSound(rankedBy(run(), metric, mode)))
-                keep(*best, Why::Best,
-                     fmt::format("the best: {} {}", mode == Mode::Max ? "highest" : "lowest", metric));
+            const Rows ranked = rankedBy(run(), metric, mode);
+            const Checkpoint* overall = firstSound(ranked);
+            for (const auto& [series, rows] : bySeries(ranked)) {
+                if (const Checkpoint* best = firstSound(rows))
+                    keep(*best, Why::Best,
+                         fmt::format("the best{}: {} {}", best == overall ? "" : " with such a name",
+                                     mode == Mode::Max ? "highest" : "lowest", metric));
+            }
         }
         const Checkpoint* best = bestOf(own_);
         for (const Checkpoint* row : newestFirst_) {
@@ -125,24 +134,17 @@ private:
         const Checkpoint* resume = firstSound(resumeCandidates(run()));
         if (resume != nullptr)
             keep(*resume, Why::Newest, "the newest that is sound and resumable");
-        std::map<std::string, Rows> series;
-        for (const Checkpoint* row : newestFirst_)
-            series[seriesOf(*row)].push_back(row);
+        std::map<std::string, Rows> series = bySeries(newestFirst_);
         const Checkpoint* latest = latestOf(run());
         for (auto& [pattern, rows] : series) {
             std::stable_partition(rows.begin(), rows.end(), [&](const Checkpoint* row) { return row == latest; });
             if (const Checkpoint* newest = firstSound(rows); newest != nullptr && newest != resume)
                 keep(*newest, Why::Newest,
-                     pattern.empty() ? "the newest that is sound"
-                                     : "the newest with such a name, and it has no epoch or step");
+                     series.size() == 1 ? "the newest that is sound" : "the newest with such a name");
         }
     }
 
-    void keepBest(std::size_t count) {
-        if (!run().mode && !run().monitor.empty())
-            plan_.warnings.push_back("Whether a higher " + run().monitor +
-                                     " is better is unknown; say so with --mode.");
-        const Rows rows = rankedBy(run(), run().monitor, run().mode);
+    void keepBest(const Rows& rows, std::size_t count) {
         const auto scoreOf = [this](const Checkpoint* row) { return row->metrics.at(run().monitor); };
         Rows kept;
         for (const Checkpoint* row : rows) {
@@ -173,7 +175,7 @@ private:
         };
         std::map<std::string, Tally> series;
         for (const Checkpoint* row : rules_.keepLast ? newestFirst_ : Rows()) {
-            Tally& tally = series[seriesOf(*row)];
+            Tally& tally = series[places_[indexOf(*row)].series];
             const bool isSameSave =
                 tally.oldest != nullptr && hasCounters(*row) && momentOf(*row) == momentOf(*tally.oldest);
             if ((!isSameSave && tally.saves == rules_.keepLast) || !isSound(*row))
@@ -189,7 +191,7 @@ private:
         if (row.status() != Status::Ok)
             return keep(row, Why::Unreadable, fmt::format("{}: {}", nameOf(row.status()), row.explanation()));
         if (hasFixedName(row))
-            keep(row, Why::Named, "programs look for it by this name");
+            keep(row, Why::Named, "its name has no number, so someone may look for it by that name");
         if (rules_.keepBest && (!run().mode || !row.score(run().monitor)))
             keep(row, Why::Unranked,
                  run().monitor.empty() ? "it has no score" : "it has no score that ranks by " + run().monitor);
@@ -206,22 +208,33 @@ private:
     void keepCompanions() {
         if (!isOneOf(run().layout, {"plain", "mindspore"}))
             return;
-        std::map<decltype(momentOf({})), std::pair<const Checkpoint*, Why>> anchors;
+        struct Anchor {
+            const Checkpoint* row = nullptr;
+            Why why = Why::Unwanted;
+        };
+        // A bare state dict stores no counter, so the number in its name has to do.
+        std::map<std::optional<std::int64_t>, Anchor> byNumber;
+        std::map<decltype(momentOf({})), Anchor> byMoment;
+        const auto anchorsOf = [&](const Checkpoint& row) {
+            const auto number = run().layout == "plain" ? places_[indexOf(row)].number : std::nullopt;
+            return std::array{number ? &byNumber[number] : nullptr,
+                              hasCounters(row) ? &byMoment[momentOf(row)] : nullptr};
+        };
         for (const PlanItem& item : plan_.items) {
-            for (const Reason& reason : hasCounters(*item.checkpoint) && !hasFixedName(*item.checkpoint)
-                                            ? item.reasons
-                                            : std::vector<Reason>()) {
-                if (reason.why != Why::Rule && reason.why != Why::Best && reason.why != Why::Newest)
-                    continue;
-                auto& anchor = anchors[momentOf(*item.checkpoint)];
-                anchor = anchor.second < reason.why ? std::pair(item.checkpoint, reason.why) : anchor;
+            for (const Reason& reason : hasFixedName(*item.checkpoint) ? std::vector<Reason>() : item.reasons) {
+                for (Anchor* anchor : anchorsOf(*item.checkpoint)) {
+                    if (anchor != nullptr && fillsSlot(reason.why) && anchor->why < reason.why)
+                        *anchor = {item.checkpoint, reason.why};
+                }
             }
         }
         for (const PlanItem& item : plan_.items) {
-            if (const auto found = anchors.find(momentOf(*item.checkpoint));
-                found != anchors.end() && !item.isProtected() && found->second.first != item.checkpoint &&
-                (item.reasons.empty() || found->second.second != Why::Rule))
-                keep(*item.checkpoint, found->second.second, "saved together with " + found->second.first->name);
+            for (const Anchor* anchor : anchorsOf(*item.checkpoint)) {
+                if (anchor != nullptr && anchor->row != nullptr && !item.isProtected() &&
+                    places_[indexOf(*anchor->row)].series != places_[indexOf(*item.checkpoint)].series &&
+                    (item.reasons.empty() || anchor->why != Why::Rule))
+                    keep(*item.checkpoint, anchor->why, "saved together with " + anchor->row->name);
+            }
         }
     }
 
@@ -246,18 +259,21 @@ private:
     }
 
     void warnOfDirection() {
+        if (rules_.keepBest && !run().mode && !run().monitor.empty())
+            plan_.warnings.push_back("Whether a higher " + run().monitor +
+                                     " is better is unknown; say so with --mode.");
         const auto usual = modeFromName(run().monitor);
         if (usual && run().mode && usual != run().mode)
             plan_.warnings.push_back(fmt::format("{} is ranked by mode {}, though its name suggests {}.", run().monitor,
                                                  nameOf(run().mode.value_or(*usual)), nameOf(*usual)));
     }
 
-    void warnOfOrder() {
+    void warnOfOrder(const Rows& newestFirst) {
         // Copying a run shuffles times by a little.
         constexpr std::int64_t tolerance = 2 * nanosecondsPerSecond;
         const Checkpoint* earliest = nullptr;
-        for (const Checkpoint* row : newestFirst_) {
-            if (!hasCounters(*row) || isRollingName(row->name))
+        for (const Checkpoint* row : newestFirst) {
+            if (!hasCounters(*row) || hasFixedName(*row) || isRollingName(row->name))
                 continue;
             if (earliest != nullptr && row->modifiedNs > earliest->modifiedNs + tolerance &&
                 momentOf(*row) != momentOf(*earliest))
@@ -274,6 +290,7 @@ private:
     bool reads_;
     RunPlan plan_;
     Rows newestFirst_; ///< Those whose structure is whole.
+    std::vector<SeriesPlace> places_;
     std::vector<std::optional<std::string>> damage_;
     bool hasSound_ = false;
 };

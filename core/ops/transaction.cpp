@@ -30,6 +30,7 @@ void requireAsPlanned(const Transaction& transaction) {
 }
 
 ChangeFolder nextChangeFolder(const std::string& root) {
+    std::ranges::for_each(changesAbove(root), requireFinished);
     ChangeFolder next{root, 1};
     for (const ChangeFolder& earlier : changesIn(root)) {
         requireFinished(earlier);
@@ -62,6 +63,10 @@ public:
                                                                     : StepKind::Replace;
             journal_.steps.push_back({kind, pathInRoot(transaction, change)});
             parents.insert(parentPath(journal_.steps.back().path));
+        }
+        for (const std::string& parent : parents) {
+            for (std::string inner = parent; inner != "."; inner = parentPath(inner))
+                std::ranges::for_each(changesIn(joinPath(transaction.root, inner)), requireFinished);
         }
         for (const std::string& parent : parents)
             journal_.folders.push_back({parent, fileInfo(joinPath(transaction.root, parent)).modifiedNs});
@@ -170,9 +175,16 @@ void carryOutOnFullDisk(const Transaction& transaction, const Task& task) {
             if (change.stage)
                 Execution({transaction.root, transaction.title, {change}, {}}, task).run().purge();
         } catch (const Error& error) {
-            throw Error(error.code(),
-                        std::string("the removals were made, but it could not be rewritten: ") + error.what(),
-                        change.target.path());
+            if (error.code() != ErrorCode::NoSpace)
+                throw;
+            const bool hasChanged = &change != transaction.changes.data() ||
+                                    std::ranges::any_of(transaction.changes, [](const Change& c) { return !c.stage; });
+            throw Error(
+                error.code(),
+                "there is no room to rewrite it" +
+                    std::string(hasChanged ? ", though the plan's removals and earlier rewrites were made" : "") +
+                    "; free some space and run the command again",
+                change.target.path());
         }
     }
 }

@@ -71,6 +71,8 @@ void reverseStep(const ChangeFolder& change, std::size_t index, const JournalSte
         return;
     if (occupant)
         return report.conflicts.push_back(path);
+    if (!entryInfo(parentPath(path)))
+        report.recreated.push_back(parentPath(path));
     createParents(change.root, step.path);
     moveWithoutReplacing(original, path);
     report.restored.push_back(path);
@@ -88,6 +90,21 @@ void restoreTime(const std::string& root, const FolderTime& folder, std::int64_t
     };
     if (std::ranges::none_of(listNames(path), isNewer))
         setModified(joinPath(path, "."), folder.modifiedNs);
+}
+
+/// Undoing an older change first would not give the folder back, and undoing that one reaches outside it.
+void refuseIfNewerAbove(const std::string& folder, std::int64_t timeNs) {
+    const std::string inside = joinPath(canonicalPath(folder), "");
+    for (const ChangeFolder& change : changesAbove(folder)) {
+        const TrashEntry entry = describe(change);
+        const auto touches = [&](const JournalStep& step) {
+            return joinPath(change.root, step.path).starts_with(inside);
+        };
+        if (entry.phase != Phase::Purging && entry.journal.timeNs > timeNs &&
+            std::ranges::any_of(entry.journal.steps, touches))
+            throw Error(ErrorCode::Usage,
+                        "its newest change was made from further up; run `cairn undo` on " + change.root, folder);
+    }
 }
 
 std::vector<TrashEntry> reversibleIn(const std::string& folder, const Task& task) {
@@ -158,6 +175,7 @@ void requireFinished(const ChangeFolder& change) {
 std::optional<UndoReport> undo(const std::string& folder, const Task& task) {
     const FolderLock lock(folder);
     const std::vector<TrashEntry> entries = reversibleIn(folder, task);
+    refuseIfNewerAbove(folder, entries.empty() ? 0 : entries.back().journal.timeNs);
     if (entries.empty()) {
         for (const std::string& root : rootsBelow(folder, task))
             deleteEmptyFolder(homeOf(root));
@@ -200,13 +218,18 @@ std::vector<TrashEntry> purge(const std::string& folder, const Task& task) {
     return entries;
 }
 
-std::string trashAbove(const std::string& folder) {
+std::vector<ChangeFolder> changesAbove(const std::string& folder) {
+    std::vector<ChangeFolder> changes;
     for (std::string above = canonicalPath(folder); above.starts_with('/') && above != "/";) {
         above = parentPath(above);
-        if (fileInfo(homeOf(above)).type == FileType::Folder)
-            return above;
+        try {
+            std::ranges::move(changesIn(above), std::back_inserter(changes));
+        } catch (const Error&) {
+            // Someone else's.
+            continue;
+        }
     }
-    return {};
+    return changes;
 }
 
 } // namespace cairn

@@ -26,6 +26,7 @@ struct UndoReport {
     std::vector<std::string> restored;
     /// Paths that a newer file has taken. Their originals stay in the trash, for another undo.
     std::vector<std::string> conflicts;
+    std::vector<std::string> recreated; ///< Folders that had been renamed or deleted since.
 };
 
 /// Reverses the newest change, be it finished or interrupted. Nothing where there is none.
@@ -33,8 +34,8 @@ std::optional<UndoReport> undo(const std::string& folder, const Task& task = {})
 std::optional<UndoReport> previewUndo(const std::string& folder, const Task& task = {});
 /// Returns what was deleted. Refuses while a change is interrupted, since its files belong back in the tree.
 std::vector<TrashEntry> purge(const std::string& folder, const Task& task = {});
-/// The nearest folder above this one that has a trash, or "".
-std::string trashAbove(const std::string& folder);
+/// Those made on the folders above this one, the nearest first.
+std::vector<ChangeFolder> changesAbove(const std::string& folder);
 
 /// For a change that is open or done, with the folder locked.
 UndoReport reverse(const ChangeFolder& change);

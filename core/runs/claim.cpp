@@ -2,6 +2,7 @@
 
 #include "core/io/path.h"
 #include "core/io/text.h"
+#include "core/runs/ranking.h"
 
 #include <algorithm>
 
@@ -25,11 +26,14 @@ bool isNameFragment(Folder& folder, int depth) {
 bool belongsToParent(const Folder& folder, std::string_view family) {
     if (family == "openslu" && (folder.hasFile("label.json") || folder.hasFile("tokenizer.pkl")))
         return false;
-    const auto parts = words(fileName(folder.path()));
-    return !family.empty() || std::ranges::any_of(parts, [](const std::string& word) {
+    const std::string_view name = fileName(folder.path());
+    const bool isLabelled = std::ranges::any_of(words(name), [](const std::string& word) {
         return isOneOf(word.substr(0, word.find_first_of("0123456789")),
                        {"checkpoint", "ckpt", "step", "epoch", "iter"});
     });
+    // An output folder has a trainer's state too, but is named after its experiment.
+    return (isLabelled || (!family.empty() && (parseInteger(name) || isRollingName(name)))) &&
+           !holdsStepFolders(folder);
 }
 
 void claimEntries(Folder& folder, const std::string& prefix, Run& run) {
@@ -123,6 +127,14 @@ void claimCheckpoints(Folder& folder, Run& run) {
     const auto entries = folder.entries();
     claimEntries(folder, "", run);
     resolveLinks(folder, entries, run);
+}
+
+bool holdsStepFolders(const Folder& folder) {
+    return std::ranges::any_of(folder.entries(), [&](const FolderEntry& entry) {
+        const bool isStep =
+            entry.name.starts_with("checkpoint") || entry.name.starts_with("step") || entry.name.starts_with("epoch");
+        return entry.type == FileType::Folder && isStep && std::ranges::any_of(entry.name, isDigit);
+    });
 }
 
 bool looksLikeNameFragment(std::string_view name) {

@@ -23,4 +23,6 @@ void claimCheckpoints(Folder& folder, Run& run);
 /// Whether a folder's name looks like the first part of a checkpoint's, as "epoch=2-val" does.
 bool looksLikeNameFragment(std::string_view name);
 
+bool holdsStepFolders(const Folder& folder);
+
 } // namespace cairn

@@ -12,14 +12,6 @@
 namespace cairn {
 namespace {
 
-bool holdsStepFolders(Folder& folder) {
-    return std::ranges::any_of(folder.entries(), [&](const FolderEntry& entry) {
-        const bool isStep =
-            entry.name.starts_with("checkpoint") || entry.name.starts_with("step") || entry.name.starts_with("epoch");
-        return entry.type == FileType::Folder && isStep && std::ranges::any_of(entry.name, isDigit);
-    });
-}
-
 bool claim(Folder& folder, Run& run) {
     if (const auto family = folderFamily(folder)) {
         // A trainer's output folder holds the final model beside its checkpoints.

@@ -114,6 +114,7 @@ private Q_SLOTS:
         QCOMPARE(listTrash(scratch.path()).size(), 2U);
         undo(scratch.path());
         COMPARE_TEXT(describeTree(scratch.path("b")), between);
+        VERIFY_REFUSED(undo(scratch.path("b/odd \xFF%20\nname")), ErrorCode::Usage, "from further up");
         undo(scratch.path());
         COMPARE_TEXT(describeTree(scratch.path("b")), original);
         QVERIFY(!undo(scratch.path()));
@@ -217,6 +218,7 @@ private Q_SLOTS:
             QVERIFY(suffer(Mishap::Killed, point, [&] { carryOut(transaction); }));
         }
         VERIFY_REFUSED(purge(scratch.path()), ErrorCode::Busy, "cairn undo");
+        VERIFY_REFUSED(carryOut(transactionFor("repair", scratch.path("lightning"))), ErrorCode::Busy, "cairn undo");
         VERIFY_REFUSED(carryOut(transactionFor("prune", scratch.path())), ErrorCode::Busy, "cairn undo");
     }
 

@@ -196,7 +196,7 @@ private Q_SLOTS:
         const Scratch scratch;
         writeRun(scratch, {4, 3, 1});
         const std::uint64_t size = fileInfo(scratch.path("e1.pt")).size;
-        std::filesystem::create_hard_link(scratch.path("e1.pt"), scratch.path("twin1.pt"));
+        std::filesystem::create_hard_link(scratch.path("e1.pt"), scratch.path("e01.pt"));
         std::filesystem::create_hard_link(scratch.path("e2.pt"), scratch.path("backup.txt"));
         const PrunePlan plan = planFor(scratch.path(), {.keepLast = 1});
         QCOMPARE(plan.count(Action::Remove), 3U);
@@ -213,6 +213,63 @@ private Q_SLOTS:
         }
         scratch.copy(sample("dumps/input_ids/input_ids_1x16.pt"), "vocabulary.pt");
         COMPARE_TEXT(namesTo(Action::Remove, planFor(scratch.path(), {.keepEvery = 1000})), "De1.pt Ge1.pt");
+    }
+
+    void noModelStandsInForAnother_data() {
+        QTest::addColumn<QString>("files");
+        QTest::addColumn<QString>("removed");
+        QTest::newRow("two models") << "resnet18_epoch1 resnet18_epoch2 resnet34_epoch4 resnet34_epoch5"
+                                    << "resnet18_epoch1.pt resnet34_epoch4.pt";
+        QTest::newRow("folds") << "fold1_epoch1 fold1_epoch2 fold2_epoch4 fold2_epoch5"
+                               << "fold1_epoch1.pt fold2_epoch4.pt";
+        QTest::newRow("a rank is missing") << "rank0_e1 rank1_e1 rank0_e2 rank1_e2 rank0_e3"
+                                           << "rank0_e1.pt rank1_e1.pt";
+        QTest::newRow("bare companions") << "G_1 G_2 -D_1 -D_2"
+                                         << "-D_1.pt G_1.pt";
+        QTest::newRow("numbers that count nothing")
+            << "-seed1 -seed2 -consolidated.01 -consolidated.02 -resnet18 -resnet34"
+            << "";
+        QTest::newRow("scores and dates") << "m_05-01_acc0.5_1 m_05-02_acc0.75_2"
+                                          << "m_05-01_acc0.5_1.pt";
+    }
+    void noModelStandsInForAnother() {
+        QFETCH(QString, files);
+        QFETCH(QString, removed);
+        const Scratch scratch;
+        // A leading dash marks a bare state dict. The others store their last digit as the epoch.
+        for (const QString& stem : files.split(' ')) {
+            if (stem.startsWith('-'))
+                scratch.copy(sample("fastnlp/train/epoch_1.pkl"), stem.toStdString() + ".pt");
+            else
+                writeTraining(scratch.path(stem.toStdString() + ".pt"), {.epoch = stem.back().digitValue()});
+        }
+        COMPARE_TEXT(namesTo(Action::Remove, planFor(scratch.path(), {.keepLast = 1})), removed.toStdString());
+    }
+
+    void anExperimentIsARunAndNeverACheckpoint() {
+        const Scratch scratch;
+        for (const std::string task : {"mnli", "qqp_epoch3"}) {
+            scratch.copy(sample("huggingface"), task);
+            for (const std::string name : {"/model.safetensors", "/config.json", "/trainer_state.json"})
+                scratch.copy(sample("huggingface/checkpoint-600" + name), task + name);
+        }
+        scratch.copy(sample("huggingface/checkpoint-550"), "finished_early");
+        scratch.copy(sample("huggingface/checkpoint-550"), "mnli/paper_submission");
+        scratch.copy(sample("huggingface"), "qqp_epoch3/checkpoint-550/sft");
+        const PrunePlan plan = planFor(scratch.path(), {.keepBest = 1});
+        QCOMPARE(plan.transaction.changes.size(), 1U);
+        COMPARE_TEXT(plan.transaction.changes[0].target.path(), scratch.path("mnli/checkpoint-550"));
+    }
+
+    void everyHopOfALinkAndWhatAMovedOneMeantStay() {
+        const Scratch scratch;
+        const std::string trainer = scratch.copy(sample("huggingface"), "trainer");
+        makeLink("../../notes.txt", trainer + "/checkpoint-550/notes");
+        makeLink("../checkpoint-550/notes", trainer + "/checkpoint-600/notes");
+        scratch.write("notes.txt", "");
+        const std::string folder = scratch.copy(sample("lightning"), "run") + lightningFolder;
+        makeLink("/old/run" + lightningFolder + "/epoch=10-val_loss=0.31.ckpt", parentPath(folder) + "/deployed.ckpt");
+        COMPARE_TEXT(namesTo(Action::Remove, planFor(scratch.path(), {.keepLast = 1})), "");
     }
 
     void foldersGoWholeAndSharedFilesAndDumpsStay() {

@@ -80,7 +80,9 @@ private Q_SLOTS:
         makeLink("/gone/checkpoints/epoch=4-val_loss=0.45.ckpt", home + "/last.ckpt");
         makeLink("deleted.ckpt", home + "/best.ckpt");
         makeLink(home + "/epoch=2-val_loss=0.23.ckpt", home + "/pinned.ckpt");
+        makeLink("/gone/checkpoints/epoch=2-val_loss=0.23.ckpt", home + "/../deployed.ckpt");
         repair(scratch.path());
+        COMPARE_TEXT(linkTarget(home + "/../deployed.ckpt").value(), "checkpoints/epoch=2-val_loss=0.23.ckpt");
         COMPARE_TEXT(linkTarget(home + "/last.ckpt").value(), "epoch=4-val_loss=0.45.ckpt");
         COMPARE_TEXT(linkTarget(home + "/best.ckpt").value(), "epoch=2-val_loss=0.23.ckpt");
         COMPARE_TEXT(linkTarget(home + "/pinned.ckpt").value(), "epoch=2-val_loss=0.23.ckpt");

@@ -249,6 +249,7 @@ private Q_SLOTS:
         file.write(scratch.path("vast.pt"), dict({{"w", file.tensor({1}, {1'000'000'000'000'000}, {0})}}));
         for (const char* output : {"w.safetensors", "w.ckpt", "w.csv"})
             VERIFY_REFUSED(exportOf(scratch.path("vast.pt"), {scratch.path(output)}), ErrorCode::Limit, "4 TiB");
+        VERIFY_REFUSED(writeOutput(exportOf(sample("lightning"), {scratch.path("absent/../w.pt")}), false), ErrorCode::NotFound, "its folder does not exist");
         VERIFY_REFUSED(exportOf(sample("lightning"), {"w.air"}), ErrorCode::Unsupported,
                        "Ascend hardware; export into a MindIR");
         VERIFY_REFUSED(exportOf(sample("lightning"), {"w.onnx"}), ErrorCode::Usage, "--graph");

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cairn {
+
+/// What an absolute link stood for before its folder was moved or copied to `root`: the longest end of its text that
+/// names something beside or above the link. Absolute, or "" where there is nothing.
+std::string relocatedTarget(const std::string& link, const std::string& root);
+
+/// Every absolute path that a link needs: each link on its way, where it ends, and its relocated target.
+std::vector<std::string> hopsOf(const std::string& link, const std::string& root);
+
+/// Absolute, with links resolved in all but the last component.
+std::string absolutePath(const std::string& path);
+
+} // namespace cairn
