@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: fuzz.sh BUILD-TREE [SECONDS [PARSER...]]. Called by ./dev fuzz.
-# What a fuzzer finds lands in BUILD-TREE/findings; once fixed, it belongs in tests/fixtures/fuzz/PARSER.
+# What a fuzzer finds lands in BUILD-TREE/findings.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tree=$1

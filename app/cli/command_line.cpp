@@ -178,7 +178,7 @@ private:
             ->type_name("SHAPE")
             ->allow_extra_args(false);
         exporter->add_flag("--allow-unused", exporting.graph.allowsUnused,
-                           "Accept weights that the graph has no place for");
+                           "Accept weights that the graph lacks, and constants that no weight explains");
 
         ResaveOptions& resaving = options_.resaving;
         CLI::App* resave = add("resave", "Write the same checkpoint, changed only as asked", runResave, false);

@@ -59,8 +59,8 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
     if (checkpoints.size() < 2)
         throw Error(ErrorCode::Usage, "an average needs at least two checkpoints, or a run's folder with --best K");
     std::vector<const Checkpoint*> ordered(checkpoints.begin(), checkpoints.end());
-    std::ranges::stable_sort(ordered, {},
-                             [](const Checkpoint* c) { return std::tuple(c->generation, c->epoch, c->step); });
+    std::ranges::stable_sort(
+        ordered, {}, [](const Checkpoint* c) { return std::tuple(c->generation, c->epoch, c->step, c->modifiedNs); });
     const Checkpoint& newest = *ordered.back();
 
     OutputPlan plan;
@@ -82,6 +82,11 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
             plan.lines.push_back({Effect::Change, weight.name, "an integer, so copied from " + newest.name});
             continue;
         }
+        const auto isSame = [&](const Tensor* other) {
+            return holdSameValues(*other, *weight.tensor, weight.tensor->dtype, task);
+        };
+        if (info(weight.tensor->dtype).kind == DTypeKind::Complex && std::ranges::all_of(byName[weight.name], isSame))
+            continue;
         if (!isFloating(*weight.tensor))
             throw Error(ErrorCode::Unsupported,
                         fmt::format("{} is {}, which cannot be averaged", weight.name, info(weight.tensor->dtype).name),
@@ -99,6 +104,10 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
         addWeightFiles(mean, options, plan, task);
         return plan;
     }
+    if (!options.renaming.prefixes.empty() || options.maxShardBytes)
+        throw Error(ErrorCode::Usage,
+                    "a whole checkpoint keeps its names and is one file; write a .pt or .safetensors file instead",
+                    options.output);
     std::erase_if(plan.lines, [](const PlanLine& line) { return line.effect != Effect::Change; });
     plan.notes.push_back("All but the weights is that of " + newest.name + ", its scores included.");
     return planResave(newest, resave, task, std::move(plan));

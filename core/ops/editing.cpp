@@ -41,14 +41,35 @@ bool isOptimizerList(Value value) {
     return !value.items().empty() && std::ranges::all_of(value.items(), isOptimizer);
 }
 
+bool isOptimizerKey(std::string_view key) {
+    return isOneOf(key,
+                   {"optim", "optimizer", "optimizers", "optimizer_state", "optimizer_states", "optimizer_state_dict"});
+}
+
+bool holdsTensors(Value value) {
+    bool found = false;
+    visitTree(value, 5, 1000,
+              [&](const Child& child, std::size_t, bool) { found = found || child.value.tensor() != nullptr; });
+    return found;
+}
+
 void dropOptimizersIn(Value value, const std::string& prefix, int depth, std::vector<std::string>& dropped) {
     constexpr std::size_t widest = 1000;
+    // In a sequence, None keeps the places of the rest.
+    if (Container* sequence = depth == 0 ? value.container() : nullptr) {
+        for (std::size_t i = 0; i < sequence->items.size(); ++i) {
+            if (isOptimizer(sequence->items[i])) {
+                sequence->items[i] = {};
+                dropped.push_back(std::to_string(i));
+            }
+        }
+    }
     Container* members = isModule(value) ? nullptr : membersOf(value);
     if (members == nullptr || depth == 3 || (depth > 0 && members->entries.size() > widest))
         return;
     std::erase_if(members->entries, [&](const Entry& entry) {
         const bool drops = isOptimizer(entry.value) || isOptimizerList(entry.value) ||
-                           (depth == 0 && entry.key.string() == "optimizer_states" && !entry.value.items().empty());
+                           (depth == 0 && isOptimizerKey(entry.key.string()) && holdsTensors(entry.value));
         if (drops)
             dropped.push_back(prefix + keyText(entry.key));
         return drops;

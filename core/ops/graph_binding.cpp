@@ -45,6 +45,7 @@ public:
     }
 
     std::vector<Binding> run(bool allowsUnused) {
+        allowsUnused_ = allowsUnused;
         for (const NamedTensor& parameter : graph_.tensors) {
             task_.throwIfStopped();
             reference_.empty() ? bindByName(parameter) : bindByValue(parameter);
@@ -55,7 +56,7 @@ public:
                        : "none of its parameters is one of the checkpoint's weights");
         for (const auto& [name, tensor] : weights_) {
             if (!used_.contains(name) && !name.ends_with("num_batches_tracked"))
-                judgeUnused(name, *tensor, allowsUnused);
+                judgeUnused(name, *tensor);
         }
         return std::move(bindings_);
     }
@@ -140,12 +141,8 @@ private:
         } else if (sources.empty() && isFloating(old)) {
             sources = sourcesOf(old, true);
         }
-        if (sources.empty()) {
-            if (isFloating(old) && old.elementCount > 1)
-                plan_.notes.push_back(fmt::format(
-                    "{} equals no weight of the reference, so it is taken for a constant.", parameter.name));
-            return;
-        }
+        if (sources.empty())
+            return judgeConstant(parameter);
         const Tensor& value = newValue(parameter, sources.front());
         for (const Source& other : std::span(sources).subspan(1)) {
             if (!same(value, newValue(parameter, other)))
@@ -162,7 +159,18 @@ private:
         bind(parameter, sources.front());
     }
 
-    void judgeUnused(const std::string& name, const Tensor& tensor, bool allowsUnused) {
+    void judgeConstant(const NamedTensor& parameter) const {
+        if (!isFloating(*parameter.tensor) || isUniform(*parameter.tensor))
+            return;
+        if (!allowsUnused_)
+            refuse(fmt::format(
+                "{} equals no weight of the reference, so it may have been computed from one. If it is a constant, "
+                "such as a table of positions, add --allow-unused",
+                parameter.name));
+        plan_.notes.push_back(fmt::format("{} is taken for a constant.", parameter.name));
+    }
+
+    void judgeUnused(const std::string& name, const Tensor& tensor) {
         const auto old = reference_.find(name);
         if (old != reference_.end() && same(*old->second, tensor))
             return;
@@ -176,12 +184,12 @@ private:
         };
         const auto folded = std::ranges::find_if(
             weights_, [&](const auto& weight) { return isStatistic(weight) && !used_.contains(weight.first); });
-        if (folded != weights_.end() && reference_.empty())
+        if (folded != weights_.end())
             refuse(fmt::format(
                 "it has no {}: the exporter folded BatchNorm into other weights or merged equal tensors, so binding by "
                 "name would give wrong outputs. Make it from trained weights, without optimization",
                 folded->first));
-        if (!allowsUnused)
+        if (!allowsUnused_)
             refuse(fmt::format("nothing in it takes the checkpoint's {}, which may have been folded or merged away. "
                                "If inference does not need it, add --allow-unused",
                                name));
@@ -196,6 +204,7 @@ private:
     std::set<std::string_view, std::less<>> graphNames_;
     std::set<std::string> used_;
     std::vector<Binding> bindings_;
+    bool allowsUnused_ = false;
 };
 
 } // namespace

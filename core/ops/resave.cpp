@@ -47,8 +47,11 @@ public:
             finish(*document);
         if (checkpoint_.isFolder && !plan_.inPlace)
             takeCompanions();
-        if (hasLostOptimizer_ || (options_.weightsOnly && checkpoint_.resumable))
+        if (hasLostOptimizer_)
             plan_.notes.emplace_back("Without its optimizer state, the result cannot resume training.");
+        else if (options_.weightsOnly && checkpoint_.resumable)
+            throw Error(ErrorCode::Unsupported,
+                        "its optimizer state cannot be told from the rest; `cairn export` takes its weights");
         else if (options_.weightsOnly)
             plan_.notes.emplace_back("It has no optimizer state, and cannot resume training.");
         if (plan_.files.empty())
@@ -119,9 +122,20 @@ private:
         // An optimizer with some of its state would fail to load, or train on wrongly.
         bool dropsOptimizer = options_.weightsOnly;
         std::set<const Tensor*> weights;
+        std::set<std::string_view> modelKeys;
+        for (std::size_t i = 0; i < sections.size(); ++i) {
+            if (sections[i] == Section::Weights)
+                modelKeys.insert(document->tensors[i].name.substr(0, document->tensors[i].name.find('.')));
+        }
+        // An EMA counts where it is part of the model's own state dict, or all that there is.
+        const auto isInModel = [&](std::string_view name) {
+            const std::string_view key = name.substr(0, name.find('.'));
+            return modelKeys.empty() || modelKeys.contains(key) || document->root[key].isNone();
+        };
         for (std::size_t i = 0; i < sections.size(); ++i) {
             const NamedTensor& named = document->tensors[i];
-            if (sections[i] == Section::Weights || named.isTransient)
+            if (sections[i] == Section::Weights || named.isTransient ||
+                (sections[i] == Section::Ema && isInModel(named.name)))
                 weights.insert(named.tensor);
             if (lost.contains(named.tensor)) {
                 plan_.lines.push_back({Effect::Lost, std::string(named.name), "its data is damaged or missing"});

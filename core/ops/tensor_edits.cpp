@@ -23,7 +23,8 @@ bool isWeightMatrix(std::string_view name, const Tensor& tensor) {
         return contains(word, "norm") || isOneOf(word.substr(0, word.find_first_of("0123456789")), {"ln", "bn", "gn"});
     });
     return isFloating(tensor) && tensor.shape.size() >= 2 && !isNorm && !leaf.ends_with("_mask") &&
-           !leaf.ends_with("_g") && (contains(leaf, "weight") || isOneOf(leaf, {"kernel", "embedding_table"}));
+           !leaf.ends_with("_g") &&
+           (contains(leaf, "weight") || isOneOf(leaf, {"kernel", "embedding_table", "original1"}));
 }
 
 struct Mask {
@@ -146,10 +147,18 @@ void TensorEdits::sparsify(double fraction, bool perLayer) {
     constexpr std::int64_t mostValues = std::int64_t{1} << 31;
     if (!(fraction >= 0 && fraction <= 1))
         throw Error(ErrorCode::Usage, "the sparsity must be a fraction from 0 to 1");
+    std::map<std::string_view, const Tensor*> byName;
+    for (const Edit& edit : edits_)
+        byName[edit.name] = edit.current;
+    const auto isRanked = [&](const Edit& edit) {
+        // A norm over several dimensions shows by a bias of its weight's shape, and a pruned layer by its original.
+        const auto bias = byName.find(edit.name.substr(0, edit.name.rfind('.') + 1) + "bias");
+        return edit.isWeight && isWeightMatrix(edit.name, *edit.current) && !byName.contains(edit.name + "_orig") &&
+               (bias == byName.end() || !std::ranges::equal(bias->second->shape, edit.current->shape));
+    };
     std::vector<Mask> masks;
     std::int64_t total = 0;
-    for (const Group& view :
-         viewsWhere([](const Edit& edit) { return edit.isWeight && isWeightMatrix(edit.name, *edit.current); })) {
+    for (const Group& view : viewsWhere(isRanked)) {
         const Tensor& tensor = *view.front()->current;
         total += tensor.elementCount;
         if ((perLayer ? tensor.elementCount : total) > mostValues)
@@ -177,6 +186,8 @@ void TensorEdits::cast(DType dtype) {
     Arena& arena = plan_.arena();
     const auto views = viewsWhere(
         [&](const Edit& edit) { return edit.isWeight && isFloating(*edit.current) && edit.current->dtype != dtype; });
+    if (views.empty())
+        plan_.notes.emplace_back("None of its weights needs a cast.");
     const auto storageOf = [](const Group& view) {
         return std::pair(&view.front()->current->storage->resolved(), view.front()->current->dtype);
     };

@@ -32,12 +32,22 @@ std::vector<const Part*> partsWithWeights(const Contents& contents) {
     return parts;
 }
 
+std::ptrdiff_t countBelow(const Part& part, const std::string& prefix, std::optional<Section> section) {
+    std::ptrdiff_t count = 0;
+    for (std::size_t i = 0; i < part.sections.size(); ++i)
+        count +=
+            (!section || part.sections[i] == section) && part.document->tensors[i].name.starts_with(prefix) ? 1 : 0;
+    return count;
+}
+
 bool anyBelow(const Part& part, const std::string& prefix, std::optional<Section> section) {
-    for (std::size_t i = 0; i < part.sections.size(); ++i) {
-        if ((!section || part.sections[i] == section) && part.document->tensors[i].name.starts_with(prefix))
-            return true;
-    }
-    return false;
+    return countBelow(part, prefix, section) > 0;
+}
+
+bool isStateDict(Value value) {
+    return std::ranges::any_of(value.entries(), [](const Entry& entry) {
+        return entry.value.tensor() != nullptr && contains(entry.key.string(), ".");
+    });
 }
 
 /// Goes down through wrapping dicts to the state dict or Module. It stops above several equals, such as a generator
@@ -48,14 +58,18 @@ std::string descend(const Part& part, Value value, std::string prefix, std::opti
     for (int depth = 0; depth < 8 && !isModule(value) && part.document->format != "torchscript"; ++depth) {
         std::vector<Child> children = childrenOf(value);
         const auto isTensor = [](const Child& child) { return child.value.tensor() != nullptr; };
-        if (children.size() > 200 || (std::ranges::any_of(children, isTensor) && depth + prefix.size() > 0))
+        if (children.size() > 200 || isStateDict(value))
             break;
+        const auto ownArrays = std::ranges::count_if(
+            children, [&](const Child& child) { return isTensor(child) && child.value.tensor()->elementCount > 1; });
         std::erase_if(children, [&](const Child& child) {
             return isTensor(child) || !anyBelow(part, prefix + keyText(child.key) + ".", section);
         });
         const auto usualness = [&](const Child& child) { return std::ranges::find(usualKeys, child.key.string()); };
         const auto chosen = std::ranges::min_element(children, {}, usualness);
-        if (children.empty() || (children.size() > 1 && usualness(*chosen) == usualKeys.end()))
+        if (children.empty() ||
+            (usualness(*chosen) == usualKeys.end() &&
+             (children.size() > 1 || ownArrays >= countBelow(part, prefix + keyText(chosen->key) + ".", section))))
             break;
         prefix += keyText(chosen->key) + ".";
         value = chosen->value;
@@ -77,8 +91,18 @@ Selection selectSection(const Part& part, Section section) {
         }
         return {"", section};
     }
-    const std::string prefix = descend(part, document.root, "", section);
-    const bool isFlat = isModule(document.root) || std::ranges::all_of(document.root.entries(), [](const Entry& entry) {
+    std::string prefix = descend(part, document.root, "", section);
+    // An EMA that lives inside the model has the prefix of its attribute there.
+    if (const auto first = std::ranges::find(part.sections, Section::Ema);
+        section == Section::Ema && first != part.sections.end()) {
+        const std::string_view name = document.tensors[static_cast<std::size_t>(first - part.sections.begin())].name;
+        const std::string inner(name.substr(0, name.find('.', prefix.size()) + 1));
+        if (inner.size() > prefix.size() && contains(inner.substr(prefix.size()), "ema") &&
+            countBelow(part, inner, section) == countBelow(part, prefix, section))
+            prefix = inner;
+    }
+    const bool isFlat = isModule(document.root) || isStateDict(document.root) ||
+                        std::ranges::all_of(document.root.entries(), [](const Entry& entry) {
                             return entry.value.entries().empty() && !isModule(entry.value);
                         });
     // A state dict is taken whole, since the model needs all of it whatever its layers are called.
@@ -92,6 +116,9 @@ Selection select(const Part& part, const std::string& name) {
         if (name == nameOf(section) && !anyBelow(part, name + ".", std::nullopt))
             return selectSection(part, section);
     }
+    if (const std::string inside = selectSection(part, Section::Weights).prefix + name + ".";
+        !anyBelow(part, name, std::nullopt) && anyBelow(part, inside, std::nullopt))
+        return {inside, std::nullopt};
     Value value = part.document->root;
     for (const std::string_view key : split(name, '.'))
         value = value[key];

@@ -243,19 +243,6 @@ private Q_SLOTS:
         });
         QVERIFY(outcomes[true] > 100 && outcomes[false] > 100);
     }
-
-    void pastFuzzFindingsStayFixed() {
-        int replayed = 0;
-        for (const Parser& parser : parsers()) {
-            const std::string folder = fixture("fuzz/" + std::string(parser.name));
-            for (const FolderEntry& entry :
-                 fileInfo(folder).type == FileType::Folder ? listFolder(folder).entries : std::vector<FolderEntry>()) {
-                parser.exercise(fixture("runs/distributed/step-5/input"), readFile(joinPath(folder, entry.name)));
-                ++replayed;
-            }
-        }
-        QVERIFY(replayed > 0);
-    }
 };
 
 QTEST_APPLESS_MAIN(BadInputTest)

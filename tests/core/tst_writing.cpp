@@ -144,6 +144,12 @@ private Q_SLOTS:
                                     {"model", dict({{"state_dict", state({"w"})}})}})),
                      "w");
         COMPARE_TEXT(exported(dict({{"G", state({"w"})}, {"D", state({"w"})}})), "G.w D.w");
+        COMPARE_TEXT(exported(dict({{"a.w", file.tensor({1})}, {"a._extra_state", state({"scale"})}})),
+                     "a.w a._extra_state.scale");
+        COMPARE_TEXT(exported(dict({{"ckpt", dict({{"model", state({"w"})}, {"loss", file.tensor({1})}})}})), "w");
+        for (const char* section : {"ema", "model_ema"})
+            COMPARE_TEXT(exported(dict({{"state_dict", state({"model.w", "model_ema.v"})}}), {.choice = {section}}),
+                         "v");
         const std::string withEma = dict({{"net", state({"w"})}, {"net_ema", state({"n_averaged", "module.v"})}});
         COMPARE_TEXT(exported(withEma, {.choice = {"ema"}}), "v");
         VERIFY_REFUSED(exported(withEma, {.choice = {"swa"}}), ErrorCode::NotFound, "one of net, net_ema");
@@ -249,7 +255,8 @@ private Q_SLOTS:
         file.write(scratch.path("vast.pt"), dict({{"w", file.tensor({1}, {1'000'000'000'000'000}, {0})}}));
         for (const char* output : {"w.safetensors", "w.ckpt", "w.csv"})
             VERIFY_REFUSED(exportOf(scratch.path("vast.pt"), {scratch.path(output)}), ErrorCode::Limit, "4 TiB");
-        VERIFY_REFUSED(writeOutput(exportOf(sample("lightning"), {scratch.path("absent/../w.pt")}), false), ErrorCode::NotFound, "its folder does not exist");
+        VERIFY_REFUSED(writeOutput(exportOf(sample("lightning"), {scratch.path("absent/../w.pt")}), false),
+                       ErrorCode::NotFound, "its folder does not exist");
         VERIFY_REFUSED(exportOf(sample("lightning"), {"w.air"}), ErrorCode::Unsupported,
                        "Ascend hardware; export into a MindIR");
         VERIFY_REFUSED(exportOf(sample("lightning"), {"w.onnx"}), ErrorCode::Usage, "--graph");

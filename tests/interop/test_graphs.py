@@ -134,3 +134,14 @@ def test_a_missing_or_misshapen_weight_is_named(cairn):
     del state["query.weight"]
     torch.save(state, "short.pt")
     assert "query.weight" in cairn("export", "short.pt", "--graph", "graph.pt", "-o", "o.pt", code=2)
+
+
+def test_a_value_computed_from_a_weight_is_refused(cairn):
+    class ScaledHead(Translator):
+        def forward(self, source, mask, target):
+            return super().forward(source, mask, target) @ (self.embed.weight * 0.5)
+
+    torch.onnx.export(trained(ScaledHead, "old.pt"), SENTENCES, "graph.onnx", dynamo=False)
+    trained(ScaledHead, "new.pt")
+    said = cairn("export", "new.pt", "--graph", "graph.onnx", "--reference", "old.pt", "-o", "o.onnx", code=2)
+    assert "computed from one" in said

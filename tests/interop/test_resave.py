@@ -123,6 +123,19 @@ def test_sparsity_equals_torch_prune(cairn, dtype, per_layer, fraction):
     assert all(torch.equal(result[name], tensor) for name, tensor in pruned.state_dict().items())
 
 
+def test_each_change_finds_its_tensors_in_odd_layouts(cairn):
+    model = nn.Sequential(nn.Linear(4, 4), nn.LayerNorm((4, 4)))
+    optimizer = torch.optim.Adam(model.parameters())
+    model(torch.ones(4, 4)).sum().backward()
+    optimizer.step()
+    torch.save([{**model.state_dict(), "ema.weight": torch.ones(2)}, optimizer.state_dict(), 3], "in.pt")
+    cairn("resave", "in.pt", "--weights-only", "--sparsity", 0.5, "--dtype", "fp16", "-o", "out.pt")
+    state, dropped, epoch = load("out.pt")
+    assert (dropped, epoch) == (None, 3)
+    assert {tensor.dtype for tensor in state.values()} == {torch.float16}
+    assert [int((state[name] == 0).sum()) for name in ("0.weight", "1.weight")] == [8, 0]
+
+
 def test_salvage_keeps_what_survives(cairn):
     weights = {f"w{index}": torch.randn(5000) for index in range(4)}
     torch.save({"epoch": 7, "model": weights}, "in.pt")
