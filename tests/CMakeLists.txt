@@ -1,4 +1,6 @@
 set(CMAKE_AUTOMOC ON)
+# The code under test is optimized in its own libraries, and the tests themselves compile twice as fast without.
+target_compile_options(cairn_settings INTERFACE $<$<BOOL:$<TARGET_PROPERTY:CAIRN_UNOPTIMIZED>>:-O0>)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/*.h)
@@ -18,6 +20,7 @@ function(cairn_tests folder)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE test_support ${ARGN})
+    set_target_properties(${name} PROPERTIES CAIRN_UNOPTIMIZED ON)
     add_dependencies(${name} cairn)
     string(REPLACE "tst_" "" test ${name})
     add_test(NAME ${test} COMMAND ${name})

@@ -34,8 +34,8 @@ const Tensor* meanOf(Arena& arena, std::span<const Tensor* const> tensors) {
 }
 
 /// Adds each weight to the list of its name.
-void gather(const Weights& weights, const Checkpoint& checkpoint, const Weights& model, const std::string& modelPath,
-            std::map<std::string, std::vector<const Tensor*>>& byName) {
+void gather(const WeightList& weights, const Checkpoint& checkpoint, const WeightList& model,
+            const std::string& modelPath, std::map<std::string, std::vector<const Tensor*>>& byName) {
     const auto refuse = [&](const std::string& cause) { throw Error(ErrorCode::Usage, cause, checkpoint.path); };
     std::map<std::string_view, const Tensor*> own;
     for (const Weight& weight : weights)
@@ -64,13 +64,13 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
     const Checkpoint& newest = *ordered.back();
 
     OutputPlan plan;
-    std::vector<Weights> all;
+    std::vector<WeightList> all;
     for (const Checkpoint* checkpoint : ordered) {
         plan.lines.clear();
         all.push_back(findWeights(*checkpoint, options.choice, plan, task));
         plan.notes.push_back("Averages " + checkpoint->path);
     }
-    Weights mean = all.back();
+    WeightList mean = all.back();
     std::map<std::string, std::vector<const Tensor*>> byName;
     for (std::size_t i = 0; i < all.size(); ++i)
         gather(all[i], *ordered[i], mean, newest.path, byName);

@@ -41,7 +41,7 @@ void refuseAir(std::string_view format, const std::string& path) {
 }
 
 /// Tied weights stay one tensor, which PyTorch's format then stores once.
-Weights converted(Weights weights, std::optional<DType> dtype, OutputPlan& plan) {
+WeightList converted(WeightList weights, std::optional<DType> dtype, OutputPlan& plan) {
     std::map<ViewKey, const Tensor*> done;
     for (Weight& weight : weights) {
         const Tensor& tensor = *weight.tensor;
@@ -171,9 +171,9 @@ std::vector<std::string> distinctNames(std::span<const Checkpoint* const> checkp
     return names;
 }
 
-void addWeightFiles(const Weights& found, const ExportOptions& options, OutputPlan& plan, const Task& task) {
+void addWeightFiles(const WeightList& found, const ExportOptions& options, OutputPlan& plan, const Task& task) {
     refuseAir(options.format, options.output);
-    Weights weights = renamed(found, options.renaming, plan);
+    WeightList weights = renamed(found, options.renaming, plan);
     if (!options.graph.path.empty())
         return addGraphFiles(weights, options, plan, task);
     if (!options.graph.reference.empty() || !options.graph.inputs.empty())
@@ -204,7 +204,7 @@ void addWeightFiles(const Weights& found, const ExportOptions& options, OutputPl
     } catch (const Error& error) {
         throw error.at(path);
     }
-    for (const Weight& weight : format == ExportFormat::MindSpore ? weights : Weights()) {
+    for (const Weight& weight : format == ExportFormat::MindSpore ? weights : WeightList()) {
         if (weight.tensor->elementCount == 0)
             plan.lines.push_back({Effect::LeftOut, weight.name, "MindSpore stores no empty tensor"});
     }

@@ -35,6 +35,6 @@ std::vector<std::string> distinctNames(std::span<const Checkpoint* const> checkp
 
 OutputPlan planExport(const Checkpoint& checkpoint, const ExportOptions& options, const Task& task = {});
 /// The second half of an export: renames, casts, and lays out the files.
-void addWeightFiles(const Weights& weights, const ExportOptions& options, OutputPlan& plan, const Task& task = {});
+void addWeightFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan, const Task& task = {});
 
 } // namespace cairn

@@ -14,7 +14,7 @@ namespace {
 
 using ByName = std::map<std::string, const Tensor*, std::less<>>;
 
-ByName byName(const Weights& weights) {
+ByName byName(const WeightList& weights) {
     ByName map;
     for (const Weight& weight : weights)
         map[weight.name] = weight.tensor;
@@ -36,7 +36,8 @@ bool isUniform(const Tensor& tensor) {
 
 class Binder {
 public:
-    Binder(const Document& graph, const Weights& weights, const Weights* reference, OutputPlan& plan, const Task& task)
+    Binder(const Document& graph, const WeightList& weights, const WeightList* reference, OutputPlan& plan,
+           const Task& task)
         : graph_(graph), weights_(byName(weights)), plan_(plan), task_(task) {
         if (reference != nullptr)
             reference_ = byName(*reference);
@@ -209,7 +210,7 @@ private:
 
 } // namespace
 
-std::vector<Binding> bindGraph(const Document& graph, const Weights& weights, const Weights* reference,
+std::vector<Binding> bindGraph(const Document& graph, const WeightList& weights, const WeightList* reference,
                                bool allowsUnused, OutputPlan& plan, const Task& task) {
     return Binder(graph, weights, reference, plan, task).run(allowsUnused);
 }

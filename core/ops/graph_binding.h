@@ -12,7 +12,7 @@ struct Binding {
 /// Says which weight goes where, and throws unless the graph will then compute what the network does. With the weights
 /// that the graph was made from, each parameter is identified by its values. Without, names must account for
 /// everything.
-std::vector<Binding> bindGraph(const Document& graph, const Weights& weights, const Weights* reference,
+std::vector<Binding> bindGraph(const Document& graph, const WeightList& weights, const WeightList* reference,
                                bool allowsUnused, OutputPlan& plan, const Task& task);
 
 } // namespace cairn

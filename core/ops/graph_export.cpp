@@ -155,7 +155,7 @@ std::vector<std::string> runTrial(const std::string& path, std::span<const torch
 
 } // namespace
 
-void addGraphFiles(const Weights& weights, const ExportOptions& options, OutputPlan& plan, const Task& task) {
+void addGraphFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan, const Task& task) {
     const GraphOptions& wanted = options.graph;
     const DocumentPtr graph = readDocument(wanted.path);
     const bool isScript = graph->format == "torchscript";
@@ -175,7 +175,7 @@ void addGraphFiles(const Weights& weights, const ExportOptions& options, OutputP
     plan.preparations.emplace_back([graph](const Task& own) { requireChecksums(*graph, own); });
 
     OutputPlan aside;
-    Weights reference;
+    WeightList reference;
     if (!wanted.reference.empty()) {
         reference =
             renamed(findWeights(*chooseCheckpoint(wanted.reference, task).checkpoint, options.choice, aside, task),

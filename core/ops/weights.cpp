@@ -126,7 +126,7 @@ Selection select(const Part& part, const std::string& name) {
 }
 
 /// `torch.compile` and `DistributedDataParallel` wrap a model, and their names are not its own.
-void unwrap(Weights& weights, OutputPlan& plan) {
+void unwrap(WeightList& weights, OutputPlan& plan) {
     constexpr std::string_view compiled = "_orig_mod.";
     constexpr std::string_view parallel = "module.";
     bool wasCompiled = false;
@@ -178,7 +178,7 @@ std::vector<std::string> gnmtNames(std::string name) {
 
 } // namespace
 
-Weights findWeights(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan, const Task& task) {
+WeightList findWeights(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan, const Task& task) {
     const Contents contents = openContents(checkpoint, task);
     std::vector<const Part*> parts = partsWithWeights(contents);
     if (!choice.section.empty() && contents.parts.size() > 1 && choice.section != "weights") {
@@ -190,7 +190,7 @@ Weights findWeights(const Checkpoint& checkpoint, const WeightChoice& choice, Ou
     }
     refuseDamage(checkpoint, contents, std::ranges::any_of(parts, &Part::isJoined), choice.salvages);
 
-    Weights weights;
+    WeightList weights;
     std::map<std::string, std::size_t> others;
     for (const Part& part : contents.parts) {
         plan.addInput(part.document);
@@ -239,8 +239,8 @@ std::pair<std::string, std::string> parseRename(std::string_view text) {
     return {std::string(text.substr(0, sign)), std::string(text.substr(sign + 1))};
 }
 
-Weights renamed(const Weights& weights, const Renaming& renaming, OutputPlan& plan) {
-    Weights result;
+WeightList renamed(const WeightList& weights, const Renaming& renaming, OutputPlan& plan) {
+    WeightList result;
     std::map<std::string, std::string> origins;
     std::set<std::string> usedPrefixes;
     const auto add = [&](const Weight& weight, const std::string& name) {

@@ -10,7 +10,7 @@ struct Weight {
     std::string storedName; ///< From the file's root.
     const Tensor* tensor;
 };
-using Weights = std::vector<Weight>;
+using WeightList = std::vector<Weight>;
 
 struct WeightChoice {
     /// The dotted path of what to take in place of the model, such as "ema", or of one tensor.
@@ -20,7 +20,8 @@ struct WeightChoice {
 
 /// Finds a checkpoint's weights, and adds its files to the plan's inputs. Damage is refused: at once where the
 /// structure shows it, and by a preparation where only the checksums do. The plan's lines tell what is left out.
-Weights findWeights(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan, const Task& task = {});
+WeightList findWeights(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan,
+                       const Task& task = {});
 
 struct Renaming {
     /// Prefixes and what replaces them. The longest that fits applies, and one prefix may be given several times.
@@ -31,6 +32,6 @@ struct Renaming {
 /// Reads "OLD=NEW".
 std::pair<std::string, std::string> parseRename(std::string_view text);
 /// Throws on a collision, and on a prefix that fits nothing.
-Weights renamed(const Weights& weights, const Renaming& renaming, OutputPlan& plan);
+WeightList renamed(const WeightList& weights, const Renaming& renaming, OutputPlan& plan);
 
 } // namespace cairn
