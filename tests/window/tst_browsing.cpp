@@ -122,7 +122,12 @@ private Q_SLOTS:
         Driver driver;
         QMimeData data;
         data.setUrls({QUrl::fromLocalFile(QString::fromStdString(sample("mindspore")))});
-        QDragEnterEvent enter({50, 50}, Qt::CopyAction | Qt::MoveAction, &data, Qt::LeftButton, {});
+        // Its type is QPoint in Qt 6.4, and QPointF in later releases.
+        const std::conditional_t<std::is_constructible_v<QDragEnterEvent, QPointF, Qt::DropActions, QMimeData*,
+                                                         Qt::MouseButtons, Qt::KeyboardModifiers>,
+                                 QPointF, QPoint>
+            position(50, 50);
+        QDragEnterEvent enter(position, Qt::CopyAction | Qt::MoveAction, &data, Qt::LeftButton, {});
         QCoreApplication::sendEvent(&driver.window, &enter);
         QDropEvent drop({50, 50}, Qt::CopyAction | Qt::MoveAction, &data, Qt::LeftButton, Qt::ShiftModifier);
         QCoreApplication::sendEvent(&driver.window, &drop);
