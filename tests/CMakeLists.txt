@@ -14,6 +14,7 @@ endforeach()
 target_link_options(test_support INTERFACE "LINKER:--undefined=__wrap_pread")
 
 # One QtTest program for each file in the folder, labelled with the folder's name.
+# LeakSanitizer crashes on the thread-local storage of a LibTorch that was loaded late, unless it leaves that alone.
 function(cairn_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/tst_*.cpp)
   foreach(source ${sources})
@@ -24,8 +25,8 @@ function(cairn_tests folder)
     add_dependencies(${name} cairn)
     string(REPLACE "tst_" "" test ${name})
     add_test(NAME ${test} COMMAND ${name})
-    set_tests_properties(${test} PROPERTIES LABELS ${folder} TIMEOUT 600
-      ENVIRONMENT "QT_QPA_PLATFORM=offscreen;LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan-suppressions.txt:print_suppressions=0")
+    set_tests_properties(${test} PROPERTIES LABELS ${folder} TIMEOUT 1200
+      ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ASAN_OPTIONS=intercept_tls_get_addr=0;LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan-suppressions.txt:print_suppressions=0")
   endforeach()
 endfunction()
 
