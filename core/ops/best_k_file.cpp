@@ -2,10 +2,7 @@
 
 #include "core/io/error.h"
 #include "core/io/file_changes.h"
-#include "core/io/path.h"
 #include "core/io/text.h"
-#include "core/runs/best_k.h"
-#include "core/runs/folder.h"
 #include "core/runs/property.h"
 
 #include <fmt/format.h>
@@ -36,15 +33,6 @@ std::string yamlKey(std::string_view path) {
 }
 
 } // namespace
-
-std::vector<std::string> bestKFilesOf(const Run& run) {
-    std::vector<std::string> paths;
-    for (const std::string& folder : {joinPath(run.path, "checkpoints"), run.path}) {
-        if (std::string path = findFile(folder, entriesOrNone(folder), "best_k_models.yaml"); !path.empty())
-            paths.push_back(std::move(path));
-    }
-    return paths;
-}
 
 BestKScores readBestKFile(const std::string& path) {
     if (linkTarget(path))

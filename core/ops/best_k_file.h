@@ -1,15 +1,13 @@
 #pragma once
 
 #include "core/ops/transaction.h"
-#include "core/runs/run.h"
+#include "core/runs/best_k.h"
 
 /// Lightning's `best_k_models.yaml`, a flat map from path to score.
 namespace cairn {
 
 using BestKScores = std::vector<std::pair<std::string, double>>;
 
-/// The run's files of that name.
-std::vector<std::string> bestKFilesOf(const Run& run);
 /// Throws where the file holds anything else, which a rewrite would lose.
 BestKScores readBestKFile(const std::string& path);
 Change writeBestKFile(Stamp target, const BestKScores& scores);

@@ -3,6 +3,7 @@
 #include "core/io/path.h"
 #include "core/io/text.h"
 #include "core/runs/claim.h"
+#include "core/runs/folder.h"
 #include "core/runs/ranking.h"
 
 #include <algorithm>
@@ -65,6 +66,15 @@ void BestKRecord::finish() {
                                   RecordState::Untracked,
                                   {}});
     }
+}
+
+std::vector<std::string> bestKFilesOf(const Run& run) {
+    std::vector<std::string> paths;
+    for (const std::string& folder : {joinPath(run.path, "checkpoints"), run.path}) {
+        if (std::string path = findFile(folder, entriesOrNone(folder), "best_k_models.yaml"); !path.empty())
+            paths.push_back(std::move(path));
+    }
+    return paths;
 }
 
 } // namespace cairn

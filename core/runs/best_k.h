@@ -39,4 +39,7 @@ private:
     std::map<std::pair<std::string, std::string>, std::size_t> entryIndex_;
 };
 
+/// The run's files named `best_k_models.yaml`.
+std::vector<std::string> bestKFilesOf(const Run& run);
+
 } // namespace cairn

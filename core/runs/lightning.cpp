@@ -246,10 +246,8 @@ private:
             std::ranges::find_if(newestFirst_, [](const Checkpoint* c) { return !c->lightning->callbacks.empty(); });
         if (newest != newestFirst_.end())
             tolerate([&] { readEmbedded(**newest); });
-        for (const std::string& folder : {joinPath(run_.path, "checkpoints"), run_.path}) {
-            if (const std::string path = findFile(folder, entriesOrNone(folder), "best_k_models.yaml"); !path.empty())
-                tolerate([&] { readYaml(path); });
-        }
+        for (const std::string& path : bestKFilesOf(run_))
+            tolerate([&] { readYaml(path); });
     }
 
     /// Takes the log that confirms the most checkpoints' scores.
