@@ -2,6 +2,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
 add_executable(cairn ${cli_sources})
 target_link_libraries(cairn PRIVATE cairn_ops CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(cairn PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
+cairn_precompile(cairn <fmt/format.h>)
 install(TARGETS cairn RUNTIME DESTINATION bin)
 
 if(CAIRN_WINDOW)

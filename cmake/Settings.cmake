@@ -39,10 +39,18 @@ if(CAIRN_FUZZ)
   target_compile_options(cairn_settings INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
+# Parsing these is most of the time that a small file takes to compile.
+set(CAIRN_COMMON_HEADERS <algorithm> <array> <atomic> <chrono> <cmath> <functional> <map> <memory> <memory_resource>
+  <mutex> <optional> <set> <span> <stop_token> <string> <unordered_map> <variant> <vector>)
+function(cairn_precompile target)
+  target_precompile_headers(${target} PRIVATE ${CAIRN_COMMON_HEADERS} ${ARGN})
+endfunction()
+
 # A static library of every source file in the current folder, which may use only what it names.
 function(cairn_layer name)
-  cmake_parse_arguments(LAYER "" "" "PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(LAYER "" "" "PUBLIC;PRIVATE;PRECOMPILE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC cairn_settings ${LAYER_PUBLIC} PRIVATE ${LAYER_PRIVATE})
+  cairn_precompile(${name} <fmt/format.h> ${LAYER_PRECOMPILE})
 endfunction()

@@ -12,7 +12,7 @@ void Changes::start(Work work) {
         try {
             outcome = action({stop.get_token(), job.task.onProgress});
         } catch (const Cancelled&) {
-            outcome.message = "Stopped. What was under way has been put back.";
+            outcome.message = "Stopped. What was finished stays, and no checkpoint is left half changed.";
         } catch (const std::exception& error) {
             outcome.message = error.what();
         }

@@ -66,21 +66,14 @@ void CheckpointModel::reset(const std::vector<RunPtr>& runs, const std::string& 
     endResetModel();
 }
 
-void CheckpointModel::put(const RunPtr& run) {
+void CheckpointModel::append(const RunPtr& run) {
     if (const auto names = newMetrics(*run); !names.empty()) {
         const int first = columnCount() - 1;
         beginInsertColumns({}, first, first + static_cast<int>(names.size()) - 1);
         metrics_.insert(metrics_.end(), names.begin(), names.end());
         endInsertColumns();
     }
-    // Only a run that is still being read is ever replaced, and that is the last one.
-    const auto isOther = [&](const Row& row) { return row.run->path != run->path; };
-    const auto first = static_cast<int>(rows_.rend() - std::find_if(rows_.rbegin(), rows_.rend(), isOther));
-    if (first < rowCount()) {
-        beginRemoveRows({}, first, rowCount() - 1);
-        rows_.resize(static_cast<std::size_t>(first));
-        endRemoveRows();
-    }
+    const int first = rowCount();
     if (const auto rows = rowsOf(run); !rows.empty()) {
         beginInsertRows({}, first, first + static_cast<int>(rows.size()) - 1);
         rows_.insert(rows_.end(), rows.begin(), rows.end());
@@ -124,7 +117,7 @@ std::optional<double> CheckpointModel::numberAt(const Row& row, int column) cons
 
 QStringList CheckpointModel::badgesOf(const Row& row) const {
     QStringList badges;
-    const Verdict* verdict = session_.verdictOf(row.checkpoint->path);
+    const Verdict* verdict = session_.verdictOf(*row.checkpoint);
     if (row.checkpoint->status() != Status::Ok)
         badges << toQt(nameOf(row.checkpoint->status()));
     else if (verdict != nullptr && !verdict->isSound())
@@ -193,9 +186,8 @@ QVariant CheckpointModel::data(const QModelIndex& index, int role) const {
         return toVariant(toneAt(item, column));
     case KeyRole:
         return QByteArray::fromStdString(item.checkpoint->path);
-    case ShareRole:
-        return column == SizeColumn ? static_cast<double>(item.checkpoint->bytes) / static_cast<double>(largest_)
-                                    : QVariant();
+    case SectionsRole:
+        return column == SizeColumn ? sharesOf(item.checkpoint->sectionBytes, largest_) : QVariant();
     case BadgesRole:
         return column == StatusColumn ? badgesOf(item) : QVariant();
     default:

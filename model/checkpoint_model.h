@@ -34,8 +34,7 @@ public:
 
     /// Runs are named relative to `folder`.
     void reset(const std::vector<RunPtr>& runs, const std::string& folder);
-    /// Adds a run's rows, or replaces those of the run with its path.
-    void put(const RunPtr& run);
+    void append(const RunPtr& run);
     const Row& row(int index) const { return rows_.at(static_cast<std::size_t>(index)); }
     /// -1 where there is none.
     int rowOf(std::string_view path) const;

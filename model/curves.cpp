@@ -49,6 +49,7 @@ Curve makeCurve(const RunPtr& run, const std::string& metric) {
         if (position && checkpoint.status() != Status::Link)
             curve.markers.push_back({*position, checkpoint.path, toQt(checkpoint.name), &checkpoint == best});
     }
+    std::ranges::stable_sort(scores, {}, &Point::step);
     if (logged == nullptr)
         curve.points = std::make_shared<const Series>(std::move(scores));
     return curve;
@@ -74,10 +75,13 @@ std::vector<std::string> curveNames(std::span<const RunPtr> runs) {
 }
 
 std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder,
-                              const std::string& leadingRun) {
+                              const std::string& leadingRun, const std::set<std::string>& onlyRuns) {
     std::vector<Curve> curves;
     for (const RunPtr& run : runs) {
+        if (!onlyRuns.empty() && !onlyRuns.contains(run->path))
+            continue;
         Curve curve = makeCurve(run, metric);
+        curve.color = static_cast<std::size_t>(&run - runs.data());
         curve.label = toQt(shortLabel(*run, folder));
         if (!curve.points->empty())
             curves.push_back(std::move(curve));
@@ -112,6 +116,22 @@ std::vector<Curve> makeCurves(const PrunePlan& plan, const std::string& selected
             marker.isLeaving = leaving.contains(marker.path);
     }
     return curves;
+}
+
+std::vector<Curve> makeCurves(std::span<const double> values, const QString& axis, std::span<const Outlier> outliers) {
+    constexpr std::size_t mostMarkers = 50;
+    if (values.empty())
+        return {};
+    Series points;
+    for (const double value : values)
+        points.push_back({std::ssize(points), value});
+    Curve curve{nullptr, {}, axis, std::make_shared<const Series>(std::move(points))};
+    for (const Outlier& outlier : outliers.first(std::min(outliers.size(), mostMarkers)))
+        curve.markers.push_back({{static_cast<double>(outlier.channel), values[outlier.channel]},
+                                 {},
+                                 QString("%1 %2").arg(axis).arg(outlier.channel),
+                                 true});
+    return {curve};
 }
 
 } // namespace cairn

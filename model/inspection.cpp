@@ -9,6 +9,15 @@ Inspection::Inspection()
       bestK({tr("Checkpoint"), tr("State"), tr("Score"), tr("Monitor"), tr("Listed in")}) {}
 
 void Inspection::select(const RunPtr& run, const Checkpoint& checkpoint) {
+    if (run_ && checkpoint.path == checkpoint_.path && checkpoint.modifiedNs == checkpoint_.modifiedNs &&
+        checkpoint.bytes == checkpoint_.bytes) {
+        lane_.cancel();
+        run_ = run;
+        checkpoint_ = checkpoint;
+        overview.setOutline(overviewOutline(checkpoint_, *details_));
+        bestK.setOutline(bestKOutline(*run_));
+        return Q_EMIT updated();
+    }
     tensors.stop();
     lane_.start([this, run, checkpoint](const JobLane::Job& job) {
         const auto details = std::make_shared<const Details>(readDetails(*run, checkpoint, job.task));

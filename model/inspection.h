@@ -13,6 +13,7 @@ class Inspection : public QObject {
 public:
     Inspection();
 
+    /// Reads nothing where the checkpoint is the one on show and its files have not changed.
     void select(const RunPtr& run, const Checkpoint& checkpoint);
     void clear();
 
@@ -29,6 +30,8 @@ public:
 
 Q_SIGNALS:
     void changed();
+    /// The same files, in a run that has moved on.
+    void updated();
 
 private:
     void show(RunPtr run, Checkpoint checkpoint, std::shared_ptr<const Details> details);

@@ -2,6 +2,8 @@
 
 #include "core/io/display.h"
 #include "core/io/path.h"
+#include "core/runs/disk_use.h"
+#include "core/runs/summary.h"
 #include "model/qt_text.h"
 
 namespace cairn {
@@ -26,14 +28,20 @@ OutlineRow dumpRow(const Dump& dump) {
                    explanation.empty() ? Tone::Normal : Tone::Bad, dump.path);
 }
 
-} // namespace
-
-OutlineRow textRow(std::initializer_list<std::string_view> cells, Tone tone, std::string key) {
-    OutlineRow row{{}, tone, std::move(key), {}};
-    for (const std::string_view cell : cells)
-        row.cells << toQt(cell);
+OutlineRow diskRow(std::string_view name, const std::string& path, const SectionBytes& bytes, std::uint64_t fullBar) {
+    OutlineRow row = textRow({name}, Tone::Normal, path);
+    row.addBytes(sumOf(bytes)).add("").with(SectionsRole, sharesOf(bytes, fullBar));
+    for (const std::uint64_t part : bytes)
+        row.addBytes(part);
     return row;
 }
+
+void sortBySize(Outline& rows) {
+    std::ranges::stable_sort(rows, std::greater(),
+                             [](const OutlineRow& row) { return row.data(1, SortRole).toDouble(); });
+}
+
+} // namespace
 
 Outline overviewOutline(const Checkpoint& checkpoint, const Details& details) {
     Outline metrics;
@@ -78,11 +86,33 @@ Outline dumpOutline(std::span<const RunPtr> runs, const std::string& folder) {
             const auto flagged = static_cast<std::size_t>(std::ranges::count(files, Tone::Bad, &OutlineRow::tone));
             outline.push_back(textRow({prefix + layer, formatCount(files.size(), "file"), "", "", formatBytes(bytes),
                                        flagged > 0 ? formatCount(flagged, "problem") : ""},
-                                      flagged > 0 ? Tone::Bad : Tone::Normal));
+                                      flagged > 0 ? Tone::Bad : Tone::Normal, joinPath(run->path, layer)));
             outline.back().children = std::move(files);
         }
     }
     return outline;
+}
+
+Outline diskOutline(std::span<const RunPtr> runs, const std::string& folder) {
+    const bool isOneRun = runs.size() == 1 && runs.front()->dumps.empty();
+    std::uint64_t fullBar = 0;
+    for (const RunPtr& run : runs) {
+        for (const Checkpoint& checkpoint : run->checkpoints)
+            fullBar = std::max(fullBar, checkpoint.bytes);
+        fullBar = std::max(fullBar, isOneRun ? 0 : run->bytes());
+    }
+    Outline outline;
+    for (const RunPtr& run : runs) {
+        OutlineRow& row =
+            outline.emplace_back(diskRow(shortLabel(*run, folder), run->path, sectionBytesOf(*run), fullBar));
+        for (const Checkpoint& checkpoint : run->checkpoints) {
+            const std::string name = checkpoint.name + (checkpoint.sharedBytes > 0 ? " (hard link)" : "");
+            row.children.push_back(diskRow(name, checkpoint.path, checkpoint.sectionBytes, fullBar));
+        }
+        sortBySize(row.children);
+    }
+    sortBySize(outline);
+    return isOneRun ? std::move(outline.front().children) : std::move(outline);
 }
 
 Outline checkOutline(std::span<const RunCheck> checks, const std::string& folder) {

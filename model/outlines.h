@@ -7,14 +7,14 @@
 /// The window's outlines. A row's key is the path of the checkpoint or dump that it leads to.
 namespace cairn {
 
-OutlineRow textRow(std::initializer_list<std::string_view> cells, Tone tone = Tone::Normal, std::string key = {});
-
 /// Name, value.
 Outline overviewOutline(const Checkpoint& checkpoint, const Details& details);
 /// Checkpoint, state, score, monitor, source.
 Outline bestKOutline(const Run& run);
 /// Layer or file, kind, dtype, shape, size, problem.
 Outline dumpOutline(std::span<const RunPtr> runs, const std::string& folder);
+/// Run or checkpoint, size, a bar, and a column for each section. The largest come first.
+Outline diskOutline(std::span<const RunPtr> runs, const std::string& folder);
 /// One column.
 Outline checkOutline(std::span<const RunCheck> checks, const std::string& folder);
 

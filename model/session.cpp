@@ -1,43 +1,55 @@
 #include "model/session.h"
 
-#include "core/io/file_system.h"
-#include "core/runs/scan.h"
 #include "model/qt_text.h"
 
 namespace cairn {
 
 void Session::open(std::vector<std::string> paths) {
     checkLane_.cancel();
+    watchLane_.cancel();
     roots_ = std::move(paths);
     verdicts_.clear();
     Q_EMIT opened();
-    scanLane_.start([this, roots = roots_](const JobLane::Job& job) {
+    scanLane_.start([this, watch = std::make_shared<RunWatch>(roots_)](const JobLane::Job& job) {
         const auto warn = [&](const std::string& message) {
             job.deliver([this, message] { Q_EMIT warned(toQt(message)); });
         };
-        // One path that is gone must not keep the others from opening.
-        std::vector<std::string> present;
-        for (const std::string& root : roots) {
-            if (fileInfo(root).type != FileType::Missing || linkTarget(root))
-                present.push_back(root);
-            else
-                warn(root + ": no such file or folder");
-        }
         const auto onRun = [&](const RunPtr& run) {
             job.deliver([this, run] { Q_EMIT runFound(run); });
             std::ranges::for_each(run->warnings, warn);
         };
-        for (const Error& error : scan(present, {{}, onRun}, job.task).errors)
+        for (const Error& error : watch->scan(onRun, job.task).errors)
             warn(error.what());
+        job.deliver([this, watch] { follow(watch); });
     });
+}
+
+void Session::follow(const std::shared_ptr<RunWatch>& watch) {
+    if (!follows_)
+        return;
+    watchLane_.start([this, watch](const JobLane::Job& job) {
+        watch->follow([&](const RunChanges& changes) { job.deliver([this, changes] { Q_EMIT runsChanged(changes); }); },
+                      job.task);
+    });
+}
+
+void Session::setFollowing(bool follows) {
+    if (std::exchange(follows_, follows) == follows)
+        return;
+    watchLane_.cancel();
+    if (follows && !roots_.empty())
+        reload();
 }
 
 void Session::check(std::vector<RunPtr> runs) {
     checkLane_.start([this, toCheck = std::move(runs)](const JobLane::Job& job) {
         job.deliver([this, checks = checkRuns(toCheck, job.task)] {
             for (const RunCheck& check : checks) {
+                std::map<std::string_view, std::int64_t> times;
+                for (const Checkpoint& checkpoint : check.run->checkpoints)
+                    times[checkpoint.path] = checkpoint.modifiedNs;
                 for (const Verdict& verdict : check.verdicts)
-                    verdicts_[verdict.path] = verdict;
+                    verdicts_[{verdict.path, times[verdict.path]}] = verdict;
             }
             Q_EMIT checked(checks);
         });
@@ -49,8 +61,8 @@ void Session::stop() {
     checkLane_.cancel();
 }
 
-const Verdict* Session::verdictOf(const std::string& path) const {
-    const auto found = verdicts_.find(path);
+const Verdict* Session::verdictOf(const Checkpoint& checkpoint) const {
+    const auto found = verdicts_.find({checkpoint.path, checkpoint.modifiedNs});
     return found == verdicts_.end() ? nullptr : &found->second;
 }
 

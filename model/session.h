@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ops/check.h"
+#include "core/runs/watch.h"
 #include "model/job_lane.h"
 
 #include <map>
@@ -14,13 +15,15 @@ class Session : public QObject {
 public:
     void open(std::vector<std::string> paths);
     void reload() { open(roots_); }
+    /// Whether changes on the disk are announced once a scan is done. On at first.
+    void setFollowing(bool follows);
     void check(std::vector<RunPtr> runs);
     /// Keeps what has been found.
     void stop();
 
     const std::vector<std::string>& roots() const { return roots_; }
-    /// Null for a checkpoint that has not been checked.
-    const Verdict* verdictOf(const std::string& path) const;
+    /// Null for a checkpoint that has not been checked since it last changed.
+    const Verdict* verdictOf(const Checkpoint& checkpoint) const;
     const JobLane& scanLane() const { return scanLane_; }
     const JobLane& checkLane() const { return checkLane_; }
 
@@ -28,13 +31,18 @@ Q_SIGNALS:
     void opened();
     /// Replaces any earlier run with the same path.
     void runFound(const cairn::RunPtr& run);
+    void runsChanged(const cairn::RunChanges& changes);
     void checked(const std::vector<cairn::RunCheck>& checks);
     void warned(const QString& message);
 
 private:
+    void follow(const std::shared_ptr<RunWatch>& watch);
+
     std::vector<std::string> roots_;
-    std::map<std::string, Verdict> verdicts_;
+    bool follows_ = true;
+    std::map<std::pair<std::string, std::int64_t>, Verdict> verdicts_; ///< By path and modification time.
     JobLane scanLane_;
+    JobLane watchLane_;
     JobLane checkLane_;
 };
 

@@ -38,8 +38,11 @@ bool SortFilterModel::lessThan(const QModelIndex& left, const QModelIndex& right
 
 bool SortFilterModel::filterAcceptsRow(int row, const QModelIndex& parent) const {
     QString text;
-    for (int column = 0; column < searchedColumns_ && !words_.isEmpty(); ++column)
-        text += sourceModel()->index(row, column, parent).data().toString() + ' ';
+    for (int column = 0; column < std::min(searchedColumns_, sourceModel()->columnCount()) && !words_.isEmpty();
+         ++column) {
+        const QModelIndex cell = sourceModel()->index(row, column, parent);
+        text += cell.data().toString() + ' ' + cell.data(FullTextRole).toString() + ' ';
+    }
     return std::ranges::all_of(words_, [&](const QString& word) { return text.contains(word, Qt::CaseInsensitive); });
 }
 

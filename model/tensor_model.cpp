@@ -6,121 +6,206 @@
 #include "model/roles.h"
 
 #include <chrono>
+#include <unordered_map>
 
 namespace cairn {
+namespace {
+
+constexpr int deepestModule = 24;
+
+bool isNumeric(int column) {
+    return column >= TensorModel::ElementsColumn && column <= TensorModel::ZerosColumn;
+}
+
+} // namespace
+
+TensorModel::TensorModel()
+    : TreeModel({tr("Tensor"), tr("Shape"), tr("Count"), tr("Min"), tr("Max"), tr("Mean"), tr("Std"), tr("NaN"),
+                 tr("Inf"), tr("Zeros"), tr("Type"), tr("File")}) {}
 
 void TensorModel::setDetails(const std::shared_ptr<const Details>& details) {
     lane_.cancel();
-    beginResetModel();
-    rows_.clear();
-    for (const Part& part : details ? std::span(details->contents.parts) : std::span<const Part>()) {
-        for (std::size_t i = 0; i < part.sections.size(); ++i)
-            rows_.push_back({{part.document, part.document->tensors[i]}, part.sections[i], {}});
+    rebuild([&](Node& root) {
+        tensors_.clear();
+        for (const Part& part : details ? std::span(details->contents.parts) : std::span<const Part>()) {
+            for (std::size_t i = 0; i < part.sections.size(); ++i)
+                tensors_.push_back({{part.document, part.document->tensors[i]}, part.sections[i], {}});
+        }
+        std::ranges::stable_sort(tensors_, {}, &Listed::section);
+        build(root);
+    });
+}
+
+void TensorModel::setGrouped(bool isGrouped) {
+    isGrouped_ = isGrouped;
+    rebuild([this](Node& root) { build(root); });
+}
+
+void TensorModel::build(Node& root) {
+    std::unordered_map<std::string_view, Node*> modules;
+    std::set<std::tuple<Node*, const Storage*, std::int64_t, std::int64_t>> counted;
+    for (Listed& listed : tensors_) {
+        const std::string_view name = listed.handle.named.name;
+        Node* parent = &root;
+        std::size_t start = 0;
+        for (int depth = 0; isGrouped_ && depth < deepestModule; ++depth) {
+            const std::size_t dot = name.find('.', start);
+            if (dot == std::string_view::npos)
+                break;
+            Node*& module = modules[name.substr(0, dot)];
+            parent = module =
+                module != nullptr ? module : &parent->add({name.substr(0, dot), start, -1, 0, listed.section});
+            start = dot + 1;
+        }
+        const Tensor& tensor = *listed.handle;
+        listed.node = &parent->add(
+            {name, start, static_cast<int>(&listed - tensors_.data()), tensor.elementCount, listed.section});
+        listed.node->item.isBad = !tensor.isIntact();
+        for (Node* above = parent; above != &root; above = above->parent) {
+            above->item.isBad = above->item.isBad || listed.node->item.isBad;
+            if (tensor.storage == nullptr ||
+                counted.emplace(above, tensor.storage, tensor.offset, tensor.elementCount).second)
+                above->item.elements = std::min(above->item.elements + tensor.elementCount, INT64_MAX / 4);
+        }
     }
-    std::ranges::stable_sort(rows_, {}, &Row::section);
-    endResetModel();
+    joinChains(root);
+    for (const Listed& listed : tensors_)
+        addStatistics(listed);
+}
+
+/// A module with a single member gives way to it.
+void TensorModel::joinChains(Node& node) {
+    for (std::unique_ptr<Node>& child : node.children) {
+        while (child->children.size() == 1) {
+            std::unique_ptr<Node> only = std::move(child->children.front());
+            only->item.labelStart = child->item.labelStart;
+            only->parent = &node;
+            only->row = child->row;
+            child = std::move(only);
+        }
+        joinChains(*child);
+    }
+}
+
+void TensorModel::addStatistics(const Listed& listed) {
+    const auto& statistics = listed.result.statistics;
+    if (!statistics)
+        return;
+    const Moments moments = momentsOf(*statistics, (*listed.handle).elementCount);
+    for (Node* node = listed.node; node->parent != nullptr; node = node->parent) {
+        node->item.moments.merge(moments);
+        node->item.hasStatistics = true;
+        node->item.isBad = node->item.isBad || (moments.nan + moments.inf > 0 && listed.section != Section::Other);
+    }
+}
+
+void TensorModel::announce(const std::set<Node*>& parents) {
+    for (Node* parent : parents)
+        Q_EMIT dataChanged(indexOf(*parent->children.front()), indexOf(*parent->children.back(), ColumnCount - 1));
 }
 
 void TensorModel::computeStatistics() {
-    std::vector<std::pair<int, TensorHandle>> wanted;
-    for (int row = 0; row < rowCount(); ++row) {
-        if (!rows_[row].result.statistics && rows_[row].result.problem.empty())
-            wanted.emplace_back(row, rows_[row].handle);
+    std::vector<std::pair<std::size_t, TensorHandle>> wanted;
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+        if (!tensors_[i].result.statistics && tensors_[i].result.problem.empty())
+            wanted.emplace_back(i, tensors_[i].handle);
     }
     if (wanted.empty() || lane_.isBusy())
         return;
     lane_.start([this, wanted](const JobLane::Job& job) {
         using Clock = std::chrono::steady_clock;
-        std::vector<std::pair<int, StatisticsResult>> batch;
+        std::vector<std::pair<std::size_t, StatisticsResult>> batch;
         auto due = Clock::now();
         const auto flush = [&] {
             job.deliver([this, results = std::exchange(batch, {})] {
-                for (const auto& [row, result] : results)
-                    rows_[row].result = result;
-                const auto [first, last] = std::ranges::minmax(results, {}, &std::pair<int, StatisticsResult>::first);
-                Q_EMIT dataChanged(index(first.first, 0), index(last.first, ColumnCount - 1));
+                std::set<Node*> parents;
+                for (const auto& [i, result] : results) {
+                    tensors_[i].result = result;
+                    addStatistics(tensors_[i]);
+                    for (Node* above = tensors_[i].node->parent; above != nullptr; above = above->parent)
+                        parents.insert(above);
+                }
+                announce(parents);
             });
             due = Clock::now() + std::chrono::milliseconds(100);
         };
-        std::vector<const Tensor*> tensors(wanted.size());
-        std::ranges::transform(wanted, tensors.begin(), [](const auto& item) { return item.second.named.tensor; });
-        cairn::computeStatistics(tensors, job.task, [&](std::size_t i, StatisticsResult result) {
+        std::vector<const Tensor*> described(wanted.size());
+        std::ranges::transform(wanted, described.begin(), [](const auto& item) { return item.second.named.tensor; });
+        cairn::computeStatistics(described, job.task, [&](std::size_t i, StatisticsResult result) {
             batch.emplace_back(wanted[i].first, std::move(result));
             if (Clock::now() >= due)
                 flush();
         });
-        if (!batch.empty())
-            flush();
+        flush();
     });
 }
 
-int TensorModel::rowOf(std::string_view name) const {
-    const auto found = std::ranges::find_if(rows_, [&](const Row& row) { return row.handle.named.name == name; });
-    return found == rows_.end() ? -1 : static_cast<int>(found - rows_.begin());
+TensorHandle TensorModel::tensorAt(const QModelIndex& index) const {
+    const int tensor = nodeAt(index).item.tensor;
+    return tensor >= 0 ? tensors_[tensor].handle : TensorHandle();
 }
 
-int TensorModel::rowCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : static_cast<int>(rows_.size());
+QModelIndex TensorModel::find(std::string_view name) const {
+    const auto found = std::ranges::find_if(
+        tensors_, [&](const Listed& listed) { return tensors_.size() == 1 || listed.handle.named.name == name; });
+    return found == tensors_.end() ? QModelIndex() : indexOf(*found->node);
 }
 
-int TensorModel::columnCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : ColumnCount;
-}
-
-std::optional<double> TensorModel::numberAt(const Row& row, int column) {
-    if (column == ShapeColumn)
-        return static_cast<double>((*row.handle).elementCount);
-    const auto& statistics = row.result.statistics;
-    if (statistics && column >= NanColumn)
-        return static_cast<double>(
-            std::array{statistics->nan, statistics->inf, statistics->zeros}.at(column - NanColumn));
-    if (!statistics || !statistics->finite)
+std::optional<double> TensorModel::numberAt(const TensorItem& item, int column) {
+    if (column <= ElementsColumn)
+        return static_cast<double>(item.elements);
+    const Moments& moments = item.moments;
+    if (item.hasStatistics && column >= NanColumn)
+        return static_cast<double>(std::array{moments.nan, moments.inf, moments.zeros}.at(column - NanColumn));
+    const auto finite = statisticsOf(moments).finite;
+    if (!finite)
         return std::nullopt;
-    const Statistics::Finite& finite = *statistics->finite;
-    return std::array{finite.min, finite.max, finite.mean, finite.std}.at(column - MinColumn);
+    return std::array{finite->min, finite->max, finite->mean, finite->std}.at(column - MinColumn);
 }
 
-QString TensorModel::textAt(const Row& row, int column) {
-    switch (column) {
-    case NameColumn:
-        return toQt(row.handle.named.name);
-    case ShapeColumn:
-        return toQt(formatShape((*row.handle).shape));
-    case TypeColumn:
-        return toQt(info((*row.handle).dtype).name);
-    case FileColumn:
-        return toQt(fileName(row.handle.document->path));
-    default:
-        const auto number = numberAt(row, column);
+QString TensorModel::textAt(const TensorItem& item, int column) const {
+    if (column == NameColumn)
+        return toQt(shortened(item.name.substr(item.labelStart), 1000));
+    if (column == ElementsColumn)
+        return toQt(formatCount(item.elements));
+    if (isNumeric(column)) {
+        const auto number = numberAt(item, column);
         return number ? toQt(formatNumber(*number, 3)) : QString();
     }
+    if (item.tensor < 0)
+        return {};
+    const TensorHandle& handle = tensors_[item.tensor].handle;
+    if (column == ShapeColumn)
+        return toQt(formatShape((*handle).shape));
+    return toQt(column == TypeColumn ? info((*handle).dtype).name : fileName(handle.document->path));
 }
 
 QVariant TensorModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid())
         return {};
-    const Row& row = rows_[index.row()];
+    const TensorItem& item = nodeAt(index).item;
     const int column = index.column();
-    const auto& statistics = row.result.statistics;
     switch (role) {
     case Qt::DisplayRole:
-        return textAt(row, column);
+        return textAt(item, column);
+    case FullTextRole:
+        return column == NameColumn ? toQt(item.name) : QVariant();
     case Qt::ToolTipRole:
-        return plainTooltip(
-            (textAt(row, NameColumn) + "\n" + toQt(nameOf(row.section)) + "\n" + toQt(row.result.problem)).trimmed());
+        return plainTooltip((toQt(shortened(item.name, 1000)) + "\n" + toQt(nameOf(item.section)) + "\n" +
+                             (item.tensor >= 0 ? toQt(tensors_[item.tensor].result.problem) : QString()))
+                                .trimmed());
     case Qt::TextAlignmentRole:
-        return alignment(column >= MinColumn);
+        return alignment(isNumeric(column));
     case SortRole:
-        if (column != ShapeColumn && column < MinColumn)
-            return textAt(row, column);
-        if (const auto number = numberAt(row, column))
+        if (column != ShapeColumn && !isNumeric(column))
+            return textAt(item, column);
+        if (const auto number = numberAt(item, column))
             return *number;
         return {};
+    case KeyRole:
+        return QByteArray(item.name.data(), static_cast<qsizetype>(item.name.size())) + (item.tensor < 0 ? "." : "");
     case ToneRole:
-        if (!(*row.handle).isIntact() ||
-            (statistics && statistics->nan + statistics->inf > 0 && row.section != Section::Other))
-            return toVariant(Tone::Bad);
-        return toVariant(row.section == Section::Weights ? Tone::Normal : Tone::Faint);
+        return toVariant(item.isBad ? Tone::Bad : item.section == Section::Weights ? Tone::Normal : Tone::Faint);
     default:
         return {};
     }
@@ -128,12 +213,8 @@ QVariant TensorModel::data(const QModelIndex& index, int role) const {
 
 QVariant TensorModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation == Qt::Horizontal && role == Qt::TextAlignmentRole)
-        return alignment(section >= MinColumn);
-    if (orientation != Qt::Horizontal || role != Qt::DisplayRole)
-        return {};
-    return QStringList{tr("Tensor"), tr("Shape"), tr("Type"), tr("File"), tr("Min"),  tr("Max"),
-                       tr("Mean"),   tr("Std"),   tr("NaN"),  tr("Inf"),  tr("Zeros")}
-        .value(section);
+        return alignment(isNumeric(section));
+    return TreeModel::headerData(section, orientation, role);
 }
 
 } // namespace cairn

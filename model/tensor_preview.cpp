@@ -1,5 +1,9 @@
 #include "model/tensor_preview.h"
 
+#include "core/analysis/channels.h"
+#include "core/analysis/spectrum.h"
+#include "model/qt_text.h"
+
 #include <cmath>
 
 namespace cairn {
@@ -14,23 +18,33 @@ TensorPreview::TensorPreview() {
 }
 
 void TensorPreview::show(TensorHandle tensor) {
-    if (tensor && !(tensor_ && std::ranges::equal((*tensor).shape, (*tensor_).shape))) {
-        folding_ = naturalFolding(*tensor);
-        slice_ = 0;
+    if (tensor) {
+        const std::vector<std::int64_t> dims((*tensor).shape.begin(), (*tensor).shape.end());
+        const bool isOtherShape = std::exchange(lastShape_, dims) != dims;
+        if (isOtherShape)
+            plane_ = naturalPlane(*tensor);
+        if (std::exchange(lastName_, std::string(tensor.named.name)) != tensor.named.name || isOtherShape)
+            colorRange_.reset();
     }
     tensor_ = std::move(tensor);
     statistics_.reset();
     histogram_ = {};
+    quantiles_.clear();
     problem_.clear();
     summaryLane_.cancel();
-    refold();
+    cut();
     Q_EMIT summaryChanged();
-    if (!tensor_)
-        return;
+    if (tensor_)
+        summarize();
+}
+
+void TensorPreview::summarize() {
     summaryLane_.start([this, shown = tensor_](const JobLane::Job& job) {
         const Statistics statistics = computeStatistics(*shown, job.task);
         job.deliver([this, statistics] {
             statistics_ = statistics;
+            if (!colorRange_)
+                colorRange_ = statistics.finite;
             Q_EMIT summaryChanged();
         });
         const double bins = std::clamp(2 * std::sqrt(static_cast<double>((*shown).elementCount)), 16.0, 200.0);
@@ -38,32 +52,76 @@ void TensorPreview::show(TensorHandle tensor) {
             histogram_ = histogram;
             Q_EMIT summaryChanged();
         });
+        job.deliver([this, quantiles = computeQuantiles(*shown, quantileFractions, job.task)] {
+            quantiles_ = quantiles;
+            Q_EMIT summaryChanged();
+        });
     });
 }
 
-void TensorPreview::setFolding(Folding folding) {
-    folding_ = folding;
-    refold();
+void TensorPreview::setPlane(Plane plane) {
+    plane_ = std::move(plane);
+    cut();
 }
 
-void TensorPreview::setSlice(std::int64_t slice) {
-    slice_ = slice;
-    refold();
+void TensorPreview::fitColors() {
+    colorRange_ = statistics_ ? statistics_->finite : std::nullopt;
+    Q_EMIT summaryChanged();
 }
 
-void TensorPreview::refold() {
+void TensorPreview::cut() {
     tileLane_.cancel();
-    shape_ = tensor_ ? matrixShape(*tensor_, folding_) : MatrixShape{1, 0, 0};
-    slice_ = std::clamp<std::int64_t>(slice_, 0, shape_.slices - 1);
-    values_.setSlice(tensor_, shape_, slice_);
+    matrix_ = {};
+    try {
+        if (tensor_)
+            matrix_ = deriveTensor({tensor_}, [this](Arena& arena) { return cutPlane(arena, *tensor_, plane_); });
+    } catch (const Error& error) {
+        problem_ = toQt(error.what());
+    }
+    shape_ = matrix_ ? matrixShape(*matrix_) : MatrixShape();
+    values_.setMatrix(matrix_, [tensor = tensor_, plane = plane_](std::int64_t row, std::int64_t column) {
+        return cellIndexText(*tensor, plane, row, column);
+    });
     Q_EMIT matrixChanged();
+    readProfile();
+}
+
+void TensorPreview::setProfile(Profile profile) {
+    if (std::exchange(profile_, profile) != profile)
+        readProfile();
+}
+
+void TensorPreview::stopProfile() {
+    if (profileLane_.isBusy())
+        Q_EMIT profileChanged({}, tr("Stopped."));
+    profileLane_.cancel();
+}
+
+void TensorPreview::readProfile() {
+    profileLane_.cancel();
+    if (!matrix_ || profile_ == Profile::None)
+        return Q_EMIT profileChanged({}, {});
+    Q_EMIT profileChanged({}, tr("Reading…"));
+    profileLane_.start([this, matrix = matrix_, profile = profile_](const JobLane::Job& job) {
+        std::vector<double> found;
+        QString message = tr("It has no elements.");
+        try {
+            found =
+                profile == Profile::SingularValues
+                    ? singularValues(*matrix, job.task)
+                    : channelMaxima(*matrix, profile == Profile::RowMaxima ? Along::Rows : Along::Columns, job.task);
+        } catch (const Error& error) {
+            message = toQt(error.what());
+        }
+        job.deliver([this, found, message] { Q_EMIT profileChanged(found, message); });
+    });
 }
 
 void TensorPreview::requestTile(const Region& region, QSize pixels) {
-    if (!tensor_)
+    if (!matrix_)
         return;
-    tileLane_.start([this, tensor = tensor_, shape = shape_, region, pixels](const JobLane::Job& job) {
-        job.deliver([this, tile = readTile(*tensor, shape, region, pixels.height(), pixels.width(), job.task)] {
+    tileLane_.start([this, matrix = matrix_, region, pixels](const JobLane::Job& job) {
+        job.deliver([this, tile = readTile(*matrix, region, pixels.height(), pixels.width(), job.task)] {
             Q_EMIT tileReady(tile);
         });
     });

@@ -44,6 +44,8 @@ protected:
 
     explicit TreeModel(QStringList titles) : titles_(std::move(titles)) {}
 
+    /// To be changed only within `rebuild`.
+    QStringList& titles() { return titles_; }
     /// The root, for an invalid index.
     Node& nodeAt(const QModelIndex& index) const {
         return index.isValid() ? *static_cast<Node*>(index.internalPointer()) : *root_;

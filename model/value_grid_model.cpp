@@ -17,12 +17,12 @@ constexpr std::int64_t mostSections = 2'000'000;
 
 } // namespace
 
-void ValueGridModel::setSlice(TensorHandle tensor, const MatrixShape& shape, std::int64_t slice) {
+void ValueGridModel::setMatrix(TensorHandle tensor, CellNamer nameCell) {
     lane_.cancel();
     beginResetModel();
     tensor_ = std::move(tensor);
-    shape_ = shape;
-    slice_ = slice;
+    shape_ = tensor_ ? matrixShape(*tensor_) : MatrixShape();
+    nameCell_ = std::move(nameCell);
     pages_.clear();
     wanted_.clear();
     endResetModel();
@@ -49,13 +49,13 @@ void ValueGridModel::request(Page page) const {
 void ValueGridModel::fetch() {
     if (wanted_.empty())
         return;
-    lane_.start([this, pages = wanted_, tensor = tensor_, shape = shape_, slice = slice_](const JobLane::Job& job) {
+    lane_.start([this, pages = wanted_, tensor = tensor_, shape = shape_](const JobLane::Job& job) {
         for (const Page& page : pages) {
             const int top = page.first * pageSize;
             const int left = page.second * pageSize;
-            const Region region{slice, top, left, std::min<std::int64_t>(pageSize, shape.rows - top),
+            const Region region{top, left, std::min<std::int64_t>(pageSize, shape.rows - top),
                                 std::min<std::int64_t>(pageSize, shape.columns - left)};
-            job.deliver([this, page, top, left, tile = readTile(*tensor, shape, region, pageSize, pageSize, job.task)] {
+            job.deliver([this, page, top, left, tile = readTile(*tensor, region, pageSize, pageSize, job.task)] {
                 if (pages_.size() == pagesKept)
                     pages_.clear();
                 pages_[page] = tile;
@@ -83,8 +83,7 @@ QVariant ValueGridModel::data(const QModelIndex& index, int role) const {
         return toVariant(!std::isfinite(value) ? Tone::Bad : value == 0 ? Tone::Faint : Tone::Normal);
     if (role == Qt::DisplayRole)
         return toQt(formatNumber(value));
-    return plainTooltip(
-        toQt(cellIndexText(*tensor_, shape_, slice_, index.row(), index.column()) + " = " + formatNumber(value, 9)));
+    return plainTooltip(toQt(nameCell_(index.row(), index.column()) + " = " + formatNumber(value, 9)));
 }
 
 QVariant ValueGridModel::headerData(int section, Qt::Orientation /*orientation*/, int role) const {

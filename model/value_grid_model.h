@@ -1,16 +1,21 @@
 #pragma once
 
 #include "core/analysis/matrix_view.h"
-#include "model/tensor_model.h"
+#include "core/formats/document.h"
+#include "model/job_lane.h"
+
+#include <QAbstractTableModel>
 
 #include <map>
 
 namespace cairn {
 
-/// One slice of a tensor as a grid, read in pages as they come into view.
+/// A tensor's matrix as a grid, read in pages as they come into view.
 class ValueGridModel : public QAbstractTableModel {
 public:
-    void setSlice(TensorHandle tensor, const MatrixShape& shape, std::int64_t slice);
+    using CellNamer = std::function<std::string(std::int64_t row, std::int64_t column)>;
+
+    void setMatrix(TensorHandle tensor, CellNamer nameCell);
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -24,8 +29,8 @@ private:
     void fetch();
 
     TensorHandle tensor_;
-    MatrixShape shape_{1, 0, 0};
-    std::int64_t slice_ = 0;
+    MatrixShape shape_;
+    CellNamer nameCell_;
     std::map<Page, Tile> pages_;
     mutable std::vector<Page> wanted_;
     JobLane lane_;

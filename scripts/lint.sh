@@ -32,4 +32,7 @@ mapfile -t scripts < <(files '*.sh' dev .ci/run)
 shellcheck --external-sources "${scripts[@]}"
 "$ruff" check --quiet .
 "$ruff" format --check --quiet .
-files '*.cpp' | xargs --max-procs "$(nproc)" --max-args 1 scripts/tidy.sh "$tree" "$cache/tidy"
+# Clang cannot read GCC's precompiled headers. Going without them also shows up a missing include.
+mkdir -p "$tree/tidy"
+sed -E 's/ -include [^ ]*cmake_pch\.hxx//' "$tree/compile_commands.json" >"$tree/tidy/compile_commands.json"
+files '*.cpp' | xargs --max-procs "$(nproc)" --max-args 1 scripts/tidy.sh "$tree/tidy" "$cache/tidy"

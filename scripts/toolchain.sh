@@ -63,4 +63,6 @@ enter_toolchain() {
     fi
     toolchain_flags+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
     export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+    # Without this, ccache passes over whatever uses a precompiled header.
+    export CCACHE_SLOPPINESS=pch_defines,time_macros
 }

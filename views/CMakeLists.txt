@@ -1,2 +1,3 @@
 set(CMAKE_AUTOMOC ON)
-cairn_layer(cairn_views PUBLIC cairn_model Qt6::Widgets)
+cairn_layer(cairn_views PUBLIC cairn_model Qt6::Widgets PRIVATE Qt6::Svg
+  PRECOMPILE <QAction> <QBoxLayout> <QComboBox> <QLabel> <QMouseEvent> <QPainter> <QPushButton> <QTreeView>)

@@ -1,7 +1,7 @@
 #include "views/activity_bar.h"
 
 #include "model/job_lane.h"
-#include "views/item_view.h"
+#include "views/widgets.h"
 
 #include <QLabel>
 #include <QProgressBar>

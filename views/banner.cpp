@@ -1,20 +1,17 @@
 #include "views/banner.h"
 
 #include "model/qt_text.h"
-#include "views/item_view.h"
 #include "views/theme.h"
+#include "views/widgets.h"
 
 #include <QBoxLayout>
 #include <QLabel>
+#include <QPainter>
 #include <QPushButton>
 
 namespace cairn {
 
 Banner::Banner() : text_(plainLabel("banner")), undoButton_(new QPushButton(tr("Undo"))) {
-    QPalette tinted = palette();
-    tinted.setColor(QPalette::Window, isDark(tinted) ? QColor(0x5A4310) : QColor(0xFFF0C8));
-    setPalette(tinted);
-    setAutoFillBackground(true);
     auto* dismiss = new QPushButton(tr("Dismiss"));
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(10, 4, 6, 4);
@@ -51,6 +48,10 @@ void Banner::clear() {
     undoButton_->hide();
     messages_.clear();
     hide();
+}
+
+void Banner::paintEvent(QPaintEvent* /*event*/) {
+    QPainter(this).fillRect(rect(), isDark(palette()) ? QColor(0x5A4310) : QColor(0xFFF0C8));
 }
 
 } // namespace cairn

@@ -16,8 +16,11 @@ public:
 
     void add(const QString& message);
     /// Replaces all that is on show, with an Undo button if there is an action for it.
-    void report(const QString& message, std::function<void()> undo);
+    void report(const QString& message, std::function<void()> undo = {});
     void clear();
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
 
 private:
     QStringList messages_;

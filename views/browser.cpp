@@ -1,47 +1,40 @@
 #include "views/browser.h"
 
-#include "model/outlines.h"
 #include "views/checkpoint_panel.h"
-#include "views/curve_panel.h"
 #include "views/inspector.h"
 #include "views/item_view.h"
-#include "views/tensor_panel.h"
 
 #include <QApplication>
 #include <QHeaderView>
 
 namespace cairn {
 
-Browser::Browser(Session& session, Inspection& inspection, TensorPreview& preview)
-    : session_(session), inspection_(inspection), preview_(preview), findings_({tr("Findings")}),
-      runTree_(new ItemView(runs_, tr("Runs"))), checkpoints_(new CheckpointPanel(session)), curves_(new CurvePanel),
-      findingsView_(new ItemView(findings_, tr("Findings"))), details_(new QTabWidget),
-      centre_(new QSplitter(Qt::Vertical)), inspector_(new Inspector(inspection)) {
+Browser::Browser(Workspace& workspace)
+    : workspace_(workspace), runTree_(new ItemView(runs_, tr("Runs"))), checkpoints_(new CheckpointPanel(workspace)),
+      details_(new DetailPane(workspace)), centre_(new QSplitter(Qt::Vertical)),
+      inspector_(new Inspector(workspace.inspection)) {
     runTree_->header()->setStretchLastSection(false);
     runTree_->header()->setSectionResizeMode(0, QHeaderView::Stretch);
     runTree_->setColumnWidth(1, fontMetrics().horizontalAdvance("000.0 MB") + 12);
     runTree_->setIndentation(12);
     runTree_->setTextElideMode(Qt::ElideRight);
-    findingsView_->setHeaderHidden(true);
-    findingsView_->header()->setStretchLastSection(false);
-    findingsView_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
-    findingsView_->setEmptyText(tr("Check (Ctrl+K) reads every byte of the selected runs, and reports truncation, "
-                                   "wrong checksums, NaN and missing shards."));
-    setName(*details_, tr("Details"));
-    details_->setDocumentMode(true);
-    details_->addTab(curves_, tr("Curves"));
-    details_->addTab(new TensorPanel(preview), tr("Tensor"));
-    details_->addTab(findingsView_, tr("Check"));
 
+    setObjectName("panes");
+    centre_->setObjectName("centre");
     centre_->addWidget(checkpoints_);
     centre_->addWidget(details_);
     centre_->setChildrenCollapsible(false);
-    centre_->setSizes({1000, 1000});
     addWidget(runTree_);
     addWidget(centre_);
     addWidget(inspector_);
     setStretchFactor(1, 1);
-    setSizes({240, 690, 350});
+    resetLayout();
+
+    // Once the user has moved a splitter, it is the user's.
+    connect(centre_, &QSplitter::splitterMoved, this, [this] { hasGrownDetails_ = true; });
+    connect(this, &QSplitter::splitterMoved, this, [this] { hasGrownInspector_ = true; });
+    connect(details_, &QTabWidget::currentChanged, this, &Browser::arrangePanes);
+    connect(inspector_, &QTabWidget::currentChanged, this, &Browser::arrangePanes);
     refreshTimer_.setSingleShot(true);
     connect(&refreshTimer_, &QTimer::timeout, this, &Browser::refresh);
     connectSession();
@@ -50,76 +43,78 @@ Browser::Browser(Session& session, Inspection& inspection, TensorPreview& previe
 
 Browser::~Browser() {
     // The views refer to this object's models, which would otherwise go first.
+    for (QObject* source :
+         std::initializer_list<QObject*>{checkpoints_, details_, inspector_, runTree_->selectionModel()})
+        source->disconnect(this);
     qDeleteAll(std::initializer_list<QWidget*>{runTree_, centre_, inspector_});
 }
 
 void Browser::connectSession() {
-    connect(&session_, &Session::opened, this, &Browser::startOver);
-    connect(&session_, &Session::runFound, this, &Browser::addRun);
-    connect(&session_.scanLane(), &JobLane::busyChanged, this, [this](bool busy) {
-        checkpoints_->setEmptyText(busy ? tr("Looking for checkpoints…") : tr("No checkpoints to show."));
+    const Session& session = workspace_.session;
+    connect(&session, &Session::opened, this, &Browser::startOver);
+    connect(&session, &Session::runFound, this, &Browser::addRun);
+    connect(&session, &Session::runsChanged, this, &Browser::applyChanges);
+    connect(&session.scanLane(), &JobLane::busyChanged, this, [this](bool busy) {
+        checkpoints_->setEmptyText(busy ? tr("Looking for checkpoints…")
+                                        : tr("No checkpoints to show. New ones appear here as they are saved; Ctrl+O "
+                                             "opens another folder."));
         if (!busy)
             restoreSelection();
         refresh();
     });
-    connect(&session_, &Session::checked, this, [this](const std::vector<RunCheck>& checks) {
-        findings_.setOutline(checkOutline(checks, runTree_->currentKey()));
-        findingsView_->expandToDepth(0);
-        showDetail(CheckTab);
-    });
 }
 
 void Browser::connectSelection() {
-    runTree_->onCurrentRow(this, [this](const QModelIndex& index) { showFolder(index); });
+    runTree_->onCurrentRow(this, [this](const QModelIndex&) { showFolder(); });
     connect(checkpoints_, &CheckpointPanel::checkpointSelected, this,
             [this](const RunPtr& run, const Checkpoint& checkpoint) {
-                inspection_.select(run, checkpoint);
-                curves_->follow(*run, checkpoint.path);
+                workspace_.inspection.select(run, checkpoint);
+                details_->follow(run, &checkpoint);
             });
-    connect(checkpoints_, &CheckpointPanel::dumpSelected, this, [this](const RunPtr& run, const Dump& dump) {
-        inspection_.select(run, asCheckpoint(dump));
-        showDetail(TensorTab);
-    });
+    connect(checkpoints_, &CheckpointPanel::dumpSelected, this,
+            [this](const RunPtr& run, const Dump& dump, bool byUser) {
+                workspace_.inspection.select(run, asCheckpoint(dump));
+                details_->follow(run, nullptr);
+                if (byUser)
+                    showDetail(DetailPane::TensorTab);
+            });
+    connect(checkpoints_, &CheckpointPanel::runsSelected, details_, &DetailPane::showOnly);
     connect(inspector_, &Inspector::tensorChosen, this, [this](const TensorHandle& tensor, bool byUser) {
-        if (tensor.named.tensor != preview_.tensor().named.tensor)
-            preview_.show(tensor);
+        if (tensor.named.tensor != workspace_.preview.tensor().named.tensor)
+            workspace_.preview.show(tensor);
         if (byUser)
-            showDetail(TensorTab);
-    });
-    connect(inspector_, &Inspector::currentChanged, this, [this](int tab) {
-        if (tab == Inspector::TensorsTab && inspector_->width() < width() / 3)
-            setSizes({width() * 14 / 100, width() * 47 / 100, width() * 39 / 100});
+            showDetail(DetailPane::TensorTab);
     });
     connect(inspector_, &Inspector::checkpointChosen, this, &Browser::reveal);
-    connect(&curves_->plot(), &CurvePlot::checkpointClicked, this, &Browser::reveal);
-    findingsView_->onCurrentRow(this, [this](const QModelIndex&) { reveal(findingsView_->currentKey()); });
-}
-
-void Browser::restoreSelection() {
-    const auto folder = QByteArray::fromStdString(std::exchange(folderBeforeRescan_, {}));
-    if (const auto found = runs_.match(runs_.index(0, 0), KeyRole, folder, 1, Qt::MatchExactly | Qt::MatchRecursive);
-        !found.isEmpty())
-        runTree_->setCurrentIndex(found.front());
-    checkpoints_->select(std::exchange(checkpointBeforeRescan_, {}));
+    connect(details_, &DetailPane::pathChosen, this, &Browser::reveal);
+    connect(details_, &DetailPane::tensorChosen, this, [this](const std::string& name, bool opens) {
+        inspector_->chooseTensor(name);
+        if (opens)
+            showDetail(DetailPane::TensorTab);
+    });
 }
 
 std::string Browser::folder() const {
     return runTree_->currentKey();
 }
 
-void Browser::addContextActions(const QList<QAction*>& forFolders, const QList<QAction*>& forCheckpoints) {
-    runTree_->addActions(forFolders);
-    checkpoints_->addRowActions(forCheckpoints);
+void Browser::startOver() {
+    const bool isRescan = std::exchange(roots_, workspace_.session.roots()) == workspace_.session.roots();
+    const Checkpoint* inspected = workspace_.inspection.checkpoint();
+    folderBeforeRescan_ = isRescan ? folder() : "";
+    checkpointBeforeRescan_ = isRescan && inspected != nullptr ? inspected->path : "";
+    runs_.reset(roots_);
+    details_->forgetFindings();
+    workspace_.comparison.clear();
+    showFolder();
+    if (!isRescan)
+        details_->setCurrentIndex(DetailPane::CurvesTab);
 }
 
-void Browser::startOver() {
-    const bool isRescan = std::exchange(roots_, session_.roots()) == session_.roots();
-    folderBeforeRescan_ = isRescan ? folder() : "";
-    checkpointBeforeRescan_ = isRescan && inspection_.checkpoint() != nullptr ? inspection_.checkpoint()->path : "";
-    runs_.reset(session_.roots());
-    findings_.setOutline({});
-    showFolder({});
-    details_->setCurrentIndex(CurvesTab);
+void Browser::restoreSelection() {
+    if (const QModelIndex found = runTree_->findKey(std::exchange(folderBeforeRescan_, {})); found.isValid())
+        runTree_->setCurrentIndex(found);
+    checkpoints_->select(std::exchange(checkpointBeforeRescan_, {}), false);
 }
 
 void Browser::addRun(const RunPtr& run) {
@@ -140,19 +135,36 @@ void Browser::addRun(const RunPtr& run) {
     }
 }
 
-void Browser::showFolder(const QModelIndex& index) {
-    const std::string selected = inspection_.checkpoint() != nullptr ? inspection_.checkpoint()->path : "";
-    checkpoints_->setRuns(index.isValid() ? runs_.runsUnder(index) : std::vector<RunPtr>(), runTree_->currentKey());
-    if (!checkpoints_->select(selected))
-        inspection_.clear();
+void Browser::applyChanges(const RunChanges& changes) {
+    for (const RunPtr& run : changes.changed)
+        runs_.put(run);
+    for (const std::string& path : changes.gone)
+        runs_.remove(path);
+    runTree_->viewport()->update();
+    if (!runTree_->currentIndex().isValid()) {
+        runTree_->setCurrentIndex(runs_.index(0, 0));
+        runTree_->expand(runs_.index(0, 0));
+    } else if (runs_.runsUnder(runTree_->currentIndex()) != checkpoints_->runs()) {
+        showFolder();
+    }
+}
+
+void Browser::showFolder() {
+    const QModelIndex index = runTree_->currentIndex();
+    checkpoints_->setRuns(index.isValid() ? runs_.runsUnder(index) : std::vector<RunPtr>(), folder());
     refresh();
 }
 
 void Browser::refresh() {
     refreshTimer_.stop();
+    runTree_->viewport()->update();
     checkpoints_->refresh();
-    curves_->setRuns(checkpoints_->runs(), runTree_->currentKey());
-    checkpoints_->selectDefault();
+    details_->setRuns(checkpoints_->runs(), folder());
+    // Which run leads is known only at the end of a scan.
+    if (workspace_.session.scanLane().isBusy() && workspace_.inspection.checkpoint() == nullptr)
+        return;
+    if (!checkpoints_->announce())
+        workspace_.inspection.clear();
 }
 
 void Browser::reveal(const std::string& path) {
@@ -166,16 +178,34 @@ void Browser::reveal(const std::string& path) {
     }
 }
 
-void Browser::showDetail(DetailTab tab) {
-    // A tensor opens large. From then on the splitter is the user's.
-    if (tab == TensorTab && details_->currentIndex() != TensorTab && details_->height() < 2 * centre_->height() / 3)
-        centre_->setSizes({300, 700});
-    details_->setCurrentIndex(tab);
+void Browser::showDetail(DetailPane::Tab tab) {
+    if (details_->isTabVisible(tab))
+        details_->setCurrentIndex(tab);
 }
 
-void Browser::checkSelectedRuns() {
-    if (!checkpoints_->runs().empty())
-        session_.check(checkpoints_->runs());
+/// Comparisons and quantization reports are not about one checkpoint, so they take the inspector's room.
+void Browser::arrangePanes() {
+    const int tab = details_->currentIndex();
+    runTree_->setVisible(!isEnlarged_);
+    checkpoints_->setVisible(!isEnlarged_);
+    inspector_->setVisible(!isEnlarged_ && tab != DetailPane::CompareTab && tab != DetailPane::QuantizationTab);
+    if (tab != DetailPane::CurvesTab && !std::exchange(hasGrownDetails_, true) &&
+        details_->height() < 2 * centre_->height() / 3)
+        centre_->setSizes({290, 710});
+    if (inspector_->currentIndex() == Inspector::TensorsTab && !inspector_->isHidden() &&
+        !std::exchange(hasGrownInspector_, true) && inspector_->width() < width() / 3)
+        setSizes({width() * 15 / 100, width() * 48 / 100, width() * 37 / 100});
+}
+
+void Browser::setEnlarged(bool isEnlarged) {
+    isEnlarged_ = isEnlarged;
+    arrangePanes();
+}
+
+void Browser::resetLayout() {
+    centre_->setSizes({420, 580});
+    setSizes({230, std::max(width(), 1280) - 570, 340});
+    hasGrownDetails_ = hasGrownInspector_ = false;
 }
 
 void Browser::focusFilter() {
@@ -184,6 +214,8 @@ void Browser::focusFilter() {
 }
 
 void Browser::showInspectorTab(int tab) {
+    if (inspector_->isHidden())
+        showDetail(tab == Inspector::TensorsTab ? DetailPane::TensorTab : DetailPane::CurvesTab);
     inspector_->setCurrentIndex(tab);
     auto* view = inspector_->currentWidget()->findChild<QTreeView*>();
     (view != nullptr ? view : inspector_->currentWidget())->setFocus(Qt::ShortcutFocusReason);

@@ -1,37 +1,35 @@
 #pragma once
 
-#include "model/inspection.h"
 #include "model/run_tree_model.h"
-#include "model/session.h"
-#include "model/tensor_preview.h"
+#include "views/detail_pane.h"
 
 #include <QSplitter>
 #include <QTimer>
 
-class QTabWidget;
-
 namespace cairn {
 
 class CheckpointPanel;
-class CurvePanel;
 class Inspector;
-class ItemView;
 
 /// The three panes, and the one selection that they share.
 class Browser : public QSplitter {
 public:
-    enum DetailTab : std::uint8_t { CurvesTab, TensorTab, CheckTab };
-
-    Browser(Session& session, Inspection& inspection, TensorPreview& preview);
+    explicit Browser(Workspace& workspace);
     ~Browser() override;
 
     /// The folder that is selected in the tree.
     std::string folder() const;
-    const CheckpointPanel& checkpoints() const { return *checkpoints_; }
-    void addContextActions(const QList<QAction*>& forFolders, const QList<QAction*>& forCheckpoints);
-    void checkSelectedRuns();
+    CheckpointPanel& checkpoints() const { return *checkpoints_; }
+    DetailPane& details() const { return *details_; }
+    Inspector& inspector() const { return *inspector_; }
+    ItemView& runTree() const { return *runTree_; }
+
     void focusFilter();
+    void showDetail(DetailPane::Tab tab);
     void showInspectorTab(int tab);
+    /// Gives the details the whole window.
+    void setEnlarged(bool isEnlarged);
+    void resetLayout();
 
 private:
     void connectSession();
@@ -39,25 +37,24 @@ private:
     void startOver();
     void restoreSelection();
     void addRun(const RunPtr& run);
-    void showFolder(const QModelIndex& index);
+    void applyChanges(const RunChanges& changes);
+    void showFolder();
     void refresh();
     void reveal(const std::string& path);
-    void showDetail(DetailTab tab);
+    void arrangePanes();
 
-    Session& session_;
-    Inspection& inspection_;
-    TensorPreview& preview_;
+    Workspace& workspace_;
     std::vector<std::string> roots_;
     std::string folderBeforeRescan_;
     std::string checkpointBeforeRescan_;
+    bool isEnlarged_ = false;
+    bool hasGrownDetails_ = false;
+    bool hasGrownInspector_ = false;
     RunTreeModel runs_;
-    OutlineModel findings_;
     QTimer refreshTimer_; ///< Spares a fast scan from redrawing the curves for every run.
     ItemView* runTree_;
     CheckpointPanel* checkpoints_;
-    CurvePanel* curves_;
-    ItemView* findingsView_;
-    QTabWidget* details_;
+    DetailPane* details_;
     QSplitter* centre_;
     Inspector* inspector_;
 };

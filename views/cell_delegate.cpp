@@ -1,14 +1,26 @@
 #include "views/cell_delegate.h"
 
+#include "views/color_map.h"
 #include "views/theme.h"
 
 #include <QPainter>
+#include <QTreeView>
+
+#include <cmath>
 
 namespace cairn {
 namespace {
 
 constexpr int badgePadding = 6;
 constexpr int badgeGap = 4;
+
+Tone toneOf(const QModelIndex& index) {
+    return static_cast<Tone>(index.data(ToneRole).toInt());
+}
+
+bool isBold(const QModelIndex& index) {
+    return toneOf(index) == Tone::Heading || toneOf(index) == Tone::Good;
+}
 
 int badgeWidth(const QStyleOptionViewItem& option, const QString& badge) {
     return option.fontMetrics.horizontalAdvance(badge) + 2 * badgePadding;
@@ -19,6 +31,8 @@ QColor badgeColor(const QString& badge) {
         return {0x00, 0x79, 0x5A};
     if (badge == "latest")
         return {0x1F, 0x5F, 0x99};
+    if (badge == "incomplete")
+        return {0x9A, 0x67, 0x00};
     return badge == "link" || badge == "unsupported" ? QColor(0x666A70) : QColor(0xC23B00);
 }
 
@@ -37,20 +51,70 @@ void paintBadges(QPainter& painter, const QStyleOptionViewItem& option, const QS
     }
 }
 
+/// Under a number the bar is a thin line, and alone it fills the cell.
+void paintSections(QPainter& painter, const QStyleOptionViewItem& option, const QList<double>& shares, bool isAlone) {
+    QRectF bar = QRectF(option.rect).adjusted(6, 5, -4, -5);
+    if (!isAlone)
+        bar = QRectF(bar.left(), option.rect.bottom() - 2, bar.width() + 1, 3);
+    const double full = bar.width();
+    for (qsizetype section = 0; section < shares.size(); ++section) {
+        bar.setWidth(full * shares[section]);
+        painter.fillRect(bar, sectionColor(static_cast<std::size_t>(section), option.palette));
+        bar.moveLeft(bar.right());
+    }
+}
+
+void paintHeat(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index, double heat) {
+    const bool isBad = std::isnan(heat);
+    const QColor drift = withAlpha(heat > 0 ? QColor(0xD6604D) : QColor(0x4393C3), isBad ? 1 : 0.85 * std::abs(heat));
+    painter.fillRect(option.rect, isBad ? QColor(ColorMap::nanColor) : drift);
+    painter.setPen(isBad ? QColor(Qt::black) : option.palette.text().color());
+    if (const QString text = index.data().toString(); option.fontMetrics.horizontalAdvance(text) < option.rect.width())
+        painter.drawText(option.rect, Qt::AlignCenter, text);
+    if (option.state.testFlag(QStyle::State_Selected)) {
+        painter.setPen(option.palette.text().color());
+        painter.drawRect(option.rect.adjusted(0, 0, -1, -1));
+    }
+}
+
+/// Of a row in a tree that wraps its lines; 0 in any other view.
+int wrappedHeight(const QStyleOptionViewItem& option, const QModelIndex& index) {
+    const auto* tree = qobject_cast<const QTreeView*>(option.widget);
+    if (tree == nullptr || !tree->wordWrap())
+        return 0;
+    int room = tree->columnWidth(index.column()) - 12;
+    for (QModelIndex level = index; level.isValid(); level = level.parent())
+        room -= tree->indentation();
+    QFont font = option.font;
+    font.setBold(isBold(index));
+    return QFontMetrics(font)
+        .boundingRect(0, 0, std::max(room, 50), 0, Qt::TextWordWrap, index.data().toString())
+        .height();
+}
+
 } // namespace
 
 void CellDelegate::initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const {
     QStyledItemDelegate::initStyleOption(option, index);
-    const auto tone = static_cast<Tone>(index.data(ToneRole).toInt());
-    option->palette.setColor(QPalette::Text, toneColor(tone, option->palette));
-    option->font.setBold(tone == Tone::Heading || tone == Tone::Good);
+    option->palette.setColor(QPalette::Text, toneColor(toneOf(index), option->palette));
+    option->font.setBold(isBold(index));
     option->fontMetrics = QFontMetrics(option->font);
     if (index.data(BadgesRole).isValid())
         option->text.clear();
+    if (const QVariant series = index.data(SeriesRole); series.isValid()) {
+        QPixmap swatch(32, 32);
+        swatch.fill(seriesColor(series.toUInt(), option->palette));
+        option->icon.addPixmap(swatch, QIcon::Normal);
+        option->icon.addPixmap(swatch, QIcon::Selected);
+        option->decorationSize = {9, 9};
+        option->features |= QStyleOptionViewItem::HasDecoration;
+    }
 }
 
 void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const {
-    QStyledItemDelegate::paint(painter, option, index);
+    const QVariant heat = index.data(HeatRole);
+    if (!heat.isValid())
+        QStyledItemDelegate::paint(painter, option, index);
     painter->save();
     painter->setClipRect(option.rect);
     if (const QVariant share = index.data(ShareRole); share.isValid()) {
@@ -58,6 +122,10 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, 
         bar.setLeft(bar.right() - bar.width() * share.toDouble());
         painter->fillRect(bar, withAlpha(seriesColor(0, option.palette), 0.18));
     }
+    if (heat.isValid())
+        paintHeat(*painter, option, index, heat.toDouble());
+    if (const QVariant shares = index.data(SectionsRole); shares.isValid())
+        paintSections(*painter, option, shares.value<QList<double>>(), index.data().toString().isEmpty());
     paintBadges(*painter, option, index.data(BadgesRole).toStringList());
     painter->restore();
 }
@@ -66,7 +134,7 @@ QSize CellDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelInd
     QSize size = QStyledItemDelegate::sizeHint(option, index);
     for (const QString& badge : index.data(BadgesRole).toStringList())
         size.rwidth() += badgeWidth(option, badge) + badgeGap;
-    return {size.width() + 6, option.fontMetrics.height() + 8};
+    return {size.width() + 6, std::max(option.fontMetrics.height(), wrappedHeight(option, index)) + 8};
 }
 
 } // namespace cairn

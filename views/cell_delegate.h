@@ -4,7 +4,7 @@
 
 namespace cairn {
 
-/// Draws what the roles in `model/roles.h` ask for: tones, bars behind numbers, and badges.
+/// Draws what the roles in `model/roles.h` ask for: tones, bars, swatches, heat and badges.
 class CellDelegate : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;

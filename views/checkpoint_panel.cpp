@@ -14,148 +14,214 @@
 
 namespace cairn {
 
-CheckpointPanel::CheckpointPanel(const Session& session)
-    : checkpoints_(session), dumps_({tr("Layer"), tr("Kind"), tr("Type"), tr("Shape"), tr("Size"), tr("Problem")}),
-      sortedCheckpoints_(checkpoints_, CheckpointModel::ScoreColumn), filteredDumps_(dumps_, dumps_.columnCount()),
-      summary_(plainLabel("run summary", false)), filter_(filterEdit(tr("Filter checkpoints"), sortedCheckpoints_)),
-      tabs_(new QTabWidget), table_(new ItemView(sortedCheckpoints_, tr("Checkpoints"))),
+CheckpointPanel::CheckpointPanel(Workspace& workspace)
+    : leaderboard_(workspace.leaderboard), checkpoints_(workspace.session),
+      dumps_({tr("Layer"), tr("Kind"), tr("Type"), tr("Shape"), tr("Size"), tr("Problem")}),
+      sortedRuns_(leaderboard_, INT_MAX), sortedCheckpoints_(checkpoints_, CheckpointModel::ScoreColumn),
+      filteredDumps_(dumps_, dumps_.columnCount()), summary_(elidedLabel("run summary")),
+      filter_(filterEdit(tr("Filter checkpoints"), sortedCheckpoints_)), tabs_(new QTabWidget),
+      board_(new ItemView(sortedRuns_, tr("Leaderboard"))), table_(new ItemView(sortedCheckpoints_, tr("Checkpoints"))),
       dumpTree_(new ItemView(filteredDumps_, tr("Dumps"))) {
-    table_->makeSortableTable();
-    table_->setSelectionMode(QAbstractItemView::ExtendedSelection);
     setName(*tabs_, tr("Contents"));
     tabs_->setDocumentMode(true);
-    tabs_->addTab(table_, tr("Checkpoints"));
-    tabs_->addTab(dumpTree_, tr("Dumps"));
-    filter_->setMaximumWidth(200);
+    tabs_->tabBar()->hide();
+    for (ItemView* view : {board_, table_, dumpTree_}) {
+        tabs_->addTab(view, view->objectName());
+        view->keepPlaceOnReset();
+    }
+    for (ItemView* view : {board_, table_}) {
+        view->makeSortable();
+        view->setSelectionMode(QAbstractItemView::ExtendedSelection);
+    }
+    board_->setEmptyText(tr("No run matches the filter."));
+    filter_->setPlaceholderText(tr("Filter"));
+    filter_->setMaximumWidth(160);
 
-    auto* heading = new QHBoxLayout;
-    heading->setContentsMargins(8, 4, 4, 4);
-    heading->setSpacing(8);
-    heading->addWidget(summary_, 1);
-    heading->addWidget(filter_);
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->setSpacing(0);
-    layout->addLayout(heading);
+    QBoxLayout* layout = panelLayout(*this);
+    layout->addLayout(controlRow({summary_, filter_}, summary_));
     layout->addWidget(tabs_, 1);
-
-    connect(filter_, &QLineEdit::textChanged, &filteredDumps_, &SortFilterModel::setFilter);
-    connect(&checkpoints_, &CheckpointModel::dataChanged, this, [this] { fitTable(); });
-    table_->onCurrentRow(this, [this](const QModelIndex& index) {
-        if (index.isValid() && !isReplacing_) {
-            const CheckpointModel::Row& row = checkpoints_.row(sortedCheckpoints_.mapToSource(index).row());
-            Q_EMIT checkpointSelected(row.run, *row.checkpoint);
-        }
-    });
-    dumpTree_->onCurrentRow(this, [this](const QModelIndex&) { announceDump(); });
+    connectViews();
     refresh();
 }
 
-void CheckpointPanel::fitTable() {
-    table_->fitColumns(runs_.size() < 2 ? 260 : 195);
-    table_->setColumnWidth(CheckpointModel::RunColumn, std::min(table_->columnWidth(CheckpointModel::RunColumn), 140));
+CheckpointPanel::~CheckpointPanel() {
+    // The views refer to this object's models, which would otherwise go first.
+    tabs_->blockSignals(true);
+    delete tabs_;
 }
 
-void CheckpointPanel::announceDump() {
+void CheckpointPanel::connectViews() {
+    for (SortFilterModel* model : {&filteredDumps_, &sortedRuns_})
+        connect(filter_, &QLineEdit::textChanged, model, &SortFilterModel::setFilter);
+    connect(&checkpoints_, &CheckpointModel::dataChanged, this, [this] { fitTable(); });
+    connect(&sortedRuns_, &SortFilterModel::modelReset, this, [this] {
+        board_->fitColumns(200);
+        announceRuns();
+    });
+    connect(&sortedRuns_, &SortFilterModel::dataChanged, this, [this] { board_->fitColumns(200); });
+    connect(tabs_, &QTabWidget::tabBarClicked, this, [this] { isTabChosen_ = true; });
+    table_->onCurrentRow(this, [this](const QModelIndex& index) {
+        followsDump_ = followsDump_ && !index.isValid();
+        if (index.isValid())
+            Q_EMIT checkpointSelected(rowAt(index).run, *rowAt(index).checkpoint);
+    });
+    dumpTree_->onCurrentRow(this, [this](const QModelIndex&) { followsDump_ = announceDump(true) || followsDump_; });
+    board_->onCurrentRow(this, [this](const QModelIndex& index) {
+        const RunPtr run = runAt(index);
+        if (const Checkpoint* notable = run ? mostNotableOf(*run) : nullptr)
+            select(notable->path, false);
+    });
+    connect(board_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
+        if (!board_->isResetting())
+            announceRuns();
+    });
+    connect(board_, &ItemView::activated, this, [this](const QModelIndex& index) {
+        isTabChosen_ = true;
+        tabs_->setCurrentIndex(runAt(index)->checkpoints.empty() ? DumpsTab : CheckpointsTab);
+    });
+}
+
+const CheckpointModel::Row& CheckpointPanel::rowAt(const QModelIndex& index) const {
+    return checkpoints_.row(sortedCheckpoints_.mapToSource(index).row());
+}
+
+RunPtr CheckpointPanel::runAt(const QModelIndex& index) const {
+    const std::string path = index.data(KeyRole).toByteArray().toStdString();
+    const auto found = std::ranges::find_if(runs_, [&](const RunPtr& run) { return run->path == path; });
+    return found == runs_.end() ? nullptr : *found;
+}
+
+void CheckpointPanel::fitTable() {
+    table_->fitColumns(runs_.size() < 2 ? 260 : 195, {{CheckpointModel::RunColumn, 140}});
+}
+
+bool CheckpointPanel::announceDump(bool byUser) {
     const std::string path = dumpTree_->currentKey();
     for (const RunPtr& run : runs_) {
-        if (const auto dump = std::ranges::find(run->dumps, path, &Dump::path); dump != run->dumps.end())
-            return Q_EMIT dumpSelected(run, *dump);
+        if (const auto dump = std::ranges::find(run->dumps, path, &Dump::path); dump != run->dumps.end()) {
+            Q_EMIT dumpSelected(run, *dump, byUser);
+            return true;
+        }
     }
+    return false;
+}
+
+void CheckpointPanel::announceRuns() {
+    std::set<std::string> paths;
+    for (const QModelIndex& row : board_->selectedRows())
+        paths.insert(row.data(KeyRole).toByteArray().toStdString());
+    Q_EMIT runsSelected(paths);
 }
 
 void CheckpointPanel::setRuns(std::vector<RunPtr> runs, const std::string& folder) {
     runs_ = std::move(runs);
-    folder_ = folder;
+    if (std::exchange(folder_, folder) != folder) {
+        isTabChosen_ = false;
+        board_->selectionModel()->clear();
+    }
     checkpoints_.reset(runs_, folder);
-    dumpsAreStale_ = true;
     refresh();
-    tabs_->setCurrentIndex(checkpoints_.rowCount() == 0 && dumps_.rowCount() > 0 ? 1 : 0);
 }
 
 void CheckpointPanel::put(const RunPtr& run) {
-    const bool replaces = !runs_.empty() && runs_.back()->path == run->path;
-    (replaces ? runs_.back() : runs_.emplace_back()) = run;
-    dumpsAreStale_ = dumpsAreStale_ || !run->dumps.empty();
-    const std::string selected = table_->currentKey();
-    isReplacing_ = true;
-    checkpoints_.put(run);
-    const bool wasReplaced = replaces && run->find(selected) != nullptr;
-    if (wasReplaced)
-        table_->setCurrentIndex({});
-    isReplacing_ = false;
-    if (wasReplaced)
-        select(selected);
+    if (!runs_.empty() && runs_.back()->path == run->path) {
+        runs_.back() = run;
+        return checkpoints_.reset(runs_, folder_);
+    }
+    runs_.push_back(run);
+    checkpoints_.append(run);
+}
+
+void CheckpointPanel::showTabs() {
+    const std::array isNeeded{runs_.size() > 1, checkpoints_.rowCount() > 0 || dumps_.rowCount() == 0,
+                              dumps_.rowCount() > 0};
+    const int chosen = tabs_->currentIndex();
+    for (int tab = 0; tab < tabs_->count(); ++tab)
+        tabs_->setTabVisible(tab, isNeeded.at(tab));
+    const auto first = static_cast<int>(std::ranges::find(isNeeded, true) - isNeeded.begin());
+    tabs_->setCurrentIndex(isTabChosen_ && isNeeded.at(chosen) ? chosen : first);
+    tabs_->tabBar()->setVisible(std::ranges::count(isNeeded, true) > 1);
 }
 
 void CheckpointPanel::refresh() {
-    if (std::exchange(dumpsAreStale_, false)) {
-        dumps_.setOutline(dumpOutline(runs_, folder_));
-        dumpTree_->fitColumns();
-        dumpTree_->setColumnWidth(0, std::max(dumpTree_->columnWidth(0), 280));
-        for (const int column : {1, 2, 3})
-            dumpTree_->setColumnWidth(
-                column, fontMetrics().horizontalAdvance(column == 1 ? "generate_weights__" : "000 × 000_"));
+    std::vector<RunPtr> withDumps;
+    std::ranges::copy_if(runs_, std::back_inserter(withDumps), [](const RunPtr& run) { return !run->dumps.empty(); });
+    if (withDumps != runsWithDumps_) {
+        runsWithDumps_ = std::move(withDumps);
+        dumps_.setOutline(dumpOutline(runsWithDumps_, folder_));
+        // Most rows are closed, so their contents do not tell.
+        dumpTree_->columns().apply([this](int column) {
+            constexpr std::array samples{"layers.00.self_attn.out_proj.weight_scale_0x0.pt",
+                                         "generate_weights",
+                                         "bfloat16",
+                                         "0000 × 0000",
+                                         "000.0 MB",
+                                         "1 problem"};
+            return fontMetrics().horizontalAdvance(samples.at(column)) + 14;
+        });
     }
-    const bool hasDumps = dumps_.rowCount() > 0;
-    const bool hasCheckpoints = checkpoints_.rowCount() > 0;
-    tabs_->tabBar()->setVisible(hasDumps && hasCheckpoints);
-    if (hasDumps != hasCheckpoints)
-        tabs_->setCurrentIndex(hasDumps ? 1 : 0);
-    else if (table_->currentIndex().isValid() || !dumpTree_->currentIndex().isValid())
-        tabs_->setCurrentIndex(0);
-    table_->setColumnHidden(CheckpointModel::RunColumn, runs_.size() < 2);
-    table_->setColumnHidden(CheckpointModel::ScoreColumn, monitorsOf(runs_).size() < 2);
+    leaderboard_.setRuns(runs_, folder_);
+    showTabs();
+    table_->columns().setNeeded(CheckpointModel::RunColumn, runs_.size() > 1);
+    table_->columns().setNeeded(CheckpointModel::ScoreColumn, monitorsOf(runs_).size() > 1);
     fitTable();
-    const QString summary = toQt(summarize(runs_));
-    summary_->setText(summary);
-    summary_->setToolTip(plainTooltip(summary));
+    summary_->setText(toQt(summarize(runs_)));
 }
 
-bool CheckpointPanel::select(const std::string& path) {
-    const auto findDump = [&] {
-        return filteredDumps_
-            .match(filteredDumps_.index(0, 0), KeyRole, QByteArray::fromStdString(path), 1,
-                   Qt::MatchExactly | Qt::MatchRecursive)
-            .value(0);
-    };
-    const QModelIndex source = checkpoints_.index(checkpoints_.rowOf(path), CheckpointModel::NameColumn);
-    if (source.isValid() && !sortedCheckpoints_.mapFromSource(source).isValid())
+bool CheckpointPanel::select(const std::string& path, bool turnsToIt) {
+    const QModelIndex source = checkpoints_.index(checkpoints_.rowOf(path), 0);
+    if (turnsToIt && source.isValid() && !sortedCheckpoints_.mapFromSource(source).isValid())
         filter_->clear();
     ItemView* view = source.isValid() ? table_ : dumpTree_;
-    const QModelIndex index = source.isValid() ? sortedCheckpoints_.mapFromSource(source)
-                              : path.empty()   ? QModelIndex()
-                                               : findDump();
+    const QModelIndex index = source.isValid() ? sortedCheckpoints_.mapFromSource(source) : dumpTree_->findKey(path);
     if (!index.isValid())
         return false;
-    tabs_->setCurrentWidget(view);
-    view->selectionModel()->setCurrentIndex(index, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
-    view->scrollTo(index.siblingAtColumn(view->isColumnHidden(0) ? 1 : 0));
+    if (turnsToIt) {
+        isTabChosen_ = true;
+        tabs_->setCurrentWidget(view);
+    }
+    const bool isThere = view->currentIndex().siblingAtColumn(0) == index;
+    view->selectRow(index);
+    followsDump_ = view == dumpTree_;
+    if (isThere)
+        followsDump_ ? announceDump(true) : announce();
     return true;
 }
 
-void CheckpointPanel::selectDefault() {
-    if (table_->currentIndex().isValid() || dumpTree_->currentIndex().isValid() || !filter_->text().isEmpty())
-        return;
-    for (const RunPtr& run : runs_) {
-        if (const Checkpoint* checkpoint = mostNotableOf(*run); checkpoint != nullptr && select(checkpoint->path))
-            return;
+bool CheckpointPanel::announce() {
+    if (followsDump_ && announceDump(false))
+        return true;
+    if (const QModelIndex current = table_->currentIndex(); current.isValid()) {
+        Q_EMIT checkpointSelected(rowAt(current).run, *rowAt(current).checkpoint);
+        return true;
     }
+    return std::ranges::any_of(rankRuns(runs_), [this](const Standing& standing) {
+        const Checkpoint* notable = mostNotableOf(*standing.run);
+        return notable != nullptr && select(notable->path, false);
+    });
 }
 
-std::vector<Selected> CheckpointPanel::selection() const {
-    QModelIndexList rows = table_->selectionModel()->selectedRows(CheckpointModel::NameColumn);
-    std::ranges::sort(rows, {}, &QModelIndex::row);
-    std::vector<Selected> selected;
-    for (const QModelIndex& index : rows) {
-        const CheckpointModel::Row& row = checkpoints_.row(sortedCheckpoints_.mapToSource(index).row());
-        selected.push_back({row.run, row.checkpoint});
+void CheckpointPanel::step(int rows) {
+    if (const QModelIndex next = sortedCheckpoints_.index(table_->currentIndex().row() + rows, 0); next.isValid())
+        select(rowAt(next).checkpoint->path);
+}
+
+std::vector<Subject> CheckpointPanel::selection() const {
+    std::vector<Subject> selected;
+    for (const QModelIndex& index : tabs_->currentWidget() == board_ ? board_->selectedRows() : QModelIndexList()) {
+        if (const RunPtr run = runAt(index))
+            selected.push_back({run, run->dumps.empty() ? mostNotableOf(*run) : nullptr});
     }
+    if (tabs_->currentWidget() == dumpTree_ && runsWithDumps_.size() == 1)
+        selected.push_back({runsWithDumps_.front()});
+    for (const QModelIndex& index : selected.empty() ? table_->selectedRows() : QModelIndexList())
+        selected.push_back({rowAt(index).run, rowAt(index).checkpoint});
     return selected;
 }
 
 void CheckpointPanel::addRowActions(const QList<QAction*>& actions) {
     table_->addActions(actions);
+    board_->addActions(actions);
 }
 
 void CheckpointPanel::focusFilter() {

@@ -24,12 +24,12 @@ Ramp interpolate(const std::array<QRgb, 5>& stops) {
 
 } // namespace
 
-ColorMap::ColorMap(const Statistics& statistics) {
-    if (!statistics.finite)
+ColorMap::ColorMap(const std::optional<Statistics::Finite>& range) {
+    if (!range)
         return;
-    low_ = statistics.finite->min;
-    high_ = statistics.finite->max;
-    isDiverging_ = low_ < 0 && high_ > 0;
+    low_ = range->min;
+    high_ = range->max;
+    isDiverging_ = low_ < 0 && high_ >= 0;
     if (isDiverging_) {
         high_ = std::max(high_, -low_);
         low_ = -high_;

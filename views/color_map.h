@@ -13,7 +13,7 @@ public:
     static constexpr QRgb nanColor = 0xFFFF00FF;
     static constexpr QRgb infinityColor = 0xFF000000;
 
-    explicit ColorMap(const Statistics& statistics = {});
+    explicit ColorMap(const std::optional<Statistics::Finite>& range = {});
 
     double low() const { return low_; }
     double high() const { return high_; }

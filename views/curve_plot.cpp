@@ -2,45 +2,42 @@
 
 #include "core/io/display.h"
 #include "model/qt_text.h"
-#include "views/item_view.h"
 #include "views/theme.h"
 
 #include <QMouseEvent>
 #include <QPainter>
-#include <QToolTip>
 
 #include <cmath>
 
 namespace cairn {
 namespace {
 
-constexpr double markerRadius = 4;
-constexpr std::size_t mostLegendEntries = 7;
-constexpr std::size_t mostSmoothPoints = 5000;
-
-void include(PlotScale& scale, double value) {
-    if (scale.holds(value)) {
-        scale.low = std::min(scale.low, value);
-        scale.high = std::max(scale.high, value);
-    }
-}
+constexpr double shortestDrag = 8;
 
 } // namespace
 
-CurvePlot::CurvePlot() {
-    setName(*this, tr("Metric curves"));
-    setMouseTracking(true);
+CurvePlot::CurvePlot(const QString& name) : Plot(name) {
     setMinimumHeight(110);
 }
 
 void CurvePlot::setCurves(std::vector<Curve> curves) {
-    curves_ = std::move(curves);
-    layOut();
+    scene_.setCurves(std::move(curves));
+    update();
+}
+
+void CurvePlot::setEmptyText(const QString& text) {
+    emptyText_ = text;
+    update();
 }
 
 void CurvePlot::setLogarithmic(bool logarithmic) {
-    y_.isLogarithmic = logarithmic;
-    layOut();
+    scene_.setLogarithmic(logarithmic);
+    update();
+}
+
+void CurvePlot::setSmoothing(double weight) {
+    scene_.setSmoothing(weight);
+    update();
 }
 
 void CurvePlot::setSelected(const std::string& path) {
@@ -48,61 +45,24 @@ void CurvePlot::setSelected(const std::string& path) {
     update();
 }
 
-void CurvePlot::resizeEvent(QResizeEvent* /*event*/) {
-    layOut();
-}
-
-void CurvePlot::layOut() {
-    const int line = fontMetrics().height();
-    area_ = QRectF(rect()).adjusted(fontMetrics().horizontalAdvance("0.00000") + 10, 12, -20, -(2 * line + 8));
-    x_ = {HUGE_VAL, -HUGE_VAL, area_.left(), area_.right(), false};
-    y_ = {HUGE_VAL, -HUGE_VAL, area_.bottom(), area_.top(), y_.isLogarithmic};
-    for (const Curve& curve : curves_) {
-        for (const Point& point : *curve.points) {
-            include(x_, static_cast<double>(point.step));
-            include(y_, point.value);
-        }
-        for (const Curve::Marker& marker : curve.markers)
-            include(x_, marker.position.x());
-    }
-    if (y_.low > y_.high)
-        y_.low = y_.high = 1;
-    x_.pad(0.03);
-    y_.pad(0.06);
-    lines_.clear();
-    for (const Curve& curve : curves_)
-        lines_.push_back(trace(*curve.points));
+void CurvePlot::fit() {
+    scene_.setZoom({});
     update();
 }
 
-/// Points that share a pixel column shrink to their extremes, so spikes survive any number of points.
-std::vector<QPolygonF> CurvePlot::trace(const Series& points) const {
-    std::vector<QPolygonF> pieces(1);
-    for (auto point = points.begin(); point != points.end();) {
-        const double column = x_.toPixel(static_cast<double>(point->step));
-        const double end = x_.toValue(std::floor(column) + 1);
-        PlotScale range{HUGE_VAL, -HUGE_VAL, 0, 0, y_.isLogarithmic};
-        do
-            include(range, point->value);
-        while (++point != points.end() && static_cast<double>(point->step) < end);
-        if (range.low <= range.high)
-            pieces.back() << QPointF(column, y_.toPixel(range.high)) << QPointF(column, y_.toPixel(range.low));
-        else if (!pieces.back().isEmpty())
-            pieces.emplace_back();
-    }
-    return pieces;
+void CurvePlot::zoomTo(double left, double right, std::optional<CurveScene::Range> values) {
+    scene_.setZoom(CurveScene::Range{scene_.x().toValue(left), scene_.x().toValue(right)}, values);
+    update();
 }
 
-/// A checkpoint whose score is NaN sits on the top edge.
-QPointF CurvePlot::pixelOf(const Curve::Marker& marker) const {
-    const double score = marker.position.y();
-    return {x_.toPixel(marker.position.x()), y_.holds(score) ? y_.toPixel(score) : area_.top()};
+void CurvePlot::zoomBy(double factor, double pixel) {
+    zoomTo(pixel - (pixel - scene_.area().left()) / factor, pixel + (scene_.area().right() - pixel) / factor);
 }
 
 const Curve::Marker* CurvePlot::markerAt(const std::string& path) const {
-    for (const Curve& curve : curves_) {
-        if (const auto found = std::ranges::find(curve.markers, path, &Curve::Marker::path);
-            found != curve.markers.end())
+    for (const CurveScene::Line& line : scene_.lines()) {
+        const auto& markers = line.curve.markers;
+        if (const auto found = std::ranges::find(markers, path, &Curve::Marker::path); found != markers.end())
             return &*found;
     }
     return nullptr;
@@ -110,103 +70,140 @@ const Curve::Marker* CurvePlot::markerAt(const std::string& path) const {
 
 std::optional<QPoint> CurvePlot::markerPosition(const std::string& path) const {
     const Curve::Marker* marker = markerAt(path);
-    return marker != nullptr ? std::optional(pixelOf(*marker).toPoint()) : std::nullopt;
+    return marker != nullptr ? std::optional(scene_.pixelOf(*marker).toPoint()) : std::nullopt;
 }
 
-const Curve::Marker* CurvePlot::markerNear(QPointF pixel) const {
-    const Curve::Marker* nearest = nullptr;
+std::optional<Readout> CurvePlot::markerNear(QPointF pixel, std::string* path) const {
+    std::optional<Readout> nearest;
     double shortest = 2.5 * markerRadius;
-    for (const Curve& curve : curves_) {
-        for (const Curve::Marker& marker : curve.markers) {
-            if (const double distance = QLineF(pixelOf(marker), pixel).length(); distance < shortest) {
+    for (const CurveScene::Line& line : scene_.lines()) {
+        for (const Curve::Marker& marker : line.curve.markers) {
+            const QPointF centre = scene_.pixelOf(marker);
+            if (const double distance = QLineF(centre, pixel).length(); distance < shortest) {
                 shortest = distance;
-                nearest = &marker;
+                nearest = {marker.name + ": " + toQt(formatNumber(marker.position.y(), 6)), line.curve.color, centre};
+                if (path != nullptr)
+                    *path = marker.path;
             }
         }
     }
     return nearest;
 }
 
+std::vector<Readout> CurvePlot::readouts() const {
+    if (!pointer_ || dragStart_ || !scene_.area().adjusted(0, -8, 0, 8).contains(*pointer_))
+        return {};
+    if (const auto marker = markerNear(*pointer_))
+        return {*marker};
+    const double step = scene_.x().toValue(pointer_->x());
+    std::vector<Readout> found;
+    for (const CurveScene::Line& line : scene_.lines()) {
+        const Point& point = *line.raw->nearest(step);
+        const double shown = line.shown().nearest(step)->value;
+        const QString label = scene_.lines().size() > 1 ? line.curve.label.left(60) + ", " : "";
+        const QString smooth = line.smooth ? tr(" (smoothed %1)").arg(toQt(formatNumber(shown, 4))) : "";
+        found.push_back({label + line.curve.axis + ' ' + toQt(formatCount(point.step)) + ": " +
+                             toQt(formatNumber(point.value)) + smooth,
+                         line.curve.color,
+                         {scene_.x().toPixel(static_cast<double>(point.step)),
+                          scene_.y().holds(shown) ? scene_.y().toPixel(shown) : scene_.area().top()}});
+    }
+    std::ranges::stable_sort(found, {}, [&](const Readout& one) { return QLineF(one.pixel, *pointer_).length(); });
+    const auto room =
+        static_cast<std::size_t>(std::clamp(scene_.area().height() / fontMetrics().height() - 1, 1.0, 8.0));
+    found.resize(std::min(found.size(), room));
+    return found;
+}
+
+void CurvePlot::paint(QPainter& painter) const {
+    if (scene_.lines().empty())
+        return paintMessage(painter, emptyText_);
+    const QRectF& area = scene_.area();
+    const int line = fontMetrics().height();
+    paintLines(painter, palette(), scene_);
+    maskOutside(painter, area);
+    paintHorizontalTicks(painter, palette(), area, scene_.x(),
+                         std::max(80.0, scene_.x().toPixel(scene_.x().low + 1) - area.left()));
+    paintVerticalTicks(painter, palette(), area, scene_.y());
+    paintLegend(painter, palette(), scene_, QRectF(area.left(), height() - line - 3, area.width(), line));
+    paintMarkers(painter, palette(), scene_, selected_);
+}
+
+void CurvePlot::paintOverlay(QPainter& painter) const {
+    if (dragStart_ && pointer_)
+        painter.fillRect(QRectF(*dragStart_, *pointer_).normalized(), withAlpha(palette().highlight().color(), 0.25));
+    if (const std::vector<Readout> found = readouts(); !found.empty()) {
+        paintReadouts(painter, palette(), scene_.area(), *pointer_, found);
+    } else if (scene_.isZoomed()) {
+        painter.setPen(toneColor(Tone::Faint, palette()));
+        painter.drawText(scene_.area(), Qt::AlignRight | Qt::AlignTop, tr("Double-click to show all"));
+    }
+}
+
+void CurvePlot::resizeEvent(QResizeEvent* /*event*/) {
+    scene_.setArea(QRectF(rect()).adjusted(fontMetrics().horizontalAdvance("0.00000") + 10, 12, -24,
+                                           -(2 * fontMetrics().height() + 8)));
+}
+
+void CurvePlot::wheelEvent(QWheelEvent* event) {
+    zoomBy(std::pow(1.4, event->angleDelta().y() / 120.0), event->position().x());
+}
+
+void CurvePlot::keyPressEvent(QKeyEvent* event) {
+    const QRectF& area = scene_.area();
+    switch (event->key()) {
+    case Qt::Key_Plus:
+    case Qt::Key_Equal:
+        return zoomBy(2, area.center().x());
+    case Qt::Key_Minus:
+        return zoomBy(0.5, area.center().x());
+    case Qt::Key_F:
+        return fit();
+    case Qt::Key_Left:
+    case Qt::Key_Right: {
+        const double shift = area.width() / (event->key() == Qt::Key_Left ? -4 : 4);
+        return zoomTo(area.left() + shift, area.right() + shift, scene_.zoomedValues());
+    }
+    default:
+        return QWidget::keyPressEvent(event);
+    }
+}
+
 void CurvePlot::mousePressEvent(QMouseEvent* event) {
-    if (const Curve::Marker* marker = markerNear(event->position()))
-        Q_EMIT checkpointClicked(std::string(marker->path));
+    if (event->button() != Qt::LeftButton)
+        return;
+    if (std::string path; markerNear(event->position(), &path) && !path.empty())
+        Q_EMIT checkpointClicked(path);
+    else
+        dragStart_ = event->position();
 }
 
 void CurvePlot::mouseMoveEvent(QMouseEvent* event) {
-    const Curve::Marker* marker = markerNear(event->position());
-    setCursor(marker != nullptr ? Qt::PointingHandCursor : Qt::ArrowCursor);
-    const QString text =
-        marker != nullptr ? marker->name + "\n" + toQt(formatNumber(marker->position.y(), 6)) : QString();
-    QToolTip::showText(event->globalPosition().toPoint(), plainTooltip(text), this);
+    pointer_ = event->position();
+    std::string path;
+    markerNear(*pointer_, &path);
+    setCursor(path.empty() ? Qt::ArrowCursor : Qt::PointingHandCursor);
+    update();
 }
 
-void CurvePlot::paintMarker(QPainter& painter, const Curve::Marker& marker, const QColor& color) const {
-    const QPointF centre = pixelOf(marker);
-    if (marker.path == selected_) {
-        painter.setPen(QPen(palette().text().color(), 1.5));
-        painter.setBrush(Qt::NoBrush);
-        painter.drawEllipse(centre, markerRadius + 5, markerRadius + 5);
-    }
-    if (marker.isLeaving) {
-        constexpr double reach = markerRadius + 2;
-        painter.setPen(palette().base().color());
-        painter.setBrush(toneColor(Tone::Bad, palette()));
-        return painter.drawPolygon(
-            QPolygonF({{-reach, -reach + 2}, {reach, -reach + 2}, {0, reach + 1}}).translated(centre));
-    }
-    if (!std::isfinite(marker.position.y())) {
-        painter.setPen(QPen(color, 2));
-        for (const double slope : {-1.0, 1.0}) {
-            const QPointF arm(markerRadius, slope * markerRadius);
-            painter.drawLine(centre - arm, centre + arm);
-        }
-        return;
-    }
-    painter.setPen(QPen(color, 1.8));
-    painter.setBrush(marker.isBest ? color : palette().base().color());
-    painter.drawEllipse(centre, markerRadius + (marker.isBest ? 1 : 0), markerRadius + (marker.isBest ? 1 : 0));
+void CurvePlot::mouseReleaseEvent(QMouseEvent* event) {
+    const QRectF box = QRectF(dragStart_.value_or(event->position()), event->position()).normalized();
+    dragStart_.reset();
+    std::optional<CurveScene::Range> values;
+    if (box.height() >= shortestDrag)
+        values = {scene_.y().toValue(box.bottom()), scene_.y().toValue(box.top())};
+    if (box.width() >= shortestDrag)
+        zoomTo(box.left(), box.right(), values);
+    update();
 }
 
-void CurvePlot::paintLegend(QPainter& painter) const {
-    const int line = fontMetrics().height();
-    QRectF row(area_.left(), height() - line - 3, area_.width(), line);
-    painter.setPen(toneColor(Tone::Faint, palette()));
-    painter.drawText(row, Qt::AlignRight, curves_.front().axis);
-    if (curves_.size() == 1 || curves_.size() > mostLegendEntries)
-        return;
-    const double room = (area_.width() - 50) / static_cast<double>(curves_.size());
-    for (std::size_t i = 0; i < curves_.size(); ++i) {
-        const QString label = fontMetrics().elidedText(curves_[i].label, Qt::ElideRight, static_cast<int>(room) - 22);
-        painter.fillRect(QRectF(row.left(), row.center().y() - 4, 9, 9), seriesColor(i, palette()));
-        painter.drawText(row.adjusted(13, 0, 0, 0), Qt::AlignLeft, label);
-        row.setLeft(row.left() + fontMetrics().horizontalAdvance(label) + 22);
-    }
+void CurvePlot::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
+    fit();
 }
 
-void CurvePlot::paintEvent(QPaintEvent* /*event*/) {
-    QPainter painter(this);
-    painter.fillRect(rect(), palette().base());
-    if (curves_.empty()) {
-        painter.setPen(toneColor(Tone::Faint, palette()));
-        painter.drawText(rect(), Qt::AlignCenter, tr("No logs or scores were found here."));
-        return;
-    }
-    paintHorizontalTicks(painter, palette(), area_, x_);
-    paintVerticalTicks(painter, palette(), area_, y_);
-    paintLegend(painter);
-    for (std::size_t i = 0; i < curves_.size(); ++i) {
-        // Wide antialiased pens are slow on dense zigzags.
-        const bool isDense = curves_[i].points->size() > mostSmoothPoints;
-        painter.setRenderHint(QPainter::Antialiasing, !isDense);
-        painter.setPen(QPen(seriesColor(i, palette()), isDense ? 1 : 1.8));
-        for (const QPolygonF& piece : lines_[i])
-            painter.drawPolyline(piece);
-    }
-    painter.setRenderHint(QPainter::Antialiasing);
-    for (std::size_t i = 0; i < curves_.size(); ++i) {
-        for (const Curve::Marker& marker : curves_[i].markers)
-            paintMarker(painter, marker, seriesColor(i, palette()));
-    }
+void CurvePlot::leaveEvent(QEvent* /*event*/) {
+    pointer_.reset();
+    update();
 }
 
 } // namespace cairn

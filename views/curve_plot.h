@@ -1,23 +1,29 @@
 #pragma once
 
-#include "model/curves.h"
-#include "views/plot_scale.h"
-
-#include <QPolygonF>
-#include <QWidget>
+#include "views/curve_painting.h"
+#include "views/plot.h"
 
 namespace cairn {
 
-/// Metric curves, with each checkpoint as a marker that can be clicked.
-class CurvePlot : public QWidget {
+/// Curves with markers that can be clicked. The wheel and +/- zoom, dragging zooms to a box, arrows pan, and F or a
+/// double click fits.
+class CurvePlot : public Plot {
     Q_OBJECT
 
 public:
-    CurvePlot();
+    explicit CurvePlot(const QString& name);
 
+    /// Keeps the zoom.
     void setCurves(std::vector<Curve> curves);
+    void setEmptyText(const QString& text);
     void setLogarithmic(bool logarithmic);
+    void setSmoothing(double weight);
     void setSelected(const std::string& path);
+    void fit();
+
+    const CurveScene& scene() const { return scene_; }
+    /// The values under the pointer, the nearest first.
+    std::vector<Readout> readouts() const;
     const Curve::Marker* markerAt(const std::string& path) const;
     /// Where a checkpoint is drawn, if it is.
     std::optional<QPoint> markerPosition(const std::string& path) const;
@@ -26,25 +32,28 @@ Q_SIGNALS:
     void checkpointClicked(const std::string& path);
 
 protected:
-    void paintEvent(QPaintEvent* event) override;
+    void paint(QPainter& painter) const override;
+    void paintOverlay(QPainter& painter) const override;
     void resizeEvent(QResizeEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void leaveEvent(QEvent* event) override;
 
 private:
-    void layOut();
-    std::vector<QPolygonF> trace(const Series& points) const;
-    QPointF pixelOf(const Curve::Marker& marker) const;
-    const Curve::Marker* markerNear(QPointF pixel) const;
-    void paintMarker(QPainter& painter, const Curve::Marker& marker, const QColor& color) const;
-    void paintLegend(QPainter& painter) const;
+    std::optional<Readout> markerNear(QPointF pixel, std::string* path = nullptr) const;
+    /// To the steps between two pixel columns.
+    void zoomTo(double left, double right, std::optional<CurveScene::Range> values = {});
+    void zoomBy(double factor, double pixel);
 
-    std::vector<Curve> curves_;
-    std::vector<std::vector<QPolygonF>> lines_; ///< Of each curve, broken where its values have no place.
+    CurveScene scene_;
+    QString emptyText_;
     std::string selected_;
-    QRectF area_;
-    PlotScale x_;
-    PlotScale y_;
+    std::optional<QPointF> pointer_;
+    std::optional<QPointF> dragStart_;
 };
 
 } // namespace cairn

@@ -2,7 +2,6 @@
 
 #include "core/io/display.h"
 #include "model/qt_text.h"
-#include "views/item_view.h"
 #include "views/plot_scale.h"
 #include "views/theme.h"
 
@@ -14,19 +13,19 @@
 namespace cairn {
 namespace {
 
-constexpr double fewestCells = 4;
+constexpr double fewestCells = 1;
+constexpr double widestCell = 96;
 constexpr int colorBarWidth = 12;
 
 } // namespace
 
-Heatmap::Heatmap(TensorPreview& preview) : preview_(preview) {
-    setName(*this, tr("Heatmap"));
-    setMouseTracking(true);
-    setFocusPolicy(Qt::StrongFocus);
+Heatmap::Heatmap(TensorPreview& preview, const QString& name) : Plot(name), preview_(preview) {
     setMinimumHeight(90);
     connect(&preview, &TensorPreview::matrixChanged, this, [this] {
         tile_ = {};
         recolor();
+        if (!preview_.tensor())
+            return;
         const bool isSameShape = std::exchange(shape_, preview_.shape()) == preview_.shape();
         setView(isSameShape && !view_.isEmpty() ? view_ : wholeMatrix());
     });
@@ -39,7 +38,8 @@ Heatmap::Heatmap(TensorPreview& preview) : preview_(preview) {
 
 QRectF Heatmap::area() const {
     const int label = fontMetrics().horizontalAdvance("00000000");
-    return QRectF(rect()).adjusted(label + 6, 8, -(label + colorBarWidth + 20), -fontMetrics().height() - 6);
+    const int index = fontMetrics().horizontalAdvance(QString::number(std::max<std::int64_t>(shape_.rows, 100)));
+    return QRectF(rect()).adjusted(index + 16, 8, -(label + colorBarWidth + 20), -fontMetrics().height() - 6);
 }
 
 QRectF Heatmap::wholeMatrix() const {
@@ -67,12 +67,11 @@ void Heatmap::setView(QRectF view) {
                 std::clamp(view.top(), 0.0, whole.height() - view.height()));
     view_ = view;
     update();
-    if (view.isEmpty() || area().isEmpty())
+    if (view.isEmpty() || area().isEmpty() || !isVisible())
         return;
     const auto row = static_cast<std::int64_t>(view.top());
     const auto column = static_cast<std::int64_t>(view.left());
-    const Region region{preview_.slice(), row, column,
-                        std::min(shape_.rows, static_cast<std::int64_t>(std::ceil(view.bottom()))) - row,
+    const Region region{row, column, std::min(shape_.rows, static_cast<std::int64_t>(std::ceil(view.bottom()))) - row,
                         std::min(shape_.columns, static_cast<std::int64_t>(std::ceil(view.right()))) - column};
     preview_.requestTile(region, (area().size() * devicePixelRatioF()).toSize().expandedTo({1, 1}));
 }
@@ -80,17 +79,19 @@ void Heatmap::setView(QRectF view) {
 void Heatmap::zoom(double factor, QPointF around) {
     if (view_.isEmpty())
         return;
-    const QSizeF size = (view_.size() / factor).expandedTo({fewestCells, fewestCells}).boundedTo(wholeMatrix().size());
+    // The denser axis gives way first, so cells become square on the way in.
+    const double cellsPerPixel = std::max(view_.width() / area().width(), view_.height() / area().height()) / factor;
+    const QSizeF size = (area().size() * std::max(cellsPerPixel, 1 / widestCell)).boundedTo(wholeMatrix().size());
     const QPointF offset = around - view_.topLeft();
     setView({around - QPointF(offset.x() * size.width() / view_.width(), offset.y() * size.height() / view_.height()),
              size});
 }
 
 void Heatmap::recolor() {
-    const auto& statistics = preview_.statistics();
-    image_ = statistics ? QImage(static_cast<int>(tile_.width), static_cast<int>(tile_.height), QImage::Format_RGB32)
-                        : QImage();
-    colors_ = ColorMap(statistics.value_or(Statistics()));
+    const bool hasScale = preview_.statistics() || preview_.colorRange();
+    image_ = hasScale ? QImage(static_cast<int>(tile_.width), static_cast<int>(tile_.height), QImage::Format_RGB32)
+                      : QImage();
+    colors_ = ColorMap(preview_.colorRange());
     for (int y = 0; y < image_.height(); ++y) {
         auto* line = reinterpret_cast<QRgb*>(image_.scanLine(y));
         for (int x = 0; x < image_.width(); ++x)
@@ -100,6 +101,10 @@ void Heatmap::recolor() {
 }
 
 void Heatmap::resizeEvent(QResizeEvent* /*event*/) {
+    setView(view_);
+}
+
+void Heatmap::showEvent(QShowEvent* /*event*/) {
     setView(view_);
 }
 
@@ -119,6 +124,8 @@ void Heatmap::keyPressEvent(QKeyEvent* event) {
         return zoom(0.5, view_.center());
     case Qt::Key_F:
         return setView(wholeMatrix());
+    case Qt::Key_N:
+        return preview_.fitColors();
     case Qt::Key_Left:
         return pan(-1, 0);
     case Qt::Key_Right:
@@ -141,24 +148,31 @@ void Heatmap::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
 }
 
 void Heatmap::mouseMoveEvent(QMouseEvent* event) {
-    if (event->buttons().testFlag(Qt::LeftButton))
-        return setView(view_.translated(grabbedCell_ - cellAt(event->position())));
-    const Region& region = tile_.region;
-    const QPointF cell = cellAt(event->position());
-    const double x = (cell.x() - static_cast<double>(region.column)) / static_cast<double>(region.columns);
-    const double y = (cell.y() - static_cast<double>(region.row)) / static_cast<double>(region.rows);
-    if (image_.isNull() || !area().contains(event->position()) || !(x >= 0 && x < 1 && y >= 0 && y < 1))
-        return Q_EMIT hovered({});
-    const double value = tile_.at(static_cast<int>(y * image_.height()), static_cast<int>(x * image_.width()));
-    const bool isExact = tile_.width == region.columns && tile_.height == region.rows;
-    const std::string index = cellIndexText(*preview_.tensor(), shape_, region.slice,
-                                            static_cast<std::int64_t>(cell.y()), static_cast<std::int64_t>(cell.x()));
-    Q_EMIT hovered(
-        (isExact ? tr("%1 = %2") : tr("Largest near %1: %2")).arg(toQt(index), toQt(formatNumber(value, 7))));
+    pointer_ = event->position();
+    if (event->buttons().testFlag(Qt::LeftButton) && !view_.isEmpty())
+        setView(view_.translated(grabbedCell_ - cellAt(event->position())));
+    update();
 }
 
 void Heatmap::leaveEvent(QEvent* /*event*/) {
-    Q_EMIT hovered({});
+    pointer_.reset();
+    update();
+}
+
+QString Heatmap::readout() const {
+    if (!pointer_ || image_.isNull() || !area().contains(*pointer_))
+        return {};
+    const Region& region = tile_.region;
+    const QPointF cell = cellAt(*pointer_);
+    const double x = (cell.x() - static_cast<double>(region.column)) / static_cast<double>(region.columns);
+    const double y = (cell.y() - static_cast<double>(region.row)) / static_cast<double>(region.rows);
+    if (!(x >= 0 && x < 1 && y >= 0 && y < 1))
+        return {};
+    const double value = tile_.at(static_cast<int>(y * image_.height()), static_cast<int>(x * image_.width()));
+    const bool isExact = tile_.width == region.columns && tile_.height == region.rows;
+    const std::string index = cellIndexText(*preview_.tensor(), preview_.plane(), static_cast<std::int64_t>(cell.y()),
+                                            static_cast<std::int64_t>(cell.x()));
+    return (isExact ? tr("%1 = %2") : tr("Largest near %1: %2")).arg(toQt(index), toQt(formatNumber(value, 7)));
 }
 
 void Heatmap::paintValues(QPainter& painter) const {
@@ -178,8 +192,8 @@ void Heatmap::paintValues(QPainter& painter) const {
 
 void Heatmap::paintAxes(QPainter& painter) const {
     // An index labels the middle of its cell.
-    const PlotScale x{view_.left() - 0.5, view_.right() - 0.5, area().left(), area().right(), false};
-    const PlotScale y{view_.top() - 0.5, view_.bottom() - 0.5, area().top(), area().bottom(), false};
+    const PlotScale x{view_.left() - 0.5, view_.right() - 0.5, area().left(), area().right(), false, false};
+    const PlotScale y{view_.top() - 0.5, view_.bottom() - 0.5, area().top(), area().bottom(), false, false};
     paintHorizontalTicks(painter, palette(), area(), x, std::max(60.0, area().width() / view_.width()));
     paintVerticalTicks(painter, palette(), area(), y, std::max(28.0, area().height() / view_.height()));
 }
@@ -201,32 +215,46 @@ void Heatmap::paintColorBar(QPainter& painter) const {
         addSwatch(ColorMap::infinityColor, tr("Inf"));
     if (statistics.nan > 0)
         addSwatch(ColorMap::nanColor, tr("NaN"));
-    if (!statistics.finite)
+    if (!preview_.colorRange())
         return;
     for (int y = 0; y < bar.height(); ++y)
         painter.fillRect(QRectF(bar.left(), bar.top() + y, bar.width(), 1),
                          QColor(colors_(std::lerp(colors_.high(), colors_.low(), y / bar.height()))));
     const PlotScale scale{colors_.low(), colors_.high(), 0, 1, false};
-    for (const double share : {0.0, 0.5, 1.0})
-        label(std::lerp(bar.top(), bar.bottom() - line, share),
-              scale.label(std::lerp(colors_.high(), colors_.low(), share)));
+    const auto& values = statistics.finite;
+    const QStringList signs{values && values->max > scale.high ? "≥" : "", "",
+                            values && values->min < scale.low ? "≤" : ""};
+    for (int i = 0; i < signs.size(); ++i)
+        label(std::lerp(bar.top(), bar.bottom() - line, i / 2.0),
+              signs[i] + scale.label(std::lerp(scale.high, scale.low, i / 2.0)));
 }
 
-void Heatmap::paintEvent(QPaintEvent* /*event*/) {
-    QPainter painter(this);
-    painter.fillRect(rect(), palette().base());
+void Heatmap::paint(QPainter& painter) const {
+    if (!preview_.tensor())
+        return;
     if (image_.isNull() || view_.isEmpty()) {
         const QString waiting = wholeMatrix().isEmpty() ? tr("It has no elements.") : tr("Reading…");
-        painter.setPen(toneColor(Tone::Faint, palette()));
-        painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap,
-                         preview_.problem().isEmpty() ? waiting : preview_.problem());
-        return;
+        return paintMessage(painter, preview_.problem().isEmpty() ? waiting : preview_.problem());
     }
-    paintAxes(painter);
-    paintColorBar(painter);
-    painter.setClipRect(area());
     painter.drawImage(pixelsOf(tile_.region), image_);
     paintValues(painter);
+    maskOutside(painter, area());
+    paintAxes(painter);
+    paintColorBar(painter);
+}
+
+void Heatmap::paintOverlay(QPainter& painter) const {
+    const QString text = readout();
+    if (text.isEmpty())
+        return;
+    QRectF box(*pointer_ + QPointF(14, 14), QSizeF(fontMetrics().size(0, text)) + QSizeF(12, 6));
+    box.moveTo(std::max(0.0, std::min(box.left(), width() - box.width() - 1)),
+               std::min(box.top(), height() - box.height() - 1));
+    painter.setPen(withAlpha(palette().text().color(), 0.3));
+    painter.setBrush(palette().base());
+    painter.drawRect(box);
+    painter.setPen(palette().text().color());
+    painter.drawText(box, Qt::AlignCenter, text);
 }
 
 } // namespace cairn

@@ -2,28 +2,27 @@
 
 #include "model/tensor_preview.h"
 #include "views/color_map.h"
+#include "views/plot.h"
 
 #include <QImage>
-#include <QWidget>
 
 namespace cairn {
 
-/// One slice of a tensor as colours. The wheel and +/- zoom, dragging and arrows pan, and F or a double click fits.
-class Heatmap : public QWidget {
-    Q_OBJECT
-
+/// One plane of a tensor as colours. The wheel and +/- zoom, dragging and arrows pan, and F or a double click fits.
+class Heatmap : public Plot {
 public:
-    explicit Heatmap(TensorPreview& preview);
+    Heatmap(TensorPreview& preview, const QString& name);
 
     /// The cells on show.
     const Tile& tile() const { return tile_; }
-
-Q_SIGNALS:
-    /// The index and value under the pointer; empty when it leaves.
-    void hovered(const QString& text);
+    const ColorMap& colors() const { return colors_; }
+    /// The index and value under the pointer, if it is on a cell.
+    QString readout() const;
 
 protected:
-    void paintEvent(QPaintEvent* event) override;
+    void paint(QPainter& painter) const override;
+    void paintOverlay(QPainter& painter) const override;
+    void showEvent(QShowEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
@@ -51,6 +50,7 @@ private:
     QImage image_;
     ColorMap colors_;
     QPointF grabbedCell_;
+    std::optional<QPointF> pointer_;
 };
 
 } // namespace cairn

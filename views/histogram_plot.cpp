@@ -2,7 +2,6 @@
 
 #include "core/io/display.h"
 #include "model/qt_text.h"
-#include "views/item_view.h"
 #include "views/theme.h"
 
 #include <QMouseEvent>
@@ -13,13 +12,12 @@
 
 namespace cairn {
 
-HistogramPlot::HistogramPlot() {
-    setName(*this, tr("Histogram"));
-    setMouseTracking(true);
-    setFixedHeight(6 * fontMetrics().height());
+HistogramPlot::HistogramPlot() : Plot(tr("Histogram")) {
+    setFixedHeight(5 * fontMetrics().height());
 }
 
-void HistogramPlot::setHistogram(Histogram histogram) {
+void HistogramPlot::setHistogram(Histogram histogram, std::vector<double> quantiles) {
+    quantiles_ = std::move(quantiles);
     histogram_ = std::move(histogram);
     update();
 }
@@ -38,9 +36,7 @@ PlotScale HistogramPlot::valueScale() const {
     return {histogram_.low, histogram_.high, area().left(), area().right(), false};
 }
 
-void HistogramPlot::paintEvent(QPaintEvent* /*event*/) {
-    QPainter painter(this);
-    painter.fillRect(rect(), palette().base());
+void HistogramPlot::paint(QPainter& painter) const {
     if (histogram_.counts.empty())
         return;
     const QRectF bounds = area();
@@ -61,9 +57,9 @@ void HistogramPlot::paintEvent(QPaintEvent* /*event*/) {
         painter.fillRect(QRectF(QPointF(left, top), QPointF(std::max(right, left + 1), bounds.bottom())),
                          seriesColor(0, palette()));
     }
-    for (const double fraction : {0.25, 0.5, 0.75}) {
-        const double pixel = std::round(x.toPixel(histogram_.quantile(fraction))) + 0.5;
-        painter.setPen(QPen(seriesColor(1, palette()), 1, fraction == 0.5 ? Qt::SolidLine : Qt::DashLine));
+    for (std::size_t i = 0; i < quantiles_.size(); ++i) {
+        const double pixel = std::round(x.toPixel(quantiles_[i])) + 0.5;
+        painter.setPen(QPen(seriesColor(1, palette()), 1, i == quantiles_.size() / 2 ? Qt::SolidLine : Qt::DashLine));
         painter.drawLine(QLineF(pixel, bounds.top(), pixel, bounds.bottom()));
     }
 }
@@ -73,11 +69,9 @@ void HistogramPlot::mouseMoveEvent(QMouseEvent* event) {
     QString text;
     if (share >= 0 && share < 1 && !histogram_.counts.empty()) {
         const auto bin = static_cast<std::size_t>(share * static_cast<double>(histogram_.counts.size()));
-        const auto quartile = [&](double fraction) { return valueScale().label(histogram_.quantile(fraction)); };
-        text = tr("%1 from %2 to %3\nQuartiles: about %4, %5 and %6")
+        text = tr("%1 from %2 to %3")
                    .arg(toQt(formatCount(static_cast<std::size_t>(histogram_.counts[bin]), "value")),
-                        valueScale().label(histogram_.edge(bin)), valueScale().label(histogram_.edge(bin + 1)),
-                        quartile(0.25), quartile(0.5), quartile(0.75));
+                        valueScale().label(histogram_.edge(bin)), valueScale().label(histogram_.edge(bin + 1)));
     }
     QToolTip::showText(event->globalPosition().toPoint(), plainTooltip(text), this);
 }

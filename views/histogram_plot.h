@@ -1,23 +1,22 @@
 #pragma once
 
 #include "core/analysis/histogram.h"
+#include "views/plot.h"
 #include "views/plot_scale.h"
-
-#include <QWidget>
 
 namespace cairn {
 
-/// A tensor's distribution, with its quartiles marked.
-class HistogramPlot : public QWidget {
+/// A tensor's distribution, with some quantiles marked.
+class HistogramPlot : public Plot {
 public:
     HistogramPlot();
 
-    void setHistogram(Histogram histogram);
+    void setHistogram(Histogram histogram, std::vector<double> quantiles);
     void setLogarithmic(bool logarithmic);
     const Histogram& histogram() const { return histogram_; }
 
 protected:
-    void paintEvent(QPaintEvent* event) override;
+    void paint(QPainter& painter) const override;
     void mouseMoveEvent(QMouseEvent* event) override;
 
 private:
@@ -25,6 +24,7 @@ private:
     PlotScale valueScale() const;
 
     Histogram histogram_;
+    std::vector<double> quantiles_;
     bool isLogarithmic_ = false;
 };
 

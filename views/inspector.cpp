@@ -8,12 +8,14 @@
 #include "views/theme.h"
 
 #include <QBoxLayout>
-#include <QHeaderView>
+#include <QCheckBox>
 #include <QLabel>
 #include <QLineEdit>
 
 namespace cairn {
 namespace {
+
+constexpr std::size_t mostOpenTensors = 400;
 
 void showLines(QLabel& label, const std::vector<std::string>& lines) {
     QStringList texts;
@@ -28,12 +30,13 @@ void showLines(QLabel& label, const std::vector<std::string>& lines) {
 } // namespace
 
 Inspector::Inspector(Inspection& inspection)
-    : inspection_(inspection), sortedTensors_(inspection.tensors, TensorModel::MinColumn),
+    : inspection_(inspection), sortedTensors_(inspection.tensors, TensorModel::ElementsColumn),
       title_(plainLabel("inspector title")), facts_(plainLabel("inspector facts")),
-      problem_(plainLabel("inspector problem")), notes_(plainLabel("inspector notes")), sections_(new SectionBar),
+      problem_(plainLabel("inspector problem")), notes_(plainLabel("inspector notes")),
+      sections_(new SectionBar(tr("Size by section"), false)),
       overview_(new ItemView(inspection.overview, tr("Overview"))),
       tensorFilter_(filterEdit(tr("Filter tensors"), sortedTensors_)),
-      tensors_(new ItemView(sortedTensors_, tr("Tensors"))),
+      tensors_(new ItemView(sortedTensors_, tr("Tensors"), ItemView::Keys::Names)),
       bestK_(new ItemView(inspection.bestK, tr("Best-k record"))), raw_(new ItemView(inspection.raw, tr("Raw tree"))) {
     setName(*this, tr("Inspector"));
     setDocumentMode(true);
@@ -44,26 +47,30 @@ Inspector::Inspector(Inspection& inspection)
     addTab(raw_, tr("Raw"));
 
     connect(&inspection, &Inspection::changed, this, &Inspector::showInspection);
+    connect(&inspection, &Inspection::updated, this, &Inspector::showHeading);
     connect(this, &QTabWidget::currentChanged, this, &Inspector::readStatisticsIfVisible);
-    connect(&inspection.tensors.lane(), &JobLane::busyChanged, this,
-            [this] { tensors_->fitColumns(tensors_->width() * 2 / 5); });
+    connect(&inspection.tensors.lane(), &JobLane::busyChanged, this, &Inspector::fitTensors);
     connect(bestK_, &ItemView::activated, this, [this] { Q_EMIT checkpointChosen(bestK_->currentKey()); });
-    const auto chooseTensor = [this](const QModelIndex& index) {
-        if (!index.isValid())
+    const auto choose = [this](const QModelIndex& index) {
+        const TensorHandle tensor = inspection_.tensors.tensorAt(sortedTensors_.mapToSource(index));
+        if (!tensor)
             return;
-        const TensorHandle tensor = inspection_.tensors.tensorAt(sortedTensors_.mapToSource(index).row());
         tensorName_ = tensor.named.name;
         Q_EMIT tensorChosen(tensor, !isRestoring_);
     };
-    tensors_->onCurrentRow(this, chooseTensor);
-    connect(tensors_, &ItemView::clicked, this, chooseTensor);
+    tensors_->onCurrentRow(this, choose);
+    connect(tensors_, &ItemView::clicked, this, choose);
     showInspection();
 }
 
+Inspector::~Inspector() {
+    // It refers to this object's model, which would otherwise go first.
+    disconnect(this, &QTabWidget::currentChanged, this, nullptr);
+    delete tensors_;
+}
+
 QWidget* Inspector::makeOverview() {
-    QFont bold = title_->font();
-    bold.setBold(true);
-    title_->setFont(bold);
+    setBold(*title_);
     setTone(*problem_, Tone::Bad);
     setTone(*notes_, Tone::Faint);
     overview_->setHeaderHidden(true);
@@ -75,26 +82,38 @@ QWidget* Inspector::makeOverview() {
     for (QWidget* widget : std::initializer_list<QWidget*>{title_, facts_, problem_, notes_, sections_})
         heading->addWidget(widget);
     auto* page = new QWidget;
-    auto* layout = new QVBoxLayout(page);
-    layout->setContentsMargins({});
-    layout->setSpacing(0);
+    QBoxLayout* layout = panelLayout(*page);
     layout->addLayout(heading);
     layout->addWidget(overview_, 1);
     return page;
 }
 
 QWidget* Inspector::makeTensors() {
-    tensors_->makeSortableTable();
-    // The statistics come first, since the pane is narrow.
-    for (const int column : {TensorModel::TypeColumn, TensorModel::FileColumn})
-        tensors_->header()->moveSection(tensors_->header()->visualIndex(column), TensorModel::ColumnCount - 1);
+    tensors_->makeSortable(false);
+    tensors_->keepPlaceOnReset();
+    tensors_->setIndentation(12);
+    QCheckBox* grouped = optionBox(tr("By module"), true);
+    grouped->setToolTip(tr("Untick it to sort all the tensors together"));
+    connect(grouped, &QCheckBox::toggled, this, [this](bool isGrouped) {
+        inspection_.tensors.setGrouped(isGrouped);
+        tensors_->setRootIsDecorated(isGrouped);
+        showTensors();
+    });
+    connect(tensorFilter_, &QLineEdit::textChanged, tensors_, &ItemView::expandAll);
     auto* page = new QWidget;
-    auto* layout = new QVBoxLayout(page);
-    layout->setContentsMargins(0, 4, 0, 0);
-    layout->setSpacing(4);
-    layout->addWidget(tensorFilter_);
+    QBoxLayout* layout = panelLayout(*page);
+    layout->addLayout(controlRow({tensorFilter_, grouped}, tensorFilter_));
     layout->addWidget(tensors_, 1);
     return page;
+}
+
+void Inspector::addTensorActions(const QList<QAction*>& actions) {
+    tensors_->addActions(actions);
+}
+
+void Inspector::chooseTensor(const std::string& name) {
+    tensorName_ = name;
+    restoreTensor();
 }
 
 bool Inspector::focusFilter() {
@@ -140,22 +159,39 @@ void Inspector::showInspection() {
         inspection_.raw.fetchMore(inspection_.raw.index(0, 0));
         raw_->expand(inspection_.raw.index(0, 0));
     }
-    tensors_->setColumnHidden(TensorModel::FileColumn, details == nullptr || details->contents.parts.size() < 2);
-    for (ItemView* view : {overview_, tensors_, bestK_, raw_})
-        view->fitColumns(width() * (view == overview_ || view == raw_ ? 5 : 6) / 10);
-    restoreTensor();
+    tensors_->columns().setNeeded(TensorModel::FileColumn, details != nullptr && details->contents.parts.size() > 1);
+    for (ItemView* view : {overview_, bestK_, raw_})
+        view->fitColumns(width() * (view == bestK_ ? 6 : 5) / 10);
+    showTensors();
     readStatisticsIfVisible();
+}
+
+/// At first the weights are open, and of a large model only their top.
+void Inspector::showTensors() {
+    const int depth = inspection_.tensors.tensorCount() > mostOpenTensors ? 1 : -1;
+    for (int row = 0; !tensors_->keptExpansion() && row < sortedTensors_.rowCount(); ++row) {
+        const QModelIndex module = sortedTensors_.index(row, 0);
+        if (sortedTensors_.hasChildren(module) && inspection_.tensors.holdsWeights(sortedTensors_.mapToSource(module)))
+            tensors_->expandRecursively(module, depth);
+    }
+    restoreTensor();
+    fitTensors();
+}
+
+void Inspector::fitTensors() {
+    tensors_->fitColumns(std::max(190, width() * 2 / 5));
 }
 
 /// Stepping through checkpoints keeps the same tensor on show.
 void Inspector::restoreTensor() {
-    const int row = inspection_.tensors.rowCount() == 1 ? 0 : inspection_.tensors.rowOf(tensorName_);
-    const QModelIndex index = sortedTensors_.mapFromSource(inspection_.tensors.index(row, 0));
-    isRestoring_ = true;
-    tensors_->setCurrentIndex(index);
-    isRestoring_ = false;
-    if (!index.isValid())
-        Q_EMIT tensorChosen(row < 0 ? TensorHandle() : inspection_.tensors.tensorAt(row), false);
+    const QModelIndex source = inspection_.tensors.find(tensorName_);
+    if (const QModelIndex index = sortedTensors_.mapFromSource(source);
+        index != tensors_->currentIndex().siblingAtColumn(0)) {
+        isRestoring_ = true;
+        tensors_->selectRow(index);
+        isRestoring_ = false;
+    }
+    Q_EMIT tensorChosen(inspection_.tensors.tensorAt(source), false);
 }
 
 /// Statistics read the whole checkpoint, so they wait until someone looks.

@@ -21,9 +21,14 @@ public:
     enum Tab : std::uint8_t { OverviewTab, TensorsTab, BestKTab, RawTab };
 
     explicit Inspector(Inspection& inspection);
+    ~Inspector() override;
 
     /// Returns false where the current tab has no filter.
     bool focusFilter();
+    /// In this checkpoint and those that follow.
+    void chooseTensor(const std::string& name);
+    /// For the context menu of the tensors.
+    void addTensorActions(const QList<QAction*>& actions);
 
 Q_SIGNALS:
     /// Empty when the checkpoint has none to show. `byUser` is false where it follows a change of checkpoint.
@@ -35,6 +40,8 @@ private:
     QWidget* makeTensors();
     void showInspection();
     void showHeading();
+    void showTensors();
+    void fitTensors();
     void restoreTensor();
     void readStatisticsIfVisible();
 

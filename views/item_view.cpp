@@ -1,22 +1,36 @@
 #include "views/item_view.h"
 
-#include "model/sort_filter_model.h"
+#include "model/table_text.h"
 #include "views/cell_delegate.h"
+#include "views/desktop.h"
 #include "views/theme.h"
 
-#include <QClipboard>
 #include <QFile>
-#include <QGuiApplication>
 #include <QHeaderView>
 #include <QKeyEvent>
-#include <QLabel>
-#include <QLineEdit>
 #include <QMenu>
 #include <QPainter>
+#include <QScrollBar>
 
 namespace cairn {
+namespace {
 
-ItemView::ItemView(QAbstractItemModel& model, const QString& name) {
+QByteArray keyOf(const QModelIndex& index) {
+    return index.data(KeyRole).toByteArray();
+}
+
+/// `visit` returns whether to go on to the rows below the one that it is given.
+template <class Visit>
+void forEachRow(const QAbstractItemModel& model, const QModelIndex& parent, const Visit& visit) {
+    for (int row = 0, count = model.rowCount(parent); row < count; ++row) {
+        if (const QModelIndex index = model.index(row, 0, parent); visit(index))
+            forEachRow(model, index, visit);
+    }
+}
+
+} // namespace
+
+ItemView::ItemView(QAbstractItemModel& model, const QString& name, Keys keys) : keys_(keys), columns_(*this) {
     setName(*this, name);
     QTreeView::setModel(&model);
     setItemDelegate(new CellDelegate(this));
@@ -29,8 +43,9 @@ ItemView::ItemView(QAbstractItemModel& model, const QString& name) {
     header()->setResizeContentsPrecision(100);
 }
 
-void ItemView::makeSortableTable() {
-    setRootIsDecorated(false);
+void ItemView::makeSortable(bool isFlat) {
+    setRootIsDecorated(!isFlat);
+    setItemsExpandable(!isFlat);
     setAlternatingRowColors(true);
     header()->setStretchLastSection(false);
     header()->setSortIndicator(-1, Qt::AscendingOrder);
@@ -38,25 +53,119 @@ void ItemView::makeSortableTable() {
     setSortingEnabled(true);
 }
 
+void ItemView::wrapRows() {
+    setUniformRowHeights(false);
+    setWordWrap(true);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    connect(header(), &QHeaderView::sectionResized, this, [this] { scheduleDelayedItemsLayout(); });
+}
+
+void ItemView::keepPlaceOnReset() {
+    connect(model(), &QAbstractItemModel::modelAboutToBeReset, this, &ItemView::notePlace);
+    connect(model(), &QAbstractItemModel::modelReset, this, &ItemView::restorePlace);
+}
+
+void ItemView::notePlace() {
+    isResetting_ = true;
+    place_ = {keyOf(currentIndex()), verticalScrollBar()->value() > 0 ? keyOf(indexAt({1, 1})) : QByteArray()};
+    for (const QModelIndex& row : selectedRows())
+        place_.selected << keyOf(row);
+    if (itemsExpandable()) {
+        forEachRow(*model(), {}, [this](const QModelIndex& row) {
+            if (isExpanded(row))
+                place_.expanded << keyOf(row);
+            return isExpanded(row);
+        });
+    }
+}
+
+void ItemView::restorePlace() {
+    const Place place = std::exchange(place_, {});
+    QModelIndex current;
+    QModelIndex top;
+    QItemSelection selection;
+    keptExpansion_ = false;
+    if (!place.current.isEmpty() || !place.top.isEmpty() || !place.expanded.isEmpty()) {
+        scheduleDelayedItemsLayout();
+        forEachRow(*model(), {}, [&](const QModelIndex& row) {
+            const QByteArray key = keyOf(row);
+            current = !key.isEmpty() && key == place.current ? row : current;
+            top = !key.isEmpty() && key == place.top ? row : top;
+            if (place.selected.contains(key))
+                selection.select(row, row);
+            if (place.expanded.contains(key)) {
+                expand(row);
+                keptExpansion_ = true;
+            }
+            return itemsExpandable();
+        });
+    }
+    const int sideways = horizontalScrollBar()->value();
+    setAutoScroll(false);
+    selectionModel()->setCurrentIndex(current, QItemSelectionModel::NoUpdate);
+    selectionModel()->select(selection, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+    setAutoScroll(true);
+    if (top.isValid())
+        scrollTo(top.siblingAtColumn(columns_.shown().value(0)), PositionAtTop);
+    horizontalScrollBar()->setValue(sideways);
+    isResetting_ = false;
+}
+
 void ItemView::setEmptyText(const QString& text) {
     emptyText_ = text;
     viewport()->update();
 }
 
-void ItemView::fitColumns(int widest) {
-    for (int column = 0; column < header()->count(); ++column) {
+void ItemView::fitColumns(int widest, const QMap<int, int>& exceptions) {
+    columns_.apply([this, widest, exceptions](int column) {
         // Headers ask for room for a sort arrow, which costs a narrow table whole columns.
-        const int title = fontMetrics().horizontalAdvance(model()->headerData(column, Qt::Horizontal).toString()) + 18;
-        setColumnWidth(column, std::min(widest, std::max(sizeHintForColumn(column), title)));
-    }
+        const int title = fontMetrics().horizontalAdvance(model()->headerData(column, Qt::Horizontal).toString()) +
+                          (isSortingEnabled() && header()->sortIndicatorSection() == column ? 32 : 18);
+        return std::min(exceptions.value(column, widest), std::max(sizeHintForColumn(column), title));
+    });
 }
 
 std::string ItemView::currentKey() const {
-    return currentIndex().data(KeyRole).toByteArray().toStdString();
+    return keyOf(currentIndex()).toStdString();
+}
+
+QModelIndex ItemView::findKey(const std::string& key) const {
+    if (key.empty() || model()->rowCount() == 0)
+        return {};
+    return model()
+        ->match(model()->index(0, 0), KeyRole, QByteArray::fromStdString(key), 1, Qt::MatchExactly | Qt::MatchRecursive)
+        .value(0);
+}
+
+QModelIndexList ItemView::selectedRows() const {
+    QModelIndexList rows;
+    for (const QItemSelectionRange& range : selectionModel()->selection()) {
+        for (int row = range.top(); row <= range.bottom(); ++row)
+            rows << model()->index(row, 0, range.parent());
+    }
+    std::sort(rows.begin(), rows.end());
+    rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+    return rows;
+}
+
+void ItemView::selectRow(const QModelIndex& index) {
+    const int sideways = horizontalScrollBar()->value();
+    const QModelIndex cell = index.siblingAtColumn(columns_.shown().value(0));
+    selectionModel()->setCurrentIndex(cell, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+    scrollTo(cell);
+    horizontalScrollBar()->setValue(sideways);
 }
 
 void ItemView::onCurrentRow(QObject* receiver, const std::function<void(const QModelIndex&)>& action) {
-    connect(selectionModel(), &QItemSelectionModel::currentRowChanged, receiver, action);
+    connect(selectionModel(), &QItemSelectionModel::currentRowChanged, receiver,
+            [this, action](const QModelIndex& index) {
+                if (!isResetting_)
+                    action(index);
+            });
+}
+
+void ItemView::askToExport() {
+    cairn::askToExport(*this, tableAsCsv(*model(), columns_.shown()));
 }
 
 void ItemView::paintEvent(QPaintEvent* event) {
@@ -68,30 +177,15 @@ void ItemView::paintEvent(QPaintEvent* event) {
     }
 }
 
-QString ItemView::currentRowText() const {
-    QStringList cells;
-    for (int column = 0; column < header()->count(); ++column) {
-        QString cell = currentIndex().siblingAtColumn(column).data().toString();
-        // Rows get pasted into spreadsheets.
-        bool isNumber = false;
-        cell.toDouble(&isNumber);
-        if (!isNumber && !cell.isEmpty() && QStringLiteral("=+-@").contains(cell.front()))
-            cell.prepend('\'');
-        if (!isColumnHidden(column))
-            cells << cell;
-    }
-    return cells.join('\t');
-}
-
 void ItemView::keyPressEvent(QKeyEvent* event) {
-    if (event->matches(QKeySequence::Copy) && currentIndex().isValid())
-        QGuiApplication::clipboard()->setText(currentRowText());
+    if (event->matches(QKeySequence::Copy))
+        copyText(rowsAsText(selectedRows(), columns_.shown()));
     else
         QTreeView::keyPressEvent(event);
 }
 
 void ItemView::contextMenuEvent(QContextMenuEvent* event) {
-    if (!currentIndex().isValid())
+    if (model()->rowCount() == 0)
         return;
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
@@ -99,43 +193,18 @@ void ItemView::contextMenuEvent(QContextMenuEvent* event) {
     menu->addSeparator();
     const auto addCopy = [&](const QString& title, const QString& text) {
         if (!text.isEmpty())
-            menu->addAction(title, [text] { QGuiApplication::clipboard()->setText(text); });
+            menu->addAction(title, [text] { copyText(text); });
     };
-    addCopy(tr("Copy &Path"), QFile::decodeName(currentIndex().data(KeyRole).toByteArray()));
+    if (const std::string path = currentKey(); keys_ == Keys::Paths && !path.empty()) {
+        menu->addAction(tr("Show in File &Manager"), [path] { showInFileManager(path); });
+        addCopy(tr("Copy &Path"), QFile::decodeName(keyOf(currentIndex())));
+    }
     addCopy(tr("&Copy Cell"), currentIndex().data().toString());
-    addCopy(tr("Copy &Row"), currentRowText());
+    addCopy(tr("Copy &Rows"), rowsAsText(selectedRows(), columns_.shown()));
+    menu->addAction(tr("E&xport Table as CSV…"), this, &ItemView::askToExport);
+    if (!isHeaderHidden())
+        menu->addAction(tr("C&olumns…"), header(), [this] { Q_EMIT header()->customContextMenuRequested({}); });
     menu->popup(event->globalPos());
-}
-
-QLabel* plainLabel(const QString& name, bool wraps) {
-    auto* label = new QLabel;
-    label->setObjectName(name);
-    label->setTextFormat(Qt::PlainText);
-    label->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    label->setWordWrap(wraps);
-    // Long text from a file must not widen the window.
-    label->setMinimumWidth(1);
-    return label;
-}
-
-void setTone(QLabel& label, Tone tone) {
-    QPalette palette = label.palette();
-    palette.setColor(QPalette::WindowText, toneColor(tone, palette));
-    label.setPalette(palette);
-}
-
-QLineEdit* filterEdit(const QString& name, SortFilterModel& model) {
-    auto* edit = new QLineEdit;
-    setName(*edit, name);
-    edit->setPlaceholderText(name);
-    edit->setClearButtonEnabled(true);
-    QObject::connect(edit, &QLineEdit::textChanged, &model, &SortFilterModel::setFilter);
-    return edit;
-}
-
-void setName(QWidget& widget, const QString& name) {
-    widget.setObjectName(name);
-    widget.setAccessibleName(name);
 }
 
 } // namespace cairn

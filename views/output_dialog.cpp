@@ -1,6 +1,6 @@
 #include "views/output_dialog.h"
 
-#include "views/item_view.h"
+#include "views/widgets.h"
 
 #include <QCheckBox>
 #include <QComboBox>

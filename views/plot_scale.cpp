@@ -39,7 +39,7 @@ bool PlotScale::holds(double value) const {
 
 double PlotScale::toPixel(double value) const {
     const double share = (warp(*this, value) - warp(*this, low)) / (warp(*this, high) - warp(*this, low));
-    return std::lerp(firstPixel, lastPixel, std::isnan(share) ? 0.5 : std::clamp(share, -10.0, 10.0));
+    return std::lerp(firstPixel, lastPixel, std::isnan(share) ? 0.5 : std::clamp(share, -1000.0, 1000.0));
 }
 
 double PlotScale::toValue(double pixel) const {
@@ -80,7 +80,8 @@ void paintHorizontalTicks(QPainter& painter, const QPalette& palette, const QRec
     for (const double tick : x.ticks(spacing)) {
         const double pixel = std::round(x.toPixel(tick)) + 0.5;
         painter.setPen(withAlpha(palette.text().color(), 0.1));
-        painter.drawLine(QLineF(pixel, area.top(), pixel, area.bottom()));
+        if (x.hasGrid)
+            painter.drawLine(QLineF(pixel, area.top(), pixel, area.bottom()));
         painter.setPen(toneColor(Tone::Faint, palette));
         painter.drawText(QRectF(pixel - 60, area.bottom() + 3, 120, 30), Qt::AlignHCenter | Qt::AlignTop,
                          x.label(tick));
@@ -92,7 +93,8 @@ void paintVerticalTicks(QPainter& painter, const QPalette& palette, const QRectF
     for (const double tick : y.ticks(spacing)) {
         const double pixel = std::round(y.toPixel(tick)) + 0.5;
         painter.setPen(withAlpha(palette.text().color(), 0.1));
-        painter.drawLine(QLineF(area.left(), pixel, area.right(), pixel));
+        if (y.hasGrid)
+            painter.drawLine(QLineF(area.left(), pixel, area.right(), pixel));
         painter.setPen(toneColor(Tone::Faint, palette));
         painter.drawText(QRectF(0, pixel - 15, area.left() - 6, 30), Qt::AlignRight | Qt::AlignVCenter, y.label(tick));
     }

@@ -17,6 +17,7 @@ struct PlotScale {
     double firstPixel = 0;
     double lastPixel = 1;
     bool isLogarithmic = false;
+    bool hasGrid = true;
 
     /// Whether the value has a place: it is finite, and positive on a logarithmic scale.
     bool holds(double value) const;

@@ -21,15 +21,15 @@ PruneDialog::PruneDialog(const std::string& folder, std::vector<std::string> met
       mode_(new QComboBox), slims_(new QCheckBox(tr("Only drop optimizer state"))),
       removesDamaged_(new QCheckBox(tr("Let damaged ones go"))),
       isPermanent_(new QCheckBox(tr("Permanently, with no trash and no undo"))),
-      table_(new ItemView(model_, tr("Plan"))), plot_(new CurvePlot), warnings_(plainLabel("plan warnings")),
-      summary_(plainLabel("plan summary")) {
+      table_(new ItemView(model_, tr("Plan"))), plot_(new CurvePlot(tr("Plan curves"))),
+      warnings_(plainLabel("plan warnings")), summary_(plainLabel("plan summary")) {
     setWindowTitle(tr("Prune %1").arg(toQt(fileName(folder)).remove('*')));
     setAttribute(Qt::WA_DeleteOnClose);
     resize(1040, 660);
     table_->setRootIsDecorated(false);
     table_->setAlternatingRowColors(true);
     table_->setTextElideMode(Qt::ElideRight);
-    setName(*plot_, tr("Plan curves"));
+    plot_->setEmptyText(tr("These runs have no scores to draw."));
     setTone(*warnings_, Tone::Bad);
     auto* splitter = new QSplitter(Qt::Vertical);
     splitter->addWidget(table_);
@@ -161,9 +161,8 @@ void PruneDialog::showPlan() {
                        (warnings.size() > 3 ? tr("\nand %1 more").arg(warnings.size() - 3) : ""));
     warnings_->setToolTip(plainTooltip(warnings.mid(0, 40).join('\n')));
     warnings_->setVisible(!warnings.isEmpty());
-    table_->setColumnHidden(PruneModel::RunColumn, plan->runs.size() < 2);
-    table_->fitColumns(240);
-    table_->setColumnWidth(PruneModel::RunColumn, std::min(table_->columnWidth(PruneModel::RunColumn), 140));
+    table_->columns().setNeeded(PruneModel::RunColumn, plan->runs.size() > 1);
+    table_->fitColumns(240, {{PruneModel::RunColumn, 140}});
     showCurves();
 }
 

@@ -4,16 +4,15 @@
 
 #include <QWidget>
 
-#include <array>
-
 namespace cairn {
 
-/// A checkpoint's size, split into weights, optimizer state, EMA and the rest.
+/// A size, split into weights, optimizer state, EMA and the rest.
 class SectionBar : public QWidget {
 public:
-    SectionBar();
+    /// A wide bar has its key on one line, and a narrow one on two.
+    SectionBar(const QString& name, bool isWide);
 
-    void setBytes(const std::array<std::uint64_t, sectionCount>& bytes);
+    void setBytes(const SectionBytes& bytes);
 
 protected:
     void paintEvent(QPaintEvent* event) override;
@@ -21,7 +20,8 @@ protected:
 private:
     QString labelOf(std::size_t section) const;
 
-    std::array<std::uint64_t, sectionCount> bytes_{};
+    SectionBytes bytes_{};
+    int entriesPerLine_;
 };
 
 } // namespace cairn

@@ -1,5 +1,6 @@
 #include "views/start_page.h"
 
+#include "core/io/path.h"
 #include "views/item_view.h"
 #include "views/theme.h"
 
@@ -10,7 +11,8 @@
 
 namespace cairn {
 
-StartPage::StartPage(QAction& openFolder, QAction& openSamples) {
+StartPage::StartPage(QAction& openFolder, QAction& openSamples, const std::vector<std::string>& recentPaths)
+    : recent_({tr("Recent"), {}}), list_(new ItemView(recent_, tr("Recent folders"))) {
     auto* icon = new QLabel;
     icon->setPixmap(applicationIcon().pixmap(96));
     auto* title = new QLabel(tr("Cairn"));
@@ -24,8 +26,7 @@ StartPage::StartPage(QAction& openFolder, QAction& openSamples) {
     auto* buttons = new QHBoxLayout;
     buttons->addStretch();
     for (QAction* action : {&openFolder, &openSamples}) {
-        auto* button = new QPushButton(action->iconText());
-        setName(*button, action->iconText());
+        QPushButton* button = namedButton(action->iconText());
         button->setAutoDefault(true);
         connect(button, &QPushButton::clicked, action, &QAction::trigger);
         buttons->addWidget(button);
@@ -40,7 +41,30 @@ StartPage::StartPage(QAction& openFolder, QAction& openSamples) {
     for (QLabel* label : {icon, title, hint})
         layout->addWidget(label, 0, Qt::AlignHCenter);
     layout->addLayout(buttons);
+    layout->addWidget(makeRecent(recentPaths), 0, Qt::AlignHCenter);
+    list_->setHidden(recentPaths.empty());
     layout->addStretch(3);
+}
+
+StartPage::~StartPage() {
+    // It refers to this object's model, which would otherwise go first.
+    delete list_;
+}
+
+QWidget* StartPage::makeRecent(const std::vector<std::string>& paths) {
+    Outline outline;
+    for (const std::string& path : paths)
+        outline.push_back(
+            textRow({fileName(path), parentPath(path)}, Tone::Normal, path).with(ToneRole, toVariant(Tone::Faint)));
+    recent_.setOutline(std::move(outline));
+    list_->setRootIsDecorated(false);
+    list_->setFrameShape(QFrame::StyledPanel);
+    list_->fitColumns(260);
+    list_->setFixedSize(600, (fontMetrics().height() + 8) * static_cast<int>(paths.size() + 1) + 8);
+    list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    for (const auto signal : {&ItemView::clicked, &ItemView::activated})
+        connect(list_, signal, this, [this] { Q_EMIT pathChosen(list_->currentKey()); });
+    return list_;
 }
 
 } // namespace cairn

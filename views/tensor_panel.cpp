@@ -2,121 +2,115 @@
 
 #include "core/io/display.h"
 #include "model/qt_text.h"
-#include "views/cell_delegate.h"
+#include "views/axis_picker.h"
+#include "views/grid_view.h"
 #include "views/heatmap.h"
 #include "views/histogram_plot.h"
-#include "views/item_view.h"
+#include "views/profile_view.h"
+#include "views/widgets.h"
 
 #include <QBoxLayout>
 #include <QCheckBox>
-#include <QComboBox>
 #include <QHeaderView>
 #include <QLabel>
-#include <QSpinBox>
+#include <QPushButton>
 #include <QStackedWidget>
 #include <QTabBar>
-#include <QTableView>
 
 namespace cairn {
 namespace {
 
-QString describe(const Statistics& statistics) {
-    QStringList parts;
-    // Joined by no-break spaces, so that a line never ends between a name and its number.
-    const auto add = [&](const QString& name, const std::string& value) { parts << name + QChar::Nbsp + toQt(value); };
-    if (const auto& finite = statistics.finite) {
-        add(QObject::tr("min"), formatNumber(finite->min, 4));
-        add(QObject::tr("max"), formatNumber(finite->max, 4));
-        add(QObject::tr("mean"), formatNumber(finite->mean, 4));
-        add(QObject::tr("std"), formatNumber(finite->std, 4));
-    }
-    add(QObject::tr("NaN"), formatCount(statistics.nan));
-    add(QObject::tr("Inf"), formatCount(statistics.inf));
-    add(QObject::tr("zeros"), formatCount(statistics.zeros));
-    return parts.join("     ");
+/// Joined by a no-break space, so that a line never ends between a name and its number.
+QString figure(const QString& name, const std::string& value) {
+    return name + QChar::Nbsp + toQt(value);
 }
 
-QTableView* makeValueGrid(ValueGridModel& values) {
-    auto* grid = new QTableView;
-    setName(*grid, QObject::tr("Values"));
-    grid->setModel(&values);
-    grid->setItemDelegate(new CellDelegate(grid));
-    grid->setFrameShape(QFrame::NoFrame);
-    grid->setTabKeyNavigation(false);
-    grid->horizontalHeader()->setDefaultSectionSize(grid->fontMetrics().horizontalAdvance("-0.0000e-000") + 8);
-    grid->verticalHeader()->setDefaultSectionSize(grid->fontMetrics().height() + 6);
-    return grid;
+QString describe(const Statistics& statistics) {
+    QStringList parts;
+    if (const auto& finite = statistics.finite)
+        parts = {figure(QObject::tr("min"), formatNumber(finite->min, 4)),
+                 figure(QObject::tr("max"), formatNumber(finite->max, 4)),
+                 figure(QObject::tr("mean"), formatNumber(finite->mean, 4)),
+                 figure(QObject::tr("std"), formatNumber(finite->std, 4))};
+    parts << figure(QObject::tr("NaN"), formatCount(statistics.nan))
+          << figure(QObject::tr("Inf"), formatCount(statistics.inf))
+          << figure(QObject::tr("zeros"), formatCount(statistics.zeros));
+    return parts.join("    ");
 }
 
 } // namespace
 
 TensorPanel::TensorPanel(TensorPreview& preview)
-    : preview_(preview), pages_(new QStackedWidget), title_(plainLabel("tensor title", false)),
-      summary_(plainLabel("tensor summary")), readout_(plainLabel("tensor readout", false)), folding_(new QComboBox),
-      slice_(new QSpinBox), histogram_(new HistogramPlot) {
+    : preview_(preview), pages_(new QStackedWidget), title_(elidedLabel("tensor title")),
+      summary_(plainLabel("tensor summary")), quantiles_(elidedLabel("tensor quantiles")),
+      fitColors_(namedButton(tr("Fit Colours"))), histogram_(new HistogramPlot) {
     QLabel* hint = plainLabel("tensor hint");
-    hint->setText(tr("Choose a tensor in the inspector's Tensors tab."));
+    hint->setText(tr("Choose a tensor in the inspector's Tensors tab (Ctrl+2)."));
     hint->setAlignment(Qt::AlignCenter);
     setTone(*hint, Tone::Faint);
     pages_->addWidget(hint);
     pages_->addWidget(makeContent());
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->addWidget(pages_);
+    panelLayout(*this)->addWidget(pages_);
 
-    connect(&preview, &TensorPreview::matrixChanged, this, &TensorPanel::showMatrix);
+    connect(&preview, &TensorPreview::matrixChanged, this, &TensorPanel::showTitle);
     connect(&preview, &TensorPreview::summaryChanged, this, &TensorPanel::showSummary);
-    connect(folding_, &QComboBox::activated, this,
-            [this](int index) { preview_.setFolding(static_cast<Folding>(index)); });
-    connect(slice_, &QSpinBox::valueChanged, &preview, &TensorPreview::setSlice);
 }
 
 QWidget* TensorPanel::makeContent() {
-    QFont bold = title_->font();
-    bold.setBold(true);
-    title_->setFont(bold);
-    auto* heatmap = new Heatmap(preview_);
+    setBold(*title_);
+    fitColors_->setToolTip(tr("The colours are those of an earlier checkpoint. Fit them to this one (N)."));
+    auto* heatmap = new Heatmap(preview_, tr("Heatmap"));
+    auto* grid = new GridView(preview_.values(), tr("Values"));
+    grid->horizontalHeader()->setDefaultSectionSize(fontMetrics().horizontalAdvance("-0.0000e-000") + 8);
     auto* views = new QStackedWidget;
-    views->addWidget(heatmap);
-    views->addWidget(makeValueGrid(preview_.values()));
     auto* tabs = new QTabBar;
     setName(*tabs, tr("Tensor view"));
-    tabs->addTab(tr("Heatmap"));
-    tabs->addTab(tr("Values"));
     tabs->setDrawBase(false);
-    setName(*folding_, tr("Folding"));
-    folding_->addItems({tr("First × rest"), tr("Last two")});
-    folding_->setToolTip(tr("Which dimensions make the rows and columns"));
-    setName(*slice_, tr("Slice"));
-    slice_->setPrefix(tr("Slice "));
-    auto* logarithmic = new QCheckBox(tr("Log counts"));
-    connect(tabs, &QTabBar::currentChanged, views, &QStackedWidget::setCurrentIndex);
-    connect(heatmap, &Heatmap::hovered, readout_, &QLabel::setText);
-    connect(logarithmic, &QCheckBox::toggled, histogram_, &HistogramPlot::setLogarithmic);
+    for (const auto& [name, view] : {std::pair<QString, QWidget*>{tr("Heatmap"), heatmap},
+                                     {tr("Values"), grid},
+                                     {tr("Channels"), new ProfileView(preview_, false)},
+                                     {tr("Singular values"), new ProfileView(preview_, true)}}) {
+        tabs->addTab(name);
+        views->addWidget(view);
+    }
+    QWidget* distribution = makeDistribution();
+    connect(tabs, &QTabBar::currentChanged, this, [views, distribution](int tab) {
+        views->setCurrentIndex(tab);
+        distribution->setVisible(tab < 2);
+    });
+    connect(fitColors_, &QPushButton::clicked, &preview_, &TensorPreview::fitColors);
 
-    auto* controls = new QHBoxLayout;
-    controls->setSpacing(8);
-    for (QWidget* control : std::initializer_list<QWidget*>{tabs, folding_, slice_})
-        controls->addWidget(control);
-    controls->addWidget(readout_, 1);
-    controls->addWidget(logarithmic);
     auto* heading = new QVBoxLayout;
-    heading->setContentsMargins(8, 6, 8, 0);
-    heading->setSpacing(4);
+    heading->setContentsMargins(8, 6, 8, 4);
+    heading->setSpacing(3);
     heading->addWidget(title_);
     heading->addWidget(summary_);
-    heading->addLayout(controls);
+    QBoxLayout* controls = controlRow({tabs, nullptr, fitColors_}, nullptr);
+    controls->setContentsMargins(8, 0, 6, 0);
     auto* content = new QWidget;
-    auto* layout = new QVBoxLayout(content);
-    layout->setContentsMargins({});
-    layout->setSpacing(0);
+    QBoxLayout* layout = panelLayout(*content);
     layout->addLayout(heading);
+    layout->addWidget(new AxisPicker(preview_));
+    layout->addLayout(controls);
     layout->addWidget(views, 1);
-    layout->addWidget(histogram_);
+    layout->addWidget(distribution);
     return content;
 }
 
-void TensorPanel::showMatrix() {
+QWidget* TensorPanel::makeDistribution() {
+    QCheckBox* logarithmic = optionBox(tr("Log counts"));
+    connect(logarithmic, &QCheckBox::toggled, histogram_, &HistogramPlot::setLogarithmic);
+    setTone(*quantiles_, Tone::Faint);
+    QBoxLayout* controls = controlRow({quantiles_, logarithmic}, quantiles_);
+    controls->setContentsMargins(8, 1, 6, 1);
+    auto* distribution = new QWidget;
+    QBoxLayout* layout = panelLayout(*distribution);
+    layout->addWidget(histogram_);
+    layout->addLayout(controls);
+    return distribution;
+}
+
+void TensorPanel::showTitle() {
     const TensorHandle& handle = preview_.tensor();
     pages_->setCurrentIndex(handle ? 1 : 0);
     if (!handle)
@@ -127,12 +121,6 @@ void TensorPanel::showMatrix() {
     title_->setText(toQt(shortened(handle.named.name, 200)) + "    " +
                     toQt(std::string(tensor.sparse != nullptr ? "sparse " : "") + std::string(info(tensor.dtype).name) +
                          " [" + formatShape(tensor.shape) + "]" + device));
-    folding_->setVisible(tensor.shape.size() > 2);
-    folding_->setCurrentIndex(static_cast<int>(preview_.folding()));
-    const QSignalBlocker blocker(slice_);
-    slice_->setVisible(preview_.shape().slices > 1);
-    slice_->setMaximum(static_cast<int>(std::min<std::int64_t>(preview_.shape().slices - 1, INT_MAX)));
-    slice_->setValue(static_cast<int>(preview_.slice()));
 }
 
 void TensorPanel::showSummary() {
@@ -140,7 +128,15 @@ void TensorPanel::showSummary() {
     summary_->setText(statistics                     ? describe(*statistics)
                       : preview_.problem().isEmpty() ? tr("Reading…")
                                                      : preview_.problem());
-    histogram_->setHistogram(preview_.histogram());
+    const auto& range = preview_.colorRange();
+    fitColors_->setVisible(range && statistics && statistics->finite &&
+                           (range->min != statistics->finite->min || range->max != statistics->finite->max));
+    histogram_->setHistogram(preview_.histogram(), preview_.quantiles());
+    QStringList parts;
+    for (std::size_t i = 0; i < preview_.quantiles().size(); ++i)
+        parts << figure(tr("%1%:").arg(100 * TensorPreview::quantileFractions.at(i)),
+                        formatNumber(preview_.quantiles()[i], 3));
+    quantiles_->setText(parts.join("    "));
 }
 
 } // namespace cairn

@@ -4,32 +4,31 @@
 
 #include <QWidget>
 
-class QComboBox;
 class QLabel;
-class QSpinBox;
+class QPushButton;
 class QStackedWidget;
 
 namespace cairn {
 
 class HistogramPlot;
 
-/// One tensor, large: its statistics, heatmap or values, and histogram.
+/// One tensor, large: its statistics and histogram, with its heatmap, values, channels or singular values.
 class TensorPanel : public QWidget {
 public:
     explicit TensorPanel(TensorPreview& preview);
 
 private:
     QWidget* makeContent();
-    void showMatrix();
+    QWidget* makeDistribution();
+    void showTitle();
     void showSummary();
 
     TensorPreview& preview_;
     QStackedWidget* pages_;
     QLabel* title_;
     QLabel* summary_;
-    QLabel* readout_;
-    QComboBox* folding_;
-    QSpinBox* slice_;
+    QLabel* quantiles_;
+    QPushButton* fitColors_;
     HistogramPlot* histogram_;
 };
 

@@ -38,8 +38,16 @@ public:
         tensors->add_flag("--stats", options_.statistics, "Read them, and add min, max, mean, std and counts");
         tensors->add_option("--match", options_.match, "Only names that match this glob")->type_name("GLOB");
 
+        tensors->add_flag("--python", options_.python, "Print the Python that loads each")->excludes("--stats");
         add("check", "Read every byte: truncation, checksums, NaN, missing shards", runCheck, true)
             ->add_flag("--all", options_.all, "List every bad tensor");
+        CLI::App* diff = add("diff", "Compare two checkpoints or two dump folders, worst tensor first", runDiff, true);
+        diff->get_option("PATH")->expected(2)->allow_extra_args(false)->description("A, then B");
+        diff->add_option("--atol", options_.tolerance.absolute, "Errors up to this count as the same")->type_name("X");
+        diff->add_option("--rtol", options_.tolerance.relative, "So do further errors up to this share of A's value")
+            ->type_name("X");
+        diff->add_flag("--all", options_.all, "List every tensor");
+        add("quant", "Rank a dump folder's layers by their quantization error", runQuant, false);
         addPruning();
         addWriting();
     }

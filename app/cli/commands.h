@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/difference.h"
 #include "core/io/task.h"
 #include "core/ops/export.h"
 #include "core/ops/prune_plan.h"
@@ -20,7 +21,9 @@ struct Options {
     bool statistics = false;
     bool all = false;
     std::string match;
+    bool python = false;
     std::size_t depth = 3;
+    ErrorBounds tolerance;
 
     bool applies = false;
     bool isDryRun = false;
@@ -42,6 +45,8 @@ ExitCode runShow(const Options& options, const Task& task);
 ExitCode runTensors(const Options& options, const Task& task);
 ExitCode runCheck(const Options& options, const Task& task);
 
+ExitCode runDiff(const Options& options, const Task& task);
+ExitCode runQuant(const Options& options, const Task& task);
 ExitCode runPrune(const Options& options, const Task& task);
 ExitCode runUndo(const Options& options, const Task& task);
 ExitCode runPurge(const Options& options, const Task& task);

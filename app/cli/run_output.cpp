@@ -45,6 +45,17 @@ void writeBestK(JsonWriter& json, const Run& run) {
     json.end();
 }
 
+void writeProperty(JsonWriter& json, const Property& property) {
+    std::visit(
+        [&]<class T>(const T& value) {
+            if constexpr (std::is_same_v<T, std::monostate>)
+                json.null();
+            else
+                json.value(value);
+        },
+        property.value);
+}
+
 std::string numberText(double value) {
     return formatNumber(value);
 }

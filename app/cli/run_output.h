@@ -2,6 +2,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/json_writer.h"
+#include "core/runs/property.h"
 #include "core/runs/scan.h"
 
 /// What several commands print alike.
@@ -14,6 +15,8 @@ ScanResult scanAndWarn(const Options& options, const Task& task);
 void writeRankingFields(JsonWriter& json, const Run& run);
 void writeCheckpointFields(JsonWriter& json, const Checkpoint& checkpoint);
 void writeBestK(JsonWriter& json, const Run& run);
+
+void writeProperty(JsonWriter& json, const Property& property);
 
 template <class T>
 std::string textOf(const std::optional<T>& value, std::string (*format)(T)) {

@@ -17,17 +17,8 @@ constexpr std::size_t mostTreeNodes = 2000;
 
 void writeProperties(JsonWriter& json, std::string_view name, const Properties& properties) {
     json.key(name).beginObject();
-    for (const Property& property : properties) {
-        json.key(property.name);
-        std::visit(
-            [&]<class T>(const T& value) {
-                if constexpr (std::is_same_v<T, std::monostate>)
-                    json.null();
-                else
-                    json.value(value);
-            },
-            property.value);
-    }
+    for (const Property& property : properties)
+        writeProperty(json.key(property.name), property);
     json.end();
 }
 

@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/json_writer.h"
 #include "app/cli/terminal.h"
+#include "core/formats/python_snippet.h"
 #include "core/io/display.h"
 #include "core/io/path.h"
 #include "core/ops/tensor_listing.h"
@@ -16,9 +17,14 @@ std::array<std::optional<double>, 4> finiteValues(const Statistics& statistics) 
     return {statistics.finite->min, statistics.finite->max, statistics.finite->mean, statistics.finite->std};
 }
 
-void writeTensor(JsonWriter& json, const std::string& file, const ListedTensor& listed, bool withStatistics) {
+std::string snippetOf(const TensorHandle& tensor) try { return pythonToLoad(tensor); } catch (const Error& error) {
+    complain(tensor.document->path + ": " + std::string(tensor.named.name) + ": " + error.cause());
+    return {};
+}
+
+void writeTensor(JsonWriter& json, const DocumentPtr& document, const ListedTensor& listed, const Options& options) {
     const Tensor& tensor = *listed.named.tensor;
-    json.beginObject().field("file", file).field("name", listed.named.name);
+    json.beginObject().field("file", document->path).field("name", listed.named.name);
     json.field("dtype", info(tensor.dtype).name).list("shape", tensor.shape);
     if (const auto& statistics = listed.result.statistics) {
         json.key("stats").beginObject();
@@ -26,9 +32,11 @@ void writeTensor(JsonWriter& json, const std::string& file, const ListedTensor& 
         for (std::size_t i = 0; i < values.size(); ++i)
             json.field(finiteNames.at(i), values.at(i));
         json.field("nan", statistics->nan).field("inf", statistics->inf).field("zeros", statistics->zeros).end();
-    } else if (withStatistics) {
+    } else if (options.statistics) {
         json.key("stats").null().field("problem", listed.result.problem);
     }
+    if (options.python)
+        json.textOrNull("python", snippetOf({document, listed.named}));
     json.end();
 }
 
@@ -74,7 +82,9 @@ ExitCode runTensors(const Options& options, const Task& task) {
         tensors += file.tensors.size();
         for (const ListedTensor& listed : file.tensors) {
             if (options.json)
-                writeTensor(json, filePath, listed, options.statistics);
+                writeTensor(json, file.document, listed, options);
+            else if (options.python)
+                print(snippetOf({file.document, listed.named}) + '\n');
             else
                 table.addRow(rowOf(filePath == path ? "" : relativePath(filePath, path), listed));
             if (!listed.result.problem.empty() && listed.named.tensor->hasData() && listed.named.tensor->isIntact()) {

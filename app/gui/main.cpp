@@ -39,7 +39,7 @@ int main(int count, char** arguments) {
     const QApplication application(qtCount, arguments);
     QApplication::setApplicationName("Cairn");
     QApplication::setApplicationVersion(CAIRN_VERSION);
-    cairn::MainWindow window;
+    cairn::MainWindow window(cairn::Settings::defaultFile());
     window.open(std::move(paths));
     window.show();
     return QApplication::exec();

@@ -1,9 +1,11 @@
 #include "core/analysis/histogram.h"
 
 #include "core/analysis/element_stream.h"
+#include "core/analysis/value_reader.h"
 #include "core/io/parallel.h"
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -35,35 +37,16 @@ private:
     double scale_;
 };
 
-} // namespace
-
-double Histogram::edge(std::size_t bin) const {
-    return std::lerp(low, high, static_cast<double>(bin) / static_cast<double>(counts.size()));
-}
-
-double Histogram::quantile(double fraction) const {
-    double wanted = fraction * static_cast<double>(std::accumulate(counts.begin(), counts.end(), std::int64_t{0}));
-    for (std::size_t bin = 0; bin < counts.size(); ++bin) {
-        const auto count = static_cast<double>(counts[bin]);
-        if (count > 0 && wanted <= count)
-            return std::lerp(edge(bin), edge(bin + 1), wanted / count);
-        wanted -= count;
-    }
-    return high;
-}
-
-Histogram computeHistogram(const Tensor& tensor, const Statistics& statistics, std::size_t bins, const Task& task) {
-    if (!statistics.finite)
-        return {};
-    Histogram histogram = emptyBins(tensor, *statistics.finite, bins);
-    const Binner binOf(histogram);
+/// Adds each finite value to its bin.
+template <class BinOf>
+void countValues(const Tensor& tensor, BinOf binOf, std::vector<std::int64_t>& total, const Task& task) {
     const ElementStream stream(tensor);
     const double sign = stream.isNegated() ? -1 : 1;
-
     std::vector<SourceCache> caches(workerCount());
-    std::vector<std::vector<std::int64_t>> counts(workerCount(), histogram.counts);
+    std::vector<std::vector<std::int64_t>> counts(workerCount());
     parallelFor(stream.chunkCount(), [&](std::size_t chunk, std::size_t worker) {
         std::vector<std::int64_t>& own = counts[worker];
+        own.resize(total.size());
         const auto add = [&](DType dtype, const char* elements, std::size_t count) {
             std::array<double, 1024> values{};
             for (std::size_t first = 0; first < count; first += values.size()) {
@@ -78,9 +61,72 @@ Histogram computeHistogram(const Tensor& tensor, const Statistics& statistics, s
     });
     for (const auto& own : counts) {
         for (std::size_t bin = 0; bin < own.size(); ++bin)
-            histogram.counts[bin] += own[bin] * stream.repeats();
+            total[bin] += own[bin] * stream.repeats();
     }
+}
+
+std::int64_t rankOf(double fraction, std::int64_t count) {
+    return static_cast<std::int64_t>(fraction * static_cast<double>(count - 1));
+}
+
+std::vector<double> exactQuantiles(const Tensor& tensor, std::span<const double> fractions) {
+    SourceCache cache;
+    std::vector<double> values(static_cast<std::size_t>(ElementLayout::rowMajor(tensor).count));
+    ValueReader(tensor, cache).read(0, values);
+    std::erase_if(values, [](double value) { return !std::isfinite(value); });
+    std::vector<double> quantiles;
+    for (const double fraction : values.empty() ? std::span<const double>() : fractions) {
+        const auto wanted = values.begin() + rankOf(fraction, std::ssize(values));
+        std::ranges::nth_element(values, wanted);
+        quantiles.push_back(*wanted);
+    }
+    return quantiles;
+}
+
+/// The leading bits of a float32, arranged so that keys rise with values.
+constexpr int keyBits = 19;
+constexpr std::uint32_t firstPositiveKey = 1U << (keyBits - 1);
+
+std::size_t keyOf(double value) {
+    const std::uint32_t bits = std::bit_cast<std::uint32_t>(static_cast<float>(value)) >> (32 - keyBits);
+    return bits < firstPositiveKey ? bits + firstPositiveKey : 2 * firstPositiveKey - 1 - bits;
+}
+
+double valueOf(std::uint32_t key) {
+    const std::uint32_t bits = key >= firstPositiveKey ? key - firstPositiveKey : 2 * firstPositiveKey - 1 - key;
+    return std::bit_cast<float>(bits << (32 - keyBits));
+}
+
+std::vector<double> binnedQuantiles(const Tensor& tensor, std::span<const double> fractions, const Task& task) {
+    std::vector<std::int64_t> counts(std::size_t{1} << keyBits);
+    countValues(
+        tensor, [](double value) { return keyOf(value); }, counts, task);
+    std::partial_sum(counts.begin(), counts.end(), counts.begin());
+    std::vector<double> quantiles;
+    for (const double fraction : counts.back() == 0 ? std::span<const double>() : fractions) {
+        const auto key = std::ranges::upper_bound(counts, rankOf(fraction, counts.back())) - counts.begin();
+        quantiles.push_back(valueOf(static_cast<std::uint32_t>(key)));
+    }
+    return quantiles;
+}
+
+} // namespace
+
+double Histogram::edge(std::size_t bin) const {
+    return std::lerp(low, high, static_cast<double>(bin) / static_cast<double>(counts.size()));
+}
+
+Histogram computeHistogram(const Tensor& tensor, const Statistics& statistics, std::size_t bins, const Task& task) {
+    if (!statistics.finite)
+        return {};
+    Histogram histogram = emptyBins(tensor, *statistics.finite, bins);
+    countValues(tensor, Binner(histogram), histogram.counts, task);
     return histogram;
+}
+
+std::vector<double> computeQuantiles(const Tensor& tensor, std::span<const double> fractions, const Task& task) {
+    const bool isSmall = tensor.elementCount <= std::int64_t{1} << keyBits;
+    return isSmall ? exactQuantiles(tensor, fractions) : binnedQuantiles(tensor, fractions, task);
 }
 
 } // namespace cairn

@@ -11,11 +11,13 @@ struct Histogram {
     std::vector<std::int64_t> counts;
 
     double edge(std::size_t bin) const;
-    /// Interpolated within its bin.
-    double quantile(double fraction) const;
 };
 
 /// Counts every value. Integers over a narrow range get one bin each. Empty where nothing is finite.
 Histogram computeHistogram(const Tensor& tensor, const Statistics& statistics, std::size_t bins, const Task& task = {});
+
+/// Of the finite values, each rounded down to one that occurs. Past half a million elements they are good to three
+/// digits. Empty where nothing is finite.
+std::vector<double> computeQuantiles(const Tensor& tensor, std::span<const double> fractions, const Task& task = {});
 
 } // namespace cairn

@@ -163,11 +163,16 @@ std::size_t widenVectors(D d, const std::uint16_t* halves, std::size_t first, st
 }
 
 template <DType Type>
+void widenAll(const char* elements, std::size_t count, float* out) {
+    const auto* halves = reinterpret_cast<const std::uint16_t*>(elements);
+    const std::size_t done = widenVectors<Type>(hn::ScalableTag<float>(), halves, 0, count, out);
+    widenVectors<Type>(hn::CappedTag<float, 1>(), halves, done, count, out);
+}
+
+template <DType Type>
 Moments halfMoments(const char* elements, std::size_t count) {
     HWY_ALIGN std::array<float, blockSize> values;
-    const auto* halves = reinterpret_cast<const std::uint16_t*>(elements);
-    const std::size_t done = widenVectors<Type>(hn::ScalableTag<float>(), halves, 0, count, values.data());
-    widenVectors<Type>(hn::CappedTag<float, 1>(), halves, done, count, values.data());
+    widenAll<Type>(elements, count, values.data());
     return blockMoments(values.data(), count);
 }
 
@@ -211,6 +216,13 @@ void summarizeInto(DType dtype, const char* elements, std::size_t count, Moments
         total.merge(anyBlockMoments(dtype, elements + first * size, std::min(blockSize, count - first)));
 }
 
+void widenHalves(DType dtype, const char* elements, std::size_t count, float* out) {
+    if (dtype == DType::BFloat16)
+        widenAll<DType::BFloat16>(elements, count, out);
+    else
+        widenAll<DType::Float16>(elements, count, out);
+}
+
 bool findNonFinite(DType dtype, const char* elements, std::size_t count) {
     switch (dtype) {
     case DType::Float16:
@@ -235,12 +247,17 @@ HWY_AFTER_NAMESPACE();
 namespace cairn {
 
 HWY_EXPORT(summarizeInto);
+HWY_EXPORT(widenHalves);
 HWY_EXPORT(findNonFinite);
 
 Moments summarize(DType dtype, const char* elements, std::size_t count) {
     Moments moments;
     HWY_DYNAMIC_DISPATCH(summarizeInto)(dtype, elements, count, moments);
     return moments;
+}
+
+void widen(DType dtype, const char* elements, std::size_t count, float* out) {
+    HWY_DYNAMIC_DISPATCH(widenHalves)(dtype, elements, count, out);
 }
 
 bool anyNonFinite(DType dtype, const char* elements, std::size_t count) {

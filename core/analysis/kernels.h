@@ -7,6 +7,8 @@
 namespace cairn {
 
 Moments summarize(DType dtype, const char* elements, std::size_t count);
+/// From `Float16` or `BFloat16`.
+void widen(DType dtype, const char* elements, std::size_t count, float* out);
 /// Whether any element, or either part of a complex one, is NaN or infinite.
 bool anyNonFinite(DType dtype, const char* elements, std::size_t count);
 

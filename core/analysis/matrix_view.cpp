@@ -3,17 +3,14 @@
 #include "core/analysis/value_reader.h"
 #include "core/io/parallel.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
+#include <array>
 #include <cmath>
+#include <numeric>
 
 namespace cairn {
 namespace {
 
 constexpr std::int64_t pieceElements = std::int64_t{1} << 18;
-/// Broadcast and sparse tensors can declare far more elements than their file holds.
-constexpr std::int64_t largestUnstoredRegion = std::int64_t{1} << 32;
 
 /// The first of `size` elements that falls in `cell` out of `cells`.
 std::int64_t cellStart(std::int64_t cell, std::int64_t cells, std::int64_t size) {
@@ -42,19 +39,23 @@ public:
 
 private:
     void addRow(std::int64_t row, std::int64_t endRow, double* cells, const Task& task) {
-        const std::int64_t first = (region_.slice * shape_.rows + region_.row + row) * shape_.columns + region_.column;
+        const std::int64_t first = (region_.row + row) * shape_.columns + region_.column;
         // Whole rows follow one another, so several can be read at once.
         const std::int64_t limit = first + region_.columns * (region_.columns == shape_.columns ? endRow - row : 1);
         std::int64_t element = first;
         for (std::int64_t x = 0; x < tile_.width; ++x) {
             const std::int64_t end = first + cellStart(x + 1, tile_.width, region_.columns);
-            for (; element < end; ++element) {
+            while (element < end) {
                 if (element >= loadedFirst_ + std::ssize(loaded_) || element < loadedFirst_) {
                     task.throwIfStopped();
                     loaded_.resize(static_cast<std::size_t>(std::min(pieceElements, limit - element)));
                     reader_.read(loadedFirst_ = element, loaded_);
                 }
-                cells[x] = moreStriking(cells[x], loaded_[static_cast<std::size_t>(element - loadedFirst_)]);
+                const std::int64_t stop = std::min(end, loadedFirst_ + std::ssize(loaded_));
+                cells[x] =
+                    std::accumulate(loaded_.begin() + (element - loadedFirst_), loaded_.begin() + (stop - loadedFirst_),
+                                    cells[x], [](double kept, double value) { return moreStriking(kept, value); });
+                element = stop;
             }
         }
     }
@@ -68,45 +69,49 @@ private:
     std::int64_t loadedFirst_ = 0;
 };
 
+bool isColumnMajor(const Tensor& tensor) {
+    return tensor.shape.size() == 2 && tensor.sparse == nullptr && tensor.quantization == nullptr &&
+           tensor.dtype != DType::Float4Pair && tensor.strides[0] < tensor.strides[1];
+}
+
+/// Reading a transposed view by its rows would pass over the whole file for each few of them.
+Tile readFlipped(const Tensor& tensor, const Region& region, std::int64_t maximumHeight, std::int64_t maximumWidth,
+                 const Task& task) {
+    const std::array shape{tensor.shape[1], tensor.shape[0]};
+    const std::array strides{tensor.strides[1], tensor.strides[0]};
+    Tensor view = tensor;
+    view.shape = shape;
+    view.strides = strides;
+    const Tile flipped =
+        readTile(view, {region.column, region.row, region.columns, region.rows}, maximumWidth, maximumHeight, task);
+    Tile tile{region, flipped.width, flipped.height, {}};
+    for (std::int64_t y = 0; y < tile.height; ++y) {
+        for (std::int64_t x = 0; x < tile.width; ++x)
+            tile.values.push_back(flipped.at(x, y));
+    }
+    return tile;
+}
+
 } // namespace
 
-MatrixShape matrixShape(const Tensor& tensor, Folding folding) {
+MatrixShape matrixShape(const Tensor& tensor) {
     const ElementLayout layout = ElementLayout::rowMajor(tensor);
-    const auto& shape = layout.shape;
     if (layout.count == 0)
-        return {1, 0, 0};
-    if (shape.size() < 2)
-        return {1, 1, layout.count};
-    if (folding == Folding::FirstByRest)
-        return {1, shape.front(), layout.count / shape.front()};
-    const std::int64_t rows = shape[shape.size() - 2];
-    return {layout.count / rows / shape.back(), rows, shape.back()};
+        return {};
+    const std::int64_t rows = layout.shape.size() < 2 ? 1 : layout.shape.front();
+    return {rows, layout.count / rows};
 }
 
-Folding naturalFolding(const Tensor& tensor) {
-    constexpr std::int64_t largestKernel = 11;
-    return tensor.shape.size() > 2 && tensor.shape.back() > largestKernel ? Folding::LastTwo : Folding::FirstByRest;
-}
-
-std::string cellIndexText(const Tensor& tensor, const MatrixShape& shape, std::int64_t slice, std::int64_t row,
-                          std::int64_t column) {
-    std::vector<std::int64_t> index = ElementLayout::rowMajor(tensor).shape;
-    std::int64_t element = (slice * shape.rows + row) * shape.columns + column;
-    for (std::size_t axis = index.size(); axis-- > 0;) {
-        const std::int64_t size = std::max<std::int64_t>(index[axis], 1);
-        index[axis] = element % size;
-        element /= size;
-    }
-    return fmt::format("[{}]", fmt::join(index, ", "));
-}
-
-Tile readTile(const Tensor& tensor, const MatrixShape& shape, const Region& region, std::int64_t maximumHeight,
-              std::int64_t maximumWidth, const Task& task) {
-    if (region.slice < 0 || region.slice >= shape.slices || region.row < 0 || region.column < 0 || region.rows < 0 ||
-        region.columns < 0 || region.row + region.rows > shape.rows || region.column + region.columns > shape.columns)
+Tile readTile(const Tensor& tensor, const Region& region, std::int64_t maximumHeight, std::int64_t maximumWidth,
+              const Task& task) {
+    const MatrixShape shape = matrixShape(tensor);
+    if (region.row < 0 || region.column < 0 || region.rows < 0 || region.columns < 0 ||
+        region.row + region.rows > shape.rows || region.column + region.columns > shape.columns)
         throw Error(ErrorCode::Usage, "the region lies outside the tensor");
+    if (isColumnMajor(tensor))
+        return readFlipped(tensor, region, maximumHeight, maximumWidth, task);
     const std::int64_t elements = region.rows * region.columns;
-    if (elements > largestUnstoredRegion &&
+    if (elements > limits::unstoredElements &&
         (tensor.sparse != nullptr || bytesFor(tensor.dtype, elements) > tensor.bytesReached))
         throw Error(ErrorCode::Limit, "too large to draw whole; zoom in");
 

@@ -17,13 +17,7 @@ Statistics finish(const ElementStream& stream, std::span<const Moments> chunks) 
     total.repeat(stream.repeats());
     if (stream.isNegated())
         total.negate();
-    Statistics statistics{std::nullopt, total.nan, total.inf, total.zeros};
-    if (total.finite > 0) {
-        // Adding zero turns -0 into 0, which SIMD targets would otherwise disagree on.
-        statistics.finite = {total.min + 0.0, total.max + 0.0, static_cast<double>(total.mean) + 0.0,
-                             static_cast<double>(std::sqrt(total.squaredDeviations / total.finite))};
-    }
-    return statistics;
+    return statisticsOf(total);
 }
 
 struct Job {
@@ -36,6 +30,28 @@ struct Job {
 };
 
 } // namespace
+
+Statistics statisticsOf(const Moments& moments) {
+    Statistics statistics{std::nullopt, moments.nan, moments.inf, moments.zeros};
+    if (moments.finite > 0) {
+        // Adding zero turns -0 into 0, which SIMD targets would otherwise disagree on.
+        statistics.finite = {moments.min + 0.0, moments.max + 0.0, static_cast<double>(moments.mean) + 0.0,
+                             static_cast<double>(std::sqrt(moments.squaredDeviations / moments.finite))};
+    }
+    return statistics;
+}
+
+Moments momentsOf(const Statistics& statistics, std::int64_t elements) {
+    Moments moments{0, statistics.nan, statistics.inf, statistics.zeros};
+    if (const auto& finite = statistics.finite) {
+        moments.finite = std::max<std::int64_t>(elements - statistics.nan - statistics.inf, 1);
+        moments.min = finite->min;
+        moments.max = finite->max;
+        moments.mean = finite->mean;
+        moments.squaredDeviations = static_cast<long double>(finite->std) * finite->std * moments.finite;
+    }
+    return moments;
+}
 
 void computeStatistics(std::span<const Tensor* const> tensors, const Task& task, const StatisticsHandler& onResult,
                        SourceCache* warm) {

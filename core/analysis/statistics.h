@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/moments.h"
 #include "core/formats/tensor.h"
 #include "core/io/task.h"
 
@@ -19,6 +20,10 @@ struct Statistics {
     std::int64_t inf = 0;
     std::int64_t zeros = 0;
 };
+
+Statistics statisticsOf(const Moments& moments);
+/// For merging the statistics of several tensors.
+Moments momentsOf(const Statistics& statistics, std::int64_t elements);
 
 struct StatisticsResult {
     std::optional<Statistics> statistics;

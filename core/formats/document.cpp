@@ -114,4 +114,12 @@ DocumentPtr readDocumentFromMemory(const std::string& name, std::string_view byt
     }
 }
 
+TensorHandle deriveTensor(std::initializer_list<TensorHandle> sources,
+                          const std::function<const Tensor*(Arena&)>& make) {
+    const auto document = std::make_shared<Document>();
+    for (const TensorHandle& source : sources)
+        document->borrowed.push_back(source.document);
+    return {document, {sources.begin()->named.name, make(document->arena)}};
+}
+
 } // namespace cairn

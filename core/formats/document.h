@@ -41,6 +41,19 @@ struct Document {
 
 using DocumentPtr = std::shared_ptr<const Document>;
 
+/// One tensor, with the document that keeps it alive.
+struct TensorHandle {
+    DocumentPtr document;
+    NamedTensor named{};
+
+    explicit operator bool() const { return document != nullptr; }
+    const Tensor& operator*() const { return *named.tensor; }
+};
+
+/// A handle to a view or a computed tensor that `make` builds from others. It takes the first one's name.
+TensorHandle deriveTensor(std::initializer_list<TensorHandle> sources,
+                          const std::function<const Tensor*(Arena&)>& make);
+
 /// Tells the format from the content and reads the file's structure, but none of its tensors. The file stays open
 /// in `cache`, for reading scalars. Throws `Error` where nothing can be read; partial damage is a `fault`.
 DocumentPtr readDocument(const std::string& path, SourceCache& cache);

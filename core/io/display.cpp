@@ -47,7 +47,7 @@ std::string csvText(std::string_view text) {
     std::string field = printable(text);
     const std::string_view visible = trimmed(field);
     if (!visible.empty() && contains("=+-@", visible.substr(0, 1)))
-        field.insert(0, "'");
+        field.insert(field.begin(), '\'');
     if (field.find_first_of(",;\"") == std::string::npos)
         return field;
     std::string quoted = "\"";
@@ -71,7 +71,7 @@ std::string formatCount(std::int64_t count) {
     std::string digits = std::to_string(count);
     const std::size_t sign = count < 0 ? 1 : 0;
     for (std::size_t end = digits.size(); end > 3 + sign; end -= 3)
-        digits.insert(end - 3, ",");
+        digits.insert(end - 3, 1, ',');
     return digits;
 }
 

@@ -3,6 +3,7 @@
 #include "core/io/error.h"
 #include "core/io/path.h"
 #include "core/io/posix.h"
+#include "core/io/sightings.h"
 #include "core/io/text.h"
 
 #include <algorithm>
@@ -63,6 +64,7 @@ FileId readFolder(const std::string& path, Visit visit) {
     struct stat status {};
     if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0)
         throwSystemError(path);
+    Sightings::note(path, toInfo(status));
     for (;;) {
         errno = 0;
         const dirent* raw = ::readdir(folder.get());
@@ -79,11 +81,12 @@ FileId readFolder(const std::string& path, Visit visit) {
 
 FileInfo fileInfo(const std::string& path) {
     struct stat status {};
-    if (::stat(path.c_str(), &status) == 0)
-        return toInfo(status);
-    if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG)
-        return {};
-    throwSystemError(path);
+    const bool exists = ::stat(path.c_str(), &status) == 0;
+    if (!exists && errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ENAMETOOLONG)
+        throwSystemError(path);
+    const FileInfo info = exists ? toInfo(status) : FileInfo();
+    Sightings::note(path, info);
+    return info;
 }
 
 std::optional<EntryInfo> entryInfo(const std::string& path) {
@@ -125,6 +128,7 @@ OpenFile openFile(const std::string& path) {
         throwSystemError(path, number);
     }
     const FileInfo info = toInfo(status);
+    Sightings::note(path, info);
     if (info.type == FileType::Folder)
         throw Error(ErrorCode::Unsupported, "a folder, not a file", path);
     if (info.type == FileType::Special)

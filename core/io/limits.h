@@ -24,6 +24,12 @@ constexpr std::uint64_t outputBytes = std::uint64_t{1} << 42;
 constexpr std::size_t folderDepth = 200;
 /// Views whose elements overlap in storage can be far larger than their file.
 constexpr std::int64_t overlappingElements = std::int64_t{1} << 28;
+/// Broadcast and sparse tensors can declare far more elements than their file holds.
+constexpr std::int64_t unstoredElements = std::int64_t{1} << 32;
+/// Of a matrix that is worked on in memory.
+constexpr std::int64_t matrixElements = std::int64_t{1} << 28;
+constexpr std::int64_t channels = std::int64_t{1} << 22;
+constexpr std::int64_t singularValues = 4096;
 constexpr std::int64_t sparseValues = std::int64_t{1} << 28;
 
 } // namespace cairn::limits

@@ -127,13 +127,17 @@ Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where) {
             {notable == bestOf(*run) ? "showing the run's best checkpoint" : "showing the run's newest checkpoint"}};
 }
 
-Choice chooseCheckpoint(const std::string& path, const Task& task) {
-    Choice choice = chooseToShow(scan(path, {}, task.silent()).runs, path);
-    if (const std::string& target = choice.checkpoint->linkTarget; !target.empty() && target != path)
+Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, const Task& task) {
+    Choice choice = chooseToShow(runs, where);
+    if (const std::string& target = choice.checkpoint->linkTarget; !target.empty() && target != where)
         return chooseCheckpoint(target, task);
     for (std::string& remark : choice.remarks)
         remark = "taking" + remark.substr(remark.find(' ')) + ", " + choice.checkpoint->name;
     return choice;
+}
+
+Choice chooseCheckpoint(const std::string& path, const Task& task) {
+    return chooseToRead(scan(path, {}, task.silent()).runs, path, task);
 }
 
 } // namespace cairn

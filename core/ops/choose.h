@@ -21,6 +21,8 @@ Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, c
 /// The only checkpoint or run there is; of a run, its best or else its newest.
 Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where);
 
+/// As `chooseToShow`, but a link stands for its target.
+Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, const Task& task = {});
 /// The checkpoint at a path, or the one to show of the run there. A link stands for its target.
 Choice chooseCheckpoint(const std::string& path, const Task& task = {});
 

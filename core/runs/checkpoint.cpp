@@ -53,6 +53,8 @@ std::optional<Problem> Problem::in(const Document& document) {
 }
 
 Status Problem::status() const {
+    if (mayBeGrowing)
+        return Status::Incomplete;
     switch (kind) {
     case ProblemKind::Missing:
     case ProblemKind::Empty:

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "core/io/file_system.h"
+
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -19,6 +22,10 @@ enum class ProblemKind : std::uint8_t {
 };
 // clang-format on
 
+enum class Section : std::uint8_t { Weights, Optimizer, Ema, Other };
+constexpr std::size_t sectionCount = 4;
+using SectionBytes = std::array<std::uint64_t, sectionCount>;
+
 std::string_view nameOf(Status status);
 std::string_view nameOf(MetricSource source);
 std::string_view nameOf(ProblemKind kind);
@@ -30,6 +37,7 @@ struct LightningState;
 struct Problem {
     ProblemKind kind;
     std::string message;
+    bool mayBeGrowing = false; ///< The file ends early, but its writer may still be at work.
 
     static Problem from(const Error& error);
     /// Nothing for a whole document.
@@ -54,6 +62,7 @@ struct CheckpointFile {
     std::string path;
     FileRole role = FileRole::Whole;
     std::uint64_t bytes = 0;
+    FileId id;
 };
 
 /// How firmly a name promises a checkpoint, which decides whether a file that turns out not to be one gets a row.
@@ -74,6 +83,8 @@ struct Checkpoint {
     std::optional<std::int64_t> step;
     std::optional<std::int64_t> parameters;
     std::uint64_t bytes = 0;
+    std::uint64_t sharedBytes = 0; ///< Those of `bytes` that are hard links to an earlier checkpoint's files.
+    SectionBytes sectionBytes{};
     std::int64_t modifiedNs = 0;
     bool resumable = false;
     std::map<std::string, Metric> metrics;

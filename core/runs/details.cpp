@@ -4,35 +4,10 @@
 #include "core/io/path.h"
 #include "core/io/text_file.h"
 #include "core/runs/claim.h"
-
-#include <unordered_set>
+#include "core/runs/disk_use.h"
 
 namespace cairn {
 namespace {
-
-void measureSections(const Checkpoint& checkpoint, Details& details) {
-    std::unordered_set<const Storage*> counted;
-    std::uint64_t total = 0;
-    // Weights go first, so that they keep a storage that they share with anything else.
-    for (const Section section : {Section::Weights, Section::Ema, Section::Optimizer}) {
-        std::uint64_t& bytes = details.sectionBytes.at(static_cast<std::size_t>(section));
-        for (const Part& part : details.contents.parts) {
-            for (std::size_t i = 0; i < part.sections.size() && !part.isJoined; ++i) {
-                if (part.sections[i] != section)
-                    continue;
-                for (const Tensor* dense : part.document->tensors[i].tensor->denseParts()) {
-                    if (counted.insert(&dense->storage->resolved()).second)
-                        bytes += dense->storage->available();
-                }
-            }
-        }
-        total += bytes;
-    }
-    std::uint64_t onDisk = 0;
-    for (const CheckpointFile& file : checkpoint.files)
-        onDisk += file.bytes;
-    details.sectionBytes.back() = onDisk - std::min(onDisk, total);
-}
 
 Properties storedHyperparameters(const Contents& contents) {
     if (const Part* arguments = contents.find("training_args.bin"))
@@ -86,7 +61,7 @@ Details readDetails(const Run& run, const Checkpoint& checkpoint, const Task& ta
     details.contents = openContents(checkpoint, task);
     details.trainState = describeTrainState(checkpoint, details.contents);
     details.hyperparameters = storedHyperparameters(details.contents);
-    measureSections(checkpoint, details);
+    details.sectionBytes = measureSections(checkpoint, details.contents);
     try {
         if (details.hyperparameters.empty())
             details.hyperparameters = hyperparametersFromFile(run, checkpoint);
@@ -101,6 +76,7 @@ Details readDetails(const Run& run, const Checkpoint& checkpoint, const Task& ta
 Checkpoint asCheckpoint(const Dump& dump) {
     Checkpoint checkpoint = fileCheckpoint(dump.path, std::string(fileName(dump.path)), Expectation::Certain);
     checkpoint.bytes = checkpoint.files.front().bytes = dump.bytes;
+    checkpoint.modifiedNs = dump.modifiedNs;
     checkpoint.problem = dump.problem;
     return checkpoint;
 }

@@ -4,8 +4,6 @@
 #include "core/runs/property.h"
 #include "core/runs/run.h"
 
-#include <array>
-
 namespace cairn {
 
 /// What is shown of one checkpoint beyond its row.
@@ -13,8 +11,7 @@ struct Details {
     Contents contents;
     Properties trainState;
     Properties hyperparameters;
-    /// Shared storage counts once. `Other` also takes whatever in the files is not tensor data.
-    std::array<std::uint64_t, sectionCount> sectionBytes{};
+    SectionBytes sectionBytes{};
     std::vector<std::string> warnings;
 };
 

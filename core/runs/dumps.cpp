@@ -42,6 +42,7 @@ Dump describe(std::string path, std::string_view kind) {
         dump.namedShape = parseShape(name.substr(last + 1));
         name = name.substr(0, dump.namedShape ? last : name.size());
     }
+    dump.name = kind.ends_with("_tensor") ? fileStem(path) : name;
     const std::size_t dot = name.rfind('.');
     const std::string_view leaf = name.substr(dot + 1);
     const bool isParameter = leaf.starts_with("weight") || leaf.starts_with("bias") || leaf.ends_with("scale") ||

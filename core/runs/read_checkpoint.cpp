@@ -4,6 +4,7 @@
 #include "core/io/path.h"
 #include "core/io/text.h"
 #include "core/runs/contents.h"
+#include "core/runs/disk_use.h"
 #include "core/runs/huggingface.h"
 #include "core/runs/lightning_state.h"
 #include "core/runs/ranking.h"
@@ -110,9 +111,11 @@ void measureFiles(const Contents& contents, Checkpoint& checkpoint) {
         const bool isOpen = !checkpoint.isFolder && !contents.parts.empty();
         const FileInfo info = isOpen ? contents.parts.front().document->file : fileInfo(file.path);
         file.bytes = info.size;
+        file.id = info.id;
         checkpoint.bytes += info.size;
         checkpoint.modifiedNs = std::max(checkpoint.modifiedNs, info.modifiedNs);
     }
+    checkpoint.sectionBytes = measureSections(checkpoint, contents);
 }
 
 } // namespace
@@ -156,6 +159,7 @@ void readDump(Dump& dump) {
     try {
         const DocumentPtr document = readDocument(dump.path);
         dump.bytes = document->file.size;
+        dump.modifiedNs = document->file.modifiedNs;
         dump.problem = Problem::in(*document);
         if (document->tensors.size() == 1) {
             const Tensor& tensor = *document->tensors.front().tensor;

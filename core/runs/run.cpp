@@ -33,7 +33,7 @@ std::string Dump::explanation() const {
 std::uint64_t Run::bytes() const {
     std::uint64_t total = 0;
     for (const Checkpoint& checkpoint : checkpoints)
-        total += checkpoint.bytes;
+        total += checkpoint.bytes - checkpoint.sharedBytes;
     for (const Dump& dump : dumps)
         total += dump.bytes;
     return total;

@@ -34,11 +34,13 @@ struct BestKEntry {
 struct Dump {
     std::string path;
     std::string kind; ///< Its folder, such as "weights" or "x_tensor".
+    std::string name; ///< Without its shape and suffix.
     std::string layer;
     std::optional<std::vector<std::int64_t>> namedShape;
     std::optional<DType> dtype;
     std::vector<std::int64_t> shape;
     std::uint64_t bytes = 0;
+    std::int64_t modifiedNs = 0;
     std::optional<Problem> problem;
 
     bool contradictsName() const { return dtype && namedShape && *namedShape != shape; }

@@ -2,8 +2,10 @@
 
 #include "core/io/parallel.h"
 #include "core/runs/discover.h"
+#include "core/runs/disk_use.h"
 #include "core/runs/layout.h"
 #include "core/runs/read_checkpoint.h"
+#include "core/runs/scan_memory.h"
 
 #include <algorithm>
 #include <atomic>
@@ -38,6 +40,7 @@ void addAliases(std::vector<Checkpoint> aliases, Run& run) {
         row.linkTarget = std::move(alias.linkTarget);
         row.problem = std::move(alias.problem);
         row.bytes = 0;
+        row.sectionBytes = {};
         run.checkpoints.push_back(std::move(row));
     }
 }
@@ -57,13 +60,15 @@ struct PendingRun {
 
     std::size_t rowCount() const { return found.run.checkpoints.size() + found.run.dumps.size(); }
 
-    void readRow(std::size_t row, const Task& task) {
-        auto& checkpoints = found.run.checkpoints;
-        if (row >= checkpoints.size())
-            readDump(found.run.dumps[row - checkpoints.size()]);
-        else
-            isCheckpoint[row] =
-                static_cast<char>(!checkpoints[row].linkTarget.empty() || readCheckpoint(checkpoints[row], task));
+    void readRow(std::size_t row, ScanMemory* memory, const Task& task) {
+        if (row >= isCheckpoint.size()) {
+            Dump& dump = found.run.dumps[row - isCheckpoint.size()];
+            return memory != nullptr ? memory->read(dump) : readDump(dump);
+        }
+        Checkpoint& checkpoint = found.run.checkpoints[row];
+        isCheckpoint[row] =
+            static_cast<char>(!checkpoint.linkTarget.empty() ||
+                              (memory != nullptr ? memory->read(checkpoint, task) : readCheckpoint(checkpoint, task)));
     }
 
     /// The rows read so far, without what logs and records will add.
@@ -103,6 +108,7 @@ struct PendingRun {
             keepWanted(run.checkpoints, found.wanted);
             keepWanted(run.dumps, found.wanted);
         }
+        findHardLinks(run);
         run.isComplete = true;
         return run;
     }
@@ -149,7 +155,7 @@ private:
         }
         parallelFor(rows.size(), [&](std::size_t index, std::size_t) {
             task_.throwIfStopped();
-            rows[index].first->readRow(rows[index].second, task_.silent());
+            rows[index].first->readRow(rows[index].second, options_.memory, task_.silent());
             task_.report(++done_, total_);
         });
     }
@@ -159,7 +165,12 @@ private:
             std::ranges::find_if(pending_, [](const PendingRun& p) { return p.rowsRead < p.rowCount(); });
         std::vector<RunPtr> finished(static_cast<std::size_t>(unfinished - pending_.begin()));
         parallelFor(finished.size(), [&](std::size_t index, std::size_t) {
-            finished[index] = std::make_shared<Run>(pending_[index].complete(options_.ranking, task_.silent()));
+            PendingRun& pending = pending_[index];
+            const auto complete = [&] {
+                return std::make_shared<Run>(pending.complete(options_.ranking, task_.silent()));
+            };
+            finished[index] =
+                options_.memory != nullptr ? options_.memory->complete(pending.found.run, complete) : complete();
         });
         pending_.erase(pending_.begin(), unfinished);
         for (const RunPtr& run : finished) {
@@ -188,6 +199,9 @@ private:
 } // namespace
 
 ScanResult scan(std::span<const std::string> paths, const ScanOptions& options, const Task& task) {
+    std::optional<Sightings::Recording> recording;
+    if (options.memory != nullptr)
+        recording.emplace(options.memory->startWalk());
     Scanner scanner(options, task);
     std::vector<Error> errors = discoverRuns(paths, task, [&](FoundRun found) { scanner.add(std::move(found)); });
     return {scanner.finish(), std::move(errors)};

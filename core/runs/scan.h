@@ -8,6 +8,8 @@
 
 namespace cairn {
 
+class ScanMemory;
+
 struct ScanResult {
     std::vector<RunPtr> runs;
     std::vector<Error> errors; ///< Folders that could not be listed.
@@ -18,6 +20,7 @@ struct ScanOptions {
     /// Called on the scanning thread as rows become known. A large run comes several times, with `isComplete`
     /// set on the last.
     std::function<void(RunPtr)> onRun;
+    ScanMemory* memory = nullptr; ///< For a scan that will be repeated.
 };
 
 /// Finds and reads the runs in and below the paths, on all cores, and writes nothing. A bad file becomes a row that

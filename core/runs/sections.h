@@ -5,9 +5,6 @@
 
 namespace cairn {
 
-enum class Section : std::uint8_t { Weights, Optimizer, Ema, Other };
-constexpr std::size_t sectionCount = 4;
-
 std::string_view nameOf(Section section);
 
 /// The section of each of the document's tensors, in their order.

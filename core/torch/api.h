@@ -49,6 +49,14 @@ struct ScriptOutput {
     bool isFinite;
 };
 
+/// Row-major.
+template <class T>
+struct MatrixOf {
+    std::span<const T> values;
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
+};
+
 struct Api {
     /// Replaces the integer codes of the row-major elements from `first` onwards by their float32 values.
     void (*dequantize)(std::span<double> codes, std::int64_t first, const ChannelScales& channels);
@@ -58,6 +66,12 @@ struct Api {
     std::vector<std::uint8_t> (*findSmallest)(std::span<double> values, std::int64_t count);
     /// Runs a TorchScript file in evaluation mode, on inputs of all ones.
     std::vector<ScriptOutput> (*runScript)(const std::string& path, std::span<const ScriptInput> inputs);
+    /// The largest first, like the roots below.
+    std::vector<double> (*singularValues)(MatrixOf<double> matrix);
+    /// Adds the products of each pair of columns, or of rows, to a square matrix.
+    void (*addGram)(std::span<double> gram, MatrixOf<double> piece, bool ofColumns);
+    std::vector<double> (*rootsOfEigenvalues)(MatrixOf<double> gram);
+    std::vector<float> (*multiply)(MatrixOf<float> left, MatrixOf<float> right, bool transposesRight);
 };
 
 } // namespace cairn::torchlib

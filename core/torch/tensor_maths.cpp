@@ -122,11 +122,34 @@ std::vector<std::uint8_t> findSmallest(std::span<double> values, std::int64_t co
     return toVector<std::uint8_t>(at::zeros({std::ssize(values)}, at::kByte).index_fill_(0, chosen, 1));
 }
 
+template <class T>
+at::Tensor wrap(MatrixOf<T> matrix) {
+    return wrap(matrix.values).reshape({matrix.rows, matrix.columns});
+}
+
+std::vector<double> singularValues(MatrixOf<double> matrix) {
+    return toVector<double>(at::linalg_svdvals(wrap(matrix)));
+}
+
+void addGram(std::span<double> gram, MatrixOf<double> piece, bool ofColumns) {
+    const at::Tensor tall = ofColumns ? wrap(piece) : wrap(piece).t();
+    at::from_blob(gram.data(), {tall.size(1), tall.size(1)}, at::kDouble).addmm_(tall.t(), tall);
+}
+
+std::vector<double> rootsOfEigenvalues(MatrixOf<double> gram) {
+    return toVector<double>(at::linalg_eigvalsh(wrap(gram)).clamp_min(0).sqrt().flip(0));
+}
+
+std::vector<float> multiply(MatrixOf<float> left, MatrixOf<float> right, bool transposesRight) {
+    return toVector<float>(wrap(left).mm(transposesRight ? wrap(right).t() : wrap(right)));
+}
+
 } // namespace
 } // namespace cairn::torchlib
 
 const cairn::torchlib::Api* cairnTorchApi() {
     using namespace cairn::torchlib;
-    static constexpr Api api{dequantize, coalesce, meanOfRows, findSmallest, runScript};
+    static constexpr Api api{dequantize,     coalesce, meanOfRows,         findSmallest, runScript,
+                             singularValues, addGram,  rootsOfEigenvalues, multiply};
     return &api;
 }

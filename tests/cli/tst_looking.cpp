@@ -23,6 +23,39 @@ class LookingTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void diffExitsWithWhatItFound() {
+        const Scratch scratch;
+        writeTraining(scratch.path("a.pt"), {.bias = 2});
+        writeTraining(scratch.path("b.pt"), {.bias = 2.5});
+        const auto diff = [&](std::vector<std::string> arguments) {
+            arguments.insert(arguments.begin(), {"diff", "a.pt"});
+            return runCairn(arguments, scratch.path());
+        };
+        QCOMPARE(diff({"a.pt"}).code, 0);
+        const Outcome changed = diff({"b.pt", "--json"});
+        QCOMPARE(changed.code, 1);
+        const QJsonValue worst = changed.json()["tensors"].toArray().first();
+        QCOMPARE(worst["name"], "model.fc.bias");
+        QCOMPARE(worst["status"], "changed");
+        QCOMPARE(worst["max_abs"], 0.5);
+        QVERIFY(worst["rel_l2"].isDouble() && worst["cosine"].isDouble());
+        QCOMPARE(changed.json()["tensors"].toArray().last()[u"status"], "same");
+        QCOMPARE(diff({"b.pt", "--atol", "0.5"}).code, 0);
+        QCOMPARE(diff({"b.pt", "--rtol", "0.25"}).code, 0);
+        editFile(scratch.path("b.pt"), [](std::string& bytes) { bytes.resize(bytes.size() / 2); });
+        for (const std::vector<std::string>& bad :
+             {std::vector<std::string>{"b.pt"}, {"none.pt"}, {}, {"a.pt", "--atol", "-1"}})
+            QCOMPARE(diff(bad).code, 2);
+    }
+
+    void quantPutsTheWorstLayerFirst() {
+        const QJsonValue worst = onSamples({"quant", "dumps", "--json"}).json()["layers"].toArray().first();
+        QCOMPARE(worst["name"], "layers.1.fc1");
+        QCOMPARE(worst["outliers"][0]["channel"], 13);
+        VERIFY_CONTAINS(onSamples({"quant", "dumps"}).output, "weight_scale, per row");
+        VERIFY_CONTAINS(onSamples({"quant", "lightning"}).errors, "lightning: not a dump folder");
+    }
+
     void lsJsonHasTheDocumentedKeys() {
         const Outcome outcome = onSamples({"ls", "./lightning", "--json"});
         QCOMPARE(outcome.code, 0);

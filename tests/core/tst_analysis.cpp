@@ -3,6 +3,7 @@
 #include "core/analysis/matrix_view.h"
 #include "core/formats/tensor_reader.h"
 #include "tests/support/assertions.h"
+#include "tests/support/memory_tensor.h"
 
 #include <hwy/targets.h>
 
@@ -12,13 +13,9 @@
 #include <random>
 
 using namespace cairn;
+using namespace cairn::test;
 
 namespace {
-
-template <class T>
-std::string bytesOf(const std::vector<T>& values) {
-    return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
-}
 
 template <class T>
 std::string normalValues(std::size_t count, double mean, double deviation) {
@@ -56,15 +53,6 @@ void compareMoments(const Moments& actual, const Moments& expected) {
     QVERIFY(std::abs(actual.mean - expected.mean) <= 1e-7L * deviation);
     QVERIFY(std::abs(std::sqrt(actual.squaredDeviations / count) - deviation) <= 1e-7L * deviation);
 }
-
-struct MemoryTensor {
-    MemoryTensor(const std::vector<float>& values, const std::vector<std::int64_t>& shape) : bytes(bytesOf(values)) {
-        tensor = makeRowMajor(arena, DType::Float32, shape, arena.make<MemoryStorage>(bytes));
-    }
-    std::string bytes;
-    Arena arena;
-    Tensor* tensor;
-};
 
 } // namespace
 
@@ -172,7 +160,6 @@ private Q_SLOTS:
         const MemoryTensor memory({0, 0.1F, 1, 2.5F, 4, 4, NAN, INFINITY}, {8});
         const Histogram histogram = computeHistogram(*memory.tensor, computeStatistics(*memory.tensor), 4);
         QCOMPARE(histogram.counts, (std::vector<std::int64_t>{2, 1, 1, 2}));
-        QCOMPARE(histogram.quantile(0.5), 2.0);
     }
 
     void shrinkingKeepsOutliersAndNan() {
@@ -180,20 +167,12 @@ private Q_SLOTS:
         values[123 * 600 + 456] = -9;
         values[999 * 600 + 0] = NAN;
         const MemoryTensor memory(values, {1000, 600});
-        const MatrixShape shape = matrixShape(*memory.tensor, Folding::FirstByRest);
-        const Tile whole = readTile(*memory.tensor, shape, {0, 0, 0, 1000, 600}, 10, 6);
+        const Tile whole = readTile(*memory.tensor, {0, 0, 1000, 600}, 10, 6);
         QCOMPARE(whole.at(1, 4), -9.0);
         QVERIFY(std::isnan(whole.at(9, 0)));
         QCOMPARE(std::ranges::count(whole.values, 0.5), 58);
-        const Tile close = readTile(*memory.tensor, shape, {0, 122, 455, 2, 3}, 100, 100);
+        const Tile close = readTile(*memory.tensor, {122, 455, 2, 3}, 100, 100);
         QCOMPARE(close.values, (std::vector{0.5, 0.5, 0.5, 0.5, -9.0, 0.5}));
-    }
-
-    void foldingsCoverTheTensor() {
-        const MemoryTensor memory(std::vector<float>(120), {2, 3, 4, 5});
-        QCOMPARE(matrixShape(*memory.tensor, Folding::FirstByRest), (MatrixShape{1, 2, 60}));
-        QCOMPARE(matrixShape(*memory.tensor, Folding::LastTwo), (MatrixShape{6, 4, 5}));
-        COMPARE_TEXT(cellIndexText(*memory.tensor, {6, 4, 5}, 4, 2, 3), "[1, 1, 2, 3]");
     }
 };
 

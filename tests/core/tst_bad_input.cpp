@@ -125,9 +125,8 @@ private Q_SLOTS:
         const Statistics statistics = computeStatistics(tensor);
         QCOMPARE(statistics.zeros, 500'000'000'000'000);
         QCOMPARE(statistics.finite->std, 2.0);
-        const MatrixShape shape = matrixShape(tensor, Folding::FirstByRest);
-        VERIFY_REFUSED(readTile(tensor, shape, {0, 0, 0, shape.rows, shape.columns}, 10, 10), ErrorCode::Limit,
-                       "zoom in");
+        const MatrixShape shape = matrixShape(tensor);
+        VERIFY_REFUSED(readTile(tensor, {0, 0, shape.rows, shape.columns}, 10, 10), ErrorCode::Limit, "zoom in");
         VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(1).tensor); })->what(),
                         "overlaps itself");
     }

@@ -3,6 +3,7 @@
 #include "core/analysis/histogram.h"
 #include "core/analysis/integrity.h"
 #include "core/analysis/matrix_view.h"
+#include "core/analysis/plane.h"
 #include "core/formats/format.h"
 #include "core/formats/pickle_safety.h"
 #include "core/io/display.h"
@@ -35,10 +36,10 @@ bool succeeds(Action action) {
 void readValues(const Tensor& tensor) {
     const Statistics statistics = computeStatistics(tensor);
     computeHistogram(tensor, statistics, 16);
-    const MatrixShape shape = matrixShape(tensor, naturalFolding(tensor));
-    readTile(tensor, shape,
-             {shape.slices - 1, 0, 0, std::min<std::int64_t>(shape.rows, 9), std::min<std::int64_t>(shape.columns, 9)},
-             4, 4);
+    Arena arena;
+    const Tensor& plane = *cutPlane(arena, tensor, naturalPlane(tensor));
+    const MatrixShape shape = matrixShape(plane);
+    readTile(plane, {0, 0, std::min<std::int64_t>(shape.rows, 9), std::min<std::int64_t>(shape.columns, 9)}, 4, 4);
 }
 
 void consume(const DocumentPtr& document) {

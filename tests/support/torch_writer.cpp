@@ -88,8 +88,12 @@ std::string TorchFile::tensor(const std::vector<float>& values, std::vector<std:
     return addStorage(0, values, shape, strides);
 }
 
-std::string TorchFile::hollowTensor(std::int64_t count, const std::vector<float>& tail) {
-    return addStorage(static_cast<std::uint64_t>(count - std::ssize(tail)) * sizeof(float), tail, {count}, {1});
+std::string TorchFile::hollowTensor(std::int64_t count, const std::vector<float>& tail,
+                                    std::vector<std::int64_t> shape) {
+    if (shape.empty())
+        shape = {count};
+    return addStorage(static_cast<std::uint64_t>(count - std::ssize(tail)) * sizeof(float), tail, shape,
+                      cairn::rowMajorStrides(shape));
 }
 
 void TorchFile::write(const std::string& path, const std::string& root) const {

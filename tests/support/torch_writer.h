@@ -22,8 +22,8 @@ public:
     /// A float32 tensor with a storage of its own. The shape defaults to one dimension, and the strides to row-major.
     std::string tensor(const std::vector<float>& values, std::vector<std::int64_t> shape = {},
                        std::vector<std::int64_t> strides = {});
-    /// A float32 vector of zeros that ends with `tail`, and takes no room on disk.
-    std::string hollowTensor(std::int64_t count, const std::vector<float>& tail);
+    /// A float32 tensor of zeros that ends with `tail`, and takes no room on disk.
+    std::string hollowTensor(std::int64_t count, const std::vector<float>& tail, std::vector<std::int64_t> shape = {});
     /// In the zip container, with zip64 fields where they are needed.
     void write(const std::string& path, const std::string& root) const;
 

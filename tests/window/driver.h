@@ -4,10 +4,13 @@
 #include "tests/support/file_spy.h"
 #include "views/main_window.h"
 
+#include <QAbstractButton>
 #include <QAbstractItemModelTester>
 #include <QAbstractProxyModel>
+#include <QComboBox>
 #include <QLabel>
 #include <QTabBar>
+#include <QTemporaryDir>
 #include <QTest>
 #include <QTreeView>
 
@@ -22,17 +25,17 @@ namespace cairn::test {
 class Driver {
 public:
     /// `beforeAccess` runs on the thread that is about to open or read a file.
-    explicit Driver(std::function<void(const Access&)> beforeAccess = {})
+    explicit Driver(std::function<void(const Access&)> beforeAccess = {}, const QString& settingsFile = {})
         : spy_([this, hook = std::move(beforeAccess), gui = std::this_thread::get_id()](const Access& access) {
               guiAccesses_ += std::this_thread::get_id() == gui ? 1 : 0;
               if (hook)
                   hook(access);
               return 0;
-          }) {
+          }),
+          window(settingsFile.isEmpty() ? settings_.filePath("cairn.ini") : settingsFile) {
         watchModelsIn(window);
         window.show();
-        window.activateWindow();
-        QVERIFY(QTest::qWaitForWindowActive(&window));
+        activate();
     }
     Driver(const Driver&) = delete;
     Driver& operator=(const Driver&) = delete;
@@ -58,6 +61,10 @@ public:
 
     QString label(const QString& name) const { return find<QLabel>(name).text(); }
 
+    void activate() {
+        window.activateWindow();
+        QVERIFY(QTest::qWaitForWindowActive(&window));
+    }
     void settle() const { QTRY_VERIFY_WITH_TIMEOUT(!window.isBusy(), 120'000); }
 
     void open(const std::string& path) {
@@ -72,13 +79,38 @@ public:
     /// The first row, at any depth, with a cell that contains the text.
     QModelIndex row(const QString& view, const QString& text) const { return search(*find(view).model(), {}, text); }
 
-    void click(const QString& name, const QString& text) const {
+    void click(const QString& name, const QString& text, Qt::KeyboardModifiers modifiers = {}) const {
         QTreeView& view = find(name);
         const QModelIndex index = row(name, text);
         QVERIFY2(index.isValid(), qPrintable(name + " has no " + text));
         view.scrollTo(index);
-        QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(index).center());
+        QTest::mouseClick(view.viewport(), Qt::LeftButton, modifiers, view.visualRect(index).center());
         settle();
+    }
+    void push(const QString& name) const {
+        auto& button = find<QAbstractButton>(name);
+        QTest::mouseClick(&button, Qt::LeftButton, {}, {8, button.height() / 2});
+    }
+    void choose(const QString& name, int index) const {
+        auto& box = find<QComboBox>(name);
+        box.setCurrentIndex(index);
+        Q_EMIT box.activated(index);
+    }
+    void turnTo(const QString& name, const QString& title) const {
+        auto& bar = find<QTabBar>(name);
+        for (int tab = 0; tab < bar.count(); ++tab) {
+            if (bar.tabText(tab) == title)
+                QTest::mouseClick(&bar, Qt::LeftButton, {}, bar.tabRect(tab).center());
+        }
+        QCOMPARE(bar.tabText(bar.currentIndex()), title);
+    }
+    static void hover(QWidget& widget, QPointF position) {
+        QMouseEvent move(QEvent::MouseMove, position, widget.mapToGlobal(position), Qt::NoButton, {}, {});
+        QCoreApplication::sendEvent(&widget, &move);
+    }
+    static void turnWheel(QWidget& widget, QPointF position) {
+        QWheelEvent turn(position, widget.mapToGlobal(position), {}, {0, 120}, {}, {}, Qt::NoScrollPhase, false);
+        QCoreApplication::sendEvent(&widget, &turn);
     }
 
     int column(const QString& view, const QString& title) const {
@@ -110,6 +142,7 @@ private:
     }
 
     std::atomic<int> guiAccesses_ = 0;
+    QTemporaryDir settings_;
     FileSpy spy_;
 
 public:

@@ -47,6 +47,7 @@ private Q_SLOTS:
         Driver driver;
         driver.open(sample());
         driver.click("Runs", "sweep");
+        driver.turnTo("Contents", "Checkpoints");
         QCOMPARE(driver.rowCount("Checkpoints"), 17);
         QVERIFY(driver.row("Checkpoints", "damaged").isValid());
 

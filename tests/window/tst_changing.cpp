@@ -21,19 +21,13 @@ void awaitPlan(Driver& driver, const QString& summaryPart) {
 }
 
 void openDialog(Driver& driver, Qt::Key key, Qt::KeyboardModifiers modifiers = Qt::ControlModifier) {
-    driver.window.activateWindow();
-    QVERIFY(QTest::qWaitForWindowActive(&driver.window));
+    driver.activate();
     driver.press(key, modifiers);
     Driver::watchModelsIn(*driver.window.findChild<QDialog*>());
 }
 
-void push(Driver& driver, const QString& name) {
-    auto& button = driver.find<QAbstractButton>(name);
-    QTest::mouseClick(&button, Qt::LeftButton, {}, {8, button.height() / 2});
-}
-
 void confirm(Driver& driver) {
-    push(driver, "confirm");
+    driver.push("confirm");
     QTRY_VERIFY(driver.window.findChild<QDialog*>() == nullptr);
     driver.settle();
 }
@@ -59,7 +53,7 @@ private Q_SLOTS:
         openDialog(driver, Qt::Key_P);
         awaitPlan(driver, "Remove 6 checkpoints");
         QVERIFY(driver.cell("Plan", "epoch_4", "Why").contains("the best"));
-        push(driver, "Keep the last");
+        driver.push("Keep the last");
         awaitPlan(driver, "Remove 5 checkpoints");
 
         driver.find("Plan").setCurrentIndex(driver.row("Plan", "epoch_1.pkl"));
@@ -73,7 +67,7 @@ private Q_SLOTS:
         confirm(driver);
         QCOMPARE(driver.rowCount("Checkpoints"), 9);
         QVERIFY(driver.label("banner").contains("No space is free until"));
-        push(driver, "Undo");
+        driver.push("Undo");
         driver.settle();
         QCOMPARE(driver.rowCount("Checkpoints"), 13);
         COMPARE_TEXT(describeTree(run), original);
@@ -120,7 +114,7 @@ private Q_SLOTS:
         type(driver, "To file", scratch.write("w.safetensors", "old"));
         awaitPlan(driver, "exists already");
         QVERIFY(!driver.find<QAbstractButton>("confirm").isEnabled());
-        push(driver, "Replace what exists");
+        driver.push("Replace what exists");
         QTest::keyClick(&driver.find<QComboBox>("Cast to"), Qt::Key_Down);
         awaitPlan(driver, "to write");
         QVERIFY(driver.row("Plan", "float32 to float16").isValid() && driver.row("Plan", "optimizer_states").isValid());
@@ -151,8 +145,8 @@ private Q_SLOTS:
 
         const std::size_t before = readFile(scratch.path("run/lenet-9_25.ckpt")).size();
         write(Qt::Key_R, [&] {
-            push(driver, "In place, with the original in the trash");
-            push(driver, "Drop optimizer state");
+            driver.push("In place, with the original in the trash");
+            driver.push("Drop optimizer state");
         });
         QVERIFY(readFile(scratch.path("run/lenet-9_25.ckpt")).size() < before * 2 / 3);
         QVERIFY(driver.find<QAbstractButton>("Undo").isVisible());

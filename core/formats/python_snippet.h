@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/formats/document.h"
+
+namespace cairn {
+
+/// Python that loads one tensor of a file into `tensor`, with the format's own library. Names and paths are quoted, so
+/// that no file can put code in it. Throws for a format that Python cannot load piecemeal.
+std::string pythonToLoad(const TensorHandle& tensor);
+
+} // namespace cairn

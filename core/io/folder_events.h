@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/io/posix.h"
+#include "core/io/task.h"
+
+#include <chrono>
+
+namespace cairn {
+
+/// Word from the kernel that something in a folder changed. It is only a hint: network file systems say nothing of
+/// other machines' writes, and the kernel limits how many folders are watched.
+class FolderEvents {
+public:
+    FolderEvents();
+
+    void watch(const std::string& folder);
+    /// Returns at the first event since the last call, or after the time.
+    void wait(std::chrono::milliseconds longest, const Task& task);
+
+private:
+    Descriptor events_;
+    Descriptor interruption_;
+};
+
+/// Throws `Cancelled` as soon as the task is stopped.
+void pause(std::chrono::milliseconds duration, const Task& task);
+
+} // namespace cairn

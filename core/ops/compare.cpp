@@ -1,0 +1,254 @@
+#include "core/ops/compare.h"
+
+#include "core/io/display.h"
+#include "core/io/parallel.h"
+#include "core/io/path.h"
+#include "core/ops/choose.h"
+#include "core/runs/claim.h"
+#include "core/runs/discover.h"
+#include "core/runs/leaderboard.h"
+#include "core/runs/ranking.h"
+#include "core/runs/scan.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace cairn {
+namespace {
+
+struct Named {
+    std::string name;
+    std::string longName; ///< For where `name` is not unique.
+    TensorHandle tensor;
+};
+
+struct Side {
+    std::vector<Named> tensors;
+    Properties hyperparameters;
+    std::vector<LocatedProblem> problems;
+};
+
+Side openCheckpoint(const Subject& subject, const Task& task) {
+    Details details = readDetails(*subject.run, *subject.checkpoint, task);
+    Side side{{}, std::move(details.hyperparameters), std::move(details.contents.problems)};
+    for (const Part& part : details.contents.parts) {
+        const std::string file = std::string(relativePath(part.document->path, subject.path())) + ':';
+        // Two checkpoints can shard their weights differently, so those go by their names alone.
+        const bool needsFile = part.role == FileRole::Optimizer || part.role == FileRole::State;
+        for (const NamedTensor& named : part.document->tensors) {
+            const std::string name(named.name);
+            side.tensors.push_back({needsFile ? file + name : name, file + name, {part.document, named}});
+        }
+    }
+    return side;
+}
+
+Side openDumps(const Run& run, const Task& task) {
+    std::vector<Side> opened(run.dumps.size());
+    parallelFor(opened.size(), [&](std::size_t i, std::size_t) {
+        task.throwIfStopped();
+        const Dump& dump = run.dumps[i];
+        try {
+            const DocumentPtr document = readDocument(dump.path);
+            for (const NamedTensor& named : document->tensors) {
+                const std::string inner = document->tensors.size() > 1 ? ':' + std::string(named.name) : "";
+                opened[i].tensors.push_back({joinPath(dump.kind, dump.name) + inner,
+                                             joinPath(dump.kind, fileName(dump.path)) + inner,
+                                             {document, named}});
+            }
+        } catch (const Error& error) {
+            opened[i].problems.push_back({dump.path, Problem::from(error)});
+        }
+    });
+    Side side;
+    for (Side& one : opened) {
+        std::ranges::move(one.tensors, std::back_inserter(side.tensors));
+        std::ranges::move(one.problems, std::back_inserter(side.problems));
+    }
+    return side;
+}
+
+Side open(const Subject& subject, const Task& task) {
+    Side side = subject.checkpoint != nullptr ? openCheckpoint(subject, task) : openDumps(*subject.run, task);
+    if (side.tensors.empty() && !side.problems.empty())
+        throw Error(ErrorCode::Corrupt, side.problems.front().problem.message, side.problems.front().path);
+    return side;
+}
+
+void makeNamesUnique(Side& a, Side& b) {
+    std::set<std::string> repeated;
+    for (const Side* side : {&a, &b}) {
+        std::unordered_set<std::string_view> seen;
+        for (const Named& named : side->tensors) {
+            if (!seen.insert(named.name).second)
+                repeated.insert(named.name);
+        }
+    }
+    for (Side* side : {&a, &b}) {
+        for (Named& named : side->tensors)
+            named.name = repeated.contains(named.name) ? named.longName : named.name;
+    }
+}
+
+/// Without what a checkpoint, DataParallel or `torch.compile` puts before a model's own names.
+std::string_view unwrapped(std::string_view name) {
+    for (const std::string_view wrapper : {"state_dict.", "model_state_dict.", "model.", "module.", "_orig_mod."}) {
+        if (name.starts_with(wrapper))
+            return unwrapped(name.substr(wrapper.size()));
+    }
+    return name;
+}
+
+using KeyOf = std::string_view (*)(std::string_view);
+
+std::vector<TensorComparison> pairBy(KeyOf keyOf, const Side& a, const Side& b) {
+    std::vector<TensorComparison> rows;
+    std::unordered_multimap<std::string_view, std::size_t> unpaired;
+    for (const Named& named : a.tensors) {
+        unpaired.emplace(keyOf(named.name), rows.size());
+        rows.push_back({named.name, named.tensor, {}, Agreement::OnlyA});
+    }
+    for (const Named& named : b.tensors) {
+        const auto [first, last] = unpaired.equal_range(keyOf(named.name));
+        if (first == last) {
+            rows.push_back({named.name, {}, named.tensor, Agreement::OnlyB});
+            continue;
+        }
+        const auto found = std::ranges::min_element(first, last, {}, [](const auto& entry) { return entry.second; });
+        TensorComparison& row = rows[found->second];
+        row.b = named.tensor;
+        row.agreement = std::ranges::equal((*row.a).shape, (*row.b).shape) ? Agreement::Changed : Agreement::Shape;
+        unpaired.erase(found);
+    }
+    return rows;
+}
+
+void pairTensors(const Side& a, const Side& b, Comparison& comparison) {
+    const auto isBare = [](const Side& side) {
+        return side.tensors.size() == 1 && side.tensors.front().tensor.document->root.tensor() != nullptr;
+    };
+    const std::size_t unpairedCount = a.tensors.size() + b.tensors.size();
+    comparison.tensors = pairBy([](std::string_view name) { return name; }, a, b);
+    if (comparison.tensors.size() < unpairedCount)
+        return;
+    // A bare tensor is named after its file.
+    if (isBare(a) && isBare(b)) {
+        comparison.tensors = pairBy([](std::string_view) { return std::string_view(); }, a, b);
+    } else if (auto rows = pairBy(unwrapped, a, b); rows.size() < unpairedCount) {
+        comparison.tensors = std::move(rows);
+        comparison.notes.emplace_back("no names match as they are, so prefixes such as state_dict. were ignored");
+    }
+}
+
+void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const Task& task) {
+    std::vector<TensorPair> pairs;
+    for (const TensorComparison& row : rows) {
+        if (row.agreement == Agreement::Changed)
+            pairs.push_back({&*row.a, &*row.b});
+    }
+    std::vector<DifferenceResult> results = computeDifferences(pairs, tolerance, task);
+    auto next = results.begin();
+    for (TensorComparison& row : rows) {
+        if (row.agreement != Agreement::Changed)
+            continue;
+        row.result = std::move(*next++);
+        if (row.result.difference && row.result.difference->isWithinTolerance)
+            row.agreement = Agreement::Same;
+    }
+    std::ranges::stable_sort(rows, {}, [](const TensorComparison& row) {
+        const Difference found = row.result.difference.value_or(Difference());
+        const bool isWorst = std::isnan(found.maxAbs) || !row.result.problem.empty();
+        return std::tuple(row.agreement, !isWorst, isWorst ? 0 : -found.relativeL2, isWorst ? 0 : -found.maxAbs);
+    });
+}
+
+} // namespace
+
+Subject findSubject(const std::string& path, const Task& task) {
+    // A file needs no scan of its run, which can be long.
+    if (const FileInfo file = fileInfo(path); file.type == FileType::Regular && !standsForFolder(path)) {
+        const auto run = std::make_shared<Run>();
+        return {run, &run->checkpoints.emplace_back(
+                         fileCheckpoint(path, std::string(fileName(path)), Expectation::Certain))};
+    }
+    const std::vector<RunPtr> runs = scan(path, {}, task.silent()).runs;
+    if (runs.size() == 1 && !runs.front()->dumps.empty())
+        return {runs.front()};
+    Choice choice = chooseToRead(runs, path, task);
+    return {choice.run, choice.checkpoint, std::move(choice.remarks)};
+}
+
+std::optional<Subject> predecessorOf(const Subject& subject) {
+    std::optional<Subject> found;
+    for (const Checkpoint& earlier : subject.run->checkpoints) {
+        if (&earlier == subject.checkpoint)
+            return found;
+        if (earlier.status() == Status::Ok && !isCopyOf(*subject.checkpoint, earlier))
+            found = {subject.run, &earlier};
+    }
+    return std::nullopt;
+}
+
+std::string_view nameOf(Agreement agreement) {
+    constexpr std::array names{"changed", "shape", "only_a", "only_b", "same"};
+    return names.at(static_cast<std::size_t>(agreement));
+}
+
+std::string TensorComparison::remark() const {
+    if (agreement == Agreement::Shape)
+        return formatShape((*a).shape) + " → " + formatShape((*b).shape);
+    if (result.problem.empty() && a && b && (*a).dtype != (*b).dtype)
+        return fmt::format("{} → {}", info((*a).dtype).name, info((*b).dtype).name);
+    return result.problem;
+}
+
+std::size_t Comparison::count(Agreement agreement) const {
+    return static_cast<std::size_t>(std::ranges::count(tensors, agreement, &TensorComparison::agreement));
+}
+
+bool Comparison::isComplete() const {
+    return problems.empty() &&
+           std::ranges::all_of(tensors, [](const TensorComparison& row) { return row.result.problem.empty(); });
+}
+
+std::string Comparison::summary() const {
+    constexpr std::array phrases{"changed", "of another shape", "only in A", "only in B", "the same"};
+    std::string text;
+    for (std::size_t i = 0; i < phrases.size(); ++i) {
+        if (const std::size_t found = count(static_cast<Agreement>(i)); found > 0)
+            text += fmt::format("{} {}", text.empty() ? formatCount(found, "tensor") : ", " + std::to_string(found),
+                                phrases.at(i));
+    }
+    return text.empty() ? "Neither holds a tensor" : text;
+}
+
+Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Task& task) {
+    if (!(tolerance.absolute >= 0 && tolerance.relative >= 0 && std::isfinite(tolerance.relative)))
+        throw Error(ErrorCode::Usage, "a tolerance must be a number that is 0 or more");
+    if ((a.checkpoint == nullptr) != (b.checkpoint == nullptr))
+        throw Error(ErrorCode::Usage, "a dump folder can be compared only with another dump folder",
+                    (a.checkpoint == nullptr ? a : b).path());
+    Side first = open(a, task.silent());
+    Side second = open(b, task.silent());
+    makeNamesUnique(first, second);
+
+    Comparison comparison;
+    pairTensors(first, second, comparison);
+    measure(comparison.tensors, tolerance, task);
+    const std::array<Configuration, 2> settings{{{"", &first.hyperparameters}, {"", &second.hyperparameters}}};
+    for (const Variation& variation : findVariations(settings)) {
+        const auto valueIn = [&](std::size_t side) {
+            return variation.values[side] != nullptr ? std::optional(*variation.values[side]) : std::nullopt;
+        };
+        comparison.hyperparameters.push_back({variation.name, valueIn(0), valueIn(1)});
+    }
+    comparison.problems = std::move(first.problems);
+    std::ranges::move(second.problems, std::back_inserter(comparison.problems));
+    return comparison;
+}
+
+} // namespace cairn

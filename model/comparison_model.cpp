@@ -1,0 +1,101 @@
+#include "model/comparison_model.h"
+
+#include "core/io/path.h"
+
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+Outline tensorOutline(const Comparison& comparison) {
+    constexpr std::array statuses{"changed", "shape", "only in A", "only in B", "same"};
+    double worst = 0;
+    for (const TensorComparison& row : comparison.tensors) {
+        if (row.result.difference && std::isfinite(row.result.difference->relativeL2))
+            worst = std::max(worst, row.result.difference->relativeL2);
+    }
+    Outline outline;
+    for (const TensorComparison& row : comparison.tensors) {
+        const auto& found = row.result.difference;
+        const bool isBad = !row.result.problem.empty() || (found && !std::isfinite(found->maxAbs));
+        const Tone usual = row.agreement == Agreement::Same ? Tone::Faint : Tone::Normal;
+        OutlineRow& line = outline.emplace_back(textRow(
+            {row.name, statuses.at(static_cast<std::size_t>(row.agreement))}, isBad ? Tone::Bad : usual, row.name));
+        line.add(found ? std::optional(found->relativeL2) : std::nullopt, 3);
+        if (found && worst > 0 && found->relativeL2 <= worst)
+            line.with(ShareRole, found->relativeL2 / worst);
+        line.add(found ? std::optional(found->maxAbs) : std::nullopt, 3);
+        line.add(found ? found->cosine : std::nullopt, 5).add(row.remark());
+    }
+    return outline;
+}
+
+Outline settingOutline(const Comparison& comparison) {
+    Outline outline;
+    for (const auto& [name, a, b] : comparison.hyperparameters)
+        outline.push_back(textRow({name, a ? a->text() : "", b ? b->text() : ""}));
+    return outline;
+}
+
+std::array<std::string, 2> labelsOf(std::string_view a, std::string_view b) {
+    const auto common = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+    const std::size_t start = a.substr(0, common).rfind('/') + 1;
+    return {std::string(a.substr(start)), std::string(b.substr(start))};
+}
+
+} // namespace
+
+ComparisonModel::ComparisonModel()
+    : tensors({tr("Tensor"), tr("Status"), tr("Relative L2"), tr("Max error"), tr("Cosine"), tr("Note")}),
+      hyperparameters({tr("Hyperparameter"), tr("A"), tr("B")}) {}
+
+void ComparisonModel::compare(const Subject& a, const Subject& b) {
+    start(a, [b](const Task&) { return b; });
+}
+
+void ComparisonModel::compare(const Subject& a, const std::string& path) {
+    start(a, [path](const Task& task) { return findSubject(path, task); });
+}
+
+void ComparisonModel::swap() {
+    if (comparison_)
+        compare(Subject(subjects_[1]), Subject(subjects_[0]));
+}
+
+void ComparisonModel::start(const Subject& a, std::function<Subject(const Task&)> findB) {
+    clear();
+    lane_.start([this, a, find = std::move(findB)](const JobLane::Job& job) {
+        const Subject b = find(job.task);
+        const auto result = std::make_shared<const Comparison>(cairn::compare(a, b, {}, job.task));
+        job.deliver([this, a, b, result, rows = std::make_shared<Outline>(tensorOutline(*result))] {
+            subjects_ = {a, b};
+            labels_ = labelsOf(a.path(), b.path());
+            comparison_ = result;
+            tensors.setOutline(std::move(*rows));
+            hyperparameters.setOutline(settingOutline(*result));
+            Q_EMIT changed();
+        });
+    });
+}
+
+void ComparisonModel::clear() {
+    lane_.cancel();
+    comparison_.reset();
+    tensors.setOutline({});
+    hyperparameters.setOutline({});
+    difference.show({});
+    Q_EMIT changed();
+}
+
+bool ComparisonModel::choose(const std::string& name) {
+    TensorHandle shown;
+    for (const TensorComparison& row : comparison_ ? std::span(comparison_->tensors) : std::span<TensorComparison>()) {
+        if (row.name == name && row.result.difference && (*row.a).hasData())
+            shown = deriveTensor({row.a, row.b}, [&](Arena& arena) { return subtracted(arena, {&*row.a, &*row.b}); });
+    }
+    difference.show(shown);
+    difference.fitColors();
+    return static_cast<bool>(shown);
+}
+
+} // namespace cairn

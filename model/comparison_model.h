@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/ops/compare.h"
+#include "model/outline_model.h"
+#include "model/tensor_preview.h"
+
+namespace cairn {
+
+/// Two checkpoints or dump folders side by side, and the difference of one of their tensors.
+class ComparisonModel : public QObject {
+    Q_OBJECT
+
+public:
+    ComparisonModel();
+
+    void compare(const Subject& a, const Subject& b);
+    /// With whatever lies at a path as B.
+    void compare(const Subject& a, const std::string& path);
+    void swap();
+    void stop() { lane_.cancel(); }
+    void clear();
+    /// Shows B - A for the tensor of that name. Returns false where there is nothing to subtract.
+    bool choose(const std::string& name);
+
+    /// Null until one is done.
+    const Comparison* comparison() const { return comparison_.get(); }
+    /// A, then B, each by as much of its path as tells them apart.
+    const std::array<std::string, 2>& labels() const { return labels_; }
+    const JobLane& lane() const { return lane_; }
+
+    OutlineModel tensors;
+    OutlineModel hyperparameters;
+    TensorPreview difference;
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    void start(const Subject& a, std::function<Subject(const Task&)> findB);
+
+    std::array<Subject, 2> subjects_;
+    std::array<std::string, 2> labels_;
+    std::shared_ptr<const Comparison> comparison_;
+    JobLane lane_;
+};
+
+} // namespace cairn

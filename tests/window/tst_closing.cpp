@@ -1,0 +1,112 @@
+#include "core/io/file_changes.h"
+#include "core/io/stamp.h"
+#include "core/ops/trash.h"
+#include "tests/support/assertions.h"
+#include "tests/support/torch_writer.h"
+#include "tests/window/driver.h"
+
+#include <future>
+
+using namespace cairn;
+using namespace cairn::test;
+
+using Step = std::function<void(Driver&, const std::string& folder)>;
+Q_DECLARE_METATYPE(Step)
+
+namespace {
+
+Step pressing(Qt::Key key, Qt::KeyboardModifiers modifiers) {
+    return [=](Driver& driver, const std::string&) { driver.press(key, modifiers); };
+}
+
+void openTensor(Driver& driver, const std::string& /*folder*/) {
+    driver.press(Qt::Key_2, Qt::ControlModifier);
+    driver.click("Tensors", "weight");
+    QTRY_VERIFY(!driver.label("tensor quantiles").isEmpty());
+}
+
+Step planning(Qt::Key key) {
+    return [key](Driver& driver, const std::string&) {
+        driver.press(key, Qt::ControlModifier);
+        QTRY_VERIFY_WITH_TIMEOUT(driver.find<QWidget>("confirm").isEnabled(), 60'000);
+    };
+}
+
+} // namespace
+
+/// Each job is held at its first file access until the window has been closed.
+class ClosingTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void inTheMiddleOf_data() {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<Step>("prepare");
+        QTest::addColumn<Step>("start");
+        const auto add = [](const char* job, const char* name, const Step& prepare, const Step& start) {
+            QTest::newRow(job) << name << prepare << start;
+        };
+        const Step confirm = [](Driver& driver, const std::string&) { driver.push("confirm"); };
+        add("a scan", "sweep", {}, pressing(Qt::Key_F5, {}));
+        add("following", "lightning", {}, [](Driver&, const std::string& folder) {
+            const Unobserved ownAccess;
+            writeTraining(folder + "/new.pt", {});
+        });
+        add("a check", "sweep", {}, pressing(Qt::Key_K, Qt::ControlModifier));
+        add("an inspection", "lightning", {}, pressing(Qt::Key_BracketRight, Qt::ControlModifier));
+        add("statistics", "lightning", {}, pressing(Qt::Key_2, Qt::ControlModifier));
+        add("a heatmap", "lightning", openTensor,
+            [](Driver& driver, const std::string&) { driver.choose("Row axis", 2); });
+        add("singular values", "lightning", openTensor,
+            [](Driver& driver, const std::string&) { driver.turnTo("Tensor view", "Singular values"); });
+        add("a comparison", "fastnlp", {}, pressing(Qt::Key_D, Qt::ControlModifier));
+        add("a timeline", "sweep", {}, pressing(Qt::Key_5, Qt::AltModifier));
+        add("a quantization report", "dumps", {}, pressing(Qt::Key_6, Qt::AltModifier));
+        add("a plan", "fastnlp", {}, pressing(Qt::Key_P, Qt::ControlModifier));
+        add("a prune", "fastnlp", planning(Qt::Key_P), confirm);
+        add("an export", "lightning", planning(Qt::Key_E), confirm);
+    }
+
+    void inTheMiddleOf() {
+        QFETCH(QString, name);
+        QFETCH(Step, prepare);
+        QFETCH(Step, start);
+        const Scratch scratch;
+        const std::string folder = scratch.copy(sample(name.toStdString()), "run");
+        std::vector<std::string> files;
+        walkTree(folder, [&](const std::string& path, const EntryInfo& entry) {
+            // A folder with a fresh time would be listed again, which is not the job that is waited for.
+            setModified(path, 1);
+            if (entry.file.type == FileType::Regular)
+                files.push_back(path);
+            return true;
+        });
+        setModified(scratch.path(), 1);
+        std::atomic<bool> holds = false;
+        std::atomic<bool> isHeld = false;
+        std::promise<void> release;
+        const std::shared_future<void> released = release.get_future();
+        {
+            Driver driver([&](const Access&) {
+                if (holds) {
+                    isHeld = true;
+                    released.wait();
+                }
+            });
+            const auto releaser = qScopeGuard([&] { release.set_value(); });
+            driver.open(folder);
+            if (prepare)
+                prepare(driver, folder);
+            holds = true;
+            start(driver, folder);
+            QTRY_VERIFY_WITH_TIMEOUT(isHeld, 60'000);
+            QVERIFY(driver.window.close());
+        }
+        undo(folder);
+        for (const std::string& path : files)
+            QVERIFY2(fileInfo(path).type == FileType::Regular, path.c_str());
+    }
+};
+
+QTEST_MAIN(ClosingTest)
+#include "tst_closing.moc"

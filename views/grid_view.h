@@ -1,0 +1,27 @@
+#pragma once
+
+#include <QTableView>
+
+namespace cairn {
+
+/// A grid of numbers whose row and column titles stay in view. Its selection can be copied.
+class GridView : public QTableView {
+public:
+    GridView(QAbstractItemModel& model, const QString& name);
+
+    /// For a model that has all its cells at hand.
+    void offerExport() { offersExport_ = true; }
+    bool offersExport() const { return offersExport_; }
+    void askToExport();
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
+
+private:
+    void copySelection() const;
+
+    bool offersExport_ = false;
+};
+
+} // namespace cairn
