@@ -1,6 +1,7 @@
 #include "model/comparison_model.h"
 
 #include "core/io/path.h"
+#include "core/io/text.h"
 
 #include <cmath>
 
@@ -37,10 +38,15 @@ Outline settingOutline(const Comparison& comparison) {
     return outline;
 }
 
-std::array<std::string, 2> labelsOf(std::string_view a, std::string_view b) {
-    const auto common = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
-    const std::size_t start = a.substr(0, common).rfind('/') + 1;
-    return {std::string(a.substr(start)), std::string(b.substr(start))};
+/// The path without the folders that the other has too, unless nothing would be left.
+std::string labelOf(std::string_view path, std::string_view other) {
+    const std::vector<std::string_view> shared = split(other, '/');
+    std::string label;
+    for (const std::string_view part : split(path, '/')) {
+        if (std::ranges::find(shared, part) == shared.end() || part == fileName(path))
+            label = label.empty() ? std::string(part) : joinPath(label, part);
+    }
+    return label;
 }
 
 } // namespace
@@ -69,7 +75,7 @@ void ComparisonModel::start(const Subject& a, std::function<Subject(const Task&)
         const auto result = std::make_shared<const Comparison>(cairn::compare(a, b, {}, job.task));
         job.deliver([this, a, b, result, rows = std::make_shared<Outline>(tensorOutline(*result))] {
             subjects_ = {a, b};
-            labels_ = labelsOf(a.path(), b.path());
+            labels_ = {labelOf(a.path(), b.path()), labelOf(b.path(), a.path())};
             comparison_ = result;
             tensors.setOutline(std::move(*rows));
             hyperparameters.setOutline(settingOutline(*result));

@@ -12,7 +12,7 @@
 namespace cairn {
 
 Banner::Banner() : text_(plainLabel("banner")), undoButton_(new QPushButton(tr("Undo"))) {
-    auto* dismiss = new QPushButton(tr("Dismiss"));
+    auto* dismiss = namedButton(tr("Dismiss"));
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(10, 4, 6, 4);
     layout->addWidget(text_, 1);

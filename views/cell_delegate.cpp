@@ -57,6 +57,8 @@ void paintSections(QPainter& painter, const QStyleOptionViewItem& option, const 
     if (!isAlone)
         bar = QRectF(bar.left(), option.rect.bottom() - 2, bar.width() + 1, 3);
     const double full = bar.width();
+    if (option.state.testFlag(QStyle::State_Selected))
+        painter.fillRect(bar.adjusted(-1, -1, 1, 0), option.palette.base());
     for (qsizetype section = 0; section < shares.size(); ++section) {
         bar.setWidth(full * shares[section]);
         painter.fillRect(bar, sectionColor(static_cast<std::size_t>(section), option.palette));
@@ -67,8 +69,8 @@ void paintSections(QPainter& painter, const QStyleOptionViewItem& option, const 
 void paintHeat(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index, double heat) {
     const bool isBad = std::isnan(heat);
     const QColor drift = withAlpha(heat > 0 ? QColor(0xD6604D) : QColor(0x4393C3), isBad ? 1 : 0.85 * std::abs(heat));
-    painter.fillRect(option.rect, isBad ? QColor(ColorMap::nanColor) : drift);
-    painter.setPen(isBad ? QColor(Qt::black) : option.palette.text().color());
+    painter.fillRect(option.rect, isBad ? withAlpha(ColorMap::nanColor, 0.5) : drift);
+    painter.setPen(option.palette.text().color());
     if (const QString text = index.data().toString(); option.fontMetrics.horizontalAdvance(text) < option.rect.width())
         painter.drawText(option.rect, Qt::AlignCenter, text);
     if (option.state.testFlag(QStyle::State_Selected)) {
@@ -94,11 +96,20 @@ int wrappedHeight(const QStyleOptionViewItem& option, const QModelIndex& index) 
 
 } // namespace
 
+bool needsGap(const QAbstractItemModel& model, int column) {
+    const auto isNumeric = [&](int section) {
+        return model.headerData(section, Qt::Horizontal, Qt::TextAlignmentRole) == alignment(true);
+    };
+    return column > 0 && isNumeric(column - 1) && !isNumeric(column);
+}
+
 void CellDelegate::initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const {
     QStyledItemDelegate::initStyleOption(option, index);
     option->palette.setColor(QPalette::Text, toneColor(toneOf(index), option->palette));
     option->font.setBold(isBold(index));
     option->fontMetrics = QFontMetrics(option->font);
+    if (needsGap(*index.model(), index.column()))
+        option->text.prepend("  ");
     if (index.data(BadgesRole).isValid())
         option->text.clear();
     if (const QVariant series = index.data(SeriesRole); series.isValid()) {

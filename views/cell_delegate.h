@@ -4,6 +4,9 @@
 
 namespace cairn {
 
+/// Whether a column of text stands right after one of numbers, and so needs a gap before it.
+bool needsGap(const QAbstractItemModel& model, int column);
+
 /// Draws what the roles in `model/roles.h` ask for: tones, bars, swatches, heat and badges.
 class CellDelegate : public QStyledItemDelegate {
 public:

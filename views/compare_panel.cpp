@@ -90,9 +90,14 @@ void ComparePanel::showComparison() {
         summary += "; " + comparison->problems.front().path + ": " + comparison->problems.front().problem.message;
     summary_->setText(toQt(summary));
     setTone(*summary_, comparison->isComplete() ? Tone::Normal : Tone::Bad);
-    const QModelIndex same = tensors_->findKey(tensorName_);
-    tensors_->selectRow(same.isValid() ? same : sorted_.index(0, 0));
-    tensorName_ = same.isValid() ? tensorName_ : "";
+    // At first it is the worst that has more than one value to draw.
+    const auto worst = std::ranges::find_if(comparison->tensors, [](const TensorComparison& row) {
+        return row.result.difference && (*row.a).elementCount > 1;
+    });
+    QModelIndex row = tensors_->findKey(tensorName_);
+    if (!row.isValid() && worst != comparison->tensors.end())
+        row = tensors_->findKey(worst->name);
+    tensors_->selectRow(row.isValid() ? row : sorted_.index(0, 0));
 }
 
 void ComparePanel::showTensor() {

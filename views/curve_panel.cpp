@@ -35,7 +35,7 @@ CurvePanel::CurvePanel() : metricBox_(choiceBox(tr("Metric"), {})), plot_(new Cu
     smoothing->setFixedWidth(90);
     auto* smoothingTitle = new QLabel(tr("Smoothing"));
     QLabel* key = elidedLabel("key");
-    key->setText(tr("○ checkpoint   ● best   × NaN"));
+    key->setText(tr("○ saved  ● best  × NaN"));
     key->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     setTone(*key, Tone::Faint);
 

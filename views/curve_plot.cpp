@@ -142,7 +142,7 @@ void CurvePlot::paintOverlay(QPainter& painter) const {
 
 void CurvePlot::resizeEvent(QResizeEvent* /*event*/) {
     scene_.setArea(QRectF(rect()).adjusted(fontMetrics().horizontalAdvance("0.00000") + 10, 12, -24,
-                                           -(2 * fontMetrics().height() + 8)));
+                                           -(2 * fontMetrics().height() + 12)));
 }
 
 void CurvePlot::wheelEvent(QWheelEvent* event) {

@@ -179,7 +179,7 @@ void Inspector::showTensors() {
 }
 
 void Inspector::fitTensors() {
-    tensors_->fitColumns(std::max(190, width() * 2 / 5));
+    tensors_->fitColumns(std::max(150, width() / (tensors_->rootIsDecorated() ? 3 : 2)));
 }
 
 /// Stepping through checkpoints keeps the same tensor on show.

@@ -15,6 +15,28 @@
 namespace cairn {
 namespace {
 
+class Header : public QHeaderView {
+public:
+    Header() : QHeaderView(Qt::Horizontal) {
+        setSectionsMovable(true);
+        setStretchLastSection(true);
+        setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+    }
+
+protected:
+    void initStyleOptionForIndex(QStyleOptionHeader* option, int column) const override {
+        QHeaderView::initStyleOptionForIndex(option, column);
+        if (needsGap(*model(), column))
+            option->text.prepend("  ");
+    }
+};
+
+/// A header has to be there before a `ColumnLayout` follows it.
+QTreeView& withHeader(QTreeView& view) {
+    view.setHeader(new Header);
+    return view;
+}
+
 QByteArray keyOf(const QModelIndex& index) {
     return index.data(KeyRole).toByteArray();
 }
@@ -30,9 +52,13 @@ void forEachRow(const QAbstractItemModel& model, const QModelIndex& parent, cons
 
 } // namespace
 
-ItemView::ItemView(QAbstractItemModel& model, const QString& name, Keys keys) : keys_(keys), columns_(*this) {
+ItemView::ItemView(QAbstractItemModel& model, const QString& name, Keys keys)
+    : keys_(keys), columns_(withHeader(*this)) {
     setName(*this, name);
+    // Before the view's own handler, which forgets where its rows are.
+    connect(&model, &QAbstractItemModel::modelAboutToBeReset, this, &ItemView::notePlace);
     QTreeView::setModel(&model);
+    connect(&model, &QAbstractItemModel::modelReset, this, &ItemView::restorePlace);
     setItemDelegate(new CellDelegate(this));
     setUniformRowHeights(true);
     setAllColumnsShowFocus(true);
@@ -60,12 +86,9 @@ void ItemView::wrapRows() {
     connect(header(), &QHeaderView::sectionResized, this, [this] { scheduleDelayedItemsLayout(); });
 }
 
-void ItemView::keepPlaceOnReset() {
-    connect(model(), &QAbstractItemModel::modelAboutToBeReset, this, &ItemView::notePlace);
-    connect(model(), &QAbstractItemModel::modelReset, this, &ItemView::restorePlace);
-}
-
 void ItemView::notePlace() {
+    if (!keepsPlace_)
+        return;
     isResetting_ = true;
     place_ = {keyOf(currentIndex()), verticalScrollBar()->value() > 0 ? keyOf(indexAt({1, 1})) : QByteArray()};
     for (const QModelIndex& row : selectedRows())
@@ -80,6 +103,8 @@ void ItemView::notePlace() {
 }
 
 void ItemView::restorePlace() {
+    if (!keepsPlace_)
+        return;
     const Place place = std::exchange(place_, {});
     QModelIndex current;
     QModelIndex top;

@@ -21,7 +21,7 @@ public:
     void wrapRows();
     /// From now on, a reset of the model keeps the selected, expanded and topmost rows, by their keys. That is not a
     /// move to another row.
-    void keepPlaceOnReset();
+    void keepPlaceOnReset() { keepsPlace_ = true; }
     /// Whether the last reset left any row open that was open before.
     bool keptExpansion() const { return keptExpansion_; }
     bool isResetting() const { return isResetting_; }
@@ -61,6 +61,7 @@ private:
     QString emptyText_;
     ColumnLayout columns_;
     Place place_;
+    bool keepsPlace_ = false;
     bool isResetting_ = false;
     bool keptExpansion_ = false;
 };

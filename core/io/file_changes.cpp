@@ -58,6 +58,16 @@ void writeNewFile(const std::string& path, std::string_view bytes) {
     file.sync();
 }
 
+void appendToFile(const std::string& path, std::string_view bytes) {
+    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));
+    while (!bytes.empty()) {
+        const ssize_t count = file.number() < 0 ? -1 : ::write(file.number(), bytes.data(), bytes.size());
+        if (count <= 0 && errno != EINTR)
+            throwSystemError(path);
+        bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    }
+}
+
 bool createFolder(const std::string& path) {
     if (::mkdir(path.c_str(), 0777) == 0)
         return true;

@@ -23,6 +23,8 @@ private:
 
 /// Creates, writes and syncs.
 void writeNewFile(const std::string& path, std::string_view bytes);
+/// Creates the file if need be, and does not sync it.
+void appendToFile(const std::string& path, std::string_view bytes);
 /// Returns false where the path exists already.
 bool createFolder(const std::string& path);
 /// The missing folders between `root` and a path below it.

@@ -9,12 +9,18 @@
 #include <thread>
 
 #include <dlfcn.h>
+#include <link.h>
 #include <unistd.h>
 
 namespace cairn {
 
 std::string installedPath(const std::string& relative) {
-    return joinPath(parentPath(parentPath(canonicalPath("/proc/self/exe"))), relative);
+    // This code is either in a program below bin/, or in the library below lib/.
+    Dl_info symbol{};
+    link_map* object = nullptr;
+    ::dladdr1(reinterpret_cast<void*>(&installedPath), &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+    const char* file = object != nullptr && *object->l_name != 0 ? object->l_name : "/proc/self/exe";
+    return joinPath(parentPath(parentPath(canonicalPath(file))), relative);
 }
 
 void* loadSymbol(const std::string& library, const char* name) {

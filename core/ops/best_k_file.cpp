@@ -47,11 +47,16 @@ BestKScores readBestKFile(const std::string& path) {
     return scores;
 }
 
-Change writeBestKFile(Stamp target, const BestKScores& scores) {
+std::string bestKText(const BestKScores& scores) {
     std::string text = scores.empty() ? "{}\n" : "";
     for (const auto& [path, score] : scores)
         text += yamlKey(path) + ": " + yamlNumber(score) + "\n";
-    return {std::move(target), [text](const std::string& staged, const Task&) { writeNewFile(staged, text); }};
+    return text;
+}
+
+Change writeBestKFile(Stamp target, const BestKScores& scores) {
+    return {std::move(target),
+            [text = bestKText(scores)](const std::string& staged, const Task&) { writeNewFile(staged, text); }};
 }
 
 RecordedNames::RecordedNames(const Run& run) {

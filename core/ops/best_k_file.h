@@ -10,6 +10,7 @@ using BestKScores = std::vector<std::pair<std::string, double>>;
 
 /// Throws where the file holds anything else, which a rewrite would lose.
 BestKScores readBestKFile(const std::string& path);
+std::string bestKText(const BestKScores& scores);
 Change writeBestKFile(Stamp target, const BestKScores& scores);
 
 /// The checkpoint that a recorded path names, by its last components. Null where the run has none.

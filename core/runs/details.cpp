@@ -35,6 +35,15 @@ Properties hyperparametersFromFile(const Run& run, const Checkpoint& checkpoint)
     return {};
 }
 
+/// A C++ program saves its tokenizer in any form, not as a pickle.
+std::string describeTokenizer(const std::string& path) try {
+    return typeNameOf(readDocument(path)->root);
+} catch (const Error& error) {
+    if (error.code() != ErrorCode::UnknownFormat && error.code() != ErrorCode::Unsupported)
+        throw;
+    return "not a pickle";
+}
+
 /// OpenSLU keeps what its checkpoints share beside them.
 void describeSharedFiles(const Run& run, Properties& state) {
     const auto entries = entriesOrNone(run.path);
@@ -44,7 +53,7 @@ void describeSharedFiles(const Run& run, Properties& state) {
             state.push_back({kind + "_labels", std::ssize(labels->root[kind].items())});
     }
     if (const std::string path = findFile(run.path, entries, "tokenizer.pkl"); !path.empty())
-        state.push_back({"tokenizer", typeNameOf(readDocument(path)->root)});
+        state.push_back({"tokenizer", describeTokenizer(path)});
     if (const std::string path = findFile(run.path, entries, "outputs.jsonl"); !path.empty()) {
         const std::string text = readTextFile(path, limits::logBytes);
         std::int64_t predictions = 0;

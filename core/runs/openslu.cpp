@@ -8,6 +8,8 @@
 
 #include <utility>
 
+#include <cmath>
+
 namespace cairn {
 namespace {
 
@@ -136,9 +138,16 @@ LogFolder findLog(const std::string& home, const Run& run, const Task& task) {
 
 /// Saving on evaluation happens only at a new best, so a stored best that fails to rise betrays saving by step.
 bool storesOwnScores(const Run& run) {
-    double previous = 0;
+    double previous = -HUGE_VAL;
     for (const Checkpoint& checkpoint : run.checkpoints) {
-        if (const auto score = storedBest(checkpoint); score && *score <= std::exchange(previous, *score))
+        // Cairn's own pool says so.
+        if (const auto said = checkpoint.numbers.find("saved_by_step"); said != checkpoint.numbers.end()) {
+            if (said->second != 0)
+                return false;
+            continue;
+        }
+        if (const auto score = storedBest(checkpoint);
+            score && (*score == 0 || *score <= std::exchange(previous, *score)))
             return false;
     }
     return true;

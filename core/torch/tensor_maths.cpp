@@ -109,7 +109,9 @@ void dequantize(std::span<double> codes, std::int64_t first, const ChannelScales
         scales = scales.index_select(0, channel);
         zeroPoints = zeroPoints.index_select(0, channel);
     }
-    values.copy_((values - zeroPoints).to(at::kFloat) * scales.to(at::kFloat));
+    // PyTorch rounds a single scale to float32 first, and a channel's only after the product.
+    values.copy_(
+        ((values - zeroPoints) * (channels.scales.size() > 1 ? scales : scales.to(at::kFloat))).to(at::kFloat));
 }
 
 std::vector<double> meanOfRows(std::span<const double> values, std::int64_t rows) {

@@ -2,68 +2,172 @@
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).parent
+OUTPUT = "output.safetensors"
 
-# Name: Cairn's arguments, the input, and the peer's job.
+
+@dataclass
+class Job:
+    arguments: list
+    inputs: list
+    peer: str | None = None
+    larger: list | None = None
+    """The inputs at ten times the size."""
+    exit_code: int = 0
+
+
 JOBS = {
-    "stats-f32": (["tensors", "--stats"], "f32.ckpt", "stats"),
-    "stats-bf16": (["tensors", "--stats"], "bf16.ckpt", "stats"),
-    "check": (["check"], "f32.ckpt", None),
-    "ls": (["ls", "--json"], "sweep", "ls"),
-    "dumps": (["tensors", "--stats", "--json"], "dumps", "dumps"),
+    "ls": Job(["ls", "--json"], ["sweep"], "ls", ["sweep-x10"]),
+    "stats-f32": Job(["tensors", "--stats"], ["f32.ckpt"], "stats", ["f32-x10.ckpt"]),
+    "stats-bf16": Job(["tensors", "--stats"], ["bf16.ckpt"], "stats"),
+    "dumps": Job(["tensors", "--stats", "--json"], ["dumps"], "dumps", ["dumps-x10"]),
+    "diff": Job(["diff"], ["f32.ckpt", "f32-later.ckpt"], "diff", exit_code=1),
+    "export": Job(["export", "--dtype", "fp16", "-o", OUTPUT], ["f32.ckpt"], "export"),
+    "check": Job(["check"], ["f32.ckpt"], larger=["f32-x10.ckpt"]),
+}
+MODEL_JOBS = {
+    "gpt2-stats": Job(["tensors", "--stats"], ["gpt2.safetensors"], "stats"),
+    "gpt2-export": Job(JOBS["export"].arguments, ["gpt2.safetensors"], "export"),
 }
 
 
-def measure(command):
+def clear_output():
+    Path(OUTPUT).unlink(missing_ok=True)
+    os.sync()
+
+
+def measure(command, exit_code=0):
     """Seconds and peak megabytes. A child's peak starts at its parent's, which is why this file never imports torch."""
     began = time.perf_counter()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - began
-    if status != 0:
+    if os.waitstatus_to_exitcode(status) != exit_code:
         sys.exit(f"{command} failed")
+    if OUTPUT in command:
+        clear_output()
     return seconds, usage.ru_maxrss / 1000
 
 
-def median_of(command, repeats):
-    measure(command)
-    seconds, peaks = zip(*(measure(command) for _ in range(repeats)), strict=True)
+def median_of(command, repeats, exit_code=0):
+    measure(command, exit_code)
+    seconds, peaks = zip(*(measure(command, exit_code) for _ in range(repeats)), strict=True)
     return statistics.median(seconds), max(peaks)
 
 
-def peer_seconds(job, path, repeats):
-    command = [sys.executable, HERE / "torch_peer.py", job, path]
-    return statistics.median(float(subprocess.check_output(command)) for _ in range(repeats))
+def provide(names):
+    for name in names:
+        if not Path(name).exists():
+            subprocess.run([sys.executable, HERE / "inputs.py", name], check=True)
+            os.sync()
+    return names
+
+
+def peer_seconds(job):
+    seconds = float(subprocess.check_output([sys.executable, HERE / "torch_peer.py", job.peer, *job.inputs]))
+    clear_output()
+    return seconds
+
+
+def compare(options, jobs):
+    print(f"{'job':<12}{'Cairn':>10}{'peak':>9}{'PyTorch':>11}{'speed-up':>10}{'cat':>9}{'of cat':>8}")
+    for name, job in jobs.items():
+        ours, peak = median_of([options.cairn, *job.arguments, *provide(job.inputs)], options.repeats, job.exit_code)
+        line = f"{name:<12}{ours * 1000:>7.0f} ms{peak:>6.0f} MB"
+        if job.peer:
+            theirs = statistics.median(peer_seconds(job) for _ in range(max(1, options.repeats // 3)))
+            line += f"{theirs * 1000:>8.0f} ms{theirs / ours:>9.1f}x"
+        if Path(job.inputs[0]).is_file():
+            floor, _ = median_of(["cat", *job.inputs], options.repeats)
+            line = f"{line:<52}{floor * 1000:>6.0f} ms{ours / floor:>7.2f}x"
+        print(line, flush=True)
+
+
+def scale(options, jobs):
+    for name, job in jobs.items():
+        if job.larger:
+            (small, low), (large, high) = (
+                median_of([options.cairn, *job.arguments, *provide(inputs)], 3) for inputs in (job.inputs, job.larger)
+            )
+            print(f"{name} at ten times: {large:.2f} s, {large / small:.1f}x; {low:.0f} to {high:.0f} MB", flush=True)
+
+
+def cold(options, jobs):
+    def evicted(command, job):
+        for root in map(Path, provide(job.inputs)):
+            for path in [root] if root.is_file() else filter(Path.is_file, root.rglob("*")):
+                with path.open("rb") as file:
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return measure([*command, *job.inputs], job.exit_code if command[0] == options.cairn else 0)[0] * 1000
+
+    for name, job in jobs.items():
+        floor = f", cat {evicted(['cat'], job):.0f} ms" if Path(provide(job.inputs)[0]).is_file() else ""
+        print(f"{name} with its files out of the page cache: {evicted([options.cairn, *job.arguments], job):.0f} ms{floor}")
+
+
+def calls(options, _jobs):
+    if not shutil.which("strace"):
+        sys.exit("counting system calls needs strace")
+    command = ["strace", "-fc", "-U", "calls,name", options.cairn, "ls", "--json", *provide(["sweep"])]
+    rows = [line.split() for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()]
+    count = len(list(Path("sweep").rglob("*.ckpt")))
+    shares = [f"{row[1]} {int(row[0]) / count:.2f}" for row in rows if row[0].isdigit() and int(row[0]) > count / 10]
+    print("system calls for each checkpoint that ls lists:", ", ".join(shares))
+
+
+def window(options, _jobs):
+    def start(program, *arguments):
+        command = [Path(options.cairn).resolve().parents[1] / "tests" / program, *arguments]
+        environment = {"QT_QPA_PLATFORM": "offscreen", **os.environ}
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=environment)
+
+    def launch(*command):
+        began = time.perf_counter()
+        with start(*command) as child:
+            if not child.stdout.readline():
+                sys.exit(f"{command} failed")
+            return (time.perf_counter() - began) * 1000
+
+    empty = statistics.median(launch("empty_window") for _ in range(options.repeats))
+    ours = statistics.median(launch("timed_window", "launch", *provide(["sweep"])) for _ in range(options.repeats))
+    print(f"launch to first rows: {ours:.0f} ms, {ours / empty:.1f}x an empty window's {empty:.0f} ms")
+    for name in provide(["rows", "dumps", "curve"]):
+        runs = [start("timed_window", "stalls", name).communicate()[0].split() for _ in range(3)]
+        phases = [(runs[0][i], statistics.median(float(run[i + 1]) for run in runs)) for i in range(0, len(runs[0]), 2)]
+        print(f"longest stall on {name}:", ", ".join(f"{phase} {stall:.0f} ms" for phase, stall in phases), flush=True)
+
+
+PARTS = {
+    "compare": compare,
+    "window": window,
+    "calls": calls,
+    "scale": scale,
+    "cold": cold,
+    "model": lambda options, _jobs: compare(options, MODEL_JOBS),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cairn", required=True)
+    parser.add_argument("--cairn", required=True, type=os.path.abspath)
     parser.add_argument("--inputs", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["compare", "window"])
     parser.add_argument("--repeats", type=int, default=9, help="for Cairn and cat; PyTorch runs a third as often")
     options = parser.parse_args()
-
-    print(f"{'job':<12}{'Cairn':>10}{'peak':>9}{'PyTorch':>11}{'speed-up':>10}{'cat':>9}{'of cat':>8}")
-    for name in options.only:
-        arguments, source, peer_job = JOBS[name]
-        subprocess.run([sys.executable, HERE / "inputs.py", options.inputs, source], check=True)
-        path = options.inputs / source
-        ours, peak = median_of([options.cairn, *arguments, path], options.repeats)
-        line = f"{name:<12}{ours * 1000:>7.0f} ms{peak:>6.0f} MB"
-        if peer_job:
-            theirs = peer_seconds(peer_job, path, max(1, options.repeats // 3))
-            line += f"{theirs * 1000:>8.0f} ms{theirs / ours:>9.1f}x"
-        if path.is_file():
-            floor, _ = median_of(["cat", path], options.repeats)
-            line = f"{line:<52}{floor * 1000:>6.0f} ms{ours / floor:>7.2f}x"
-        print(line, flush=True)
+    options.inputs.mkdir(parents=True, exist_ok=True)
+    os.chdir(options.inputs)
+    clear_output()
+    for part in options.parts:
+        PARTS[part](options, {name: JOBS[name] for name in options.only})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Usage: inputs.py FOLDER NAME. Makes one of the benchmark's inputs with PyTorch, unless it is there."""
+"""Usage: inputs.py NAME. Makes one of the benchmark's inputs in the current folder, with PyTorch."""
 
 import shutil
 import sys
@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from huggingface_hub import hf_hub_download
 
 WIDTH = 1024
 VOCABULARY = 50257
@@ -51,7 +52,52 @@ def save_dumps(path):
             torch.save(torch.randn(1, 16, 256).half(), folder / f"model.layers.{layer}.fc1_{side}_{sample}.pt")
 
 
+def save_later(path):
+    weights = torch.load(ensure("f32.ckpt"))["state_dict"]
+    torch.save({"state_dict": {name: w + torch.randn_like(w) * 1e-3 for name, w in weights.items()}}, path)
+
+
+def save_rows(path):
+    """20,000 small checkpoints in 20 runs."""
+    for index in range(20_000):
+        run, epoch = divmod(index, 1000)
+        (path / f"run_{run}").mkdir(parents=True, exist_ok=True)
+        state = {"epoch": epoch, "val_loss": torch.rand(()).item(), "model": {"fc.weight": torch.ones(2)}}
+        torch.save(state, path / f"run_{run}/model_{epoch}.pt")
+
+
+def save_curve(path):
+    """One run whose log has a million rows."""
+    shutil.copytree(ensure("sweep") / "lightning_logs/version_0", path / "version_0")
+    losses = (torch.randn(1_000_000).abs() + torch.linspace(5, 0, 1_000_000)).tolist()
+    rows = (f"{step},{loss:.5f}\n" for step, loss in enumerate(losses))
+    (path / "version_0/metrics.csv").write_text("step,val_loss\n" + "".join(rows))
+
+
+def save_ten_sweeps(path):
+    for copy in range(10):
+        shutil.copytree(ensure("sweep"), path / f"sweep_{copy}")
+
+
+def save_tenfold_dumps(path):
+    for file in ensure("dumps").glob("*/*.pt"):
+        (path / file.parent.name).mkdir(parents=True, exist_ok=True)
+        for copy in range(10):
+            shutil.copyfile(file, path / file.parent.name / f"copy{copy}.{file.name}")
+
+
+def fetch_gpt2(path):
+    Path(hf_hub_download("openai-community/gpt2", "model.safetensors", local_dir=path.parent)).rename(path)
+
+
 MAKERS = {
+    "f32-later.ckpt": save_later,
+    "f32-x10.ckpt": partial(save_transformer, 196, torch.float32),
+    "sweep-x10": save_ten_sweeps,
+    "dumps-x10": save_tenfold_dumps,
+    "rows": save_rows,
+    "curve": save_curve,
+    "gpt2.safetensors": fetch_gpt2,
     "f32.ckpt": partial(save_transformer, 16, torch.float32),
     "bf16.ckpt": partial(save_transformer, 36, torch.bfloat16),
     "sweep": save_sweep,
@@ -59,16 +105,17 @@ MAKERS = {
 }
 
 
-def ensure(folder, name):
-    path = folder / name
+def ensure(name):
+    path = Path(name)
     if not path.exists():
-        staging = folder / "partial"
+        staging = Path("partial") / name
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir(parents=True)
-        torch.manual_seed(0)
+        torch.manual_seed(len(name))
         MAKERS[name](staging / name)
         (staging / name).rename(path)
+    return path
 
 
 if __name__ == "__main__":
-    ensure(Path(sys.argv[1]), sys.argv[2])
+    ensure(sys.argv[1])

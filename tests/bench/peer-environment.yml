@@ -3,3 +3,5 @@ dependencies:
   - python=3.11
   - pytorch-cpu>=2.6,<3
   - safetensors
+  - huggingface_hub
+  - numpy

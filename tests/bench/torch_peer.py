@@ -5,10 +5,15 @@ import time
 from pathlib import Path
 
 import torch
+from safetensors.torch import load_file, save_file
 
 
 def mapped(path):
     return torch.load(path, weights_only=True, mmap=True, map_location="cpu")
+
+
+def weights(path):
+    return load_file(path) if path.suffix == ".safetensors" else mapped(path)["state_dict"]
 
 
 def describe(tensor):
@@ -18,7 +23,20 @@ def describe(tensor):
 
 
 def stats(path):
-    return [describe(tensor) for tensor in mapped(path)["state_dict"].values()]
+    return [describe(tensor) for tensor in weights(path).values()]
+
+
+def export(path):
+    save_file({name: tensor.half() for name, tensor in weights(path).items()}, "output.safetensors")
+
+
+def diff(first, second):
+    def errors(a, b):
+        error = a - b
+        return error.aminmax(), error.norm() / a.norm(), torch.dot(a, b) / b.norm()
+
+    later = weights(second)
+    return [errors(tensor.flatten(), later[name].flatten()) for name, tensor in weights(first).items()]
 
 
 def dumps(path):
@@ -31,7 +49,7 @@ def ls(path):
 
 
 if __name__ == "__main__":
-    job = {"stats": stats, "dumps": dumps, "ls": ls}[sys.argv[1]]
+    job = {"stats": stats, "dumps": dumps, "ls": ls, "export": export, "diff": diff}[sys.argv[1]]
     began = time.perf_counter()
-    job(Path(sys.argv[2]))
+    job(*map(Path, sys.argv[2:]))
     print(time.perf_counter() - began)

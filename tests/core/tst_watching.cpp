@@ -96,7 +96,7 @@ private Q_SLOTS:
 
     void runsAreRankedOnlyAgainstTheirLike() {
         const std::vector<Standing> standings = rankRuns(scan(sample()).runs);
-        VERIFY_CONTAINS(standings.at(1).run->path, "sweep");
+        VERIFY_CONTAINS(standings.at(0).run->path, "lr0.05-width8");
         for (std::size_t i = 1; i < standings.size(); ++i) {
             if (standings[i].place > 1) {
                 COMPARE_TEXT(standings[i].run->monitor, standings[i - 1].run->monitor);

@@ -84,6 +84,7 @@ generate() {
             --no-build-isolation -r "$here/env-deepspeed.txt"
         ;;
     formats)
+        in_env modern "$here/python_formats.py"
         for script in "$here"/formats_*.py; do
             case ${script##*/} in
             formats_old_torch.py) name=old ;;

@@ -10,6 +10,7 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QTabBar>
+#include <QTabWidget>
 #include <QTemporaryDir>
 #include <QTest>
 #include <QTreeView>
@@ -52,7 +53,9 @@ public:
 
     template <class Widget = QTreeView>
     Widget& find(const QString& name) const {
-        for (QWidget* widget : window.findChildren<QWidget*>(name)) {
+        QList<QWidget*> namesakes = window.findChildren<QWidget*>(name);
+        std::stable_partition(namesakes.begin(), namesakes.end(), [](const QWidget* one) { return one->isVisible(); });
+        for (QWidget* widget : std::as_const(namesakes)) {
             if (auto* found = dynamic_cast<Widget*>(widget))
                 return *found;
         }
@@ -97,7 +100,9 @@ public:
         Q_EMIT box.activated(index);
     }
     void turnTo(const QString& name, const QString& title) const {
-        auto& bar = find<QTabBar>(name);
+        auto& holder = find<QWidget>(name);
+        QTabBar& bar =
+            holder.inherits("QTabBar") ? static_cast<QTabBar&>(holder) : *static_cast<QTabWidget&>(holder).tabBar();
         for (int tab = 0; tab < bar.count(); ++tab) {
             if (bar.tabText(tab) == title)
                 QTest::mouseClick(&bar, Qt::LeftButton, {}, bar.tabRect(tab).center());
@@ -132,8 +137,9 @@ private:
     static QModelIndex search(const QAbstractItemModel& model, const QModelIndex& parent, const QString& text) {
         for (int row = 0; row < model.rowCount(parent); ++row) {
             for (int column = 0; column < model.columnCount(parent); ++column) {
-                if (model.index(row, column, parent).data().toString().contains(text))
-                    return model.index(row, column, parent);
+                const QModelIndex cell = model.index(row, column, parent);
+                if (cell.data().toString().contains(text) || cell.data(FullTextRole).toString().contains(text))
+                    return cell;
             }
             if (const QModelIndex below = search(model, model.index(row, 0, parent), text); below.isValid())
                 return below;

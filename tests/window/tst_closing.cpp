@@ -99,7 +99,7 @@ private Q_SLOTS:
                 prepare(driver, folder);
             holds = true;
             start(driver, folder);
-            QTRY_VERIFY_WITH_TIMEOUT(isHeld, 60'000);
+            QTRY_VERIFY_WITH_TIMEOUT(isHeld, 30'000);
             QVERIFY(driver.window.close());
         }
         undo(folder);

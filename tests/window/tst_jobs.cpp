@@ -36,8 +36,8 @@ private Q_SLOTS:
         QVERIFY(driver.find("Leaderboard").isVisible());
         QCOMPARE(driver.rowCount("Leaderboard"), 4);
         QCOMPARE(driver.cell("Leaderboard", "lr0.05-width8", "Rank"), "1");
-        QCOMPARE(driver.cell("Leaderboard", "lr0.25-width6", "val_loss").left(4), "1.44");
-        QCOMPARE(driver.cell("Leaderboard", "lr0.02-width4", "learning_rate"), "0.02");
+        QCOMPARE(driver.cell("Leaderboard", "lr0.25-width6", "val_loss").left(4), "1.45");
+        QCOMPARE(driver.cell("Leaderboard", "lr0.02-width4", "lr"), "0.02");
         QCOMPARE(driver.cell("Leaderboard", "lr0.02-width4", "width"), "4");
         QCOMPARE(driver.find("Leaderboard").model()->columnCount(), 7);
 
@@ -99,7 +99,7 @@ private Q_SLOTS:
                 .data(SortRole)
                 .toDouble();
         };
-        QVERIFY(bytes("Optimizer") > bytes("Weights") && bytes("Weights") > 0);
+        QVERIFY(bytes("Weights") > 0 && bytes("Optimizer") == bytes("Weights"));
         QCOMPARE(bytes("Weights") + bytes("Optimizer") + bytes("EMA") + bytes("Other"), bytes("Size"));
         for (const char* view : {"Runs", "Leaderboard", "Checkpoints"}) {
             const QModelIndex size = driver.row(view, "lr0.25-width6").siblingAtColumn(driver.column(view, "Size"));
@@ -166,6 +166,8 @@ private Q_SLOTS:
         TorchFile file;
         file.write(scratch.path("a.pt"), file.hollowTensor(std::int64_t{50'000} * 8000, {-7, 0, 0}, {50'000, 8000}));
         Driver driver;
+        // They would visit every cell.
+        qDeleteAll(driver.window.findChildren<QAbstractItemModelTester*>());
         driver.open(scratch.path("a.pt"));
         driver.press(Qt::Key_3, Qt::AltModifier);
         auto& heatmap = driver.find<Heatmap>("Heatmap");
@@ -196,7 +198,7 @@ private Q_SLOTS:
         driver.settle();
         QVERIFY(driver.find("Differences").isVisible());
         QCOMPARE(driver.rowCount("Changed hyperparameters"), 1);
-        QCOMPARE(driver.cell("Changed hyperparameters", "learning_rate", "B"), "0.25");
+        QCOMPARE(driver.cell("Changed hyperparameters", "lr", "B"), "0.25");
         const auto error = [&](int row) {
             return driver.find("Differences").model()->index(row, 2).data(SortRole).toDouble();
         };

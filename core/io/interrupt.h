@@ -1,0 +1,23 @@
+#pragma once
+
+#include <csignal>
+
+namespace cairn {
+
+/// While it lives, Ctrl-C only sets a flag, unless the flag is set already. For a library, which cannot take over its
+/// host's signal masks as `stopOnInterrupt` does.
+class InterruptFlag {
+public:
+    InterruptFlag();
+    InterruptFlag(const InterruptFlag&) = delete;
+    InterruptFlag& operator=(const InterruptFlag&) = delete;
+    ~InterruptFlag();
+
+    /// Whether Ctrl-C was pressed since the last call.
+    static bool take();
+
+private:
+    struct sigaction previous_ {};
+};
+
+} // namespace cairn

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "core/io/interrupt.h"
+#include "core/runs/run.h"
+#include "core/savers/publishing.h"
+
+#include <chrono>
+
+namespace cairn {
+
+/// The decisions, files and log of a `TrainingGuard`.
+class GuardKeeper {
+public:
+    /// The model's weights alone, and all that resuming needs.
+    struct Fillers {
+        Filler model;
+        Filler state;
+    };
+
+    /// `learningRates` are each parameter group's at the start of training. A restart takes them from the disk.
+    GuardKeeper(train::GuardOptions options, std::vector<double> learningRates, Fillers fill);
+
+    void beginEpoch(std::int64_t epoch);
+    void addLoss(double loss);
+    [[noreturn]] void stopForLoss(double loss, const std::vector<std::pair<std::string, double>>& gradientSums);
+    void beginValidation();
+    /// Returns false where patience has run out. `setRates` is called where they are to decay.
+    bool endValidation(const train::Metrics& metrics, const std::function<void(std::span<const double>)>& setRates);
+    void endEpoch();
+    void endTraining();
+
+    bool writes() const { return writes_; }
+    const train::GuardOptions& options() const { return options_; }
+    std::string statePath() const { return pathOf("last"); }
+
+private:
+    using Clock = std::chrono::steady_clock;
+    struct Event {
+        train::Position position;
+        double value;
+    };
+
+    std::string pathOf(std::string_view stem) const;
+    void pickUp();
+    void log(const std::string& message, std::string_view level = "INFO") const;
+    void saveModel(std::string_view stem) const;
+    void saveState() const;
+    void answerInterrupt() const;
+    std::string monitorIn(const train::Metrics& metrics) const;
+    /// Null before the first score that is a number.
+    const Event* bestValidation() const;
+
+    train::GuardOptions options_;
+    bool writes_;
+    Fillers fill_;
+    InterruptFlag interrupt_;
+    std::vector<double> learningRates_;
+    std::string monitor_;
+    /// The mean loss of each epoch, and the score of each validation. The counters follow from these.
+    std::vector<Event> epochs_;
+    std::vector<Event> validations_;
+    train::Position position_;
+    double lossSum_ = 0;
+    std::int64_t lossCount_ = 0;
+    Clock::time_point epochStart_ = Clock::now();
+    Clock::time_point validationStart_ = Clock::now();
+};
+
+} // namespace cairn

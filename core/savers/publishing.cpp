@@ -1,0 +1,107 @@
+#include "core/savers/publishing.h"
+
+#include "core/formats/writers.h"
+#include "core/io/checksum.h"
+#include "core/io/display.h"
+#include "core/io/file_changes.h"
+#include "core/io/path.h"
+#include "core/io/text.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <ctime>
+
+namespace cairn {
+
+bool isRankZero(train::Rank rank) {
+    if (rank)
+        return *rank == 0;
+    for (const char* name : {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"}) {
+        const char* text = std::getenv(name);
+        if (const auto number = parseInteger(text != nullptr ? text : ""))
+            return *number == 0;
+    }
+    return true;
+}
+
+void createFolders(const std::string& path) {
+    if (fileInfo(path).type != FileType::Missing)
+        return;
+    if (!isOneOf(fileName(path), {".", ".."}))
+        createFolders(parentPath(path));
+    createFolder(path);
+    syncFolder(parentPath(path));
+}
+
+std::string stagingPath(const std::string& folder, std::string_view writer) {
+    return joinPath(folder, fmt::format(".cairn-saving-{:08x}", crc32Of(writer)));
+}
+
+void publish(const std::string& path, const std::string& staging, const std::function<void(const std::string&)>& write,
+             Existing existing) {
+    createFolders(parentPath(path));
+    deleteTree(staging);
+    try {
+        write(staging);
+        (existing == Existing::Replace ? moveReplacing : moveWithoutReplacing)(staging, path);
+    } catch (const Error& error) {
+        try {
+            deleteTree(staging);
+        } catch (const Error& second) {
+            warn(second.what());
+        }
+        throw Error(error.code(), error.cause(), path);
+    }
+    syncFolder(parentPath(path));
+}
+
+void publishText(const std::string& path, std::string_view bytes) {
+    publish(path, stagingPath(parentPath(path), fileName(path)),
+            [&](const std::string& staged) { writeNewFile(staged, bytes); });
+}
+
+void writeDict(const std::string& path, const Filler& fill) {
+    Arena arena;
+    const Value root = makeContainer(arena, Kind::Dict);
+    fill(arena, root);
+    torchBlueprint(root).write(path);
+}
+
+Value addSaverState(Arena& arena, Value root, std::string_view saver) {
+    const Value state = makeContainer(arena, Kind::Dict);
+    addEntry(arena, state, "version", Value(saverStateVersion));
+    addEntry(arena, state, "saver", makeString(arena, saver));
+    addEntry(arena, root, "cairn", state);
+    return state;
+}
+
+std::optional<SavedFile> readSaverState(const std::string& path, std::string_view saver) {
+    DocumentPtr document;
+    try {
+        document = readDocument(path);
+    } catch (const Error& error) {
+        if (error.code() == ErrorCode::Io)
+            throw;
+        return std::nullopt;
+    }
+    const Value state = document->root["cairn"];
+    if (document->fault || state["saver"].string() != saver)
+        return std::nullopt;
+    if (state["version"].integer() > saverStateVersion)
+        throw Error(ErrorCode::Unsupported, "a later version of Cairn saved it", path);
+    return SavedFile{document, state};
+}
+
+std::string localTime(std::int64_t nanoseconds, const char* format) {
+    const std::time_t seconds = nanoseconds / nanosecondsPerSecond;
+    std::tm parts{};
+    std::array<char, 64> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), format, ::localtime_r(&seconds, &parts))};
+}
+
+void warn(const std::string& message) {
+    fmt::print(stderr, "cairn: {}\n", printable(message));
+}
+
+} // namespace cairn

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "cairn/options.h"
+#include "core/formats/document.h"
+
+/// How the savers put files in place: whole, durable, and never half-written under their own name.
+namespace cairn {
+
+bool isRankZero(train::Rank rank);
+
+/// With those above it, durably.
+void createFolders(const std::string& path);
+
+/// A hidden name in a folder under which one writer stages its files. It is the same after a restart, so what a
+/// killed save left is cleared away by the next.
+std::string stagingPath(const std::string& folder, std::string_view writer);
+
+enum class Existing : std::uint8_t { Replace, Refuse };
+
+/// `write` makes and syncs the file at `staging`, which then gets the name `path`.
+void publish(const std::string& path, const std::string& staging, const std::function<void(const std::string&)>& write,
+             Existing existing = Existing::Replace);
+void publishText(const std::string& path, std::string_view bytes);
+
+/// Adds a program's weights and state to a dict.
+using Filler = std::function<void(Arena& arena, Value dict)>;
+/// In `torch.save`'s format, synced and read back.
+void writeDict(const std::string& path, const Filler& fill);
+
+/// Of what the savers keep under the key "cairn" in their checkpoints.
+constexpr std::int64_t saverStateVersion = 1;
+/// Adds that entry, and returns it to be filled.
+Value addSaverState(Arena& arena, Value root, std::string_view saver);
+
+struct SavedFile {
+    DocumentPtr document;
+    Value state;
+};
+
+/// Nothing for a file that is missing, damaged or another writer's. Throws for one from a later Cairn, and where the
+/// disk fails.
+std::optional<SavedFile> readSaverState(const std::string& path, std::string_view saver);
+
+/// "2026/01/02 03:04:05" for the format "%Y/%m/%d %H:%M:%S".
+std::string localTime(std::int64_t nanoseconds, const char* format);
+void warn(const std::string& message);
+
+} // namespace cairn

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/runs/run.h"
+#include "core/savers/publishing.h"
+
+namespace cairn {
+
+/// The files of a `TopKSaver`. Each carries its own score and its place in the order of saves, so the folder is the
+/// whole state: a file that was deleted is forgotten, and one that a killed save should have removed goes at the next.
+class TopKKeeper {
+public:
+    enum class Role : std::uint8_t { Ranked, Last, Unranked };
+    struct Kept {
+        std::string path;
+        Role role = Role::Ranked;
+        std::int64_t serial = 0;
+        std::int64_t step = 0;
+        double score = 0; ///< The worst infinity for NaN.
+    };
+
+    explicit TopKKeeper(train::TopKOptions options);
+
+    void onValidationEnd(train::Position position, const train::Metrics& metrics, const Filler& fill);
+    /// Reads the folder again, for a rank that does not write it.
+    void pickUp();
+
+    bool writes() const { return writes_; }
+    const train::TopKOptions& options() const { return options_; }
+    const std::string& folder() const { return folder_; }
+    /// Oldest first.
+    const std::vector<Kept>& files() const { return files_; }
+    /// The newest where nothing is ranked. Null where there is none, like `last`.
+    const Kept* best() const { return bestOf(files_); }
+    const Kept* last() const { return lastOf(files_); }
+
+private:
+    void findFolder();
+    void settleMonitor(const train::Metrics& metrics);
+    std::string nameFor(std::string_view stem) const;
+    std::string freePath(train::Position position, const train::Metrics& metrics) const;
+    const Kept* bestOf(const std::vector<Kept>& files) const;
+    const Kept* worstOf(const std::vector<Kept>& files) const;
+    static const Kept* lastOf(const std::vector<Kept>& files);
+    bool isFull(const std::vector<Kept>& files, int spare = 0) const;
+    std::vector<Kept> survivorsOf(std::vector<Kept> files) const;
+    void save(const Kept& file, train::Position position, const Filler& fill);
+    Value describeCallback(Arena& arena, const std::vector<Kept>& files) const;
+    void tidyUp();
+
+    train::TopKOptions options_;
+    bool writes_;
+    Mode mode_ = Mode::Min;
+    std::string identity_;
+    std::string monitor_;
+    std::string folder_;
+    std::vector<Kept> files_;
+    std::optional<std::int64_t> lastStep_;
+};
+
+} // namespace cairn
