@@ -81,6 +81,14 @@ void CheckpointModel::append(const RunPtr& run) {
     }
 }
 
+void CheckpointModel::removeLast(const Run& run) {
+    if (run.checkpoints.empty())
+        return;
+    beginRemoveRows({}, rowCount() - static_cast<int>(run.checkpoints.size()), rowCount() - 1);
+    rows_.resize(rows_.size() - run.checkpoints.size());
+    endRemoveRows();
+}
+
 int CheckpointModel::rowOf(std::string_view path) const {
     const auto found = std::ranges::find_if(rows_, [&](const Row& row) { return row.checkpoint->path == path; });
     return found == rows_.end() ? -1 : static_cast<int>(found - rows_.begin());

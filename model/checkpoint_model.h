@@ -34,6 +34,8 @@ public:
 
     /// Runs are named relative to `folder`.
     void reset(const std::vector<RunPtr>& runs, const std::string& folder);
+    /// Takes out the rows of the run that was appended last.
+    void removeLast(const Run& run);
     void append(const RunPtr& run);
     const Row& row(int index) const { return rows_.at(static_cast<std::size_t>(index)); }
     /// -1 where there is none.

@@ -47,7 +47,7 @@ Curve makeCurve(const RunPtr& run, const std::string& metric) {
             position = QPointF(static_cast<double>(scores.back().step), *score);
         }
         if (position && checkpoint.status() != Status::Link)
-            curve.markers.push_back({*position, checkpoint.path, toQt(checkpoint.name), &checkpoint == best});
+            curve.markers.push_back({*position, checkpoint.path, checkpoint.name, &checkpoint == best});
     }
     std::ranges::stable_sort(scores, {}, &Point::step);
     if (logged == nullptr)
@@ -129,7 +129,7 @@ std::vector<Curve> makeCurves(std::span<const double> values, const QString& axi
     for (const Outlier& outlier : outliers.first(std::min(outliers.size(), mostMarkers)))
         curve.markers.push_back({{static_cast<double>(outlier.channel), values[outlier.channel]},
                                  {},
-                                 QString("%1 %2").arg(axis).arg(outlier.channel),
+                                 QString("%1 %2").arg(axis).arg(outlier.channel).toStdString(),
                                  true});
     return {curve};
 }

@@ -17,7 +17,7 @@ struct Curve {
     struct Marker {
         QPointF position; ///< Its y is NaN where the score is.
         std::string path; ///< Empty for one that leads nowhere.
-        QString name;
+        std::string name;
         bool isBest = false;
         bool isLeaving = false; ///< A plan removes or slims it.
     };

@@ -1,6 +1,10 @@
 #include "model/job_lane.h"
 
+#include "core/io/tuning.h"
 #include "model/qt_text.h"
+
+#include <QDeadlineTimer>
+#include <QTimer>
 
 #include <atomic>
 #include <chrono>
@@ -38,6 +42,7 @@ void JobLane::setBusy(bool busy) {
 }
 
 void JobLane::serve(const std::stop_token& shutdown) {
+    lowerThreadPriority();
     std::unique_lock lock(mutex_);
     while (wake_.wait(lock, shutdown, [this] { return waiting_.has_value(); })) {
         const std::optional<Waiting> next = std::exchange(waiting_, std::nullopt);
@@ -77,16 +82,20 @@ void JobLane::post(Delivery delivery) {
     deliveries_.push_back(std::move(delivery));
 }
 
+/// A long queue is worked off in turns, between which the window paints and takes input.
 void JobLane::drain() {
-    std::vector<Delivery> deliveries;
-    {
-        const std::lock_guard lock(mutex_);
-        deliveries.swap(deliveries_);
-    }
-    for (const Delivery& delivery : deliveries) {
+    const QDeadlineTimer turn(8);
+    std::unique_lock lock(mutex_);
+    while (!deliveries_.empty() && !turn.hasExpired()) {
+        const Delivery delivery = std::move(deliveries_.front());
+        deliveries_.pop_front();
+        lock.unlock();
         if (!delivery.job.stop_requested())
             delivery.action();
+        lock.lock();
     }
+    if (!deliveries_.empty())
+        QTimer::singleShot(1, this, &JobLane::drain);
 }
 
 } // namespace cairn

@@ -5,10 +5,10 @@
 #include <QObject>
 
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 #include <optional>
 #include <thread>
-#include <vector>
 
 namespace cairn {
 
@@ -58,7 +58,7 @@ private:
     std::mutex mutex_;
     std::condition_variable_any wake_;
     std::optional<Waiting> waiting_;
-    std::vector<Delivery> deliveries_;
+    std::deque<Delivery> deliveries_;
     std::jthread thread_;
 };
 

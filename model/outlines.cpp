@@ -21,13 +21,6 @@ Outline propertyRows(const Properties& properties) {
     return rows;
 }
 
-OutlineRow dumpRow(const Dump& dump) {
-    const std::string explanation = dump.explanation();
-    return textRow({fileName(dump.path), dump.kind, dump.dtype ? info(*dump.dtype).name : "",
-                    dump.dtype ? formatShape(dump.shape) : "", formatBytes(dump.bytes), explanation},
-                   explanation.empty() ? Tone::Normal : Tone::Bad, dump.path);
-}
-
 OutlineRow diskRow(std::string_view name, const std::string& path, const SectionBytes& bytes, std::uint64_t fullBar) {
     OutlineRow row = textRow({name}, Tone::Normal, path);
     row.addBytes(sumOf(bytes)).add("").with(SectionsRole, sharesOf(bytes, fullBar));
@@ -67,29 +60,6 @@ Outline bestKOutline(const Run& run) {
         outline.push_back(textRow({entry.name, nameOf(entry.state), entry.score ? formatNumber(*entry.score, 4) : "",
                                    entry.monitor, entry.origin},
                                   tones.at(static_cast<std::size_t>(entry.state)), entry.path));
-    return outline;
-}
-
-Outline dumpOutline(std::span<const RunPtr> runs, const std::string& folder) {
-    const bool hasSeveral = std::ranges::count_if(runs, [](const RunPtr& run) { return !run->dumps.empty(); }) > 1;
-    Outline outline;
-    for (const RunPtr& run : runs) {
-        const std::string prefix = hasSeveral ? std::string(relativePath(run->path, folder)) + ": " : "";
-        for (auto dump = run->dumps.begin(); dump != run->dumps.end();) {
-            const std::string& layer = dump->layer;
-            Outline files;
-            std::uint64_t bytes = 0;
-            for (; dump != run->dumps.end() && dump->layer == layer; ++dump) {
-                files.push_back(dumpRow(*dump));
-                bytes += dump->bytes;
-            }
-            const auto flagged = static_cast<std::size_t>(std::ranges::count(files, Tone::Bad, &OutlineRow::tone));
-            outline.push_back(textRow({prefix + layer, formatCount(files.size(), "file"), "", "", formatBytes(bytes),
-                                       flagged > 0 ? formatCount(flagged, "problem") : ""},
-                                      flagged > 0 ? Tone::Bad : Tone::Normal, joinPath(run->path, layer)));
-            outline.back().children = std::move(files);
-        }
-    }
     return outline;
 }
 

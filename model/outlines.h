@@ -11,8 +11,6 @@ namespace cairn {
 Outline overviewOutline(const Checkpoint& checkpoint, const Details& details);
 /// Checkpoint, state, score, monitor, source.
 Outline bestKOutline(const Run& run);
-/// Layer or file, kind, dtype, shape, size, problem.
-Outline dumpOutline(std::span<const RunPtr> runs, const std::string& folder);
 /// Run or checkpoint, size, a bar, and a column for each section. The largest come first.
 Outline diskOutline(std::span<const RunPtr> runs, const std::string& folder);
 /// One column.

@@ -2,7 +2,6 @@
 
 #include "core/runs/ranking.h"
 #include "core/runs/summary.h"
-#include "model/outlines.h"
 #include "model/qt_text.h"
 #include "views/item_view.h"
 
@@ -15,12 +14,11 @@
 namespace cairn {
 
 CheckpointPanel::CheckpointPanel(Workspace& workspace)
-    : leaderboard_(workspace.leaderboard), checkpoints_(workspace.session),
-      dumps_({tr("Layer"), tr("Kind"), tr("Type"), tr("Shape"), tr("Size"), tr("Problem")}),
-      sortedRuns_(leaderboard_, INT_MAX), sortedCheckpoints_(checkpoints_, CheckpointModel::ScoreColumn),
-      filteredDumps_(dumps_, dumps_.columnCount()), summary_(elidedLabel("run summary")),
-      filter_(filterEdit(tr("Filter checkpoints"), sortedCheckpoints_)), tabs_(new QTabWidget),
-      board_(new ItemView(sortedRuns_, tr("Leaderboard"))), table_(new ItemView(sortedCheckpoints_, tr("Checkpoints"))),
+    : leaderboard_(workspace.leaderboard), checkpoints_(workspace.session), sortedRuns_(leaderboard_, INT_MAX),
+      sortedCheckpoints_(checkpoints_, CheckpointModel::ScoreColumn), filteredDumps_(dumps_, dumps_.columnCount()),
+      summary_(elidedLabel("run summary")), filter_(filterEdit(tr("Filter checkpoints"), sortedCheckpoints_)),
+      tabs_(new QTabWidget), board_(new ItemView(sortedRuns_, tr("Leaderboard"))),
+      table_(new ItemView(sortedCheckpoints_, tr("Checkpoints"))),
       dumpTree_(new ItemView(filteredDumps_, tr("Dumps"))) {
     setName(*tabs_, tr("Contents"));
     tabs_->setDocumentMode(true);
@@ -96,14 +94,10 @@ void CheckpointPanel::fitTable() {
 }
 
 bool CheckpointPanel::announceDump(bool byUser) {
-    const std::string path = dumpTree_->currentKey();
-    for (const RunPtr& run : runs_) {
-        if (const auto dump = std::ranges::find(run->dumps, path, &Dump::path); dump != run->dumps.end()) {
-            Q_EMIT dumpSelected(run, *dump, byUser);
-            return true;
-        }
-    }
-    return false;
+    const auto [run, dump] = dumps_.dumpAt(filteredDumps_.mapToSource(dumpTree_->currentIndex()));
+    if (dump != nullptr)
+        Q_EMIT dumpSelected(run, *dump, byUser);
+    return dump != nullptr;
 }
 
 void CheckpointPanel::announceRuns() {
@@ -114,6 +108,8 @@ void CheckpointPanel::announceRuns() {
 }
 
 void CheckpointPanel::setRuns(std::vector<RunPtr> runs, const std::string& folder) {
+    // A run that turns up later must not take the table away.
+    isTabChosen_ = isTabChosen_ || !runs_.empty();
     runs_ = std::move(runs);
     if (std::exchange(folder_, folder) != folder) {
         isTabChosen_ = false;
@@ -125,10 +121,14 @@ void CheckpointPanel::setRuns(std::vector<RunPtr> runs, const std::string& folde
 
 void CheckpointPanel::put(const RunPtr& run) {
     if (!runs_.empty() && runs_.back()->path == run->path) {
-        runs_.back() = run;
-        return checkpoints_.reset(runs_, folder_);
+        const RunPtr old = std::exchange(runs_.back(), run);
+        // Only a reset keeps a selection among the rows that go.
+        if (table_->currentIndex().isValid() && rowAt(table_->currentIndex()).run == old)
+            return checkpoints_.reset(runs_, folder_);
+        checkpoints_.removeLast(*old);
+    } else {
+        runs_.push_back(run);
     }
-    runs_.push_back(run);
     checkpoints_.append(run);
 }
 
@@ -144,11 +144,7 @@ void CheckpointPanel::showTabs() {
 }
 
 void CheckpointPanel::refresh() {
-    std::vector<RunPtr> withDumps;
-    std::ranges::copy_if(runs_, std::back_inserter(withDumps), [](const RunPtr& run) { return !run->dumps.empty(); });
-    if (withDumps != runsWithDumps_) {
-        runsWithDumps_ = std::move(withDumps);
-        dumps_.setOutline(dumpOutline(runsWithDumps_, folder_));
+    if (dumps_.setRuns(runs_, folder_)) {
         // Most rows are closed, so their contents do not tell.
         dumpTree_->columns().apply([this](int column) {
             constexpr std::array samples{"layers.00.self_attn.out_proj.weight_scale_0x0.pt",
@@ -212,8 +208,8 @@ std::vector<Subject> CheckpointPanel::selection() const {
         if (const RunPtr run = runAt(index))
             selected.push_back({run, run->dumps.empty() ? mostNotableOf(*run) : nullptr});
     }
-    if (tabs_->currentWidget() == dumpTree_ && runsWithDumps_.size() == 1)
-        selected.push_back({runsWithDumps_.front()});
+    if (tabs_->currentWidget() == dumpTree_ && dumps_.runs().size() == 1)
+        selected.push_back({dumps_.runs().front()});
     for (const QModelIndex& index : selected.empty() ? table_->selectedRows() : QModelIndexList())
         selected.push_back({rowAt(index).run, rowAt(index).checkpoint});
     return selected;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/checkpoint_model.h"
-#include "model/proposal.h"
+#include "model/dump_model.h"
 #include "model/sort_filter_model.h"
 #include "model/workspace.h"
 
@@ -65,11 +65,10 @@ private:
     LeaderboardModel& leaderboard_;
     std::vector<RunPtr> runs_;
     std::string folder_;
-    std::vector<RunPtr> runsWithDumps_; ///< As the dumps' outline shows them.
     bool isTabChosen_ = false;
     bool followsDump_ = false;
     CheckpointModel checkpoints_;
-    OutlineModel dumps_;
+    DumpModel dumps_;
     SortFilterModel sortedRuns_;
     SortFilterModel sortedCheckpoints_;
     SortFilterModel filteredDumps_;

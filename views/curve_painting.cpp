@@ -10,12 +10,21 @@ namespace cairn {
 namespace {
 
 constexpr std::size_t mostLegendEntries = 7;
+/// Past this they would hide the curves, so only those that stand out are drawn until a zoom thins them.
+constexpr std::ptrdiff_t mostMarkers = 500;
 /// Wide antialiased pens are slow on dense zigzags.
-constexpr qsizetype mostSmoothCorners = 400;
+constexpr double longestSmoothLine = 4000;
+
+double climbOf(const QPolygonF& piece) {
+    double total = 0;
+    for (qsizetype i = 1; i < piece.size(); ++i)
+        total += std::abs(piece[i].y() - piece[i - 1].y());
+    return total;
+}
 
 void paintPieces(QPainter& painter, const std::vector<QPolygonF>& pieces, const QColor& color) {
     for (const QPolygonF& piece : pieces) {
-        const bool isDense = piece.size() > mostSmoothCorners;
+        const bool isDense = climbOf(piece) > longestSmoothLine;
         painter.setRenderHint(QPainter::Antialiasing, !isDense);
         painter.setPen(QPen(color, isDense ? 0 : 1.8, Qt::SolidLine, Qt::RoundCap));
         painter.drawPolyline(piece);
@@ -57,12 +66,19 @@ void paintLines(QPainter& painter, const QPalette& palette, const CurveScene& sc
 }
 
 void paintMarkers(QPainter& painter, const QPalette& palette, const CurveScene& scene, const std::string& selected) {
+    std::ptrdiff_t inView = 0;
+    for (const CurveScene::Line& line : scene.lines())
+        inView += std::ranges::count_if(line.curve.markers, [&](const Curve::Marker& marker) {
+            return marker.position.x() >= scene.x().low && marker.position.x() <= scene.x().high;
+        });
     painter.setRenderHint(QPainter::Antialiasing);
     for (const CurveScene::Line& line : scene.lines()) {
         QPointF last(-markerRadius, 0);
         for (const Curve::Marker& marker : line.curve.markers) {
-            const QPointF centre = scene.pixelOf(marker);
             const bool isSelected = !selected.empty() && marker.path == selected;
+            if (inView > mostMarkers && !isSelected && !marker.isBest && std::isfinite(marker.position.y()))
+                continue;
+            const QPointF centre = scene.pixelOf(marker);
             const bool isCovered = std::abs(centre.x() - last.x()) < markerRadius && !marker.isBest && !isSelected;
             if (isCovered || !scene.area().adjusted(-1, -1, 1, 1).contains(centre))
                 continue;

@@ -81,7 +81,8 @@ std::optional<Readout> CurvePlot::markerNear(QPointF pixel, std::string* path) c
             const QPointF centre = scene_.pixelOf(marker);
             if (const double distance = QLineF(centre, pixel).length(); distance < shortest) {
                 shortest = distance;
-                nearest = {marker.name + ": " + toQt(formatNumber(marker.position.y(), 6)), line.curve.color, centre};
+                nearest = {toQt(marker.name) + ": " + toQt(formatNumber(marker.position.y(), 6)), line.curve.color,
+                           centre};
                 if (path != nullptr)
                     *path = marker.path;
             }

@@ -1,6 +1,7 @@
 #include "views/curve_scene.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace cairn {
 namespace {
@@ -131,10 +132,16 @@ std::vector<QPolygonF> CurveScene::trace(const SeriesIndex& index) const {
             std::clamp(isInside ? index.find(x_.toValue(std::floor(column) + 1)) : 0, first + 1, end);
         const SeriesIndex::Extremes found = index.extremes(first, next);
         const double low = y_.isLogarithmic ? found.lowestPositive : found.low;
-        if (low <= found.high)
-            pieces.back() << QPointF(column, y_.toPixel(found.high)) << QPointF(column, y_.toPixel(low));
-        else if (!pieces.back().isEmpty())
+        QPolygonF& piece = pieces.back();
+        if (low <= found.high) {
+            std::array ends{y_.toPixel(found.high), y_.toPixel(low)};
+            // Going to the nearer end first halves what there is to draw.
+            if (!piece.isEmpty() && piece.back().y() > std::midpoint(ends[0], ends[1]))
+                std::swap(ends[0], ends[1]);
+            piece << QPointF(column, ends[0]) << QPointF(column, ends[1]);
+        } else if (!piece.isEmpty()) {
             pieces.emplace_back();
+        }
         first = next;
     }
     return pieces;

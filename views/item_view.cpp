@@ -66,7 +66,7 @@ ItemView::ItemView(QAbstractItemModel& model, const QString& name, Keys keys)
     setFrameShape(QFrame::NoFrame);
     setIndentation(16);
     setHorizontalScrollMode(ScrollPerPixel);
-    header()->setResizeContentsPrecision(100);
+    header()->setResizeContentsPrecision(40);
 }
 
 void ItemView::makeSortable(bool isFlat) {
@@ -142,6 +142,11 @@ void ItemView::setEmptyText(const QString& text) {
 }
 
 void ItemView::fitColumns(int widest, const QMap<int, int>& exceptions) {
+    // Measuring lays every row out, so it waits until someone looks.
+    if (!isVisible()) {
+        pendingFit_ = [=, this] { fitColumns(widest, exceptions); };
+        return columns_.apply({});
+    }
     columns_.apply([this, widest, exceptions](int column) {
         // Headers ask for room for a sort arrow, which costs a narrow table whole columns.
         const int title = fontMetrics().horizontalAdvance(model()->headerData(column, Qt::Horizontal).toString()) +
@@ -191,6 +196,12 @@ void ItemView::onCurrentRow(QObject* receiver, const std::function<void(const QM
 
 void ItemView::askToExport() {
     cairn::askToExport(*this, tableAsCsv(*model(), columns_.shown()));
+}
+
+void ItemView::showEvent(QShowEvent* event) {
+    QTreeView::showEvent(event);
+    if (const auto fit = std::exchange(pendingFit_, {}))
+        fit();
 }
 
 void ItemView::paintEvent(QPaintEvent* event) {

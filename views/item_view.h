@@ -42,6 +42,7 @@ public:
     void askToExport();
 
 protected:
+    void showEvent(QShowEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
     void contextMenuEvent(QContextMenuEvent* event) override;
@@ -61,6 +62,7 @@ private:
     QString emptyText_;
     ColumnLayout columns_;
     Place place_;
+    std::function<void()> pendingFit_;
     bool keepsPlace_ = false;
     bool isResetting_ = false;
     bool keptExpansion_ = false;

@@ -1,8 +1,10 @@
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
+#include "core/io/tuning.h"
 
 int main(int count, char** arguments) {
     using namespace cairn::cli;
+    cairn::keepFreedMemory();
     try {
         return runCommandLine(count, arguments);
     } catch (const cairn::Cancelled&) {

@@ -1,3 +1,4 @@
+#include "core/io/tuning.h"
 #include "views/main_window.h"
 
 #include <QApplication>
@@ -35,6 +36,7 @@ int main(int count, char** arguments) {
         return 2;
     }
 
+    cairn::keepFreedMemory();
     int qtCount = 1;
     const QApplication application(qtCount, arguments);
     QApplication::setApplicationName("Cairn");

@@ -84,8 +84,12 @@ std::vector<std::string> words(std::string_view name) {
 }
 
 bool naturalLess(std::string_view a, std::string_view b) {
-    std::string_view left = a;
-    std::string_view right = b;
+    // What both start with decides nothing, up to the number in which they part.
+    auto same = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+    while (same > 0 && isDigit(a[same - 1]))
+        --same;
+    std::string_view left = a.substr(same);
+    std::string_view right = b.substr(same);
     while (!left.empty() && !right.empty()) {
         if (isDigit(left[0]) && isDigit(right[0])) {
             const std::string_view x = takeDigits(left);

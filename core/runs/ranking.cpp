@@ -98,9 +98,35 @@ void sortByAge(Run& run) {
     });
 }
 
+namespace {
+
+/// A checkpoint with a finite score, which is negated where higher is better.
+struct Contender {
+    double cost;
+    const Checkpoint* checkpoint;
+
+    bool operator<(const Contender& other) const {
+        if (cost != other.cost || checkpoint->step != other.checkpoint->step)
+            return std::tie(cost, checkpoint->step) < std::tie(other.cost, other.checkpoint->step);
+        return !isRollingName(checkpoint->name) && isRollingName(other.checkpoint->name);
+    }
+};
+
+std::vector<Contender> contendersOf(const Run& run, const std::string& metric, std::optional<Mode> mode) {
+    std::vector<Contender> found;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        const double score = checkpoint.score(metric).value_or(NAN);
+        if (mode && checkpoint.status() == Status::Ok && std::isfinite(score))
+            found.push_back({mode == Mode::Max ? -score : score, &checkpoint});
+    }
+    return found;
+}
+
+} // namespace
+
 const Checkpoint* bestOf(const Run& run) {
-    const auto ranked = rankedBy(run, run.monitor, run.mode);
-    return ranked.empty() ? nullptr : ranked.front();
+    const std::vector<Contender> all = contendersOf(run, run.monitor, run.mode);
+    return all.empty() ? nullptr : std::min_element(all.begin(), all.end())->checkpoint;
 }
 
 const Checkpoint* latestOf(const Run& run) {
@@ -126,15 +152,10 @@ const Checkpoint* mostNotableOf(const Run& run) {
 }
 
 std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metric, std::optional<Mode> mode) {
-    std::vector<const Checkpoint*> rows;
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        if (mode && checkpoint.status() == Status::Ok && std::isfinite(checkpoint.score(metric).value_or(NAN)))
-            rows.push_back(&checkpoint);
-    }
-    std::ranges::stable_sort(rows, {}, [&](const Checkpoint* row) {
-        return std::tuple(row->score(metric).value_or(0) * (mode == Mode::Max ? -1 : 1), row->step,
-                          isRollingName(row->name));
-    });
+    std::vector<Contender> all = contendersOf(run, metric, mode);
+    std::stable_sort(all.begin(), all.end());
+    std::vector<const Checkpoint*> rows(all.size());
+    std::ranges::transform(all, rows.begin(), &Contender::checkpoint);
     return rows;
 }
 

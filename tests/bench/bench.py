@@ -52,7 +52,7 @@ def measure(command, exit_code=0):
     seconds = time.perf_counter() - began
     if os.waitstatus_to_exitcode(status) != exit_code:
         sys.exit(f"{command} failed")
-    if OUTPUT in command:
+    if any(str(word).endswith(OUTPUT) for word in command):
         clear_output()
     return seconds, usage.ru_maxrss / 1000
 
@@ -88,6 +88,10 @@ def compare(options, jobs):
         if Path(job.inputs[0]).is_file():
             floor, _ = median_of(["cat", *job.inputs], options.repeats)
             line = f"{line:<52}{floor * 1000:>6.0f} ms{ours / floor:>7.2f}x"
+        if OUTPUT in job.arguments:
+            megabytes = Path(job.inputs[0]).stat().st_size // 2 >> 20
+            write = ["dd", "if=/dev/zero", f"of={OUTPUT}", "bs=1M", f"count={megabytes}", "conv=fsync", "status=none"]
+            line += f"; writing and syncing as many zeros takes {median_of(write, options.repeats)[0] * 1000:.0f} ms"
         print(line, flush=True)
 
 

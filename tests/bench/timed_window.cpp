@@ -1,3 +1,4 @@
+#include "core/io/tuning.h"
 #include "views/main_window.h"
 
 #include <QApplication>
@@ -91,6 +92,7 @@ void timeCurves(MainWindow& window) {
 
 /// Usage: timed_window launch|stalls PATH
 int main(int count, char** arguments) {
+    keepFreedMemory();
     const QApplication application(count, arguments);
     const QTemporaryDir settings;
     MainWindow window(settings.filePath("cairn.ini"));
