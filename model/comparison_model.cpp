@@ -20,8 +20,10 @@ Outline tensorOutline(const Comparison& comparison) {
         const auto& found = row.result.difference;
         const bool isBad = !row.result.problem.empty() || (found && !std::isfinite(found->maxAbs));
         const Tone usual = row.agreement == Agreement::Same ? Tone::Faint : Tone::Normal;
-        OutlineRow& line = outline.emplace_back(textRow(
-            {row.name, statuses.at(static_cast<std::size_t>(row.agreement))}, isBad ? Tone::Bad : usual, row.name));
+        OutlineRow& line = outline.emplace_back(
+            textRow({row.name,
+                     row.result.problem.empty() ? statuses.at(static_cast<std::size_t>(row.agreement)) : "unreadable"},
+                    isBad ? Tone::Bad : usual, row.name));
         line.add(found ? std::optional(found->relativeL2) : std::nullopt, 3);
         if (found && worst > 0 && found->relativeL2 <= worst)
             line.with(ShareRole, found->relativeL2 / worst);
@@ -68,6 +70,21 @@ void ComparisonModel::swap() {
         compare(Subject(subjects_[1]), Subject(subjects_[0]));
 }
 
+void ComparisonModel::notice(const RunChanges& changes) {
+    const auto isOutdated = [&](const Subject& subject) {
+        const auto run = std::ranges::find(changes.changed, subject.run->path, &Run::path);
+        if (run == changes.changed.end())
+            return std::ranges::find(changes.gone, subject.run->path) != changes.gone.end();
+        return subject.checkpoint == nullptr || std::ranges::none_of((*run)->checkpoints, [&](const Checkpoint& now) {
+                   return now.path == subject.path() && now.modifiedNs == subject.checkpoint->modifiedNs;
+               });
+    };
+    if (comparison_ && !isOutdated_ && std::ranges::any_of(subjects_, isOutdated)) {
+        isOutdated_ = true;
+        Q_EMIT changed();
+    }
+}
+
 void ComparisonModel::start(const Subject& a, std::function<Subject(const Task&)> findB) {
     clear();
     lane_.start([this, a, find = std::move(findB)](const JobLane::Job& job) {
@@ -87,6 +104,7 @@ void ComparisonModel::start(const Subject& a, std::function<Subject(const Task&)
 void ComparisonModel::clear() {
     lane_.cancel();
     comparison_.reset();
+    isOutdated_ = false;
     tensors.setOutline({});
     hyperparameters.setOutline({});
     difference.show({});

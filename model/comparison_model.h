@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ops/compare.h"
+#include "core/runs/watch.h"
 #include "model/outline_model.h"
 #include "model/tensor_preview.h"
 
@@ -17,6 +18,9 @@ public:
     /// With whatever lies at a path as B.
     void compare(const Subject& a, const std::string& path);
     void swap();
+    /// Marks the result as outdated if either side has changed or gone.
+    void notice(const RunChanges& changes);
+    bool isOutdated() const { return isOutdated_; }
     void stop() { lane_.cancel(); }
     void clear();
     /// Shows B - A for the tensor of that name. Returns false where there is nothing to subtract.
@@ -41,6 +45,7 @@ private:
     std::array<Subject, 2> subjects_;
     std::array<std::string, 2> labels_;
     std::shared_ptr<const Comparison> comparison_;
+    bool isOutdated_ = false;
     JobLane lane_;
 };
 

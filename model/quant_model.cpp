@@ -46,7 +46,10 @@ void QuantModel::show(std::vector<LayerReport> layers) {
         addError(row, report, &LayerReport::outputError);
         addError(row, report, &LayerReport::weightError);
         row.add(describe(report.outliers)).with(ToneRole, toVariant(Tone::Bad));
-        row.add(report.candidates.empty() ? "" : report.candidates.front().description);
+        if (!report.problem.empty())
+            row.add(tr("could not be read").toStdString()).with(ToneRole, toVariant(Tone::Bad));
+        else
+            row.add(report.candidates.empty() ? "" : report.candidates.front().description);
     }
     setOutline(std::move(outline));
     Q_EMIT changed();

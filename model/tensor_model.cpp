@@ -92,7 +92,10 @@ void TensorModel::addStatistics(const Listed& listed) {
     if (!statistics)
         return;
     const Moments moments = momentsOf(*statistics, (*listed.handle).elementCount);
-    for (Node* node = listed.node; node->parent != nullptr; node = node->parent) {
+    // A counter, such as BatchNorm's, would pass for its module's largest weight.
+    const bool isCounter = (*listed.handle).shape.empty() && info((*listed.handle).dtype).kind == DTypeKind::Integer;
+    for (Node* node = listed.node; node->parent != nullptr && (node == listed.node || !isCounter);
+         node = node->parent) {
         node->item.moments.merge(moments);
         node->item.hasStatistics = true;
         node->item.isBad = node->item.isBad || (moments.nan + moments.inf > 0 && listed.section != Section::Other);

@@ -115,7 +115,9 @@ const LayerSnapshot* TimelineModel::at(int row, int column) const {
 double TimelineModel::driftAt(int row, int column) const {
     const LayerSnapshot* layer = at(row, column);
     for (int first = 0; layer != nullptr && first < column; ++first) {
-        if (const LayerSnapshot* earlier = at(row, first))
+        // A bias that starts at zero would have grown infinitely.
+        if (const LayerSnapshot* earlier = at(row, first);
+            earlier != nullptr && (earlier->measure(Measure::AbsMax) != 0.0 || measure_ == Measure::ZeroShare))
             return driftOf(*earlier, *layer, measure_);
     }
     return 0;

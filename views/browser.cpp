@@ -140,6 +140,7 @@ void Browser::applyChanges(const RunChanges& changes) {
         runs_.put(run);
     for (const std::string& path : changes.gone)
         runs_.remove(path);
+    workspace_.comparison.notice(changes);
     runTree_->viewport()->update();
     if (!runTree_->currentIndex().isValid()) {
         runTree_->setCurrentIndex(runs_.index(0, 0));

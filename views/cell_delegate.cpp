@@ -55,7 +55,7 @@ void paintBadges(QPainter& painter, const QStyleOptionViewItem& option, const QS
 void paintSections(QPainter& painter, const QStyleOptionViewItem& option, const QList<double>& shares, bool isAlone) {
     QRectF bar = QRectF(option.rect).adjusted(6, 5, -4, -5);
     if (!isAlone)
-        bar = QRectF(bar.left(), option.rect.bottom() - 2, bar.width() + 1, 3);
+        bar = QRectF(bar.left(), option.rect.bottom() - 3, bar.width() + 1, 2);
     const double full = bar.width();
     if (option.state.testFlag(QStyle::State_Selected))
         painter.fillRect(bar.adjusted(-1, -1, 1, 0), option.palette.base());
@@ -131,7 +131,9 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, 
     if (const QVariant share = index.data(ShareRole); share.isValid()) {
         QRectF bar = QRectF(option.rect).adjusted(4, 3, -1, -3);
         bar.setLeft(bar.right() - bar.width() * share.toDouble());
-        painter->fillRect(bar, withAlpha(seriesColor(0, option.palette), 0.18));
+        painter->fillRect(bar, option.state.testFlag(QStyle::State_Selected)
+                                   ? withAlpha(Qt::black, 0.15)
+                                   : withAlpha(seriesColor(0, option.palette), 0.18));
     }
     if (heat.isValid())
         paintHeat(*painter, option, index, heat.toDouble());

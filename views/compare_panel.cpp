@@ -88,8 +88,8 @@ void ComparePanel::showComparison() {
         summary += "; " + note;
     if (!comparison->problems.empty())
         summary += "; " + comparison->problems.front().path + ": " + comparison->problems.front().problem.message;
-    summary_->setText(toQt(summary));
-    setTone(*summary_, comparison->isComplete() ? Tone::Normal : Tone::Bad);
+    summary_->setText(model_.isOutdated() ? tr("Outdated: a side has changed or gone since") : toQt(summary));
+    setTone(*summary_, comparison->isComplete() && !model_.isOutdated() ? Tone::Normal : Tone::Bad);
     // At first it is the worst that has more than one value to draw.
     const auto worst = std::ranges::find_if(comparison->tensors, [](const TensorComparison& row) {
         return row.result.difference && (*row.a).elementCount > 1;

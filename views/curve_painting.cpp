@@ -101,7 +101,7 @@ void paintLegend(QPainter& painter, const QPalette& palette, const CurveScene& s
         return;
     const double room = (row.width() - 50) / static_cast<double>(lines.size());
     for (const CurveScene::Line& line : lines) {
-        const QString label = metrics.elidedText(line.curve.label, Qt::ElideRight, static_cast<int>(room) - 22);
+        const QString label = metrics.elidedText(line.curve.label, Qt::ElideLeft, static_cast<int>(room) - 22);
         painter.fillRect(QRectF(row.left(), row.center().y() - 4, 9, 9), seriesColor(line.curve.color, palette));
         painter.drawText(row.adjusted(13, 0, 0, 0), Qt::AlignLeft, label);
         row.setLeft(row.left() + metrics.horizontalAdvance(label) + 22);

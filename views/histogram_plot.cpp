@@ -44,7 +44,7 @@ void HistogramPlot::paint(QPainter& painter) const {
     const double tallest = std::max(2.0, static_cast<double>(std::ranges::max(histogram_.counts)));
     const PlotScale y{isLogarithmic_ ? 0.5 : 0, tallest, bounds.bottom(), bounds.top(), isLogarithmic_};
     paintHorizontalTicks(painter, palette(), bounds, x);
-    paintVerticalTicks(painter, palette(), bounds, y);
+    paintVerticalTicks(painter, palette(), bounds, y, fontMetrics().height());
 
     const double width = bounds.width() / static_cast<double>(histogram_.counts.size());
     for (std::size_t bin = 0; bin < histogram_.counts.size(); ++bin) {

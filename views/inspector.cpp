@@ -151,7 +151,9 @@ void Inspector::showInspection() {
     showHeading();
     const QString none = tr("Select a checkpoint.");
     overview_->setEmptyText(details != nullptr ? QString() : none);
-    tensors_->setEmptyText(details != nullptr ? tr("No tensors.") : none);
+    tensors_->setEmptyText(details == nullptr                   ? none
+                           : details->contents.problems.empty() ? tr("No tensors.")
+                                                                : tr("No tensors could be read."));
     bestK_->setEmptyText(details != nullptr ? tr("This run keeps no best-k record.") : none);
     raw_->setEmptyText(details != nullptr ? tr("Nothing could be read.") : none);
     overview_->expandAll();

@@ -45,7 +45,7 @@ TensorPanel::TensorPanel(TensorPreview& preview)
       summary_(plainLabel("tensor summary")), quantiles_(elidedLabel("tensor quantiles")),
       fitColors_(namedButton(tr("Fit Colours"))), histogram_(new HistogramPlot) {
     QLabel* hint = plainLabel("tensor hint");
-    hint->setText(tr("Choose a tensor in the inspector's Tensors tab (Ctrl+2)."));
+    hint->setText(tr("Choose a dump in the table, or a tensor in the inspector's Tensors tab (Ctrl+2)."));
     hint->setAlignment(Qt::AlignCenter);
     setTone(*hint, Tone::Faint);
     pages_->addWidget(hint);

@@ -2,12 +2,31 @@
 
 #include <QApplication>
 #include <QPainter>
-#include <QStyle>
+#include <QProxyStyle>
+#include <QStyleOption>
 
 #include <array>
 
 namespace cairn {
 namespace {
+
+/// Fusion, which by itself draws a dark palette's tick boxes with an outline that cannot be seen.
+class ThemeStyle : public QProxyStyle {
+public:
+    ThemeStyle() : QProxyStyle("fusion") {}
+
+    void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                       const QWidget* widget) const override {
+        QProxyStyle::drawPrimitive(element, option, painter, widget);
+        if (element == PE_IndicatorCheckBox && isDark(option->palette)) {
+            painter->save();
+            painter->setPen(option->palette.placeholderText().color());
+            painter->setBrush(Qt::NoBrush);
+            painter->drawRect(option->rect.adjusted(0, 0, -1, -1));
+            painter->restore();
+        }
+    }
+};
 
 QPalette paletteOf(Theme theme) {
     const auto pick = [theme](QRgb light, QRgb dark) { return QColor(theme == Theme::Dark ? dark : light); };
@@ -41,8 +60,10 @@ void applyTheme(Theme theme) {
     if (std::exchange(applied, theme) == theme)
         return;
     // Other styles may ignore a palette.
-    if (const QString style = theme == Theme::System ? systemStyle : "fusion"; style != QApplication::style()->name())
-        QApplication::setStyle(style);
+    if (theme == Theme::System)
+        QApplication::setStyle(systemStyle);
+    else
+        QApplication::setStyle(new ThemeStyle);
     QApplication::setPalette(theme == Theme::System ? QPalette() : paletteOf(theme));
 }
 

@@ -7,6 +7,7 @@
 #include <QComboBox>
 #include <QHeaderView>
 #include <QLabel>
+#include <QPainter>
 #include <QStyle>
 
 namespace cairn {
@@ -14,6 +15,32 @@ namespace {
 
 constexpr int narrowestColumn = 5;
 constexpr int widestColumn = 110;
+
+/// Where columns are narrower than their titles, every few share one.
+class SparseHeader : public QHeaderView {
+public:
+    SparseHeader() : QHeaderView(Qt::Horizontal) {}
+
+protected:
+    void paintEvent(QPaintEvent* event) override {
+        const int room = fontMetrics().horizontalAdvance(titleOf(count() - 1)) + 12;
+        if (defaultSectionSize() >= room)
+            return QHeaderView::paintEvent(event);
+        QPainter painter(viewport());
+        const int stride = (room + defaultSectionSize() - 1) / defaultSectionSize();
+        for (int section = 0; section < count(); section += stride) {
+            const int left = sectionViewportPosition(section);
+            painter.drawLine(left, height() / 2, left, height());
+            painter.drawText(QRect(left + 4, 0, room, height()), Qt::AlignVCenter, titleOf(section));
+        }
+    }
+
+private:
+    QString titleOf(int section) const {
+        return fontMetrics().elidedText(model()->headerData(section, Qt::Horizontal).toString(), Qt::ElideLeft,
+                                        widestColumn - 12);
+    }
+};
 
 } // namespace
 
@@ -26,6 +53,7 @@ TimelinePanel::TimelinePanel(TimelineModel& model)
     key->setText(
         tr("Red has grown since the first checkpoint, and blue has shrunk. Double-click a cell for its tensor."));
     setTone(*key, Tone::Faint);
+    grid_->setHorizontalHeader(new SparseHeader);
     grid_->offerExport();
     grid_->setShowGrid(false);
     grid_->horizontalHeader()->setMinimumSectionSize(narrowestColumn);

@@ -57,9 +57,9 @@ void printTables(const Comparison& comparison, bool showsAll) {
     const std::size_t shown = showsAll ? comparison.tensors.size() : std::min(differing, mostRows);
     for (const TensorComparison& row : std::span(comparison.tensors).first(shown)) {
         const auto [maxAbs, relativeL2, cosine] = figuresOf(row);
-        table.addRow({showsAll ? row.name : shortenedInTheMiddle(row.name, 70), nameOf(row.agreement),
-                      textOf(maxAbs, numberText), textOf(relativeL2, numberText),
-                      cosine ? formatNumber(*cosine, 7) : "", row.remark()});
+        table.addRow({showsAll ? row.name : shortenedInTheMiddle(row.name, 70),
+                      row.result.problem.empty() ? nameOf(row.agreement) : "unreadable", textOf(maxAbs, numberText),
+                      textOf(relativeL2, numberText), cosine ? formatNumber(*cosine, 7) : "", row.remark()});
     }
     table.print("");
     printLine(comparison.summary() + (shown < differing ? "; --all lists every one." : "."), Style::Heading);

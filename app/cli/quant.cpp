@@ -58,7 +58,7 @@ ExitCode runQuant(const Options& options, const Task& task) {
         if (!layer.problem.empty())
             complain(layer.problem);
     }
-    return std::ranges::all_of(layers, [](const LayerReport& layer) { return !layer.problem.empty(); }) ? failed : done;
+    return std::ranges::all_of(layers, [](const LayerReport& layer) { return layer.problem.empty(); }) ? done : failed;
 }
 
 } // namespace cairn::cli

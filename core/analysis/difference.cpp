@@ -109,6 +109,7 @@ Difference finish(std::span<const PairSums> chunks, ErrorBounds tolerance) {
             std::clamp(static_cast<double>(sums.products / std::sqrt(sums.squaresOfA * sums.squaresOfB)), -1.0, 1.0);
     if (sums.hasNanMismatch || sums.hasInfMismatch) {
         difference.maxAbs = difference.relativeL2 = sums.hasNanMismatch ? std::nan("") : HUGE_VAL;
+        difference.cosine = std::nan("");
         difference.isWithinTolerance = false;
     }
     return difference;

@@ -13,7 +13,8 @@ struct ErrorBounds {
     double relative = 0;
 };
 
-/// NaN equals NaN, and an infinity itself. Any other pair with such a value makes both errors NaN or infinite.
+/// NaN equals NaN, and an infinity itself. Any other pair with such a value makes the errors NaN or infinite,
+/// and the cosine NaN.
 struct Difference {
     double maxAbs = 0;
     double relativeL2 = 0;        ///< To A.

@@ -5,29 +5,39 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <cmath>
 
 namespace cairn {
 namespace {
 
-/// Calls `visit(element, block)` for each weight.
+/// Fewer weights than this would be fitted well by chance.
+constexpr std::int64_t smallestFittedBlock = 8;
+constexpr std::size_t mostCombinedFiles = 8;
+
+std::int64_t partsOf(std::int64_t size, std::int64_t part) {
+    return (size + part - 1) / part;
+}
+
+/// Calls `visit(element, block, column)` for each weight.
 template <class Visit>
 void forEachWeight(MatrixShape shape, MatrixShape block, Visit visit) {
-    const std::int64_t across = shape.columns / block.columns;
-    std::int64_t element = 0;
+    const std::int64_t across = partsOf(shape.columns, block.columns);
     for (std::int64_t row = 0; row < shape.rows; ++row) {
-        for (std::int64_t index = row / block.rows * across, end = index + across; index < end; ++index) {
-            for (const std::int64_t last = element + block.columns; element < last; ++element)
-                visit(element, index);
+        for (std::int64_t column = 0, index = row / block.rows * across; column < shape.columns; ++index) {
+            for (const std::int64_t end = std::min(shape.columns, column + block.columns); column < end; ++column)
+                visit(row * shape.columns + column, index, column);
         }
     }
 }
 
+/// Calls `visit(element, dequantized, column)` for each weight.
 template <class Visit>
-void forEachResidual(const Matrix& weights, const Matrix& codes, const Scaling& scaling, Visit visit) {
-    forEachWeight(weights.shape, scaling.block, [&](std::int64_t element, std::int64_t block) {
+void forEachDequantized(const Matrix& codes, const Scaling& scaling, Visit visit) {
+    forEachWeight(codes.shape, scaling.block, [&](std::int64_t element, std::int64_t block, std::int64_t column) {
         const float zeroPoint = scaling.zeroPoints.empty() ? 0 : scaling.zeroPoints[block];
-        visit(element, (codes.values[element] - zeroPoint) * scaling.factors[block] - weights.values[element]);
+        const float smoothing = scaling.smoothing.empty() ? 1 : scaling.smoothing[column];
+        visit(element, (codes.values[element] - zeroPoint) * scaling.factors[block] * smoothing, column);
     });
 }
 
@@ -43,10 +53,26 @@ std::string layoutName(MatrixShape shape, MatrixShape block) {
     return fmt::format("per block of {} × {}", block.rows, block.columns);
 }
 
-/// The scales as a grid of that shape over the weights, if it divides them.
+std::vector<float> reciprocals(std::vector<float> values) {
+    std::ranges::transform(values, values.begin(), [](float value) { return 1 / value; });
+    return values;
+}
+
+/// The lengths that cut a side into that many parts: equal ones, or a power of two with a short last one.
+std::vector<std::int64_t> blockSides(std::int64_t size, std::int64_t parts) {
+    std::vector<std::int64_t> sides;
+    if (parts == 0)
+        return sides;
+    if (size % parts == 0)
+        sides.push_back(size / parts);
+    const auto power = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(partsOf(size, parts))));
+    if (parts > 1 && size % power != 0 && partsOf(size, power) == parts)
+        sides.push_back(power);
+    return sides;
+}
+
+/// The scales as a grid of that shape over the weights, in each way that covers them.
 void addGrid(MatrixShape shape, const Scales& scales, MatrixShape grid, bool flips, std::vector<Scaling>& found) {
-    if (grid.rows == 0 || grid.columns == 0 || shape.rows % grid.rows != 0 || shape.columns % grid.columns != 0)
-        return;
     const auto arranged = [&](std::vector<float> values) {
         if (values.size() == 1)
             values.resize(scales.values.values.size(), values.front());
@@ -54,35 +80,22 @@ void addGrid(MatrixShape shape, const Scales& scales, MatrixShape grid, bool fli
             return std::vector<float>();
         return flips ? transposed({scales.values.shape, values}).values : values;
     };
-    Scaling scaling{.source = scales.name, .block = {shape.rows / grid.rows, shape.columns / grid.columns}};
-    scaling.layout = layoutName(shape, scaling.block);
-    scaling.factors = arranged(scales.values.values);
-    scaling.zeroPoints = arranged(scales.zeroPoints);
-    found.push_back(scaling);
-    scaling.divides = true;
-    std::ranges::transform(scaling.factors, scaling.factors.begin(), [](float scale) { return 1 / scale; });
-    found.push_back(std::move(scaling));
+    for (const std::int64_t rows : blockSides(shape.rows, grid.rows)) {
+        for (const std::int64_t columns : blockSides(shape.columns, grid.columns)) {
+            Scaling scaling{.source = scales.name, .block = {rows, columns}};
+            scaling.layout = layoutName(shape, scaling.block);
+            scaling.factors = arranged(scales.values.values);
+            scaling.zeroPoints = arranged(scales.zeroPoints);
+            found.push_back(scaling);
+            scaling.divides = true;
+            scaling.factors = reciprocals(std::move(scaling.factors));
+            found.push_back(std::move(scaling));
+        }
+    }
 }
 
-Scaling fitted(const Matrix& weights, const Matrix& codes, MatrixShape block) {
-    const auto count = weights.values.size() / static_cast<std::size_t>(block.rows * block.columns);
-    std::vector<double> products(count);
-    std::vector<double> squares(count);
-    forEachWeight(weights.shape, block, [&](std::int64_t element, std::int64_t index) {
-        const double code = codes.values[element];
-        products[index] += code * weights.values[element];
-        squares[index] += code * code;
-    });
-    Scaling scaling{.layout = layoutName(weights.shape, block), .isFitted = true, .block = block};
-    for (std::size_t i = 0; i < count; ++i)
-        scaling.factors.push_back(squares[i] > 0 ? static_cast<float>(products[i] / squares[i]) : 0);
-    return scaling;
-}
-
-std::vector<Scaling> scalingsOf(const Matrix& weights, const Matrix& codes, std::span<const Scales> files,
-                                const Task& task) {
-    const MatrixShape shape = weights.shape;
-    std::vector<Scaling> found{{.layout = "as stored", .block = shape, .factors = {1}}};
+std::vector<Scaling> dumpedScalings(MatrixShape shape, std::span<const Scales> files) {
+    std::vector<Scaling> found;
     for (const Scales& scales : files) {
         const MatrixShape grid = scales.values.shape;
         const std::int64_t count = grid.rows * grid.columns;
@@ -95,18 +108,129 @@ std::vector<Scaling> scalingsOf(const Matrix& weights, const Matrix& codes, std:
         if (!isVector && count > 1)
             addGrid(shape, scales, {grid.columns, grid.rows}, true, found);
     }
-    for (const MatrixShape block : {shape, MatrixShape{1, shape.columns}, MatrixShape{shape.rows, 1}})
-        found.push_back(fitted(weights, codes, block));
+    return found;
+}
 
+/// What a least-squares line through pairs of a code and a weight needs.
+struct LineSums {
+    double count = 0;
+    double codes = 0;
+    double weights = 0;
+    double products = 0;
+    double squares = 0;
+
+    void add(double code, double weight) {
+        count += 1;
+        codes += code;
+        weights += weight;
+        products += code * weight;
+        squares += code * code;
+    }
+    float slope(bool hasOffset) const {
+        const double spread = squares - (hasOffset ? codes * codes / count : 0);
+        return spread > 0 ? static_cast<float>((products - (hasOffset ? codes * weights / count : 0)) / spread) : 0;
+    }
+    float zeroPoint(float factor) const {
+        return factor != 0 ? static_cast<float>((codes - weights / factor) / count) : 0;
+    }
+};
+
+std::vector<LineSums> sumBlocks(const Matrix& weights, const Matrix& codes, MatrixShape block) {
+    std::vector<LineSums> sums(partsOf(weights.shape.rows, block.rows) * partsOf(weights.shape.columns, block.columns));
+    forEachWeight(weights.shape, block, [&](std::int64_t element, std::int64_t index, std::int64_t) {
+        sums[index].add(codes.values[element], weights.values[element]);
+    });
+    return sums;
+}
+
+void addFitted(const Matrix& weights, const Matrix& codes, MatrixShape block, bool isUnsigned,
+               std::vector<Scaling>& found) {
+    const std::vector<LineSums> blocks = sumBlocks(weights, codes, block);
+    for (const bool hasOffset : {false, true}) {
+        if (hasOffset && (!isUnsigned || block.rows * block.columns < smallestFittedBlock))
+            return;
+        Scaling& scaling =
+            found.emplace_back(Scaling{.layout = layoutName(weights.shape, block), .isFitted = true, .block = block});
+        for (const LineSums& sums : blocks) {
+            scaling.factors.push_back(sums.slope(hasOffset));
+            if (hasOffset)
+                scaling.zeroPoints.push_back(sums.zeroPoint(scaling.factors.back()));
+        }
+    }
+}
+
+Scaling withFittedZeroPoints(const Matrix& weights, const Matrix& codes, Scaling scaling) {
+    scaling.isCompleted = true;
+    for (const LineSums& sums : sumBlocks(weights, codes, scaling.block))
+        scaling.zeroPoints.push_back(sums.zeroPoint(scaling.factors[scaling.zeroPoints.size()]));
+    return scaling;
+}
+
+void addSmoothed(const Matrix& weights, const Matrix& codes, const Scaling& plain, std::span<const Scales> files,
+                 std::vector<Scaling>& found) {
+    for (const Scales& other : files.first(std::min(files.size(), mostCombinedFiles))) {
+        if (other.name == plain.source || std::ssize(other.values.values) != weights.shape.columns)
+            continue;
+        for (const bool divides : {false, true}) {
+            Scaling& scaling = found.emplace_back(plain);
+            scaling.smoothing = divides ? reciprocals(other.values.values) : other.values.values;
+            scaling.smoothingSource = other.name;
+        }
+    }
+    std::vector<LineSums> columns(weights.shape.columns);
+    forEachDequantized(codes, plain, [&](std::int64_t element, float value, std::int64_t column) {
+        columns[column].add(value, weights.values[element]);
+    });
+    Scaling scaling = plain;
+    scaling.isCompleted = true;
+    for (const LineSums& sums : columns)
+        scaling.smoothing.push_back(sums.slope(false));
+    // Factors that are all alike would only hide a wrong scale.
+    std::vector<float> used = scaling.smoothing;
+    std::erase_if(used, [](float factor) { return !(factor > 0); });
+    if (!used.empty() && !plain.divides && weights.shape.rows >= smallestFittedBlock &&
+        std::ranges::max(used) > 1.5F * std::ranges::min(used))
+        found.push_back(std::move(scaling));
+}
+
+void measure(const Matrix& weights, const Matrix& codes, std::span<Scaling> scalings, const Task& task) {
     double norm = 0;
     for (const double weight : weights.values)
         norm += weight * weight;
-    parallelFor(found.size(), [&](std::size_t i, std::size_t) {
+    parallelFor(scalings.size(), [&](std::size_t i, std::size_t) {
         task.throwIfStopped();
         double errors = 0;
-        forEachResidual(weights, codes, found[i], [&](std::int64_t, double error) { errors += error * error; });
-        found[i].error = errors == 0 ? 0 : std::sqrt(errors / norm);
+        forEachDequantized(codes, scalings[i], [&](std::int64_t element, float value, std::int64_t) {
+            const double error = value - weights.values[element];
+            errors += error * error;
+        });
+        scalings[i].error = errors == 0 ? 0 : std::sqrt(errors / norm);
     });
+}
+
+std::vector<Scaling> scalingsOf(const Matrix& weights, const Matrix& codes, std::span<const Scales> files,
+                                const Task& task) {
+    const MatrixShape shape = weights.shape;
+    const bool isUnsigned = std::ranges::none_of(codes.values, [](float code) { return code < 0; });
+    const std::vector<Scaling> dumped = dumpedScalings(shape, files);
+    std::vector<Scaling> found{{.layout = "as stored", .block = shape, .factors = {1}}};
+    found.insert(found.end(), dumped.begin(), dumped.end());
+    for (const MatrixShape block : {shape, MatrixShape{1, shape.columns}, MatrixShape{shape.rows, 1}})
+        addFitted(weights, codes, block, isUnsigned, found);
+    measure(weights, codes, found, task);
+    // As good as 8-bit codes get: nothing is missing from the recipe.
+    if (std::ranges::any_of(found, [](const Scaling& one) { return !one.isFitted && one.error < 0.02; }))
+        return found;
+
+    const std::size_t measured = found.size();
+    for (const Scaling& plain : dumped) {
+        task.throwIfStopped();
+        if (isUnsigned && plain.zeroPoints.empty() && plain.block.rows * plain.block.columns >= smallestFittedBlock)
+            found.push_back(withFittedZeroPoints(weights, codes, plain));
+        if (plain.block.columns > 1)
+            addSmoothed(weights, codes, plain, files, found);
+    }
+    measure(weights, codes, std::span(found).subspan(measured), task);
     return found;
 }
 
@@ -146,8 +270,12 @@ Matrix transposed(const Matrix& matrix) {
 
 std::string Scaling::describe() const {
     const std::string origin = isFitted ? "fitted scales, " : source.empty() ? "" : source + ", ";
-    return (divides ? "divided by " : "") + origin + layout + (zeroPoints.empty() ? "" : ", with zero points") +
-           (isTransposed ? ", transposed" : "");
+    std::string text = (divides ? "divided by " : "") + origin + layout;
+    if (!zeroPoints.empty())
+        text += isCompleted && smoothing.empty() ? ", with fitted zero points" : ", with zero points";
+    if (!smoothing.empty())
+        text += isCompleted ? ", with fitted smoothing" : ", smoothed by " + smoothingSource;
+    return text + (isTransposed ? ", transposed" : "");
 }
 
 std::vector<Scaling> tryScalings(const Matrix& weights, const Matrix& codes, std::span<const Scales> scales,
@@ -170,8 +298,9 @@ std::vector<Scaling> tryScalings(const Matrix& weights, const Matrix& codes, std
 
 Matrix residualOf(const Matrix& weights, const Matrix& codes, const Scaling& scaling) {
     Matrix residual = scaling.isTransposed ? transposed(codes) : codes;
-    forEachResidual(weights, residual, scaling,
-                    [&](std::int64_t element, float error) { residual.values[element] = error; });
+    forEachDequantized(residual, scaling, [&](std::int64_t element, float value, std::int64_t) {
+        residual.values[element] = value - weights.values[element];
+    });
     return residual;
 }
 

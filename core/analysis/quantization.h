@@ -31,18 +31,23 @@ struct Scaling {
     bool divides = false;
     bool isFitted = false;
     bool isTransposed = false; ///< The codes are.
+    bool isCompleted = false;  ///< The scales were dumped, but the zero points or the smoothing were fitted.
     double error = 0;          ///< The relative L2 error of the weights that it gives.
 
-    /// Of the block of weights that shares one scale.
+    /// Of the block of weights that shares one scale. Those at the edges can be smaller.
     MatrixShape block;
     std::vector<float> factors; ///< For each block, row-major.
     std::vector<float> zeroPoints;
+    std::vector<float> smoothing; ///< A further factor for each column, as SmoothQuant and AWQ have.
+    std::string smoothingSource;
 
+    std::size_t parameterCount() const { return factors.size() + zeroPoints.size() + smoothing.size(); }
     /// "weight_scale, per row"
     std::string describe() const;
 };
 
-/// Every way in which the scales fit the shape, and least-squares scales per tensor, row and column. Best first.
+/// Every way in which the scales fit the shape, alone or with smoothing, and least-squares scales per tensor, row and
+/// column. Best first.
 std::vector<Scaling> tryScalings(const Matrix& weights, const Matrix& codes, std::span<const Scales> scales,
                                  const Task& task = {});
 /// The dequantized weights, less the true ones.

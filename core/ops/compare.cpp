@@ -24,6 +24,7 @@ struct Named {
     std::string name;
     std::string longName; ///< For where `name` is not unique.
     TensorHandle tensor;
+    bool isModel = true;
 };
 
 struct Side {
@@ -39,9 +40,13 @@ Side openCheckpoint(const Subject& subject, const Task& task) {
         const std::string file = std::string(relativePath(part.document->path, subject.path())) + ':';
         // Two checkpoints can shard their weights differently, so those go by their names alone.
         const bool needsFile = part.role == FileRole::Optimizer || part.role == FileRole::State;
-        for (const NamedTensor& named : part.document->tensors) {
+        for (std::size_t i = 0; i < part.sections.size(); ++i) {
+            const NamedTensor& named = part.document->tensors[i];
             const std::string name(named.name);
-            side.tensors.push_back({needsFile ? file + name : name, file + name, {part.document, named}});
+            side.tensors.push_back({needsFile ? file + name : name,
+                                    file + name,
+                                    {part.document, named},
+                                    !needsFile && part.sections[i] != Section::Optimizer});
         }
     }
     return side;
@@ -96,7 +101,8 @@ void makeNamesUnique(Side& a, Side& b) {
 
 /// Without what a checkpoint, DataParallel or `torch.compile` puts before a model's own names.
 std::string_view unwrapped(std::string_view name) {
-    for (const std::string_view wrapper : {"state_dict.", "model_state_dict.", "model.", "module.", "_orig_mod."}) {
+    for (const std::string_view wrapper :
+         {"state_dict.", "model_state_dict.", "model.", "net.", "network.", "module.", "_orig_mod."}) {
         if (name.starts_with(wrapper))
             return unwrapped(name.substr(wrapper.size()));
     }
@@ -105,43 +111,49 @@ std::string_view unwrapped(std::string_view name) {
 
 using KeyOf = std::string_view (*)(std::string_view);
 
-std::vector<TensorComparison> pairBy(KeyOf keyOf, const Side& a, const Side& b) {
-    std::vector<TensorComparison> rows;
-    std::unordered_multimap<std::string_view, std::size_t> unpaired;
-    for (const Named& named : a.tensors) {
-        unpaired.emplace(keyOf(named.name), rows.size());
-        rows.push_back({named.name, named.tensor, {}, Agreement::OnlyA});
+/// Gives each of `others` to the first row without a partner that has its key, and returns those left over.
+std::vector<const Named*> pairBy(KeyOf keyOf, std::vector<TensorComparison>& rows, std::vector<const Named*> others) {
+    std::unordered_map<std::string_view, std::vector<TensorComparison*>> unpaired;
+    for (auto row = rows.rbegin(); row != rows.rend() && !others.empty(); ++row) {
+        if (row->agreement == Agreement::OnlyA)
+            unpaired[keyOf(row->name)].push_back(&*row);
     }
-    for (const Named& named : b.tensors) {
-        const auto [first, last] = unpaired.equal_range(keyOf(named.name));
-        if (first == last) {
-            rows.push_back({named.name, {}, named.tensor, Agreement::OnlyB});
+    std::vector<const Named*> left;
+    for (const Named* named : others) {
+        const auto found = unpaired.find(keyOf(named->name));
+        if (found == unpaired.end() || found->second.empty()) {
+            left.push_back(named);
             continue;
         }
-        const auto found = std::ranges::min_element(first, last, {}, [](const auto& entry) { return entry.second; });
-        TensorComparison& row = rows[found->second];
-        row.b = named.tensor;
+        TensorComparison& row = *found->second.back();
+        found->second.pop_back();
+        row.b = named->tensor;
         row.agreement = std::ranges::equal((*row.a).shape, (*row.b).shape) ? Agreement::Changed : Agreement::Shape;
-        unpaired.erase(found);
     }
-    return rows;
+    return left;
 }
 
 void pairTensors(const Side& a, const Side& b, Comparison& comparison) {
     const auto isBare = [](const Side& side) {
         return side.tensors.size() == 1 && side.tensors.front().tensor.document->root.tensor() != nullptr;
     };
-    const std::size_t unpairedCount = a.tensors.size() + b.tensors.size();
-    comparison.tensors = pairBy([](std::string_view name) { return name; }, a, b);
-    if (comparison.tensors.size() < unpairedCount)
-        return;
+    std::vector<TensorComparison>& rows = comparison.tensors;
+    for (const Named& named : a.tensors)
+        rows.push_back({named.name, named.tensor, {}, Agreement::OnlyA, {}, named.isModel});
+    std::vector<const Named*> left;
+    for (const Named& named : b.tensors)
+        left.push_back(&named);
     // A bare tensor is named after its file.
-    if (isBare(a) && isBare(b)) {
-        comparison.tensors = pairBy([](std::string_view) { return std::string_view(); }, a, b);
-    } else if (auto rows = pairBy(unwrapped, a, b); rows.size() < unpairedCount) {
-        comparison.tensors = std::move(rows);
-        comparison.notes.emplace_back("no names match as they are, so prefixes such as state_dict. were ignored");
-    }
+    const KeyOf nothing = [](std::string_view) { return std::string_view(); };
+    const KeyOf itself = [](std::string_view name) { return name; };
+    left = pairBy(isBare(a) && isBare(b) ? nothing : itself, rows, std::move(left));
+    const std::size_t unmatched = left.size();
+    left = pairBy(unwrapped, rows, std::move(left));
+    if (left.size() < unmatched)
+        comparison.notes.emplace_back(
+            "prefixes such as state_dict. were ignored where names did not match as they are");
+    for (const Named* named : left)
+        rows.push_back({named->name, {}, named->tensor, Agreement::OnlyB, {}, named->isModel});
 }
 
 void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const Task& task) {
@@ -162,7 +174,8 @@ void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const T
     std::ranges::stable_sort(rows, {}, [](const TensorComparison& row) {
         const Difference found = row.result.difference.value_or(Difference());
         const bool isWorst = std::isnan(found.maxAbs) || !row.result.problem.empty();
-        return std::tuple(row.agreement, !isWorst, isWorst ? 0 : -found.relativeL2, isWorst ? 0 : -found.maxAbs);
+        return std::tuple(row.agreement, !isWorst, !row.isModel, isWorst ? 0 : -found.relativeL2,
+                          isWorst ? 0 : -found.maxAbs);
     });
 }
 
@@ -216,10 +229,13 @@ bool Comparison::isComplete() const {
 }
 
 std::string Comparison::summary() const {
-    constexpr std::array phrases{"changed", "of another shape", "only in A", "only in B", "the same"};
+    constexpr std::array phrases{"changed", "of another shape", "only in A", "only in B", "the same", "unreadable"};
+    std::array<std::size_t, phrases.size()> counts{};
+    for (const TensorComparison& row : tensors)
+        ++counts.at(row.result.problem.empty() ? static_cast<std::size_t>(row.agreement) : phrases.size() - 1);
     std::string text;
     for (std::size_t i = 0; i < phrases.size(); ++i) {
-        if (const std::size_t found = count(static_cast<Agreement>(i)); found > 0)
+        if (const std::size_t found = counts.at(i); found > 0)
             text += fmt::format("{} {}", text.empty() ? formatCount(found, "tensor") : ", " + std::to_string(found),
                                 phrases.at(i));
     }

@@ -29,6 +29,7 @@ struct TensorComparison {
     TensorHandle b;
     Agreement agreement = Agreement::Changed;
     DifferenceResult result;
+    bool isModel = true; ///< Not the state of an optimizer or a trainer.
 
     /// What the figures do not say: the shapes or dtypes where they differ, or why it could not be read.
     std::string remark() const;
@@ -41,7 +42,7 @@ struct SettingChange {
 };
 
 struct Comparison {
-    /// In the order of `Agreement`, and the changed ones by falling relative error, NaN first.
+    /// In the order of `Agreement`, and the changed ones NaN first, then the model's, by falling relative error.
     std::vector<TensorComparison> tensors;
     std::vector<SettingChange> hyperparameters;
     std::vector<std::string> notes;

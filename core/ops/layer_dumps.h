@@ -14,10 +14,13 @@ struct LayerDumps {
     const Dump* weight = nullptr;
     const Dump* bias = nullptr;
     const Dump* codes = nullptr;
-    const Dump* zeroPoints = nullptr;
     const Dump* range = nullptr;
     std::vector<const Dump*> scales;
+    std::vector<const Dump*> zeroPoints;
     std::map<std::string, Call> calls; ///< By the number in their names.
+
+    /// Those whose name starts as the scale's does, or else those that belong to no other scale. Can be null.
+    const Dump* zeroPointsOf(const Dump& scale) const;
 };
 
 /// By the layer's name. The result points into the run.

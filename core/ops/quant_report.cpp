@@ -22,6 +22,8 @@ constexpr std::int64_t rowsPerProduct = 256;
 /// A dump as a matrix of its first axis, or of its last, against the others.
 Matrix load(const Dump& dump, const Task& task, bool keepsLastAxis = false) try {
     const DocumentPtr document = readDocument(dump.path);
+    if (const auto number = document->root.number(); number && document->tensors.empty())
+        return {{1, 1}, {static_cast<float>(*number)}};
     if (document->tensors.size() != 1)
         throw Error(ErrorCode::Unsupported, "a dump must hold exactly one tensor");
     const Tensor& tensor = *document->tensors.front().tensor;
@@ -67,44 +69,63 @@ public:
 private:
     std::vector<Scales> loadScales() const {
         std::vector<Scales> scales;
-        for (const Dump* dump : dumps_.scales)
-            scales.push_back(
-                {dump->name.substr(report_.name.size() + 1), load(*dump, task_),
-                 dumps_.zeroPoints != nullptr ? load(*dumps_.zeroPoints, task_).values : std::vector<float>()});
+        for (const Dump* dump : dumps_.scales) {
+            const Dump* zeroPoints = dumps_.zeroPointsOf(*dump);
+            scales.push_back({dump->name.substr(report_.name.size() + 1), load(*dump, task_),
+                              zeroPoints != nullptr ? load(*zeroPoints, task_).values : std::vector<float>()});
+        }
         return scales;
     }
 
     /// Fitted scales always do best, so they stand in only where no file claims to hold the weights' scales.
     const Scaling& choose(const std::vector<Scaling>& scalings) {
-        const auto isDumped = [](const Scaling& scaling) {
-            return !scaling.isFitted && (scaling.error < largestSoundError || contains(scaling.source, "weight"));
-        };
-        const auto dumped = std::ranges::find_if(scalings, isDumped);
-        const Scaling& best = scalings.front();
-        if (dumped != scalings.end()) {
-            if (dumped->error > 3 * best.error && dumped->error > 1e-3)
-                report_.notes.push_back(fmt::format("its scales do not fit: {} would give a weight error of {}",
-                                                    best.describe(), formatNumber(best.error, 3)));
+        const double least = scalings.front().error;
+        const auto isAsGood = [&](const Scaling& one) { return one.error <= std::max(3 * least, 1e-3); };
+        const auto isDumped = [](const Scaling& one) { return !one.isFitted && !one.isCompleted; };
+        if (const auto dumped = std::ranges::find_if(scalings, isDumped);
+            isAsGood(*dumped) && dumped->error < largestSoundError)
             return *dumped;
+        if (const auto completed = std::ranges::find_if(scalings, &Scaling::isCompleted);
+            completed != scalings.end() && completed->error <= 1.5 * least && completed->error < largestSoundError) {
+            report_.notes.emplace_back(completed->smoothing.empty()
+                                           ? "no zero points were dumped, so they were fitted"
+                                           : "its columns look smoothed, so a factor was fitted for each");
+            return *completed;
+        }
+        // More scales always fit a little better.
+        const Scaling& fitted = *std::ranges::min_element(scalings, {}, [&](const Scaling& one) {
+            const bool isClose = one.error <= 1.1 * least;
+            return std::pair(!one.isFitted, isClose ? one.parameterCount() : SIZE_MAX);
+        });
+        // In torch-int, `a` is a product of three scales.
+        const auto claimed = std::ranges::find_if(scalings, [&](const Scaling& one) {
+            return isDumped(one) &&
+                   (contains(one.source, "weight") || (one.error < largestSoundError && one.source != "a"));
+        });
+        if (claimed != scalings.end()) {
+            if (!isAsGood(*claimed))
+                report_.notes.push_back(fmt::format("its scales do not fit: {} would give a weight error of {}",
+                                                    fitted.describe(), formatNumber(fitted.error, 3)));
+            return *claimed;
         }
         report_.notes.emplace_back(dumps_.scales.empty() ? "no scale was dumped, so one was fitted"
                                                          : "no dumped scale fits, so one was fitted");
-        // More scales always fit a little better.
-        const auto simplest = std::ranges::min_element(scalings, {}, [&](const Scaling& scaling) {
-            return scaling.isFitted && scaling.error <= 1.1 * best.error ? scaling.factors.size() : SIZE_MAX;
-        });
-        return *simplest;
+        return fitted;
     }
 
     void listCandidates(const std::vector<Scaling>& scalings, const Scaling& chosen) {
         const auto fits = [&](const Scaling& scaling) {
             return scaling.error < largestSoundError && scaling.error <= 1.1 * chosen.error + 1e-7;
         };
+        const auto kindOf = [](const Scaling& one) {
+            return std::tuple(one.isFitted, one.isCompleted, one.divides, one.isTransposed, one.smoothing.empty(),
+                              one.isFitted && one.zeroPoints.empty(), one.source.empty());
+        };
         report_.candidates.push_back({chosen.describe(), chosen.error, fits(chosen)});
         for (const Scaling& other : scalings) {
-            const bool isRival = other.isFitted == chosen.isFitted && other.divides == chosen.divides &&
-                                 other.isTransposed == chosen.isTransposed && (other.isFitted || !other.source.empty());
-            if (&other != &chosen && (isRival || (!other.isFitted && fits(other))))
+            const bool isRival =
+                kindOf(other) == kindOf(chosen) && other.smoothing.empty() && (other.isFitted || !other.source.empty());
+            if (&other != &chosen && (isRival || (!other.isFitted && !other.isCompleted && fits(other))))
                 report_.candidates.push_back({other.describe(), other.error, fits(other)});
         }
     }
@@ -188,7 +209,9 @@ private:
             return;
         }
         report_.outputError = ratioOf(sums->errors, sums->outputs);
-        if (sums->dumped > 0)
+        if (!std::isfinite(sums->outputs) && std::isfinite(report_.weightError.value_or(0)))
+            report_.notes.emplace_back("its inputs hold NaN or Inf");
+        else if (sums->dumped > 0)
             report_.dumpedOutputError = misfit(*sums);
         if (report_.dumpedOutputError > 0.05)
             report_.notes.push_back(fmt::format("its dumped outputs are off by {} from what its weights give",
@@ -234,7 +257,7 @@ std::vector<std::string> LayerReport::remarks() const {
     for (const ScaleCandidate& candidate : candidates)
         tried += fmt::format("{}{} {} (weight error {})", tried.empty() ? "" : "; ", candidate.description,
                              candidate.fits ? "fits" : "does not fit", formatNumber(candidate.weightError, 3));
-    if (candidates.size() > 1)
+    if (candidates.size() > 1 || (!candidates.empty() && !candidates.front().fits))
         lines.insert(lines.begin(), tried);
     return lines;
 }
@@ -257,8 +280,11 @@ std::vector<LayerReport> reportQuantization(const Run& run, const Task& task) {
         task.report(reports.size(), layers.size());
     }
     std::ranges::stable_sort(reports, std::greater(), [](const LayerReport& report) {
-        return std::tuple(severityOf(report.outputError), severityOf(report.weightError),
-                          report.outliers.empty() ? 0 : report.outliers.front().ratio);
+        // Ruined weights need no inputs to show it.
+        const double ofWeights = severityOf(report.weightError);
+        return std::tuple(!report.outputError && ofWeights >= largestSoundError ? ofWeights
+                                                                                : severityOf(report.outputError),
+                          ofWeights, report.outliers.empty() ? 0 : report.outliers.front().ratio);
     });
     return reports;
 }

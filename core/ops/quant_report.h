@@ -31,7 +31,7 @@ struct LayerReport {
 };
 
 /// The layers that have quantized weights or activations, by falling output error. Those without one follow, by
-/// weight error. Throws where there are none.
+/// weight error, unless that is ruinous. Throws where there are none.
 std::vector<LayerReport> reportQuantization(const Run& run, const Task& task = {});
 
 /// The one dump folder at or below a path.

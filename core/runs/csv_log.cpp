@@ -127,7 +127,9 @@ public:
 
     void addRow(std::string_view line, std::size_t lineNumber, bool isUnfinished) {
         splitRow(line, header_.separator, cells_);
-        if (isUnfinished && cells_.size() < columns_.size())
+        const bool endsMidNumber = !cells_.empty() && !cells_.back().empty() &&
+                                   contains(".+-", cells_.back().substr(cells_.back().size() - 1));
+        if (isUnfinished && (cells_.size() < columns_.size() || endsMidNumber))
             return;
         if (cells_.size() > columns_.size() &&
             !std::ranges::all_of(std::span(cells_).subspan(columns_.size()), &std::string_view::empty))

@@ -36,13 +36,15 @@ Dump describe(std::string path, std::string_view kind) {
     dump.kind = kind;
     std::string_view name = fileStem(path);
     const std::size_t last = name.rfind('_');
-    if (kind.ends_with("_tensor")) {
-        name = name.substr(0, name.rfind(std::string{'_', kind[0], '_'}));
-    } else if (last != std::string_view::npos) {
+    const bool isActivation = kind.ends_with("_tensor");
+    const std::size_t sample = isActivation ? name.rfind(std::string{'_', kind[0], '_'}) : std::string_view::npos;
+    if (sample != std::string_view::npos) {
+        name = name.substr(0, sample);
+    } else if (last != std::string_view::npos && (!isActivation || contains(name.substr(last), "x"))) {
         dump.namedShape = parseShape(name.substr(last + 1));
         name = name.substr(0, dump.namedShape ? last : name.size());
     }
-    dump.name = kind.ends_with("_tensor") ? fileStem(path) : name;
+    dump.name = sample != std::string_view::npos ? fileStem(path) : name;
     const std::size_t dot = name.rfind('.');
     const std::string_view leaf = name.substr(dot + 1);
     const bool isParameter = leaf.starts_with("weight") || leaf.starts_with("bias") || leaf.ends_with("scale") ||

@@ -24,7 +24,7 @@ double secondsSince(std::chrono::steady_clock::time_point start) {
 
 GuardKeeper::GuardKeeper(train::GuardOptions options, std::vector<double> learningRates, Fillers fill)
     : options_(std::move(options)), writes_(isRankZero(options_.rank)), fill_(std::move(fill)),
-      learningRates_(std::move(learningRates)), monitor_(options_.monitor) {
+      givenRates_(std::move(learningRates)), learningRates_(givenRates_), monitor_(options_.monitor) {
     if (!isOneOf(options_.mode, {"min", "max", "auto"}))
         throw Error(ErrorCode::Usage, "the mode is \"" + options_.mode + "\", but must be min, max or auto");
     if (options_.patience < 0 || !(options_.maxGradientNorm.value_or(1) > 0))
@@ -68,9 +68,15 @@ void GuardKeeper::saveState() const {
         addEntry(arena, state, "learning_rates", makeContainer(arena, Kind::List, rates));
         addEntry(arena, state, "monitor", makeString(arena, monitor_));
     };
+    const auto write = [&](const std::string& staged) {
+        writeDict(staged, fillAll);
+        if (const std::string damage = damageOf(staged); !damage.empty())
+            throw Error(ErrorCode::Corrupt, "it was not replaced, since " + damage);
+        if (!readSaverState(statePath(), saverName))
+            setAside(statePath());
+    };
     if (writes_)
-        publish(statePath(), stagingPath(parentPath(statePath()), saverName),
-                [&](const std::string& staged) { writeDict(staged, fillAll); });
+        publish(statePath(), stagingPath(parentPath(statePath()), saverName), write);
 }
 
 void GuardKeeper::log(const std::string& message, std::string_view level) const {
@@ -96,9 +102,10 @@ void GuardKeeper::saveModel(std::string_view stem) const {
     log("[INFO] Saving model to " + path);
 }
 
-void GuardKeeper::answerInterrupt() const {
+void GuardKeeper::answerInterrupt() {
     if (!InterruptFlag::take())
         return;
+    wasInterrupted_ = true;
     log("[Error] Caught keyboard interrupt on worker. Stopping supervisor...", "ERROR");
     saveModel("earlystop");
     if (options_.exitOnInterrupt)
@@ -109,6 +116,8 @@ void GuardKeeper::beginEpoch(std::int64_t epoch) {
     answerInterrupt();
     for (std::vector<Event>* events : {&epochs_, &validations_})
         std::erase_if(*events, [epoch](const Event& event) { return event.position.epoch >= epoch; });
+    if (epochs_.empty())
+        learningRates_ = givenRates_;
     position_ = {epoch, epochs_.empty() ? 0 : epochs_.back().position.step};
     lossSum_ = 0;
     lossCount_ = 0;
@@ -184,7 +193,8 @@ bool GuardKeeper::endValidation(const train::Metrics& metrics,
     return goesOn;
 }
 
-void GuardKeeper::endEpoch() {
+void GuardKeeper::endEpoch(std::optional<std::int64_t> step) {
+    position_.step = step.value_or(position_.step);
     const double loss = lossCount_ > 0 ? lossSum_ / static_cast<double>(lossCount_) : NAN;
     log(fmt::format("   | end of epoch {:3d} | time: {:5.2f}s | train loss: {:5.6f}", position_.epoch,
                     secondsSince(epochStart_), loss));
@@ -197,6 +207,7 @@ void GuardKeeper::endEpoch() {
 }
 
 void GuardKeeper::endTraining() {
+    answerInterrupt();
     if (const Event* best = bestValidation()) {
         log(fmt::format("In Epoch:{}/Step:{}, got best dev performance:", best->position.epoch, best->position.step));
         log(fmt::format("Metrics: {}={}", monitor_, best->value));

@@ -17,7 +17,8 @@ public:
         Filler state;
     };
 
-    /// `learningRates` are each parameter group's at the start of training. A restart takes them from the disk.
+    /// `learningRates` are each parameter group's at the start of training. A run that carries on takes them from the
+    /// disk.
     GuardKeeper(train::GuardOptions options, std::vector<double> learningRates, Fillers fill);
 
     void beginEpoch(std::int64_t epoch);
@@ -26,9 +27,11 @@ public:
     void beginValidation();
     /// Returns false where patience has run out. `setRates` is called where they are to decay.
     bool endValidation(const train::Metrics& metrics, const std::function<void(std::span<const double>)>& setRates);
-    void endEpoch();
+    /// `step` replaces its own count of losses.
+    void endEpoch(std::optional<std::int64_t> step = {});
     void endTraining();
 
+    bool wasInterrupted() const { return wasInterrupted_; }
     bool writes() const { return writes_; }
     const train::GuardOptions& options() const { return options_; }
     std::string statePath() const { return pathOf("last"); }
@@ -45,7 +48,7 @@ private:
     void log(const std::string& message, std::string_view level = "INFO") const;
     void saveModel(std::string_view stem) const;
     void saveState() const;
-    void answerInterrupt() const;
+    void answerInterrupt();
     std::string monitorIn(const train::Metrics& metrics) const;
     /// Null before the first score that is a number.
     const Event* bestValidation() const;
@@ -54,6 +57,8 @@ private:
     bool writes_;
     Fillers fill_;
     InterruptFlag interrupt_;
+    bool wasInterrupted_ = false;
+    std::vector<double> givenRates_;
     std::vector<double> learningRates_;
     std::string monitor_;
     /// The mean loss of each epoch, and the score of each validation. The counters follow from these.

@@ -1,5 +1,6 @@
 #include "core/savers/publishing.h"
 
+#include "core/analysis/integrity.h"
 #include "core/formats/writers.h"
 #include "core/io/checksum.h"
 #include "core/io/display.h"
@@ -76,21 +77,55 @@ Value addSaverState(Arena& arena, Value root, std::string_view saver) {
     return state;
 }
 
-std::optional<SavedFile> readSaverState(const std::string& path, std::string_view saver) {
+std::optional<SavedFile> readSaverState(const std::string& path, std::string_view saver,
+                                        std::vector<std::string>* damaged) {
     DocumentPtr document;
     try {
         document = readDocument(path);
     } catch (const Error& error) {
-        if (error.code() == ErrorCode::Io)
+        if (error.code() == ErrorCode::Io || error.code() == ErrorCode::Denied)
             throw;
-        return std::nullopt;
+        if (error.code() == ErrorCode::NotFound)
+            return std::nullopt;
     }
-    const Value state = document->root["cairn"];
-    if (document->fault || state["saver"].string() != saver)
+    const bool isWhole = document && !document->fault;
+    if (!isWhole && damaged != nullptr)
+        damaged->push_back(path);
+    const Value state = isWhole ? document->root["cairn"] : Value();
+    if (state["saver"].string() != saver)
         return std::nullopt;
     if (state["version"].integer() > saverStateVersion)
         throw Error(ErrorCode::Unsupported, "a later version of Cairn saved it", path);
     return SavedFile{document, state};
+}
+
+std::string damageOf(const std::string& path) try {
+    const DocumentPtr document = readDocument(path);
+    if (document->fault)
+        return document->fault->message;
+    const Integrity integrity = verify(*document);
+    if (!integrity.badRecords.empty())
+        return integrity.badRecords.front().name + " fails its checksum";
+    for (const Integrity::NonFinite& found : integrity.nonFinite) {
+        if (found.nan > 0)
+            return std::string(document->tensors[found.tensor].name) + " holds NaN";
+    }
+    return {};
+} catch (const Error& error) {
+    if (error.code() == ErrorCode::Io || error.code() == ErrorCode::Denied)
+        throw;
+    return error.cause();
+}
+
+void setAside(const std::string& path) {
+    for (int version = 0; entryInfo(path); ++version) {
+        const std::string other =
+            joinPath(parentPath(path), fmt::format("{}-v{}{}", fileStem(path), version, fileSuffix(path)));
+        if (!entryInfo(other)) {
+            moveWithoutReplacing(path, other);
+            warn(path + ": it is damaged or another writer's, and was renamed to " + std::string(fileName(other)));
+        }
+    }
 }
 
 std::string localTime(std::int64_t nanoseconds, const char* format) {

@@ -37,9 +37,15 @@ struct SavedFile {
     Value state;
 };
 
-/// Nothing for a file that is missing, damaged or another writer's. Throws for one from a later Cairn, and where the
-/// disk fails.
-std::optional<SavedFile> readSaverState(const std::string& path, std::string_view saver);
+/// Nothing for a file that is missing, damaged or another writer's; `damaged` collects the paths of the damaged.
+/// Throws for one from a later Cairn, and for one that cannot be read.
+std::optional<SavedFile> readSaverState(const std::string& path, std::string_view saver,
+                                        std::vector<std::string>* damaged = nullptr);
+
+/// Reads a file in full. Says why training cannot go on from it, or gives "". Infinities are no reason.
+std::string damageOf(const std::string& path);
+/// Renames a file that is in the way to the first free name such as "last-v0.ckpt", with a warning.
+void setAside(const std::string& path);
 
 /// "2026/01/02 03:04:05" for the format "%Y/%m/%d %H:%M:%S".
 std::string localTime(std::int64_t nanoseconds, const char* format);

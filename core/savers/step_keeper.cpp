@@ -45,6 +45,9 @@ StepKeeper::StepKeeper(train::StepPoolOptions options)
 }
 
 void StepKeeper::pickUp() {
+    kept_.clear();
+    damaged_.clear();
+    bestScore_.reset();
     std::vector<std::string> folders{folder_};
     for (const FolderEntry& entry : entriesOrNone(folder_)) {
         if (entry.type == FileType::Folder && !entry.isLink && parseInteger(entry.name))
@@ -54,7 +57,7 @@ void StepKeeper::pickUp() {
     for (const std::string& folder : folders) {
         if (writes_)
             finishReplacing(folder);
-        const auto saved = readSaverState(currentPath(folder, stateName), saverName);
+        const auto saved = readSaverState(currentPath(folder, stateName), saverName, &damaged_);
         if (!saved || (folder != folder_ && saved->document->root["step"].integer() != parseInteger(fileName(folder))))
             continue;
         kept_.push_back({folder, saved->state["serial"].integer().value_or(0)});
@@ -118,10 +121,8 @@ void StepKeeper::write(train::Position position, std::optional<double> ownScore,
     const bool exists = entryInfo(fresh.folder).has_value();
     finishReplacing(fresh.folder);
     for (const std::string_view name : {modelName, stateName}) {
-        const std::string path = joinPath(fresh.folder, name);
-        if (std::ranges::count(kept_, fresh.folder, &Kept::folder) == 0 && entryInfo(path))
-            throw Error(ErrorCode::Exists, "it is damaged or another writer's, so it is not replaced; move it away",
-                        path);
+        if (std::ranges::count(kept_, fresh.folder, &Kept::folder) == 0)
+            setAside(joinPath(fresh.folder, name));
     }
     publish(exists ? joinPath(fresh.folder, readyName) : fresh.folder, stagingPath(folder_, saverName), writePair,
             Existing::Refuse);
@@ -137,11 +138,19 @@ void StepKeeper::evict() {
     std::erase_if(kept_, [](const Kept& kept) { return !entryInfo(kept.folder); });
     while (options_.maxSaveNum > 1 && std::ranges::count_if(kept_, isFolder) > options_.maxSaveNum) {
         const auto oldest = std::ranges::find_if(kept_, isFolder);
-        // Under a hidden name, so that half of it is never taken for a checkpoint.
-        const std::string hidden = stagingPath(folder_, saverName);
-        moveReplacing(oldest->folder, hidden);
+        const std::string folder = oldest->folder;
         kept_.erase(oldest);
-        deleteTree(hidden);
+        // What someone else put there stays.
+        if (std::ranges::any_of(listNames(folder), [](const std::string& name) {
+                return !isOneOf(name, {modelName, stateName});
+            })) {
+            for (const std::string_view name : {modelName, stateName})
+                deleteTree(joinPath(folder, name));
+            continue;
+        }
+        // Under a hidden name, so that half of it is never taken for a checkpoint.
+        moveReplacing(folder, stagingPath(folder_, saverName));
+        deleteTree(stagingPath(folder_, saverName));
     }
 }
 

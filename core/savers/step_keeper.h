@@ -26,6 +26,9 @@ public:
     train::Labels labels() const;
     std::string tokenizer() const;
 
+    /// Reads the folder again.
+    void pickUp();
+    const std::vector<std::string>& damaged() const { return damaged_; }
     bool writes() const { return writes_; }
     const std::string& folder() const { return folder_; }
     const std::optional<double>& bestScore() const { return bestScore_; }
@@ -38,7 +41,6 @@ private:
         std::int64_t serial = 0;
     };
 
-    void pickUp();
     void write(train::Position position, std::optional<double> bestScore, const Fillers& fill);
     static void finishReplacing(const std::string& folder);
     void evict();
@@ -47,6 +49,7 @@ private:
     bool writes_;
     std::string folder_;
     std::vector<Kept> kept_;
+    std::vector<std::string> damaged_;
     std::optional<double> bestScore_;
 };
 

@@ -39,17 +39,6 @@ Mode modeOf(const train::TopKOptions& options) {
     return contains(options.monitor, "acc") || options.monitor.starts_with("fmeasure") ? Mode::Max : Mode::Min;
 }
 
-/// Gives a file the first free name of the form "last-v0.ckpt".
-std::string setAside(const std::string& path) {
-    for (int version = 0;; ++version) {
-        const std::string other = joinPath(parentPath(path), fmt::format("{}-v{}.ckpt", fileStem(path), version));
-        if (!entryInfo(other)) {
-            moveWithoutReplacing(path, other);
-            return other;
-        }
-    }
-}
-
 std::int64_t highestVersionIn(const std::string& folder) {
     std::int64_t highest = -1;
     for (const FolderEntry& entry : entriesOrNone(folder)) {
@@ -71,7 +60,8 @@ TopKKeeper::TopKKeeper(train::TopKOptions options)
     : options_(std::move(options)), writes_(isRankZero(options_.rank)), monitor_(options_.monitor) {
     requireValid(options_);
     mode_ = modeOf(options_);
-    identity_ = fmt::format("{}|{}|{}|{}", options_.prefix, options_.filename, options_.monitor, nameOf(mode_));
+    identity_ = fmt::format("{}|{}|{}|{}|{}", options_.prefix, options_.filename, options_.monitor, nameOf(mode_),
+                            options_.weightsOnly);
     findFolder();
     pickUp();
 }
@@ -97,11 +87,12 @@ void TopKKeeper::pickUp() {
     if (!writes_)
         findFolder();
     files_.clear();
+    damaged_.clear();
     walkTree(
         joinPath(folder_, ""),
         [&](const std::string& path, const EntryInfo& entry) {
             const bool isCandidate = entry.file.type == FileType::Regular && path.ends_with(".ckpt");
-            const auto saved = isCandidate ? readSaverState(path, saverName) : std::nullopt;
+            const auto saved = isCandidate ? readSaverState(path, saverName, &damaged_) : std::nullopt;
             // A copy that someone made under another name is theirs to keep.
             if (saved && saved->state["identity"].string() == identity_ &&
                 saved->state["name"].string() == relativePath(path, folder_)) {
@@ -109,15 +100,14 @@ void TopKKeeper::pickUp() {
                 files_.push_back({path, static_cast<Role>(state["role"].integer().value_or(0)),
                                   state["serial"].integer().value_or(0),
                                   saved->document->root["global_step"].integer().value_or(0),
-                                  state["score"].number().value_or(0)});
+                                  state["score"].number().value_or(0), state["room"].integer() > room()});
                 monitor_ = monitor_.empty() ? state["monitor"].string() : monitor_;
             }
             return !fileName(path).starts_with(".cairn");
         },
         true);
     std::ranges::sort(files_, {}, &Kept::serial);
-    if (!files_.empty())
-        lastStep_ = files_.back().step;
+    lastStep_ = files_.empty() ? std::nullopt : std::optional(files_.back().step);
 }
 
 void TopKKeeper::settleMonitor(const train::Metrics& metrics) {
@@ -174,9 +164,12 @@ const TopKKeeper::Kept* TopKKeeper::lastOf(const std::vector<Kept>& files) {
     return found == files.rend() ? nullptr : &*found;
 }
 
+std::int64_t TopKKeeper::room() const {
+    return options_.saveTopK == -1 ? INT64_MAX : options_.saveTopK.value_or(1);
+}
+
 bool TopKKeeper::isFull(const std::vector<Kept>& files, int spare) const {
-    return options_.saveTopK != -1 &&
-           std::ranges::count(files, Role::Ranked, &Kept::role) >= std::int64_t{options_.saveTopK.value_or(1)} + spare;
+    return std::ranges::count(files, Role::Ranked, &Kept::role) - spare >= room();
 }
 
 std::vector<TopKKeeper::Kept> TopKKeeper::survivorsOf(std::vector<Kept> files) const {
@@ -198,9 +191,13 @@ void TopKKeeper::onValidationEnd(train::Position position, const train::Metrics&
     // A checkpoint that someone has pruned no longer holds a place.
     std::erase_if(files_, [](const Kept& file) { return !entryInfo(file.path); });
     const auto nextSerial = [this] { return files_.empty() ? 1 : files_.back().serial + 1; };
-    const bool isRepeat = lastStep_ == position.step;
+
     const double score = monitor_.empty() ? 0 : metrics.at(monitor_);
     const double ranked = !std::isnan(score) ? score : mode_ == Mode::Min ? HUGE_VAL : -HUGE_VAL;
+    // A run that resumed from further back comes to steps that it has saved already.
+    const bool isRepeat = lastStep_ == position.step || std::ranges::any_of(files_, [&](const Kept& file) {
+                              return file.role != Role::Last && file.step == position.step && file.score == ranked;
+                          });
     if (!isRepeat && (monitor_.empty() || !isFull(files_) || isBetter(ranked, worstOf(files_)->score, mode_)))
         save({freePath(position, metrics), monitor_.empty() ? Role::Unranked : Role::Ranked, nextSerial(),
               position.step, ranked},
@@ -259,10 +256,11 @@ void TopKKeeper::save(const Kept& file, train::Position position, const Filler& 
         addEntry(arena, state, "monitor", makeString(arena, monitor_));
         addEntry(arena, state, "role", Value(static_cast<std::int64_t>(file.role)));
         addEntry(arena, state, "serial", Value(file.serial));
+        addEntry(arena, state, "room", Value(room()));
         addEntry(arena, state, "score", Value(file.score));
     };
-    if (file.role == Role::Last && !isOwn && entryInfo(file.path))
-        warn(file.path + ": it is damaged or another writer's, and was moved to " + setAside(file.path));
+    if (file.role == Role::Last && !isOwn)
+        setAside(file.path);
     publish(
         file.path, stagingPath(folder_, identity_), [&](const std::string& staged) { writeDict(staged, fillAll); },
         file.role == Role::Last ? Existing::Replace : Existing::Refuse);
@@ -279,7 +277,7 @@ void TopKKeeper::tidyUp() {
     if (!scores.empty())
         publishText(joinPath(folder_, "best_k_models.yaml"), bestKText(scores));
     for (const Kept& file : files_) {
-        if (std::ranges::binary_search(survivors, file.serial, {}, &Kept::serial))
+        if (file.isSpared || std::ranges::binary_search(survivors, file.serial, {}, &Kept::serial))
             continue;
         deleteTree(file.path);
         // A slash in a metric's name makes folders.

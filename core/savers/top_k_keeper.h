@@ -15,13 +15,14 @@ public:
         Role role = Role::Ranked;
         std::int64_t serial = 0;
         std::int64_t step = 0;
-        double score = 0; ///< The worst infinity for NaN.
+        double score = 0;      ///< The worst infinity for NaN.
+        bool isSpared = false; ///< It was saved under a larger `saveTopK`, so it loses its place but is not removed.
     };
 
     explicit TopKKeeper(train::TopKOptions options);
 
     void onValidationEnd(train::Position position, const train::Metrics& metrics, const Filler& fill);
-    /// Reads the folder again, for a rank that does not write it.
+    /// Reads the folder again.
     void pickUp();
 
     bool writes() const { return writes_; }
@@ -29,6 +30,8 @@ public:
     const std::string& folder() const { return folder_; }
     /// Oldest first.
     const std::vector<Kept>& files() const { return files_; }
+    /// The checkpoints in the folder that are too damaged to tell whose they are.
+    const std::vector<std::string>& damaged() const { return damaged_; }
     /// The newest where nothing is ranked. Null where there is none, like `last`.
     const Kept* best() const { return bestOf(files_); }
     const Kept* last() const { return lastOf(files_); }
@@ -41,6 +44,7 @@ private:
     const Kept* bestOf(const std::vector<Kept>& files) const;
     const Kept* worstOf(const std::vector<Kept>& files) const;
     static const Kept* lastOf(const std::vector<Kept>& files);
+    std::int64_t room() const;
     bool isFull(const std::vector<Kept>& files, int spare = 0) const;
     std::vector<Kept> survivorsOf(std::vector<Kept> files) const;
     void save(const Kept& file, train::Position position, const Filler& fill);
@@ -54,6 +58,7 @@ private:
     std::string monitor_;
     std::string folder_;
     std::vector<Kept> files_;
+    std::vector<std::string> damaged_;
     std::optional<std::int64_t> lastStep_;
 };
 

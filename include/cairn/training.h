@@ -24,12 +24,14 @@ namespace cairn::train {
 using Tensors = std::map<std::string, at::Tensor>;
 using Hyperparameters = std::map<std::string, std::variant<bool, std::int64_t, double, std::string>>;
 
-/// What a run consists of. The model and the optimizers must outlive whatever is given this.
+/// What a run consists of. What it refers to must outlive whatever is given this.
 struct State {
     torch::nn::Module& model;
     /// SGD, Adam or AdamW.
     std::vector<torch::optim::Optimizer*> optimizers = {};
     Hyperparameters hyperparameters = {};
+    /// Whatever else has to be saved and loaded with them, such as a scheduler's counters.
+    Tensors* extras = nullptr;
 };
 
 struct LoadReport {
@@ -50,7 +52,7 @@ CAIRN_API Tensors loadWeights(const std::string& path, const std::string& sectio
 CAIRN_API LoadReport loadModule(torch::nn::Module& model, const std::string& path, Matching matching = Matching::Strict,
                                 const std::string& section = {});
 /// The weights, the optimizers' state and options, and on rank 0 the random generators.
-CAIRN_API Position loadState(const State& state, const std::string& path);
+CAIRN_API Position loadState(const State& state, const std::string& path, Rank rank = {});
 
 // These replace the file. A name that ends in ".safetensors" gives that format, and any other `torch.save`'s.
 
@@ -62,9 +64,11 @@ CAIRN_API void saveState(const State& state, Position position, const std::strin
 /// Keeps the best k checkpoints, as Lightning 1.0's `ModelCheckpoint` does.
 class CAIRN_API TopKSaver {
 public:
-    /// Takes over the files that a saver with the same prefix, filename, monitor and mode left in the folder.
+    /// Takes over the files that a saver with the same `prefix`, `filename`, `monitor`, `mode` and `weightsOnly`
+    /// left in the folder.
     TopKSaver(State state, TopKOptions options);
     TopKSaver(TopKSaver&& other) noexcept;
+    TopKSaver& operator=(TopKSaver&& other) noexcept;
     ~TopKSaver();
 
     /// Loads the newest of those that is sound. Nothing where there are none.
@@ -91,6 +95,7 @@ public:
     /// Takes over what an earlier pool left in the folder.
     StepPool(State state, StepPoolOptions options);
     StepPool(StepPool&& other) noexcept;
+    StepPool& operator=(StepPool&& other) noexcept;
     ~StepPool();
 
     /// Loads the newest checkpoint that is sound. Nothing where there are none.
@@ -122,6 +127,7 @@ class CAIRN_API TrainingGuard {
 public:
     TrainingGuard(State state, GuardOptions options);
     TrainingGuard(TrainingGuard&& other) noexcept;
+    TrainingGuard& operator=(TrainingGuard&& other) noexcept;
     ~TrainingGuard();
 
     /// Loads the state at the end of the last whole epoch. Nothing where there is none.
@@ -134,9 +140,12 @@ public:
     void beginValidation();
     /// Returns false where patience has run out, and training should stop.
     [[nodiscard]] bool endValidation(const Metrics& metrics);
-    void endEpoch();
+    /// The guard counts a step for each `afterBackward`. A program that counts otherwise gives its own `step`.
+    void endEpoch(std::optional<std::int64_t> step = {});
     /// Logs the best validation.
     void endTraining();
+    /// Whether Ctrl-C has been answered, for a program that does not exit on it.
+    bool wasInterrupted() const;
 
 private:
     struct Parts;
@@ -148,6 +157,7 @@ class CAIRN_API TensorDumper {
 public:
     explicit TensorDumper(DumpOptions options);
     TensorDumper(TensorDumper&& other) noexcept;
+    TensorDumper& operator=(TensorDumper&& other) noexcept;
     ~TensorDumper();
 
     void dumpPromptIds(const at::Tensor& ids);

@@ -96,6 +96,7 @@ private Q_SLOTS:
     void edgeValuesAreJudgedExactly() {
         QVERIFY(differenceOf({NAN, -0.0F, INFINITY}, {NAN, 0, INFINITY}).isWithinTolerance);
         QVERIFY(std::isnan(differenceOf({1, 2}, {1, NAN}, {9, 9}).maxAbs));
+        QVERIFY(std::isnan(differenceOf({1, 2}, {1, NAN}).cosine.value()));
         QVERIFY(!differenceOf({INFINITY}, {-INFINITY}, {9, 9}).isWithinTolerance);
         QVERIFY(std::isinf(differenceOf({0, 0}, {0, 1}).relativeL2));
         QVERIFY(!differenceOf({0, 0}, {0, 1}).cosine);
@@ -163,9 +164,20 @@ private Q_SLOTS:
         a.write(scratch.path("a.pt"), dict({{"state_dict", dict({{"module.w", a.tensor({1})}})}}));
         b.write(scratch.path("b.pt"), dict({{"w", b.tensor({1})}}));
         COMPARE_TEXT(rowsOf(compared(scratch.path("a.pt"), scratch.path("b.pt"))), "state_dict.module.w same; ");
+        TorchFile c, d;
+        c.write(scratch.path("c.pt"), dict({{"net.w", c.tensor({1})}, {"step", c.tensor({1})}}));
+        d.write(scratch.path("d.pt"), dict({{"module.w", d.tensor({2})}, {"step", d.tensor({1})}}));
+        COMPARE_TEXT(rowsOf(compared(scratch.path("c.pt"), scratch.path("d.pt"))), "net.w changed; step same; ");
         dump(scratch, "x", {1}, {1});
         dump(scratch, "y", {2}, {1});
         COMPARE_TEXT(rowsOf(compared(scratch.path("x.pt"), scratch.path("y.pt"))), "x changed; ");
+    }
+
+    void weightsComeBeforeOptimizerState() {
+        const Comparison comparison =
+            compared(sample("huggingface/checkpoint-150"), sample("huggingface/checkpoint-600"));
+        QVERIFY(comparison.tensors.front().name.starts_with("transformer."));
+        QVERIFY(!comparison.tensors.at(comparison.count(Agreement::Changed) - 1).isModel);
     }
 
     void dumpsPairWithoutTheirShapes() {
@@ -217,6 +229,62 @@ private Q_SLOTS:
         dumpSquareLayer(missing, true, 0);
         COMPARE_TEXT(onlyLayer(missing).candidates.at(0).description, "fitted scales, per column");
         QVERIFY(onlyLayer(missing).weightError < 0.01);
+    }
+
+    void soundRecipesAreNotBlamed_data() {
+        QTest::addColumn<QString>("recipe");
+        QTest::addColumn<QString>("expected");
+        const auto add = [](const char* recipe, const char* expected) { QTest::newRow(recipe) << recipe << expected; };
+        add("scale smoothed vector", "weight_scale, per tensor, smoothed by smooth_scale");
+        add("scale smoothed", "weight_scale, per tensor, with fitted smoothing");
+        add("scale offset zero", "weight_scale, per tensor, with zero points");
+        add("scale offset", "weight_scale, per tensor, with fitted zero points");
+        add("offset zero", "fitted scales, per tensor, with zero points");
+        add("ragged", "weight_scale, per group of 32 in a row");
+        add("product", "fitted scales, per tensor");
+        add("number", "weight_scale, per tensor");
+    }
+
+    void soundRecipesAreNotBlamed() {
+        QFETCH(QString, recipe);
+        QFETCH(QString, expected);
+        constexpr std::int64_t rows = 24, columns = 40;
+        constexpr float scale = 0.01F;
+        std::mt19937 random(3);
+        std::vector<float> smoothing, codes, weights, groups;
+        for (std::int64_t column = 0; column < columns; ++column)
+            smoothing.push_back(recipe.contains("smoothed") ? static_cast<float>(1 + column % 5) : 1);
+        for (std::int64_t i = 0; i < rows * columns; ++i) {
+            const float exact = std::uniform_real_distribution(-127.0F, 127.0F)(random);
+            if (i % columns % 32 == 0)
+                groups.push_back(recipe == "ragged" ? scale * static_cast<float>(1 + groups.size() % 3) : scale);
+            codes.push_back(std::round(exact) + (recipe.contains("offset") ? 128.F : 0.F));
+            weights.push_back(exact * groups.back() / smoothing[i % columns]);
+        }
+        const Scratch scratch;
+        const std::string layer = "generate_weights/fc.";
+        dump(scratch, "weights/fc.weight_24x40", weights, {rows, columns});
+        dump(scratch, layer + "weight_24x40", codes, {rows, columns});
+        dump(scratch, layer + "weight_shape_2", {rows, columns}, {2});
+        dump(scratch, layer + "x_scale_1", {7}, {1});
+        dump(scratch, layer + "x_zero_point_1", {3}, {1});
+        dump(scratch, "x_tensor/fc_1x40", smoothing, {1, columns});
+        if (recipe.contains("scale"))
+            dump(scratch, layer + "weight_scale_1", {scale}, {1});
+        if (recipe.contains("vector"))
+            dump(scratch, layer + "smooth_scale_40", smoothing, {columns});
+        if (recipe.contains("zero"))
+            dump(scratch, layer + "weight_zero_point_1", {128}, {1});
+        if (recipe == "ragged")
+            dump(scratch, layer + "weight_scale_24x2", groups, {rows, 2});
+        if (recipe == "product")
+            dump(scratch, layer + "a_1", {0.8F * scale}, {1});
+        if (recipe == "number")
+            TorchFile().write(scratch.path(layer + "weight_scale_.pt"), real(scale));
+        const LayerReport report = onlyLayer(scratch);
+        COMPARE_TEXT(report.problem, "");
+        COMPARE_TEXT(report.candidates.at(0).description, expected.toStdString());
+        QVERIFY(report.weightError.value() < 0.005 && report.outputError.value() < 0.01);
     }
 
     void theDumpedOutputsTellWhichWayASquareLayerFaces() {

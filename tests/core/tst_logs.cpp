@@ -77,6 +77,7 @@ private Q_SLOTS:
         add("float counters", replaced(replaced(clean, "999,", "999.0,"), "\n1,", "\n1.0,"));
         add("repeated header", replaced(clean, "0.75\n", "0.75\nepoch,step,train_loss,val_loss\n"));
         add("no last line end", clean.substr(0, clean.size() - 1));
+        add("half-written last number", clean + "2,2999,0.1,0.");
         add("half-written last line", clean + "2,2999,0.1");
     }
     void csvReadsTheSameHoweverItWasSaved() {

@@ -116,8 +116,27 @@ private Q_SLOTS:
                      "best_k_models.yaml epoch=0-v0.ckpt epoch=1.ckpt keep me.ckpt last-v0.ckpt last.ckpt");
 
         writeTraining(scratch.path("pool/model.pkl"), {});
-        VERIFY_REFUSED(StepKeeper({.saveDir = scratch.path("pool")}).save({}, {marked(0), marked(0)}),
-                       ErrorCode::Exists, "model.pkl");
+        StepKeeper({.saveDir = scratch.path("pool")}).save({}, {marked(0), marked(0)});
+        COMPARE_TEXT(namesIn(scratch.path("pool")), "label.json model-v0.pkl model.pkl train_state.pkl");
+        StepKeeper pool({.saveDir = scratch.path("steps"), .maxSaveNum = 2});
+        scratch.write("steps/1/notes.txt", "mine");
+        for (const std::int64_t step : {1, 2, 3})
+            pool.save({0, step}, {marked(0), marked(0)});
+        COMPARE_TEXT(namesIn(scratch.path("steps/1")), "notes.txt");
+    }
+
+    void aReplayOrASmallerKCostsNoCheckpoint() {
+        const Scratch scratch;
+        const auto validate = [&](int room, std::int64_t epoch) {
+            TopKKeeper({.folder = scratch.path(), .monitor = "acc", .saveTopK = room})
+                .onValidationEnd({epoch, epoch}, {{"acc", static_cast<double>(epoch)}}, marked(epoch));
+        };
+        for (const std::int64_t epoch : {1, 2, 3, 2, 3})
+            validate(3, epoch);
+        COMPARE_TEXT(namesIn(scratch.path()), "best_k_models.yaml epoch=1.ckpt epoch=2.ckpt epoch=3.ckpt");
+        for (const std::int64_t epoch : {4, 5})
+            validate(1, epoch);
+        COMPARE_TEXT(namesIn(scratch.path()), "best_k_models.yaml epoch=1.ckpt epoch=2.ckpt epoch=3.ckpt epoch=5.ckpt");
     }
 
     void topKSurvivesDeathAtAnyCall() {

@@ -188,6 +188,40 @@ private Q_SLOTS:
         QCOMPARE(topK().resume()->step, 5);
         QCOMPARE(pool().resume()->step, 5);
         QCOMPARE(network.steps.item<std::int64_t>(), 5);
+        topK().onValidationEnd({2, 10}, {{"acc", 0.5}});
+        QCOMPARE(topK().resume()->step, 10);
+        editFile(scratch.path("pool/5/train_state.pkl"), [](std::string& bytes) { bytes.resize(100); });
+        VERIFY_CONTAINS(failureOf([&] { pool().resume(); }), "no sound checkpoint");
+    }
+
+    void theGuardKeepsItsLastSoundState() {
+        const Scratch scratch;
+        torch::nn::Module wrapper;
+        const auto network = wrapper.register_module("module", std::make_shared<Network>());
+        wrapper.named_children()["module"]->register_buffer("floor", at::full({2}, -INFINITY));
+        Tensors extras{{"warmup", at::full({}, 7)}};
+        const auto guardFor = [&](optim::Optimizer& optimizer) {
+            return TrainingGuard({wrapper, {&optimizer}, {}, &extras},
+                                 {.root = scratch.path(), .decayLearningRate = true, .echo = false});
+        };
+        const auto optimizer = makeOptimizer("sgd", *network, 0.3);
+        {
+            TrainingGuard guard = guardFor(*optimizer);
+            guard.beginEpoch(1);
+            guard.endEpoch(40);
+            guard.beginEpoch(2);
+            network->weight.detach().fill_(NAN);
+            VERIFY_CONTAINS(failureOf([&] { guard.endEpoch(); }), "last.pkl: it was not replaced");
+        }
+        extras.clear();
+        QCOMPARE(guardFor(*optimizer).resume()->step, 40);
+        QCOMPARE(extras.at("warmup").item<int>(), 7);
+
+        const auto slower = makeOptimizer("sgd", *network, 0.02);
+        TrainingGuard afresh = guardFor(*slower);
+        afresh.beginEpoch(1);
+        QVERIFY(afresh.endValidation({{"f", 1}}));
+        QCOMPARE(slower->param_groups().front().options().get_lr(), 0.01);
     }
 
     void onlyRankZeroWrites() {
@@ -220,6 +254,7 @@ private Q_SLOTS:
         loss.backward();
         QCOMPARE(std::raise(SIGINT), 0);
         guard.afterBackward(loss);
+        QVERIFY(guard.wasInterrupted());
         QVERIFY(loadWeights(scratch.path("train/earlystop.pkl")).at("weight").equal(network.weight));
         QVERIFY(std::abs(at::cat({network.weight.grad().flatten(), network.bias.grad()}).norm().item<double>() - 0.01) <
                 1e-6);

@@ -4,7 +4,8 @@ target_link_libraries(cairn_train PRIVATE cairn_savers PUBLIC "$<BUILD_INTERFACE
 target_include_directories(cairn_train PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
 target_compile_features(cairn_train PUBLIC cxx_std_17)
 target_link_options(cairn_train PRIVATE "LINKER:--exclude-libs,ALL")
-set_target_properties(cairn_train PROPERTIES OUTPUT_NAME cairn EXPORT_NAME cairn SOVERSION 1
+# Sources that built against a release keep building, but its structs may grow, so each release has its own soname.
+set_target_properties(cairn_train PROPERTIES OUTPUT_NAME cairn EXPORT_NAME cairn SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 include(CMakePackageConfigHelpers)

@@ -15,7 +15,8 @@ public:
     void addWeights(Arena& arena, Value dict, const torch::nn::Module& model);
     /// As Python's `optimizer.state_dict()`.
     Value describe(Arena& arena, const torch::optim::Optimizer& optimizer);
-    void addRandomState(Arena& arena, Value root, const torch::nn::Module& model);
+    /// The random generators' state, and the extras.
+    void addRest(Arena& arena, Value root, const State& state);
     void addHyperparameters(Arena& arena, Value root, const Hyperparameters& hyperparameters);
     /// All of the above, under Lightning's keys.
     void addState(Arena& arena, Value root, const State& state, bool isWeightsOnly = false);
@@ -38,8 +39,15 @@ std::vector<std::pair<std::string, at::Tensor>> stateDictOf(const torch::nn::Mod
 /// Checks that a state dict fits the optimizer and reads it. The result puts it in, and cannot fail.
 std::function<void()> prepareOptimizer(torch::optim::Optimizer& optimizer, Value stateDict);
 
-/// The newest that is sound. Throws where there are some and none is, or where it does not fit the state.
-std::optional<Position> resumeFromNewest(const State& state, std::span<const Checkpoint> oldestFirst, bool isRankZero,
-                                         bool isWeightsOnly = false);
+struct Candidates {
+    std::vector<Checkpoint> oldestFirst;
+    std::vector<std::string> damaged; ///< Known to be so already.
+    bool isRankZero = true;
+    bool isWeightsOnly = false;
+};
+
+/// Loads the newest that is sound, and on rank 0 sets the unsound newer ones aside. Throws where there are some and
+/// none is sound, or where it does not fit the state.
+std::optional<Position> resumeFromNewest(const State& state, const Candidates& candidates);
 
 } // namespace cairn::train

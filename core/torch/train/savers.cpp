@@ -50,7 +50,7 @@ public:
                         addEntry(arena, root, i == 0 ? "optimizer" : "optimizer_" + std::to_string(i),
                                  describer_.describe(arena, *state_.optimizers[i]));
                     addEntry(arena, root, "lr_scheduler", makeContainer(arena, Kind::Dict));
-                    describer_.addRandomState(arena, root, state_.model);
+                    describer_.addRest(arena, root, state_);
                     describer_.addHyperparameters(arena, root, state_.hyperparameters);
                 }};
     }
@@ -105,14 +105,21 @@ struct TopKSaver::Parts {
 TopKSaver::TopKSaver(State state, TopKOptions options)
     : parts_(new Parts{Contributor(std::move(state)), TopKKeeper(std::move(options))}) {}
 TopKSaver::TopKSaver(TopKSaver&& other) noexcept = default;
+TopKSaver& TopKSaver::operator=(TopKSaver&& other) noexcept = default;
 TopKSaver::~TopKSaver() = default;
 
 std::optional<Position> TopKSaver::resume() {
-    std::vector<Checkpoint> candidates;
-    for (const TopKKeeper::Kept& file : parts_->current().files())
-        candidates.push_back(checkpointOf(file.path));
-    return resumeFromNewest(parts_->contributor.state(), candidates, parts_->keeper.writes(),
-                            parts_->keeper.options().weightsOnly);
+    TopKKeeper& keeper = parts_->keeper;
+    // A new version is empty, but a rank that comes before rank 0 has made it would see the one before.
+    if (keeper.options().folder.empty() && !keeper.options().version && !keeper.writes())
+        return std::nullopt;
+    keeper.pickUp();
+    Candidates candidates{{}, keeper.damaged(), keeper.writes(), keeper.options().weightsOnly};
+    for (const TopKKeeper::Kept& file : keeper.files())
+        candidates.oldestFirst.push_back(checkpointOf(file.path));
+    const auto position = resumeFromNewest(parts_->contributor.state(), candidates);
+    keeper.pickUp();
+    return position;
 }
 
 void TopKSaver::onValidationEnd(Position position, const Metrics& metrics) {
@@ -157,10 +164,16 @@ struct StepPool::Parts {
 StepPool::StepPool(State state, StepPoolOptions options)
     : parts_(new Parts{Contributor(std::move(state)), StepKeeper(std::move(options))}) {}
 StepPool::StepPool(StepPool&& other) noexcept = default;
+StepPool& StepPool::operator=(StepPool&& other) noexcept = default;
 StepPool::~StepPool() = default;
 
 std::optional<Position> StepPool::resume() {
-    return resumeFromNewest(parts_->contributor.state(), parts_->keeper.checkpoints(), parts_->keeper.writes());
+    StepKeeper& keeper = parts_->keeper;
+    keeper.pickUp();
+    const auto position =
+        resumeFromNewest(parts_->contributor.state(), {keeper.checkpoints(), keeper.damaged(), keeper.writes()});
+    keeper.pickUp();
+    return position;
 }
 
 bool StepPool::onStep(Position position) {
@@ -218,13 +231,14 @@ struct TrainingGuard::Parts {
 TrainingGuard::TrainingGuard(State state, GuardOptions options)
     : parts_(std::make_unique<Parts>(std::move(state), std::move(options))) {}
 TrainingGuard::TrainingGuard(TrainingGuard&& other) noexcept = default;
+TrainingGuard& TrainingGuard::operator=(TrainingGuard&& other) noexcept = default;
 TrainingGuard::~TrainingGuard() = default;
 
 std::optional<Position> TrainingGuard::resume() {
     const std::string path = parts_->keeper.statePath();
     if (!entryInfo(path))
         return std::nullopt;
-    return resumeFromNewest(parts_->contributor.state(), std::array{checkpointOf(path)}, parts_->keeper.writes());
+    return resumeFromNewest(parts_->contributor.state(), {{checkpointOf(path)}, {}, parts_->keeper.writes()});
 }
 
 void TrainingGuard::beginEpoch(std::int64_t epoch) {
@@ -266,13 +280,17 @@ bool TrainingGuard::endValidation(const Metrics& metrics) {
     });
 }
 
-void TrainingGuard::endEpoch() {
+void TrainingGuard::endEpoch(std::optional<std::int64_t> step) {
     const Releasing releasing{parts_->contributor};
-    parts_->keeper.endEpoch();
+    parts_->keeper.endEpoch(step);
 }
 
 void TrainingGuard::endTraining() {
     parts_->keeper.endTraining();
+}
+
+bool TrainingGuard::wasInterrupted() const {
+    return parts_->keeper.wasInterrupted();
 }
 
 struct TensorDumper::Parts {
@@ -290,6 +308,7 @@ struct TensorDumper::Parts {
 
 TensorDumper::TensorDumper(DumpOptions options) : parts_(new Parts{std::move(options)}) {}
 TensorDumper::TensorDumper(TensorDumper&& other) noexcept = default;
+TensorDumper& TensorDumper::operator=(TensorDumper&& other) noexcept = default;
 TensorDumper::~TensorDumper() = default;
 
 void TensorDumper::dumpPromptIds(const at::Tensor& ids) {

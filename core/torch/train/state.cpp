@@ -4,7 +4,7 @@
 #include "core/formats/writers.h"
 #include "core/io/display.h"
 #include "core/io/path.h"
-#include "core/ops/check.h"
+
 #include "core/ops/compare.h"
 #include "core/ops/editing.h"
 #include "core/ops/weights.h"
@@ -16,10 +16,14 @@
 #include <fmt/ranges.h>
 #include <torch/nn/module.h>
 
+#include <ranges>
+
 namespace cairn::train {
 namespace {
 
 Checkpoint checkpointAt(const std::string& path) {
+    if (path.empty())
+        throw Error(ErrorCode::Usage, "the path of the checkpoint to load is empty");
     const Subject subject = findSubject(path);
     if (subject.checkpoint == nullptr)
         throw Error(ErrorCode::Usage, "a dump folder is loaded file by file", path);
@@ -63,10 +67,15 @@ std::string listed(std::string_view title, const std::vector<std::string>& names
 }
 
 LoadReport loadInto(torch::nn::Module& model, const WeightList& weights, Matching matching, const std::string& path) {
-    std::map<std::string_view, const Tensor*> unused;
-    for (const Weight& weight : weights)
-        unused[weight.name] = weight.tensor;
     const auto targets = stateDictOf(model);
+    const Tensors byName(targets.begin(), targets.end());
+    std::map<std::string, const Tensor*> unused;
+    for (const Weight& weight : weights) {
+        // What looks like DataParallel's wrapper can be the model's own child.
+        const std::string wrapped = "module." + weight.name;
+        unused[weight.storedName.ends_with(wrapped) && byName.contains(wrapped) ? wrapped : weight.name] =
+            weight.tensor;
+    }
     std::map<const void*, std::pair<at::Tensor, const Tensor*>> copies;
     std::vector<std::string> misshapen;
     for (const auto& [name, target] : targets) {
@@ -106,16 +115,45 @@ std::map<std::string, at::Generator> generatorsOf(const torch::nn::Module& model
     return generators;
 }
 
+std::function<void()> prepareGenerators(const torch::nn::Module& model, Value states) try {
+    std::vector<std::pair<at::Generator, at::Tensor>> settings;
+    for (const auto& [device, generator] : generatorsOf(model)) {
+        if (const Tensor* saved = states[device].tensor())
+            generator.clone().set_state(settings.emplace_back(generator, readTensor(*saved)).second);
+    }
+    return [settings]() mutable {
+        for (auto& [generator, state] : settings) {
+            const std::lock_guard lock(generator.mutex());
+            generator.set_state(state);
+        }
+    };
+} catch (const c10::Error& error) {
+    throwCorrupt(std::string("its random state does not fit: ") + error.what_without_backtrace());
+}
+
+void warnOfCasts(const torch::nn::Module& model, const WeightList& weights, const std::string& path) {
+    const auto all = stateDictOf(model);
+    const Tensors targets(all.begin(), all.end());
+    for (const Weight& weight : weights) {
+        const auto target = targets.find(weight.name);
+        if (target != targets.end() && std::cmp_less(elementBytes(weight.tensor->dtype), target->second.element_size()))
+            return warn(fmt::format("{}: {} is stored as {}, so training will not go on bit for bit", path, weight.name,
+                                    info(weight.tensor->dtype).name));
+    }
+}
+
 Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom, bool isWeightsOnly) try {
     const VerifiedWeights weights(checkpoint, {});
     const Contents contents = openContents(checkpoint);
     std::vector<Value> stored;
     Value random;
+    Value extras;
     for (const Part& part : contents.parts) {
         const auto optimizers = findOptimizers(part.document->root);
         if (!optimizers.empty() && contents.parts.size() > 1)
             requireChecksums(*part.document, {});
         std::ranges::transform(optimizers, std::back_inserter(stored), &OptimizerState::value);
+        extras = extras.isNone() ? part.document->root["extra_meta"] : extras;
         random = random.isNone() ? part.document->root["rng_state"] : random;
     }
     if (!isWeightsOnly && !state.optimizers.empty() && stored.size() != state.optimizers.size())
@@ -125,15 +163,19 @@ Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom,
     std::vector<std::function<void()>> commits;
     for (std::size_t i = 0; i < state.optimizers.size() && !isWeightsOnly; ++i)
         commits.push_back(prepareOptimizer(*state.optimizers[i], stored[i]));
+    if (restoresRandom)
+        commits.push_back(prepareGenerators(state.model, random));
+    Tensors storedExtras;
+    for (const Entry& entry : state.extras != nullptr ? extras.entries() : std::span<const Entry>()) {
+        if (entry.value.tensor() != nullptr)
+            storedExtras[std::string(entry.key.string())] = readTensor(*entry.value.tensor());
+    }
     loadInto(state.model, weights.list, Matching::Strict, checkpoint.path);
+    warnOfCasts(state.model, weights.list, checkpoint.path);
+    for (const auto& [name, tensor] : storedExtras)
+        (*state.extras)[name] = tensor;
     for (const auto& commit : commits)
         commit();
-    for (auto& [device, generator] : generatorsOf(state.model)) {
-        if (const Tensor* saved = random[device].tensor(); saved != nullptr && restoresRandom) {
-            const std::lock_guard lock(generator.mutex());
-            generator.set_state(readTensor(*saved));
-        }
-    }
     readCheckpoint(checkpoint, {});
     return {static_cast<std::int64_t>(checkpoint.epoch.value_or(0)), checkpoint.step.value_or(0)};
 } catch (const Error& error) {
@@ -175,13 +217,19 @@ void Describer::addWeights(Arena& arena, Value dict, const torch::nn::Module& mo
         addEntry(arena, dict, name, describe(arena, tensor));
 }
 
-void Describer::addRandomState(Arena& arena, Value root, const torch::nn::Module& model) {
+void Describer::addRest(Arena& arena, Value root, const State& state) {
     const Value states = makeContainer(arena, Kind::Dict);
-    for (auto& [device, generator] : generatorsOf(model)) {
+    for (auto& [device, generator] : generatorsOf(state.model)) {
         const std::lock_guard lock(generator.mutex());
         addEntry(arena, states, device, describe(arena, generator.get_state()));
     }
     addEntry(arena, root, "rng_state", states);
+    if (state.extras == nullptr)
+        return;
+    const Value extras = makeContainer(arena, Kind::Dict);
+    for (const auto& [name, tensor] : *state.extras)
+        addEntry(arena, extras, name, describe(arena, tensor));
+    addEntry(arena, root, "extra_meta", extras);
 }
 
 void Describer::addHyperparameters(Arena& arena, Value root, const Hyperparameters& hyperparameters) {
@@ -209,21 +257,40 @@ void Describer::addState(Arena& arena, Value root, const State& state, bool isWe
     for (const torch::optim::Optimizer* optimizer : state.optimizers)
         optimizers.push_back(describe(arena, *optimizer));
     addEntry(arena, root, "optimizer_states", makeContainer(arena, Kind::List, optimizers));
-    addRandomState(arena, root, state.model);
+    addRest(arena, root, state);
 }
 
-std::optional<Position> resumeFromNewest(const State& state, std::span<const Checkpoint> oldestFirst, bool isRankZero,
-                                         bool isWeightsOnly) {
-    for (auto checkpoint = oldestFirst.rbegin(); checkpoint != oldestFirst.rend(); ++checkpoint) {
-        const Verdict verdict = checkCheckpoint(*checkpoint);
-        if (verdict.isSound())
-            return restore(state, *checkpoint, isRankZero, isWeightsOnly);
-        const std::string cause = verdict.findings.front().describeWithin(checkpoint->path);
-        if (std::next(checkpoint) == oldestFirst.rend())
-            throw Error(ErrorCode::Corrupt, cause + "; there is no sound checkpoint to resume from", checkpoint->path);
-        warn(checkpoint->path + ": " + cause + "; an older checkpoint is tried");
+std::optional<Position> resumeFromNewest(const State& state, const Candidates& candidates) {
+    std::vector<Error> passedOver;
+    std::vector<std::string> unsound;
+    for (const std::string& path : candidates.damaged)
+        passedOver.emplace_back(ErrorCode::Corrupt, damageOf(path), path);
+    for (const Checkpoint& checkpoint : candidates.oldestFirst | std::views::reverse) {
+        const std::size_t before = passedOver.size();
+        bool hasOptimizer = candidates.isWeightsOnly || state.optimizers.empty();
+        for (const CheckpointFile& file : checkpoint.files) {
+            if (const std::string damage = damageOf(file.path); !damage.empty())
+                passedOver.emplace_back(ErrorCode::Corrupt, damage, file.path);
+            else
+                hasOptimizer = hasOptimizer || !findOptimizers(readDocument(file.path)->root).empty();
+        }
+        if (passedOver.size() > before) {
+            std::ranges::transform(checkpoint.files, std::back_inserter(unsound), &CheckpointFile::path);
+        } else if (!hasOptimizer) {
+            passedOver.emplace_back(ErrorCode::Usage, "it has no optimizer state", checkpoint.path);
+        } else {
+            const Position position = restore(state, checkpoint, candidates.isRankZero, candidates.isWeightsOnly);
+            for (const Error& error : passedOver)
+                warn(std::string(error.what()) + "; it was passed over");
+            if (candidates.isRankZero)
+                std::ranges::for_each(unsound, setAside);
+            return position;
+        }
     }
-    return std::nullopt;
+    if (passedOver.empty())
+        return std::nullopt;
+    const Error& first = passedOver.front();
+    throw Error(first.code(), first.cause() + "; there is no sound checkpoint to resume from", first.path());
 }
 
 Tensors loadTensors(const std::string& path) {
@@ -254,8 +321,8 @@ LoadReport loadModule(torch::nn::Module& model, const std::string& path, Matchin
     return loadInto(model, VerifiedWeights(checkpointAt(path), section).list, matching, path);
 }
 
-Position loadState(const State& state, const std::string& path) {
-    return restore(state, checkpointAt(path), isRankZero({}), false);
+Position loadState(const State& state, const std::string& path, Rank rank) {
+    return restore(state, checkpointAt(path), isRankZero(rank), false);
 }
 
 void saveTensors(const Tensors& tensors, const std::string& path, Rank rank) {
