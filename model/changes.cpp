@@ -1,5 +1,7 @@
 #include "model/changes.h"
 
+#include "core/io/read_context.h"
+
 namespace cairn {
 
 void Changes::start(Work work) {
@@ -8,6 +10,7 @@ void Changes::start(Work work) {
     stop_ = {};
     lane_.start([this, stop = stop_, action = std::move(work)](const JobLane::Job& job) {
         const std::stop_callback onClosing(job.task.stop, [&] { std::stop_source(stop).request_stop(); });
+        const ReadContext::Scope scope({stop.get_token(), ReadContext::current().onFullRead});
         ChangeOutcome outcome;
         try {
             outcome = action({stop.get_token(), job.task.onProgress});

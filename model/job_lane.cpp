@@ -1,9 +1,11 @@
 #include "model/job_lane.h"
 
+#include "core/io/read_context.h"
 #include "core/io/tuning.h"
 #include "model/qt_text.h"
 
 #include <QDeadlineTimer>
+#include <QMetaMethod>
 #include <QTimer>
 
 #include <atomic>
@@ -37,6 +39,8 @@ void JobLane::cancel() {
 }
 
 void JobLane::setBusy(bool busy) {
+    if (busy_)
+        Q_EMIT jobEnded();
     if (std::exchange(busy_, busy) != busy)
         Q_EMIT busyChanged(busy);
 }
@@ -65,6 +69,7 @@ void JobLane::execute(const Waiting& waiting) {
             Q_EMIT progressed(static_cast<qint64>(progress.done), static_cast<qint64>(progress.total));
         });
     };
+    const ReadContext::Scope scope({waiting.stop, [&](std::uint64_t bytes) { awaitConsent(bytes, waiting.stop); }});
     try {
         waiting.work({{waiting.stop, report}, deliver});
     } catch (const Cancelled&) {
@@ -73,6 +78,23 @@ void JobLane::execute(const Waiting& waiting) {
         deliver([this, message = toQt(error.what())] { Q_EMIT failed(message); });
     }
     deliver([this] { setBusy(false); });
+}
+
+void JobLane::awaitConsent(std::uint64_t bytes, const std::stop_token& job) {
+    const std::stop_source consent;
+    const auto proceed = [consent] { std::stop_source(consent).request_stop(); };
+    post({job, [this, bytes, proceed] {
+              if (isSignalConnected(QMetaMethod::fromSignal(&JobLane::fetchAnnounced)))
+                  Q_EMIT fetchAnnounced(bytes, proceed);
+              else
+                  proceed();
+          }});
+    const std::stop_token own = ReadContext::current().stop;
+    const std::stop_callback onStop(own, proceed);
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait(lock, consent.get_token(), [] { return false; });
+    Task{own}.throwIfStopped();
 }
 
 void JobLane::post(Delivery delivery) {

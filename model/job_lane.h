@@ -34,8 +34,12 @@ public:
 
 Q_SIGNALS:
     void busyChanged(bool busy);
+    /// It finished, was cancelled, or gave way to a newer one.
+    void jobEnded();
     void progressed(qint64 done, qint64 total);
     void failed(const QString& message);
+    /// The job is about to read this much from a remote. Where anyone listens, it waits until `proceed` is called.
+    void fetchAnnounced(quint64 bytes, const std::function<void()>& proceed);
 
 private:
     struct Delivery {
@@ -49,6 +53,7 @@ private:
 
     void serve(const std::stop_token& shutdown);
     void execute(const Waiting& waiting);
+    void awaitConsent(std::uint64_t bytes, const std::stop_token& job);
     void post(Delivery delivery);
     void drain();
     void setBusy(bool busy);

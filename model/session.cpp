@@ -1,10 +1,35 @@
 #include "model/session.h"
 
+#include "core/ops/unpack.h"
 #include "model/qt_text.h"
 
 namespace cairn {
 
 void Session::open(std::vector<std::string> paths) {
+    unpackLane_.cancel();
+    if (std::ranges::none_of(paths, isNamedLikeArchive))
+        return openAsTheyAre(std::move(paths));
+    unpackLane_.start([this, paths](const JobLane::Job& job) mutable {
+        QStringList news;
+        for (std::string& path : paths) {
+            if (!isRunArchive(path))
+                continue;
+            const UnpackReport report = unpackToBrowse(path, job.task);
+            path = report.folder;
+            if (!report.wasSkipped)
+                news << tr("Extracted to %1: %2.").arg(toQt(path), toQt(report.summary()));
+            for (const std::string& warning : report.extracted.warnings)
+                news << toQt(warning);
+        }
+        job.deliver([this, paths, news] {
+            openAsTheyAre(paths);
+            if (!news.isEmpty())
+                Q_EMIT unpacked(news.mid(0, 4).join('\n'));
+        });
+    });
+}
+
+void Session::openAsTheyAre(std::vector<std::string> paths) {
     checkLane_.cancel();
     watchLane_.cancel();
     roots_ = std::move(paths);
@@ -57,6 +82,7 @@ void Session::check(std::vector<RunPtr> runs) {
 }
 
 void Session::stop() {
+    unpackLane_.cancel();
     scanLane_.cancel();
     checkLane_.cancel();
 }

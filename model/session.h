@@ -13,8 +13,9 @@ class Session : public QObject {
     Q_OBJECT
 
 public:
+    /// Archives are extracted first.
     void open(std::vector<std::string> paths);
-    void reload() { open(roots_); }
+    void reload() { openAsTheyAre(roots_); }
     /// Whether changes on the disk are announced once a scan is done. On at first.
     void setFollowing(bool follows);
     void check(std::vector<RunPtr> runs);
@@ -24,11 +25,13 @@ public:
     const std::vector<std::string>& roots() const { return roots_; }
     /// Null for a checkpoint that has not been checked since it last changed.
     const Verdict* verdictOf(const Checkpoint& checkpoint) const;
+    const JobLane& unpackLane() const { return unpackLane_; }
     const JobLane& scanLane() const { return scanLane_; }
     const JobLane& checkLane() const { return checkLane_; }
 
 Q_SIGNALS:
     void opened();
+    void unpacked(const QString& news);
     /// Replaces any earlier run with the same path.
     void runFound(const cairn::RunPtr& run);
     void runsChanged(const cairn::RunChanges& changes);
@@ -36,11 +39,13 @@ Q_SIGNALS:
     void warned(const QString& message);
 
 private:
+    void openAsTheyAre(std::vector<std::string> paths);
     void follow(const std::shared_ptr<RunWatch>& watch);
 
     std::vector<std::string> roots_;
     bool follows_ = true;
     std::map<std::pair<std::string, std::int64_t>, Verdict> verdicts_; ///< By path and modification time.
+    JobLane unpackLane_;
     JobLane scanLane_;
     JobLane watchLane_;
     JobLane checkLane_;

@@ -1,5 +1,7 @@
 #include "model/settings.h"
 
+#include "core/io/remote/address.h"
+
 #include <QStandardPaths>
 
 #include <filesystem>
@@ -10,6 +12,8 @@ namespace {
 constexpr int mostRecentPaths = 10;
 
 std::string absolutePath(const std::string& path) {
+    if (looksRemote(path))
+        return path;
     std::error_code failure;
     const std::string whole = std::filesystem::absolute(path, failure).lexically_normal().string();
     return failure ? path : whole.substr(0, std::max<std::size_t>(whole.find_last_not_of('/') + 1, 1));

@@ -2,6 +2,7 @@
 
 #include "core/io/display.h"
 #include "core/io/path.h"
+#include "core/io/read_context.h"
 #include "model/qt_text.h"
 #include "model/roles.h"
 
@@ -132,6 +133,10 @@ void TensorModel::computeStatistics() {
             });
             due = Clock::now() + std::chrono::milliseconds(100);
         };
+        FullRead read;
+        for (const auto& [i, tensor] : wanted)
+            read.add(tensor.document->path, bytesFor((*tensor).dtype, (*tensor).elementCount));
+        read.announce();
         std::vector<const Tensor*> described(wanted.size());
         std::ranges::transform(wanted, described.begin(), [](const auto& item) { return item.second.named.tensor; });
         cairn::computeStatistics(described, job.task, [&](std::size_t i, StatisticsResult result) {

@@ -1,6 +1,7 @@
 #include "model/timeline_model.h"
 
 #include "core/io/display.h"
+#include "core/io/read_context.h"
 #include "model/qt_text.h"
 #include "model/roles.h"
 
@@ -59,6 +60,10 @@ void TimelineModel::read() {
     if (wanted.empty() || lane_.isBusy())
         return;
     lane_.start([this, owner = run_, wanted](const JobLane::Job& job) {
+        FullRead read;
+        for (const auto& [column, checkpoint] : wanted)
+            read.add(checkpoint->path, checkpoint->sectionBytes[static_cast<std::size_t>(Section::Weights)]);
+        read.announce();
         for (std::size_t i = 0; i < wanted.size(); ++i) {
             const auto snapshot = std::make_shared<const Snapshot>(takeSnapshot(*wanted[i].second, job.task.silent()));
             job.deliver([this, column = wanted[i].first, snapshot] {

@@ -4,6 +4,7 @@ namespace cairn {
 
 std::vector<Workspace::Activity> Workspace::activities() const {
     return {{&changes.lane(), QObject::tr("Changing files…")},
+            {&session.unpackLane(), QObject::tr("Extracting…")},
             {&session.scanLane(), QObject::tr("Scanning…")},
             {&session.checkLane(), QObject::tr("Checking every byte…")},
             {&comparison.lane(), QObject::tr("Comparing…")},

@@ -18,3 +18,6 @@ dependencies:
   - fmt >=9
   - libdeflate >=1.14,<2
   - zlib
+  - libarchive >=3.6
+  - libsqlite
+  - rclone

@@ -40,7 +40,7 @@ function(cairn_tests folder)
 endfunction()
 
 cairn_tests(core hwy::hwy cairn_savers)
-cairn_tests(cli)
+cairn_tests(cli cairn_savers)
 cairn_tests(library cairn::cairn)
 add_executable(example_train "${PROJECT_SOURCE_DIR}/examples/train.cpp")
 target_link_libraries(example_train PRIVATE cairn_settings cairn::cairn)

@@ -2,6 +2,9 @@
 
 #include <QStatusBar>
 
+#include <functional>
+#include <map>
+
 class QLabel;
 class QProgressBar;
 class QPushButton;
@@ -10,7 +13,7 @@ namespace cairn {
 
 class JobLane;
 
-/// The status bar: what is running, how far it is, and Stop.
+/// The status bar: what is running, how far it is, and Stop. A large read from a remote waits here for consent.
 class ActivityBar : public QStatusBar {
     Q_OBJECT
 
@@ -25,13 +28,20 @@ Q_SIGNALS:
     void stopRequested();
 
 private:
+    struct Fetch {
+        quint64 bytes;
+        std::function<void()> proceed; ///< Null once it is under way.
+    };
+
     void refresh();
 
     std::vector<std::pair<const JobLane*, QString>> lanes_;
+    std::map<const JobLane*, Fetch> fetches_;
     const JobLane* shown_ = nullptr;
     QString idleText_;
     QLabel* text_;
     QProgressBar* progress_;
+    QPushButton* fetch_;
     QPushButton* stop_;
 };
 

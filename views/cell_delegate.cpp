@@ -58,7 +58,7 @@ void paintSections(QPainter& painter, const QStyleOptionViewItem& option, const 
         bar = QRectF(bar.left(), option.rect.bottom() - 3, bar.width() + 1, 2);
     const double full = bar.width();
     if (option.state.testFlag(QStyle::State_Selected))
-        painter.fillRect(bar.adjusted(-1, -1, 1, 0), option.palette.base());
+        painter.fillRect(bar.adjusted(-1, -1, 1, 1), option.palette.base());
     for (qsizetype section = 0; section < shares.size(); ++section) {
         bar.setWidth(full * shares[section]);
         painter.fillRect(bar, sectionColor(static_cast<std::size_t>(section), option.palette));

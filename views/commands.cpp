@@ -13,6 +13,8 @@
 #include "views/plot.h"
 #include "views/prune_dialog.h"
 
+#include <QInputDialog>
+
 namespace cairn {
 namespace {
 
@@ -56,6 +58,19 @@ void Commands::askForPaths(const QString& title, QFileDialog::FileMode mode,
     connect(dialog, &QFileDialog::accepted, this, [dialog, take] {
         if (auto paths = localPaths(dialog->selectedUrls()); !paths.empty())
             take(std::move(paths));
+    });
+    dialog->open();
+}
+
+void Commands::askForLocation(const std::function<void(const std::string&)>& take) {
+    auto* dialog = new QInputDialog(&window_);
+    dialog->setWindowTitle(tr("Open Location"));
+    dialog->setLabelText(
+        tr("A path, s3://bucket/prefix, gs://…, az://…, sftp://user@host/path, or NAME:path for an rclone remote:"));
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QInputDialog::textValueSelected, this, [take](const QString& text) {
+        if (!text.trimmed().isEmpty())
+            take(text.trimmed().toStdString());
     });
     dialog->open();
 }

@@ -17,6 +17,8 @@ public:
 
     void askForPaths(const QString& title, QFileDialog::FileMode mode,
                      const std::function<void(std::vector<std::string>)>& take);
+    /// Typed, since a file dialog cannot show a remote.
+    void askForLocation(const std::function<void(const std::string&)>& take);
 
     void check();
     void prune(const std::string& folder);

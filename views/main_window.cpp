@@ -1,6 +1,7 @@
 #include "views/main_window.h"
 
 #include "core/io/path.h"
+#include "core/io/remote/address.h"
 #include "model/qt_text.h"
 #include "views/activity_bar.h"
 #include "views/banner.h"
@@ -48,6 +49,7 @@ MainWindow::MainWindow(const QString& settingsFile) : settings_(settingsFile) {
     connect(&workspace_.changes, &Changes::finished, this, &MainWindow::showOutcome);
     connect(&workspace_.session, &Session::opened, this, &MainWindow::showOpened);
     connect(&workspace_.session, &Session::warned, banner_, &Banner::add);
+    connect(&workspace_.session, &Session::unpacked, this, [this](const QString& news) { banner_->report(news); });
     connect(activity_, &ActivityBar::stopRequested, this, &MainWindow::stop);
     connect(start, &StartPage::pathChosen, this, [this](const std::string& path) { open({path}); });
 }
@@ -63,6 +65,9 @@ MainWindow::~MainWindow() {
 }
 
 void MainWindow::open(std::vector<std::string> paths) {
+    if (std::ranges::any_of(paths, holdsPassword))
+        return banner_->add(tr("A path must not hold a password; use a key, or a remote from `rclone config`."));
+    banner_->clear();
     if (paths.size() == 1)
         settings_.addRecentPath(paths.front());
     if (!paths.empty())

@@ -50,6 +50,9 @@ void Menus::addFileMenu() {
     };
     openFolder_ = add(file, tr("&Open Folder…"), tr("Ctrl+O"), asks(tr("Open Folder"), QFileDialog::Directory), true);
     add(file, tr("Open &Files…"), tr("Ctrl+Shift+O"), asks(tr("Open Files"), QFileDialog::ExistingFiles), true);
+    add(
+        file, tr("Open &Location…"), tr("Ctrl+L"),
+        [this] { commands_.askForLocation([this](const std::string& path) { window_.open({path}); }); }, true);
     QMenu* recent = file.addMenu(tr("Open &Recent"));
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { listRecent(*recent); });
     openSamples_ = add(

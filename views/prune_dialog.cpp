@@ -1,6 +1,8 @@
 #include "views/prune_dialog.h"
 
+#include "core/io/display.h"
 #include "core/io/path.h"
+#include "core/io/remote/address.h"
 #include "model/qt_text.h"
 #include "views/curve_plot.h"
 #include "views/item_view.h"
@@ -55,6 +57,14 @@ PruneDialog::PruneDialog(const std::string& folder, std::vector<std::string> met
     connect(&model_, &PruneModel::planChanged, this, &PruneDialog::showPlan);
     connect(isPermanent_, &QCheckBox::toggled, this, &PruneDialog::showPlan);
     connect(&model_.lane(), &JobLane::failed, summary_, &QLabel::setText);
+    connect(&model_.lane(), &JobLane::fetchAnnounced, this,
+            [this](quint64 bytes, const std::function<void()>& proceed) {
+                summary_->setText(
+                    tr("Fetching %1, to make sure that a kept checkpoint is sound…").arg(toQt(formatBytes(bytes))));
+                proceed();
+            });
+    if (remoteRootLength(folder) > 0)
+        isPermanent_->setText(tr("Permanently, since a remote has no trash"));
     table_->onCurrentRow(this, [this](const QModelIndex&) { showCurves(); });
     connect(plot_, &CurvePlot::checkpointClicked, this,
             [this](const std::string& path) { table_->setCurrentIndex(model_.index(model_.rowOf(path), 0)); });
@@ -146,14 +156,14 @@ void PruneDialog::readRules() {
 void PruneDialog::showPlan() {
     const PrunePlan* plan = model_.plan();
     const bool changes = plan != nullptr && !plan->transaction.changes.empty();
-    confirm_->setEnabled(changes);
+    const bool usesTrash = !isPermanent_->isChecked() && remoteRootLength(folder_) == 0;
+    confirm_->setEnabled(changes && (usesTrash || isPermanent_->isChecked()));
     if (plan == nullptr) {
         summary_->setText(model_.lane().isBusy() ? tr("Reading in full what would be kept…")
                                                  : tr("Choose at least one rule."));
         return;
     }
-    summary_->setText(toQt(plan->summary()) +
-                      (changes && !isPermanent_->isChecked() ? tr(" once the trash is emptied.") : "."));
+    summary_->setText(toQt(plan->summary()) + (changes && usesTrash ? tr(" once the trash is emptied.") : "."));
     QStringList warnings;
     for (const std::string& warning : plan->allWarnings())
         warnings << toQt(warning);

@@ -1,6 +1,7 @@
 #include "views/start_page.h"
 
 #include "core/io/path.h"
+#include "core/io/remote/address.h"
 #include "views/item_view.h"
 #include "views/theme.h"
 
@@ -54,8 +55,8 @@ StartPage::~StartPage() {
 QWidget* StartPage::makeRecent(const std::vector<std::string>& paths) {
     Outline outline;
     for (const std::string& path : paths)
-        outline.push_back(
-            textRow({fileName(path), parentPath(path)}, Tone::Normal, path).with(ToneRole, toVariant(Tone::Faint)));
+        outline.push_back(textRow({fileName(path), looksRemote(path) ? path : parentPath(path)}, Tone::Normal, path)
+                              .with(ToneRole, toVariant(Tone::Faint)));
     recent_.setOutline(std::move(outline));
     list_->setRootIsDecorated(false);
     list_->setFrameShape(QFrame::StyledPanel);

@@ -1,8 +1,10 @@
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/conversion.h"
+#include "core/io/display.h"
 #include "core/io/error.h"
 #include "core/io/process.h"
+#include "core/io/read_context.h"
 #include "core/io/text.h"
 
 #include <CLI/CLI.hpp>
@@ -50,6 +52,10 @@ public:
         add("quant", "Rank a dump folder's layers by their quantization error", runQuant, false);
         addPruning();
         addWriting();
+        CLI::App* unpack = add("unpack", "Extract a run's archive once, however many processes ask", runUnpack, false);
+        unpack->get_option("PATH")->description("A zip or tar archive");
+        unpack->add_option("-o,--output", options_.folder, "The folder to make")->type_name("DIR");
+        addDryRun(unpack);
     }
 
     int run(int count, char** arguments) {
@@ -70,7 +76,10 @@ public:
         }
         if (!mode_.empty())
             options_.ranking.mode = mode_ == "min" ? Mode::Min : Mode::Max;
-        const ExitCode code = command_(options_, {stopOnInterrupt(), showProgress});
+        const Task task{stopOnInterrupt(), showProgress};
+        const ReadContext::Scope scope(
+            {task.stop, [](std::uint64_t bytes) { complain("fetching up to " + formatBytes(bytes)); }});
+        const ExitCode code = command_(options_, task);
         finishOutput();
         return code;
     }
@@ -78,7 +87,8 @@ public:
 private:
     CLI::App* add(const std::string& name, const std::string& description, Command command, bool takesMany) {
         CLI::App* subcommand = app_.add_subcommand(name, description);
-        CLI::Option* paths = subcommand->add_option("PATH", options_.paths, "A folder or file")->required();
+        CLI::Option* paths =
+            subcommand->add_option("PATH", options_.paths, "A folder or file, here or on a remote")->required();
         if (!takesMany)
             paths->expected(1)->allow_extra_args(false);
         subcommand->add_flag("--json", options_.json, "Print JSON, for scripts");

@@ -34,6 +34,7 @@ struct Options {
     ExportOptions exporting;
     ResaveOptions resaving;
     std::size_t best = 0;
+    std::string folder;
 };
 
 /// Parses the arguments and runs the command that they name.
@@ -54,5 +55,6 @@ ExitCode runRepair(const Options& options, const Task& task);
 ExitCode runExport(const Options& options, const Task& task);
 ExitCode runResave(const Options& options, const Task& task);
 ExitCode runAverage(const Options& options, const Task& task);
+ExitCode runUnpack(const Options& options, const Task& task);
 
 } // namespace cairn::cli

@@ -3,6 +3,7 @@
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
 #include "core/io/display.h"
+#include "core/io/remote/address.h"
 #include "core/ops/repair.h"
 #include "core/ops/trash.h"
 #include "core/runs/summary.h"
@@ -87,7 +88,9 @@ ExitCode runPrune(const Options& options, const Task& task) {
     if (plan.transaction.changes.empty() || (options.json && !options.applies))
         return done;
     const std::string outcome =
-        !options.applies      ? "This is only the plan; --apply carries it out."
+        !options.applies
+            ? (isRemote(folder) ? "This is only the plan. A remote has no trash, so --apply needs --permanent."
+                                : "This is only the plan; --apply carries it out.")
         : options.isPermanent ? "Done, permanently."
                               : "Done. No space is free until `cairn purge`, and until then `cairn undo` reverses it.";
     options.json ? complain(outcome) : printLine(outcome);

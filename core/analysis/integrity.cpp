@@ -6,12 +6,20 @@
 #include "core/formats/format.h"
 #include "core/io/checksum.h"
 #include "core/io/parallel.h"
+#include "core/io/remote/address.h"
 
 #include <atomic>
 #include <mutex>
 
 namespace cairn {
 namespace {
+
+/// A bad sector loses one record, but a broken connection says nothing about any.
+const std::string& causeOfDamage(const Error& error) {
+    if (isRemote(error.path()))
+        throw Error(error);
+    return error.cause();
+}
 
 constexpr std::uint64_t chunkBytes = 8 * limits::mebibyte;
 
@@ -77,7 +85,7 @@ private:
             try {
                 torchZipFormat.read({embedded_, *file.bytes, cache, 1});
             } catch (const Error& error) {
-                result_.badRecords.push_back({std::string(file.name), error.cause(), {owner->second}});
+                result_.badRecords.push_back({std::string(file.name), causeOfDamage(error), {owner->second}});
             }
             for (const Record& record : std::span(embedded_.checksummed).subspan(known))
                 unitOf(*record.bytes) = {file.name, record.bytes, {owner->second}, std::nullopt, false, 0, {}};
@@ -128,7 +136,7 @@ private:
                     sawNonFinite = anyNonFinite(*unit.dtype, piece.data(), piece.size() / elementBytes(*unit.dtype));
             }
         } catch (const Error& error) {
-            failure = error.cause();
+            failure = causeOfDamage(error);
         }
         const std::lock_guard lock(mutex_);
         unit.isSuspect = unit.isSuspect || sawNonFinite;

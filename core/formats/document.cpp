@@ -3,6 +3,7 @@
 #include "core/formats/format.h"
 #include "core/io/display.h"
 #include "core/io/path.h"
+#include "core/io/read_context.h"
 
 #include <fmt/format.h>
 
@@ -31,6 +32,7 @@ void readContent(Document& document, const Storage& bytes, SourceCache& cache) {
 }
 
 std::shared_ptr<Document> readFile(const std::string& path, SourceCache& cache) {
+    const ReadContext::Scope listing(ReadContext::forListing());
     try {
         OpenFile file = openFile(path);
         auto document = std::make_shared<Document>();

@@ -1,6 +1,7 @@
 #include "core/io/byte_source.h"
 
 #include "core/io/error.h"
+#include "core/io/read_context.h"
 
 #include <algorithm>
 
@@ -21,6 +22,19 @@ private:
     std::string_view bytes_;
 };
 
+class Narrowing {
+public:
+    Narrowing(std::uint64_t before, std::uint64_t after) {
+        Surroundings::current() = {std::min(before, outer_.before), std::min(after, outer_.after)};
+    }
+    Narrowing(const Narrowing&) = delete;
+    Narrowing& operator=(const Narrowing&) = delete;
+    ~Narrowing() { Surroundings::current() = outer_; }
+
+private:
+    Surroundings outer_ = Surroundings::current();
+};
+
 class RangeSource final : public ByteSource {
 public:
     RangeSource(SourcePtr parent, std::uint64_t offset, std::uint64_t length)
@@ -30,6 +44,7 @@ private:
     void readInBounds(std::uint64_t offset, std::span<char> out) override {
         if (!rangeFits(offset_, offset, parent_->size()))
             throwTruncated();
+        const Narrowing narrowing(offset, size() - offset - out.size());
         parent_->read(offset_ + offset, out);
     }
 

@@ -2,11 +2,14 @@
 
 #include "core/io/error.h"
 #include "core/io/path.h"
+#include "core/io/remote/address.h"
+#include "core/io/remote/tree.h"
 #include "core/io/text.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -21,14 +24,20 @@ void require(int result, const std::string& path) {
         throwSystemError(path);
 }
 
+const char* localOnly(const std::string& path) {
+    if (isRemote(path))
+        throw Error(ErrorCode::Usage, "this works only on a folder of this machine, not on a remote", path);
+    return path.c_str();
+}
+
 Descriptor openFolder(const std::string& path) {
-    return Descriptor(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    return Descriptor(::open(localOnly(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
 } // namespace
 
 NewFile::NewFile(std::string path)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+    : path_(std::move(path)), descriptor_(::open(localOnly(path_), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
     if (descriptor_.number() < 0)
         throwSystemError(path_);
 }
@@ -59,7 +68,7 @@ void writeNewFile(const std::string& path, std::string_view bytes) {
 }
 
 void appendToFile(const std::string& path, std::string_view bytes) {
-    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));
+    const Descriptor file(::open(localOnly(path), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));
     while (!bytes.empty()) {
         const ssize_t count = file.number() < 0 ? -1 : ::write(file.number(), bytes.data(), bytes.size());
         if (count <= 0 && errno != EINTR)
@@ -69,11 +78,29 @@ void appendToFile(const std::string& path, std::string_view bytes) {
 }
 
 bool createFolder(const std::string& path) {
+    if (isRemote(path))
+        return !entryInfo(path);
     if (::mkdir(path.c_str(), 0777) == 0)
         return true;
     if (errno != EEXIST)
         throwSystemError(path);
     return false;
+}
+
+void createFolders(const std::string& path) {
+    if (isRemote(path) || fileInfo(path).type != FileType::Missing)
+        return;
+    if (!isOneOf(fileName(path), {".", ".."}))
+        createFolders(parentPath(path));
+    createFolder(path);
+    syncFolder(parentPath(path));
+}
+
+void createPrivateFile(const std::string& path) {
+    // Closing a file that exists would drop this process's locks on it.
+    if (const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+        file.number() < 0 && errno != EEXIST)
+        throwSystemError(path);
 }
 
 void createParents(const std::string& root, const std::string& relative) {
@@ -84,25 +111,35 @@ void createParents(const std::string& root, const std::string& relative) {
 }
 
 void createLink(const std::string& target, const std::string& path) {
-    require(::symlink(target.c_str(), path.c_str()), path);
+    require(::symlink(target.c_str(), localOnly(path)), path);
+}
+
+void createHardLink(const std::string& original, const std::string& path) {
+    require(::link(original.c_str(), localOnly(path)), path);
 }
 
 void moveWithoutReplacing(const std::string& from, const std::string& to) {
-    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0)
+    if (isRemote(to))
+        remote::forget(to);
+    else if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0)
         return;
-    if (errno != EINVAL && errno != ENOSYS)
+    else if (errno != EINVAL && errno != ENOSYS)
         throwSystemError(errno == EEXIST ? to : from);
-    // NFS lacks the flag.
+    // NFS and remotes lack the flag.
     if (entryInfo(to))
         throwSystemError(to, EEXIST);
     moveReplacing(from, to);
 }
 
 void moveReplacing(const std::string& from, const std::string& to) {
+    if (isRemote(to))
+        return isRemote(from) ? remote::move(from, to) : remote::upload(from, to);
     require(::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), 0), to);
 }
 
 void deleteTree(const std::string& path) {
+    if (isRemote(path))
+        return remote::deleteTree(path);
     const auto entry = entryInfo(path);
     if (!entry)
         return;
@@ -113,7 +150,13 @@ void deleteTree(const std::string& path) {
     require(::rmdir(path.c_str()), path);
 }
 
+void discardTree(const std::string& path) try { deleteTree(path); } catch (const Error&) {
+    return;
+}
+
 bool deleteEmptyFolder(const std::string& path) {
+    if (isRemote(path))
+        return remote::deleteEmptyFolder(path);
     if (::rmdir(path.c_str()) == 0 || errno == ENOENT)
         return true;
     if (errno != ENOTEMPTY && errno != EEXIST)
@@ -121,7 +164,13 @@ bool deleteEmptyFolder(const std::string& path) {
     return false;
 }
 
+void syncFileSystem(const std::string& folder) {
+    require(::syncfs(openFolder(folder).number()), folder);
+}
+
 void syncFolder(const std::string& path) {
+    if (isRemote(path))
+        return;
     const Descriptor folder = openFolder(path);
     // Some network file systems cannot sync a folder, and make its changes durable by themselves.
     if (folder.number() < 0 || (::fsync(folder.number()) != 0 && errno != EINVAL))
@@ -182,6 +231,13 @@ std::set<std::string> filesBeingWritten(const std::string& folder) {
         }
     }
     return paths;
+}
+
+std::uint64_t freeBytes(const std::string& folder) {
+    struct statvfs status {};
+    require(::statvfs(folder.c_str(), &status), folder);
+    // Some file systems report no size at all.
+    return status.f_blocks == 0 ? UINT64_MAX : std::uint64_t{status.f_bavail} * status.f_frsize;
 }
 
 std::int64_t nowNs() {

@@ -4,7 +4,8 @@
 
 #include <set>
 
-/// Every call that changes the disk. None of them follows a link at the end of its path.
+/// Every call that changes the disk. None of them follows a link at the end of its path. Moving and
+/// deleting work on remotes too, where folders are made by the first file in them; writing in place does not.
 namespace cairn {
 
 /// A file that did not exist before.
@@ -27,18 +28,27 @@ void writeNewFile(const std::string& path, std::string_view bytes);
 void appendToFile(const std::string& path, std::string_view bytes);
 /// Returns false where the path exists already.
 bool createFolder(const std::string& path);
+/// With those above it, durably.
+void createFolders(const std::string& path);
+/// An empty file that only its owner can read, unless there is one already.
+void createPrivateFile(const std::string& path);
 /// The missing folders between `root` and a path below it.
 void createParents(const std::string& root, const std::string& relative);
 void createLink(const std::string& target, const std::string& path);
+void createHardLink(const std::string& original, const std::string& path);
 /// Fails with `Exists` rather than replace anything.
 void moveWithoutReplacing(const std::string& from, const std::string& to);
 void moveReplacing(const std::string& from, const std::string& to);
 /// Does nothing where the path is gone.
 void deleteTree(const std::string& path);
+/// The same for clearing up, where an error would only hide the one that matters.
+void discardTree(const std::string& path);
 /// Returns false where the folder holds something.
 bool deleteEmptyFolder(const std::string& path);
 /// Makes the creation, renaming and deletion of its entries durable.
 void syncFolder(const std::string& path);
+/// Makes all that was written to its file system durable, which for many files is quicker than one by one.
+void syncFileSystem(const std::string& folder);
 /// Returns false where only the owner may.
 bool setModified(const std::string& path, std::int64_t nanoseconds);
 /// The permissions, and the owner where that is allowed.
@@ -57,6 +67,8 @@ private:
 
 /// The canonical paths below a folder that processes on this machine have open for writing, as far as is visible.
 std::set<std::string> filesBeingWritten(const std::string& folder);
+/// That this user may still write to its file system.
+std::uint64_t freeBytes(const std::string& folder);
 std::int64_t nowNs();
 
 } // namespace cairn

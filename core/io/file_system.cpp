@@ -3,6 +3,8 @@
 #include "core/io/error.h"
 #include "core/io/path.h"
 #include "core/io/posix.h"
+#include "core/io/remote/address.h"
+#include "core/io/remote/tree.h"
 #include "core/io/sightings.h"
 #include "core/io/text.h"
 
@@ -80,6 +82,11 @@ FileId readFolder(const std::string& path, Visit visit) {
 } // namespace
 
 FileInfo fileInfo(const std::string& path) {
+    if (isRemote(path)) {
+        const FileInfo info = remote::fileInfo(path);
+        Sightings::note(path, info);
+        return info;
+    }
     struct stat status {};
     const bool exists = ::stat(path.c_str(), &status) == 0;
     if (!exists && errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ENAMETOOLONG)
@@ -90,6 +97,10 @@ FileInfo fileInfo(const std::string& path) {
 }
 
 std::optional<EntryInfo> entryInfo(const std::string& path) {
+    if (isRemote(path)) {
+        const FileInfo info = remote::fileInfo(path);
+        return info.type != FileType::Missing ? std::optional(EntryInfo{info}) : std::nullopt;
+    }
     struct stat status {};
     if (::lstat(path.c_str(), &status) == 0)
         return EntryInfo{toInfo(status), S_ISLNK(status.st_mode), status.st_nlink};
@@ -100,6 +111,11 @@ std::optional<EntryInfo> entryInfo(const std::string& path) {
 
 FolderListing listFolder(const std::string& path) {
     FolderListing listing;
+    if (isRemote(path)) {
+        listing = remote::listFolder(path);
+        Sightings::note(path, remote::fileInfo(path));
+        return listing;
+    }
     listing.id =
         readFolder(path, [&](int folder, const dirent& raw) { listing.entries.push_back(describe(folder, raw)); });
     std::ranges::sort(listing.entries, naturalLess, &FolderEntry::name);
@@ -108,7 +124,10 @@ FolderListing listFolder(const std::string& path) {
 
 std::vector<std::string> listNames(const std::string& path) {
     std::vector<std::string> names;
-    readFolder(path, [&](int, const dirent& raw) { names.emplace_back(raw.d_name); });
+    if (isRemote(path))
+        std::ranges::transform(listFolder(path).entries, std::back_inserter(names), &FolderEntry::name);
+    else
+        readFolder(path, [&](int, const dirent& raw) { names.emplace_back(raw.d_name); });
     return names;
 }
 
@@ -119,6 +138,11 @@ std::optional<std::string> linkTarget(const std::string& path) {
 }
 
 OpenFile openFile(const std::string& path) {
+    if (isRemote(path)) {
+        OpenFile file = remote::openFile(path);
+        Sightings::note(path, file.info);
+        return file;
+    }
     Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
     struct stat status {};
     if (descriptor.number() < 0 || ::fstat(descriptor.number(), &status) != 0) {
@@ -137,6 +161,8 @@ OpenFile openFile(const std::string& path) {
 }
 
 std::string canonicalPath(const std::string& path) {
+    if (isRemote(path))
+        return RemoteAddress(path).canonical();
     std::error_code failure;
     const auto resolved = std::filesystem::canonical(path, failure);
     return failure ? path : resolved.string();

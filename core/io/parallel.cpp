@@ -1,5 +1,7 @@
 #include "core/io/parallel.h"
 
+#include "core/io/read_context.h"
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -9,21 +11,12 @@
 #include <sched.h>
 
 namespace cairn {
+namespace {
 
-std::size_t workerCount() {
-    // A cluster job is confined to some of a node's cores, which hardware_concurrency may not notice.
-    static const std::size_t count = [] {
-        cpu_set_t allowed;
-        if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-            return static_cast<std::size_t>(CPU_COUNT(&allowed));
-        return std::max<std::size_t>(1, std::thread::hardware_concurrency());
-    }();
-    return count;
-}
-
-void parallelFor(std::size_t count, const std::function<void(std::size_t, std::size_t)>& body) {
+void runOnThreads(std::size_t threadCount, std::size_t count,
+                  const std::function<void(std::size_t, std::size_t)>& body) {
     thread_local bool insideLoop = false;
-    const std::size_t workers = std::min(count, workerCount());
+    const std::size_t workers = std::min(count, threadCount);
     if (insideLoop || workers <= 1) {
         for (std::size_t index = 0; index < count; ++index)
             body(index, 0);
@@ -33,7 +26,9 @@ void parallelFor(std::size_t count, const std::function<void(std::size_t, std::s
     std::atomic<std::size_t> next = 0;
     std::mutex failureMutex;
     std::exception_ptr failure;
+    const ReadContext& context = ReadContext::current();
     const auto work = [&](std::size_t worker) {
+        const ReadContext::Scope scope(context);
         insideLoop = true;
         try {
             for (std::size_t index = next++; index < count; index = next++)
@@ -54,6 +49,27 @@ void parallelFor(std::size_t count, const std::function<void(std::size_t, std::s
     }
     if (failure)
         std::rethrow_exception(failure);
+}
+
+} // namespace
+
+std::size_t workerCount() {
+    // A cluster job is confined to some of a node's cores, which hardware_concurrency may not notice.
+    static const std::size_t count = [] {
+        cpu_set_t allowed;
+        if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+            return static_cast<std::size_t>(CPU_COUNT(&allowed));
+        return std::max<std::size_t>(1, std::thread::hardware_concurrency());
+    }();
+    return count;
+}
+
+void parallelFor(std::size_t count, const std::function<void(std::size_t, std::size_t)>& body) {
+    runOnThreads(workerCount(), count, body);
+}
+
+void overlappedFor(std::size_t count, const std::function<void(std::size_t, std::size_t)>& body) {
+    runOnThreads(overlappedCalls, count, body);
 }
 
 } // namespace cairn

@@ -13,4 +13,9 @@ std::size_t workerCount();
 /// exception stops the loop and is rethrown.
 void parallelFor(std::size_t count, const std::function<void(std::size_t index, std::size_t worker)>& body);
 
+/// How many requests may be on their way at once.
+constexpr std::size_t overlappedCalls = 16;
+/// The same for work that mostly waits for the network, so `worker` is below `overlappedCalls`.
+void overlappedFor(std::size_t count, const std::function<void(std::size_t index, std::size_t worker)>& body);
+
 } // namespace cairn

@@ -1,5 +1,6 @@
 #include "core/io/path.h"
 
+#include "core/io/remote/address.h"
 #include "core/io/text.h"
 
 #include <algorithm>
@@ -13,18 +14,35 @@ std::string_view withoutTrailingSlashes(std::string_view path) {
     return path;
 }
 
+std::string localParent(std::string_view path) {
+    path = withoutTrailingSlashes(path);
+    if (path == ".")
+        return "..";
+    if (fileName(path) == "." || fileName(path) == "..")
+        return joinPath(path, "..");
+    const std::size_t slash = path.rfind('/');
+    if (slash == std::string_view::npos)
+        return ".";
+    return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+}
+
 } // namespace
 
 std::string joinPath(std::string_view folder, std::string_view name) {
     std::string path(folder);
-    if (!path.empty() && !path.ends_with('/'))
+    // "NAME:" is a remote's home folder, and "NAME:/" its root.
+    const bool isRemoteHome = path.ends_with(':') && remoteRootLength(path) == path.size();
+    if (!path.empty() && !path.ends_with('/') && !isRemoteHome)
         path += '/';
     return path.append(name);
 }
 
 std::string_view fileName(std::string_view path) {
     path = withoutTrailingSlashes(path);
-    return path == "/" ? path : path.substr(path.rfind('/') + 1);
+    const std::size_t slash = path.rfind('/');
+    if (slash == std::string_view::npos)
+        return remoteRootLength(path) < path.size() ? path.substr(remoteRootLength(path)) : path;
+    return path == "/" ? path : path.substr(slash + 1);
 }
 
 std::string_view fileStem(std::string_view path) {
@@ -38,15 +56,13 @@ std::string fileSuffix(std::string_view path) {
 }
 
 std::string parentPath(std::string_view path) {
-    path = withoutTrailingSlashes(path);
-    if (path == ".")
-        return "..";
-    if (fileName(path) == "." || fileName(path) == "..")
-        return joinPath(path, "..");
-    const std::size_t slash = path.rfind('/');
-    if (slash == std::string_view::npos)
-        return ".";
-    return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+    if (isRemote(path)) {
+        const std::string_view root = path.substr(0, remoteRootLength(path));
+        const std::string above = localParent(path.substr(root.size()));
+        const bool isRoot = root.size() == path.size() || above == "." || (above == "/" && !root.ends_with(':'));
+        return std::string(root) + (isRoot ? "" : above);
+    }
+    return localParent(path);
 }
 
 std::string_view relativePath(std::string_view path, std::string_view folder) {

@@ -5,6 +5,8 @@
 #include "core/io/display.h"
 #include "core/io/parallel.h"
 #include "core/io/path.h"
+#include "core/io/read_context.h"
+#include "core/io/remote/failures.h"
 #include "core/io/text.h"
 #include "core/runs/details.h"
 #include "core/runs/optimizer_slots.h"
@@ -66,7 +68,7 @@ private:
         verdict_.findings.push_back({path, std::string(tensor), kind, std::move(message)});
     }
 
-    void checkPart(const Part& part) {
+    void checkPart(const Part& part) try {
         const Document& document = *part.document;
         const Integrity integrity =
             verify(document, {task_.stop, [&](Progress progress) { task_.report(done_ + progress.done, 0); }});
@@ -83,6 +85,8 @@ private:
         for (const Integrity::NonFinite& found : integrity.nonFinite)
             addNonFinite(part, found);
         checkPickle(document);
+    } catch (const Error& error) {
+        add(part.document->path, {}, ProblemKind::Unreadable, error.cause());
     }
 
     void addBadRecord(const Document& document, const Integrity::BadRecord& record) {
@@ -240,6 +244,7 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task) 
     std::vector<RunCheck> checks(runs.size());
     std::vector<Item> items;
     std::uint64_t total = 0;
+    FullRead read;
     for (std::size_t i = 0; i < runs.size(); ++i) {
         const Run& run = *(checks[i].run = runs[i]);
         checks[i].verdicts.reserve(run.checkpoints.size() + run.dumps.size());
@@ -250,7 +255,11 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task) 
         for (const Dump& dump : run.dumps)
             items.push_back({&checks[i].verdicts.emplace_back(), nullptr, &dump, dump.bytes});
         total += run.bytes();
+        read.add(run.path, run.bytes());
     }
+    read.announce();
+    // A checkpoint that could not be fetched is neither sound nor damaged.
+    const NetworkWitness witness;
 
     std::atomic<std::uint64_t> done = 0;
     const auto checkItem = [&](const Item& item) {
@@ -264,6 +273,8 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task) 
     parallelFor(static_cast<std::size_t>(firstLarge - items.begin()),
                 [&](std::size_t i, std::size_t) { checkItem(items[i]); });
     std::for_each(firstLarge, items.end(), checkItem);
+    if (std::ranges::any_of(runs, [](const RunPtr& run) { return isRemote(run->path); }))
+        witness.requireNoFailure();
     std::ranges::for_each(checks, conclude);
     return checks;
 }

@@ -3,6 +3,7 @@
 #include "core/io/display.h"
 #include "core/io/parallel.h"
 #include "core/io/path.h"
+#include "core/io/read_context.h"
 #include "core/ops/choose.h"
 #include "core/runs/claim.h"
 #include "core/runs/discover.h"
@@ -158,10 +159,15 @@ void pairTensors(const Side& a, const Side& b, Comparison& comparison) {
 
 void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const Task& task) {
     std::vector<TensorPair> pairs;
+    FullRead read;
     for (const TensorComparison& row : rows) {
-        if (row.agreement == Agreement::Changed)
-            pairs.push_back({&*row.a, &*row.b});
+        if (row.agreement != Agreement::Changed)
+            continue;
+        pairs.push_back({&*row.a, &*row.b});
+        for (const TensorHandle* side : {&row.a, &row.b})
+            read.add(side->document->path, bytesFor((**side).dtype, (**side).elementCount));
     }
+    read.announce();
     std::vector<DifferenceResult> results = computeDifferences(pairs, tolerance, task);
     auto next = results.begin();
     for (TensorComparison& row : rows) {

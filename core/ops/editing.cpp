@@ -185,7 +185,8 @@ void requireChecksums(const Document& document, const Task& task) {
     const Integrity::BadRecord& bad = integrity.badRecords.front();
     const std::string_view name = bad.tensors.empty() ? bad.name : document.tensors[bad.tensors.front()].name;
     throw Error(ErrorCode::Corrupt,
-                shortened(name, 200) + " fails its checksum; `cairn resave --salvage` keeps what is whole",
+                shortened(name, 200) + (bad.cause.empty() ? " fails its checksum" : " cannot be read: " + bad.cause) +
+                    "; `cairn resave --salvage` keeps what is whole",
                 document.path);
 }
 

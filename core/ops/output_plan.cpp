@@ -3,8 +3,13 @@
 #include "core/analysis/conversion.h"
 #include "core/io/display.h"
 #include "core/io/file_changes.h"
+#include "core/io/local_folders.h"
 #include "core/io/path.h"
+#include "core/io/read_context.h"
+#include "core/io/remote/address.h"
+#include "core/io/remote/tree.h"
 #include "core/io/text.h"
+#include "core/ops/remote_changes.h"
 
 #include <fmt/format.h>
 
@@ -31,14 +36,7 @@ public:
     }
     Staging(const Staging&) = delete;
     Staging& operator=(const Staging&) = delete;
-    ~Staging() {
-        try {
-            deleteTree(folder_);
-        } catch (const Error&) {
-            // The error that brought us here matters more.
-            return;
-        }
-    }
+    ~Staging() { discardTree(folder_); }
 
     std::string placeFor(const std::string& path) const {
         const std::string prefix = joinPath(base_, "");
@@ -49,7 +47,7 @@ public:
         return joinPath(folder_, relative);
     }
 
-    void publish(bool force) const { moveEntries(folder_, base_, force); }
+    void publish(bool force, const Task& /*task*/) const { moveEntries(folder_, base_, force); }
 
 private:
     static void moveEntries(const std::string& from, const std::string& to, bool force) {
@@ -71,6 +69,35 @@ private:
     std::string folder_;
 };
 
+/// Outputs for a remote are made and tried on this machine, and only then sent.
+class RemoteStaging {
+public:
+    explicit RemoteStaging(const OutputPlan& plan) : plan_(plan) {}
+
+    std::string placeFor(const std::string& path) const {
+        const std::string relative = RemoteAddress(path).inside;
+        createParents(folder_.path(), relative);
+        return joinPath(folder_.path(), relative);
+    }
+
+    void publish(bool force, const Task& task) const {
+        std::vector<Upload> uploads;
+        for (const OutputFile& file : plan_.files) {
+            remote::forget(file.path);
+            uploads.push_back({placeFor(file.path), file.path});
+        }
+        requireWritable(plan_, force);
+        // Readers start from an index, so it must not be there before its shards.
+        std::ranges::stable_partition(uploads,
+                                      [](const Upload& upload) { return !upload.path.ends_with(".index.json"); });
+        uploadAll(uploads, task);
+    }
+
+private:
+    const OutputPlan& plan_;
+    TemporaryFolder folder_;
+};
+
 void requireWhole(const std::string& path) {
     if (const DocumentPtr document = readDocument(path); document->fault)
         throw Error(ErrorCode::Io, "it did not read back whole: " + document->fault->message, path);
@@ -89,8 +116,9 @@ void replaceInPlace(const OutputPlan& plan, Transaction transaction, const Task&
     carryOut(transaction, task);
 }
 
+template <class Place>
 std::vector<std::string> writeAnew(const OutputPlan& plan, bool force, const Task& task) {
-    const Staging staging(plan);
+    const Place staging(plan);
     std::uint64_t done = 0;
     for (const OutputFile& file : plan.files) {
         file.write(staging.placeFor(file.path),
@@ -106,7 +134,7 @@ std::vector<std::string> writeAnew(const OutputPlan& plan, bool force, const Tas
     for (const Stamp& input : plan.inputs)
         input.requireUnchanged();
     task.throwIfStopped();
-    staging.publish(force);
+    staging.publish(force, task);
     return remarks;
 }
 
@@ -184,6 +212,10 @@ std::vector<std::string> OutputReport::all() const {
 
 OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task) {
     requireWritable(plan, force);
+    FullRead read;
+    for (const DocumentPtr& document : plan.kept->documents)
+        read.add(document->path, document->file.size);
+    read.announce();
     for (const auto& prepare : plan.preparations)
         prepare(task.silent());
     OutputReport report;
@@ -191,7 +223,8 @@ OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task) {
         replaceInPlace(plan, *plan.inPlace, task);
     } else {
         try {
-            report.trial = writeAnew(plan, force, task);
+            report.trial =
+                (isRemote(plan.files.front().path) ? writeAnew<RemoteStaging> : writeAnew<Staging>)(plan, force, task);
         } catch (const Error& error) {
             const bool namesOwnFile = error.path().empty() || error.path().find(".cairn-") != std::string::npos;
             throw Error(error.code(), error.cause(), namesOwnFile ? plan.files.front().path : error.path());

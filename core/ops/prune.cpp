@@ -2,11 +2,15 @@
 
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
+#include "core/io/read_context.h"
+#include "core/io/remote/address.h"
+#include "core/io/remote/failures.h"
 #include "core/io/text.h"
 #include "core/io/text_file.h"
 #include "core/ops/best_k_file.h"
 #include "core/ops/check.h"
 #include "core/ops/links.h"
+#include "core/ops/remote_changes.h"
 #include "core/runs/scan.h"
 
 #include <algorithm>
@@ -61,6 +65,7 @@ std::string taggedPath(const std::string& path) {
 PruneSurvey::PruneSurvey(const std::string& folder, const Task& task) : root_(folder) {
     if (const FileType type = fileInfo(folder).type; type != FileType::Folder && type != FileType::Missing)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the runs", folder);
+    const NetworkWitness witness;
     ScanResult result = scan(folder, {}, task);
     std::ranges::copy_if(result.runs, std::back_inserter(runs_),
                          [](const RunPtr& run) { return !run->checkpoints.empty(); });
@@ -71,6 +76,32 @@ PruneSurvey::PruneSurvey(const std::string& folder, const Task& task) : root_(fo
         survey(*run);
     }
     protectReferenced(task);
+    if (isRemote(root_)) {
+        protectRemoteLinks(task);
+        witness.requireNoFailure();
+    }
+}
+
+/// Where a link leads cannot be seen, so whatever looks just like it is taken for its target.
+void PruneSurvey::protectRemoteLinks(const Task& task) {
+    const auto looksOf = [](const std::string& path) {
+        const FileInfo info = fileInfo(path);
+        return std::tuple(info.type, info.size, info.modifiedNs);
+    };
+    for (const std::string& link : remoteLinksBelow(root_, task)) {
+        const auto looks = looksOf(link);
+        for (auto& [path, known] : known_) {
+            const bool isTarget = std::ranges::any_of(known.stamp.entries(), [&](const auto& entry) {
+                return std::tuple(entry.second.file.type, entry.second.file.size, entry.second.file.modifiedNs) ==
+                       looks;
+            });
+            if (path == link || path.starts_with(link + '/') || link.starts_with(path + '/'))
+                known.protections.push_back({Why::Link, "it is a link, holds one or lies behind one"});
+            else if (isTarget)
+                known.protections.push_back(
+                    {Why::LinkTarget, std::string(relativePath(link, root_)) + " may link to it"});
+        }
+    }
 }
 
 void PruneSurvey::survey(const Run& run) {
@@ -114,7 +145,7 @@ void PruneSurvey::protectReferenced(const Task& task) {
             byRealPath[canonicalPath(known.stamp.path())] = &known;
     }
     const auto protect = [&](std::string real, const std::string& from, const Reason& reason) {
-        for (; real.starts_with('/') && real != "/"; real = parentPath(real)) {
+        for (; (real.starts_with('/') || isRemote(real)) && real != parentPath(real); real = parentPath(real)) {
             const auto found = byRealPath.find(real);
             if (found != byRealPath.end() && !found->second->stamp.entries().contains(from) &&
                 std::ranges::count(found->second->protections, reason.why, &Reason::why) == 0)
@@ -139,7 +170,11 @@ const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Tas
     std::optional<std::string>& damage = known_.at(checkpoint.path).damage;
     if (!damage) {
         const Task own{task.stop, [&](Progress progress) { task.report(progress.done, checkpoint.bytes); }};
+        FullRead().add(checkpoint.path, checkpoint.bytes).announce();
+        const NetworkWitness witness;
         const Verdict verdict = checkCheckpoint(checkpoint, own);
+        if (isRemote(root_))
+            witness.requireNoFailure();
         damage = verdict.isSound() ? "" : verdict.findings.front().describeWithin(checkpoint.path);
     }
     return *damage;

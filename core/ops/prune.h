@@ -25,6 +25,7 @@ private:
 
     void survey(const Run& run);
     void protectReferenced(const Task& task);
+    void protectRemoteLinks(const Task& task);
     const std::string& damageOf(const Checkpoint& checkpoint, const Task& task);
     void addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Task& task);
     void keepRecordsTrue(RunPlan& run, Transaction& transaction) const;

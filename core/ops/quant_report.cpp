@@ -4,6 +4,7 @@
 #include "core/analysis/torch_library.h"
 #include "core/formats/document.h"
 #include "core/io/display.h"
+#include "core/io/read_context.h"
 #include "core/io/text.h"
 #include "core/ops/layer_dumps.h"
 #include "core/runs/scan.h"
@@ -272,6 +273,7 @@ std::vector<LayerReport> reportQuantization(const Run& run, const Task& task) {
     });
     if (layers.empty())
         throw Error(ErrorCode::NotFound, "it has nothing in generate_weights/, x_tensor/ or act_range/", run.path);
+    FullRead().add(run.path, run.bytes()).announce();
     std::vector<LayerReport> reports;
     for (const auto& [name, dumps] : layers) {
         LayerReport& report =

@@ -1,6 +1,8 @@
 #include "core/ops/tensor_listing.h"
 
 #include "core/io/parallel.h"
+#include "core/io/read_context.h"
+#include "core/io/remote/address.h"
 #include "core/io/text.h"
 #include "core/runs/details.h"
 #include "core/runs/discover.h"
@@ -20,6 +22,26 @@ ListedFile select(DocumentPtr document, const ListingOptions& options) {
             file.tensors.push_back({named, {}});
     }
     return file;
+}
+
+void announceStatistics(const ListedFile& file) {
+    std::uint64_t bytes = 0;
+    for (const ListedTensor& listed : file.tensors)
+        bytes += bytesFor(listed.named.tensor->dtype, listed.named.tensor->elementCount);
+    FullRead().add(file.document->path, std::min(bytes, file.document->file.size)).announce();
+}
+
+void announceStatistics(const std::string& folder, std::span<const Run> runs) {
+    std::uint64_t bytes = 0;
+    for (const Run& run : runs) {
+        for (const Checkpoint& checkpoint : run.checkpoints) {
+            for (const CheckpointFile& file : checkpoint.files)
+                bytes += fileInfo(file.path).size;
+        }
+        for (const Dump& dump : run.dumps)
+            bytes += fileInfo(dump.path).size;
+    }
+    FullRead().add(folder, bytes).announce();
 }
 
 void addStatistics(ListedFile& file, const Task& task, SourceCache* warm) {
@@ -48,6 +70,9 @@ public:
         });
         for (const Error& error : errors)
             problems_.push_back({error.path(), Problem::from(error)});
+        if (options_.withStatistics && isRemote(path))
+            announceStatistics(path, runs);
+        forEach_ = isRemote(path) ? overlappedFor : parallelFor;
         for (const Run& run : runs) {
             // Checkpoints can have huge indexes, so only a few are open at once.
             listAll(run.checkpoints.size(), 2 * workerCount(), [&](std::size_t i) { return run.checkpoints[i]; });
@@ -82,7 +107,7 @@ private:
     void listAll(std::size_t count, std::size_t batchSize, const std::function<Checkpoint(std::size_t)>& checkpointAt) {
         for (std::size_t first = 0; first < count; first += batchSize) {
             std::vector<Opened> batch(std::min(batchSize, count - first));
-            parallelFor(batch.size(), [&](std::size_t i, std::size_t) { batch[i] = open(checkpointAt(first + i)); });
+            forEach_(batch.size(), [&](std::size_t i, std::size_t) { batch[i] = open(checkpointAt(first + i)); });
             for (Opened& opened : batch) {
                 for (ListedFile& file : opened.files) {
                     if (opened.needsStatistics)
@@ -99,6 +124,7 @@ private:
     const Task& task_;
     const std::function<void(const ListedFile&)>& onFile_;
     std::vector<LocatedProblem> problems_;
+    decltype(&parallelFor) forEach_ = parallelFor;
     std::size_t total_ = 0;
     std::size_t done_ = 0;
 };
@@ -111,8 +137,10 @@ std::vector<LocatedProblem> listTensors(const std::string& path, const ListingOp
         return FolderLister(options, task, onFile).run(path);
     SourceCache cache;
     ListedFile file = select(readDocument(path, cache), options);
-    if (options.withStatistics)
+    if (options.withStatistics) {
+        announceStatistics(file);
         addStatistics(file, task, &cache);
+    }
     onFile(file);
     if (const auto problem = Problem::in(*file.document))
         return {{path, *problem}};

@@ -3,6 +3,9 @@
 #include "core/io/error.h"
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
+#include "core/io/remote/address.h"
+#include "core/io/text.h"
+#include "core/ops/remote_changes.h"
 #include "core/ops/trash.h"
 
 #include <algorithm>
@@ -194,6 +197,12 @@ void carryOutOnFullDisk(const Transaction& transaction, const Task& task) {
 void carryOut(const Transaction& transaction, const Task& task) {
     if (transaction.changes.empty())
         return;
+    if (isRemote(transaction.root))
+        throw Error(ErrorCode::Usage,
+                    std::string("a remote has no trash, since object stores cannot rename without copying") +
+                        (isOneOf(transaction.title, {"prune", "slim"}) ? "; --permanent applies the plan for good"
+                                                                       : ", so nothing can be changed in place there"),
+                    transaction.root);
     const FolderLock lock(transaction.root);
     requireAsPlanned(transaction);
     Execution(transaction, task).run();
@@ -202,6 +211,8 @@ void carryOut(const Transaction& transaction, const Task& task) {
 void carryOutPermanently(const Transaction& transaction, const Task& task) {
     if (transaction.changes.empty())
         return;
+    if (isRemote(transaction.root))
+        return carryOutRemotely(transaction, task);
     const FolderLock lock(transaction.root);
     requireAsPlanned(transaction);
     std::optional<ChangeFolder> done;

@@ -1,7 +1,10 @@
 #include "core/runs/discover.h"
 
+#include "core/io/child_process.h"
 #include "core/io/limits.h"
 #include "core/io/path.h"
+#include "core/io/remote/address.h"
+#include "core/io/remote/tree.h"
 #include "core/io/text.h"
 #include "core/runs/claim.h"
 #include "core/runs/layout.h"
@@ -48,9 +51,11 @@ public:
     Discovery(const Task& task, const std::function<void(FoundRun)>& onRun) : state_{task, {}, {}}, onRun_(onRun) {}
 
     void add(const std::string& path) {
+        if (isRemote(path))
+            remote::listAhead(path);
         const FileType type = fileInfo(path).type;
         if (type == FileType::Missing && !linkTarget(path))
-            throw Error(ErrorCode::NotFound, "no such file or folder", path);
+            throw notFound(path);
         if (type != FileType::Folder)
             return addByName(path);
         const std::size_t known = state_.errors.size();
@@ -149,6 +154,13 @@ private:
 };
 
 } // namespace
+
+Error notFound(const std::string& path) {
+    const std::string hint = !looksRemote(path) || isRemote(path) ? ""
+                             : findProgram("rclone")              ? ", and rclone has no remote of that name"
+                                                     : "; NAME:path needs rclone, which is not on the PATH";
+    return {ErrorCode::NotFound, "no such file or folder" + hint, path};
+}
 
 bool standsForFolder(std::string_view path) {
     return path.ends_with(".index.json") || path.ends_with(".distcp");

@@ -1,6 +1,8 @@
 #include "core/runs/scan.h"
 
 #include "core/io/parallel.h"
+#include "core/io/read_context.h"
+#include "core/io/remote/address.h"
 #include "core/runs/discover.h"
 #include "core/runs/disk_use.h"
 #include "core/runs/layout.h"
@@ -117,7 +119,8 @@ struct PendingRun {
 /// Gathers small runs until there is work for every core, and reads large ones in slices.
 class Scanner {
 public:
-    Scanner(const ScanOptions& options, const Task& task) : options_(options), task_(task) {}
+    Scanner(const ScanOptions& options, bool isRemote, const Task& task)
+        : options_(options), forEach_(isRemote ? overlappedFor : parallelFor), task_(task) {}
 
     void add(FoundRun found) {
         PendingRun& pending = pending_.emplace_back(PendingRun{std::move(found), {}});
@@ -153,7 +156,7 @@ private:
             while (pending.rowsRead < pending.rowCount() && rows.size() < sliceRows())
                 rows.emplace_back(&pending, pending.rowsRead++);
         }
-        parallelFor(rows.size(), [&](std::size_t index, std::size_t) {
+        forEach_(rows.size(), [&](std::size_t index, std::size_t) {
             task_.throwIfStopped();
             rows[index].first->readRow(rows[index].second, options_.memory, task_.silent());
             task_.report(++done_, total_);
@@ -164,7 +167,7 @@ private:
         const auto unfinished =
             std::ranges::find_if(pending_, [](const PendingRun& p) { return p.rowsRead < p.rowCount(); });
         std::vector<RunPtr> finished(static_cast<std::size_t>(unfinished - pending_.begin()));
-        parallelFor(finished.size(), [&](std::size_t index, std::size_t) {
+        forEach_(finished.size(), [&](std::size_t index, std::size_t) {
             PendingRun& pending = pending_[index];
             const auto complete = [&] {
                 return std::make_shared<Run>(pending.complete(options_.ranking, task_.silent()));
@@ -188,6 +191,7 @@ private:
     }
 
     const ScanOptions& options_;
+    decltype(&parallelFor) forEach_;
     const Task& task_;
     std::vector<PendingRun> pending_;
     std::vector<RunPtr> runs_;
@@ -202,7 +206,8 @@ ScanResult scan(std::span<const std::string> paths, const ScanOptions& options, 
     std::optional<Sightings::Recording> recording;
     if (options.memory != nullptr)
         recording.emplace(options.memory->startWalk());
-    Scanner scanner(options, task);
+    const ReadContext::Scope listing(ReadContext::forListing());
+    Scanner scanner(options, std::ranges::any_of(paths, isRemote), task);
     std::vector<Error> errors = discoverRuns(paths, task, [&](FoundRun found) { scanner.add(std::move(found)); });
     return {scanner.finish(), std::move(errors)};
 }

@@ -1,6 +1,7 @@
 #include "core/runs/watch.h"
 
 #include "core/io/folder_events.h"
+#include "core/runs/discover.h"
 
 namespace cairn {
 namespace {
@@ -21,7 +22,7 @@ ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Task& 
         if (fileInfo(path).type != FileType::Missing || linkTarget(path))
             present.push_back(path);
         else
-            missing.emplace_back(ErrorCode::NotFound, "no such file or folder", path);
+            missing.push_back(notFound(path));
     }
     isInterrupted_ = true;
     ScanResult result = cairn::scan(present, {{}, onRun, &memory_}, task);

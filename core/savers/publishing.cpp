@@ -5,7 +5,9 @@
 #include "core/io/checksum.h"
 #include "core/io/display.h"
 #include "core/io/file_changes.h"
+#include "core/io/local_folders.h"
 #include "core/io/path.h"
+#include "core/io/remote/address.h"
 #include "core/io/text.h"
 
 #include <fmt/format.h>
@@ -26,26 +28,24 @@ bool isRankZero(train::Rank rank) {
     return true;
 }
 
-void createFolders(const std::string& path) {
-    if (fileInfo(path).type != FileType::Missing)
-        return;
-    if (!isOneOf(fileName(path), {".", ".."}))
-        createFolders(parentPath(path));
-    createFolder(path);
-    syncFolder(parentPath(path));
-}
-
 std::string stagingPath(const std::string& folder, std::string_view writer) {
     return joinPath(folder, fmt::format(".cairn-saving-{:08x}", crc32Of(writer)));
 }
 
 void publish(const std::string& path, const std::string& staging, const std::function<void(const std::string&)>& write,
              Existing existing) {
+    const auto move = existing == Existing::Replace ? moveReplacing : moveWithoutReplacing;
+    if (isRemote(path)) {
+        const TemporaryFolder folder;
+        const std::string local = joinPath(folder.path(), fileName(path));
+        write(local);
+        return move(local, path);
+    }
     createFolders(parentPath(path));
     deleteTree(staging);
     try {
         write(staging);
-        (existing == Existing::Replace ? moveReplacing : moveWithoutReplacing)(staging, path);
+        move(staging, path);
     } catch (const Error& error) {
         try {
             deleteTree(staging);

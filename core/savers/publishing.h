@@ -8,9 +8,6 @@ namespace cairn {
 
 bool isRankZero(train::Rank rank);
 
-/// With those above it, durably.
-void createFolders(const std::string& path);
-
 /// A hidden name in a folder under which one writer stages its files. It is the same after a restart, so what a
 /// killed save left is cleared away by the next.
 std::string stagingPath(const std::string& folder, std::string_view writer);

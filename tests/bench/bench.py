@@ -10,6 +10,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from distant_store import distant_store
+
 HERE = Path(__file__).parent
 OUTPUT = "output.safetensors"
 
@@ -114,7 +116,9 @@ def cold(options, jobs):
 
     for name, job in jobs.items():
         floor = f", cat {evicted(['cat'], job):.0f} ms" if Path(provide(job.inputs)[0]).is_file() else ""
-        print(f"{name} with its files out of the page cache: {evicted([options.cairn, *job.arguments], job):.0f} ms{floor}")
+        print(
+            f"{name} with its files out of the page cache: {evicted([options.cairn, *job.arguments], job):.0f} ms{floor}"
+        )
 
 
 def calls(options, _jobs):
@@ -149,12 +153,29 @@ def window(options, _jobs):
         print(f"longest stall on {name}:", ", ".join(f"{phase} {stall:.0f} ms" for phase, stall in phases), flush=True)
 
 
+def remote(options, _jobs):
+    with distant_store(*provide(["store"]), 0.030) as (relay, environment):
+        for label, arguments in [
+            ("ls, first time", ["ls", "s3://runs"]),
+            ("ls, second time", ["ls", "s3://runs"]),
+            ("tensors of 1 GB", ["tensors", "s3://large/f32.ckpt"]),
+            ("check of 1 GB", ["check", "s3://large/f32.ckpt"]),
+        ]:
+            relay.requests = relay.bytes = 0
+            began = time.perf_counter()
+            subprocess.run([options.cairn, *arguments], capture_output=True, check=True, env=environment)
+            print(
+                f"{label}: {time.perf_counter() - began:.2f} s, {relay.requests} requests, {relay.bytes / 1e6:.2f} MB"
+            )
+
+
 PARTS = {
     "compare": compare,
     "window": window,
     "calls": calls,
     "scale": scale,
     "cold": cold,
+    "remote": remote,
     "model": lambda options, _jobs: compare(options, MODEL_JOBS),
 }
 

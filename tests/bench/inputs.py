@@ -86,6 +86,14 @@ def save_tenfold_dumps(path):
             shutil.copyfile(file, path / file.parent.name / f"copy{copy}.{file.name}")
 
 
+def save_store(path):
+    """Two buckets: 200 of the sweep's checkpoints, and a large one."""
+    for version in range(10):
+        shutil.copytree(ensure("sweep") / f"lightning_logs/version_{version}", path / f"runs/version_{version}")
+    (path / "large").mkdir()
+    (path / "large/f32.ckpt").hardlink_to(ensure("f32.ckpt"))
+
+
 def fetch_gpt2(path):
     Path(hf_hub_download("openai-community/gpt2", "model.safetensors", local_dir=path.parent)).rename(path)
 
@@ -96,6 +104,7 @@ MAKERS = {
     "sweep-x10": save_ten_sweeps,
     "dumps-x10": save_tenfold_dumps,
     "rows": save_rows,
+    "store": save_store,
     "curve": save_curve,
     "gpt2.safetensors": fetch_gpt2,
     "f32.ckpt": partial(save_transformer, 16, torch.float32),

@@ -83,6 +83,7 @@ generate() {
         DS_BUILD_OPS=0 with_packages modern deepspeed runs_deepspeed.py \
             --no-build-isolation -r "$here/env-deepspeed.txt"
         ;;
+    archives) in_env modern "$here/archives.py" resources/samples tests/fixtures/archives ;;
     formats)
         in_env modern "$here/python_formats.py"
         for script in "$here"/formats_*.py; do

@@ -49,7 +49,8 @@ FileSpy::~FileSpy() {
     currentObserver.reset();
 }
 
-// The linker chooses these names.
+// The linker chooses these names, and refuses hidden ones where a shared library makes the same calls.
+#pragma GCC visibility push(default)
 extern "C" {
 ssize_t __real_pread(int descriptor, void* buffer, std::size_t count, off_t offset);
 int __real_open(const char* path, int flags, int mode);
@@ -107,5 +108,7 @@ DIR* __wrap_opendir(const char* path) {
     return isAllowed({path, 0}) ? __real_opendir(path) : nullptr;
 }
 }
+
+#pragma GCC visibility pop
 
 } // namespace cairn::test

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+/// How remote paths are spelled: s3://, gs://, az:// and sftp:// URLs, and NAME:path for the user's rclone remotes.
+namespace cairn {
+
+/// NAME:path counts only where nothing on this machine has that name and rclone has such a remote, so the first
+/// question about a name can start rclone.
+bool isRemote(std::string_view path);
+/// The same by its spelling and the local disk alone.
+bool looksRemote(std::string_view path);
+/// The length of "s3://bucket" or of "NAME:", where `isRemote` has accepted that name; 0 for a local path.
+std::size_t remoteRootLength(std::string_view path);
+/// As in sftp://user:password@host, which is refused and must not be stored.
+bool holdsPassword(std::string_view path);
+
+struct RemoteAddress {
+    enum class Kind { Bucket, Ssh, Named };
+
+    /// Throws for a URL that Cairn does not take.
+    explicit RemoteAddress(const std::string& typed);
+
+    Kind kind = Kind::Named;
+    std::string typed;
+    std::string root;   ///< As the user spells it: "s3://bucket/".
+    std::string inside; ///< Below the root, without "." and ".."; empty for the root itself.
+
+    /// One spelling for each file.
+    std::string canonical() const { return root + inside; }
+    RemoteAddress parent() const;
+    /// The root as rclone spells it. `options` are further ones of its back end, each after a comma.
+    std::string fileSystem(std::string_view options = {}) const;
+    /// For `Ssh`: the arguments of ssh that reach the host.
+    std::string sshArguments() const;
+};
+
+} // namespace cairn

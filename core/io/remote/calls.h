@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/io/file_system.h"
+#include "core/io/remote/address.h"
+#include "core/io/task.h"
+
+#include <map>
+
+/// What Cairn asks of rclone, one request each, with retries and without caching.
+namespace cairn::rclone {
+
+/// By the path below the folder that was listed. Times are whole seconds, and folders have none.
+using Listing = std::map<std::string, FileInfo>;
+
+/// Throws `NotFound` for a folder that is absent, though object stores may call that one empty.
+Listing list(const RemoteAddress& folder, int depth, bool skipsLinks = false);
+/// Nothing for a folder.
+std::optional<FileInfo> describeFile(const RemoteAddress& file);
+/// Whether its folders are mere prefixes of its objects' names.
+bool isObjectStore(const RemoteAddress& address);
+
+/// Throws `Changed` where the file is no longer as `expected`.
+std::string readRange(const RemoteAddress& file, const FileInfo& expected, std::uint64_t offset, std::uint64_t length);
+
+/// Replaces what is there. The file appears whole or not at all.
+void upload(const std::string& localPath, const RemoteAddress& target, const Task& task);
+void move(const RemoteAddress& from, const RemoteAddress& to);
+void deleteFile(const RemoteAddress& file);
+void deleteEmptyFolder(const RemoteAddress& folder);
+
+} // namespace cairn::rclone
