@@ -50,7 +50,7 @@ enter_toolchain() {
     if [[ $1 == conda ]]; then
         prefix=$(conda_environment "${root:?}/packaging/environment.yml")
         export PATH=$prefix/bin:$PATH
-        toolchain_flags=("-DCMAKE_PREFIX_PATH=$prefix" "-DCMAKE_BUILD_RPATH=$prefix/lib"
+        toolchain_flags=("-DCMAKE_PREFIX_PATH=$prefix" "-DCMAKE_BUILD_RPATH=$prefix/lib" "-DCMAKE_INSTALL_RPATH=$prefix/lib"
             "-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$prefix/lib"
             "-DCMAKE_C_COMPILER=$prefix/bin/gcc" "-DCMAKE_CXX_COMPILER=$prefix/bin/g++")
     else

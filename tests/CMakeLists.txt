@@ -41,6 +41,8 @@ endfunction()
 
 cairn_tests(core hwy::hwy cairn_savers)
 cairn_tests(cli cairn_savers)
+# It mostly waits for retries and time-outs, so it starts first.
+set_tests_properties(remote PROPERTIES COST 1000)
 cairn_tests(library cairn::cairn)
 add_executable(example_train "${PROJECT_SOURCE_DIR}/examples/train.cpp")
 target_link_libraries(example_train PRIVATE cairn_settings cairn::cairn)

@@ -6,6 +6,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -37,6 +38,10 @@ public:
     Input(SourcePtr source, Task task) : source_(std::move(source)), task_(std::move(task)) {
         const std::string head = source_->readString(0, std::min<std::uint64_t>(source_->size(), 4));
         isZip = startsLikeZip(head);
+        isCompressed = head.starts_with("BZh") ||
+                       head.starts_with("\xFD"
+                                        "7zX") ||
+                       head.starts_with("\x28\xB5\x2F\xFD");
         isGzip_ = head.starts_with("\x1F\x8B");
         if (isGzip_ && inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK)
             throw std::bad_alloc();
@@ -60,10 +65,17 @@ public:
     void finish() {
         while (isGzip_ && !nextInflated().empty()) {
         }
+        // libarchive takes a plain tar that was cut between two entries for whole.
+        constexpr std::uint64_t endMark = 1024;
+        const std::uint64_t length = std::min(endMark, source_->size());
+        if (!isZip && !isGzip_ && !isCompressed &&
+            source_->readString(source_->size() - length, length) != std::string(endMark, '\0'))
+            throwTruncated();
     }
     void report() const { task_.report(position_, source_->size()); }
 
     bool isZip = false;
+    bool isCompressed = false; ///< In a way that libarchive undoes.
 
 private:
     std::string_view nextStored() {
@@ -119,6 +131,7 @@ ArchiveEntry describe(archive_entry* raw) {
                        static_cast<std::uint64_t>(std::max<la_int64_t>(archive_entry_size(raw), 0)),
                        std::clamp<std::int64_t>(archive_entry_mtime(raw), 0, lastSecond) * nanosecondsPerSecond +
                            archive_entry_mtime_nsec(raw)};
+    entry.permissions = archive_entry_perm(raw);
     if (!entry.target.empty()) {
         entry.kind = ArchiveEntry::Kind::HardLink;
     } else if (archive_entry_filetype(raw) == AE_IFLNK) {
@@ -135,6 +148,12 @@ ArchiveEntry describe(archive_entry* raw) {
 }
 
 } // namespace
+
+void ArchiveEntry::applyPermissions(const std::string& file) const {
+    struct stat status {};
+    if (permissions != 0 && ::stat(file.c_str(), &status) == 0)
+        ::chmod(file.c_str(), (status.st_mode | (status.st_mode & 0444) >> 2) & 0777 & (permissions | 0600));
+}
 
 class ArchiveReader::State {
 public:
@@ -159,7 +178,7 @@ public:
             std::rethrow_exception(failure);
         if (archive_format(handle.get()) == 0 && input.isZip)
             throw Error(ErrorCode::Truncated, "the archive is truncated or damaged: its directory is missing");
-        if (archive_format(handle.get()) == 0)
+        if (archive_format(handle.get()) == 0 && !input.isCompressed)
             throw Error(ErrorCode::UnknownFormat, "not a zip or tar archive");
         const char* reason = archive_error_string(handle.get());
         throwCorrupt(std::string("the archive is damaged: ") + (reason != nullptr ? reason : "it cannot be read"));

@@ -13,6 +13,10 @@ struct ArchiveEntry {
     std::string target; ///< Of a link.
     std::uint64_t size = 0;
     std::int64_t modifiedNs = 0;
+    unsigned permissions = 0;
+
+    /// Makes a new file executable or private if the entry is, and never more open than it was made.
+    void applyPermissions(const std::string& file) const;
 };
 
 /// A zip or tar file, the latter plain or compressed, read from its start to its end through libarchive.

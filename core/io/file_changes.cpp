@@ -192,7 +192,7 @@ void copyAccess(const std::string& from, const std::string& to) {
     require(::lstat(from.c_str(), &status), from);
     if (::lchown(to.c_str(), status.st_uid, status.st_gid) != 0)
         std::ignore = ::lchown(to.c_str(), static_cast<uid_t>(-1), status.st_gid);
-    if (S_ISREG(status.st_mode) && ::chmod(to.c_str(), status.st_mode & 0777) != 0 && errno != EPERM)
+    if (!S_ISLNK(status.st_mode) && ::chmod(to.c_str(), status.st_mode & 0777) != 0 && errno != EPERM)
         throwSystemError(to);
 }
 

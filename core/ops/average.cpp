@@ -5,7 +5,9 @@
 #include "core/analysis/value_reader.h"
 #include "core/io/display.h"
 #include "core/io/path.h"
+#include "core/io/remote/failures.h"
 #include "core/ops/check.h"
+#include "core/ops/choose.h"
 #include "core/ops/resave.h"
 #include "core/runs/ranking.h"
 
@@ -118,6 +120,8 @@ std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size
         throw Error(ErrorCode::Usage,
                     fmt::format("--best takes one run, but there are {}; name one of those that `cairn ls` lists",
                                 runs.size()));
+    requireFetched(runs);
+    const NetworkWitness witness;
     const Run& run = *runs.front();
     std::vector<const Checkpoint*> chosen;
     for (const Checkpoint* candidate : rankedBy(run, run.monitor, run.mode)) {
@@ -125,6 +129,8 @@ std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size
             checkCheckpoint(*candidate, task.silent()).isSound())
             chosen.push_back(candidate);
     }
+    if (isRemote(run.path))
+        witness.requireNoFailure();
     if (chosen.size() < count)
         throw Error(ErrorCode::NotFound,
                     fmt::format("only {} are sound and have a score{}, so the best {} cannot be taken", chosen.size(),

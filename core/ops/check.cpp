@@ -274,7 +274,7 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task) 
                 [&](std::size_t i, std::size_t) { checkItem(items[i]); });
     std::for_each(firstLarge, items.end(), checkItem);
     if (std::ranges::any_of(runs, [](const RunPtr& run) { return isRemote(run->path); }))
-        witness.requireNoFailure();
+        witness.requireNoOutage();
     std::ranges::for_each(checks, conclude);
     return checks;
 }

@@ -1,6 +1,7 @@
 #include "core/ops/choose.h"
 
 #include "core/io/error.h"
+#include "core/io/remote/failures.h"
 #include "core/ops/check.h"
 #include "core/runs/details.h"
 #include "core/runs/ranking.h"
@@ -41,8 +42,18 @@ void requireCheckpoints(std::span<const RunPtr> runs, const std::string& where) 
 
 } // namespace
 
+void requireFetched(std::span<const RunPtr> runs) {
+    for (const RunPtr& run : runs) {
+        for (const Checkpoint& checkpoint : run->checkpoints) {
+            if (checkpoint.problem && checkpoint.problem->kind == ProblemKind::Unreadable && isRemote(checkpoint.path))
+                throw Error(ErrorCode::Io, checkpoint.problem->message, checkpoint.path);
+        }
+    }
+}
+
 Choice chooseBest(std::span<const RunPtr> runs, const std::string& where) {
     requireCheckpoints(runs, where);
+    requireFetched(runs);
     Choice choice;
     std::set<std::string> monitors;
     std::set<std::optional<Mode>> modes;
@@ -76,6 +87,8 @@ Choice chooseBest(std::span<const RunPtr> runs, const std::string& where) {
 
 Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, const Task& task) {
     requireCheckpoints(runs, where);
+    requireFetched(runs);
+    const NetworkWitness witness;
     struct Queue {
         RunPtr run;
         std::vector<const Checkpoint*> candidates; ///< The next to try is at the back.
@@ -97,6 +110,8 @@ Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, c
         const Verdict verdict = checkCheckpoint(*candidate, task);
         if (verdict.isSound())
             return {queue->run, candidate, remarks};
+        if (isRemote(candidate->path))
+            witness.requireNoFailure();
         remarks.push_back(fmt::format("passed over {}: {}", candidate->path,
                                       verdict.findings.front().describeWithin(candidate->path)));
         queue->candidates.pop_back();
@@ -121,6 +136,7 @@ Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where) {
     const RunPtr& run = runs.front();
     if (run->checkpoints.size() == 1)
         return {run, &run->checkpoints.front(), {}};
+    requireFetched(runs);
     const Checkpoint* notable = mostNotableOf(*run);
     return {run,
             notable,

@@ -26,4 +26,7 @@ Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, cons
 /// The checkpoint at a path, or the one to show of the run there. A link stands for its target.
 Choice chooseCheckpoint(const std::string& path, const Task& task = {});
 
+/// Throws where a remote checkpoint could not be read, since a choice among the others may be the wrong one.
+void requireFetched(std::span<const RunPtr> runs);
+
 } // namespace cairn

@@ -34,6 +34,8 @@ std::string insidePath(const std::string& recorded) {
 
 /// Only leading ".." are taken, since they alone are sure to climb real folders and not other links.
 bool linkStaysInside(const std::string& link, std::string_view target) {
+    while (target.starts_with("./") && target.size() > 2)
+        target.remove_prefix(2);
     for (auto levels = std::ranges::count(link, '/'); levels > 0 && (target.starts_with("../") || target == "..");
          --levels)
         target = target == ".." ? "." : target.substr(3);
@@ -52,7 +54,7 @@ public:
         // Links come last, so that nothing is ever written through one.
         for (const auto& [path, entry] : links_) {
             if (!linkStaysInside(path, entry.target))
-                leaveOut(path, "it links to " + shortened(entry.target, 200) + ", which is outside");
+                leaveOut(path, "it links to " + shortened(entry.target, 200) + ", which may be outside");
             else if (!folder_.empty())
                 createLink(entry.target, joinPath(folder_, path));
         }
@@ -65,6 +67,9 @@ private:
     void add(const ArchiveEntry& entry, const std::string& path, ArchiveReader& reader) {
         if (entry.kind == Kind::Other)
             return leaveOut(path, "it is a device, pipe or socket");
+        // tar writes a file that it meets again as a link to itself.
+        if (entry.kind == Kind::HardLink && insidePath(entry.target) == path && kinds_.contains(path))
+            return;
         claim(path, entry.kind);
         take(entryOverhead + (entry.kind == Kind::File ? entry.size : 0));
         result_.files += entry.kind == Kind::Folder ? 0 : 1;
@@ -128,6 +133,7 @@ private:
             if (end < entry.size)
                 file.write(entry.size - 1, {"\0", 1});
         }
+        entry.applyPermissions(place);
         setModified(place, entry.modifiedNs);
     }
 

@@ -98,6 +98,15 @@ private:
     TemporaryFolder folder_;
 };
 
+/// A remote file can have several names, and has no inode to tell by.
+bool mayBeSameFile(const std::string& first, const std::string& second) {
+    const FileInfo a = fileInfo(first);
+    const FileInfo b = fileInfo(second);
+    return a.id == b.id ||
+           (isRemote(first) && isRemote(second) && a.size == b.size && a.modifiedNs == b.modifiedNs &&
+            fileName(first) == fileName(second) && RemoteAddress(first).root != RemoteAddress(second).root);
+}
+
 void requireWhole(const std::string& path) {
     if (const DocumentPtr document = readDocument(path); document->fault)
         throw Error(ErrorCode::Io, "it did not read back whole: " + document->fault->message, path);
@@ -193,12 +202,23 @@ void requireWritable(const OutputPlan& plan, bool force) {
     for (const OutputFile& file : plan.inPlace ? std::span<const OutputFile>() : plan.files) {
         const FileInfo existing = fileInfo(file.path);
         if (existing.type != FileType::Missing && std::ranges::any_of(plan.inputs, [&](const Stamp& input) {
-                return fileInfo(input.path()).id == existing.id;
+                return mayBeSameFile(input.path(), file.path);
             }))
             throw Error(ErrorCode::Usage,
-                        "this is also an input; choose another name, or use `cairn resave --in-place`", file.path);
+                        isRemote(file.path)
+                            ? "this is also an input, or looks just like one; choose another name"
+                            : "this is also an input; choose another name, or use `cairn resave --in-place`",
+                        file.path);
         if (existing.type == FileType::Folder || existing.type == FileType::Special)
             throw Error(ErrorCode::Exists, "it exists and is not a file; choose another name", file.path);
+        if (existing.type != FileType::Missing && plan.files.size() > 1 && isRemote(file.path))
+            throw Error(ErrorCode::Exists,
+                        "it exists already, and a remote cannot replace several files at once; choose another folder",
+                        file.path);
+        if (const std::size_t at = file.path.find("://");
+            at < file.path.find('/') && looksRemote(file.path) && !isRemote(file.path))
+            throw Error(ErrorCode::Usage,
+                        "not a kind of remote that Cairn knows, which are s3://, gs://, az:// and sftp://", file.path);
         if (!force && entryInfo(file.path))
             throw Error(ErrorCode::Exists, "it exists already; --force replaces it", file.path);
     }
@@ -219,6 +239,8 @@ OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task) {
     for (const auto& prepare : plan.preparations)
         prepare(task.silent());
     OutputReport report;
+    if (const std::string& path = plan.files.front().path; looksRemote(path) && !isRemote(path))
+        report.warnings.push_back(path + " was written on this machine, since rclone has no remote of that name.");
     if (plan.inPlace) {
         replaceInPlace(plan, *plan.inPlace, task);
     } else {

@@ -223,9 +223,10 @@ void PruneSurvey::keepRecordsTrue(RunPlan& run, Transaction& transaction) const 
     if (std::ranges::any_of(run.run->bestK, [&](const BestKEntry& entry) {
             return contains(entry.origin, "checkpoint") && isRemoved(names.resolve(entry.name));
         }))
-        run.warnings.emplace_back(
-            "The kept checkpoints' own records will still list removed ones. Before resuming, run "
-            "`cairn repair`, or Lightning goes on ranking against them.");
+        run.warnings.push_back(
+            std::string(
+                "The kept checkpoints' own records will still list removed ones. Before resuming, run `cairn repair`") +
+            (isRemote(root_) ? " on a local copy" : "") + ", or Lightning goes on ranking against them.");
 }
 
 PrunePlan PruneSurvey::plan(const PruneRules& rules, const Task& task) {

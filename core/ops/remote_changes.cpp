@@ -34,10 +34,10 @@ void carryOutRemotely(const Transaction& transaction, const Task& task) {
             task.report(++done, transaction.changes.size());
         }
     } catch (const Error& error) {
-        throw Error(
-            error.code(),
-            fmt::format("{}; {} of the plan's {} changes were made", error.cause(), done, transaction.changes.size()),
-            error.path());
+        throw Error(error.code(),
+                    fmt::format("{}; {} of the plan's {} changes were made, and the next may be half made",
+                                error.cause(), done, transaction.changes.size()),
+                    error.path());
     }
 }
 

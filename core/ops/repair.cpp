@@ -3,6 +3,7 @@
 #include "core/io/display.h"
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
+#include "core/io/remote/address.h"
 #include "core/io/text.h"
 #include "core/ops/best_k_file.h"
 #include "core/ops/editing.h"
@@ -172,6 +173,9 @@ private:
 } // namespace
 
 RepairPlan planRepair(const std::string& folder, const Task& task) {
+    if (isRemote(folder))
+        throw Error(ErrorCode::Usage, "only a folder on this machine can be repaired, since a remote has no trash",
+                    folder);
     if (fileInfo(folder).type == FileType::Regular)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the run", folder);
     const ScanResult result = scan(folder, {}, task);

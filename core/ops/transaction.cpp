@@ -199,7 +199,7 @@ void carryOut(const Transaction& transaction, const Task& task) {
         return;
     if (isRemote(transaction.root))
         throw Error(ErrorCode::Usage,
-                    std::string("a remote has no trash, since object stores cannot rename without copying") +
+                    std::string("a remote has no trash, since most cannot rename without copying") +
                         (isOneOf(transaction.title, {"prune", "slim"}) ? "; --permanent applies the plan for good"
                                                                        : ", so nothing can be changed in place there"),
                     transaction.root);

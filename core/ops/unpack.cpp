@@ -21,7 +21,8 @@ constexpr std::string_view receiptName = ".cairn-unpacked";
 
 std::size_t suffixLength(std::string_view path) {
     const std::string name = lowercase(fileName(path));
-    for (const std::string_view suffix : {".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst"}) {
+    for (const std::string_view suffix :
+         {".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".txz", ".tbz2"}) {
         if (name.size() > suffix.size() && name.ends_with(suffix))
             return suffix.size();
     }
@@ -29,7 +30,8 @@ std::size_t suffixLength(std::string_view path) {
 }
 
 std::string defaultFolder(const std::string& archive) {
-    const std::string path(isRemote(archive) ? fileName(archive) : archive);
+    const std::string name(isRemote(archive) ? fileName(archive) : archive);
+    const std::string path = contains(name.substr(0, name.find('/')), ":") ? "./" + name : name;
     return suffixLength(path) > 0 ? path.substr(0, path.size() - suffixLength(path)) : path + "-unpacked";
 }
 
@@ -59,7 +61,8 @@ bool isUnpacked(const std::string& folder, const std::string& receipt) {
     if (hasReceipt && readTextFile(path, 4096) == receipt)
         return true;
     throw Error(ErrorCode::Exists,
-                std::string(hasReceipt ? "it holds another archive's files" : "it exists already, and is not empty") +
+                std::string(hasReceipt ? "it holds the files of another archive, or of an earlier version of this one"
+                                       : "it exists already, and is not empty") +
                     "; choose another folder with -o",
                 folder);
 }
@@ -81,6 +84,8 @@ Extracted extractInTurn(const OpenFile& archive, const std::string& folder, cons
         deleteTree(joinPath(staging, receiptName));
         writeNewFile(joinPath(staging, receiptName), receipt);
         syncFileSystem(staging);
+        if (entryInfo(folder))
+            copyAccess(folder, staging);
         moveReplacing(staging, folder);
         syncFolder(parentPath(folder));
         return extracted;
@@ -121,6 +126,12 @@ UnpackReport unpack(const std::string& archive, const UnpackOptions& options, co
         createFolders(parentPath(report.folder));
         // An empty folder may be there already, behind a link or under a name such as ".".
         const std::string folder = canonicalPath(report.folder);
+        if (const FileInfo empty = fileInfo(folder);
+            empty.type == FileType::Folder && listNames(folder).empty() &&
+            (empty.id == fileInfo(".").id || empty.id.device != fileInfo(parentPath(folder)).id.device))
+            throw Error(ErrorCode::Usage,
+                        "the current folder or a mount point cannot be replaced; name a new folder inside it",
+                        report.folder);
         const Turn turn(joinPath(parentPath(folder), fmt::format(".cairn-lock-{:08x}", crc32Of(fileName(folder)))),
                         options.onWait, task);
         report.wasSkipped = isUnpacked(folder, receipt);

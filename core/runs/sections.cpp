@@ -41,7 +41,8 @@ public:
         : root_(document.root), isLightning_(!root_["pytorch-lightning_version"].isNone()),
           isFlat_(isModule(root_) || document.format == "torchscript" || root_.tensor() != nullptr ||
                   std::ranges::none_of(root_.entries(), [](const Entry& entry) {
-                      return !entry.value.entries().empty() || isModule(entry.value);
+                      return entry.key.string() != "__metadata__" &&
+                             (!entry.value.entries().empty() || isModule(entry.value));
                   })) {
         if (!isFlat_ || document.format != "distributed")
             optimizers_ = findOptimizers(root_);

@@ -116,9 +116,8 @@ def cold(options, jobs):
 
     for name, job in jobs.items():
         floor = f", cat {evicted(['cat'], job):.0f} ms" if Path(provide(job.inputs)[0]).is_file() else ""
-        print(
-            f"{name} with its files out of the page cache: {evicted([options.cairn, *job.arguments], job):.0f} ms{floor}"
-        )
+        ours = evicted([options.cairn, *job.arguments], job)
+        print(f"{name} with its files out of the page cache: {ours:.0f} ms{floor}")
 
 
 def calls(options, _jobs):

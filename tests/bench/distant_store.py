@@ -50,7 +50,7 @@ class Relay:
 
 @contextmanager
 def distant_store(folder, round_trip):
-    """Serves the folders in `folder` as buckets. Gives the relay, and an environment that leads there and nowhere else."""
+    """Serves subfolders as buckets. Gives the relay, and an environment that leads there and nowhere else."""
     environment = {"PATH": os.environ["PATH"], "RCLONE_CONFIG": os.devnull, "AWS_EC2_METADATA_DISABLED": "true"}
     command = ["rclone", "serve", "s3", folder, "--addr=127.0.0.1:0", "--auth-key=bench,bench-secret", "--etag-hash="]
     with (

@@ -1,6 +1,7 @@
 #include "core/io/file_system.h"
 #include "tests/support/assertions.h"
 #include "tests/support/program.h"
+#include "tests/support/torch_writer.h"
 
 #include <QJsonArray>
 #include <QProcess>
@@ -12,6 +13,16 @@ class ChangingCommandsTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void anExportsMetadataDoesNotHideItsParameters() {
+        const Scratch scratch;
+        TorchFile file;
+        file.write(scratch.path("flat.pt"), dict({{"w", file.tensor({1, 2, 3})}}));
+        QCOMPARE(runCairn({"export", "flat.pt", "-o", "w.safetensors"}, scratch.path()).code, 0);
+        QCOMPARE(runCairn({"ls", "w.safetensors", "--json"}, scratch.path())
+                     .json()["runs"][0]["checkpoints"][0]["parameters"],
+                 3);
+    }
+
     void pruneIsAPlanUntilApplied() {
         const Scratch scratch;
         const std::string run = scratch.copy(sample("huggingface"), "run");

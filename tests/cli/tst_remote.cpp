@@ -31,8 +31,8 @@ void writeLarge(const std::string& path, int tensors, std::int64_t bytesEach) {
     backdate(path);
 }
 
-std::string withoutFolder(std::string text, const std::string& folder) {
-    return QByteArray::fromStdString(text).replace(folder.c_str(), "DIR").toStdString();
+std::string withoutFolder(std::string text, const std::string& folder, const char* standIn = "DIR") {
+    return QByteArray::fromStdString(text).replace(folder.c_str(), standIn).toStdString();
 }
 
 void writeRun(const Server& server) {
@@ -269,13 +269,17 @@ private Q_SLOTS:
             QCOMPARE(writeTo(server->scratch.path("here"), "--all").code, 0);
             QCOMPARE(writeTo(server->remote("new/out"), "--all").code, 0);
             VERIFY_CONTAINS(writeTo(server->remote("new/out"), "--all").errors, "exists already");
-            QCOMPARE(writeTo(server->remote("new/out"), "--force").code, 0);
+            // Shards cannot all be replaced at once.
+            QCOMPARE(writeTo(server->remote("new/out"), "--force").code, command[0] == "export" ? 2 : 0);
         }
         QVERIFY(listNames(server->scratch.path("here")).size() > 4);
         QCOMPARE(listNames(server->local("new/out")).size(), listNames(server->scratch.path("here")).size());
         for (const std::string& name : listNames(server->scratch.path("here")))
             QVERIFY(readFile(server->local("new/out/" + name)) == readFile(server->scratch.path("here/" + name)));
         QVERIFY(listNames(server->scratch.path("tmp")).empty());
+        QCOMPARE(runCairn({"check", server->remote("new/out")}).code, 0);
+        VERIFY_CONTAINS(runCairn({"export", run, "-o", "r2://bucket/w.pt"}, server->scratch.path()).errors,
+                        "not a kind of remote");
         VERIFY_CONTAINS(runCairn({"resave", run, "--in-place", "--weights-only"}).errors, "no trash");
     }
 
@@ -300,7 +304,8 @@ private Q_SLOTS:
         };
         const std::string before = describeTree(server->local());
         const Outcome plan = prune(server->local("all"), {});
-        COMPARE_TEXT(withoutFolder(prune(server->remote("all"), {}).output, server->remote("all")),
+        COMPARE_TEXT(withoutFolder(withoutFolder(prune(server->remote("all"), {}).output, server->remote("all")),
+                                   " on a local copy", ""),
                      withoutFolder(plan.output, server->local("all")));
         VERIFY_CONTAINS(prune(server->remote("all/huggingface"), {"--apply"}).errors, "--permanent");
         COMPARE_TEXT(describeTree(server->local()), before);
@@ -331,6 +336,27 @@ private Q_SLOTS:
         QCOMPARE(removed(), 2);
         makeLink("epoch0.pt", server->local("run/chosen.pt"));
         QCOMPARE(removed(), 1);
+        appendToFile(server->scratch.path("rclone.conf"),
+                     "[nick]\ntype = alias\nremote = disk:" + server->local() + '\n');
+        VERIFY_CONTAINS(runCairn({"prune", "nick:run", "--keep-last", "1"}).errors, "links cannot be seen");
+    }
+
+    void nothingIsChosenOrPrunedPastAFileThatIsNotGivenOut() {
+        if (backEnd != "s3")
+            QSKIP("it does not depend on the back end");
+        writeRun(*server);
+        server->relay.refuse("epoch1.pt");
+        VERIFY_CONTAINS(runCairn({"best", server->remote("run")}).errors, "epoch1.pt: access was denied");
+        QCOMPARE(runCairn({"check", server->remote("run")}).code, 1);
+        server->relay.refuse({});
+        COMPARE_TEXT(runCairn({"best", server->remote("run")}).output, server->remote("run/epoch1.pt\n"));
+        // The index now answers for its headers, so only the full read fails.
+        server->relay.refuse("epoch1.pt");
+        QCOMPARE(
+            runCairn({"prune", server->remote("run"), "--keep-best", "1", "--remove-damaged", "--apply", "--permanent"})
+                .code,
+            2);
+        QCOMPARE(listNames(server->local("run")).size(), 4U);
     }
 
     void aPruneRefusesAfterANetworkFailure() {

@@ -34,7 +34,7 @@ std::string tarOf(const std::vector<Member>& members) {
         std::string header(512, '\0');
         const auto put = [&](std::size_t at, const std::string& text) { header.replace(at, text.size(), text); };
         put(0, member.name);
-        put(100, "0000644");
+        put(100, "0004700");
         put(124, fmt::format("{:012o}{:011o} {:8}{}", member.claimedSize.value_or(data.size()), 1'700'000'000, "",
                              member.type));
         put(157, member.type == '0' ? "" : member.content);
@@ -144,8 +144,9 @@ private Q_SLOTS:
         const UnpackReport report = unpack(scratch.write("a.tar", tarOf({{"./d/f", '0', "old"},
                                                                          {"d/f", '0', "new"},
                                                                          {"twin", '1', "d/f"},
+                                                                         {"d/f", '1', "d/f"},
                                                                          {"d/up", '2', ".."},
-                                                                         {"d/last", '2', "../twin"},
+                                                                         {"d/last", '2', "./../twin"},
                                                                          {"out", '2', "d/up/.."},
                                                                          {"abs", '2', "/etc"},
                                                                          {"pipe", '6'}})));
@@ -154,6 +155,7 @@ private Q_SLOTS:
         QCOMPARE(fileInfo(scratch.path("a/d/f")), fileInfo(scratch.path("a/twin")));
         QCOMPARE(fileInfo(scratch.path("a/d/f")).modifiedNs, 1'700'000'000 * nanosecondsPerSecond);
         QCOMPARE(report.extracted.warnings.size(), 3U);
+        QCOMPARE(std::filesystem::status(scratch.path("a/twin")).permissions(), std::filesystem::perms::owner_all);
     }
 
     void whatDoesNotFitIsRefusedBeforeItIsWritten() {
@@ -183,6 +185,12 @@ private Q_SLOTS:
         }
     }
 
+    void aTarThatWasCutBetweenEntriesIsRefused() {
+        const Scratch scratch;
+        const std::string bytes = tarOf({{"a", '0', "x"}, {"b", '0', "y"}});
+        VERIFY_REFUSED(unpack(scratch.write("a.tar", bytes.substr(0, 1024))), ErrorCode::Truncated, "ends early");
+    }
+
     void otherFilesAndTakenFoldersAreRefused() {
         const Scratch scratch;
         for (const std::string& bytes : {std::string(), std::string(3000, 't')})
@@ -200,7 +208,7 @@ private Q_SLOTS:
         makeFolder(scratch.path("empty"));
         QVERIFY(!unpack(archive, {scratch.path("empty/")}).wasSkipped);
         VERIFY_REFUSED(unpack(archived(scratch, "run.tar.gz"), {scratch.path("empty")}), ErrorCode::Exists,
-                       "another archive");
+                       "of another archive");
     }
 };
 

@@ -54,6 +54,16 @@ void Relay::after(std::uint64_t bytes, std::function<void()> action) {
     action_ = std::move(action);
 }
 
+void Relay::refuse(std::string text) {
+    const std::lock_guard lock(mutex_);
+    refused_ = std::move(text);
+}
+
+bool Relay::isRefused(std::string_view request) {
+    const std::lock_guard lock(mutex_);
+    return !refused_.empty() && contains(request, refused_);
+}
+
 void Relay::count(std::uint64_t bytes) {
     const std::lock_guard lock(mutex_);
     untilAction_ -= static_cast<std::int64_t>(bytes);
@@ -88,6 +98,11 @@ void Relay::pump(int client, const std::stop_token& stop) {
             const ssize_t size = ::recv(ready.at(from).fd, piece.data(), piece.size(), 0);
             if (size <= 0 || (from == 1 && cutsLeft > 0 && cutsLeft-- > 0))
                 return;
+            if (from == 0 && isRefused({piece.data(), static_cast<std::size_t>(size)})) {
+                constexpr std::string_view refusal = "HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n";
+                ::send(client, refusal.data(), refusal.size(), MSG_NOSIGNAL);
+                continue;
+            }
             bytesDown += from == 1 ? size : 0;
             requests += from == 0 && contains({piece.data(), static_cast<std::size_t>(size)}, " HTTP/1.1\r\n") ? 1 : 0;
             count(size);

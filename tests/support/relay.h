@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -23,6 +24,8 @@ public:
     void reset();
     /// Once, on one of the relay's threads, when that many more bytes have passed either way.
     void after(std::uint64_t bytes, std::function<void()> action);
+    /// Answers 403 to HTTP requests that hold the text, unless it is empty.
+    void refuse(std::string text);
 
     std::atomic<int> serverPort = 0;
     std::atomic<Mode> mode = Mode::Pass;
@@ -33,6 +36,7 @@ public:
 private:
     void serve(const std::stop_token& stop);
     void pump(int client, const std::stop_token& stop);
+    bool isRefused(std::string_view request);
     void count(std::uint64_t bytes);
 
     int listener_;
@@ -40,6 +44,7 @@ private:
     std::mutex mutex_;
     std::int64_t untilAction_ = 0;
     std::function<void()> action_;
+    std::string refused_;
     std::jthread thread_;
 };
 

@@ -115,6 +115,8 @@ private Q_SLOTS:
         applyTheme(Theme::Light);
         Driver driver({}, settings);
         QVERIFY(isDark(driver.window.palette()));
+        // A restored window is fitted to the screen, and the offscreen one is small.
+        driver.window.resize(1280, 720);
         driver.click("Recent folders", "lightning");
         QTreeView& table = driver.find("Checkpoints");
         QCOMPARE(driver.rowCount("Checkpoints"), 4);

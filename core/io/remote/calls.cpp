@@ -12,7 +12,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <cstring>
 #include <ctime>
+#include <mutex>
+#include <set>
 
 namespace cairn::rclone {
 namespace {
@@ -85,6 +88,52 @@ FileInfo infoOf(const Json& item) {
     throw Error(ErrorCode::Changed, "the file changed while it was being read; open it again");
 }
 
+void requireUnchanged(const RemoteAddress& file, const FileInfo& expected) {
+    const auto matches = [&](const FileInfo& now) {
+        return now.size == expected.size && now.modifiedNs == expected.modifiedNs;
+    };
+    const std::optional<FileInfo> now = describeFile(file);
+    if (!now || now->size != expected.size)
+        throwChanged();
+    if (matches(*now))
+        return;
+    const Listing folder = list(file.parent(), 1);
+    if (const auto found = folder.find(file.inside.substr(file.inside.rfind('/') + 1));
+        found == folder.end() || !matches(found->second))
+        throwChanged();
+}
+
+/// Some servers give another time with a file than in their listings, and old versions of rclone give none.
+void requireSameVersion(const RemoteAddress& file, const FileInfo& expected, const HttpReply& reply) {
+    // Threads that fetch can outlive `main`.
+    static auto* const vouchedFor = new std::pair<std::mutex, std::set<std::string>>;
+    const std::string_view range = reply.header("content-range");
+    if (parseInteger(range.substr(range.find('/') + 1)) != static_cast<std::int64_t>(expected.size))
+        throwChanged();
+    const std::string time(reply.header("last-modified"));
+    if (!time.empty() && parseTime(time, "%a, %d %b %Y %H:%M:%S") == expected.modifiedNs)
+        return;
+    const std::string version = fmt::format("{} {} {}", file.canonical(), expected.modifiedNs, time);
+    std::unique_lock lock(vouchedFor->first);
+    if (!time.empty() && vouchedFor->second.contains(version))
+        return;
+    lock.unlock();
+    requireUnchanged(file, expected);
+    lock.lock();
+    vouchedFor->second.insert(version);
+}
+
+void deleteLeftovers(const RemoteAddress& folder, const std::string& suffix) try {
+    const ReadContext::Scope unstoppable({});
+    for (const auto& named : list(folder, 1)) {
+        if (named.first.ends_with(suffix))
+            deleteFile(RemoteAddress(joinPath(folder.canonical(), named.first)));
+    }
+} catch (const Error&) {
+    // The error that brought us here matters more.
+    return;
+}
+
 Json transfer(const std::string& fromRoot, const std::string& from, const RemoteAddress& to) {
     // Otherwise a file of the same size and time is taken to be there already.
     return {{"srcFs", fromRoot},
@@ -94,7 +143,7 @@ Json transfer(const std::string& fromRoot, const std::string& from, const Remote
             {"_config", {{"IgnoreTimes", true}}}};
 }
 
-/// A stop waits for the job's end, by which rclone has removed what it had sent.
+/// A stop waits for the job's end, so that nothing more arrives afterwards.
 void runJob(const RemoteAddress& address, Json parameters, std::uint64_t bytes, const Task& task) {
     const ReadContext::Scope unstoppable({});
     parameters["_async"] = true;
@@ -162,50 +211,56 @@ bool isObjectStore(const RemoteAddress& address) {
                : address.kind == RemoteAddress::Kind::Bucket;
 }
 
-std::string readRange(const RemoteAddress& file, const FileInfo& expected, std::uint64_t offset, std::uint64_t length) {
+bool showsLinks(const RemoteAddress& address) {
+    const std::string name = address.root.substr(0, address.root.find(':'));
+    if (address.kind != RemoteAddress::Kind::Named)
+        return address.kind == RemoteAddress::Kind::Ssh;
+    const std::string type = typeInEnvironment(name);
+    return (type.empty() ? textOf(call(address, "config/get", {{"name", name}}), "type") : type) == "sftp";
+}
+
+std::string readRange(const RemoteAddress& file, const FileInfo& expected, std::uint64_t offset,
+                      std::uint64_t length) try {
     const std::string root = file.fileSystem(length > limits::mebibyte / 2 ? largeReads : smallReads);
-    const auto requireAsExpected = [&] {
-        const auto now = describeFile(file);
-        if (!now || now->size != expected.size || now->modifiedNs != expected.modifiedNs)
-            throwChanged();
-    };
     HttpReply reply;
     int refusals = 0;
     withRetries(file, [&] {
         reply = get(root, file.inside, offset, length);
         if (reply.status >= 300) {
             // Where a file cannot be opened, rclone does not say why.
-            requireAsExpected();
+            requireUnchanged(file, expected);
             if (reply.status == 404)
-                throw Error(++refusals < 4 ? ErrorCode::Io : ErrorCode::Unsupported,
+                throw Error(++refusals < 4 ? ErrorCode::Io : ErrorCode::Denied,
                             "the remote lists it but does not give it out; it may be archived, or not yours to read");
             throwFailure(file, reply);
         }
-        const std::string_view range = reply.header("content-range");
-        const std::string time(reply.header("last-modified"));
-        // Old versions of rclone send no time.
-        if (time.empty())
-            requireAsExpected();
-        else if (parseInteger(range.substr(range.find('/') + 1)) != static_cast<std::int64_t>(expected.size) ||
-                 parseTime(time, "%a, %d %b %Y %H:%M:%S") != expected.modifiedNs)
-            throwChanged();
+        requireSameVersion(file, expected, reply);
         if (reply.body.size() != length)
             throw Error(ErrorCode::Io, "the connection broke off");
     });
     return std::move(reply.body);
+} catch (const Error& error) {
+    noteFailure(error);
+    throw;
 }
 
 void upload(const std::string& localPath, const RemoteAddress& target, const Task& task) {
+    const bool isStore = isObjectStore(target);
+    const std::string suffix = fmt::format(".{:06x}.partial", nowNs() / 1000 % 0x1000000);
     // From 1.63 on, rclone itself writes under another name and then renames.
-    const bool isAtomic = isObjectStore(target) || isAtLeast(1, 63);
-    const RemoteAddress first =
-        isAtomic ? target
-                 : RemoteAddress(joinPath(target.parent().canonical(), fmt::format(".cairn-{:x}.tmp", nowNs())));
+    const bool needsMove = !isStore && !isAtLeast(1, 63);
+    const RemoteAddress first = needsMove ? RemoteAddress(target.canonical() + suffix) : target;
     const std::string local = canonicalPath(localPath);
-    withRetries(target, [&] {
-        runJob(target, transfer(parentPath(local), std::string(fileName(local)), first), fileInfo(local).size, task);
-    });
-    if (!isAtomic)
+    Json parameters = transfer(parentPath(local), std::string(fileName(local)), first);
+    parameters["_config"]["PartialSuffix"] = suffix;
+    try {
+        withRetries(target, [&] { runJob(target, parameters, fileInfo(local).size, task); });
+    } catch (...) {
+        if (!isStore)
+            deleteLeftovers(target.parent(), suffix);
+        throw;
+    }
+    if (needsMove)
         move(first, target);
 }
 

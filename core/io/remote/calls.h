@@ -18,6 +18,8 @@ Listing list(const RemoteAddress& folder, int depth, bool skipsLinks = false);
 std::optional<FileInfo> describeFile(const RemoteAddress& file);
 /// Whether its folders are mere prefixes of its objects' names.
 bool isObjectStore(const RemoteAddress& address);
+/// Whether `skipsLinks` reaches it, which it does not through a remote that wraps another.
+bool showsLinks(const RemoteAddress& address);
 
 /// Throws `Changed` where the file is no longer as `expected`.
 std::string readRange(const RemoteAddress& file, const FileInfo& expected, std::uint64_t offset, std::uint64_t length);

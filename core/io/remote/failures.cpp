@@ -22,14 +22,18 @@ constexpr auto givenUpFor = 10s;
 
 struct Record {
     std::mutex mutex;
-    std::uint64_t count = 0;
+    std::uint64_t failures = 0;
+    std::uint64_t outages = 0;
     std::optional<Error> last;
     std::map<std::string, std::pair<Clock::time_point, Error>> givenUp; ///< By root: until when, and why.
 
     [[noreturn]] void fail(const Error& error) {
-        // A folder that is not ours to list says nothing about the others.
-        count += error.code() != ErrorCode::Denied ? 1 : 0;
-        throw Error(last.emplace(error));
+        if (error.code() != ErrorCode::Denied) {
+            ++failures;
+            last = error;
+        }
+        outages += error.code() == ErrorCode::Io ? 1 : 0;
+        throw Error(error);
     }
 
     void failIfGivenUp(const RemoteAddress& address) {
@@ -140,15 +144,29 @@ void withRetries(const RemoteAddress& address, const std::function<void()>& atte
     }
 }
 
+void noteFailure(const Error& error) {
+    const std::lock_guard lock(Record::instance().mutex);
+    ++Record::instance().failures;
+    Record::instance().last = error;
+}
+
 NetworkWitness::NetworkWitness() {
     const std::lock_guard lock(Record::instance().mutex);
-    failuresBefore_ = Record::instance().count;
+    failuresBefore_ = Record::instance().failures;
+    outagesBefore_ = Record::instance().outages;
 }
 
 void NetworkWitness::requireNoFailure() const {
     Record& record = Record::instance();
     const std::lock_guard lock(record.mutex);
-    if (record.count != failuresBefore_ && record.last)
+    if (record.failures != failuresBefore_ && record.last)
+        throw Error(*record.last);
+}
+
+void NetworkWitness::requireNoOutage() const {
+    Record& record = Record::instance();
+    const std::lock_guard lock(record.mutex);
+    if (record.outages != outagesBefore_ && record.last)
         throw Error(*record.last);
 }
 

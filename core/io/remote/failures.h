@@ -18,6 +18,10 @@ Error explainFailure(const RemoteAddress& address, std::string_view message);
 /// once for a while, so that a job of many reads ends soon.
 void withRetries(const RemoteAddress& address, const std::function<void()>& attempt);
 
+/// `withRetries` passes over a refusal, since a folder that is not ours to list says nothing about the others. A listed
+/// file that cannot be read does count.
+void noteFailure(const Error& error);
+
 /// Much of Cairn carries on past a file that it cannot read. Whoever must not act on such a partial view holds one of
 /// these while looking.
 class NetworkWitness {
@@ -25,9 +29,12 @@ public:
     NetworkWitness();
     /// Throws the last failure since its making, if there was one.
     void requireNoFailure() const;
+    /// The same, but only for one that is not about a single file.
+    void requireNoOutage() const;
 
 private:
     std::uint64_t failuresBefore_;
+    std::uint64_t outagesBefore_;
 };
 
 } // namespace cairn

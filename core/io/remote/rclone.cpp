@@ -111,10 +111,14 @@ HttpReply send(std::string_view line, std::string_view header, std::string_view 
 
 } // namespace
 
+std::string typeInEnvironment(const std::string& name) {
+    return environmentValue(variableOf(name, "type").c_str());
+}
+
 bool hasRemote(const std::string& name) {
     if (!findProgram("rclone"))
         return false;
-    return !environmentValue(variableOf(name, "type").c_str()).empty() ||
+    return !typeInEnvironment(name).empty() ||
            contains(post("config/listremotes", "{}", patience()).body, "\t\t\"" + name + '"');
 }
 

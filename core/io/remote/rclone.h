@@ -8,6 +8,8 @@ namespace cairn::rclone {
 
 /// False too where rclone is not installed.
 bool hasRemote(const std::string& name);
+/// Of a remote that variables define; "" for any other.
+std::string typeInEnvironment(const std::string& name);
 /// The remote that the helper's environment defines for "s3", "gs" or "az".
 std::string remoteForScheme(std::string_view scheme);
 bool isAtLeast(int major, int minor);

@@ -1,5 +1,7 @@
 #include "core/io/remote/source.h"
 
+#include "core/io/checksum.h"
+#include "core/io/child_process.h"
 #include "core/io/error.h"
 #include "core/io/file_changes.h"
 #include "core/io/limits.h"
@@ -23,6 +25,12 @@ constexpr std::uint64_t mostBlocksAhead = 512;
 constexpr std::uint64_t shortestStream = 4;
 constexpr std::uint64_t keptBytes = 64 * limits::mebibyte;
 constexpr std::uint64_t largestIndexedRead = 32 * limits::mebibyte;
+
+/// Two S3 providers can each have a bucket of one name.
+std::string identityOf(const RemoteAddress& address) {
+    const std::string endpoints = environmentValue("AWS_ENDPOINT_URL_S3") + environmentValue("AWS_ENDPOINT_URL");
+    return address.canonical() + (address.root.starts_with("s3:") ? '\n' + std::to_string(crc32Of(endpoints)) : "");
+}
 
 /// Consecutive blocks of one file, which one request brings.
 struct Piece {
@@ -135,7 +143,7 @@ private:
 class RemoteSource final : public ByteSource {
 public:
     RemoteSource(RemoteAddress address, const FileInfo& info)
-        : ByteSource(info.size), address_(std::move(address)), file_{address_.canonical(), info.size, info.modifiedNs} {
+        : ByteSource(info.size), address_(std::move(address)), file_{identityOf(address_), info.size, info.modifiedNs} {
     }
 
 private:
@@ -249,9 +257,9 @@ SourcePtr openSource(const RemoteAddress& address, const FileInfo& info) {
 }
 
 void forgetBytes(const RemoteAddress& address) {
-    dropFromIndex(address.canonical());
+    dropFromIndex(identityOf(address));
     const std::lock_guard lock(Pieces::instance().mutex);
-    Pieces::instance().forget(address.canonical());
+    Pieces::instance().forget(identityOf(address));
 }
 
 } // namespace cairn::remote

@@ -172,6 +172,11 @@ std::set<std::string> linksIn(const std::string& folder) {
     std::set<std::string> links;
     if (rclone::isObjectStore(address))
         return links;
+    if (!rclone::showsLinks(address))
+        throw Error(ErrorCode::Unsupported,
+                    "links cannot be seen on this kind of remote, and deleting could follow one; name the object store "
+                    "or the SFTP host itself",
+                    folder);
     const Listing real = rclone::list(address, 1, true);
     const FolderPtr all = folderAt(address);
     for (const auto& named : all->entries) {

@@ -13,7 +13,7 @@ namespace cairn::remote {
 FileInfo fileInfo(const std::string& path);
 FolderListing listFolder(const std::string& path);
 OpenFile openFile(const std::string& path);
-/// The names in a folder that are symbolic links.
+/// The names in a folder that are symbolic links. Throws where that cannot be known.
 std::set<std::string> linksIn(const std::string& folder);
 
 /// Lists all that lies below a path anew, in as few requests as the back end allows.
