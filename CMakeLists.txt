@@ -10,6 +10,10 @@ set(CAIRN_SANITIZE "" CACHE STRING "Sanitizers for -fsanitize, such as address,u
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
+# The target `autogen` runs moc alone, which is all that clang-tidy needs built.
+set(CMAKE_GLOBAL_AUTOGEN_TARGET ON)
+set(CMAKE_AUTOGEN_ORIGIN_DEPENDS OFF)
+
 add_subdirectory(core)
 if(CAIRN_WINDOW)
   add_subdirectory(model)

@@ -3,6 +3,8 @@
 #include "core/io/byte_source.h"
 #include "core/io/task.h"
 
+#include <optional>
+
 namespace cairn {
 
 struct ArchiveEntry {

@@ -88,8 +88,8 @@ public:
         }
         requireWritable(plan_, force);
         // Readers start from an index, so it must not be there before its shards.
-        std::ranges::stable_partition(uploads,
-                                      [](const Upload& upload) { return !upload.path.ends_with(".index.json"); });
+        std::stable_partition(uploads.begin(), uploads.end(),
+                              [](const Upload& upload) { return !upload.path.ends_with(".index.json"); });
         uploadAll(uploads, task);
     }
 

@@ -9,6 +9,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace cairn {
 
 void carryOutRemotely(const Transaction& transaction, const Task& task) {

@@ -13,6 +13,8 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <fstream>
+#include <sstream>
 
 using namespace cairn;
 using namespace cairn::test;
@@ -31,8 +33,8 @@ void writeLarge(const std::string& path, int tensors, std::int64_t bytesEach) {
     backdate(path);
 }
 
-std::string withoutFolder(std::string text, const std::string& folder, const char* standIn = "DIR") {
-    return QByteArray::fromStdString(text).replace(folder.c_str(), standIn).toStdString();
+std::string withEach(std::string text, const std::string& part, const char* standIn = "DIR") {
+    return QByteArray::fromStdString(text).replace(part.c_str(), standIn).toStdString();
 }
 
 void writeRun(const Server& server) {
@@ -53,8 +55,9 @@ void start(QProcess& cairn, const std::vector<std::string>& arguments) {
 }
 
 std::string procFile(const std::string& path) {
-    QFile file(QString::fromStdString("/proc/" + path));
-    return file.open(QFile::ReadOnly) ? file.readAll().toStdString() : "";
+    std::ostringstream text;
+    text << std::ifstream("/proc/" + path).rdbuf();
+    return text.str();
 }
 
 std::string childOf(qint64 process) {
@@ -107,7 +110,7 @@ private Q_SLOTS:
                 words[1].insert(0, folder);
                 words.emplace_back("--json");
                 const Outcome outcome = runCairn(words);
-                return fmt::format("{} {}", outcome.code, withoutFolder(outcome.output, folder));
+                return fmt::format("{} {}", outcome.code, withEach(outcome.output, folder));
             };
             const std::string expected = runAt(server->local("a b#c%41?]"));
             QVERIFY(!expected.starts_with('2'));
@@ -133,7 +136,7 @@ private Q_SLOTS:
         for (const auto& damage : std::initializer_list<std::function<void(std::string&)>>{
                  [](std::string& bytes) { bytes.replace(0, 200, 200, 'x'); },
                  [](std::string& bytes) { bytes.resize(bytes.size() / 2); },
-                 [](std::string& bytes) { bytes[bytes.find("FloatStorage")] = 'x'; }}) {
+                 [](std::string& bytes) { bytes = withEach(bytes, "FloatStorage", "FloatStorag!"); }}) {
             editFile(index, damage);
             QCOMPARE(list(), 250);
             QVERIFY(server->relay.bytesDown > 60'000);
@@ -304,9 +307,9 @@ private Q_SLOTS:
         };
         const std::string before = describeTree(server->local());
         const Outcome plan = prune(server->local("all"), {});
-        COMPARE_TEXT(withoutFolder(withoutFolder(prune(server->remote("all"), {}).output, server->remote("all")),
-                                   " on a local copy", ""),
-                     withoutFolder(plan.output, server->local("all")));
+        COMPARE_TEXT(
+            withEach(withEach(prune(server->remote("all"), {}).output, server->remote("all")), " on a local copy", ""),
+            withEach(plan.output, server->local("all")));
         VERIFY_CONTAINS(prune(server->remote("all/huggingface"), {"--apply"}).errors, "--permanent");
         COMPARE_TEXT(describeTree(server->local()), before);
         for (const std::string run : {"all/huggingface", "all/lightning"}) {

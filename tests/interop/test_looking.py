@@ -37,7 +37,8 @@ def check_snippets(cairn, path):
         scope = {}
         exec(snippet["python"], scope)
         loaded = scope["tensor"]
-        values = loaded.detach().double().numpy() if torch.is_tensor(loaded) else np.asarray(loaded, np.float64)
+        values = loaded.detach().double().numpy() if torch.is_tensor(loaded) else np.asarray(loaded)
+        values = np.abs(values.astype(np.complex128)) if np.iscomplexobj(values) else values.astype(np.float64)
         assert list(values.shape) == row["shape"]
         assert values.size == 0 or math.isclose(values.max(), row["stats"]["max"])
 

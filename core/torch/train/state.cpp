@@ -16,8 +16,6 @@
 #include <fmt/ranges.h>
 #include <torch/nn/module.h>
 
-#include <ranges>
-
 namespace cairn::train {
 namespace {
 
@@ -265,7 +263,8 @@ std::optional<Position> resumeFromNewest(const State& state, const Candidates& c
     std::vector<std::string> unsound;
     for (const std::string& path : candidates.damaged)
         passedOver.emplace_back(ErrorCode::Corrupt, damageOf(path), path);
-    for (const Checkpoint& checkpoint : candidates.oldestFirst | std::views::reverse) {
+    for (auto newest = candidates.oldestFirst.rbegin(); newest != candidates.oldestFirst.rend(); ++newest) {
+        const Checkpoint& checkpoint = *newest;
         const std::size_t before = passedOver.size();
         bool hasOptimizer = candidates.isWeightsOnly || state.optimizers.empty();
         for (const CheckpointFile& file : checkpoint.files) {
