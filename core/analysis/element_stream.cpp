@@ -20,7 +20,7 @@ ElementLayout streamedLayout(const Tensor& tensor) {
         return layout;
     // An element's scale depends on its position, so these are read in their own order.
     if (layout.repeats > 1 && tensor.elementCount > limits::overlappingElements)
-        throw Error(ErrorCode::Limit, "a view that overlaps itself has more than the limit of 2^28 elements");
+        limits::throwTooMuchOverlap();
     return ElementLayout::rowMajor(tensor);
 }
 

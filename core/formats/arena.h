@@ -35,7 +35,7 @@ public:
     /// Numbers the containers and objects, so that a walk can mark them in an array.
     std::uint32_t newNodeId() {
         if (nodes_ == limits::objects)
-            throw Error(ErrorCode::Limit, "it holds more than the limit of 10,000,000 objects");
+            limits::throwTooManyObjects();
         return nodes_++;
     }
     std::size_t nodeCount() const { return nodes_; }

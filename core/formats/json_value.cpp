@@ -78,7 +78,7 @@ private:
     }
     bool open(Kind kind) {
         if (open_.size() == limits::nesting)
-            throw Error(ErrorCode::Limit, "its values nest deeper than the limit of 1,000 levels");
+            limits::throwTooDeep();
         const Value container = makeContainer(arena_, kind);
         add(container);
         open_.push_back(container);

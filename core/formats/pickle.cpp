@@ -138,12 +138,12 @@ private:
     }
     void push(Value value) {
         if (stack_.size() == limits::objects)
-            throw Error(ErrorCode::Limit, "it holds more than the limit of 10,000,000 objects");
+            limits::throwTooManyObjects();
         stack_.push_back(value);
     }
     void mark() {
         if (marks_.size() > 4 * limits::nesting)
-            throw Error(ErrorCode::Limit, "its values nest deeper than the limit of 1,000 levels");
+            limits::throwTooDeep();
         marks_.push_back(stack_.size());
     }
     std::size_t popMark() {
@@ -230,7 +230,7 @@ private:
         if (index > cursor_.position() + 256)
             throwCorrupt("the pickle's memo index is out of range");
         if (index >= 4 * limits::objects)
-            throw Error(ErrorCode::Limit, "it holds more than the limit of 10,000,000 objects");
+            limits::throwTooManyObjects();
         if (index == memo_.size())
             return memo_.push_back(top());
         memo_.resize(std::max(memo_.size(), index + 1));

@@ -52,7 +52,7 @@ private:
 
     void write(Value value) {
         if (++depth_ > 2 * limits::nesting)
-            throw Error(ErrorCode::Limit, "its values nest deeper than the limit of 1,000 levels");
+            limits::throwTooDeep();
         if (const cairn::Object* object = value.object())
             writeObject(*object);
         else if (const Container* container = value.container())

@@ -36,7 +36,7 @@ bool Tensor::isIntact() const {
 
 std::int64_t elementCount(Dims shape) {
     if (shape.size() > limits::dimensions)
-        throw Error(ErrorCode::Limit, "a tensor has more than the limit of 64 dimensions");
+        limits::throwTooManyDimensions();
     // Empty dimensions are left out of the product, so that the strides of an empty tensor cannot overflow either.
     std::int64_t count = 1;
     for (const std::int64_t size : shape)

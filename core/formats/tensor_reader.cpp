@@ -77,7 +77,7 @@ ElementLayout ElementLayout::storageOrder(const Tensor& tensor) {
         reach += (size - 1) * logical.strides[axis];
     }
     if (layout.count > reach && layout.count > limits::overlappingElements)
-        throw Error(ErrorCode::Limit, "a view that overlaps itself has more than the limit of 2^28 elements");
+        limits::throwTooMuchOverlap();
     return layout;
 }
 

@@ -108,7 +108,7 @@ std::vector<std::int64_t> toDims(Value value) {
     if (value.kind() != Kind::Tuple && value.kind() != Kind::List)
         throwCorrupt("a tensor's shape is not a sequence");
     if (value.items().size() > limits::dimensions)
-        throw Error(ErrorCode::Limit, "a tensor has more than the limit of 64 dimensions");
+        limits::throwTooManyDimensions();
     std::vector<std::int64_t> dims;
     dims.reserve(value.items().size());
     for (const Value& item : value.items()) {

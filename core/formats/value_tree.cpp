@@ -55,7 +55,7 @@ private:
         if (node == nullptr || marks_[node->id] != Mark::Open)
             return;
         if (depth > limits::nesting)
-            throw Error(ErrorCode::Limit, "its values nest deeper than the limit of 1,000 levels");
+            limits::throwTooDeep();
         const std::size_t before = found_.size();
         const bool module = isModule(value);
         marks_[node->id] = Mark::Ancestor;
@@ -103,7 +103,7 @@ private:
             path_ += keyText(key);
         countSteps((path_.size() - length) / 64);
         if (path_.size() > limits::mebibyte)
-            throw Error(ErrorCode::Limit, "a name is longer than the limit of 1 MiB");
+            limits::throwNameTooLong();
         if (child.tensor() == nullptr)
             walk(child, depth + 1);
         else if (found_.size() < limits::tensors)

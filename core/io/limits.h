@@ -32,4 +32,11 @@ constexpr std::int64_t channels = std::int64_t{1} << 22;
 constexpr std::int64_t singularValues = 4096;
 constexpr std::int64_t sparseValues = std::int64_t{1} << 28;
 
+/// For the limits that are checked in several places.
+[[noreturn]] void throwTooDeep();
+[[noreturn]] void throwTooManyObjects();
+[[noreturn]] void throwTooManyDimensions();
+[[noreturn]] void throwNameTooLong();
+[[noreturn]] void throwTooMuchOverlap();
+
 } // namespace cairn::limits

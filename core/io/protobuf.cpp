@@ -49,7 +49,7 @@ std::optional<ProtoField> ProtoMessage::next() {
 
 std::string ProtoMessage::text(const ProtoField& field) {
     if (field.value > limits::mebibyte)
-        throw Error(ErrorCode::Limit, "a name is longer than the limit of 1 MiB");
+        limits::throwNameTooLong();
     return std::string(cursor_.take(field.value));
 }
 
