@@ -20,7 +20,7 @@ std::optional<DType> dtypeOf(std::uint64_t code) {
     return code == 18 ? DType::Int4 : sharedGraphDType(code);
 }
 
-void readExternal(ProtoMessage message, GraphWeights::Description& tensor) {
+void readExternal(ProtoMessage message, GraphTensor& tensor) {
     while (const auto field = message.next()) {
         if (field->is(location))
             tensor.externalFile = message.text(*field);
@@ -29,8 +29,8 @@ void readExternal(ProtoMessage message, GraphWeights::Description& tensor) {
     }
 }
 
-GraphWeights::Description readParameter(ProtoMessage message, const FormatInput& input) {
-    GraphWeights::Description tensor;
+GraphTensor readParameter(ProtoMessage message, const FormatInput& input) {
+    GraphTensor tensor;
     bool isCompressed = false;
     while (const auto field = message.next()) {
         if (field->number == dims)
@@ -50,28 +50,13 @@ GraphWeights::Description readParameter(ProtoMessage message, const FormatInput&
         tensor.bytes = nullptr;
         tensor.externalFile.clear();
     }
+    // The network's own name for it follows that of the graph.
+    tensor.name.erase(0, tensor.name.find(':') + 1);
     return tensor;
 }
 
 Value read(const FormatInput& input) {
-    GraphWeights weights(input);
-    return weights.read([&](ProtoMessage& model) {
-        while (const auto field = model.next()) {
-            if (field->is(modelVersion))
-                weights.addText("__mindspore_version__", model.text(*field));
-            if (!field->is(mainGraph))
-                continue;
-            ProtoMessage graph = model.message(*field);
-            while (const auto part = graph.next()) {
-                if (!part->is(parameter))
-                    continue;
-                GraphWeights::Description tensor = readParameter(graph.message(*part), input);
-                // The network's own name for it follows that of the graph.
-                tensor.name.erase(0, tensor.name.find(':') + 1);
-                weights.add(tensor);
-            }
-        }
-    });
+    return readGraphWeights(input, {modelVersion, "__mindspore_version__", mainGraph, parameter, readParameter});
 }
 
 } // namespace

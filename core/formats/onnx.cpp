@@ -16,6 +16,21 @@ enum TensorField {
 };
 // clang-format on
 
+/// The first few fields of a message that may be cut short.
+std::vector<ProtoField> leadingFields(std::string_view head) {
+    std::vector<ProtoField> fields;
+    const SourcePtr source = memorySource(head);
+    Cursor cursor(*source, 0, 256);
+    ProtoMessage message(cursor);
+    try {
+        for (auto field = message.next(); field && fields.size() < 8; field = message.next())
+            fields.push_back(*field);
+    } catch (const Error&) {
+        return fields;
+    }
+    return fields;
+}
+
 /// There is no signature: a model is a small version number, a few names, and then a graph.
 bool recognises(const Sample& sample) {
     const auto fields = leadingFields(sample.head);
@@ -60,7 +75,7 @@ private:
     std::uint64_t size_;
 };
 
-void readExternalSetting(ProtoMessage message, GraphWeights::Description& tensor) {
+void readExternalSetting(ProtoMessage message, GraphTensor& tensor) {
     std::array<std::string, 3> texts;
     while (const auto field = message.next()) {
         if (field->is(1) || field->is(2))
@@ -72,8 +87,8 @@ void readExternalSetting(ProtoMessage message, GraphWeights::Description& tensor
         tensor.externalOffset = static_cast<std::uint64_t>(parseInteger(texts[2]).value_or(-1));
 }
 
-GraphWeights::Description readInitializer(ProtoMessage message, const FormatInput& input) {
-    GraphWeights::Description tensor;
+GraphTensor readInitializer(ProtoMessage message, const FormatInput& input) {
+    GraphTensor tensor;
     const Storage* varints = nullptr;
     while (const auto field = message.next()) {
         if (field->number == dims)
@@ -96,20 +111,7 @@ GraphWeights::Description readInitializer(ProtoMessage message, const FormatInpu
 }
 
 Value read(const FormatInput& input) {
-    GraphWeights weights(input);
-    return weights.read([&](ProtoMessage& model) {
-        while (const auto field = model.next()) {
-            if (field->is(producer))
-                weights.addText("__producer__", model.text(*field));
-            if (!field->is(mainGraph))
-                continue;
-            ProtoMessage graph = model.message(*field);
-            while (const auto part = graph.next()) {
-                if (part->is(initializer))
-                    weights.add(readInitializer(graph.message(*part), input));
-            }
-        }
-    });
+    return readGraphWeights(input, {producer, "__producer__", mainGraph, initializer, readInitializer});
 }
 
 } // namespace
