@@ -64,15 +64,6 @@ bool store(std::span<const double> values, char* out) {
     return overflows;
 }
 
-bool isRowMajor(const Tensor& tensor) {
-    const std::vector<std::int64_t> strides = rowMajorStrides(tensor.shape);
-    for (std::size_t i = 0; i < strides.size(); ++i) {
-        if (tensor.shape[i] > 1 && tensor.strides[i] != strides[i])
-            return false;
-    }
-    return true;
-}
-
 /// PyTorch can leave negation and conjugation pending, as flags.
 void applySigns(const Tensor& tensor, std::int64_t count, char* elements) {
     const bool isComplex = info(tensor.dtype).kind == DTypeKind::Complex;
@@ -142,8 +133,8 @@ const Tensor* packed(Arena& arena, const Tensor& tensor, DType dtype, std::atomi
     const DTypeInfo& type = info(tensor.dtype);
     const bool keepsBits =
         dtype == tensor.dtype && tensor.sparse == nullptr && !(tensor.negated && type.kind == DTypeKind::Integer);
-    if (keepsBits && isRowMajor(tensor) && !tensor.bigEndian && !tensor.negated && !tensor.conjugated &&
-        tensor.offset * type.bits % 8 == 0) {
+    if (keepsBits && isRowMajor(tensor.shape, tensor.strides) && !tensor.bigEndian && !tensor.negated &&
+        !tensor.conjugated && tensor.offset * type.bits % 8 == 0) {
         Tensor* same = makeRowMajor(arena, dtype, tensor.shape,
                                     arena.make<RangeStorage>(*tensor.storage, bytesFor(dtype, tensor.offset),
                                                              bytesFor(dtype, tensor.elementCount)));

@@ -55,6 +55,18 @@ std::vector<std::int64_t> rowMajorStrides(Dims shape) {
     return strides;
 }
 
+bool isRowMajor(Dims shape, Dims strides) {
+    std::int64_t expected = 1;
+    for (std::size_t i = shape.size(); i-- > 0;) {
+        if (shape[i] <= 1)
+            continue;
+        if (strides[i] != expected)
+            return false;
+        expected *= shape[i];
+    }
+    return true;
+}
+
 Tensor* makeView(Arena& arena, DType dtype, Dims shape, Dims strides, std::int64_t offset, const Storage* storage) {
     if (shape.size() != strides.size())
         throwCorrupt("a tensor's shape and strides differ in length");

@@ -54,6 +54,8 @@ struct Tensor {
 std::int64_t elementCount(Dims shape);
 std::uint64_t bytesFor(DType dtype, std::int64_t elements);
 std::vector<std::int64_t> rowMajorStrides(Dims shape);
+/// Whether a tensor's elements follow one another in its own order. Axes of one element may have any stride.
+bool isRowMajor(Dims shape, Dims strides);
 
 Tensor* makeView(Arena& arena, DType dtype, Dims shape, Dims strides, std::int64_t offset, const Storage* storage);
 Tensor* makeRowMajor(Arena& arena, DType dtype, Dims shape, const Storage* storage);

@@ -82,7 +82,8 @@ ElementLayout ElementLayout::storageOrder(const Tensor& tensor) {
 }
 
 TensorReader::TensorReader(const Tensor& tensor, ElementLayout layout, SourceCache& cache)
-    : layout_(std::move(layout)), bigEndian_(tensor.bigEndian) {
+    : layout_(std::move(layout)), bigEndian_(tensor.bigEndian),
+      isContiguous_(isRowMajor(layout_.shape, layout_.strides)) {
     if (tensor.storage == nullptr)
         throw Error(ErrorCode::Unsupported, "the tensor was saved without data");
     if (!tensor.isIntact())
@@ -90,9 +91,6 @@ TensorReader::TensorReader(const Tensor& tensor, ElementLayout layout, SourceCac
     source_ = cache.open(*tensor.storage);
     if (const unsigned bits = info(layout_.dtype).bits; bits < 8)
         source_ = std::make_shared<UnpackingSource>(source_, bits);
-    std::int64_t expected = 1;
-    for (std::size_t i = layout_.shape.size(); i-- > 0; expected *= layout_.shape[i])
-        isContiguous_ = isContiguous_ && (layout_.shape[i] == 1 || layout_.strides[i] == expected);
 }
 
 void TensorReader::read(std::int64_t first, std::int64_t count, char* out) {

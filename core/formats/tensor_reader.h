@@ -34,7 +34,7 @@ public:
 private:
     ElementLayout layout_;
     bool bigEndian_;
-    bool isContiguous_ = true;
+    bool isContiguous_;
     SourcePtr source_;
     std::vector<char> buffer_;
 };
