@@ -1,7 +1,7 @@
 #include "core/io/archive.h"
 
 #include "core/io/error.h"
-#include "core/io/file_system.h"
+#include "core/io/posix.h"
 #include "core/io/zip.h"
 
 #include <archive.h>
@@ -126,11 +126,9 @@ private:
 
 ArchiveEntry describe(archive_entry* raw) {
     const auto text = [](const char* value) { return std::string(value != nullptr ? value : ""); };
-    constexpr std::int64_t lastSecond = INT64_MAX / nanosecondsPerSecond - 1;
     ArchiveEntry entry{ArchiveEntry::Kind::Other, text(archive_entry_pathname(raw)), text(archive_entry_hardlink(raw)),
                        static_cast<std::uint64_t>(std::max<la_int64_t>(archive_entry_size(raw), 0)),
-                       std::clamp<std::int64_t>(archive_entry_mtime(raw), 0, lastSecond) * nanosecondsPerSecond +
-                           archive_entry_mtime_nsec(raw)};
+                       toNanoseconds(archive_entry_mtime(raw), archive_entry_mtime_nsec(raw))};
     entry.permissions = archive_entry_perm(raw);
     if (!entry.target.empty()) {
         entry.kind = ArchiveEntry::Kind::HardLink;

@@ -32,8 +32,12 @@ void throwSystemError(const std::string& path, int number) {
     }
 }
 
-FileInfo toInfo(const struct stat& status) {
+std::int64_t toNanoseconds(std::int64_t seconds, std::int64_t nanoseconds) {
     constexpr std::int64_t lastSecond = INT64_MAX / nanosecondsPerSecond - 1;
+    return std::clamp<std::int64_t>(seconds, 0, lastSecond) * nanosecondsPerSecond + nanoseconds;
+}
+
+FileInfo toInfo(const struct stat& status) {
     FileType type = FileType::Special;
     if (S_ISREG(status.st_mode))
         type = FileType::Regular;
@@ -41,8 +45,7 @@ FileInfo toInfo(const struct stat& status) {
         type = FileType::Folder;
     return {type,
             type == FileType::Regular ? static_cast<std::uint64_t>(status.st_size) : 0,
-            std::clamp<std::int64_t>(status.st_mtim.tv_sec, 0, lastSecond) * nanosecondsPerSecond +
-                status.st_mtim.tv_nsec,
+            toNanoseconds(status.st_mtim.tv_sec, status.st_mtim.tv_nsec),
             {status.st_dev, status.st_ino}};
 }
 

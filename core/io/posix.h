@@ -11,6 +11,8 @@ struct stat;
 namespace cairn {
 
 [[noreturn]] void throwSystemError(const std::string& path, int number = errno);
+/// Times before 1970 or past what 64 bits hold are clamped.
+std::int64_t toNanoseconds(std::int64_t seconds, std::int64_t nanoseconds);
 FileInfo toInfo(const struct stat& status);
 
 class Descriptor {
