@@ -67,12 +67,15 @@ public:
                       [&](const auto& named) { return named.first.starts_with(own) || own.starts_with(named.first); });
     }
 
-    /// Returns whether it is news that the bucket exists.
-    bool isUnproven(const std::string& root, bool isProven) {
+    /// Notes that a listing on this root has worked, so that its bucket exists.
+    void markProven(const std::string& root) {
         const std::lock_guard lock(mutex_);
-        if (isProven)
-            provenRoots_.insert(root);
-        return !provenRoots_.contains(root);
+        provenRoots_.insert(root);
+    }
+
+    bool isProven(const std::string& root) {
+        const std::lock_guard lock(mutex_);
+        return provenRoots_.contains(root);
     }
 
 private:
@@ -83,14 +86,14 @@ private:
 
 std::optional<Listing> listIfThere(const RemoteAddress& address, int depth) try {
     Listing listing = rclone::list(address, depth);
-    Listings::instance().isUnproven(address.root, true);
+    Listings::instance().markProven(address.root);
     if (listing.empty() && !address.inside.empty() && rclone::isObjectStore(address))
         return std::nullopt;
     return listing;
 } catch (const Error& error) {
     if (error.code() != ErrorCode::NotFound)
         throw;
-    if (address.kind == RemoteAddress::Kind::Bucket && Listings::instance().isUnproven(address.root, false)) {
+    if (address.kind == RemoteAddress::Kind::Bucket && !Listings::instance().isProven(address.root)) {
         if (address.inside.empty())
             throw Error(ErrorCode::NotFound, "there is no such bucket", address.typed);
         listIfThere(RemoteAddress(address.root), 1);
