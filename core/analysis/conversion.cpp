@@ -146,6 +146,7 @@ const Tensor* packed(Arena& arena, const Tensor& tensor, DType dtype, std::atomi
     if (keepsBits)
         return makeComputed(arena, dtype, tensor,
                             [&tensor](SourceCache& cache) { return gatheringReader(tensor, cache); });
+    // Refuses the dtype now, rather than in the middle of a write.
     encode(dtype, {}, nullptr);
     return makeComputed(arena, dtype, tensor, [&tensor, dtype, overflowed](SourceCache& cache) {
         return castingReader(tensor, dtype, overflowed, cache);

@@ -36,6 +36,7 @@ const Tensor* makeComputed(Arena& arena, DType dtype, const Tensor& like, MakeRe
 
 /// The dtype of a tensor's values: float32 for a quantized one.
 DType plainDType(const Tensor& tensor);
+/// Whether each element is one real floating-point number of at least a byte.
 bool isFloating(const Tensor& tensor);
 /// PyTorch's name, or `fp64`, `fp32`, `fp16` or `bf16`. Throws unless it is one of those four types.
 DType parseCastTarget(std::string_view name);
@@ -45,7 +46,7 @@ DType parseCastTarget(std::string_view name);
 const Tensor* packed(Arena& arena, const Tensor& tensor, DType dtype, std::atomic<bool>* overflowed = nullptr);
 /// Its dimension `i` is the original's `axes[i]`.
 const Tensor* permuted(Arena& arena, const Tensor& tensor, std::span<const std::size_t> axes);
-/// Returns whether a finite value became infinite.
+/// Returns whether a finite value became infinite. Throws for a dtype that it cannot write, even with no values.
 bool encode(DType dtype, std::span<const double> values, char* out);
 /// Whether the shapes are equal, and every bit once both are in `dtype`.
 bool holdSameValues(const Tensor& a, const Tensor& b, DType dtype, const Task& task = {});

@@ -5,8 +5,6 @@
 #include "core/io/text.h"
 #include "core/io/unicode.h"
 
-#include <array>
-
 namespace cairn {
 namespace {
 

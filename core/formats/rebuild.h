@@ -10,9 +10,7 @@ struct RebuildContext {
     bool bigEndian;
 };
 
-/// Gives None for a function that it does not know.
-using Rebuilder = Value (*)(std::string_view function, Value arguments, const RebuildContext& context);
-
+/// These give None for a function that they do not know.
 Value rebuildTorch(std::string_view function, Value arguments, const RebuildContext& context);
 Value rebuildNumpy(std::string_view function, Value arguments, const RebuildContext& context);
 /// NumPy fills an array from its state, after making it empty.

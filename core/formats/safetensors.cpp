@@ -6,7 +6,6 @@
 #include "core/io/display.h"
 #include "core/io/text.h"
 
-#include <array>
 #include <unordered_set>
 
 namespace cairn {

@@ -1,6 +1,5 @@
 #include "core/formats/format.h"
 
-#include "core/io/cursor.h"
 #include "core/io/text.h"
 
 #include <array>

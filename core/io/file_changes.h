@@ -4,7 +4,7 @@
 
 #include <set>
 
-/// Every call that changes the disk. None of them follows a link at the end of its path. Moving and
+/// The calls that change the user's files. None of them follows a link at the end of its path. Moving and
 /// deleting work on remotes too, where folders are made by the first file in them; writing in place does not.
 namespace cairn {
 

@@ -27,7 +27,7 @@ std::string_view takeDigits(std::string_view& text) {
 }
 
 template <class Number>
-std::optional<Number> parseWhole(std::string_view text) {
+std::optional<Number> parseEntireText(std::string_view text) {
     if (text.starts_with('+'))
         text.remove_prefix(1);
     Number value{};
@@ -111,11 +111,11 @@ bool matchesGlob(const std::string& pattern, std::string_view text) {
 }
 
 std::optional<std::int64_t> parseInteger(std::string_view text) {
-    return parseWhole<std::int64_t>(text);
+    return parseEntireText<std::int64_t>(text);
 }
 
 std::optional<double> parseNumber(std::string_view text) {
-    return parseWhole<double>(text);
+    return parseEntireText<double>(text);
 }
 
 std::optional<std::int64_t> wholeNumber(double value) {
