@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace cairn {
@@ -57,15 +58,6 @@ std::string bestKText(const BestKScores& scores) {
 Change writeBestKFile(Stamp target, const BestKScores& scores) {
     return {std::move(target),
             [text = bestKText(scores)](const std::string& staged, const Task&) { writeNewFile(staged, text); }};
-}
-
-RecordedNames::RecordedNames(const Run& run) {
-    for (const Checkpoint& checkpoint : run.checkpoints)
-        byName_[checkpoint.name] = &checkpoint;
-}
-
-const Checkpoint* RecordedNames::resolve(std::string_view recordedPath) const {
-    return findByLastComponents(byName_, recordedPath);
 }
 
 } // namespace cairn

@@ -3,8 +3,8 @@
 #include "core/formats/tensor_reader.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
-#include "core/ops/best_k_file.h"
 #include "core/ops/editing.h"
+#include "core/runs/best_k.h"
 #include "core/runs/lightning_state.h"
 #include "core/runs/ranking.h"
 

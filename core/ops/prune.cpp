@@ -11,6 +11,7 @@
 #include "core/ops/check.h"
 #include "core/ops/links.h"
 #include "core/ops/remote_changes.h"
+#include "core/runs/best_k.h"
 #include "core/runs/scan.h"
 
 #include <algorithm>

@@ -10,6 +10,7 @@
 #include "core/ops/embedded_record.h"
 #include "core/ops/journal.h"
 #include "core/ops/links.h"
+#include "core/runs/best_k.h"
 #include "core/runs/scan.h"
 
 #include <cmath>

@@ -23,13 +23,23 @@ std::string nameInRecord(const std::string& path) {
 
 } // namespace
 
-BestKRecord::BestKRecord(Run& run) : run_(run) {
-    for (Checkpoint& checkpoint : run.checkpoints)
+RecordedNames::RecordedNames(const Run& run) {
+    for (const Checkpoint& checkpoint : run.checkpoints)
         byName_[checkpoint.name] = &checkpoint;
 }
 
+const Checkpoint* RecordedNames::resolve(std::string_view recordedPath) const {
+    const std::string path = portablePath(recordedPath);
+    for (std::string_view tail = path; !tail.empty();
+         tail.remove_prefix(std::min(tail.find('/'), tail.size() - 1) + 1)) {
+        if (const auto found = byName_.find(tail); found != byName_.end())
+            return found->second;
+    }
+    return nullptr;
+}
+
 Checkpoint* BestKRecord::resolve(std::string_view recordedPath) const {
-    return findByLastComponents(byName_, recordedPath);
+    return const_cast<Checkpoint*>(names_.resolve(recordedPath));
 }
 
 void BestKRecord::add(std::string_view recordedPath, const std::string& monitor, std::optional<double> score,

@@ -1,31 +1,30 @@
 #pragma once
 
-#include "core/io/path.h"
 #include "core/runs/run.h"
 
 #include <unordered_map>
 
 namespace cairn {
 
-/// Looks a recorded path up among checkpoint names, by the longest end that is one.
-template <class Map>
-typename Map::mapped_type findByLastComponents(const Map& byName, std::string_view recordedPath) {
-    const std::string path = portablePath(recordedPath);
-    for (std::string_view tail = path; !tail.empty();
-         tail.remove_prefix(std::min(tail.find('/'), tail.size() - 1) + 1)) {
-        if (const auto found = byName.find(tail); found != byName.end())
-            return found->second;
-    }
-    return nullptr;
-}
+/// A recorded path is only a hint: after a copy it names the original's file, so it is resolved by its last
+/// components, inside the run. The run's checkpoints must stay in place while this lives.
+class RecordedNames {
+public:
+    explicit RecordedNames(const Run& run);
 
-/// Builds `Run::bestK`. A recorded path is only a hint: after a copy it names the original's file, so it is
-/// resolved by its last components, inside the run.
+    /// The checkpoint whose name is the longest end of the path, or null.
+    const Checkpoint* resolve(std::string_view recordedPath) const;
+
+private:
+    std::unordered_map<std::string_view, const Checkpoint*> byName_;
+};
+
+/// Builds `Run::bestK`.
 class BestKRecord {
 public:
-    explicit BestKRecord(Run& run);
+    explicit BestKRecord(Run& run) : run_(run), names_(run) {}
 
-    /// Null where no checkpoint of the run has that name.
+    /// As `RecordedNames::resolve`, for a checkpoint that may be changed.
     Checkpoint* resolve(std::string_view recordedPath) const;
     /// Merges with an entry for the same file and monitor.
     void add(std::string_view recordedPath, const std::string& monitor, std::optional<double> score,
@@ -35,7 +34,7 @@ public:
 
 private:
     Run& run_;
-    std::unordered_map<std::string_view, Checkpoint*> byName_;
+    RecordedNames names_;
     std::map<std::pair<std::string, std::string>, std::size_t> entryIndex_;
 };
 
