@@ -64,9 +64,7 @@ private:
             throw Error(ErrorCode::Corrupt, checkpoint_.problem->message);
         if (options_.output.empty() && linkTarget(checkpoint_.path))
             throw Error(ErrorCode::Usage, "it is a link; resave the checkpoint that it points to");
-        if (std::ranges::any_of(checkpoint_.files, [](const CheckpointFile& f) {
-                return f.path.ends_with(".distcp") || f.path.ends_with("_optim_states.pt");
-            }))
+        if (std::ranges::any_of(checkpoint_.files, &CheckpointFile::isRankShare))
             throw Error(ErrorCode::Unsupported,
                         "it is split among ranks, which Cairn cannot rewrite; `cairn export` takes its weights");
     }

@@ -36,7 +36,7 @@ Slimming planSlimming(const Checkpoint& checkpoint) {
     Slimming slimming;
     try {
         for (const CheckpointFile& file : checkpoint.files) {
-            if (file.path.ends_with("_optim_states.pt") || file.path.ends_with(".distcp"))
+            if (file.isRankShare())
                 return {{}, 0, "its ranks keep weights and optimizer state in the same files"};
             if (file.role == FileRole::Optimizer)
                 slimming.changes.push_back({Stamp(file.path), {}, true});

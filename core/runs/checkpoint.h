@@ -63,6 +63,9 @@ struct CheckpointFile {
     FileRole role = FileRole::Whole;
     std::uint64_t bytes = 0;
     FileId id;
+
+    /// One rank's share of a distributed save, in which weights and optimizer state cannot be told apart by file.
+    bool isRankShare() const { return path.ends_with(".distcp") || path.ends_with("_optim_states.pt"); }
 };
 
 /// How firmly a name promises a checkpoint, which decides whether a file that turns out not to be one gets a row.
