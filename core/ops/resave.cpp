@@ -25,6 +25,27 @@ void dropTensors(Document& document, const std::set<const Tensor*>& lost) {
     });
 }
 
+/// The weights and buffers. An EMA counts where it is part of the model's own state dict, or all that there is.
+std::set<const Tensor*> modelTensors(const Document& document, const std::vector<Section>& sections) {
+    const auto topKeyOf = [](const NamedTensor& named) { return named.name.substr(0, named.name.find('.')); };
+    std::set<std::string_view> modelKeys;
+    for (std::size_t i = 0; i < sections.size(); ++i) {
+        if (sections[i] == Section::Weights)
+            modelKeys.insert(topKeyOf(document.tensors[i]));
+    }
+    const auto isInModel = [&](std::string_view key) {
+        return modelKeys.empty() || modelKeys.contains(key) || document.root[key].isNone();
+    };
+    std::set<const Tensor*> tensors;
+    for (std::size_t i = 0; i < sections.size(); ++i) {
+        const NamedTensor& named = document.tensors[i];
+        if (sections[i] == Section::Weights || named.isTransient ||
+            (sections[i] == Section::Ema && isInModel(topKeyOf(named))))
+            tensors.insert(named.tensor);
+    }
+    return tensors;
+}
+
 class Resaver {
 public:
     Resaver(const Checkpoint& checkpoint, const ResaveOptions& options, OutputPlan& plan, const Task& task)
@@ -113,29 +134,15 @@ private:
         plan_.addInput(document);
         documents_.push_back(document);
         const std::vector<Section> sections = classifyTensors(*document, file.role);
+        const std::set<const Tensor*> weights = modelTensors(*document, sections);
         const auto lost = options_.salvages ? lostTensors(*document, task_) : std::set<const Tensor*>();
         if (!options_.salvages)
             plan_.preparations.emplace_back([document](const Task& task) { requireChecksums(*document, task); });
 
         // An optimizer with some of its state would fail to load, or train on wrongly.
         bool dropsOptimizer = options_.weightsOnly;
-        std::set<const Tensor*> weights;
-        std::set<std::string_view> modelKeys;
         for (std::size_t i = 0; i < sections.size(); ++i) {
-            if (sections[i] == Section::Weights)
-                modelKeys.insert(document->tensors[i].name.substr(0, document->tensors[i].name.find('.')));
-        }
-        // An EMA counts where it is part of the model's own state dict, or all that there is.
-        const auto isInModel = [&](std::string_view name) {
-            const std::string_view key = name.substr(0, name.find('.'));
-            return modelKeys.empty() || modelKeys.contains(key) || document->root[key].isNone();
-        };
-        for (std::size_t i = 0; i < sections.size(); ++i) {
-            const NamedTensor& named = document->tensors[i];
-            if (sections[i] == Section::Weights || named.isTransient ||
-                (sections[i] == Section::Ema && isInModel(named.name)))
-                weights.insert(named.tensor);
-            if (lost.contains(named.tensor)) {
+            if (const NamedTensor& named = document->tensors[i]; lost.contains(named.tensor)) {
                 plan_.lines.push_back({Effect::Lost, std::string(named.name), "its data is damaged or missing"});
                 dropsOptimizer = dropsOptimizer || sections[i] == Section::Optimizer;
             }
