@@ -33,40 +33,68 @@ bool isOwnCounter(const Checkpoint& checkpoint, double number) {
            std::abs(static_cast<double>(checkpoint.step.value_or(-9)) - number) <= 1;
 }
 
-} // namespace
-
-SeriesPlace placeOf(const Checkpoint& checkpoint, std::string_view layout) {
+/// In lower case. A score that is not finite becomes a number, so that its file stays in the series of the others.
+std::string comparableName(const Checkpoint& checkpoint) {
     std::string name = lowercase(checkpoint.name);
     for (const std::string_view score : {"=nan", "=inf", "_nan.", "_inf."}) {
         if (const std::size_t at = name.find(score); at != std::string::npos)
             name.replace(at + 1, 3, "0");
     }
-    SeriesPlace place;
-    std::string identity;
-    for (std::size_t at = 0, end = 0; at < name.size(); at = end) {
-        end = isDigit(name[at]) ? std::min(name.find_first_not_of("0123456789", at), name.size()) : at + 1;
-        const std::string token = name.substr(at, end - at);
-        const std::string_view word = wordBefore(std::string_view(name).substr(0, at));
-        const auto number = parseInteger(token);
+    return name;
+}
+
+struct NamePattern {
+    std::string text;     ///< With a "#" for each number that changes from save to save: "resnet18_epoch#.pt".
+    std::string identity; ///< The numbers that say which model it is, each after its word: "fold1seed7".
+    std::optional<std::int64_t> firstCounter;
+};
+
+NamePattern patternOf(std::string_view name, const Checkpoint& checkpoint) {
+    NamePattern pattern;
+    for (std::size_t at = 0; at < name.size();) {
+        if (!isDigit(name[at])) {
+            pattern.text += name[at++];
+            continue;
+        }
+        const std::string_view digits = name.substr(at, name.find_first_not_of("0123456789", at) - at);
+        const std::string_view word = wordBefore(name.substr(0, at));
+        const auto number = parseInteger(digits);
         const bool isGlued = at > 0 && isLetter(name[at - 1]);
-        if (!isDigit(name[at]) || identifies(word) ||
-            (isGlued && !counts(word) && !isOwnCounter(checkpoint, static_cast<double>(number.value_or(-99))))) {
-            place.series += token;
-            identity += isDigit(name[at]) && identifies(word) ? std::string(word) + token : "";
-        } else if (place.series.ends_with("#.")) {
-            place.series.pop_back();
+        at += digits.size();
+        if (identifies(word)) {
+            pattern.text += digits;
+            pattern.identity.append(word).append(digits);
+        } else if (isGlued && !counts(word) && !(number && isOwnCounter(checkpoint, static_cast<double>(*number)))) {
+            // Part of a word, as in "resnet18".
+            pattern.text += digits;
+        } else if (pattern.text.ends_with("#.")) {
+            // The decimals of the number before.
+            pattern.text.pop_back();
         } else {
-            place.series += '#';
-            place.number = place.number ? place.number : number;
+            pattern.text += '#';
+            if (!pattern.firstCounter)
+                pattern.firstCounter = number;
         }
     }
+    return pattern;
+}
+
+/// "lenet" of "lenet_1-8_25.ckpt".
+std::string prefixOf(const std::string& name) {
+    const std::string start = name.substr(0, name.find_first_of("0123456789"));
+    return start.substr(0, start.find_last_not_of("-_") + 1);
+}
+
+} // namespace
+
+SeriesPlace placeOf(const Checkpoint& checkpoint, std::string_view layout) {
+    const std::string name = comparableName(checkpoint);
+    const NamePattern pattern = patternOf(name, checkpoint);
     // A framework's own names vary by callback or rerun, so only the user's additions count.
     if (layout == "mindspore")
-        place.series =
-            identity + name.substr(0, name.substr(0, name.find_first_of("0123456789")).find_last_not_of("-_") + 1);
-    else if (layout != "plain" && (checkpoint.epoch || checkpoint.step))
-        place.series = identity;
-    return place;
+        return {pattern.identity + prefixOf(name), pattern.firstCounter};
+    const bool isFrameworkName = layout != "plain" && (checkpoint.epoch || checkpoint.step);
+    return {isFrameworkName ? pattern.identity : pattern.text, pattern.firstCounter};
 }
 
 } // namespace cairn
