@@ -248,7 +248,7 @@ OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task) {
             report.trial =
                 (isRemote(plan.files.front().path) ? writeAnew<RemoteStaging> : writeAnew<Staging>)(plan, force, task);
         } catch (const Error& error) {
-            const bool namesOwnFile = error.path().empty() || error.path().find(".cairn-") != std::string::npos;
+            const bool namesOwnFile = error.path().empty() || contains(error.path(), ".cairn-");
             throw Error(error.code(), error.cause(), namesOwnFile ? plan.files.front().path : error.path());
         }
     }

@@ -85,17 +85,12 @@ PruneSurvey::PruneSurvey(const std::string& folder, const Task& task) : root_(fo
 
 /// Where a link leads cannot be seen, so whatever looks just like it is taken for its target.
 void PruneSurvey::protectRemoteLinks(const Task& task) {
-    const auto looksOf = [](const std::string& path) {
-        const FileInfo info = fileInfo(path);
-        return std::tuple(info.type, info.size, info.modifiedNs);
-    };
+    const auto looksOf = [](const FileInfo& info) { return std::tuple(info.type, info.size, info.modifiedNs); };
     for (const std::string& link : remoteLinksBelow(root_, task)) {
-        const auto looks = looksOf(link);
+        const auto looks = looksOf(fileInfo(link));
         for (auto& [path, known] : known_) {
-            const bool isTarget = std::ranges::any_of(known.stamp.entries(), [&](const auto& entry) {
-                return std::tuple(entry.second.file.type, entry.second.file.size, entry.second.file.modifiedNs) ==
-                       looks;
-            });
+            const bool isTarget = std::ranges::any_of(
+                known.stamp.entries(), [&](const auto& entry) { return looksOf(entry.second.file) == looks; });
             if (path == link || path.starts_with(link + '/') || link.starts_with(path + '/'))
                 known.protections.push_back({Why::Link, "it is a link, holds one or lies behind one"});
             else if (isTarget)

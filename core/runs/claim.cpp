@@ -24,7 +24,7 @@ bool isNameFragment(Folder& folder, int depth) {
 
 /// A published model or a flat OpenSLU save is a run of its own, where a training step belongs to the folder above.
 bool belongsToParent(const Folder& folder, std::string_view family) {
-    if (family == "openslu" && (folder.hasFile("label.json") || folder.hasFile("tokenizer.pkl")))
+    if (family == "openslu" && holdsOpenSluRunFiles(folder))
         return false;
     const std::string_view name = fileName(folder.path());
     const bool isLabelled = std::ranges::any_of(words(name), [](const std::string& word) {
@@ -135,6 +135,10 @@ bool holdsStepFolders(const Folder& folder) {
             entry.name.starts_with("checkpoint") || entry.name.starts_with("step") || entry.name.starts_with("epoch");
         return entry.type == FileType::Folder && isStep && std::ranges::any_of(entry.name, isDigit);
     });
+}
+
+bool holdsOpenSluRunFiles(const Folder& folder) {
+    return folder.hasFile("label.json") || folder.hasFile("tokenizer.pkl");
 }
 
 bool looksLikeNameFragment(std::string_view name) {

@@ -24,5 +24,7 @@ void claimCheckpoints(Folder& folder, Run& run);
 bool looksLikeNameFragment(std::string_view name);
 
 bool holdsStepFolders(const Folder& folder);
+/// The labels or the tokenizer, which OpenSLU writes once for a run and never into a step's folder.
+bool holdsOpenSluRunFiles(const Folder& folder);
 
 } // namespace cairn

@@ -22,10 +22,14 @@ bool isNumbered(std::string_view name, std::string_view base) {
     return rest.empty() || contains(rest, "-of-") || std::ranges::all_of(rest.substr(1), isDigit);
 }
 
+bool isShardName(std::string_view name) {
+    return contains(name, "-of-0") && isDocumentName(name);
+}
+
 bool isWeightsName(std::string_view name) {
     return (isNumbered(name, "model") && name.ends_with(".safetensors")) || name == "model.pkl" ||
            isNumbered(name, "pytorch_model") || isNumbered(name, "adapter_model") ||
-           isNumbered(name, "diffusion_pytorch_model") || (contains(name, "-of-0") && isDocumentName(name));
+           isNumbered(name, "diffusion_pytorch_model") || isShardName(name);
 }
 
 /// Nothing for a name that no framework gives to a part of a checkpoint.
@@ -63,9 +67,8 @@ std::optional<std::string_view> familyByFiles(const Folder& folder) {
     const auto isShardIndex = [](std::string_view name) {
         return name.ends_with(".safetensors.index.json") || name.ends_with(".bin.index.json");
     };
-    const auto isShard = [](std::string_view name) { return contains(name, "-of-0") && isDocumentName(name); };
     const auto isPublished = [](std::string_view name) { return isWeightsName(name) && name != "model.pkl"; };
-    if (folder.anyFile(isShardIndex) || folder.anyFile(isShard) ||
+    if (folder.anyFile(isShardIndex) || folder.anyFile(isShardName) ||
         (folder.anyFile(isPublished) && (folder.hasFile("config.json") || folder.hasFile("adapter_config.json"))))
         return "";
     return std::nullopt;

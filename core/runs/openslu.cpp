@@ -6,9 +6,8 @@
 #include "core/runs/claim.h"
 #include "core/runs/logs.h"
 
-#include <utility>
-
 #include <cmath>
+#include <utility>
 
 namespace cairn {
 namespace {
@@ -21,12 +20,11 @@ bool holdsModel(const Folder& folder) {
 }
 
 bool claim(Folder& folder, Run& run) {
-    const bool hasRunFiles = folder.hasFile("label.json") || folder.hasFile("tokenizer.pkl");
+    const bool hasRunFiles = holdsOpenSluRunFiles(folder);
     std::vector<std::pair<std::string, Folder*>> steps;
     for (const FolderEntry& entry : folder.entries()) {
         if (Folder* inner = parseInteger(entry.name) ? folder.subfolder(entry.name) : nullptr;
-            inner != nullptr && !inner->hasFile("label.json") && !inner->hasFile("tokenizer.pkl") &&
-            (holdsModel(*inner) || inner->isEmpty()))
+            inner != nullptr && !holdsOpenSluRunFiles(*inner) && (holdsModel(*inner) || inner->isEmpty()))
             steps.emplace_back(entry.name, inner);
     }
     const bool hasStep = std::ranges::any_of(steps, [&](const auto& step) {
@@ -124,12 +122,11 @@ LogFolder findLog(const std::string& home, const Run& run, const Task& task) {
     if (const auto twin = std::ranges::find(folders, name, fileName); twin != folders.end())
         return readLogFolder(*twin, task);
     folders.resize(std::min(folders.size(), mostLogFolders));
+    const bool hasScores = std::ranges::any_of(run.checkpoints, [](const Checkpoint& c) { return storedBest(c) > 0; });
     for (const std::string& folder : folders) {
         LogFolder log = readLogFolder(folder, task);
         if (!matchingMetric(log.metrics, run).empty())
             return log;
-        const bool hasScores =
-            std::ranges::any_of(run.checkpoints, [](const Checkpoint& c) { return storedBest(c) > 0; });
         if (log.saveFolder == name && found.saveFolder.empty() && (log.savesByStep || !hasScores))
             found = std::move(log);
     }
