@@ -18,6 +18,7 @@ namespace {
 
 const Tensor* meanOf(Arena& arena, std::span<const Tensor* const> tensors) {
     const Tensor& newest = *tensors.back();
+    // Refuses a dtype that cannot be written now, while this is only a plan.
     encode(newest.dtype, {}, nullptr);
     return makeComputed(arena, newest.dtype, newest,
                         [all = arena.copyOf(tensors)](SourceCache& cache) -> ElementReader {

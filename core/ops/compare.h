@@ -17,7 +17,7 @@ struct Subject {
 /// A file, a checkpoint folder or a dump folder. A run stands for its best checkpoint.
 Subject findSubject(const std::string& path, const Task& task = {});
 
-/// The whole checkpoint that comes before it in its run, if any.
+/// The whole checkpoint that comes before it in its run, if any. The subject must be a checkpoint.
 std::optional<Subject> predecessorOf(const Subject& subject);
 
 enum class Agreement : std::uint8_t { Changed, Shape, OnlyA, OnlyB, Same };
@@ -51,7 +51,7 @@ struct Comparison {
     std::size_t count(Agreement agreement) const;
     /// Whether every file and tensor could be read.
     bool isComplete() const;
-    /// "3 changed, 1 only in B, 20 the same"
+    /// "3 tensors changed, 1 only in B, 20 the same"
     std::string summary() const;
 };
 

@@ -72,7 +72,7 @@ struct PrunePlan {
     /// Those of the runs too, each after its run's path where there are several.
     std::vector<std::string> allWarnings() const;
     std::size_t count(Action action) const;
-    /// "Remove 3 and keep 4 checkpoints, which frees 1.2 GB"
+    /// "Remove 3 checkpoints and keep 4, which frees 1.2 GB"
     std::string summary() const;
 };
 

@@ -6,8 +6,8 @@
 namespace cairn {
 
 struct ResaveOptions {
-    std::string
-        output; ///< A folder, for a checkpoint that is one. Empty to replace the checkpoint through the journal.
+    /// A folder, for a checkpoint that is one. Empty to replace the checkpoint through the journal.
+    std::string output;
     bool weightsOnly = false;
     std::optional<DType> dtype;
     bool compacts = false;

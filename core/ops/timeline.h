@@ -7,7 +7,6 @@
 namespace cairn {
 
 enum class Measure : std::uint8_t { Rms, AbsMax, Mean, Std, NonFinite, ZeroShare };
-constexpr std::size_t measureCount = 6;
 
 struct LayerSnapshot {
     std::string name;

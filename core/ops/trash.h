@@ -12,7 +12,7 @@ struct TrashEntry {
     Journal journal;         ///< With only a title and a time where it cannot be read.
     std::uint64_t bytes = 0; ///< What purging it frees.
 
-    /// "prune, 3 removed and 1 replaced, 1.2 GB"
+    /// "prune, 3 removed, 1 replaced, 1.2 GB"
     std::string summary() const;
 };
 

@@ -29,7 +29,7 @@ extern const Layout plainLayout;
 /// In order of precedence, ending with the one that takes anything.
 std::span<const Layout* const> layouts();
 
-/// Whether a folder of this name is part of a run that starts higher up.
+/// Whether a folder of this name holds one kind of dump, such as "x_tensor", for a run that starts above it.
 bool isDumpKind(std::string_view folderName);
 
 } // namespace cairn

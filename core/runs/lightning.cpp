@@ -122,9 +122,11 @@ private:
                 const std::string path = portablePath(callback.bestPath);
                 run_.monitor = "val_loss";
                 for (const auto& named : history.series) {
-                    if (std::ranges::any_of(named.second,
-                                            [&](const Point& point) { return sameScore(point.value, score); }) &&
-                        (run_.monitor = named.first).starts_with("val"))
+                    if (std::ranges::none_of(named.second,
+                                             [&](const Point& point) { return sameScore(point.value, score); }))
+                        continue;
+                    run_.monitor = named.first;
+                    if (run_.monitor.starts_with("val"))
                         return;
                 }
                 for (const NamedNumber& metric : parseName(fileName(path)).metrics) {

@@ -31,6 +31,28 @@ int monitorRank(const std::string& metric) {
     return hasWord(parts, {"train"}) ? 1 : 2 + (isLoss ? 0 : 2) + isOwn;
 }
 
+/// A checkpoint with a finite score, which is negated where higher is better.
+struct Contender {
+    double cost;
+    const Checkpoint* checkpoint;
+
+    bool operator<(const Contender& other) const {
+        if (cost != other.cost || checkpoint->step != other.checkpoint->step)
+            return std::tie(cost, checkpoint->step) < std::tie(other.cost, other.checkpoint->step);
+        return !isRollingName(checkpoint->name) && isRollingName(other.checkpoint->name);
+    }
+};
+
+std::vector<Contender> contendersOf(const Run& run, const std::string& metric, std::optional<Mode> mode) {
+    std::vector<Contender> found;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        const double score = checkpoint.score(metric).value_or(NAN);
+        if (mode && checkpoint.status() == Status::Ok && std::isfinite(score))
+            found.push_back({mode == Mode::Max ? -score : score, &checkpoint});
+    }
+    return found;
+}
+
 } // namespace
 
 std::optional<Mode> modeFromName(std::string_view metric) {
@@ -97,32 +119,6 @@ void sortByAge(Run& run) {
         return age(a) != age(b) ? age(a) < age(b) : naturalLess(a.name, b.name);
     });
 }
-
-namespace {
-
-/// A checkpoint with a finite score, which is negated where higher is better.
-struct Contender {
-    double cost;
-    const Checkpoint* checkpoint;
-
-    bool operator<(const Contender& other) const {
-        if (cost != other.cost || checkpoint->step != other.checkpoint->step)
-            return std::tie(cost, checkpoint->step) < std::tie(other.cost, other.checkpoint->step);
-        return !isRollingName(checkpoint->name) && isRollingName(other.checkpoint->name);
-    }
-};
-
-std::vector<Contender> contendersOf(const Run& run, const std::string& metric, std::optional<Mode> mode) {
-    std::vector<Contender> found;
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        const double score = checkpoint.score(metric).value_or(NAN);
-        if (mode && checkpoint.status() == Status::Ok && std::isfinite(score))
-            found.push_back({mode == Mode::Max ? -score : score, &checkpoint});
-    }
-    return found;
-}
-
-} // namespace
 
 const Checkpoint* bestOf(const Run& run) {
     const std::vector<Contender> all = contendersOf(run, run.monitor, run.mode);
