@@ -267,6 +267,8 @@ WeightList renamed(const WeightList& weights, const Renaming& renaming, OutputPl
             }
         }
     }
+    if (result.empty() && renaming.isGnmt)
+        throw Error(ErrorCode::Usage, "the gnmt preset leaves out optimizer moments, and nothing else was chosen");
     for (const auto& [from, to] : renaming.prefixes) {
         if (!usedPrefixes.contains(from))
             throw Error(ErrorCode::Usage,

@@ -31,7 +31,7 @@ struct Renaming {
 
 /// Reads "OLD=NEW".
 std::pair<std::string, std::string> parseRename(std::string_view text);
-/// Throws on a collision, and on a prefix that fits nothing.
+/// Throws on a collision, on a prefix that fits nothing, and where no weight is left.
 WeightList renamed(const WeightList& weights, const Renaming& renaming, OutputPlan& plan);
 
 } // namespace cairn

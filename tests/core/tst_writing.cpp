@@ -158,6 +158,8 @@ private Q_SLOTS:
         COMPARE_TEXT(exported(two, {.renaming = {{{"a.", "x."}, {"a.", "y."}, {"a.b.", ""}}}}), "x.w y.w w");
         VERIFY_REFUSED(exported(two, {.renaming = {{{"a.b.", "a."}}}}), ErrorCode::Usage, "would both be called a.w");
         VERIFY_REFUSED(exported(two, {.renaming = {{{"z", "a"}}}}), ErrorCode::Usage, "no name starts with \"z\"");
+        VERIFY_REFUSED(exported(state({"moment1.w"}), {.format = "npy", .renaming = {{}, true}}), ErrorCode::Usage,
+                       "nothing else was chosen");
     }
 
     void damageNeverGetsAFreshChecksum() {
