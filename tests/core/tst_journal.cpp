@@ -142,11 +142,11 @@ private Q_SLOTS:
             const Scratch scratch;
             addRuns(scratch);
             const Transaction transaction = transactionFor("prune", scratch.path());
-            std::string before;
+            bool isSwapped = false;
             // As late as can be: after the journal is written, and with the same size and time.
             const FileSpy spy([&](const Access& access) {
-                if (access.change == "renameat2" && before.empty()) {
-                    before = "taken";
+                if (access.change == "renameat2" && !isSwapped) {
+                    isSwapped = true;
                     const std::int64_t time = fileInfo(scratch.path(touched)).modifiedNs;
                     renamePath(scratch.copy(scratch.path(touched), "twin"), scratch.path(touched));
                     setModified(scratch.path(touched), time);

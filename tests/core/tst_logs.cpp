@@ -214,11 +214,13 @@ private Q_SLOTS:
     }
 
     void directionFollowsTheName() {
-        for (const char* name : {"val_loss", "valLoss", "acc_loss", "eval/wer", "best_mae_error"})
+        for (const char* name : {"val_loss", "valLoss", "acc_loss", "eval/wer", "best_mae_error", "Loss",
+                                 "valid/mse_loss", "perplexity", "wer"})
             QVERIFY2(modeFromName(name) == Mode::Min, name);
-        for (const char* name : {"val_acc", "ValAccuracy", "slot_f1", "fmeasure", "val/bleu4", "roc_auc", "best_acc1"})
+        for (const char* name : {"val_acc", "ValAccuracy", "slot_f1", "fmeasure", "val/bleu4", "roc_auc", "best_acc1",
+                                 "f1", "BLEU", "auc"})
             QVERIFY2(modeFromName(name) == Mode::Max, name);
-        for (const char* name : {"lr", "grad_accumulation", "epoch"})
+        for (const char* name : {"lr", "grad_accumulation", "epoch", "temperature"})
             QVERIFY2(!modeFromName(name), name);
     }
 };

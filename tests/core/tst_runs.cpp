@@ -1,6 +1,8 @@
 #include "core/io/path.h"
 #include "core/ops/tensor_listing.h"
 #include "core/runs/details.h"
+#include "core/runs/disk_use.h"
+#include "core/runs/leaderboard.h"
 #include "core/runs/scan.h"
 #include "tests/support/assertions.h"
 #include "tests/support/file_spy.h"
@@ -12,6 +14,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <filesystem>
 
 using namespace cairn;
 using namespace cairn::test;
@@ -224,12 +227,7 @@ private Q_SLOTS:
             QVERIFY(!checkpoint.score("val_loss"));
     }
 
-    void directionIsInferredFromTheName() {
-        for (const char* name : {"val_loss", "Loss", "valid/mse_loss", "perplexity", "wer"})
-            QVERIFY2(modeFromName(name) == Mode::Min, name);
-        for (const char* name : {"val_acc", "f1", "fmeasure", "BLEU", "auc"})
-            QVERIFY2(modeFromName(name) == Mode::Max, name);
-        QVERIFY(!modeFromName("temperature"));
+    void aChosenMetricGetsItsDirectionFromItsName() {
         const RunPtr run = scan(fixture("runs/lightning-2.6.6"), {{"val_acc", {}}, {}}).runs.at(0);
         QVERIFY(run->mode == Mode::Max && run->modeSource == ModeSource::Name);
         COMPARE_TEXT(bestOf(*run)->name, "epoch=4-val_loss=0.45.ckpt");
@@ -243,10 +241,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(valueOf(details.trainState, "optimizer"), "Adam");
         QVERIFY(valueOf(details.trainState, "learning_rate") != "absent");
         QVERIFY(valueOf(details.hyperparameters, "lr") != "absent");
-        std::uint64_t total = 0;
-        for (const std::uint64_t bytes : details.sectionBytes)
-            total += bytes;
-        QCOMPARE(total, best.bytes);
+        QCOMPARE(sumOf(details.sectionBytes), best.bytes);
         QVERIFY(details.sectionBytes[static_cast<std::size_t>(Section::Optimizer)] >
                 details.sectionBytes[static_cast<std::size_t>(Section::Weights)]);
     }
@@ -288,6 +283,42 @@ private Q_SLOTS:
         QCOMPARE(latestOf(*run)->epoch.value_or(0), 10.0);
         QCOMPARE(latestOf(*run)->step.value_or(0), 1000);
         QVERIFY(!latestOf(*run)->resumable);
+    }
+
+    void sectionsAddUpAndHardLinksCountOnce() {
+        for (const RunPtr& run : scan(sample()).runs)
+            QCOMPARE(sumOf(sectionBytesOf(*run)), run->bytes());
+        const Scratch scratch;
+        writeTraining(scratch.path("a.pt"), {});
+        const RunPtr alone = scan(scratch.path()).runs.at(0);
+        std::filesystem::create_hard_link(scratch.path("a.pt"), scratch.path("b.pt"));
+        const RunPtr linked = scan(scratch.path()).runs.at(0);
+        QCOMPARE(linked->checkpoints.size(), 2U);
+        QCOMPARE(sectionBytesOf(*linked), sectionBytesOf(*alone));
+        QCOMPARE(linked->bytes(), alone->bytes());
+    }
+
+    void runsAreRankedOnlyAgainstTheirLike() {
+        const std::vector<Standing> standings = rankRuns(scan(sample()).runs);
+        VERIFY_CONTAINS(standings.at(0).run->path, "lr0.05-width8");
+        for (std::size_t i = 1; i < standings.size(); ++i) {
+            if (standings[i].place > 1) {
+                COMPARE_TEXT(standings[i].run->monitor, standings[i - 1].run->monitor);
+                QVERIFY(!isBetter(standings[i].score, standings[i - 1].score, standings[i].run->mode.value()));
+            }
+        }
+        QVERIFY(standings.back().best == nullptr);
+    }
+
+    void anAbsentHyperparameterDiffersOnlyWithinAFamily() {
+        const Properties a{{"out_dir", "a"}, {"lr", 0.1}, {"depth", std::int64_t{2}}, {"warmup", true}};
+        const Properties b{{"out_dir", "b"}, {"lr", 0.2}, {"depth", 2.0}};
+        const Properties other{{"vocabulary", std::int64_t{9}}};
+        std::string names;
+        for (const Variation& found :
+             findVariations(std::array<Configuration, 3>{{{"x", &a}, {"x", &b}, {"y", &other}}}))
+            names += found.name + ' ';
+        COMPARE_TEXT(names, "lr warmup out_dir ");
     }
 };
 

@@ -1,12 +1,9 @@
 #include "core/io/file_changes.h"
-#include "core/runs/disk_use.h"
-#include "core/runs/leaderboard.h"
 #include "core/runs/watch.h"
 #include "tests/support/assertions.h"
 #include "tests/support/file_spy.h"
 #include "tests/support/torch_writer.h"
 
-#include <filesystem>
 #include <mutex>
 
 using namespace cairn;
@@ -79,42 +76,6 @@ private Q_SLOTS:
         QVERIFY(!watch.scan({}).runs.at(0)->checkpoints.at(0).resumable);
         renamePath(scratch.path("later"), folder + "/optimizer.pt");
         QVERIFY(watch.poll().changed.at(0)->checkpoints.at(0).resumable);
-    }
-
-    void sectionsAddUpAndHardLinksCountOnce() {
-        for (const RunPtr& run : scan(sample()).runs)
-            QCOMPARE(sumOf(sectionBytesOf(*run)), run->bytes());
-        const Scratch scratch;
-        writeTraining(scratch.path("a.pt"), {});
-        const RunPtr alone = scan(scratch.path()).runs.at(0);
-        std::filesystem::create_hard_link(scratch.path("a.pt"), scratch.path("b.pt"));
-        const RunPtr linked = scan(scratch.path()).runs.at(0);
-        QCOMPARE(linked->checkpoints.size(), 2U);
-        QCOMPARE(sectionBytesOf(*linked), sectionBytesOf(*alone));
-        QCOMPARE(linked->bytes(), alone->bytes());
-    }
-
-    void runsAreRankedOnlyAgainstTheirLike() {
-        const std::vector<Standing> standings = rankRuns(scan(sample()).runs);
-        VERIFY_CONTAINS(standings.at(0).run->path, "lr0.05-width8");
-        for (std::size_t i = 1; i < standings.size(); ++i) {
-            if (standings[i].place > 1) {
-                COMPARE_TEXT(standings[i].run->monitor, standings[i - 1].run->monitor);
-                QVERIFY(!isBetter(standings[i].score, standings[i - 1].score, standings[i].run->mode.value()));
-            }
-        }
-        QVERIFY(standings.back().best == nullptr);
-    }
-
-    void anAbsentHyperparameterDiffersOnlyWithinAFamily() {
-        const Properties a{{"out_dir", "a"}, {"lr", 0.1}, {"depth", std::int64_t{2}}, {"warmup", true}};
-        const Properties b{{"out_dir", "b"}, {"lr", 0.2}, {"depth", 2.0}};
-        const Properties other{{"vocabulary", std::int64_t{9}}};
-        std::string names;
-        for (const Variation& found :
-             findVariations(std::array<Configuration, 3>{{{"x", &a}, {"x", &b}, {"y", &other}}}))
-            names += found.name + ' ';
-        COMPARE_TEXT(names, "lr warmup out_dir ");
     }
 };
 
