@@ -166,7 +166,16 @@ std::vector<DifferenceResult> computeDifferences(std::span<const TensorPair> pai
 }
 
 const Tensor* subtracted(Arena& arena, TensorPair pair) {
-    return makeComputed(arena, DType::Float64, *pair.a, [pair](SourceCache& cache) -> ElementReader {
+    std::vector<std::int64_t> shape(pair.a->shape.begin(), pair.a->shape.end());
+    // A pair of float4 values is one element, and has two differences.
+    if (pair.a->dtype == DType::Float4Pair) {
+        if (shape.empty())
+            shape.push_back(1);
+        shape.back() *= 2;
+    }
+    Tensor* like = makeRowMajor(arena, DType::Float64, shape, nullptr);
+    like->device = pair.a->device;
+    return makeComputed(arena, DType::Float64, *like, [pair](SourceCache& cache) -> ElementReader {
         return [a = ValueReader(*pair.a, cache), b = ValueReader(*pair.b, cache),
                 before = std::vector<double>()](std::int64_t first, std::int64_t count, char* out) mutable {
             const std::span values(reinterpret_cast<double*>(out), static_cast<std::size_t>(count));

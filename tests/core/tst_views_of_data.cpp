@@ -1,4 +1,5 @@
 #include "core/analysis/channels.h"
+#include "core/analysis/difference.h"
 #include "core/analysis/histogram.h"
 #include "core/analysis/matrix_view.h"
 #include "core/analysis/plane.h"
@@ -70,6 +71,15 @@ private Q_SLOTS:
             }
         }
         QVERIFY(tried > 3);
+    }
+
+    void differenceOfFloat4PairsShowsEveryValue() {
+        const MemoryTensor a(DType::Float4Pair, bytesOf<std::uint8_t>({0x22, 0x00}), {2, 1});
+        const MemoryTensor b(DType::Float4Pair, bytesOf<std::uint8_t>({0x42, 0x70}), {2, 1});
+        Arena arena;
+        const Tile tile = wholeOf(*subtracted(arena, {a.tensor, b.tensor}));
+        QCOMPARE(tile.width, std::int64_t{2});
+        QCOMPARE(tile.values, (std::vector<double>{0, 1, 0, 6}));
     }
 
     void quantilesIgnoreAnOutlierAndNan() {
