@@ -35,7 +35,11 @@ class Route {
 public:
     explicit Route(const NamedTensor& wanted) : wanted_(wanted) {}
 
-    std::optional<std::string> from(Value value, const std::string& expression, std::string_view name) {
+    std::optional<std::string> from(Value value, const std::string& expression, std::string_view name,
+                                    std::size_t depth = 0) {
+        // No tensor is named deeper than this, but a key with many dots can lead round a cycle.
+        if (depth > limits::nesting)
+            return std::nullopt;
         if (isModule(value) && !wanted_.isTransient)
             return fmt::format("{}.state_dict()[{}]", expression, literal(name));
         if (isModule(value))
@@ -53,7 +57,7 @@ public:
             if (name.size() == text.size() && child.tensor() == wanted_.tensor)
                 return inner;
             if (name.size() > text.size() && name[text.size()] == '.') {
-                if (auto found = from(child, inner, name.substr(text.size() + 1)))
+                if (auto found = from(child, inner, name.substr(text.size() + 1), depth + 1))
                     return found;
             }
         }

@@ -1,6 +1,7 @@
 #include "core/analysis/matrix_view.h"
 #include "core/analysis/statistics.h"
 #include "core/formats/json_value.h"
+#include "core/formats/python_snippet.h"
 #include "core/io/path.h"
 #include "core/runs/property.h"
 #include "core/runs/scan.h"
@@ -100,6 +101,19 @@ private Q_SLOTS:
         QVERIFY(readDocument(scratch.write("plain.pkl", pickle("]" + doubling)))->tensors.empty());
         file.write(scratch.path("a.pt"), file.tensor({1}) + doubling);
         VERIFY_REFUSED(readDocument(scratch.path("a.pt")), ErrorCode::Limit, "2,000,000 tensors");
+    }
+
+    void dottedKeyDoesNotLeadRoundACycle() {
+        const auto document = std::make_shared<Document>();
+        Arena& arena = document->arena;
+        const std::string key = repeated("a.", 50'000) + "w";
+        document->path = "cycle.pkl";
+        document->format = "pickle";
+        document->root = makeContainer(arena, Kind::Dict);
+        addEntry(arena, document->root, "a", document->root);
+        addEntry(arena, document->root, key, Value(makeRowMajor(arena, DType::Float32, {}, nullptr)));
+        indexTensors(*document);
+        QVERIFY(pythonToLoad({document, document->tensors.at(0)}).ends_with("tensor = data[\"" + key + "\"]\n"));
     }
 
     void yamlHasLimits() {
