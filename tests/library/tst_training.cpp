@@ -94,6 +94,18 @@ private Q_SLOTS:
         QVERIFY(third.weight.equal(before));
     }
 
+    void aNullOptimizerIsRefused() {
+        const Scratch scratch;
+        const std::string path = scratch.path("a.pt");
+        Network network;
+        const auto optimizer = makeOptimizer("sgd", network, 0.1);
+        saveState({network, {optimizer.get()}}, {}, path);
+        State state{network};
+        state.optimizers.push_back(nullptr);
+        VERIFY_CONTAINS(failureOf([&] { saveState(state, {}, path); }), "an optimizer is null");
+        VERIFY_CONTAINS(failureOf([&] { loadState(state, path); }), "an optimizer is null");
+    }
+
     void everyKindOfTensorComesBack() {
         const Scratch scratch;
         const at::Tensor base = at::randn({4, 6});

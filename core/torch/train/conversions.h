@@ -30,6 +30,9 @@ private:
         known_;
 };
 
+/// Throws for a null optimizer.
+void requireValid(const State& state);
+
 /// Dense, row-major and on the CPU. A dtype that this LibTorch lacks becomes float32 or int64.
 at::Tensor readTensor(const Tensor& tensor);
 

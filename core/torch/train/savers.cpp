@@ -20,12 +20,7 @@ namespace {
 /// Makes what a keeper calls for the contents of a file. The tensors stay alive until the next file, or `release`.
 class Contributor {
 public:
-    explicit Contributor(State state) : state_(std::move(state)) {
-        for (const torch::optim::Optimizer* optimizer : state_.optimizers) {
-            if (optimizer == nullptr)
-                throw Error(ErrorCode::Usage, "an optimizer is null");
-        }
-    }
+    explicit Contributor(State state) : state_(std::move(state)) { requireValid(state_); }
 
     const State& state() const { return state_; }
     void release() { describer_ = {}; }

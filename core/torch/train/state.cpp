@@ -197,6 +197,13 @@ void saveDict(const std::string& path, Rank rank, bool maySimplify, const Filler
 
 } // namespace
 
+void requireValid(const State& state) {
+    for (const torch::optim::Optimizer* optimizer : state.optimizers) {
+        if (optimizer == nullptr)
+            throw Error(ErrorCode::Usage, "an optimizer is null");
+    }
+}
+
 std::vector<std::pair<std::string, at::Tensor>> stateDictOf(const torch::nn::Module& model) {
     std::vector<std::pair<std::string, at::Tensor>> found;
     for (const auto& own : {model.named_parameters(false), model.named_buffers(false)}) {
@@ -321,6 +328,7 @@ LoadReport loadModule(torch::nn::Module& model, const std::string& path, Matchin
 }
 
 Position loadState(const State& state, const std::string& path, Rank rank) {
+    requireValid(state);
     return restore(state, checkpointAt(path), isRankZero(rank), false);
 }
 
@@ -338,6 +346,7 @@ void saveModule(const torch::nn::Module& model, const std::string& path, Rank ra
 }
 
 void saveState(const State& state, Position position, const std::string& path, Rank rank) {
+    requireValid(state);
     Describer describer;
     saveDict(path, rank, false, [&](Arena& arena, Value root) {
         addEntry(arena, root, "epoch", Value(position.epoch));
