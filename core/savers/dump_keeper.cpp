@@ -24,7 +24,7 @@ void DumpKeeper::dump(std::string_view kind, const std::string& name, Dims shape
     write(kind, fmt::format("{}_{}", name, fmt::join(shape, "x")), make, Existing::Replace);
 }
 
-void DumpKeeper::countPairs() {
+void DumpKeeper::findNextPairs() {
     nextPair_.emplace();
     for (const char* kind : {"x_tensor", "y_tensor"}) {
         for (const FolderEntry& entry : entriesOrNone(joinPath(folder_, kind))) {
@@ -41,7 +41,7 @@ void DumpKeeper::countPairs() {
 
 void DumpKeeper::dumpPair(const std::string& layer, const Maker& x, const Maker& y) {
     if (!nextPair_)
-        countPairs();
+        findNextPairs();
     // Writing x claims the number, against another dumper in the same folder.
     for (std::int64_t& next = (*nextPair_)[layer];;) {
         const std::int64_t number = next++;

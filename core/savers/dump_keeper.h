@@ -17,7 +17,7 @@ public:
 
 private:
     void write(std::string_view kind, const std::string& stem, const Maker& make, Existing existing) const;
-    void countPairs();
+    void findNextPairs();
 
     std::string folder_;
     std::optional<std::map<std::string, std::int64_t>> nextPair_; ///< By layer.

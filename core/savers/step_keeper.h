@@ -41,7 +41,8 @@ private:
         std::int64_t serial = 0;
     };
 
-    void write(train::Position position, std::optional<double> bestScore, const Fillers& fill);
+    /// `ownScore` is that of the evaluation which causes the save, if one does.
+    void write(train::Position position, std::optional<double> ownScore, const Fillers& fill);
     static void finishReplacing(const std::string& folder);
     void evict();
 

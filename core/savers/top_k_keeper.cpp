@@ -39,6 +39,10 @@ Mode modeOf(const train::TopKOptions& options) {
     return contains(options.monitor, "acc") || options.monitor.starts_with("fmeasure") ? Mode::Max : Mode::Min;
 }
 
+double worstScore(Mode mode) {
+    return mode == Mode::Min ? HUGE_VAL : -HUGE_VAL;
+}
+
 std::int64_t highestVersionIn(const std::string& folder) {
     std::int64_t highest = -1;
     for (const FolderEntry& entry : entriesOrNone(folder)) {
@@ -193,7 +197,7 @@ void TopKKeeper::onValidationEnd(train::Position position, const train::Metrics&
     const auto nextSerial = [this] { return files_.empty() ? 1 : files_.back().serial + 1; };
 
     const double score = monitor_.empty() ? 0 : metrics.at(monitor_);
-    const double ranked = !std::isnan(score) ? score : mode_ == Mode::Min ? HUGE_VAL : -HUGE_VAL;
+    const double ranked = std::isnan(score) ? worstScore(mode_) : score;
     // A run that resumed from further back comes to steps that it has saved already.
     const bool isRepeat = lastStep_ == position.step || std::ranges::any_of(files_, [&](const Kept& file) {
                               return file.role != Role::Last && file.step == position.step && file.score == ranked;
@@ -225,10 +229,7 @@ Value TopKKeeper::describeCallback(Arena& arena, const std::vector<Kept>& files)
     addEntry(arena, state, "dirpath", makeString(arena, folder_));
     addEntry(arena, state, "best_k_models", record);
     addEntry(arena, state, "kth_best_model_path", pathOf(kth));
-    addEntry(arena, state, "kth_value",
-             scalarTensor(arena, kth != nullptr       ? kth->score
-                                 : mode_ == Mode::Min ? HUGE_VAL
-                                                      : -HUGE_VAL));
+    addEntry(arena, state, "kth_value", scalarTensor(arena, kth != nullptr ? kth->score : worstScore(mode_)));
     addEntry(arena, state, "last_model_path", pathOf(lastOf(files)));
     const Value callbacks = makeContainer(arena, Kind::Dict);
     addEntry(

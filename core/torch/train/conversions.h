@@ -15,8 +15,7 @@ public:
     void addWeights(Arena& arena, Value dict, const torch::nn::Module& model);
     /// As Python's `optimizer.state_dict()`.
     Value describe(Arena& arena, const torch::optim::Optimizer& optimizer);
-    /// The random generators' state, and the extras.
-    void addRest(Arena& arena, Value root, const State& state);
+    void addGeneratorsAndExtras(Arena& arena, Value root, const State& state);
     void addHyperparameters(Arena& arena, Value root, const Hyperparameters& hyperparameters);
     /// All of the above, under Lightning's keys.
     void addState(Arena& arena, Value root, const State& state, bool isWeightsOnly = false);

@@ -45,7 +45,7 @@ public:
                         addEntry(arena, root, i == 0 ? "optimizer" : "optimizer_" + std::to_string(i),
                                  describer_.describe(arena, *state_.optimizers[i]));
                     addEntry(arena, root, "lr_scheduler", makeContainer(arena, Kind::Dict));
-                    describer_.addRest(arena, root, state_);
+                    describer_.addGeneratorsAndExtras(arena, root, state_);
                     describer_.addHyperparameters(arena, root, state_.hyperparameters);
                 }};
     }

@@ -4,7 +4,6 @@
 #include "core/formats/writers.h"
 #include "core/io/display.h"
 #include "core/io/path.h"
-
 #include "core/ops/compare.h"
 #include "core/ops/editing.h"
 #include "core/ops/weights.h"
@@ -180,11 +179,11 @@ Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom,
     throw error.at(checkpoint.path);
 }
 
-void saveDict(const std::string& path, Rank rank, bool maySimplify, const Filler& fill) {
+void saveDict(const std::string& path, Rank rank, bool allowsSafetensors, const Filler& fill) {
     if (!isRankZero(rank))
         return;
     publish(path, stagingPath(parentPath(path), fileName(path)), [&](const std::string& staged) {
-        if (!maySimplify || fileSuffix(path) != ".safetensors")
+        if (!allowsSafetensors || fileSuffix(path) != ".safetensors")
             return writeDict(staged, fill);
         Arena arena;
         const Value root = makeContainer(arena, Kind::Dict);
@@ -222,7 +221,7 @@ void Describer::addWeights(Arena& arena, Value dict, const torch::nn::Module& mo
         addEntry(arena, dict, name, describe(arena, tensor));
 }
 
-void Describer::addRest(Arena& arena, Value root, const State& state) {
+void Describer::addGeneratorsAndExtras(Arena& arena, Value root, const State& state) {
     const Value states = makeContainer(arena, Kind::Dict);
     for (auto& [device, generator] : generatorsOf(state.model)) {
         const std::lock_guard lock(generator.mutex());
@@ -262,7 +261,7 @@ void Describer::addState(Arena& arena, Value root, const State& state, bool isWe
     for (const torch::optim::Optimizer* optimizer : state.optimizers)
         optimizers.push_back(describe(arena, *optimizer));
     addEntry(arena, root, "optimizer_states", makeContainer(arena, Kind::List, optimizers));
-    addRest(arena, root, state);
+    addGeneratorsAndExtras(arena, root, state);
 }
 
 std::optional<Position> resumeFromNewest(const State& state, const Candidates& candidates) {
