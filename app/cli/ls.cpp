@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
+#include <map>
 
 namespace cairn::cli {
 namespace {
@@ -53,11 +53,7 @@ void printJson(const ScanResult& result) {
 }
 
 void printCsv(const ScanResult& result) {
-    std::set<std::string> metrics;
-    for (const RunPtr& run : result.runs) {
-        for (std::string& name : run->metricNames())
-            metrics.insert(std::move(name));
-    }
+    const std::vector<std::string> metrics = metricsOf(result.runs);
     std::string line = "run,layout,path,format,status,problem,best,latest,epoch,step,bytes,parameters,resumable";
     for (const std::string& name : metrics)
         line += "," + csvText(name);
