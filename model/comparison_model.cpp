@@ -111,6 +111,26 @@ void ComparisonModel::clear() {
     Q_EMIT changed();
 }
 
+std::string ComparisonModel::summary() const {
+    if (!comparison_)
+        return {};
+    std::string text = comparison_->summary();
+    for (const std::string& note : comparison_->notes)
+        text += "; " + note;
+    if (const auto& problems = comparison_->problems; !problems.empty())
+        text += "; " + problems.front().path + ": " + problems.front().problem.message;
+    return text;
+}
+
+std::string ComparisonModel::worstDrawable() const {
+    if (!comparison_)
+        return {};
+    const auto worst = std::ranges::find_if(comparison_->tensors, [](const TensorComparison& row) {
+        return row.result.difference && (*row.a).elementCount > 1;
+    });
+    return worst != comparison_->tensors.end() ? worst->name : "";
+}
+
 bool ComparisonModel::choose(const std::string& name) {
     TensorHandle shown;
     for (const TensorComparison& row : comparison_ ? std::span(comparison_->tensors) : std::span<TensorComparison>()) {

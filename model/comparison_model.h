@@ -30,6 +30,10 @@ public:
     const Comparison* comparison() const { return comparison_.get(); }
     /// A, then B, each by as much of its path as tells them apart.
     const std::array<std::string, 2>& labels() const { return labels_; }
+    /// The counts, the notes and the first problem, on one line. Empty until one is done.
+    std::string summary() const;
+    /// The name of the worst tensor that has more than one value to draw, or "".
+    std::string worstDrawable() const;
     const JobLane& lane() const { return lane_; }
 
     OutlineModel tensors;

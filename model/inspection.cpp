@@ -1,5 +1,6 @@
 #include "model/inspection.h"
 
+#include "core/runs/summary.h"
 #include "model/outlines.h"
 
 namespace cairn {
@@ -28,6 +29,20 @@ void Inspection::select(const RunPtr& run, const Checkpoint& checkpoint) {
 void Inspection::clear() {
     lane_.cancel();
     show(nullptr, {}, nullptr);
+}
+
+std::vector<std::string> Inspection::notes() const {
+    if (!run_)
+        return {};
+    std::vector<std::string> lines;
+    if (!run_->monitor.empty())
+        lines.push_back("Ranked by " + describeRanking(*run_) + ".");
+    lines.insert(lines.end(), checkpoint_.notes.begin(), checkpoint_.notes.end());
+    lines.insert(lines.end(), run_->notes.begin(), run_->notes.end());
+    lines.insert(lines.end(), details_->warnings.begin(), details_->warnings.end());
+    if (const std::string explanation = checkpoint_.explanation(); !checkpoint_.problem && !explanation.empty())
+        lines.push_back(explanation);
+    return lines;
 }
 
 void Inspection::show(RunPtr run, Checkpoint checkpoint, std::shared_ptr<const Details> details) {

@@ -21,6 +21,8 @@ public:
     const RunPtr& run() const { return run_; }
     const Checkpoint* checkpoint() const { return run_ ? &checkpoint_ : nullptr; }
     const Details* details() const { return details_.get(); }
+    /// How the run is ranked, and what else there is to know about the checkpoint short of its problem.
+    std::vector<std::string> notes() const;
     const JobLane& lane() const { return lane_; }
 
     OutlineModel overview;

@@ -83,20 +83,11 @@ void ComparePanel::showComparison() {
     if (comparison == nullptr)
         return;
     title_->setText(tr("A: %1     B: %2").arg(toQt(model_.labels()[0]), toQt(model_.labels()[1])));
-    std::string summary = comparison->summary();
-    for (const std::string& note : comparison->notes)
-        summary += "; " + note;
-    if (!comparison->problems.empty())
-        summary += "; " + comparison->problems.front().path + ": " + comparison->problems.front().problem.message;
-    summary_->setText(model_.isOutdated() ? tr("Outdated: a side has changed or gone since") : toQt(summary));
+    summary_->setText(model_.isOutdated() ? tr("Outdated: a side has changed or gone since") : toQt(model_.summary()));
     setTone(*summary_, comparison->isComplete() && !model_.isOutdated() ? Tone::Normal : Tone::Bad);
-    // At first it is the worst that has more than one value to draw.
-    const auto worst = std::ranges::find_if(comparison->tensors, [](const TensorComparison& row) {
-        return row.result.difference && (*row.a).elementCount > 1;
-    });
     QModelIndex row = tensors_->findKey(tensorName_);
-    if (!row.isValid() && worst != comparison->tensors.end())
-        row = tensors_->findKey(worst->name);
+    if (!row.isValid())
+        row = tensors_->findKey(model_.worstDrawable());
     tensors_->selectRow(row.isValid() ? row : sorted_.index(0, 0));
 }
 

@@ -130,20 +130,11 @@ void Inspector::showHeading() {
             showLines(*label, {});
         return;
     }
-    const Run& run = *inspection_.run();
-    const Details& details = *inspection_.details();
-    std::vector<std::string> notes = checkpoint->notes;
-    notes.insert(notes.end(), run.notes.begin(), run.notes.end());
-    notes.insert(notes.end(), details.warnings.begin(), details.warnings.end());
-    if (!run.monitor.empty())
-        notes.insert(notes.begin(), "Ranked by " + describeRanking(run) + ".");
-    if (!checkpoint->problem)
-        notes.push_back(checkpoint->explanation());
     showLines(*title_, {checkpoint->name});
     showLines(*facts_, {summarize(*checkpoint)});
     showLines(*problem_, {checkpoint->problem ? checkpoint->problem->message : ""});
-    showLines(*notes_, notes);
-    sections_->setBytes(details.sectionBytes);
+    showLines(*notes_, inspection_.notes());
+    sections_->setBytes(inspection_.details()->sectionBytes);
 }
 
 void Inspector::showInspection() {
