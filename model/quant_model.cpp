@@ -31,20 +31,23 @@ void QuantModel::read() {
 
 void QuantModel::show(std::vector<LayerReport> layers) {
     layers_ = std::move(layers);
-    const auto addError = [this](OutlineRow& row, const LayerReport& report, auto error) {
-        double worst = 0;
-        for (const LayerReport& other : layers_)
-            worst = std::fmax(worst, (other.*error).value_or(0));
-        row.add(report.*error, 3);
-        if (const double share = (report.*error).value_or(0) / worst; share > 0)
+    double worstOutput = 0;
+    double worstWeight = 0;
+    for (const LayerReport& report : layers_) {
+        worstOutput = std::fmax(worstOutput, report.outputError.value_or(0));
+        worstWeight = std::fmax(worstWeight, report.weightError.value_or(0));
+    }
+    const auto addError = [](OutlineRow& row, std::optional<double> error, double worst) {
+        row.add(error, 3);
+        if (const double share = error.value_or(0) / worst; share > 0)
             row.with(ShareRole, share);
     };
     Outline outline;
     for (const LayerReport& report : layers_) {
         OutlineRow& row = outline.emplace_back(
             textRow({report.name}, report.problem.empty() ? Tone::Normal : Tone::Bad, report.name));
-        addError(row, report, &LayerReport::outputError);
-        addError(row, report, &LayerReport::weightError);
+        addError(row, report.outputError, worstOutput);
+        addError(row, report.weightError, worstWeight);
         row.add(describe(report.outliers)).with(ToneRole, toVariant(Tone::Bad));
         if (!report.problem.empty())
             row.add(tr("could not be read").toStdString()).with(ToneRole, toVariant(Tone::Bad));
