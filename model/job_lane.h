@@ -20,7 +20,7 @@ class JobLane : public QObject {
 public:
     struct Job {
         Task task;
-        /// Runs a function on the lane's own thread, the GUI's, unless the job has been cancelled by then.
+        /// Runs a function on the GUI thread, unless the job has been cancelled by then.
         std::function<void(std::function<void()>)> deliver;
     };
     using Work = std::function<void(const Job&)>;

@@ -2,6 +2,7 @@
 
 #include "core/runs/checkpoint.h"
 
+#include <QModelIndex>
 #include <QVariant>
 
 namespace cairn {
@@ -20,6 +21,10 @@ enum Role : std::uint16_t {
     HeatRole,     ///< From -1 to 1, or NaN, for the cell's background.
     BadgesRole    ///< A QStringList.
 };
+
+inline std::string rowKey(const QModelIndex& index) {
+    return index.data(KeyRole).toByteArray().toStdString();
+}
 
 inline QVariant toVariant(Tone tone) {
     return static_cast<int>(tone);

@@ -19,9 +19,8 @@ constexpr quint64 largestUnaskedFetch = 50'000'000;
 
 ActivityBar::ActivityBar()
     : text_(plainLabel("status", false)), progress_(new QProgressBar), fetch_(namedButton(tr("Fetch"))),
-      stop_(new QPushButton(tr("Stop"))) {
+      stop_(namedButton(tr("Stop"))) {
     setName(*progress_, tr("Progress"));
-    setName(*stop_, tr("Stop"));
     progress_->setFixedSize(180, fontMetrics().height());
     text_->setIndent(6);
     text_->setMinimumHeight(stop_->sizeHint().height());

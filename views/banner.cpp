@@ -11,14 +11,13 @@
 
 namespace cairn {
 
-Banner::Banner() : text_(plainLabel("banner")), undoButton_(new QPushButton(tr("Undo"))) {
+Banner::Banner() : text_(plainLabel("banner")), undoButton_(namedButton(tr("Undo"))) {
     auto* dismiss = namedButton(tr("Dismiss"));
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(10, 4, 6, 4);
     layout->addWidget(text_, 1);
     layout->addWidget(undoButton_);
     layout->addWidget(dismiss);
-    setName(*undoButton_, tr("Undo"));
     connect(undoButton_, &QPushButton::clicked, this, [this] {
         undoButton_->hide();
         undo_();

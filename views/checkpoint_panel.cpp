@@ -84,7 +84,7 @@ const CheckpointModel::Row& CheckpointPanel::rowAt(const QModelIndex& index) con
 }
 
 RunPtr CheckpointPanel::runAt(const QModelIndex& index) const {
-    const std::string path = index.data(KeyRole).toByteArray().toStdString();
+    const std::string path = rowKey(index);
     const auto found = std::ranges::find_if(runs_, [&](const RunPtr& run) { return run->path == path; });
     return found == runs_.end() ? nullptr : *found;
 }
@@ -103,7 +103,7 @@ bool CheckpointPanel::announceDump(bool byUser) {
 void CheckpointPanel::announceRuns() {
     std::set<std::string> paths;
     for (const QModelIndex& row : board_->selectedRows())
-        paths.insert(row.data(KeyRole).toByteArray().toStdString());
+        paths.insert(rowKey(row));
     Q_EMIT runsSelected(paths);
 }
 

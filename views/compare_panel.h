@@ -10,7 +10,6 @@ class QTabWidget;
 
 namespace cairn {
 
-class Heatmap;
 class ItemView;
 
 /// What differs between two checkpoints or dump folders, with the chosen tensor's difference as a heatmap.

@@ -4,8 +4,6 @@
 
 #include <functional>
 
-class QAbstractItemModel;
-
 /// The clipboard, the file manager and saving.
 namespace cairn {
 

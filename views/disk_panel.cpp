@@ -46,17 +46,21 @@ std::string DiskPanel::target() const {
     const QModelIndex row = view_->selectedRows().value(0);
     if (runs_.size() < 2 || !row.isValid())
         return folder_;
-    return (row.parent().isValid() ? row.parent() : row).data(KeyRole).toByteArray().toStdString();
+    return rowKey(row.parent().isValid() ? row.parent() : row);
 }
 
 void DiskPanel::setRuns(std::vector<RunPtr> runs, const std::string& folder) {
     runs_ = std::move(runs);
     folder_ = folder;
     if (isVisible())
-        showEvent(nullptr);
+        showSizes();
 }
 
 void DiskPanel::showEvent(QShowEvent* /*event*/) {
+    showSizes();
+}
+
+void DiskPanel::showSizes() {
     SectionBytes total{};
     for (const RunPtr& run : runs_)
         addTo(total, sectionBytesOf(*run));

@@ -31,6 +31,7 @@ protected:
 private:
     /// The selected row's run, or else the whole folder.
     std::string target() const;
+    void showSizes();
 
     std::vector<RunPtr> runs_;
     std::string folder_;

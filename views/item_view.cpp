@@ -156,7 +156,7 @@ void ItemView::fitColumns(int widest, const QMap<int, int>& exceptions) {
 }
 
 std::string ItemView::currentKey() const {
-    return keyOf(currentIndex()).toStdString();
+    return rowKey(currentIndex());
 }
 
 QModelIndex ItemView::findKey(const std::string& key) const {

@@ -4,7 +4,6 @@
 
 class QAction;
 class QMenu;
-class QSettings;
 class QToolBar;
 
 namespace cairn {

@@ -96,8 +96,7 @@ void OutputDialog::addChoice(const std::string& key, const QString& label, const
 }
 
 void OutputDialog::addTick(const std::string& key, const QString& label) {
-    auto* box = new QCheckBox(label);
-    setName(*box, label);
+    QCheckBox* box = optionBox(label);
     fields_->addRow(QString(), box);
     connect(box, &QCheckBox::toggled, this, [this, key](bool isTicked) { set(key, isTicked ? "yes" : ""); });
 }

@@ -20,8 +20,8 @@ namespace cairn {
 
 PruneDialog::PruneDialog(const std::string& folder, std::vector<std::string> metrics, Changes& changes, QWidget* parent)
     : QDialog(parent), folder_(folder), metrics_(std::move(metrics)), model_(folder), metric_(new QComboBox),
-      mode_(new QComboBox), slims_(new QCheckBox(tr("Only drop optimizer state"))),
-      removesDamaged_(new QCheckBox(tr("Let damaged ones go"))),
+      mode_(new QComboBox), slims_(optionBox(tr("Only drop optimizer state"))),
+      removesDamaged_(optionBox(tr("Let damaged ones go"))),
       isPermanent_(new QCheckBox(tr("Permanently, with no trash and no undo"))),
       table_(new ItemView(model_, tr("Plan"))), plot_(new CurvePlot(tr("Plan curves"))),
       warnings_(plainLabel("plan warnings")), summary_(plainLabel("plan summary")) {
@@ -82,8 +82,7 @@ PruneDialog::~PruneDialog() {
 }
 
 PruneDialog::Rule PruneDialog::addRule(QLayout& row, const QString& label, int amount, const QString& unit) {
-    const Rule rule{new QCheckBox(label), new QSpinBox};
-    setName(*rule.isOn, label);
+    const Rule rule{optionBox(label), new QSpinBox};
     setName(*rule.amount, label);
     rule.amount->setRange(1, 99'999'999);
     rule.amount->setValue(amount);
@@ -123,7 +122,6 @@ QLayout* PruneDialog::makeRules() {
     for (QCheckBox* box : {slims_, removesDamaged_}) {
         options->addSpacing(14);
         options->addWidget(box);
-        setName(*box, box->text());
         connect(box, &QCheckBox::toggled, this, &PruneDialog::readRules);
     }
     options->addStretch();

@@ -81,10 +81,14 @@ TimelinePanel::TimelinePanel(TimelineModel& model)
 void TimelinePanel::setRun(RunPtr run) {
     run_ = std::move(run);
     if (isVisible())
-        showEvent(nullptr);
+        readRun();
 }
 
 void TimelinePanel::showEvent(QShowEvent* /*event*/) {
+    readRun();
+}
+
+void TimelinePanel::readRun() {
     model_.setRun(run_);
     model_.read();
 }

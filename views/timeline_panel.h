@@ -29,6 +29,7 @@ protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
+    void readRun();
     void showSummary();
     void fitColumns();
 

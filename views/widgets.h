@@ -21,7 +21,7 @@ void setName(QWidget& widget, const QString& name);
 
 /// A label that never takes its text for HTML, and lets it be selected.
 QLabel* plainLabel(const QString& name, bool wraps = true);
-/// The same on one line, which ends in an ellipsis where it does not fit.
+/// Plain text on one line, which ends in an ellipsis where it does not fit.
 QLabel* elidedLabel(const QString& name);
 void setBold(QLabel& label);
 void setTone(QLabel& label, Tone tone);
@@ -29,7 +29,7 @@ void setTone(QLabel& label, Tone tone);
 void renewTones(QWidget& window);
 
 QLineEdit* filterEdit(const QString& name, SortFilterModel& model);
-/// Its tick is remembered with the window's layout.
+/// Outside a dialog, its tick is remembered with the window's layout.
 QCheckBox* optionBox(const QString& text, bool isTicked = false);
 QComboBox* choiceBox(const QString& name, const QStringList& choices);
 QPushButton* namedButton(const QString& text);
