@@ -73,29 +73,33 @@ std::optional<QPoint> CurvePlot::markerPosition(const std::string& path) const {
     return marker != nullptr ? std::optional(scene_.pixelOf(*marker).toPoint()) : std::nullopt;
 }
 
-std::optional<Readout> CurvePlot::markerNear(QPointF pixel, std::string* path) const {
-    std::optional<Readout> nearest;
+std::optional<CurvePlot::Hit> CurvePlot::markerNear(QPointF pixel) const {
+    std::optional<Hit> nearest;
     double shortest = 2.5 * markerRadius;
     for (const CurveScene::Line& line : scene_.lines()) {
         for (const Curve::Marker& marker : line.curve.markers) {
-            const QPointF centre = scene_.pixelOf(marker);
-            if (const double distance = QLineF(centre, pixel).length(); distance < shortest) {
+            if (const double distance = QLineF(scene_.pixelOf(marker), pixel).length(); distance < shortest) {
                 shortest = distance;
-                nearest = {toQt(marker.name) + ": " + toQt(formatNumber(marker.position.y(), 6)), line.curve.color,
-                           centre};
-                if (path != nullptr)
-                    *path = marker.path;
+                nearest = Hit{&marker, line.curve.color};
             }
         }
     }
     return nearest;
 }
 
+std::string CurvePlot::pathNear(QPointF pixel) const {
+    const auto hit = markerNear(pixel);
+    return hit ? hit->marker->path : "";
+}
+
 std::vector<Readout> CurvePlot::readouts() const {
     if (!pointer_ || dragStart_ || !scene_.area().adjusted(0, -8, 0, 8).contains(*pointer_))
         return {};
-    if (const auto marker = markerNear(*pointer_))
-        return {*marker};
+    if (const auto hit = markerNear(*pointer_)) {
+        const Curve::Marker& marker = *hit->marker;
+        const QString text = toQt(marker.name) + ": " + toQt(formatNumber(marker.position.y(), 6));
+        return {Readout{text, hit->color, scene_.pixelOf(marker)}};
+    }
     const double step = scene_.x().toValue(pointer_->x());
     std::vector<Readout> found;
     for (const CurveScene::Line& line : scene_.lines()) {
@@ -173,7 +177,7 @@ void CurvePlot::keyPressEvent(QKeyEvent* event) {
 void CurvePlot::mousePressEvent(QMouseEvent* event) {
     if (event->button() != Qt::LeftButton)
         return;
-    if (std::string path; markerNear(event->position(), &path) && !path.empty())
+    if (const std::string path = pathNear(event->position()); !path.empty())
         Q_EMIT checkpointClicked(path);
     else
         dragStart_ = event->position();
@@ -181,9 +185,7 @@ void CurvePlot::mousePressEvent(QMouseEvent* event) {
 
 void CurvePlot::mouseMoveEvent(QMouseEvent* event) {
     pointer_ = event->position();
-    std::string path;
-    markerNear(*pointer_, &path);
-    setCursor(path.empty() ? Qt::ArrowCursor : Qt::PointingHandCursor);
+    setCursor(pathNear(*pointer_).empty() ? Qt::ArrowCursor : Qt::PointingHandCursor);
     update();
 }
 

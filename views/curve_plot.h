@@ -44,7 +44,14 @@ protected:
     void leaveEvent(QEvent* event) override;
 
 private:
-    std::optional<Readout> markerNear(QPointF pixel, std::string* path = nullptr) const;
+    struct Hit {
+        const Curve::Marker* marker;
+        std::size_t color;
+    };
+
+    std::optional<Hit> markerNear(QPointF pixel) const;
+    /// Of the checkpoint that a click there selects, or "".
+    std::string pathNear(QPointF pixel) const;
     /// To the steps between two pixel columns.
     void zoomTo(double left, double right, std::optional<CurveScene::Range> values = {});
     void zoomBy(double factor, double pixel);
