@@ -4,12 +4,15 @@
 
 #include <QPainter>
 
+#include <array>
 #include <cmath>
 
 namespace cairn {
 namespace {
 
 constexpr std::size_t mostLegendEntries = 7;
+/// After this many, `seriesColor` repeats.
+constexpr std::size_t seriesColorCount = 7;
 /// Past this they would hide the curves, so only those that stand out are drawn until a zoom thins them.
 constexpr std::ptrdiff_t mostMarkers = 500;
 /// Wide antialiased pens are slow on dense zigzags.
@@ -22,11 +25,19 @@ double climbOf(const QPolygonF& piece) {
     return total;
 }
 
-void paintPieces(QPainter& painter, const std::vector<QPolygonF>& pieces, const QColor& color) {
+/// Tells apart the curves that share a colour.
+Qt::PenStyle styleOf(const Curve& curve) {
+    constexpr std::array styles{Qt::SolidLine, Qt::DashLine, Qt::DotLine, Qt::DashDotLine};
+    return styles.at(curve.color / seriesColorCount % styles.size());
+}
+
+void paintPieces(QPainter& painter, const std::vector<QPolygonF>& pieces, const QColor& color, Qt::PenStyle style) {
+    // Round caps would close the gaps between dashes.
+    const QPen widePen(color, 1.8, style, style == Qt::SolidLine ? Qt::RoundCap : Qt::FlatCap);
     for (const QPolygonF& piece : pieces) {
         const bool isDense = climbOf(piece) > longestSmoothLine;
         painter.setRenderHint(QPainter::Antialiasing, !isDense);
-        painter.setPen(QPen(color, isDense ? 0 : 1.8, Qt::SolidLine, Qt::RoundCap));
+        painter.setPen(isDense ? QPen(color, 0, Qt::SolidLine, Qt::RoundCap) : widePen);
         painter.drawPolyline(piece);
         if (piece.size() == 2)
             painter.drawEllipse(piece.front(), 1, 1);
@@ -59,9 +70,10 @@ void paintMarker(QPainter& painter, const QPalette& palette, const Curve::Marker
 
 void paintLines(QPainter& painter, const QPalette& palette, const CurveScene& scene) {
     for (const CurveScene::Line& line : scene.lines())
-        paintPieces(painter, line.rawPieces, withAlpha(seriesColor(line.curve.color, palette), line.smooth ? 0.25 : 1));
+        paintPieces(painter, line.rawPieces, withAlpha(seriesColor(line.curve.color, palette), line.smooth ? 0.25 : 1),
+                    styleOf(line.curve));
     for (const CurveScene::Line& line : scene.lines())
-        paintPieces(painter, line.smoothPieces, seriesColor(line.curve.color, palette));
+        paintPieces(painter, line.smoothPieces, seriesColor(line.curve.color, palette), styleOf(line.curve));
     painter.setRenderHint(QPainter::Antialiasing, false);
 }
 
