@@ -174,6 +174,21 @@ private Q_SLOTS:
         QDesktopServices::unsetUrlHandler("file");
     }
 
+    void aCurveWhoseColourRepeatsLooksDifferent() {
+        CurvePlot plot("Plot");
+        plot.resize(400, 200);
+        plot.show();
+        const auto imageWith = [&](std::size_t color) {
+            std::vector<Curve> curves = makeCurves(std::vector<double>{1, 3, 2}, "step", {});
+            curves.front().color = color;
+            plot.setCurves(std::move(curves));
+            return plot.toImage();
+        };
+        const QImage first = imageWith(0);
+        for (std::size_t color = 1; color < 28; ++color)
+            QVERIFY(imageWith(color) != first);
+    }
+
     void everythingHasANameAKeyAndRoom() {
         Driver driver;
         driver.open(sample());
