@@ -69,12 +69,15 @@ void paintMarker(QPainter& painter, const QPalette& palette, const Curve::Marker
 } // namespace
 
 void paintLines(QPainter& painter, const QPalette& palette, const CurveScene& scene) {
+    painter.save();
+    // Qt writes hairlines straight to the pixels only under an explicit rectangular clip.
+    painter.setClipRect(scene.area().toAlignedRect().adjusted(-1, -1, 1, 1));
     for (const CurveScene::Line& line : scene.lines())
         paintPieces(painter, line.rawPieces, withAlpha(seriesColor(line.curve.color, palette), line.smooth ? 0.25 : 1),
                     styleOf(line.curve));
     for (const CurveScene::Line& line : scene.lines())
         paintPieces(painter, line.smoothPieces, seriesColor(line.curve.color, palette), styleOf(line.curve));
-    painter.setRenderHint(QPainter::Antialiasing, false);
+    painter.restore();
 }
 
 void paintMarkers(QPainter& painter, const QPalette& palette, const CurveScene& scene, const std::string& selected) {
