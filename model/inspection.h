@@ -17,8 +17,7 @@ public:
     void select(const RunPtr& run, const Checkpoint& checkpoint);
     void clear();
 
-    /// All null while nothing is selected.
-    const RunPtr& run() const { return run_; }
+    /// Both null while nothing is selected.
     const Checkpoint* checkpoint() const { return run_ ? &checkpoint_ : nullptr; }
     const Details* details() const { return details_.get(); }
     /// How the run is ranked, and what else there is to know about the checkpoint short of its problem.
