@@ -6,7 +6,7 @@ namespace cairn {
 
 struct ChangeOutcome {
     std::string message;
-    std::string undoFolder; ///< Where `undo` reverses it; empty if nothing does.
+    std::vector<std::string> undoFolders; ///< Where `undo` reverses each of its changes, oldest first.
     bool needsRescan = true;
 };
 

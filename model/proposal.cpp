@@ -95,7 +95,7 @@ OutlineRow outlineOf(const OutputPlan& plan) {
         textRow({fileName(plan.files.front().path), plan.summary()}, Tone::Heading, plan.files.front().path);
     for (const std::string& note : plan.notes)
         file.children.push_back(textRow({"note", note}));
-    for (const Effect effect : {Effect::Lost, Effect::LeftOut, Effect::Rename, Effect::Cast, Effect::Change}) {
+    for (const Effect effect : effectsByConcern) {
         Outline lines;
         for (const PlanLine& line : plan.lines) {
             if (line.effect == effect)
@@ -141,9 +141,9 @@ ChangeOutcome writeAll(const std::vector<OutputPlan>& plans, bool force, const T
     for (const OutputPlan& plan : plans) {
         for (const std::string& remark : writeOutput(plan, force, task).all())
             outcome.message += " " + remark;
+        if (plan.inPlace)
+            outcome.undoFolders.push_back(plan.inPlace->root);
     }
-    if (last.inPlace)
-        outcome.undoFolder = last.inPlace->root;
     return outcome;
 }
 
@@ -163,21 +163,30 @@ Proposal proposeRepair(const std::string& folder, const Task& task) {
     proposal.summary = toQt(files + " to change. The originals go to the trash.");
     proposal.work = [plan, files](const Task& own) {
         carryOut(plan->transaction, own);
-        return ChangeOutcome{"Repaired " + files + ".", plan->transaction.root};
+        return ChangeOutcome{"Repaired " + files + ".", {plan->transaction.root}};
     };
     return proposal;
 }
 
-Changes::Work undoWork(const std::string& folder) {
-    return [folder](const Task& task) -> ChangeOutcome {
-        const auto report = undo(folder, task);
-        if (!report)
+Changes::Work undoWork(const std::vector<std::string>& folders) {
+    return [folders](const Task& task) -> ChangeOutcome {
+        std::string title;
+        std::size_t restored = 0;
+        for (auto left = folders; !left.empty(); left.pop_back()) {
+            const auto report = undo(left.back(), task);
+            if (!report)
+                continue;
+            if (!report->conflicts.empty())
+                return {
+                    report->conflicts.front() +
+                        " has a newer file, so the old one stays in the trash. Move the newer one away and undo again.",
+                    left};
+            title = report->title;
+            restored += report->restored.size();
+        }
+        if (title.empty())
             return {"There is nothing to undo.", {}, false};
-        if (report->conflicts.empty())
-            return {"Undid " + report->title + ": " + formatCount(report->restored.size(), "path") + " restored."};
-        return {report->conflicts.front() +
-                    " has a newer file, so the old one stays in the trash. Move the newer one away and undo again.",
-                folder};
+        return {"Undid " + title + ": " + formatCount(restored, "path") + " restored."};
     };
 }
 
@@ -187,7 +196,7 @@ Proposal proposeUndo(const std::vector<std::string>& folders, const Task& task) 
         return {{}, QObject::tr("There is nothing to undo."), {}};
     return {{outlineOf(entries.back())},
             QObject::tr("This change will be reversed."),
-            undoWork(entries.back().folder.root)};
+            undoWork({entries.back().folder.root})};
 }
 
 Proposal proposePurge(const std::vector<std::string>& folders, const Task& task) {

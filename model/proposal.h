@@ -14,7 +14,8 @@ struct Proposal {
 };
 
 Proposal proposeRepair(const std::string& folder, const Task& task);
-Changes::Work undoWork(const std::string& folder);
+/// Reverses one change in each, starting from the last.
+Changes::Work undoWork(const std::vector<std::string>& folders);
 /// Of the newest change under any of the folders.
 Proposal proposeUndo(const std::vector<std::string>& folders, const Task& task);
 /// Lists the trash, and offers to empty it.

@@ -70,7 +70,7 @@ Changes::Work PruneModel::work(bool isPermanent) const {
             return {fmt::format("{}, which freed {}.", done, formatBytes(plan->bytesFreed))};
         return {fmt::format("{}. No space is free until the trash is emptied, which frees {}.", done,
                             formatBytes(plan->bytesFreed)),
-                plan->transaction.root};
+                {plan->transaction.root}};
     };
 }
 

@@ -36,7 +36,7 @@ Browser::Browser(Workspace& workspace)
     connect(details_, &QTabWidget::currentChanged, this, &Browser::arrangePanes);
     connect(inspector_, &QTabWidget::currentChanged, this, &Browser::arrangePanes);
     refreshTimer_.setSingleShot(true);
-    connect(&refreshTimer_, &QTimer::timeout, this, &Browser::refresh);
+    connect(&refreshTimer_, &QTimer::timeout, this, &Browser::refreshNextPart);
     connectSession();
     connectSelection();
 }
@@ -58,9 +58,10 @@ void Browser::connectSession() {
         checkpoints_->setEmptyText(busy ? tr("Looking for checkpoints…")
                                         : tr("No checkpoints to show. New ones appear here as they are saved; Ctrl+O "
                                              "opens another folder."));
-        if (!busy)
-            restoreSelection();
-        refresh();
+        if (busy)
+            return refresh();
+        restoreSelection();
+        refreshInTurns(1);
     });
 }
 
@@ -131,7 +132,7 @@ void Browser::addRun(const RunPtr& run) {
     } else if (isOnShow) {
         checkpoints_->put(run);
         if (!refreshTimer_.isActive())
-            refreshTimer_.start(250);
+            refreshInTurns(250);
     }
 }
 
@@ -158,14 +159,35 @@ void Browser::showFolder() {
 
 void Browser::refresh() {
     refreshTimer_.stop();
-    runTree_->viewport()->update();
-    checkpoints_->refresh();
-    details_->setRuns(checkpoints_->runs(), folder());
+    for (const Part part : {Part::Tables, Part::Details, Part::Selection})
+        refreshPart(part);
+}
+
+void Browser::refreshInTurns(int delayMs) {
+    nextPart_ = Part::Tables;
+    refreshTimer_.start(delayMs);
+}
+
+void Browser::refreshNextPart() {
+    const Part part = nextPart_;
+    if (part != Part::Selection) {
+        nextPart_ = part == Part::Tables ? Part::Details : Part::Selection;
+        refreshTimer_.start(1);
+    }
+    refreshPart(part);
+}
+
+void Browser::refreshPart(Part part) {
     // Which run leads is known only at the end of a scan.
-    if (workspace_.session.scanLane().isBusy() && workspace_.inspection.checkpoint() == nullptr)
-        return;
-    if (!checkpoints_->announce())
+    const bool isTooEarly = workspace_.session.scanLane().isBusy() && workspace_.inspection.checkpoint() == nullptr;
+    if (part == Part::Tables) {
+        runTree_->viewport()->update();
+        checkpoints_->refresh();
+    } else if (part == Part::Details) {
+        details_->setRuns(checkpoints_->runs(), folder());
+    } else if (!isTooEarly && !checkpoints_->announce()) {
         workspace_.inspection.clear();
+    }
 }
 
 void Browser::reveal(const std::string& path) {

@@ -17,6 +17,7 @@ public:
     explicit Browser(Workspace& workspace);
     ~Browser() override;
 
+    bool isRefreshing() const { return refreshTimer_.isActive(); }
     /// The folder that is selected in the tree.
     std::string folder() const;
     CheckpointPanel& checkpoints() const { return *checkpoints_; }
@@ -32,6 +33,8 @@ public:
     void resetLayout();
 
 private:
+    enum class Part : std::uint8_t { Tables, Details, Selection };
+
     void connectSession();
     void connectSelection();
     void startOver();
@@ -40,6 +43,10 @@ private:
     void applyChanges(const RunChanges& changes);
     void showFolder();
     void refresh();
+    /// The same over several turns of the event loop, since on a large scan the parts together would be felt.
+    void refreshInTurns(int delayMs);
+    void refreshNextPart();
+    void refreshPart(Part part);
     void reveal(const std::string& path);
     void arrangePanes();
 
@@ -52,6 +59,7 @@ private:
     bool hasGrownInspector_ = false;
     RunTreeModel runs_;
     QTimer refreshTimer_; ///< Spares a fast scan from redrawing the curves for every run.
+    Part nextPart_ = Part::Tables;
     ItemView* runTree_;
     CheckpointPanel* checkpoints_;
     DetailPane* details_;

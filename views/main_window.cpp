@@ -90,8 +90,8 @@ void MainWindow::showOutcome(const ChangeOutcome& outcome) {
     if (outcome.needsRescan)
         workspace_.session.reload();
     std::function<void()> undo;
-    if (!outcome.undoFolder.empty())
-        undo = [this, folder = outcome.undoFolder] { workspace_.changes.start(undoWork(folder)); };
+    if (!outcome.undoFolders.empty())
+        undo = [this, folders = outcome.undoFolders] { workspace_.changes.start(undoWork(folders)); };
     banner_->report(toQt(outcome.message), std::move(undo));
 }
 
@@ -102,7 +102,7 @@ void MainWindow::stop() {
 }
 
 bool MainWindow::isBusy() const {
-    return workspace_.inspection.lane().isBusy() ||
+    return browser_->isRefreshing() || workspace_.inspection.lane().isBusy() ||
            std::ranges::any_of(workspace_.activities(), [](const auto& activity) { return activity.lane->isBusy(); });
 }
 

@@ -15,7 +15,7 @@ void printPlan(const OutputPlan& plan, bool all) {
     Table table;
     for (const char* title : {"plan", "name", "detail"})
         table.addColumn(title);
-    for (const Effect effect : {Effect::Lost, Effect::LeftOut, Effect::Rename, Effect::Cast, Effect::Change}) {
+    for (const Effect effect : effectsByConcern) {
         std::size_t count = 0;
         for (const PlanLine& line : plan.lines) {
             if (line.effect == effect && (++count <= linesShown || all || effect == Effect::Lost))

@@ -6,9 +6,13 @@
 #include <atomic>
 #include <deque>
 
+#include <array>
+
 namespace cairn {
 
 enum class Effect : std::uint8_t { Rename, Cast, LeftOut, Lost, Change };
+inline constexpr std::array effectsByConcern{Effect::Lost, Effect::LeftOut, Effect::Rename, Effect::Cast,
+                                             Effect::Change};
 std::string_view nameOf(Effect effect);
 
 struct PlanLine {

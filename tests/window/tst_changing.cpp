@@ -149,7 +149,10 @@ private Q_SLOTS:
             driver.push("Drop optimizer state");
         });
         QVERIFY(readFile(scratch.path("run/lenet-9_25.ckpt")).size() < before * 2 / 3);
-        QVERIFY(driver.find<QAbstractButton>("Undo").isVisible());
+        driver.push("Undo");
+        driver.settle();
+        for (const char* name : {"run/lenet-8_25.ckpt", "run/lenet-9_25.ckpt"})
+            QCOMPARE(readFile(scratch.path(name)).size(), before);
     }
 };
 
