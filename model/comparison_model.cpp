@@ -134,8 +134,14 @@ std::string ComparisonModel::worstDrawable() const {
 bool ComparisonModel::choose(const std::string& name) {
     TensorHandle shown;
     for (const TensorComparison& row : comparison_ ? std::span(comparison_->tensors) : std::span<TensorComparison>()) {
-        if (row.name == name && row.result.difference && (*row.a).hasData())
+        if (row.name != name || !row.result.difference || !(*row.a).hasData())
+            continue;
+        try {
             shown = deriveTensor({row.a, row.b}, [&](Arena& arena) { return subtracted(arena, {&*row.a, &*row.b}); });
+        } catch (const Error&) {
+            // Its figures stand without a picture.
+            shown = {};
+        }
     }
     difference.show(shown);
     difference.fitColors();

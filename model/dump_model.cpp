@@ -11,8 +11,7 @@ namespace {
 enum Column : std::uint8_t { NameColumn, KindColumn, TypeColumn, ShapeColumn, SizeColumn, ProblemColumn };
 
 std::size_t problemsIn(const DumpItem& item) {
-    return static_cast<std::size_t>(
-        std::ranges::count_if(item.dumps, [](const Dump& dump) { return dump.problem || dump.contradictsName(); }));
+    return static_cast<std::size_t>(std::ranges::count_if(item.dumps, &Dump::hasProblem));
 }
 
 } // namespace

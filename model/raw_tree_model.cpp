@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t mostChildren = 100'000;
 
-RawItem itemOf(const Child& child) {
+RawItem itemOf(const Entry& child) {
     return {toQt(shortened(keyText(child.key), 1000)), child.value, false};
 }
 
@@ -64,10 +64,10 @@ void RawTreeModel::fetchMore(const QModelIndex& parent) {
         return;
     Node& node = nodeAt(parent);
     node.item.isFetched = true;
-    const std::vector<Child> children = childrenOf(node.item.value);
+    const std::vector<Entry> children = childrenOf(node.item.value);
     const std::size_t shown = std::min(children.size(), mostChildren);
     beginInsertRows(parent, 0, static_cast<int>(shown) - (shown == children.size() ? 1 : 0));
-    for (const Child& child : std::span(children).first(shown))
+    for (const Entry& child : std::span(children).first(shown))
         node.add(itemOf(child));
     if (shown < children.size())
         node.add({tr("not shown"), Value(static_cast<std::int64_t>(children.size() - shown)), true});

@@ -13,7 +13,7 @@ namespace {
 std::int64_t problemsIn(const Run& run) {
     return std::ranges::count_if(run.checkpoints,
                                  [](const Checkpoint& checkpoint) { return checkpoint.problem.has_value(); }) +
-           std::ranges::count_if(run.dumps, [](const Dump& dump) { return dump.problem || dump.contradictsName(); });
+           std::ranges::count_if(run.dumps, &Dump::hasProblem);
 }
 
 QString describe(const RunTreeItem& item) {

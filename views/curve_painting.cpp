@@ -11,8 +11,6 @@ namespace cairn {
 namespace {
 
 constexpr std::size_t mostLegendEntries = 7;
-/// After this many, `seriesColor` repeats.
-constexpr std::size_t seriesColorCount = 7;
 /// Past this they would hide the curves, so only those that stand out are drawn until a zoom thins them.
 constexpr std::ptrdiff_t mostMarkers = 500;
 /// Wide antialiased pens are slow on dense zigzags.
@@ -26,9 +24,12 @@ double climbOf(const QPolygonF& piece) {
 }
 
 /// Tells apart the curves that share a colour.
-Qt::PenStyle styleOf(const Curve& curve) {
+Qt::PenStyle styleOf(const Curve& curve, const CurveScene& scene) {
     constexpr std::array styles{Qt::SolidLine, Qt::DashLine, Qt::DotLine, Qt::DashDotLine};
-    return styles.at(curve.color / seriesColorCount % styles.size());
+    const auto repeats = std::ranges::count_if(scene.lines(), [&](const CurveScene::Line& other) {
+        return other.curve.color < curve.color && (curve.color - other.curve.color) % seriesColorCount == 0;
+    });
+    return styles.at(repeats % styles.size());
 }
 
 void paintPieces(QPainter& painter, const std::vector<QPolygonF>& pieces, const QColor& color, Qt::PenStyle style) {
@@ -74,9 +75,9 @@ void paintLines(QPainter& painter, const QPalette& palette, const CurveScene& sc
     painter.setClipRect(scene.area().toAlignedRect().adjusted(-1, -1, 1, 1));
     for (const CurveScene::Line& line : scene.lines())
         paintPieces(painter, line.rawPieces, withAlpha(seriesColor(line.curve.color, palette), line.smooth ? 0.25 : 1),
-                    styleOf(line.curve));
+                    styleOf(line.curve, scene));
     for (const CurveScene::Line& line : scene.lines())
-        paintPieces(painter, line.smoothPieces, seriesColor(line.curve.color, palette), styleOf(line.curve));
+        paintPieces(painter, line.smoothPieces, seriesColor(line.curve.color, palette), styleOf(line.curve, scene));
     painter.restore();
 }
 

@@ -18,6 +18,7 @@ void applyTheme(Theme theme);
 
 bool isDark(const QPalette& palette);
 QColor toneColor(Tone tone, const QPalette& palette);
+constexpr std::size_t seriesColorCount = 7;
 QColor seriesColor(std::size_t index, const QPalette& palette);
 QColor sectionColor(std::size_t section, const QPalette& palette);
 QColor withAlpha(QColor color, double alpha);

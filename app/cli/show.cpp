@@ -32,7 +32,7 @@ void writeTree(JsonWriter& json, const Document& document, std::size_t maximumDe
     };
     const bool isWhole =
         maximumDepth == 0 ||
-        visitTree(document.root, maximumDepth, mostTreeNodes, [&](const Child& child, std::size_t depth, bool opened) {
+        visitTree(document.root, maximumDepth, mostTreeNodes, [&](const Entry& child, std::size_t depth, bool opened) {
             closeTo(depth);
             json.beginObject().field("key", keyText(child.key)).field("type", typeNameOf(child.value));
             json.field("summary", summaryOf(child.value));
@@ -119,7 +119,7 @@ void printText(const Run& run, const Checkpoint& checkpoint, const Details& deta
         if (!hasChildren(document.root))
             rows.push_back({fileStem(document.path), summaryOf(document.root)});
         const bool isWhole = visitTree(
-            document.root, maximumDepth, mostTreeNodes, [&](const Child& child, std::size_t depth, bool opened) {
+            document.root, maximumDepth, mostTreeNodes, [&](const Entry& child, std::size_t depth, bool opened) {
                 rows.push_back({std::string(2 * depth, ' ') + shortened(keyText(child.key), 70),
                                 {summaryOf(child.value), opened ? Style::Faint : Style::Plain}});
             });

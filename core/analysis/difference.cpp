@@ -166,13 +166,12 @@ std::vector<DifferenceResult> computeDifferences(std::span<const TensorPair> pai
 }
 
 const Tensor* subtracted(Arena& arena, TensorPair pair) {
-    std::vector<std::int64_t> shape(pair.a->shape.begin(), pair.a->shape.end());
+    const bool holdsPairs = pair.a->dtype == DType::Float4Pair;
+    std::vector<std::int64_t> shape(std::max<std::size_t>(pair.a->shape.size(), holdsPairs ? 1 : 0), 1);
+    std::ranges::copy(pair.a->shape, shape.begin());
     // A pair of float4 values is one element, and has two differences.
-    if (pair.a->dtype == DType::Float4Pair) {
-        if (shape.empty())
-            shape.push_back(1);
+    if (holdsPairs)
         shape.back() *= 2;
-    }
     Tensor* like = makeRowMajor(arena, DType::Float64, shape, nullptr);
     like->device = pair.a->device;
     return makeComputed(arena, DType::Float64, *like, [pair](SourceCache& cache) -> ElementReader {

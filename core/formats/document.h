@@ -37,6 +37,8 @@ struct Document {
         unrecorded; ///< Something in its pickle that `root` does not hold, so that a rewrite would lose it.
     Arena arena;
     std::vector<std::shared_ptr<const Document>> borrowed; ///< Documents whose storages this one points into.
+
+    bool isPickled() const { return format == "torch" || format == "pickle"; }
 };
 
 using DocumentPtr = std::shared_ptr<const Document>;

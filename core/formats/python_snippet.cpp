@@ -45,7 +45,7 @@ public:
         if (isModule(value))
             return fmt::format("operator.attrgetter({})({})", literal(name), expression);
         const std::size_t subscripted = value.entries().size() + value.items().size();
-        const std::vector<Child> children = childrenOf(value);
+        const std::vector<Entry> children = childrenOf(value);
         for (std::size_t i = 0; i < std::min(children.size(), subscripted + value.attributes().size()); ++i) {
             const auto& [key, child] = children[i];
             const std::string text = keyText(key);

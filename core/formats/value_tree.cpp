@@ -160,8 +160,8 @@ bool isModule(Value value) {
            identityOf(value["_parameters"]) != nullptr;
 }
 
-std::vector<Child> childrenOf(Value value) {
-    std::vector<Child> children;
+std::vector<Entry> childrenOf(Value value) {
+    std::vector<Entry> children;
     forEachChild(value, [&](Value key, Value child) { children.push_back({key, child}); });
     return children;
 }
@@ -230,11 +230,11 @@ std::vector<NamedTensor> findTensors(Value root, std::string_view bareName, Aren
 }
 
 bool visitTree(Value root, std::size_t maximumDepth, std::size_t maximumNodes,
-               const std::function<void(const Child&, std::size_t, bool)>& visit) {
+               const std::function<void(const Entry&, std::size_t, bool)>& visit) {
     std::unordered_set<const Container*> seen{identityOf(root)};
     std::size_t visited = 0;
     const std::function<bool(Value, std::size_t)> walk = [&](Value parent, std::size_t depth) {
-        for (const Child& child : childrenOf(parent)) {
+        for (const Entry& child : childrenOf(parent)) {
             if (++visited > maximumNodes)
                 return false;
             const bool flat = child.value.kind() != Kind::Object && child.value.entries().empty() &&

@@ -8,11 +8,6 @@
 /// A document as people think of it: a tree of named values.
 namespace cairn {
 
-struct Child {
-    Value key;
-    Value value;
-};
-
 struct NamedTensor {
     std::string_view name;
     const Tensor* tensor = nullptr;
@@ -22,7 +17,7 @@ struct NamedTensor {
 
 bool isModule(Value value);
 /// Entries, items and attributes; for other objects, their arguments and state.
-std::vector<Child> childrenOf(Value value);
+std::vector<Entry> childrenOf(Value value);
 bool hasChildren(Value value);
 /// The node behind a container or object, equal wherever it recurs; null for leaves.
 const Container* identityOf(Value value);
@@ -39,6 +34,6 @@ std::vector<NamedTensor> findTensors(Value root, std::string_view bareName, Aren
 /// Visits the tree in order, leaving out what is deeper than `maximumDepth`. Returns false if it stopped at
 /// `maximumNodes`. A node that recurs is opened only once.
 bool visitTree(Value root, std::size_t maximumDepth, std::size_t maximumNodes,
-               const std::function<void(const Child& child, std::size_t depth, bool opened)>& visit);
+               const std::function<void(const Entry& child, std::size_t depth, bool opened)>& visit);
 
 } // namespace cairn

@@ -1,12 +1,10 @@
 #include "core/io/child_process.h"
 
-#include "core/io/path.h"
 #include "core/io/posix.h"
-#include "core/io/process.h"
-#include "core/io/text.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,10 +19,14 @@ namespace {
 
 constexpr std::size_t keptMessageBytes = 4096;
 
-std::vector<char*> pointersTo(std::vector<std::string>& words) {
-    std::vector<char*> pointers(words.size() + 1);
-    std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-    return pointers;
+/// `close_range` came with Linux 5.9 and glibc 2.34, and clusters are often older.
+void closeFrom(int first) {
+#ifdef SYS_close_range
+    if (::syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+#endif
+    for (int number = std::min(::getdtablesize(), 65536); number-- > first;)
+        ::close(number);
 }
 
 /// Between `fork` and `exec`, where nothing may allocate.
@@ -40,37 +42,13 @@ std::vector<char*> pointersTo(std::vector<std::string>& words) {
     const int nothing = ::openat(AT_FDCWD, "/dev/null", O_RDWR);
     ::dup2(nothing, STDIN_FILENO);
     ::dup2(nothing, STDOUT_FILENO);
-    ::close_range(STDERR_FILENO + 1, ~0U, 0);
+    closeFrom(STDERR_FILENO + 1);
     if (::getppid() == parent)
         ::execve(words[0], words, variables);
     ::_exit(127);
 }
 
 } // namespace
-
-Environment ownEnvironment() {
-    Environment environment;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        if (const std::string_view text = *entry; contains(text, "="))
-            environment.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
-    }
-    return environment;
-}
-
-std::string environmentValue(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
-
-std::optional<std::string> findProgram(const std::string& name) {
-    const std::string folders = environmentValue("PATH") + ':' + installedPath("bin");
-    for (const std::string_view folder : split(folders, ':')) {
-        // A relative entry could name the folder that is being browsed.
-        if (std::string path = joinPath(folder, name); folder.starts_with('/') && ::access(path.c_str(), X_OK) == 0)
-            return path;
-    }
-    return std::nullopt;
-}
 
 struct ChildProcess::State {
     std::mutex mutex;

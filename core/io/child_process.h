@@ -1,22 +1,13 @@
 #pragma once
 
+#include "core/io/process.h"
 #include "core/io/task.h"
 
-#include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 namespace cairn {
-
-using Environment = std::map<std::string, std::string>;
-
-Environment ownEnvironment();
-/// "" where it is unset.
-std::string environmentValue(const char* name);
-/// On the PATH, or beside this program.
-std::optional<std::string> findProgram(const std::string& name);
 
 /// A program that is started with no shell and no terminal. It ends with this object, or with this process however
 /// that dies.

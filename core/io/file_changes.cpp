@@ -240,8 +240,4 @@ std::uint64_t freeBytes(const std::string& folder) {
     return status.f_blocks == 0 ? UINT64_MAX : std::uint64_t{status.f_bavail} * status.f_frsize;
 }
 
-std::int64_t nowNs() {
-    return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
 } // namespace cairn

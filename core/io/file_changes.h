@@ -69,6 +69,5 @@ private:
 std::set<std::string> filesBeingWritten(const std::string& folder);
 /// That this user may still write to its file system.
 std::uint64_t freeBytes(const std::string& folder);
-std::int64_t nowNs();
 
 } // namespace cairn

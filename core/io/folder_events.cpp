@@ -1,7 +1,8 @@
 #include "core/io/folder_events.h"
 
+#include "core/io/clock.h"
+
 #include <array>
-#include <condition_variable>
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -26,13 +27,6 @@ void FolderEvents::wait(std::chrono::milliseconds longest, const Task& task) {
     std::array<char, 16384> ignored{};
     while (!task.stop.stop_requested() && ::read(events_.number(), ignored.data(), ignored.size()) > 0) {
     }
-    task.throwIfStopped();
-}
-
-void pause(std::chrono::milliseconds duration, const Task& task) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, task.stop, duration, [] { return false; });
     task.throwIfStopped();
 }
 

@@ -22,7 +22,4 @@ private:
     Descriptor interruption_;
 };
 
-/// Throws `Cancelled` as soon as the task is stopped.
-void pause(std::chrono::milliseconds duration, const Task& task);
-
 } // namespace cairn

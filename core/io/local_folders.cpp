@@ -1,9 +1,9 @@
 #include "core/io/local_folders.h"
 
-#include "core/io/child_process.h"
 #include "core/io/error.h"
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
+#include "core/io/process.h"
 
 #include <sys/stat.h>
 

@@ -54,4 +54,10 @@ Descriptor::~Descriptor() {
         ::close(number_);
 }
 
+std::vector<char*> pointersTo(std::vector<std::string>& words) {
+    std::vector<char*> pointers(words.size() + 1);
+    std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+    return pointers;
+}
+
 } // namespace cairn

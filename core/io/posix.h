@@ -28,4 +28,7 @@ private:
     int number_;
 };
 
+/// As `exec` takes them, with a null at the end.
+std::vector<char*> pointersTo(std::vector<std::string>& words);
+
 } // namespace cairn

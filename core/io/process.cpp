@@ -3,6 +3,8 @@
 #include "core/io/error.h"
 #include "core/io/file_system.h"
 #include "core/io/path.h"
+#include "core/io/posix.h"
+#include "core/io/text.h"
 
 #include <csignal>
 #include <system_error>
@@ -14,6 +16,20 @@
 
 namespace cairn {
 
+Environment ownEnvironment() {
+    Environment environment;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        if (const std::string_view text = *entry; contains(text, "="))
+            environment.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+    }
+    return environment;
+}
+
+std::string environmentValue(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
 std::string installedPath(const std::string& relative) {
     // This code is either in a program below bin/, or in the library below lib/.
     Dl_info symbol{};
@@ -21,6 +37,20 @@ std::string installedPath(const std::string& relative) {
     ::dladdr1(reinterpret_cast<void*>(&installedPath), &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
     const char* file = object != nullptr && *object->l_name != 0 ? object->l_name : "/proc/self/exe";
     return joinPath(parentPath(parentPath(canonicalPath(file))), relative);
+}
+
+std::optional<std::string> findProgram(const std::string& name) {
+    const std::string searched = environmentValue("PATH");
+    std::vector<std::string> folders{installedPath("lib/cairn")};
+    for (const std::string_view folder : split(searched, ':'))
+        folders.emplace_back(folder);
+    folders.push_back(installedPath("bin"));
+    for (const std::string& folder : folders) {
+        // A relative entry could name the folder that is being browsed.
+        if (std::string path = joinPath(folder, name); folder.starts_with('/') && ::access(path.c_str(), X_OK) == 0)
+            return path;
+    }
+    return std::nullopt;
 }
 
 void* loadSymbol(const std::string& library, const char* name) {
@@ -36,12 +66,7 @@ void* loadSymbol(const std::string& library, const char* name) {
 void execute(const std::string& program, const std::vector<std::string>& arguments) {
     std::vector<std::string> words{program};
     words.insert(words.end(), arguments.begin(), arguments.end());
-    std::vector<char*> pointers;
-    pointers.reserve(words.size() + 1);
-    for (std::string& word : words)
-        pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    ::execv(program.c_str(), pointers.data());
+    ::execv(program.c_str(), pointersTo(words).data());
     throw Error(ErrorCode::Io, "cannot be started: " + std::generic_category().message(errno), program);
 }
 

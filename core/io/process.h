@@ -1,14 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 namespace cairn {
 
+using Environment = std::map<std::string, std::string>;
+
+Environment ownEnvironment();
+/// "" where it is unset.
+std::string environmentValue(const char* name);
+
 /// A path below the prefix that the running program lies in, such as "share/cairn/samples".
 std::string installedPath(const std::string& relative);
+/// The copy that the installer bundles, or else one on the PATH or beside this program.
+std::optional<std::string> findProgram(const std::string& name);
 /// Loads a shared library for good, and returns one of its symbols.
 void* loadSymbol(const std::string& library, const char* name);
 /// Replaces this process, with no shell in between. Returns only by throwing.

@@ -1,9 +1,11 @@
 #include "core/io/sightings.h"
 
+#include "core/io/clock.h"
 #include "core/io/error.h"
-#include "core/io/file_changes.h"
+#include "core/io/file_system.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cairn {
 namespace {

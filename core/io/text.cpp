@@ -28,7 +28,7 @@ std::string_view takeDigits(std::string_view& text) {
 
 template <class Number>
 std::optional<Number> parseEntireText(std::string_view text) {
-    if (text.starts_with('+'))
+    if (text.starts_with('+') && !text.starts_with("+-"))
         text.remove_prefix(1);
     Number value{};
     const char* end = text.data() + text.size();

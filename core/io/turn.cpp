@@ -1,6 +1,6 @@
 #include "core/io/turn.h"
 
-#include "core/io/folder_events.h"
+#include "core/io/clock.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -125,7 +125,7 @@ private:
         }
         if (!document.refusedForm.empty())
             verdict_.refusedForm = document.refusedForm;
-        if (document.format != "torch" && document.format != "pickle")
+        if (!document.isPickled())
             return;
         for (const std::string_view global : refusedGlobals(document))
             verdict_.refusedClasses.emplace_back(global);

@@ -49,7 +49,7 @@ bool isOptimizerKey(std::string_view key) {
 bool holdsTensors(Value value) {
     bool found = false;
     visitTree(value, 5, 1000,
-              [&](const Child& child, std::size_t, bool) { found = found || child.value.tensor() != nullptr; });
+              [&](const Entry& child, std::size_t, bool) { found = found || child.value.tensor() != nullptr; });
     return found;
 }
 

@@ -1,6 +1,7 @@
 #include "core/ops/output_plan.h"
 
 #include "core/analysis/conversion.h"
+#include "core/io/clock.h"
 #include "core/io/display.h"
 #include "core/io/file_changes.h"
 #include "core/io/local_folders.h"

@@ -1,5 +1,6 @@
 #include "core/ops/prune.h"
 
+#include "core/io/clock.h"
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
 #include "core/io/read_context.h"

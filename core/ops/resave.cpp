@@ -163,7 +163,7 @@ private:
 
     void finish(Document& document) {
         edits_.applyTo(document);
-        const bool isPickled = isOneOf(document.format, {"torch", "pickle"});
+        const bool isPickled = document.isPickled();
         if (options_.makesSafe && isPickled) {
             for (const std::string& name : makePlainData(document))
                 plan_.lines.push_back({Effect::Change, name, "becomes plain data"});

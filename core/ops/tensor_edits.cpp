@@ -109,7 +109,7 @@ void rebuildAs(Value& slot, const Tensor& tensor, Arena& arena) {
 
 void TensorEdits::add(const Document& document, const NamedTensor& named, bool isWeight) {
     const Tensor& tensor = *named.tensor;
-    const bool isPickled = isOneOf(document.format, {"torch", "pickle"});
+    const bool isPickled = document.isPickled();
     if (tensor.storage == nullptr || tensor.quantization != nullptr ||
         (isPickled && dynamic_cast<const TypedStorage*>(tensor.storage) == nullptr))
         return;

@@ -1,5 +1,6 @@
 #include "core/ops/transaction.h"
 
+#include "core/io/clock.h"
 #include "core/io/error.h"
 #include "core/io/file_changes.h"
 #include "core/io/path.h"

@@ -110,6 +110,7 @@ void refuseIfNewerAbove(const std::string& folder, std::int64_t timeNs) {
 std::vector<TrashEntry> reversibleIn(const std::string& folder, const Task& task) {
     std::vector<TrashEntry> entries = listTrash(folder, task);
     std::erase_if(entries, [](const TrashEntry& entry) { return entry.phase == Phase::Purging; });
+    refuseIfNewerAbove(folder, entries.empty() ? 0 : entries.back().journal.timeNs);
     return entries;
 }
 
@@ -175,7 +176,6 @@ void requireFinished(const ChangeFolder& change) {
 std::optional<UndoReport> undo(const std::string& folder, const Task& task) {
     const FolderLock lock(folder);
     const std::vector<TrashEntry> entries = reversibleIn(folder, task);
-    refuseIfNewerAbove(folder, entries.empty() ? 0 : entries.back().journal.timeNs);
     if (entries.empty()) {
         for (const std::string& root : rootsBelow(folder, task))
             deleteEmptyFolder(homeOf(root));
@@ -193,8 +193,10 @@ std::optional<UndoReport> previewUndo(const std::string& folder, const Task& tas
     if (entries.empty())
         return std::nullopt;
     UndoReport report{entries.back().journal.title, {}, {}};
-    for (const JournalStep& step : entries.back().journal.steps)
-        report.restored.push_back(joinPath(entries.back().folder.root, step.path));
+    for (const JournalStep& step : entries.back().journal.steps) {
+        if (step.kind != StepKind::Create)
+            report.restored.push_back(joinPath(entries.back().folder.root, step.path));
+    }
     return report;
 }
 

@@ -56,16 +56,16 @@ std::string descend(const Part& part, Value value, std::string prefix, std::opti
     constexpr std::array<std::string_view, 9> usualKeys{
         "state_dict", "model", "model_state_dict", "model_state", "module", "net", "network", "params", "weights"};
     for (int depth = 0; depth < 8 && !isModule(value) && part.document->format != "torchscript"; ++depth) {
-        std::vector<Child> children = childrenOf(value);
-        const auto isTensor = [](const Child& child) { return child.value.tensor() != nullptr; };
+        std::vector<Entry> children = childrenOf(value);
+        const auto isTensor = [](const Entry& child) { return child.value.tensor() != nullptr; };
         if (children.size() > 200 || isStateDict(value))
             break;
         const auto ownArrays = std::ranges::count_if(
-            children, [&](const Child& child) { return isTensor(child) && child.value.tensor()->elementCount > 1; });
-        std::erase_if(children, [&](const Child& child) {
+            children, [&](const Entry& child) { return isTensor(child) && child.value.tensor()->elementCount > 1; });
+        std::erase_if(children, [&](const Entry& child) {
             return isTensor(child) || !anyBelow(part, prefix + keyText(child.key) + ".", section);
         });
-        const auto usualness = [&](const Child& child) { return std::ranges::find(usualKeys, child.key.string()); };
+        const auto usualness = [&](const Entry& child) { return std::ranges::find(usualKeys, child.key.string()); };
         const auto chosen = std::ranges::min_element(children, {}, usualness);
         if (children.empty() ||
             (usualness(*chosen) == usualKeys.end() &&

@@ -44,7 +44,7 @@ public:
 private:
     void addChildren(Value parent, const std::string& prefix, std::size_t depth) {
         opened_.insert(identityOf(parent));
-        for (const Child& child : childrenOf(parent)) {
+        for (const Entry& child : childrenOf(parent)) {
             if (found_.size() == mostProperties)
                 return;
             const Value value = withoutOmegaConf(child.value);

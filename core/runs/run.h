@@ -44,6 +44,7 @@ struct Dump {
     std::optional<Problem> problem;
 
     bool contradictsName() const { return dtype && namedShape && *namedShape != shape; }
+    bool hasProblem() const { return problem || contradictsName(); }
     /// What is wrong with the file or its name, or "".
     std::string explanation() const;
 };

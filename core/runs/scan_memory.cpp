@@ -1,6 +1,7 @@
 #include "core/runs/scan_memory.h"
 
-#include "core/io/file_changes.h"
+#include "core/io/clock.h"
+#include "core/io/file_system.h"
 #include "core/io/path.h"
 #include "core/runs/read_checkpoint.h"
 

@@ -101,7 +101,7 @@ void collectOptimizers(Value value, const std::string& name, int depth, std::siz
         return found.push_back({name, value});
     if (depth == deepest || isModule(value))
         return;
-    for (const Child& child : childrenOf(value)) {
+    for (const Entry& child : childrenOf(value)) {
         if (identityOf(child.value) != nullptr)
             collectOptimizers(child.value, (name.empty() ? "" : name + ".") + keyText(child.key), depth + 1, budget,
                               found);

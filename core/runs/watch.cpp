@@ -1,5 +1,6 @@
 #include "core/runs/watch.h"
 
+#include "core/io/clock.h"
 #include "core/io/folder_events.h"
 #include "core/runs/discover.h"
 

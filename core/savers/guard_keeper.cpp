@@ -1,5 +1,6 @@
 #include "core/savers/guard_keeper.h"
 
+#include "core/io/clock.h"
 #include "core/io/display.h"
 #include "core/io/file_changes.h"
 #include "core/io/path.h"

@@ -8,8 +8,8 @@ namespace cairn {
 
 bool isRankZero(train::Rank rank);
 
-/// A hidden name in a folder under which one writer stages its files. It is the same after a restart, so what a
-/// killed save left is cleared away by the next.
+/// A hidden name in a folder under which one writer stages its files. Where `writer` is the same after a restart,
+/// what a killed save left is cleared away by the next.
 std::string stagingPath(const std::string& folder, std::string_view writer);
 
 enum class Existing : std::uint8_t { Replace, Refuse };

@@ -1,6 +1,7 @@
 #include "core/savers/step_keeper.h"
 
 #include "core/formats/json_value.h"
+#include "core/io/clock.h"
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
 #include "core/io/text.h"

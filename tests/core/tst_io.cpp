@@ -34,6 +34,11 @@ private Q_SLOTS:
         QCOMPARE(names, (std::vector<std::string>{"a100", "step", "step09", "step9", "step10", "step10b"}));
     }
 
+    void aNumberHasOneSign() {
+        QCOMPARE(parseInteger("+5").value_or(0), 5);
+        QVERIFY(!parseInteger("+-5") && !parseNumber("+-5") && !parseNumber("++5"));
+    }
+
     void textFromFilesStaysText() {
         COMPARE_TEXT(printable("é\x1B[2J\n\xC2\x9B\xFF\xE2\x80\xAE"), "é\\x1b[2J\\x0a\\u009b\\xff\\u202e");
         COMPARE_TEXT(csvText("=1+1"), "'=1+1");

@@ -114,6 +114,7 @@ private Q_SLOTS:
         QCOMPARE(listTrash(scratch.path()).size(), 2U);
         undo(scratch.path());
         COMPARE_TEXT(describeTree(scratch.path("b")), between);
+        VERIFY_REFUSED(previewUndo(scratch.path("b/odd \xFF%20\nname")), ErrorCode::Usage, "from further up");
         VERIFY_REFUSED(undo(scratch.path("b/odd \xFF%20\nname")), ErrorCode::Usage, "from further up");
         undo(scratch.path());
         COMPARE_TEXT(describeTree(scratch.path("b")), original);

@@ -1,3 +1,4 @@
+#include "core/io/clock.h"
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
 #include "core/ops/best_k_file.h"

@@ -1,3 +1,4 @@
+#include "core/io/clock.h"
 #include "core/io/file_changes.h"
 #include "core/runs/watch.h"
 #include "tests/support/assertions.h"

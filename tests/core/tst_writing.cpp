@@ -40,7 +40,7 @@ std::string tensorNames(const std::string& path) {
 
 std::string treeOf(const Document& document) {
     std::string lines;
-    visitTree(document.root, 12, 20000, [&](const Child& child, std::size_t depth, bool) {
+    visitTree(document.root, 12, 20000, [&](const Entry& child, std::size_t depth, bool) {
         lines += std::to_string(depth) + keyText(child.key) + typeNameOf(child.value) + summaryOf(child.value) + "\n";
     });
     return lines;

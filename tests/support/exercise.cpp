@@ -50,7 +50,7 @@ void consume(const DocumentPtr& document) {
     nameOptimizerSlots(contents);
     flatten(document->root);
     refusedGlobals(*document);
-    visitTree(document->root, 8, 300, [](const Child& child, std::size_t, bool) {
+    visitTree(document->root, 8, 300, [](const Entry& child, std::size_t, bool) {
         printable(keyText(child.key) + summaryOf(child.value) + typeNameOf(child.value));
     });
     SourceCache cache;

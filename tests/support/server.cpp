@@ -2,6 +2,7 @@
 
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
+#include "core/io/process.h"
 #include "core/io/stamp.h"
 #include "core/io/text.h"
 

@@ -178,15 +178,16 @@ private Q_SLOTS:
         CurvePlot plot("Plot");
         plot.resize(400, 200);
         plot.show();
-        const auto imageWith = [&](std::size_t color) {
-            std::vector<Curve> curves = makeCurves(std::vector<double>{1, 3, 2}, "step", {});
-            curves.front().color = color;
+        const auto imageWith = [&](std::size_t first, std::size_t second) {
+            std::vector<Curve> curves{makeCurves(std::vector<double>{1, 3, 2}, "step", {}).front(),
+                                      makeCurves(std::vector<double>{3, 1, 3}, "step", {}).front()};
+            curves[0].color = first;
+            curves[1].color = second;
             plot.setCurves(std::move(curves));
             return plot.toImage();
         };
-        const QImage first = imageWith(0);
-        for (std::size_t color = 1; color < 28; ++color)
-            QVERIFY(imageWith(color) != first);
+        QVERIFY(imageWith(0, seriesColorCount) != imageWith(0, 0));
+        QVERIFY(imageWith(1, seriesColorCount) == imageWith(1, 0));
     }
 
     void everythingHasANameAKeyAndRoom() {

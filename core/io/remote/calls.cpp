@@ -1,7 +1,7 @@
 #include "core/io/remote/calls.h"
 
+#include "core/io/clock.h"
 #include "core/io/file_changes.h"
-#include "core/io/folder_events.h"
 #include "core/io/limits.h"
 #include "core/io/path.h"
 #include "core/io/read_context.h"

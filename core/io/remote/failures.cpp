@@ -1,8 +1,9 @@
 #include "core/io/remote/failures.h"
 
 #include "core/io/child_process.h"
+#include "core/io/clock.h"
 #include "core/io/display.h"
-#include "core/io/folder_events.h"
+#include "core/io/process.h"
 #include "core/io/read_context.h"
 #include "core/io/text.h"
 

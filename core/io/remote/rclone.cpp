@@ -2,6 +2,7 @@
 
 #include "core/io/child_process.h"
 #include "core/io/error.h"
+#include "core/io/process.h"
 #include "core/io/read_context.h"
 #include "core/io/remote/failures.h"
 #include "core/io/text.h"

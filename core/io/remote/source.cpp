@@ -1,11 +1,12 @@
 #include "core/io/remote/source.h"
 
 #include "core/io/checksum.h"
-#include "core/io/child_process.h"
+#include "core/io/clock.h"
 #include "core/io/error.h"
-#include "core/io/file_changes.h"
+#include "core/io/file_system.h"
 #include "core/io/limits.h"
 #include "core/io/parallel.h"
+#include "core/io/process.h"
 #include "core/io/read_context.h"
 #include "core/io/remote/calls.h"
 #include "core/io/remote/index.h"
@@ -14,6 +15,7 @@
 #include <condition_variable>
 #include <deque>
 #include <thread>
+#include <utility>
 
 namespace cairn::remote {
 namespace {
