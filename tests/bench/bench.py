@@ -1,6 +1,7 @@
 """Times Cairn as a whole process, beside PyTorch without its imports and beside `cat`, with a warm page cache."""
 
 import argparse
+import multiprocessing
 import os
 import shutil
 import statistics
@@ -191,7 +192,13 @@ def main():
     os.chdir(options.inputs)
     clear_output()
     for part in options.parts:
-        PARTS[part](options, {name: JOBS[name] for name in options.only})
+        # The memory that one part takes would otherwise count in the peaks of the next.
+        jobs = {name: JOBS[name] for name in options.only}
+        process = multiprocessing.get_context("fork").Process(target=PARTS[part], args=(options, jobs))
+        process.start()
+        process.join()
+        if process.exitcode:
+            sys.exit(process.exitcode)
 
 
 if __name__ == "__main__":
