@@ -7,6 +7,9 @@ option(CAIRN_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
 option(CAIRN_WARNINGS_AS_ERRORS "Fail the build on any warning" OFF)
 set(CAIRN_SANITIZE "" CACHE STRING "Sanitizers for -fsanitize, such as address,undefined")
 
+# What desktops know the window by. It claims no domain.
+set(CAIRN_ID local.cairn.Cairn)
+
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 

@@ -5,12 +5,16 @@ channels:
 dependencies:
   - c-compiler
   - cxx-compiler
+  # So that the installer runs on the older systems that clusters have.
+  - sysroot_linux-64 2.28
   - cmake >=3.22
   - ninja
   - ccache
   - qt6-main >=6.4,<7
   - libgl-devel
-  - libtorch >=2.1,<3 cpu*
+  # The installer bundles these two, and their other builds bring MKL and GPL code.
+  - libtorch >=2.1,<3 cpu_generic*
+  - libarchive >=3.6 lgpl*
   - libhwy >=1.0,<2
   - nlohmann_json >=3.11,<4
   - yaml-cpp >=0.7
@@ -18,6 +22,5 @@ dependencies:
   - fmt >=9
   - libdeflate >=1.14,<2
   - zlib
-  - libarchive >=3.6
   - libsqlite
   - rclone

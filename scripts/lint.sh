@@ -14,10 +14,11 @@ files() {
     done
 }
 
-ruff=$cache/ruff-0.14/bin/ruff
-if [[ ! -x $ruff ]]; then
-    python3 -m venv "$cache/ruff-0.14"
-    "$cache/ruff-0.14/bin/pip" install --quiet 'ruff>=0.14,<0.15'
+tools=$cache/ruff-0.14-mypy-1
+ruff=$tools/bin/ruff
+if [[ ! -x $ruff || ! -x $tools/bin/mypy ]]; then
+    python3 -m venv "$tools"
+    "$tools/bin/pip" install --quiet 'ruff>=0.14,<0.15' 'mypy>=1.10,<2'
 fi
 
 mapfile -t sources < <(files '*.cpp' '*.h')
@@ -32,6 +33,7 @@ mapfile -t scripts < <(files '*.sh' dev .ci/run)
 shellcheck --external-sources "${scripts[@]}"
 "$ruff" check --quiet .
 "$ruff" format --check --quiet .
+"$tools/bin/mypy" --strict --no-error-summary --cache-dir "$tree/mypy" packaging
 # Clang cannot read GCC's precompiled headers. Going without them also shows up a missing include.
 mkdir -p "$tree/tidy"
 sed -E 's/ -include [^ ]*cmake_pch\.hxx//' "$tree/compile_commands.json" >"$tree/tidy/compile_commands.json"

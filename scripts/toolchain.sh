@@ -49,7 +49,8 @@ enter_toolchain() {
     local prefix packages
     if [[ $1 == conda ]]; then
         prefix=$(conda_environment "${root:?}/packaging/environment.yml")
-        export PATH=$prefix/bin:$PATH
+        # Two environments can hold the same compiler with different headers, which ccache would not notice.
+        export PATH=$prefix/bin:$PATH CCACHE_NAMESPACE=${prefix##*/}
         toolchain_flags=("-DCMAKE_PREFIX_PATH=$prefix" "-DCMAKE_BUILD_RPATH=$prefix/lib" "-DCMAKE_INSTALL_RPATH=$prefix/lib"
             "-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$prefix/lib"
             "-DCMAKE_C_COMPILER=$prefix/bin/gcc" "-DCMAKE_CXX_COMPILER=$prefix/bin/g++")

@@ -51,7 +51,7 @@ target_link_libraries(example_train PRIVATE cairn_settings cairn::cairn)
 set_target_properties(example_train PROPERTIES CAIRN_UNOPTIMIZED ON)
 add_dependencies(tst_example example_train)
 if(NOT CAIRN_SANITIZE)
-  add_test(NAME installed_package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/installed_package.sh" "${CMAKE_COMMAND}"
+  add_test(NAME installed_tree COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/installed/tree.sh" "${CMAKE_COMMAND}"
     "${PROJECT_BINARY_DIR}" "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}" "-DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}"
     "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}" "-DCMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}"
     "-DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS}" "-G${CMAKE_GENERATOR}")

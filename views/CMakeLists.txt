@@ -1,3 +1,4 @@
 set(CMAKE_AUTOMOC ON)
 cairn_layer(cairn_views PUBLIC cairn_model Qt6::Widgets PRIVATE Qt6::Svg
   PRECOMPILE <QAction> <QBoxLayout> <QComboBox> <QLabel> <QMouseEvent> <QPainter> <QPushButton> <QTreeView>)
+qt_add_resources(cairn_views icon PREFIX / BASE "${PROJECT_SOURCE_DIR}/resources" FILES "${PROJECT_SOURCE_DIR}/resources/icon.svg")

@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <QProxyStyle>
 #include <QStyleOption>
+#include <QSvgRenderer>
 
 #include <array>
 
@@ -86,7 +87,8 @@ QColor toneColor(Tone tone, const QPalette& palette) {
 
 QColor seriesColor(std::size_t index, const QPalette& palette) {
     // Okabe and Ito's palette.
-    constexpr std::array<QRgb, 7> colors{0x0072B2, 0xE69F00, 0x009E73, 0xCC79A7, 0x56B4E9, 0xD55E00, 0x888888};
+    constexpr std::array<QRgb, seriesColorCount> colors{0x0072B2, 0xE69F00, 0x009E73, 0xCC79A7,
+                                                        0x56B4E9, 0xD55E00, 0x888888};
     const QColor color(colors.at(index % colors.size()));
     return isDark(palette) ? color.lighter(120) : color;
 }
@@ -102,19 +104,11 @@ QColor withAlpha(QColor color, double alpha) {
 }
 
 QIcon applicationIcon() {
+    // Drawn here, since an SVG in a QIcon needs a plugin that may not be installed.
     QPixmap pixmap(256, 256);
     pixmap.fill(Qt::transparent);
     QPainter painter(&pixmap);
-    painter.setRenderHint(QPainter::Antialiasing);
-    painter.setPen(Qt::NoPen);
-    const std::array<std::pair<QRectF, QRgb>, 4> stones{{{{20, 178, 216, 66}, 0x56616E},
-                                                         {{50, 120, 166, 56}, 0x718090},
-                                                         {{68, 70, 116, 48}, 0x93A2B2},
-                                                         {{98, 22, 68, 46}, 0xE69F00}}};
-    for (const auto& [bounds, color] : stones) {
-        painter.setBrush(QColor(color));
-        painter.drawRoundedRect(bounds, bounds.height() * 0.7, bounds.height() / 2);
-    }
+    QSvgRenderer(QStringLiteral(":/icon.svg")).render(&painter);
     painter.end();
     return QIcon(pixmap);
 }

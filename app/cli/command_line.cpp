@@ -1,3 +1,5 @@
+#include "app/cli/command_line.h"
+
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/conversion.h"
@@ -13,6 +15,25 @@ namespace cairn::cli {
 namespace {
 
 using Command = ExitCode (*)(const Options&, const Task&);
+
+FlagHelp helpFor(const CLI::Option& option) {
+    FlagHelp flag{.description = option.get_description()};
+    for (const std::string& name : option.get_snames())
+        flag.names.push_back('-' + name);
+    for (const std::string& name : option.get_lnames())
+        flag.names.push_back("--" + name);
+    if (option.get_items_expected_max() == 0)
+        return flag;
+    // CLI11 spells a type as NAME, NAME:check or NAME:{a,b}.
+    const std::string type = option.get_type_name();
+    flag.value = type.substr(0, type.find(':'));
+    if (const std::size_t open = type.find('{'); open != std::string::npos) {
+        for (const std::string_view choice :
+             split(std::string_view(type).substr(open + 1, type.find('}') - open - 1), ','))
+            flag.choices.emplace_back(choice);
+    }
+    return flag;
+}
 
 class CommandLine {
 public:
@@ -34,6 +55,7 @@ public:
 
         add("show", "Show train state, hyperparameters, best-k record, sizes and the object tree", runShow, false)
             ->add_option("--depth", options_.depth, "How many levels of the tree to show (default 3)")
+            ->type_name("N")
             ->check(CLI::Range(0, 1000));
 
         CLI::App* tensors = add("tensors", "List the tensors of a file or folder", runTensors, false);
@@ -82,6 +104,25 @@ public:
         const ExitCode code = command_(options_, task);
         finishOutput();
         return code;
+    }
+
+    ProgramHelp help() const {
+        ProgramHelp program{CAIRN_VERSION, app_.get_description()};
+        for (const CLI::App* subcommand : app_.get_subcommands({})) {
+            CommandHelp command{subcommand->get_name(), subcommand->get_description()};
+            for (const CLI::Option* option : subcommand->get_options()) {
+                if (option->nonpositional())
+                    command.flags.push_back(helpFor(*option));
+                else if (!option->get_required())
+                    command.operands = "[PATH...]";
+                else
+                    command.operands = option->get_expected_max() == 1   ? "PATH"
+                                       : option->get_expected_max() == 2 ? "A B"
+                                                                         : "PATH...";
+            }
+            program.commands.push_back(std::move(command));
+        }
+        return program;
     }
 
 private:
@@ -145,7 +186,7 @@ private:
     }
 
     CLI::Option* addOutput(CLI::App* subcommand, std::string& output, std::optional<DType>& dtype) {
-        addText(subcommand, "--dtype", "TYPE", "Cast floating-point weights to fp16, bf16, fp32 or fp64",
+        addText(subcommand, "--dtype", "TYPE:{fp16,bf16,fp32,fp64}", "Cast floating-point weights",
                 [&dtype](const std::string& text) { dtype = parseCastTarget(text); });
         subcommand->add_flag("--force", options_.forces, "Replace an existing output");
         subcommand->add_flag("--all", options_.all, "Show every line of the plan");
@@ -156,8 +197,8 @@ private:
     void addExporting(CLI::App* subcommand) {
         ExportOptions& exporting = options_.exporting;
         addOutput(subcommand, exporting.output, exporting.dtype)->required();
-        subcommand->add_option("--format", exporting.format,
-                               "safetensors, torch, npz, mindspore, npy or csv, where OUT's suffix does not say");
+        subcommand->add_option("--format", exporting.format, "What to write, where OUT's suffix does not say")
+            ->type_name("NAME:{safetensors,torch,npz,mindspore,npy,csv}");
         subcommand
             ->add_option("--section,--tensor", exporting.choice.section,
                          "What to take in place of the model, such as ema, or one tensor")
@@ -233,6 +274,10 @@ private:
 
 int runCommandLine(int count, char** arguments) {
     return CommandLine().run(count, arguments);
+}
+
+ProgramHelp commandLineHelp() {
+    return CommandLine().help();
 }
 
 } // namespace cairn::cli

@@ -37,9 +37,6 @@ struct Options {
     std::string folder;
 };
 
-/// Parses the arguments and runs the command that they name.
-int runCommandLine(int count, char** arguments);
-
 ExitCode runLs(const Options& options, const Task& task);
 ExitCode runBest(const Options& options, const Task& task);
 ExitCode runShow(const Options& options, const Task& task);

@@ -40,6 +40,7 @@ int main(int count, char** arguments) {
     int qtCount = 1;
     const QApplication application(qtCount, arguments);
     QApplication::setApplicationName("Cairn");
+    QApplication::setDesktopFileName(CAIRN_ID);
     QApplication::setApplicationVersion(CAIRN_VERSION);
     cairn::MainWindow window(cairn::Settings::defaultFile());
     window.open(std::move(paths));

@@ -9,9 +9,10 @@ set_target_properties(cairn_train PROPERTIES OUTPUT_NAME cairn EXPORT_NAME cairn
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 include(CMakePackageConfigHelpers)
+configure_file("${PROJECT_SOURCE_DIR}/cmake/cairnConfig.cmake.in" cairnConfig.cmake @ONLY)
 write_basic_package_version_file(cairnConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(TARGETS cairn_train EXPORT cairn LIBRARY DESTINATION lib)
-install(EXPORT cairn NAMESPACE cairn:: FILE cairnTargets.cmake DESTINATION lib/cmake/cairn)
-install(FILES "${PROJECT_SOURCE_DIR}/cmake/cairnConfig.cmake" "${CMAKE_CURRENT_BINARY_DIR}/cairnConfigVersion.cmake"
-  DESTINATION lib/cmake/cairn)
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/cairn" DESTINATION include)
+install(TARGETS cairn_train EXPORT cairn LIBRARY DESTINATION lib COMPONENT library)
+install(EXPORT cairn NAMESPACE cairn:: FILE cairnTargets.cmake DESTINATION lib/cmake/cairn COMPONENT library)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/cairnConfig.cmake" "${CMAKE_CURRENT_BINARY_DIR}/cairnConfigVersion.cmake"
+  DESTINATION lib/cmake/cairn COMPONENT library)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/cairn" DESTINATION include COMPONENT library)

@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+add_library(cairn_cli STATIC ${sources})
+target_link_libraries(cairn_cli PUBLIC cairn_ops PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
+cairn_precompile(cairn_cli <fmt/format.h>)
+
+add_executable(cairn main.cpp)
+target_link_libraries(cairn PRIVATE cairn_cli)
+install(TARGETS cairn RUNTIME DESTINATION bin)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cairn::cli {
+
+/// Parses the arguments and runs the command that they name.
+int runCommandLine(int count, char** arguments);
+
+struct FlagHelp {
+    std::vector<std::string> names;
+    std::string value; ///< What its value is called, or empty where it takes none.
+    std::vector<std::string> choices;
+    std::string description;
+};
+
+struct CommandHelp {
+    std::string name;
+    std::string description;
+    std::string operands;
+    std::vector<FlagHelp> flags;
+};
+
+struct ProgramHelp {
+    std::string version;
+    std::string description;
+    std::vector<CommandHelp> commands;
+};
+
+/// Everything that the parser accepts, from which the man page and the shell completions are made.
+ProgramHelp commandLineHelp();
+
+} // namespace cairn::cli

@@ -1,0 +1,16 @@
+# The man page and the completions are written from the parser itself, so that they cannot fall behind it.
+add_executable(write_manual main.cpp man_page.cpp completions.cpp manual.h)
+target_link_libraries(write_manual PRIVATE cairn_cli)
+set_target_properties(write_manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+set(kinds man bash zsh fish)
+set(places man/man1/cairn.1 bash-completion/completions/cairn zsh/site-functions/_cairn fish/vendor_completions.d/cairn.fish)
+foreach(kind place IN ZIP_LISTS kinds places)
+  set(file "${PROJECT_BINARY_DIR}/share/${place}")
+  get_filename_component(folder ${place} DIRECTORY)
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/${folder}")
+  add_custom_command(OUTPUT "${file}" COMMAND write_manual ${kind} "${file}" DEPENDS write_manual VERBATIM)
+  list(APPEND files "${file}")
+  install(FILES "${file}" DESTINATION share/${folder})
+endforeach()
+add_custom_target(manual ALL DEPENDS ${files})

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "app/cli/command_line.h"
+
+namespace cairn::cli {
+
+std::string manPage(const ProgramHelp& program);
+std::string bashCompletion(const ProgramHelp& program);
+std::string zshCompletion(const ProgramHelp& program);
+std::string fishCompletion(const ProgramHelp& program);
+
+} // namespace cairn::cli
