@@ -130,6 +130,9 @@ QStringList CheckpointModel::badgesOf(const Row& row) const {
         badges << toQt(nameOf(row.checkpoint->status()));
     else if (verdict != nullptr && !verdict->isSound())
         badges << (verdict->findings.front().kind == ProblemKind::NonFinite ? "NaN" : "damaged");
+    // A file that was opened alone has not been compared with the rest of its run.
+    if (const auto& roots = session_.roots(); roots.size() == 1 && roots.front() == row.checkpoint->path)
+        return badges;
     if (row.isBest)
         badges << "best";
     if (row.isLatest)

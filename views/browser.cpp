@@ -169,12 +169,13 @@ void Browser::refreshInTurns(int delayMs) {
 }
 
 void Browser::refreshNextPart() {
+    constexpr int pauseMs = 8;
     const Part part = nextPart_;
+    refreshPart(part);
     if (part != Part::Selection) {
         nextPart_ = part == Part::Tables ? Part::Details : Part::Selection;
-        refreshTimer_.start(1);
+        refreshTimer_.start(pauseMs);
     }
-    refreshPart(part);
 }
 
 void Browser::refreshPart(Part part) {

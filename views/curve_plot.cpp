@@ -6,8 +6,10 @@
 
 #include <QMouseEvent>
 #include <QPainter>
+#include <QTimer>
 
 #include <cmath>
+#include <utility>
 
 namespace cairn {
 namespace {
@@ -22,7 +24,8 @@ CurvePlot::CurvePlot(const QString& name) : Plot(name) {
 
 void CurvePlot::setCurves(std::vector<Curve> curves) {
     scene_.setCurves(std::move(curves));
-    update();
+    // Making many curves and drawing them each take a frame or so, which should not add up.
+    QTimer::singleShot(1, this, [this] { update(); });
 }
 
 void CurvePlot::setEmptyText(const QString& text) {
@@ -120,12 +123,27 @@ std::vector<Readout> CurvePlot::readouts() const {
     return found;
 }
 
+const QImage& CurvePlot::imageOfLines() const {
+    const std::tuple key(scene_.revision(), palette().cacheKey(), devicePixelRatioF());
+    if (std::exchange(linesKey_, key) != key) {
+        lines_ = QImage(size() * devicePixelRatioF(), QImage::Format_RGB32);
+        lines_.setDevicePixelRatio(devicePixelRatioF());
+        lines_.fill(palette().base().color());
+        QPainter painter(&lines_);
+        paintLines(painter, palette(), scene_);
+    }
+    return lines_;
+}
+
 void CurvePlot::paint(QPainter& painter) const {
     if (scene_.lines().empty())
         return paintMessage(painter, emptyText_);
     const QRectF& area = scene_.area();
     const int line = fontMetrics().height();
-    paintLines(painter, palette(), scene_);
+    if (painter.device() == this)
+        painter.drawImage(0, 0, imageOfLines());
+    else
+        paintLines(painter, palette(), scene_);
     maskOutside(painter, area);
     paintHorizontalTicks(painter, palette(), area, scene_.x(),
                          std::max(80.0, scene_.x().toPixel(scene_.x().low + 1) - area.left()));

@@ -55,8 +55,12 @@ private:
     /// To the steps between two pixel columns.
     void zoomTo(double left, double right, std::optional<CurveScene::Range> values = {});
     void zoomBy(double factor, double pixel);
+    /// Kept between paints, since hovering and selecting do not move the lines.
+    const QImage& imageOfLines() const;
 
     CurveScene scene_;
+    mutable QImage lines_;
+    mutable std::tuple<std::uint64_t, qint64, double> linesKey_;
     QString emptyText_;
     std::string selected_;
     std::optional<QPointF> pointer_;

@@ -112,6 +112,7 @@ void CurveScene::fitValues() {
 }
 
 void CurveScene::layOut() {
+    ++revision_;
     fitSteps();
     fitValues();
     for (Line& line : lines_) {

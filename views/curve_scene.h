@@ -37,6 +37,8 @@ public:
     const std::optional<Range>& zoomedValues() const { return values_; }
 
     const std::vector<Line>& lines() const { return lines_; }
+    /// Grows whenever the lines move.
+    std::uint64_t revision() const { return revision_; }
     const QRectF& area() const { return area_; }
     const PlotScale& x() const { return x_; }
     const PlotScale& y() const { return y_; }
@@ -51,6 +53,7 @@ private:
     std::vector<QPolygonF> trace(const SeriesIndex& index) const;
 
     std::vector<Line> lines_;
+    std::uint64_t revision_ = 0;
     double smoothing_ = 0;
     std::optional<Range> steps_;
     std::optional<Range> values_;

@@ -43,6 +43,13 @@ private Q_SLOTS:
         QCOMPARE(driver.label("inspector title"), "epoch=9-val_loss=0.29.ckpt");
     }
 
+    void aFileOpenedAloneIsNotCalledTheBest() {
+        Driver driver;
+        driver.open(sample("lightning/lightning_logs/version_0/checkpoints/last.ckpt"));
+        QCOMPARE(driver.rowCount("Checkpoints"), 1);
+        QCOMPARE(driver.cell("Checkpoints", "last.ckpt", "Status"), "");
+    }
+
     void theTreeNarrowsTheTableWhichSortsAndFilters() {
         Driver driver;
         driver.open(sample());
