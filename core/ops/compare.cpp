@@ -44,10 +44,11 @@ Side openCheckpoint(const Subject& subject, const Task& task) {
         for (std::size_t i = 0; i < part.sections.size(); ++i) {
             const NamedTensor& named = part.document->tensors[i];
             const std::string name(named.name);
+            const bool isBookkeeping = part.sections[i] == Section::Other && named.tensor->elementCount == 1;
             side.tensors.push_back({needsFile ? file + name : name,
                                     file + name,
                                     {part.document, named},
-                                    !needsFile && part.sections[i] != Section::Optimizer});
+                                    !needsFile && !isBookkeeping && part.sections[i] != Section::Optimizer});
         }
     }
     return side;

@@ -155,6 +155,12 @@ private Q_SLOTS:
         VERIFY_CONTAINS(csv, "'=1+1");
         VERIFY_CONTAINS(csv, "'@x_loss");
     }
+
+    void diffPutsWeightsBeforeTheTrainersScores() {
+        const Outcome outcome =
+            runCairn({"diff", sample("sweep/lr0.03-width6"), sample("sweep/lr0.25-width6"), "--json"});
+        QCOMPARE(outcome.json()["tensors"].toArray().first().toObject()["name"].toString(), "state_dict.fc.bias");
+    }
 };
 
 QTEST_GUILESS_MAIN(LookingTest)
