@@ -73,6 +73,7 @@ class Bundle:
         self.environment = environment
         self.owners = owners(environment)
         self.packages: set[Package] = set()
+        self.copies: dict[Path, Path] = {}
 
     def take(self, source: Path, target: Path) -> None:
         if source.is_dir():
@@ -81,6 +82,10 @@ class Bundle:
             return
         self.packages.add(self.owners[source.resolve()])
         target.parent.mkdir(parents=True, exist_ok=True)
+        # One library under several names, as OpenBLAS and OpenMP are, must still be loaded only once.
+        if (first := self.copies.setdefault(source.resolve(), target)) != target:
+            target.symlink_to(os.path.relpath(first, target.parent))
+            return
         target.write_bytes(without_prefix(source.read_bytes(), self.environment))
         if is_elf(target):
             target.chmod(0o755)

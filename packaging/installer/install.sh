@@ -89,7 +89,7 @@ if [ -n "$links" ]; then
     update-desktop-database "$data/applications" 2>/dev/null || true
 fi
 
-echo "Installed $version in $prefix. To remove it, run \"$prefix/uninstall\"."
+echo "Installed $version in $prefix. To remove it, run \`uninstall\` in that folder."
 programs=$prefix/bin
 [ -z "$links" ] || programs=$HOME/.local/bin
 case :${PATH:-}: in
