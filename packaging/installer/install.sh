@@ -40,7 +40,7 @@ while [ $# -gt 0 ]; do
 done
 [ -n "$prefix" ] || fail "name a folder with --prefix"
 [ -n "${HOME:-}" ] || links=
-[ -f "$0" ] && grep -aq '^exit # The archive follows' "$0" || fail "save this as a file, and run that with sh"
+grep -saq '^exit # The archive follows' "$0" || fail "save this as a file, and run that with sh"
 prefix=$(readlink -m -- "$prefix")
 case $prefix in
 *'
@@ -51,7 +51,7 @@ if [ -e "$prefix" ] && [ ! -f "$prefix/share/cairn/installed-files-1" ] && [ -n 
 fi
 
 # An earlier Cairn stays until the new one is unpacked and has been seen to run.
-mkdir -p "$prefix" && staging=$(mktemp -d "$prefix/.unpacking-XXXXXX") || fail "$prefix cannot be written"
+staging=$(mkdir -p "$prefix" && mktemp -d "$prefix/.unpacking-XXXXXX") || fail "$prefix cannot be written"
 trap 'rm -rf "$staging"; rmdir "$prefix" 2>/dev/null || true' EXIT
 trap 'exit 130' INT TERM HUP
 last_line=$(grep -anm1 '^exit # The archive follows' "$0" | cut -d: -f1)

@@ -202,7 +202,7 @@ private Q_SLOTS:
         const auto error = [&](int row) {
             return driver.find("Differences").model()->index(row, 2).data(SortRole).toDouble();
         };
-        QVERIFY(error(0) >= error(1) && error(1) > error(10));
+        QVERIFY(error(0) >= error(1) && error(1) > error(7));
 
         driver.click("Differences", "state_dict.conv2.weight");
         const auto& heatmap = driver.find<Heatmap>("Difference heatmap");
