@@ -113,7 +113,9 @@ void Inspector::addTensorActions(const QList<QAction*>& actions) {
 
 void Inspector::chooseTensor(const std::string& name) {
     tensorName_ = name;
-    restoreTensor();
+    // While another checkpoint is on its way, this one's tensor would flash up and set the colour scale.
+    if (!inspection_.lane().isBusy())
+        restoreTensor();
 }
 
 bool Inspector::focusFilter() {

@@ -245,6 +245,9 @@ private Q_SLOTS:
             QProcess cairn;
             start(cairn, {"check", server->remote("big.pt")});
             QTRY_VERIFY_WITH_TIMEOUT(server->relay.mode == Relay::Mode::Hold, 60'000);
+            // What the last helper left in the relay can set that off before this one has started.
+            QTRY_VERIFY_WITH_TIMEOUT(contains(procFile(childOf(cairn.processId()) + "/environ"), "RCLONE_RC_PASS="),
+                                     60'000);
             const std::string helper = childOf(cairn.processId());
             const std::string environment = procFile(helper + "/environ");
             const std::string secret = environment.substr(environment.find("RCLONE_RC_PASS=") + 15, 32);

@@ -225,6 +225,7 @@ private Q_SLOTS:
                 std::isnan(model.index(0, 3).data(HeatRole).toDouble()));
 
         timeline.setCurrentIndex(model.index(0, 0));
+        QVERIFY(driver.label("tensor title").isEmpty());
         QTest::keyClick(&timeline, Qt::Key_Return);
         driver.settle();
         QVERIFY(driver.label("tensor title").startsWith(model.headerData(0, Qt::Vertical).toString()));
