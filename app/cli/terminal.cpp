@@ -56,10 +56,7 @@ ProgressBar& progressBar() {
 }
 
 std::string styled(const std::string& text, Style style) {
-    static const bool useColour = [] {
-        const char* refusal = std::getenv("NO_COLOR");
-        return isTerminal(Stream::Output) && (refusal == nullptr || *refusal == '\0');
-    }();
+    static const bool useColour = isTerminal(Stream::Output) && environmentValue("NO_COLOR").empty();
     constexpr std::array codes{"", "1", "2", "32", "31"};
     if (!useColour || style == Style::Plain || text.empty())
         return text;

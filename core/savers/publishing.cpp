@@ -7,6 +7,7 @@
 #include "core/io/file_changes.h"
 #include "core/io/local_folders.h"
 #include "core/io/path.h"
+#include "core/io/process.h"
 #include "core/io/remote/address.h"
 #include "core/io/text.h"
 
@@ -21,8 +22,7 @@ bool isRankZero(train::Rank rank) {
     if (rank)
         return *rank == 0;
     for (const char* name : {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"}) {
-        const char* text = std::getenv(name);
-        if (const auto number = parseInteger(text != nullptr ? text : ""))
+        if (const auto number = parseInteger(environmentValue(name)))
             return *number == 0;
     }
     return true;
