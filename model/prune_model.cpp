@@ -17,9 +17,18 @@ QVariant alignmentOf(int column) {
     return alignment(column >= PruneModel::StepColumn && column <= PruneModel::FreesColumn);
 }
 
+/// Without the flags that settle doubts, since the dialog has its own controls for those.
+std::string describeReasons(const PlanItem& item) {
+    std::vector<std::string_view> texts;
+    texts.reserve(item.reasons.size());
+    for (const Reason& reason : item.reasons)
+        texts.push_back(reason.text);
+    return fmt::format("{}", fmt::join(texts, "; "));
+}
+
 } // namespace
 
-PruneModel::PruneModel(std::string folder) : folder_(std::move(folder)) {}
+PruneModel::PruneModel(std::string folder) : folder_(std::move(folder)), survey_(folder_) {}
 
 void PruneModel::setRules(PruneRules rules) {
     rules.choices = std::move(rules_.choices);
@@ -34,8 +43,7 @@ void PruneModel::replan() {
         return show(nullptr);
     }
     lane_.start([this, rules = rules_](const JobLane::Job& job) {
-        PruneSurvey& survey = survey_ ? *survey_ : survey_.emplace(folder_, job.task);
-        job.deliver([this, plan = std::make_shared<const PrunePlan>(survey.plan(rules, job.task))] { show(plan); });
+        job.deliver([this, plan = std::make_shared<const PrunePlan>(survey_.plan(rules, job.task))] { show(plan); });
     });
     Q_EMIT planChanged();
 }
@@ -104,7 +112,7 @@ std::string PruneModel::textAt(const Row& row, int column) const {
     case FreesColumn:
         return row.item->action == Action::Keep ? "" : formatBytes(row.item->bytesFreed);
     default:
-        return fmt::format("{}", fmt::join(row.item->reasonTexts(), "; "));
+        return describeReasons(*row.item);
     }
 }
 

@@ -58,7 +58,7 @@ private:
     std::shared_ptr<const PrunePlan> plan_;
     bool isCurrent_ = false;
     std::vector<Row> rows_;
-    std::optional<PruneSurvey> survey_; ///< Belongs to the lane's thread.
+    PruneSurvey survey_; ///< Belongs to the lane's thread.
     JobLane lane_;
 };
 

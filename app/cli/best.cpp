@@ -2,11 +2,13 @@
 #include "app/cli/terminal.h"
 #include "core/io/process.h"
 #include "core/ops/choose.h"
+#include "core/ops/unread.h"
 
 namespace cairn::cli {
 
 ExitCode runBest(const Options& options, const Task& task) {
     const ScanResult result = scanAndWarn(options, task);
+    requireListed(result);
     const std::string& where = options.paths.front();
     const Choice choice = options.latest ? chooseResumable(result.runs, where, task) : chooseBest(result.runs, where);
     for (const std::string& remark : choice.remarks)

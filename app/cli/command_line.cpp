@@ -1,6 +1,7 @@
 #include "app/cli/command_line.h"
 
 #include "app/cli/commands.h"
+#include "app/cli/spelling.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/conversion.h"
 #include "core/io/display.h"
@@ -10,6 +11,7 @@
 #include "core/io/text.h"
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
 namespace cairn::cli {
 namespace {
@@ -45,12 +47,10 @@ public:
         gui_->add_option("PATH", options_.paths, "Folders or files to open");
 
         CLI::App* ls = add("ls", "List runs and their checkpoints, found recursively", runLs, true);
-        addRanking(ls);
         ls->add_flag("--csv", options_.csv, "Print one CSV row per checkpoint")->excludes("--json");
         ls->add_flag("--all", options_.all, "Show every metric and every dump file");
 
         CLI::App* best = add("best", "Print the path of the best checkpoint", runBest, false);
-        addRanking(best);
         best->add_flag("--latest", options_.latest, "The newest that is sound and can resume training");
 
         add("show", "Show train state, hyperparameters, best-k record, sizes and the object tree", runShow, false)
@@ -78,6 +78,9 @@ public:
         unpack->get_option("PATH")->description("A zip or tar archive");
         unpack->add_option("-o,--output", options_.folder, "The folder to make")->type_name("DIR");
         addDryRun(unpack);
+        for (const char* name :
+             {"ls", "best", "show", "check", "diff", "prune", "repair", "export", "resave", "average"})
+            addRanking(app_.get_subcommand(name));
     }
 
     int run(int count, char** arguments) {
@@ -89,7 +92,7 @@ public:
             if (count == 1)
                 print(app_.help());
             else
-                complain(std::string(error.what()) + "; see `cairn --help`");
+                complain(explain(error, arguments[1]));
             return failed;
         }
         if (gui_->parsed()) {
@@ -126,6 +129,20 @@ public:
     }
 
 private:
+    std::string explain(const CLI::ParseError& error, std::string_view firstArgument) const {
+        const std::vector<CLI::App*> given = app_.get_subcommands();
+        if (!given.empty())
+            return fmt::format("{}; see `cairn {} --help`", error.what(), given.front()->get_name());
+        if (firstArgument.starts_with('-'))
+            return fmt::format("{}; see `cairn --help`", error.what());
+        std::vector<std::string> names;
+        for (const CLI::App* subcommand : app_.get_subcommands({}))
+            names.push_back(subcommand->get_name());
+        const std::string nearest = nearestWord(firstArgument, names);
+        return fmt::format("there is no command \"{}\"; {}", firstArgument,
+                           nearest.empty() ? "see `cairn --help`" : "did you mean `cairn " + nearest + "`?");
+    }
+
     CLI::App* add(const std::string& name, const std::string& description, Command command, bool takesMany) {
         CLI::App* subcommand = app_.add_subcommand(name, description);
         CLI::Option* paths =
@@ -138,6 +155,16 @@ private:
     }
 
     void addRanking(CLI::App* subcommand) {
+        subcommand
+            ->add_option_function<std::vector<std::string>>(
+                "--pattern",
+                [this](const std::vector<std::string>& texts) {
+                    for (const std::string& text : texts)
+                        options_.ranking.patterns.emplace_back(text);
+                },
+                "What the numbers in names mean, such as 'net_{epoch}_acc{val_acc}.pt'")
+            ->type_name("PATTERN")
+            ->allow_extra_args(false);
         subcommand->add_option("--metric", options_.ranking.metric, "Rank by this metric")->type_name("NAME");
         subcommand->add_option("--mode", mode_, "Whether lower or higher is better")
             ->check(CLI::IsMember({"min", "max"}));
@@ -167,7 +194,6 @@ private:
         addCount(prune, "--keep-every", "STEPS", "Keep the steps that are multiples of this", rules.keepEvery);
         addText(prune, "--keep-within", "DURATION", "Keep what is newer than this, such as 2d",
                 [&](const std::string& text) { rules.keepWithin = parseDuration(text); });
-        addRanking(prune);
         prune->add_flag("--slim", rules.slims, "Drop optimizer state in place of removing");
         prune->add_flag("--remove-damaged", rules.removesDamaged,
                         "Let go of those in which a full read finds NaN or a wrong checksum");
@@ -260,7 +286,6 @@ private:
         average->add_option("--best", options_.best, "Average the best K of a run")
             ->type_name("K")
             ->check(CLI::Range(1, 10000));
-        addRanking(average);
     }
 
     CLI::App app_{"Browse machine-learning checkpoints: which is best, which is sound, and what is inside.", "cairn"};

@@ -4,6 +4,7 @@
 #include "core/io/display.h"
 #include "core/ops/average.h"
 #include "core/ops/choose.h"
+#include "core/ops/unread.h"
 
 #include <fmt/format.h>
 
@@ -72,8 +73,8 @@ ExitCode showAndWrite(const OutputPlan& plan, const Options& options, const Task
     return done;
 }
 
-Choice choose(const std::string& path, const Task& task) {
-    Choice choice = chooseCheckpoint(path, task);
+Choice choose(const std::string& path, const Options& options, const Task& task) {
+    Choice choice = chooseCheckpoint(path, task, options.ranking);
     std::ranges::for_each(choice.remarks, complain);
     return choice;
 }
@@ -81,26 +82,28 @@ Choice choose(const std::string& path, const Task& task) {
 } // namespace
 
 ExitCode runExport(const Options& options, const Task& task) {
-    return showAndWrite(planExport(*choose(options.paths.front(), task).checkpoint, options.exporting, task), options,
-                        task);
+    return showAndWrite(planExport(*choose(options.paths.front(), options, task).checkpoint, options.exporting, task),
+                        options, task);
 }
 
 ExitCode runResave(const Options& options, const Task& task) {
     if (options.resaving.output.empty() && !options.inPlace)
         throw Error(ErrorCode::Usage, "say where to write: -o OUT, or --in-place");
-    return showAndWrite(planResave(*choose(options.paths.front(), task).checkpoint, options.resaving, task), options,
-                        task);
+    return showAndWrite(planResave(*choose(options.paths.front(), options, task).checkpoint, options.resaving, task),
+                        options, task);
 }
 
 ExitCode runAverage(const Options& options, const Task& task) {
     std::vector<RunPtr> runs;
     std::vector<const Checkpoint*> checkpoints;
     if (options.best > 0) {
-        runs = scanAndWarn(options, task).runs;
+        const ScanResult result = scanAndWarn(options, task);
+        requireListed(result);
+        runs = result.runs;
         checkpoints = bestSound(runs, options.best, task);
     } else {
         for (const std::string& path : options.paths) {
-            const Choice choice = choose(path, task);
+            const Choice choice = choose(path, options, task);
             runs.push_back(choice.run);
             checkpoints.push_back(choice.checkpoint);
         }

@@ -79,6 +79,8 @@ Cell remarkOn(const Checkpoint& checkpoint, const Checkpoint* best, const Checkp
         return {checkpoint.explanation(), Style::Faint};
     if (checkpoint.status() != Status::Ok)
         return {fmt::format("{}: {}", nameOf(checkpoint.status()), checkpoint.explanation()), Style::Bad};
+    if (checkpoint.holds != Holding::Model)
+        return {describe(checkpoint.holds), Style::Faint};
     const bool isBest = &checkpoint == best;
     const bool isLatest = &checkpoint == latest;
     return {fmt::format("{}{}{}", isBest ? "best" : "", isBest && isLatest ? ", " : "", isLatest ? "latest" : ""),
@@ -102,10 +104,12 @@ void printCheckpoints(const Run& run, bool all) {
     const Checkpoint* best = bestOf(run);
     const Checkpoint* latest = latestOf(run);
     for (const Checkpoint& checkpoint : run.checkpoints) {
-        std::vector<Cell> row{relativePath(checkpoint.path, run.path), textOf(checkpoint.epoch, numberText),
-                              textOf(checkpoint.step, integerText)};
-        for (const std::string& name : metrics)
-            row.emplace_back(textOf(checkpoint.score(name), numberText));
+        std::string name(relativePath(checkpoint.path, run.path));
+        if (!checkpoint.isFolder && checkpoint.linkTarget.empty() && checkpoint.files.size() > 1)
+            name += " + " + formatCount(checkpoint.files.size() - 1, "file");
+        std::vector<Cell> row{name, textOf(checkpoint.epoch, numberText), textOf(checkpoint.step, integerText)};
+        for (const std::string& metric : metrics)
+            row.emplace_back(textOf(checkpoint.score(metric), numberText));
         row.insert(row.end(), {textOf(checkpoint.parameters, formatCount), formatBytes(checkpoint.bytes),
                                remarkOn(checkpoint, best, latest)});
         table.addRow(std::move(row));
@@ -165,6 +169,8 @@ void printRun(const Run& run, bool all) {
     all ? printDumpFiles(run) : printDumpLayers(run);
     for (const std::string& note : run.notes)
         printLine("  " + note, Style::Faint);
+    if (const auto doubt = findBest(run).doubt)
+        printLine("  No best is known: " + doubt->withFlag() + '.', Style::Faint);
 }
 
 } // namespace

@@ -75,7 +75,7 @@ ExitCode runPrune(const Options& options, const Task& task) {
     PruneRules rules = options.rules;
     rules.ranking = options.ranking;
     rules.requireValid();
-    const PrunePlan plan = PruneSurvey(folder, task).plan(rules, task);
+    const PrunePlan plan = PruneSurvey(folder).plan(rules, task);
     if (!options.json)
         std::ranges::for_each(plan.runs, printRun);
     std::ranges::for_each(plan.allWarnings(), complain);
@@ -148,7 +148,7 @@ ExitCode runPurge(const Options& options, const Task& task) {
 }
 
 ExitCode runRepair(const Options& options, const Task& task) {
-    const RepairPlan plan = planRepair(options.paths.front(), task);
+    const RepairPlan plan = planRepair(options.paths.front(), task, options.ranking);
     std::ranges::for_each(plan.warnings, complain);
     for (const Repair& repair : options.json ? std::span<const Repair>() : plan.repairs)
         printLine(repair.path + ": " + repair.description);

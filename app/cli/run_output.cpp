@@ -20,6 +20,8 @@ void writeRankingFields(JsonWriter& json, const Run& run) {
     json.field("layout", run.layout).textOrNull("monitor", run.monitor);
     json.textOrNull("mode", run.mode ? nameOf(*run.mode) : "");
     json.textOrNull("mode_source", run.mode ? nameOf(run.modeSource) : "");
+    json.textOrNull("monitor_basis", run.monitor.empty() ? "" : nameOf(run.monitorBasis));
+    json.textOrNull("mode_basis", run.monitor.empty() ? "" : nameOf(run.modeBasis()));
 }
 
 void writeCheckpointFields(JsonWriter& json, const Checkpoint& checkpoint) {
@@ -27,9 +29,20 @@ void writeCheckpointFields(JsonWriter& json, const Checkpoint& checkpoint) {
     json.field("status", nameOf(checkpoint.status())).textOrNull("problem", checkpoint.explanation());
     json.field("epoch", checkpoint.epoch).field("step", checkpoint.step).field("bytes", checkpoint.bytes);
     json.field("parameters", checkpoint.parameters).field("resumable", checkpoint.resumable);
-    json.key("metrics").beginObject();
-    for (const auto& [name, metric] : checkpoint.metrics)
-        json.key(name).beginObject().field("value", metric.value).field("source", nameOf(metric.source)).end();
+    json.field("basis", nameOf(checkpoint.basis));
+    json.field("holds", nameOf(checkpoint.holds)).field("holds_basis", nameOf(checkpoint.holdingBasis));
+    json.key("files").beginArray();
+    if (!checkpoint.linkTarget.empty()) {
+        json.value(checkpoint.path);
+    } else {
+        for (const CheckpointFile& file : checkpoint.files)
+            json.value(file.path);
+    }
+    json.end().key("metrics").beginObject();
+    for (const auto& [name, metric] : checkpoint.metrics) {
+        json.key(name).beginObject().field("value", metric.value).field("source", nameOf(metric.source));
+        json.field("basis", nameOf(metric.basis())).end();
+    }
     json.end().textOrNull("link_target", checkpoint.linkTarget).list("notes", checkpoint.notes);
 }
 

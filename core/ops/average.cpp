@@ -9,6 +9,7 @@
 #include "core/ops/check.h"
 #include "core/ops/choose.h"
 #include "core/ops/resave.h"
+#include "core/ops/unread.h"
 #include "core/runs/ranking.h"
 
 #include <fmt/format.h>
@@ -56,14 +57,21 @@ void gather(const WeightList& weights, const Checkpoint& checkpoint, const Weigh
         refuse(fmt::format("it has {}, which {} lacks", own.begin()->first, modelPath));
 }
 
+/// The weights of two models have no meaningful mean, even where their shapes agree.
+bool isOtherModel(const Checkpoint& a, const Checkpoint& b) {
+    const bool isOtherTraining = a.training != b.training || a.generation != b.generation;
+    return a.structure != b.structure || isOtherTraining || (a.series != b.series && a.nameShape == b.nameShape);
+}
+
 } // namespace
 
 OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const ExportOptions& options, const Task& task) {
     if (checkpoints.size() < 2)
         throw Error(ErrorCode::Usage, "an average needs at least two checkpoints, or a run's folder with --best K");
     std::vector<const Checkpoint*> ordered(checkpoints.begin(), checkpoints.end());
-    std::ranges::stable_sort(
-        ordered, {}, [](const Checkpoint* c) { return std::tuple(c->generation, c->epoch, c->step, c->modifiedNs); });
+    std::ranges::stable_sort(ordered, {}, [](const Checkpoint* c) {
+        return std::tuple(c->generation, c->epoch, c->step, c->nameCounter, c->modifiedNs);
+    });
     const Checkpoint& newest = *ordered.back();
 
     OutputPlan plan;
@@ -117,25 +125,37 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
 }
 
 std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size_t count, const Task& task) {
-    if (runs.size() != 1)
+    const std::vector<RunPtr> trainings = trainingsAmong(runs);
+    if (trainings.size() != 1)
         throw Error(ErrorCode::Usage,
                     fmt::format("--best takes one run, but there are {}; name one of those that `cairn ls` lists",
-                                runs.size()));
-    requireFetched(runs);
+                                trainings.size()));
     const NetworkWitness witness;
-    const Run& run = *runs.front();
+    const Run& run = *trainings.front();
+    const auto requireNo = [&](const std::optional<Doubt>& doubt) {
+        if (doubt)
+            throw Error(ErrorCode::Usage, doubt->withFlag(), run.path);
+    };
+    requireNo(findBestScore(run).doubt);
     std::vector<const Checkpoint*> chosen;
     for (const Checkpoint* candidate : rankedBy(run, run.monitor, run.mode)) {
-        if (chosen.size() < count && (chosen.empty() || !isCopyOf(*candidate, *chosen.back())) &&
-            checkCheckpoint(*candidate, task.silent()).isSound())
+        const bool addsNothing = std::ranges::any_of(chosen, [&](const Checkpoint* other) {
+            return isCopyOf(*candidate, *other) || isOtherModel(*candidate, *other);
+        });
+        if (chosen.size() == count || addsNothing)
+            continue;
+        requireNo(doubtOfScore(run, *candidate));
+        if (checkCheckpoint(*candidate, task.silent()).isSound())
             chosen.push_back(candidate);
     }
+    if (!chosen.empty())
+        requireNoneBetterUnread(run, *chosen.front());
     if (isRemote(run.path))
         witness.requireNoFailure();
     if (chosen.size() < count)
         throw Error(ErrorCode::NotFound,
-                    fmt::format("only {} are sound and have a score{}, so the best {} cannot be taken", chosen.size(),
-                                run.monitor.empty() ? "" : " for " + run.monitor, count),
+                    fmt::format("only {} of one model are sound and have a score{}, so the best {} cannot be taken",
+                                chosen.size(), run.monitor.empty() ? "" : " for " + run.monitor, count),
                     run.path);
     return chosen;
 }

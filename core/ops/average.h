@@ -10,7 +10,7 @@ namespace cairn {
 OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const ExportOptions& options,
                        const Task& task = {});
 
-/// The best of one run that prove sound when read in full, each save counted once. Throws where there are too few,
+/// The best of one model that prove sound when read in full, each save counted once. Throws where there are too few,
 /// or several runs, whose weights would not belong together.
 std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size_t count, const Task& task = {});
 

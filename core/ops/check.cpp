@@ -279,16 +279,4 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task) 
     return checks;
 }
 
-std::vector<const Checkpoint*> resumeCandidates(const Run& run) {
-    std::vector<const Checkpoint*> candidates;
-    for (auto checkpoint = run.checkpoints.rbegin(); checkpoint != run.checkpoints.rend(); ++checkpoint) {
-        if (checkpoint->status() == Status::Ok && checkpoint->resumable)
-            candidates.push_back(&*checkpoint);
-    }
-    const Checkpoint* latest = latestOf(run);
-    std::stable_partition(candidates.begin(), candidates.end(),
-                          [&](const Checkpoint* candidate) { return candidate == latest; });
-    return candidates;
-}
-
 } // namespace cairn

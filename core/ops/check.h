@@ -54,7 +54,5 @@ struct RunCheck {
 Verdict checkCheckpoint(const Checkpoint& checkpoint, const Task& task = {});
 /// Progress is in bytes.
 std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task = {});
-/// The run's resumable checkpoints, in the order in which to try them.
-std::vector<const Checkpoint*> resumeCandidates(const Run& run);
 
 } // namespace cairn

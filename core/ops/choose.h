@@ -1,11 +1,12 @@
 #pragma once
 
 #include "core/io/task.h"
-#include "core/runs/run.h"
+#include "core/runs/scan.h"
 
 #include <span>
 
-/// Picking one checkpoint among runs. Each function throws an error that says what to do where there is none.
+/// Picking one checkpoint among runs. Where there is none, or only a guess, each function throws an error that says
+/// what to do.
 namespace cairn {
 
 struct Choice {
@@ -14,19 +15,21 @@ struct Choice {
     std::vector<std::string> remarks; ///< What the user should know about how it was chosen.
 };
 
-/// The best score of all. The runs must agree on their metric and its direction.
+/// The best of all. The runs must agree on their metric and its direction.
 Choice chooseBest(std::span<const RunPtr> runs, const std::string& where);
-/// The furthest trained that can resume, and that is sound when read in full.
+/// The latest that can resume, and that is sound when read in full.
 Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, const Task& task = {});
-/// The only checkpoint or run there is; of a run, its best or else its newest.
+/// The only checkpoint or run there is; of a run, its most notable. This alone may be a guess, and then says so.
 Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where);
+/// The only checkpoint or run there is; of a run, its best, or its latest where it has no scores.
+Choice chooseToUse(std::span<const RunPtr> runs, const std::string& where);
 
-/// As `chooseToShow`, but a link stands for its target.
+/// As `chooseToUse`, but a link stands for its target.
 Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, const Task& task = {});
-/// The checkpoint at a path, or the one to show of the run there. A link stands for its target.
-Choice chooseCheckpoint(const std::string& path, const Task& task = {});
+/// The checkpoint at a path, or the one to use of the run there. A link stands for its target.
+Choice chooseCheckpoint(const std::string& path, const Task& task = {}, const RankOptions& options = {});
 
-/// Throws where a remote checkpoint could not be read, since a choice among the others may be the wrong one.
-void requireFetched(std::span<const RunPtr> runs);
+/// Without the runs that hold no model, and without the final models that a run's script saved below it.
+std::vector<RunPtr> trainingsAmong(std::span<const RunPtr> runs);
 
 } // namespace cairn

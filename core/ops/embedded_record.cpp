@@ -5,19 +5,13 @@
 #include "core/io/text.h"
 #include "core/ops/editing.h"
 #include "core/runs/best_k.h"
-#include "core/runs/lightning_state.h"
+#include "core/runs/lightning_trainings.h"
 #include "core/runs/ranking.h"
 
 #include <cmath>
 
 namespace cairn {
 namespace {
-
-bool namesCheckpoint(Value state, const Checkpoint& checkpoint) {
-    const auto names = [&](Value path) { return recordNames(path.string(), checkpoint.name); };
-    return names(state["best_model_path"]) || names(state["last_model_path"]) ||
-           std::ranges::any_of(state["best_k_models"].entries(), names, &Entry::key);
-}
 
 class Corrector {
 public:
@@ -75,9 +69,15 @@ private:
         const Value state = callback.value;
         const std::string_view key = callback.key.string();
         const std::string monitor(state["monitor"].string());
-        const bool isMax = contains(key, "'mode': ")
-                               ? contains(key, "'mode': 'max'")
-                               : (monitor == run_.monitor ? run_.mode : modeFromName(monitor)) == Mode::Max;
+        auto mode = monitor == run_.monitor ? run_.mode : directionOf(run_, monitor);
+        if (contains(key, "'mode': "))
+            mode = contains(key, "'mode': 'max'") ? Mode::Max : Mode::Min;
+        if (!mode)
+            throw Error(
+                ErrorCode::Usage,
+                Doubt{"whether a lower or a higher " + monitor + " is better is unknown", Remedy::Mode}.withFlag(),
+                checkpoint_.path);
+        const bool isMax = mode == Mode::Max;
         const auto badness = [&](const Entry& entry) {
             const double score = readScalar(entry.value, cache_).value_or(NAN);
             return std::isnan(score) ? HUGE_VAL : isMax ? -score : score;
@@ -104,23 +104,13 @@ private:
 } // namespace
 
 RecordCorrections correctEmbeddedRecord(Document& document, const Checkpoint& checkpoint, const Run& run) {
-    std::vector<Entry> callbacks;
-    std::set<std::string_view> folders;
-    std::optional<std::string_view> home;
-    for (const Entry& callback : document.root["callbacks"].entries()) {
-        if (callback.value["best_model_path"].kind() != Kind::String)
-            continue;
-        callbacks.push_back(callback);
-        folders.insert(callback.value["dirpath"].string());
-        if (namesCheckpoint(callback.value, checkpoint))
-            home = callback.value["dirpath"].string();
-    }
-    std::erase_if(callbacks, [&](const Entry& callback) {
-        return folders.size() > 1 && callback.value["dirpath"].string() != home;
-    });
+    // The files of a callback that saves elsewhere are not missing, so where the folder is in doubt nothing changes.
+    const auto home = homeFolderOf(checkpoint);
     Corrector corrector(document, checkpoint, run);
-    for (const Entry& callback : callbacks)
-        corrector.correct(callback);
+    for (const Entry& callback : document.root["callbacks"].entries()) {
+        if (callback.value["best_model_path"].kind() == Kind::String && callback.value["dirpath"].string() == home)
+            corrector.correct(callback);
+    }
     return corrector.corrections;
 }
 

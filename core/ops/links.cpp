@@ -41,6 +41,8 @@ std::vector<std::string> hopsOf(const std::string& link, const std::string& root
 }
 
 std::string absolutePath(const std::string& path) {
+    if (fileName(path) == "." || fileName(path) == "..")
+        return canonicalPath(path);
     return joinPath(canonicalPath(parentPath(path)), fileName(path));
 }
 

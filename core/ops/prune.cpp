@@ -7,10 +7,10 @@
 #include "core/io/remote/address.h"
 #include "core/io/remote/failures.h"
 #include "core/io/text.h"
-#include "core/io/text_file.h"
 #include "core/ops/best_k_file.h"
 #include "core/ops/check.h"
 #include "core/ops/links.h"
+#include "core/ops/references.h"
 #include "core/ops/remote_changes.h"
 #include "core/runs/best_k.h"
 #include "core/runs/scan.h"
@@ -57,22 +57,30 @@ bool holdsOtherCheckpoints(const Stamp& stamp) {
     });
 }
 
-/// DeepSpeed resumes from the folder that a text file names.
-std::string taggedPath(const std::string& path) {
-    return joinPath(parentPath(path), trimmed(readTextFile(path, 4096)));
+/// Gives "" above the root. Unlike `parentPath`, it always shortens.
+std::string_view folderAbove(std::string_view realPath) {
+    const std::size_t slash = realPath.rfind('/');
+    return slash == std::string_view::npos ? "" : realPath.substr(0, slash);
 }
 
 } // namespace
 
-PruneSurvey::PruneSurvey(const std::string& folder, const Task& task) : root_(folder) {
-    if (const FileType type = fileInfo(folder).type; type != FileType::Folder && type != FileType::Missing)
-        throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the runs", folder);
+void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Task& task) {
+    if (const FileType type = fileInfo(root_).type; type != FileType::Folder && type != FileType::Missing)
+        throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the runs", root_);
+    *this = PruneSurvey(root_);
     const NetworkWitness witness;
-    ScanResult result = scan(folder, {}, task);
+    ScanResult result = scan(root_, {{.patterns = patterns}}, task);
     std::ranges::copy_if(result.runs, std::back_inserter(runs_),
                          [](const RunPtr& run) { return !run->checkpoints.empty(); });
     for (const Error& error : result.errors)
         warnings_.emplace_back(error.what());
+    for (const RunPtr& run : runs_) {
+        for (const Checkpoint& checkpoint : run->checkpoints) {
+            for (const CheckpointFile& file : checkpoint.files)
+                owners_[file.path] += checkpoint.linkTarget.empty() ? 1 : 0;
+        }
+    }
     for (const RunPtr& run : runs_) {
         task.throwIfStopped();
         survey(*run);
@@ -82,6 +90,7 @@ PruneSurvey::PruneSurvey(const std::string& folder, const Task& task) : root_(fo
         protectRemoteLinks(task);
         witness.requireNoFailure();
     }
+    patterns_ = patterns;
 }
 
 /// Where a link leads cannot be seen, so whatever looks just like it is taken for its target.
@@ -90,8 +99,10 @@ void PruneSurvey::protectRemoteLinks(const Task& task) {
     for (const std::string& link : remoteLinksBelow(root_, task)) {
         const auto looks = looksOf(fileInfo(link));
         for (auto& [path, known] : known_) {
-            const bool isTarget = std::ranges::any_of(
-                known.stamp.entries(), [&](const auto& entry) { return looksOf(entry.second.file) == looks; });
+            const bool isTarget = std::ranges::any_of(known.stamps, [&](const Stamp& stamp) {
+                return std::ranges::any_of(stamp.entries(),
+                                           [&](const auto& entry) { return looksOf(entry.second.file) == looks; });
+            });
             if (path == link || path.starts_with(link + '/') || link.starts_with(path + '/'))
                 known.protections.push_back({Why::Link, "it is a link, holds one or lies behind one"});
             else if (isTarget)
@@ -101,32 +112,52 @@ void PruneSurvey::protectRemoteLinks(const Task& task) {
     }
 }
 
-void PruneSurvey::survey(const Run& run) {
+/// Stamps nothing where any of the checkpoint's files cannot safely be moved.
+void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device) {
+    Known& known = known_[checkpoint.path];
+    const auto protect = [&](Why why, std::string text) { known.protections.push_back({why, std::move(text)}); };
     const std::string prefix = joinPath(root_, "");
+    std::vector<std::string> paths{checkpoint.path};
+    for (const CheckpointFile& file : checkpoint.files) {
+        // External data that several graphs share stays for the others.
+        if (!checkpoint.isFolder && file.path != checkpoint.path && owners_.at(file.path) == 1)
+            paths.push_back(file.path);
+    }
+    if (!checkpoint.isFolder && owners_.at(checkpoint.path) > 1)
+        return protect(Why::Shared, "another checkpoint needs it");
+    for (const std::string& path : paths) {
+        if (!path.starts_with(prefix) || path == prefix)
+            return protect(Why::Shared, "it shares its folder with the run's other files");
+        if (linkTarget(path))
+            return protect(Why::Link, "a link, which takes no space");
+        if (canonicalPath(path) != joinPath(realRoot, path.substr(prefix.size())))
+            return protect(Why::Outside, "it lies behind a link; prune the folder that really holds it");
+        if (fileInfo(checkpoint.isFolder ? path : parentPath(path)).id.device != device)
+            return protect(Why::Outside, "it lies on another file system; prune a folder on that one");
+    }
+    paths.front() = outermostOwnPath(checkpoint);
+    for (const std::string& path : paths)
+        known.stamps.emplace_back(path);
+    if (checkpoint.isFolder && holdsOtherCheckpoints(known.stamps.front()))
+        protect(Why::Shared, "it holds other checkpoints");
+}
+
+void PruneSurvey::survey(const Run& run) {
     const std::string realRoot = canonicalPath(root_);
     const std::uint64_t device = fileInfo(root_).id.device;
     for (const Checkpoint& checkpoint : run.checkpoints) {
-        Known& known = known_[checkpoint.path];
-        const auto protect = [&](Why why, std::string text) { known.protections.push_back({why, std::move(text)}); };
+        std::vector<Reason>& protections = known_[checkpoint.path].protections;
+        if (!checkpoint.isWholeModel())
+            continue;
         try {
-            if (checkpoint.status() != Status::Ok)
-                continue;
-            if (checkpoint.path == run.path || !checkpoint.path.starts_with(prefix) || checkpoint.path == prefix)
-                protect(Why::Shared, "it shares its folder with the run's other files");
-            else if (linkTarget(checkpoint.path))
-                protect(Why::Link, "a link, which takes no space");
-            else if (canonicalPath(checkpoint.path) != joinPath(realRoot, checkpoint.path.substr(prefix.size())))
-                protect(Why::Outside, "it lies behind a link; prune the folder that really holds it");
-            else if (fileInfo(checkpoint.isFolder ? checkpoint.path : parentPath(checkpoint.path)).id.device != device)
-                protect(Why::Outside, "it lies on another file system; prune a folder on that one");
+            if (checkpoint.path == run.path)
+                protections.push_back({Why::Shared, "it shares its folder with the run's other files"});
             else
-                known.stamp = Stamp(outermostOwnPath(checkpoint));
-            if (checkpoint.isFolder && holdsOtherCheckpoints(known.stamp))
-                protect(Why::Shared, "it holds other checkpoints");
+                stamp(checkpoint, realRoot, device);
             if (!isAsScanned(checkpoint) || looksUnfinished(checkpoint, run))
-                protect(Why::BeingWritten, "it may still be being written");
+                protections.push_back({Why::BeingWritten, "it may still be being written"});
         } catch (const Error& error) {
-            protect(Why::Unreadable, error.what());
+            protections.push_back({Why::Unreadable, error.what()});
         }
     }
     for (const Checkpoint& checkpoint : run.checkpoints) {
@@ -136,31 +167,43 @@ void PruneSurvey::survey(const Run& run) {
 }
 
 void PruneSurvey::protectReferenced(const Task& task) {
-    std::map<std::string, Known*> byRealPath;
+    std::map<std::string, std::pair<Known*, const Stamp*>, std::less<>> byRealPath;
     for (auto& [path, known] : known_) {
-        if (!known.stamp.entries().empty())
-            byRealPath[canonicalPath(known.stamp.path())] = &known;
+        for (const Stamp& stamp : known.stamps)
+            byRealPath[canonicalPath(stamp.path())] = {&known, &stamp};
     }
-    const auto protect = [&](std::string real, const std::string& from, const Reason& reason) {
-        for (; (real.starts_with('/') || isRemote(real)) && real != parentPath(real); real = parentPath(real)) {
+    const auto protect = [&](std::string_view real, const std::string& from, const Reason& reason) {
+        for (; !real.empty(); real = folderAbove(real)) {
             const auto found = byRealPath.find(real);
-            if (found != byRealPath.end() && !found->second->stamp.entries().contains(from) &&
-                std::ranges::count(found->second->protections, reason.why, &Reason::why) == 0)
-                found->second->protections.push_back(reason);
+            if (found == byRealPath.end())
+                continue;
+            const auto [known, stamp] = found->second;
+            if (!stamp->entries().contains(from) &&
+                std::ranges::count(known->protections, reason.why, &Reason::why) == 0)
+                known->protections.push_back(reason);
         }
     };
     for (const std::string& path : filesBeingWritten(root_))
         protect(path, "", {Why::BeingWritten, "a program has it open for writing"});
+    std::vector<std::string> namingFiles;
     const auto visit = [&](const std::string& path, const EntryInfo& entry) {
         task.throwIfStopped();
-        const std::string name(relativePath(path, root_));
-        for (const std::string& hop : entry.isLink ? hopsOf(path, root_) : std::vector<std::string>())
-            protect(hop, path, {Why::LinkTarget, name + " links to it"});
-        if (fileName(path) == "latest" && entry.file.type == FileType::Regular && entry.file.size <= 4096)
-            protect(canonicalPath(taggedPath(path)), path, {Why::LinkTarget, name + " names it"});
+        if (entry.isLink) {
+            for (const std::string& hop : hopsOf(path, root_))
+                protect(hop, path, {Why::LinkTarget, std::string(relativePath(path, root_)) + " links to it"});
+        }
+        if (entry.file.type != FileType::Folder && mayNameCheckpoints(fileName(path)))
+            namingFiles.push_back(path);
         return fileName(path) != ".cairn";
     };
     walkTree(joinPath(root_, ""), visit, true);
+    if (!isRemote(root_))
+        std::ranges::move(findNamingFilesAround(root_, task), std::back_inserter(namingFiles));
+    for (const auto& [checkpoint, reason] : findReferences(namingFiles, runs_, root_, task)) {
+        std::vector<Reason>& protections = known_.at(checkpoint->path).protections;
+        if (std::ranges::count(protections, reason.why, &Reason::why) == 0)
+            protections.push_back(reason);
+    }
 }
 
 const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Task& task) {
@@ -179,7 +222,9 @@ const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Tas
 
 void PruneSurvey::addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Task& task) {
     Known& known = known_.at(item.checkpoint->path);
-    std::vector<Change> changes{{known.stamp, {}}};
+    std::vector<Change> changes;
+    for (const Stamp& stamp : known.stamps)
+        changes.push_back({stamp, {}});
     std::uint64_t newBytes = 0;
     if (slims) {
         const Slimming& slimming =
@@ -217,27 +262,24 @@ void PruneSurvey::keepRecordsTrue(RunPlan& run, Transaction& transaction) const 
             run.warnings.push_back(std::string(error.what()) + ", so it is left as it is.");
         }
     }
-    if (std::ranges::any_of(run.run->bestK, [&](const BestKEntry& entry) {
-            return contains(entry.origin, "checkpoint") && isRemoved(names.resolve(entry.name));
-        }))
-        run.warnings.push_back(
-            std::string(
-                "The kept checkpoints' own records will still list removed ones. Before resuming, run `cairn repair`") +
-            (isRemote(root_) ? " on a local copy" : "") + ", or Lightning goes on ranking against them.");
 }
 
 PrunePlan PruneSurvey::plan(const PruneRules& rules, const Task& task) {
     rules.requireValid();
+    if (patterns_ != rules.ranking.patterns)
+        take(rules.ranking.patterns, task);
     PrunePlan plan{{}, warnings_, 0, {root_, rules.slims ? "slim" : "prune", {}, {}}};
     FreedBytes freed;
+    std::vector<RunPtr> ranked;
     for (const RunPtr& run : runs_) {
         RunFacts facts{{}, [&](std::size_t index) { return damageOf(run->checkpoints[index], task); }, nowNs()};
         for (const Checkpoint& checkpoint : run->checkpoints)
             facts.protections.push_back(known_.at(checkpoint.path).protections);
         RunPlan& runPlan = plan.runs.emplace_back(retain(*run, rules, facts));
-        if (rules.keepBest && std::ranges::none_of(run->checkpoints, [&](const Checkpoint& c) {
-                return c.score(runPlan.run->monitor).has_value();
-            }))
+        ranked.push_back(runPlan.run);
+        if (rules.keepBest && run->modelCount() > 1 &&
+            std::ranges::none_of(runPlan.run->checkpoints,
+                                 [&](const Checkpoint& c) { return c.score(runPlan.run->monitor).has_value(); }))
             runPlan.warnings.push_back("No checkpoint has " +
                                        (runPlan.run->monitor.empty() ? "a score" : runPlan.run->monitor) +
                                        ", so all are kept.");
@@ -250,12 +292,13 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Task& task) {
         if (plan.transaction.changes.size() == changesBefore)
             continue;
         for (const PlanItem& item : runPlan.items) {
-            if (const Stamp& stamp = known_.at(item.checkpoint->path).stamp;
-                !stamp.entries().empty() && std::ranges::any_of(item.reasons, fillsSlot, &Reason::why))
-                plan.transaction.reliedOn.push_back(stamp);
+            if (std::ranges::any_of(item.reasons, fillsSlot, &Reason::why))
+                std::ranges::copy(known_.at(item.checkpoint->path).stamps,
+                                  std::back_inserter(plan.transaction.reliedOn));
         }
         keepRecordsTrue(runPlan, plan.transaction);
     }
+    requireOptionsFit(ranked, rules.ranking);
     return plan;
 }
 

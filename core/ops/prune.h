@@ -6,24 +6,28 @@
 namespace cairn {
 
 /// A folder as it was at one moment, from which plans are made for any rules. What it reads in full it remembers, so a
-/// second plan is quick. For one thread at a time.
+/// second plan is quick. The first plan takes the survey, and so does one with other patterns. For one thread at a
+/// time.
 class PruneSurvey {
 public:
-    explicit PruneSurvey(const std::string& folder, const Task& task = {});
+    explicit PruneSurvey(std::string folder) : root_(std::move(folder)) {}
 
-    const std::vector<RunPtr>& runs() const { return runs_; }
     /// Writes nothing. Refuses where there is no rule.
     PrunePlan plan(const PruneRules& rules, const Task& task = {});
 
 private:
     struct Known {
-        Stamp stamp; ///< Of what goes with it: the checkpoint, or the folders that a slash in its name made.
+        /// Of what goes with it: the checkpoint, or the folders that a slash in its name made, and then its other
+        /// files.
+        std::vector<Stamp> stamps;
         std::vector<Reason> protections;
         std::optional<std::string> damage;
         std::optional<Slimming> slimming;
     };
 
+    void take(const std::vector<NamePattern>& patterns, const Task& task);
     void survey(const Run& run);
+    void stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device);
     void protectReferenced(const Task& task);
     void protectRemoteLinks(const Task& task);
     const std::string& damageOf(const Checkpoint& checkpoint, const Task& task);
@@ -31,9 +35,11 @@ private:
     void keepRecordsTrue(RunPlan& run, Transaction& transaction) const;
 
     std::string root_;
+    std::optional<std::vector<NamePattern>> patterns_; ///< Those of the survey, once it is whole.
     std::vector<RunPtr> runs_;
     std::vector<std::string> warnings_;
-    std::map<std::string, Known> known_; ///< By checkpoint path.
+    std::map<std::string, Known> known_;        ///< By checkpoint path.
+    std::map<std::string, std::size_t> owners_; ///< How many checkpoints each file belongs to.
 };
 
 } // namespace cairn

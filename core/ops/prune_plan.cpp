@@ -43,12 +43,13 @@ std::string_view nameOf(Action action) {
 }
 
 bool PlanItem::isProtected() const {
-    return std::ranges::any_of(reasons, [](const Reason& reason) { return reason.why >= Why::Best; });
+    return std::ranges::any_of(reasons, isProtection, &Reason::why);
 }
 
 std::vector<std::string> PlanItem::reasonTexts() const {
     std::vector<std::string> texts(reasons.size());
-    std::ranges::transform(reasons, texts.begin(), &Reason::text);
+    std::ranges::transform(reasons, texts.begin(),
+                           [](const Reason& reason) { return reason.doubt ? reason.doubt->withFlag() : reason.text; });
     return texts;
 }
 
@@ -57,6 +58,19 @@ std::vector<std::string> PrunePlan::allWarnings() const {
     for (const RunPlan& run : runs) {
         for (const std::string& warning : run.warnings)
             all.push_back(runs.size() > 1 ? run.run->path + ": " + warning : warning);
+    }
+    return all;
+}
+
+std::vector<Doubt> PrunePlan::doubts() const {
+    std::vector<Doubt> all;
+    for (const RunPlan& run : runs) {
+        for (const PlanItem& item : run.items) {
+            for (const Reason& reason : item.reasons) {
+                if (reason.doubt && std::ranges::find(all, *reason.doubt) == all.end())
+                    all.push_back(*reason.doubt);
+            }
+        }
     }
     return all;
 }
@@ -71,10 +85,13 @@ std::size_t PrunePlan::count(Action action) const {
 std::string PrunePlan::summary() const {
     const std::size_t slimmed = count(Action::Slim);
     const std::size_t changed = slimmed + count(Action::Remove);
+    std::size_t models = 0;
+    for (const RunPlan& run : runs)
+        models += run.run->modelCount();
     if (changed == 0)
-        return fmt::format("Nothing to prune: {} kept", formatCount(count(Action::Keep), "checkpoint"));
+        return fmt::format("Nothing to prune: {} kept", formatCount(models, "checkpoint"));
     return fmt::format("{} {} and keep {}, which frees {}", slimmed > 0 ? "Slim" : "Remove",
-                       formatCount(changed, "checkpoint"), count(Action::Keep), formatBytes(bytesFreed));
+                       formatCount(changed, "checkpoint"), models - changed, formatBytes(bytesFreed));
 }
 
 } // namespace cairn

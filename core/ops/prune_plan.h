@@ -31,11 +31,15 @@ std::string_view nameOf(Action action);
 
 // clang-format off
 enum class Why : std::uint8_t {
-    Unwanted, Choice, Rule, Damaged,
+    Unwanted, Choice, Rule, Damaged, Guess,
     // The protections, which nothing overrides.
-    Best, Newest, Unranked, Unreadable, BeingWritten, Link, LinkTarget, Named, Outside, Shared, CannotSlim,
+    Best, Newest, Unranked, Unreadable, BeingWritten, Link, LinkTarget, Named, Outside, Shared, CannotSlim, NoModel,
 };
 // clang-format on
+
+constexpr bool isProtection(Why why) {
+    return why >= Why::Best;
+}
 
 /// Whether a checkpoint that is kept for this reason is why others may go.
 constexpr bool fillsSlot(Why why) {
@@ -45,6 +49,7 @@ constexpr bool fillsSlot(Why why) {
 struct Reason {
     Why why;
     std::string text;
+    std::optional<Doubt> doubt; ///< Set where the checkpoint stays only for lack of evidence.
 };
 
 struct PlanItem {
@@ -54,6 +59,7 @@ struct PlanItem {
     std::uint64_t bytesFreed = 0;
 
     bool isProtected() const;
+    /// Each with the flag that settles it, if it is a doubt.
     std::vector<std::string> reasonTexts() const;
 };
 
@@ -71,6 +77,8 @@ struct PrunePlan {
 
     /// Those of the runs too, each after its run's path where there are several.
     std::vector<std::string> allWarnings() const;
+    /// Each doubt that keeps a checkpoint, once.
+    std::vector<Doubt> doubts() const;
     std::size_t count(Action action) const;
     /// "Remove 3 checkpoints and keep 4, which frees 1.2 GB"
     std::string summary() const;

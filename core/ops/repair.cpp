@@ -11,6 +11,7 @@
 #include "core/ops/journal.h"
 #include "core/ops/links.h"
 #include "core/runs/best_k.h"
+#include "core/runs/lightning_state.h"
 #include "core/runs/scan.h"
 
 #include <cmath>
@@ -115,6 +116,8 @@ private:
 
     /// Of what the checkpoints' record lists, or else of everything that has a score.
     void createYaml(const Run& run) {
+        if (run.monitorBasis == Basis::Guessed)
+            return;
         BestKScores scores;
         std::string folder;
         for (const Checkpoint& checkpoint : run.checkpoints) {
@@ -139,16 +142,21 @@ private:
     void repairEmbeddedRecords(const RunPtr& run) {
         std::vector<const Checkpoint*> rows;
         for (const Checkpoint& row : run->checkpoints) {
-            if (row.status() == Status::Ok && row.lightning && !row.isFolder && !linkTarget(row.path))
+            if (row.status() == Status::Ok && row.lightning && !row.lightning->callbacks.empty() && !row.isFolder &&
+                !linkTarget(row.path))
                 rows.push_back(&row);
         }
-        bool isWrong = false;
-        for (const Checkpoint* row : rows) {
-            if (row->step == rows.back()->step)
-                tolerate(
-                    [&] { isWrong = isWrong || correctEmbeddedRecord(*readEditableDocument(row->path), *row, *run); });
-        }
-        for (const Checkpoint* row : isWrong ? rows : std::vector<const Checkpoint*>())
+        // The first of two callbacks to save at a step records a file that the second then rotates out.
+        const auto isNewestAndRight = [&](const Checkpoint* row) {
+            bool isRight = true;
+            const bool isNewest = row->step == rows.back()->step && row->generation == rows.back()->generation;
+            if (isNewest)
+                tolerate([&] { isRight = !correctEmbeddedRecord(*readEditableDocument(row->path), *row, *run); });
+            return isNewest && isRight;
+        };
+        if (std::ranges::any_of(rows, isNewestAndRight))
+            return;
+        for (const Checkpoint* row : rows)
             tolerate([&] { repairEmbeddedRecord(*row, run); });
     }
 
@@ -173,13 +181,13 @@ private:
 
 } // namespace
 
-RepairPlan planRepair(const std::string& folder, const Task& task) {
+RepairPlan planRepair(const std::string& folder, const Task& task, const RankOptions& options) {
     if (isRemote(folder))
         throw Error(ErrorCode::Usage, "only a folder on this machine can be repaired, since a remote has no trash",
                     folder);
     if (fileInfo(folder).type == FileType::Regular)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the run", folder);
-    const ScanResult result = scan(folder, {}, task);
+    const ScanResult result = scan(folder, {options}, task);
     RepairPlanner planner(folder, task);
     for (const Error& error : result.errors)
         planner.plan.warnings.emplace_back(error.what());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ops/transaction.h"
+#include "core/runs/ranking.h"
 
 namespace cairn {
 
@@ -17,6 +18,6 @@ struct RepairPlan {
 
 /// Makes links, `best_k_models.yaml` and the record inside Lightning's checkpoints true again after a move or a
 /// deletion. Writes nothing itself.
-RepairPlan planRepair(const std::string& folder, const Task& task = {});
+RepairPlan planRepair(const std::string& folder, const Task& task = {}, const RankOptions& options = {});
 
 } // namespace cairn

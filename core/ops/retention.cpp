@@ -4,8 +4,7 @@
 #include "core/io/file_system.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
-#include "core/ops/check.h"
-#include "core/ops/series.h"
+#include "core/runs/summary.h"
 
 #include <fmt/format.h>
 
@@ -17,18 +16,9 @@ namespace {
 
 using Rows = std::vector<const Checkpoint*>;
 
-bool hasCounters(const Checkpoint& checkpoint) {
-    return checkpoint.epoch || checkpoint.step;
-}
-
-/// Equal for files that were saved together.
-auto momentOf(const Checkpoint& checkpoint) {
-    return std::tuple(checkpoint.generation, checkpoint.epoch, checkpoint.step);
-}
-
 /// A name without a number was chosen by a person, or is one that a program looks for.
 bool hasFixedName(const Checkpoint& checkpoint) {
-    return std::ranges::none_of(checkpoint.isFolder ? checkpoint.name : fileStem(checkpoint.name), isDigit);
+    return std::ranges::none_of(withoutSuffix(checkpoint.name), isDigit);
 }
 
 class Retention {
@@ -38,26 +28,30 @@ public:
         auto ranked = std::make_shared<Run>(run);
         settleRanking(*ranked, rules.ranking);
         plan_.run = ranked;
-        for (std::size_t i = 0; i < ranked->checkpoints.size(); ++i) {
+        for (std::size_t i = 0; i < ranked->checkpoints.size(); ++i)
             plan_.items.push_back({&ranked->checkpoints[i], Action::Keep, facts.protections[i]});
-            places_.push_back(placeOf(ranked->checkpoints[i], run.layout));
-        }
         for (auto row = ranked->checkpoints.rbegin(); row != ranked->checkpoints.rend(); ++row) {
-            if (row->status() == Status::Ok)
+            if (row->isWholeModel() && !row->seriesDoubt)
                 newestFirst_.push_back(&*row);
         }
+        rankingDoubt_ = doubtOfRanking(*ranked);
     }
 
     RunPlan decide() {
         protectBest();
         protectNewest();
-        for (const auto& [series, rows] :
-             bySeries(rules_.keepBest ? rankedBy(run(), run().monitor, run().mode) : Rows()))
-            keepBest(rows, rules_.keepBest.value_or(0));
-        keepLast();
+        protectMentioned();
+        if (rules_.keepBest && !rankingDoubt_) {
+            for (const auto& [series, rows] : bySeries(rankedBy(run(), run().monitor, run().mode)))
+                keepBest(rows, *rules_.keepBest);
+        }
+        if (rules_.keepLast) {
+            for (const auto& [series, rows] : bySeries(newestFirst_))
+                keepLast(rows, *rules_.keepLast);
+        }
         for (const Checkpoint& checkpoint : run().checkpoints)
             judgeAlone(checkpoint);
-        keepCompanions();
+        keepSavedTogether();
         for (PlanItem& item : plan_.items)
             conclude(item);
         warnOfDirection();
@@ -72,12 +66,18 @@ private:
         return static_cast<std::size_t>(&row - run().checkpoints.data());
     }
 
-    /// Each in the order that it is given in.
-    std::map<std::string, Rows> bySeries(const Rows& rows) const {
-        std::map<std::string, Rows> series;
-        for (const Checkpoint* row : rows)
-            series[places_[indexOf(*row)].series].push_back(row);
+    /// Each in the order that it is given in. A checkpoint whose series is in doubt is in none.
+    static std::map<std::size_t, Rows> bySeries(const Rows& rows) {
+        std::map<std::size_t, Rows> series;
+        for (const Checkpoint* row : rows) {
+            if (!row->seriesDoubt)
+                series[row->series].push_back(row);
+        }
         return series;
+    }
+
+    void keepInDoubt(const Checkpoint& row, const Doubt& doubt) {
+        plan_.items[indexOf(row)].reasons.push_back({Why::Guess, doubt.cause, doubt});
     }
 
     void keep(const Checkpoint& row, Why why, std::string text) {
@@ -99,90 +99,139 @@ private:
         return found == rows.end() ? nullptr : *found;
     }
 
-    /// By the metric that was asked for, by the run's own, and by each that its record tracks.
-    void protectBest() {
-        std::set<std::pair<std::string, std::optional<Mode>>> rankings{{run().monitor, run().mode},
-                                                                       {own_.monitor, own_.mode}};
+    /// The metric that was asked for, the run's own, and each that its record tracks. One whose direction is unknown
+    /// counts in both.
+    std::set<std::pair<std::string, Mode>> rankings() const {
+        std::set<std::pair<std::string, Mode>> all;
+        const auto add = [&](const std::string& metric, std::optional<Mode> mode) {
+            for (const Mode either : {Mode::Min, Mode::Max}) {
+                if (mode.value_or(either) == either)
+                    all.emplace(metric, either);
+            }
+        };
+        add(run().monitor, run().mode);
+        if (own_.monitor != run().monitor || own_.modeBasis() != Basis::Guessed)
+            add(own_.monitor, own_.mode);
         for (const BestKEntry& entry : own_.bestK) {
-            if (entry.monitor != own_.monitor)
-                rankings.emplace(entry.monitor, modeFromName(entry.monitor));
+            if (entry.monitor != own_.monitor && entry.monitor != run().monitor)
+                add(entry.monitor, directionOf(own_, entry.monitor));
         }
-        for (const auto& [metric, mode] : rankings) {
+        return all;
+    }
+
+    void protectBest() {
+        for (const auto& [metric, mode] : rankings()) {
             const Rows ranked = rankedBy(run(), metric, mode);
             const Checkpoint* overall = firstSound(ranked);
+            const std::string extreme = fmt::format("{} {}", mode == Mode::Max ? "highest" : "lowest", metric);
+            const bool isInDoubt = metric == run().monitor && rankingDoubt_;
+            if (overall != nullptr)
+                keep(*overall, Why::Best, isInDoubt ? "the " + extreme : "the best: " + extreme);
             for (const auto& [series, rows] : bySeries(ranked)) {
-                if (const Checkpoint* best = firstSound(rows))
-                    keep(*best, Why::Best,
-                         fmt::format("the best{}: {} {}", best == overall ? "" : " with such a name",
-                                     mode == Mode::Max ? "highest" : "lowest", metric));
+                if (const Checkpoint* best = firstSound(rows); best != nullptr && best != overall)
+                    keep(*best, Why::Best, "the " + extreme + " of its model");
             }
         }
-        const Checkpoint* best = bestOf(own_);
+        const Best own = findBest(own_);
+        if (own.checkpoint == nullptr)
+            return;
         for (const Checkpoint* row : newestFirst_) {
-            if (best != nullptr && row->path != best->path && isCopyOf(*row, *best) &&
-                contains(lowercase(row->name), "best"))
+            if (row->path == own.checkpoint->path && own.isByName)
+                keep(*row, Why::Best, "the best, by its name");
+            else if (row->path != own.checkpoint->path && isNamedBest(row->name) && isCopyOf(*row, *own.checkpoint))
                 keep(*row, Why::Best, "the trainer's own copy of the best");
-        }
-        for (const BestKEntry& entry : own_.bestK) {
-            if (const Checkpoint* named = entry.origin == "trainer_state.json" ? run().find(entry.path) : nullptr;
-                named != nullptr && !plan_.items[indexOf(*named)].isProtected())
-                keep(*named, Why::Best, "the best that trainer_state.json names");
         }
     }
 
     void protectNewest() {
-        const Checkpoint* resume = firstSound(resumeCandidates(run()));
+        const Rows resumable = resumeCandidates(run());
+        const Checkpoint* resume = doubtOfLatest(run(), resumable) ? nullptr : firstSound(resumable);
         if (resume != nullptr)
             keep(*resume, Why::Newest, "the newest that is sound and resumable");
-        std::map<std::string, Rows> series = bySeries(newestFirst_);
         const Checkpoint* latest = latestOf(run());
-        for (auto& [pattern, rows] : series) {
-            std::stable_partition(rows.begin(), rows.end(), [&](const Checkpoint* row) { return row == latest; });
-            if (const Checkpoint* newest = firstSound(rows); newest != nullptr && newest != resume)
-                keep(*newest, Why::Newest,
-                     series.size() == 1 ? "the newest that is sound" : "the newest with such a name");
+        for (auto& [series, rows] : bySeries(newestFirst_)) {
+            // A pointer can make an earlier one the latest, and then the furthest trained stays too.
+            if (latest != nullptr && isCopyOf(*latest, *rows.front()))
+                std::stable_partition(rows.begin(), rows.end(), [&](const Checkpoint* row) { return row == latest; });
+            const Checkpoint* newest = firstSound(rows);
+            if (newest != nullptr && newest != resume)
+                keep(*newest, Why::Newest, describeNewest(*newest, rows, latest));
+            std::erase_if(rows, [](const Checkpoint* row) { return !row->resumable; });
+            const Checkpoint* ownResume = firstSound(rows);
+            const bool isCovered =
+                ownResume == nullptr || ownResume == newest || (resume != nullptr && isCopyOf(*ownResume, *resume));
+            if (!isCovered)
+                keep(*ownResume, Why::Newest, "the newest of its model that is sound and resumable");
         }
     }
 
-    void keepBest(const Rows& rows, std::size_t count) {
-        const auto scoreOf = [this](const Checkpoint* row) { return row->metrics.at(run().monitor); };
-        Rows kept;
-        for (const Checkpoint* row : rows) {
-            // `last.ckpt` is often a copy of another, and must not push a different one out.
-            if (!kept.empty() && isCopyOf(*row, *kept.back()))
+    static std::string describeNewest(const Checkpoint& newest, const Rows& series, const Checkpoint* latest) {
+        if (series.size() == 1)
+            return "the only one with such a name and such tensors";
+        if (newest.basis == Basis::Guessed)
+            return "likely the newest of its model";
+        return &newest == latest ? "the newest that is sound" : "the newest of its model that is sound";
+    }
+
+    void protectMentioned() {
+        for (const Mention& mention : run().mentions) {
+            const Checkpoint* row = run().find(mention.path);
+            if (row == nullptr)
                 continue;
-            if (kept.size() == count) {
-                if (count > 0 &&
-                    (scoreOf(row).source == MetricSource::Filename ||
-                     scoreOf(kept.back()).source == MetricSource::Filename) &&
-                    scoreOf(row).value == scoreOf(kept.back()).value)
-                    plan_.warnings.push_back(
-                        fmt::format("{} and {} tie at the cut, but their scores are rounded ones from file names.",
-                                    kept.back()->name, row->name));
-                return;
-            }
-            if (isSound(*row)) {
+            const std::string_view as = mention.role == MentionRole::Best ? " as the best" : "";
+            keep(*row, Why::Named, fmt::format("{} names it{}", mention.origin, as));
+        }
+    }
+
+    /// Two scores from file names can differ in the digits that were cut off.
+    bool mayTie(const Checkpoint& a, const Checkpoint& b) const {
+        const Metric& left = a.metrics.at(run().monitor);
+        const Metric& right = b.metrics.at(run().monitor);
+        return left.value == right.value &&
+               (left.source == MetricSource::Filename || right.source == MetricSource::Filename);
+    }
+
+    void keepBest(const Rows& bestFirst, std::size_t count) {
+        Rows kept;
+        for (const Checkpoint* row : bestFirst) {
+            if (doubtOfScore(run(), *row))
+                continue;
+            if (!kept.empty() && isCopyOf(*row, *kept.back())) {
+                if (isSound(*row))
+                    keep(*row, Why::Rule, "a copy of " + kept.back()->name + ", so it fills no slot");
+            } else if (kept.size() < count && isSound(*row)) {
                 kept.push_back(row);
                 keep(*row, Why::Rule, fmt::format("number {} of the best {} by {}", kept.size(), count, run().monitor));
+            } else if (kept.size() == count && count > 0 && mayTie(*row, *kept.back())) {
+                keep(*row, Why::Guess, "its rounded score ties with that of " + kept.back()->name);
             }
         }
     }
 
-    void keepLast() {
-        struct Tally {
-            std::size_t saves = 0;
-            const Checkpoint* oldest = nullptr;
-        };
-        std::map<std::string, Tally> series;
-        for (const Checkpoint* row : rules_.keepLast ? newestFirst_ : Rows()) {
-            Tally& tally = series[places_[indexOf(*row)].series];
-            const bool isSameSave =
-                tally.oldest != nullptr && hasCounters(*row) && momentOf(*row) == momentOf(*tally.oldest);
-            if ((!isSameSave && tally.saves == rules_.keepLast) || !isSound(*row))
+    void keepLast(const Rows& newestFirst, std::size_t count) {
+        std::size_t saves = 0;
+        const Checkpoint* oldest = nullptr;
+        for (const Checkpoint* row : newestFirst) {
+            if (row->basis == Basis::Guessed) {
+                if (newestFirst.size() > 1)
+                    keepInDoubt(*row, {"no counter says where it comes in the order", Remedy::Pattern});
                 continue;
-            tally = {tally.saves + (isSameSave ? 0 : 1), row};
-            keep(*row, Why::Rule, fmt::format("among the last {}", rules_.keepLast.value_or(0)));
+            }
+            const bool isSameSave = oldest != nullptr && isSameMoment(*row, *oldest);
+            if ((!isSameSave && saves == count) || !isSound(*row))
+                continue;
+            saves += isSameSave ? 0 : 1;
+            oldest = row;
+            keep(*row, Why::Rule, fmt::format("among the last {}", count));
         }
+    }
+
+    void judgeScore(const Checkpoint& row) {
+        if (!row.score(run().monitor))
+            return keep(row, Why::Unranked,
+                        run().monitor.empty() ? "it has no score" : "it has no " + run().monitor + " of its own");
+        if (const auto doubt = rankingDoubt_ ? rankingDoubt_ : doubtOfScore(run(), row))
+            keepInDoubt(row, *doubt);
     }
 
     void judgeAlone(const Checkpoint& row) {
@@ -190,11 +239,19 @@ private:
             return keep(row, Why::Link, "a link, which takes no space");
         if (row.status() != Status::Ok)
             return keep(row, Why::Unreadable, fmt::format("{}: {}", nameOf(row.status()), row.explanation()));
+        if (row.holds == Holding::Unsure && !hasFixedName(row))
+            return plan_.items[indexOf(row)].reasons.push_back(
+                {Why::NoModel, "it may hold no model", Doubt{"it may hold no model", Remedy::Pattern}});
+        if (row.holds != Holding::Model)
+            return keep(row, Why::NoModel, fmt::format("it holds {}", describe(row.holds)));
+        if (row.seriesDoubt)
+            return keepInDoubt(row, *row.seriesDoubt);
         if (hasFixedName(row))
             keep(row, Why::Named, "its name has no number, so someone may look for it by that name");
-        if (rules_.keepBest && (!run().mode || !row.score(run().monitor)))
-            keep(row, Why::Unranked,
-                 run().monitor.empty() ? "it has no score" : "it has no score that ranks by " + run().monitor);
+        else if (row.isVouchedFor && isNamedLast(row.name))
+            keep(row, Why::Named, "a training may resume from it by its name");
+        if (rules_.keepBest)
+            judgeScore(row);
         if (rules_.keepEvery && !row.step)
             keep(row, Why::Unranked, "its step is unknown");
         if (rules_.keepEvery && row.step && *row.step % *rules_.keepEvery == 0 && isSound(row))
@@ -204,43 +261,54 @@ private:
             keep(row, Why::Rule, "written recently enough");
     }
 
-    /// Home-made code often saves several files at once: a generator and a discriminator, or one for each rank.
-    void keepCompanions() {
-        if (!isOneOf(run().layout, {"plain", "mindspore"}))
-            return;
+    /// Home-made code often saves several models at once: a generator and a discriminator, or a file for each rank.
+    void keepSavedTogether() {
         struct Anchor {
             const Checkpoint* row = nullptr;
             Why why = Why::Unwanted;
         };
         // A bare state dict stores no counter, so the number in its name has to do.
-        std::map<std::optional<std::int64_t>, Anchor> byNumber;
-        std::map<decltype(momentOf({})), Anchor> byMoment;
+        std::map<std::optional<double>, Anchor> byNumber;
+        std::map<std::tuple<std::int64_t, std::optional<double>, std::optional<std::int64_t>>, Anchor> byCounters;
         const auto anchorsOf = [&](const Checkpoint& row) {
-            const auto number = run().layout == "plain" ? places_[indexOf(row)].number : std::nullopt;
-            return std::array{number ? &byNumber[number] : nullptr,
-                              hasCounters(row) ? &byMoment[momentOf(row)] : nullptr};
+            std::vector<Anchor*> anchors;
+            if (row.firstNumber && !row.isVouchedFor)
+                anchors.push_back(&byNumber[row.firstNumber]);
+            if (row.epoch || row.step)
+                anchors.push_back(&byCounters[{row.generation, row.epoch, row.step}]);
+            return anchors;
         };
         for (const PlanItem& item : plan_.items) {
-            for (const Reason& reason : hasFixedName(*item.checkpoint) ? std::vector<Reason>() : item.reasons) {
+            const auto isAnchoring = [](Why why) {
+                return fillsSlot(why) || why == Why::Named || why == Why::LinkTarget;
+            };
+            for (const Reason& reason : item.reasons) {
+                if (hasFixedName(*item.checkpoint) || !isAnchoring(reason.why))
+                    continue;
                 for (Anchor* anchor : anchorsOf(*item.checkpoint)) {
-                    if (anchor != nullptr && fillsSlot(reason.why) && anchor->why < reason.why)
+                    if (anchor->why < reason.why)
                         *anchor = {item.checkpoint, reason.why};
                 }
             }
         }
         for (const PlanItem& item : plan_.items) {
-            for (const Anchor* anchor : anchorsOf(*item.checkpoint)) {
-                if (anchor != nullptr && anchor->row != nullptr && !item.isProtected() &&
-                    places_[indexOf(*anchor->row)].series != places_[indexOf(*item.checkpoint)].series &&
-                    (item.reasons.empty() || anchor->why != Why::Rule))
-                    keep(*item.checkpoint, anchor->why, "saved together with " + anchor->row->name);
+            const Checkpoint& row = *item.checkpoint;
+            for (const Anchor* anchor : anchorsOf(row)) {
+                if (anchor->row != nullptr && anchor->row->series != row.series && !row.seriesDoubt &&
+                    !item.isProtected() && (item.reasons.empty() || anchor->why != Why::Rule) &&
+                    !isOtherTraining(*anchor->row, row))
+                    keep(row, anchor->why, "saved together with " + anchor->row->name);
             }
         }
     }
 
+    static bool isOtherTraining(const Checkpoint& a, const Checkpoint& b) {
+        return a.lightning && b.lightning && (a.training != b.training || a.generation != b.generation);
+    }
+
     void conclude(PlanItem& item) {
         const Checkpoint& row = *item.checkpoint;
-        if (!item.reasons.empty() && row.status() == Status::Ok)
+        if (!item.reasons.empty() && row.isWholeModel() && !row.seriesDoubt)
             isSound(row);
         const std::string damage = damage_[indexOf(row)].value_or("");
         const auto choice = rules_.choices.find(row.path);
@@ -259,9 +327,6 @@ private:
     }
 
     void warnOfDirection() {
-        if (rules_.keepBest && !run().mode && !run().monitor.empty())
-            plan_.warnings.push_back("Whether a higher " + run().monitor +
-                                     " is better is unknown; say so with --mode.");
         const auto usual = modeFromName(run().monitor);
         if (usual && run().mode && usual != run().mode)
             plan_.warnings.push_back(fmt::format("{} is ranked by mode {}, though its name suggests {}.", run().monitor,
@@ -273,10 +338,10 @@ private:
         constexpr std::int64_t tolerance = 2 * nanosecondsPerSecond;
         const Checkpoint* earliest = nullptr;
         for (const Checkpoint* row : newestFirst) {
-            if (!hasCounters(*row) || hasFixedName(*row) || isRollingName(row->name))
+            if (!row->hasCounter() || hasFixedName(*row) || isRollingName(row->name))
                 continue;
             if (earliest != nullptr && row->modifiedNs > earliest->modifiedNs + tolerance &&
-                momentOf(*row) != momentOf(*earliest))
+                !isSameMoment(*row, *earliest))
                 return plan_.warnings.push_back(fmt::format(
                     "Time and step order disagree: {} was written after {}, which is further trained. Steps decide.",
                     row->name, earliest->name));
@@ -289,8 +354,8 @@ private:
     const RunFacts& facts_;
     bool reads_;
     RunPlan plan_;
-    Rows newestFirst_; ///< Those whose structure is whole.
-    std::vector<SeriesPlace> places_;
+    Rows newestFirst_; ///< The whole models whose series is known.
+    std::optional<Doubt> rankingDoubt_;
     std::vector<std::optional<std::string>> damage_;
     bool hasSound_ = false;
 };

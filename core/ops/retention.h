@@ -14,8 +14,8 @@ struct RunFacts {
     std::int64_t nowNs = 0;
 };
 
-/// Every action is `Keep` or `Remove`. Where anything is to go, all that a rule or protection keeps has been read in
-/// full, unless its status already shows a problem or a link.
+/// Every action is `Keep` or `Remove`. Where anything is to go, every whole model that a rule or protection keeps has
+/// been read in full.
 RunPlan retain(const Run& run, const PruneRules& rules, const RunFacts& facts);
 
 } // namespace cairn

@@ -39,7 +39,7 @@ Slimming planSlimming(const Checkpoint& checkpoint) {
             if (file.isRankShare())
                 return {{}, 0, "its ranks keep weights and optimizer state in the same files"};
             if (file.role == FileRole::Optimizer)
-                slimming.changes.push_back({Stamp(file.path), {}, true});
+                slimming.changes.push_back({Stamp(file.path), {}, checkpoint.isFolder});
             else if (file.role == FileRole::Whole && fileName(file.path) != ".metadata")
                 addRewrite(file.path, checkpoint.isFolder, slimming);
         }

@@ -54,7 +54,7 @@ std::vector<const Checkpoint*> timelineOf(const Run& run) {
         const auto isOriginal = [&](const Checkpoint& other) {
             return other.status() == Status::Ok && !isRollingName(other.name) && isCopyOf(checkpoint, other);
         };
-        if (checkpoint.status() == Status::Ok &&
+        if (checkpoint.isWholeModel() &&
             !(isRollingName(checkpoint.name) && std::ranges::any_of(run.checkpoints, isOriginal)))
             checkpoints.push_back(&checkpoint);
     }

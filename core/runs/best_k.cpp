@@ -62,7 +62,7 @@ void BestKRecord::finish() {
     for (const BestKEntry& entry : run_.bestK)
         tracked.insert(entry.path);
     const auto rank = [&](const BestKEntry& entry) {
-        const auto mode = entry.monitor == run_.monitor && run_.mode ? run_.mode : modeFromName(entry.monitor);
+        const auto mode = entry.monitor == run_.monitor && run_.mode ? run_.mode : directionOf(run_, entry.monitor);
         const double score = entry.score.value_or(NAN) * (mode == Mode::Max ? -1 : 1);
         return std::tuple(entry.monitor != run_.monitor, entry.monitor, std::isnan(score) ? HUGE_VAL : score);
     };

@@ -7,6 +7,11 @@
 
 namespace cairn {
 
+std::string_view nameOf(Holding holding) {
+    constexpr std::array names{"model", "optimizer", "data", "unsure"};
+    return names.at(static_cast<std::size_t>(holding));
+}
+
 std::string_view nameOf(Status status) {
     constexpr std::array names{"ok", "damaged", "incomplete", "link", "unsupported"};
     return names.at(static_cast<std::size_t>(status));
@@ -21,6 +26,12 @@ std::string_view nameOf(ProblemKind kind) {
     constexpr std::array names{"truncated",   "checksum",   "corrupt",     "missing",    "empty",      "dangling_link",
                                "placeholder", "unreadable", "unsupported", "ungathered", "non_finite", "unsafe"};
     return names.at(static_cast<std::size_t>(kind));
+}
+
+Basis Metric::basis() const {
+    if (isGuessed)
+        return Basis::Guessed;
+    return source == MetricSource::Checkpoint || source == MetricSource::BestK ? Basis::Stored : Basis::Labelled;
 }
 
 Problem Problem::from(const Error& error) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/io/file_system.h"
+#include "core/runs/basis.h"
 
 #include <array>
 #include <cstdint>
@@ -26,6 +27,15 @@ enum class Section : std::uint8_t { Weights, Optimizer, Ema, Other };
 constexpr std::size_t sectionCount = 4;
 using SectionBytes = std::array<std::uint64_t, sectionCount>;
 
+/// Only a model is a checkpoint. The rest is listed and opens by name, but is never chosen or removed on its own.
+enum class Holding : std::uint8_t {
+    Model,
+    Optimizer,
+    Data,
+    Unsure, ///< Named tensors that may or may not be weights.
+};
+
+std::string_view nameOf(Holding holding);
 std::string_view nameOf(Status status);
 std::string_view nameOf(MetricSource source);
 std::string_view nameOf(ProblemKind kind);
@@ -48,6 +58,9 @@ struct Problem {
 struct Metric {
     double value;
     MetricSource source;
+    bool isGuessed = false; ///< A running best, which an epoch that was not saved may have set.
+
+    Basis basis() const;
 };
 
 enum class FileRole : std::uint8_t {
@@ -72,7 +85,7 @@ struct CheckpointFile {
 enum class Expectation : std::uint8_t { None, Possible, Likely, Certain };
 
 struct Checkpoint {
-    std::string path; ///< Of the file, or of the folder that holds `files`.
+    std::string path; ///< Of the file with the weights, or of the folder that holds `files`.
     std::string name; ///< As its writer spelled it, which can include slashes.
     std::vector<CheckpointFile> files;
     bool isFolder = false;
@@ -93,12 +106,30 @@ struct Checkpoint {
     std::map<std::string, Metric> metrics;
     std::vector<std::string> notes;
 
+    Holding holds = Holding::Model;
+    Basis holdingBasis = Basis::Labelled; ///< Until its contents tell, only its name says that it is a model.
+    std::uint64_t structure = 0;          ///< A hash of its weights' names and shapes.
+    std::uint64_t fingerprint = 0;        ///< A hash of their recorded checksums, or 0 where the format has none.
+
+    Basis basis = Basis::Guessed;            ///< Of its place in the order.
     std::int64_t generation = 0;             ///< Rises with each rerun into the same folder, where names tell.
+    std::optional<std::int64_t> nameCounter; ///< The counter that its name labels, in whatever unit.
+    std::optional<double> firstNumber;       ///< In its name. Files that were saved together share it.
+    std::string training;                    ///< Set by a layout that can tell the trainings in one folder apart.
+    bool isVouchedFor = false;               ///< The layout knows that it is of that training, whatever its name.
+    std::string nameShape;                   ///< Its name with a "#" for each number.
+    std::size_t series = 0;                  ///< Equal for the saves of one model.
+    /// Set where it would share a series with others, but for a number in its name that nothing explains.
+    std::optional<Doubt> seriesDoubt;
+
     std::optional<std::int64_t> logPosition; ///< Where it lies on its run's history.
     std::map<std::string, double> numbers;   ///< Its top-level scalars, for layouts to interpret.
     std::shared_ptr<const LightningState> lightning;
 
     Status status() const;
+    /// Whether it holds a model whose structure is whole, and is no link.
+    bool isWholeModel() const { return holds == Holding::Model && status() == Status::Ok; }
+    bool hasCounter() const { return epoch || step || nameCounter; }
     /// Why its status is not `Ok`, or "".
     std::string explanation() const;
     std::optional<double> score(const std::string& metric) const;

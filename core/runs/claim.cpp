@@ -2,7 +2,8 @@
 
 #include "core/io/path.h"
 #include "core/io/text.h"
-#include "core/runs/ranking.h"
+#include "core/runs/naming/file_words.h"
+#include "core/runs/pointers.h"
 
 #include <algorithm>
 
@@ -98,8 +99,8 @@ void resolveLinks(Folder& folder, std::span<const FolderEntry> entries, Run& run
 Expectation expectationOf(std::string_view fileName) {
     const std::string name = lowercase(fileName);
     const std::string suffix = fileSuffix(name);
-    if (isOneOf(suffix, {".ckpt", ".pt", ".pth", ".safetensors", ".onnx", ".mindir"}) || name.ends_with(".pth.tar") ||
-        name.ends_with(".pt.tar"))
+    if (isOneOf(suffix, {".ckpt", ".pt", ".pth", ".safetensors", ".onnx", ".mindir", ".pdparams"}) ||
+        name.ends_with(".pth.tar") || name.ends_with(".pt.tar"))
         return Expectation::Certain;
     if (isOneOf(suffix, {".pkl", ".pickle", ".bin", ".model", ".npy", ".npz", ".jit", ".msgpack", ".h5", ".gguf"}))
         return Expectation::Likely;
@@ -125,6 +126,10 @@ Checkpoint fileCheckpoint(std::string path, std::string name, Expectation expect
 
 void claimCheckpoints(Folder& folder, Run& run) {
     const auto entries = folder.entries();
+    for (const FolderEntry& entry : entries) {
+        if (entry.type == FileType::Regular && mayBePointer(entry.name))
+            run.pointerFiles.push_back(folder.pathOf(entry.name));
+    }
     claimEntries(folder, "", run);
     resolveLinks(folder, entries, run);
 }

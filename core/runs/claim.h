@@ -18,7 +18,7 @@ Checkpoint claimWholeFolder(Folder& folder, std::string_view family);
 Checkpoint claimStandardFiles(Folder& folder, std::string_view family);
 
 /// Takes the folder's checkpoint files, folder checkpoints and links to them, and the subfolders that a slash in a
-/// metric's name made.
+/// metric's name made. Notes the files that may point to one.
 void claimCheckpoints(Folder& folder, Run& run);
 /// Whether a folder's name looks like the first part of a checkpoint's, as "epoch=2-val" does.
 bool looksLikeNameFragment(std::string_view name);

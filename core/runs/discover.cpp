@@ -46,6 +46,11 @@ bool holds(const Run& run, const std::string& path) {
     return run.find(path) != nullptr || std::ranges::find(run.dumps, path, &Dump::path) != run.dumps.end();
 }
 
+/// What lies behind a link to a folder above it belongs to the neighbours, and not to the folder that was asked for.
+bool leadsUpwards(const std::string& link) {
+    return joinPath(canonicalPath(parentPath(link)), "").starts_with(joinPath(canonicalPath(link), ""));
+}
+
 class Discovery {
 public:
     Discovery(const Task& task, const std::function<void(FoundRun)>& onRun) : state_{task, {}, {}}, onRun_(onRun) {}
@@ -97,10 +102,10 @@ private:
         if (auto run = claimRun(folder))
             onRun_({std::move(*run), {}});
         for (const FolderEntry& entry : folder.entries()) {
-            if (entry.type == FileType::Folder && entry.isLink)
-                linked_.emplace_back(folder.pathOf(entry.name), depth + 1);
-            else if (const auto inner = folder.releaseSubfolder(entry.name))
+            if (const auto inner = folder.releaseSubfolder(entry.name))
                 walk(*inner, depth + 1);
+            else if (entry.type == FileType::Folder && entry.isLink && !leadsUpwards(folder.pathOf(entry.name)))
+                linked_.emplace_back(folder.pathOf(entry.name), depth + 1);
         }
     }
 

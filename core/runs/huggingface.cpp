@@ -5,11 +5,12 @@
 #include "core/io/text.h"
 #include "core/runs/best_k.h"
 #include "core/runs/layout.h"
-
-#include <utility>
+#include "core/runs/ranking.h"
 
 namespace cairn {
 namespace {
+
+constexpr const char* lastStepKey = "trainer_state.global_step";
 
 std::string fileOf(const Checkpoint& checkpoint, std::string_view name) {
     const std::string path = joinPath(checkpoint.path, name);
@@ -21,19 +22,47 @@ bool isMetric(std::string_view name) {
            !name.ends_with("_runtime") && !name.ends_with("_per_second") && !name.ends_with("_time");
 }
 
+/// The Trainer logs this row when training ends. What follows comes from the script's own calls of `evaluate`.
+bool isSummary(Value row) {
+    return !row["train_runtime"].isNone();
+}
+
+void addRow(Value row, History& history) {
+    const auto step = jsonInteger(row["step"]);
+    for (const Entry& entry : row.entries()) {
+        const auto value = jsonNumber(entry.value);
+        if (step && value && isMetric(entry.key.string()))
+            history.series[std::string(entry.key.string())].push_back(
+                {*step, *value, jsonNumber(row["epoch"]).value_or(Point().epoch)});
+    }
+}
+
+/// An evaluation after training may be of other weights or of a test set, so it gives only the metrics that training
+/// never logged, each from its first such row.
 History historyOf(Value state) {
     History history;
+    bool hasEnded = false;
     for (const Value& row : state["log_history"].items()) {
-        const auto step = jsonInteger(row["step"]);
-        for (const Entry& entry : row.entries()) {
-            const auto value = jsonNumber(entry.value);
-            if (step && value && isMetric(entry.key.string()))
-                history.series[std::string(entry.key.string())].push_back(
-                    {*step, *value, jsonNumber(row["epoch"]).value_or(Point().epoch)});
-        }
+        hasEnded = hasEnded || isSummary(row);
+        History later;
+        addRow(row, hasEnded ? later : history);
+        history.series.merge(later.series);
     }
     history.tidy();
     return history;
+}
+
+/// The step of the weights beside a state. After training, `load_best_model_at_end` makes them those of the best step.
+std::optional<std::int64_t> stepOfWeights(const Checkpoint& checkpoint, Value state) {
+    const auto lastStep = jsonInteger(state["global_step"]);
+    const std::string best = portablePath(state["best_model_checkpoint"].string());
+    if (best.empty() || std::ranges::none_of(state["log_history"].items(), isSummary))
+        return lastStep;
+    const auto bestStep = parseInteger(std::string_view(best).substr(best.rfind('-') + 1));
+    const std::string arguments = fileOf(checkpoint, "training_args.bin");
+    if (arguments.empty())
+        return bestStep == lastStep ? lastStep : std::nullopt;
+    return readDocument(arguments)->root["load_best_model_at_end"].integer() == 1 ? bestStep : lastStep;
 }
 
 void readStatedMonitor(const Checkpoint& checkpoint, Run& run) {
@@ -73,19 +102,30 @@ void readRunState(const Checkpoint& newest, Run& run) {
     const auto bestScore = jsonNumber(state["best_metric"]);
     if (run.monitor.empty() && bestScore)
         deduceMonitor(*bestScore, run);
-    if (const std::string_view best = state["best_model_checkpoint"].string(); !best.empty())
-        BestKRecord(run).add(best, run.monitor, bestScore, "trainer_state.json");
+    const std::string_view best = state["best_model_checkpoint"].string();
+    if (best.empty())
+        return;
+    BestKRecord record(run);
+    record.add(best, run.monitor, bestScore, "trainer_state.json");
+    if (const Checkpoint* named = record.resolve(best))
+        run.mentions.push_back({named->path, "trainer_state.json", MentionRole::Best});
+}
+
+/// How far the history in its `trainer_state.json` goes.
+std::optional<double> lastStepIn(const Checkpoint& checkpoint) {
+    const auto found = checkpoint.numbers.find(lastStepKey);
+    return found == checkpoint.numbers.end() ? std::nullopt : std::optional(found->second);
 }
 
 void complete(Run& run, const Task& task) {
     const Checkpoint* newest = nullptr;
     for (const Checkpoint& checkpoint : run.checkpoints) {
-        if (checkpoint.logPosition && (newest == nullptr || checkpoint.step > newest->step))
+        if (lastStepIn(checkpoint) && (newest == nullptr || lastStepIn(checkpoint) > lastStepIn(*newest)))
             newest = &checkpoint;
     }
     for (Checkpoint& checkpoint : run.checkpoints) {
         constexpr std::string_view prefix = "checkpoint-";
-        if (!checkpoint.isFolder || !checkpoint.name.starts_with(prefix) || checkpoint.logPosition)
+        if (!checkpoint.isFolder || !checkpoint.name.starts_with(prefix) || lastStepIn(checkpoint))
             continue;
         checkpoint.step = parseInteger(std::string_view(checkpoint.name).substr(prefix.size()));
         // The Trainer writes its state last, and cannot resume without it.
@@ -95,15 +135,14 @@ void complete(Run& run, const Task& task) {
         }
     }
     plainLayout.complete(run, task);
-    const std::string likeliest = std::exchange(run.monitor, "");
     try {
         if (newest != nullptr)
             readRunState(*newest, run);
     } catch (const Error& error) {
         run.warnings.emplace_back(error.what());
     }
-    if (run.monitor.empty())
-        run.monitor = run.history->find("eval_loss") != nullptr ? "eval_loss" : likeliest;
+    if (run.monitor.empty() && run.history->find("eval_loss") != nullptr)
+        adoptMonitor(run, "eval_loss");
 }
 
 } // namespace
@@ -113,11 +152,25 @@ void readTrainerState(Checkpoint& checkpoint) {
     if (path.empty())
         return;
     const DocumentPtr document = readJsonFile(path);
-    checkpoint.logPosition = checkpoint.step = jsonInteger(document->root["global_step"]);
-    checkpoint.epoch = jsonNumber(document->root["epoch"]);
+    const Value state = document->root;
+    const History history = historyOf(state);
+    const auto lastStep = jsonInteger(state["global_step"]);
+    if (lastStep)
+        checkpoint.numbers[lastStepKey] = static_cast<double>(*lastStep);
+    checkpoint.logPosition = checkpoint.step = stepOfWeights(checkpoint, state);
+    checkpoint.epoch =
+        checkpoint.step == lastStep ? jsonNumber(state["epoch"]) : history.epochAt(checkpoint.step.value_or(-1));
     if (!(checkpoint.epoch >= 0))
         checkpoint.epoch.reset();
-    for (const auto& [name, series] : historyOf(document->root).series) {
+    checkpoint.basis = checkpoint.hasCounter() ? Basis::Stored : Basis::Guessed;
+    // Without its scheduler, the Trainer skips the optimizer too, and says nothing.
+    const bool hasOwnOptimizer =
+        !fileOf(checkpoint, "optimizer.pt").empty() || !fileOf(checkpoint, "optimizer.bin").empty();
+    if (hasOwnOptimizer && fileOf(checkpoint, "scheduler.pt").empty() && checkpoint.resumable) {
+        checkpoint.resumable = false;
+        checkpoint.notes.emplace_back("scheduler.pt is missing, so the Trainer would resume with a new optimizer.");
+    }
+    for (const auto& [name, series] : history.series) {
         if (const Point* point = checkpoint.step ? pointAt(series, *checkpoint.step) : nullptr)
             checkpoint.offerMetric(name, point->value, MetricSource::Log);
     }

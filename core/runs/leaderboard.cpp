@@ -39,7 +39,7 @@ std::vector<Standing> rankRuns(std::span<const RunPtr> runs) {
     std::map<std::pair<std::string, Mode>, std::vector<Standing>> byRanking;
     std::vector<Standing> unscored;
     for (const RunPtr& run : runs) {
-        if (const Checkpoint* best = bestOf(*run))
+        if (const Checkpoint* best = findBestScore(*run).checkpoint)
             byRanking[{run->monitor, run->mode.value_or(Mode::Min)}].push_back(
                 {run, best, best->score(run->monitor).value_or(0)});
         else

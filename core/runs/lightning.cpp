@@ -1,17 +1,19 @@
 #include "core/runs/layout.h"
 
-#include "core/formats/document.h"
+#include "core/io/error.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
 #include "core/runs/best_k.h"
 #include "core/runs/lightning_logs.h"
 #include "core/runs/lightning_scores.h"
 #include "core/runs/lightning_state.h"
-#include "core/runs/name_fields.h"
+#include "core/runs/lightning_trainings.h"
+#include "core/runs/naming/apply_name.h"
 #include "core/runs/property.h"
 #include "core/runs/ranking.h"
 
 #include <cmath>
+#include <set>
 
 namespace cairn {
 namespace {
@@ -19,17 +21,20 @@ namespace {
 class LightningRun {
 public:
     LightningRun(Run& run, const Task& task) : run_(run), task_(task), record_(run) {
+        separateTrainings(run);
         for (Checkpoint& checkpoint : run.checkpoints) {
             if (checkpoint.lightning && !checkpoint.problem)
                 newestFirst_.push_back(&checkpoint);
         }
-        std::ranges::stable_sort(newestFirst_, std::greater(), &Checkpoint::step);
+        std::ranges::stable_sort(newestFirst_, std::greater(),
+                                 [](const Checkpoint* c) { return std::pair(c->generation, c->step); });
     }
 
     void complete() {
         const std::string home = realName(run_.path) == "checkpoints" ? parentPath(run_.path) : run_.path;
         LoggerFolder logs = readLoggerFolder(home, task_);
         findMonitor();
+        findDirections();
         parseNames(logs.history);
         for (Checkpoint& checkpoint : run_.checkpoints)
             settleCounters(checkpoint, logs.history);
@@ -47,6 +52,7 @@ public:
         if (run_.monitor.empty())
             guessMonitor();
         record_.finish();
+        mentionUnrankedBests();
     }
 
 private:
@@ -54,24 +60,60 @@ private:
         return fields_[static_cast<std::size_t>(&checkpoint - run_.checkpoints.data())];
     }
 
+    /// That of the first callback which saves into this folder by a score.
     void findMonitor() {
         for (const Checkpoint* checkpoint : newestFirst_) {
+            const auto home = homeFolderOf(*checkpoint);
             for (const CallbackState& callback : checkpoint->lightning->callbacks) {
+                if (!callback.monitorsScore() || !savesHere(callback, home))
+                    continue;
                 if (run_.monitor.empty())
                     run_.monitor = callback.monitor;
-                if (run_.monitor.empty() || callback.monitor != run_.monitor || run_.mode)
+                else if (!home && callback.monitor != run_.monitor)
+                    run_.monitorBasis = Basis::Guessed;
+            }
+            if (!run_.monitor.empty())
+                return;
+        }
+    }
+
+    /// Old releases store no mode, but a score that is not the best shows it.
+    static std::optional<Mode> modeShownBy(const CallbackState& callback) {
+        if (!callback.bestScore || !callback.currentScore || !std::isfinite(*callback.currentScore) ||
+            callback.bestScore == callback.currentScore)
+            return std::nullopt;
+        return callback.bestScore < callback.currentScore ? Mode::Min : Mode::Max;
+    }
+
+    void findDirections() {
+        for (const Checkpoint* checkpoint : newestFirst_) {
+            for (const CallbackState& callback : checkpoint->lightning->callbacks) {
+                const auto mode = callback.mode ? callback.mode : modeShownBy(callback);
+                if (!callback.monitorsScore() || !mode || !run_.recordedModes.emplace(callback.monitor, *mode).second)
                     continue;
-                run_.mode = callback.mode;
-                if (!run_.mode && callback.bestScore && callback.currentScore &&
-                    std::isfinite(*callback.currentScore) && callback.bestScore != callback.currentScore) {
-                    run_.mode = callback.bestScore < callback.currentScore ? Mode::Min : Mode::Max;
-                    run_.modeSource = run_.mode == modeFromName(run_.monitor) ? ModeSource::Name : ModeSource::Record;
+                if (callback.monitor == run_.monitor) {
+                    run_.mode = mode;
+                    run_.modeSource = callback.mode ? ModeSource::Stated : ModeSource::Record;
                 }
             }
         }
-        if (!run_.monitor.empty() && !run_.mode && !modeFromName(run_.monitor)) {
-            run_.mode = Mode::Min;
-            run_.modeSource = ModeSource::Default;
+    }
+
+    /// Where scores and a direction give a callback's best, they are more recent than what the record calls it.
+    void mentionUnrankedBests() {
+        if (newestFirst_.empty())
+            return;
+        const auto home = homeFolderOf(*newestFirst_.front());
+        for (const CallbackState& callback : newestFirst_.front()->lightning->callbacks) {
+            const Checkpoint* best = record_.resolve(callback.bestPath);
+            if (best == nullptr || !savesHere(callback, home) || isCounterMonitor(callback.monitor))
+                continue;
+            const bool isRanked = best->score(callback.monitor) && directionOf(run_, callback.monitor);
+            const bool isOfMonitor =
+                callback.bestScore && (callback.monitor == run_.monitor || callback.monitor.empty());
+            if (!isRanked && callback.bestScore)
+                run_.mentions.push_back(
+                    {best->path, "a callback", isOfMonitor ? MentionRole::Best : MentionRole::Other});
         }
     }
 
@@ -79,10 +121,10 @@ private:
     void guessMonitor() {
         for (const NameFields& fields : fields_) {
             if (fields.metrics.size() == 1 && fields.metrics[0].value != 0 && modeFromName(fields.metrics[0].name))
-                run_.monitor = fields.metrics[0].name;
+                adoptMonitor(run_, fields.metrics[0].name);
         }
-        if (run_.monitor.empty())
-            run_.monitor = likeliestMonitor(run_);
+        if (run_.monitor.empty() || run_.monitorBasis == Basis::Guessed)
+            adoptMonitor(run_, likeliestMonitor(run_));
         if (!run_.monitor.empty())
             run_.notes.push_back("Its checkpoints name no monitor, so " + run_.monitor + " was chosen.");
     }
@@ -92,13 +134,13 @@ private:
         for (const auto& named : history.series)
             known.push_back(named.first);
         for (const Checkpoint& checkpoint : run_.checkpoints)
-            fields_.push_back(parseName(checkpoint.name, known));
+            fields_.push_back(cairn::fieldsOf(checkpoint, run_, known));
     }
 
     void settleCounters(Checkpoint& checkpoint, const History& history) const {
         const NameFields& fields = fieldsOf(checkpoint);
         if (!checkpoint.lightning)
-            return applyName(checkpoint, {fields.epoch, fields.step, {}});
+            return applyName(checkpoint, {.epoch = fields.epoch, .step = fields.step});
         const LightningState& state = *checkpoint.lightning;
         checkpoint.logPosition = state.loggedStep;
         if (!checkpoint.epoch || !(state.countsAhead || state.savedAfterTraining))
@@ -172,7 +214,13 @@ private:
     }
 
     void takeStoredScores(Checkpoint& checkpoint) const {
+        const auto home = homeFolderOf(checkpoint);
+        const bool isNameUnique = fieldsOf(checkpoint).epoch || fieldsOf(checkpoint).step;
         for (const CallbackState& callback : checkpoint.lightning->callbacks) {
+            // The `best.ckpt` of a callback that saves elsewhere is another file.
+            if (isCounterMonitor(callback.monitor) ||
+                (!savesHere(callback, home) && !(isNameUnique && callback.listedScore)))
+                continue;
             const std::string& name =
                 callback.monitor.empty() && checkpoint.lightning->countsAhead ? run_.monitor : callback.monitor;
             std::optional<double> score = callback.listedScore;
@@ -189,19 +237,14 @@ private:
     void addToRecord(const RecordedScore& entry, std::string_view origin) {
         record_.add(entry.path, entry.monitor, entry.score, origin);
         if (Checkpoint* checkpoint = record_.resolve(entry.path);
-            checkpoint != nullptr && entry.score && !entry.monitor.empty())
+            checkpoint != nullptr && entry.score && !entry.monitor.empty() && !isCounterMonitor(entry.monitor))
             checkpoint->offerMetric(entry.monitor, *entry.score, MetricSource::BestK);
     }
 
     void readEmbedded(const Checkpoint& newest) {
-        SourceCache cache;
-        const auto file = std::ranges::find_if(newest.files, [&](const CheckpointFile& f) {
-            return !newest.isFolder || f.path.ends_with("meta.pt") || f.path.ends_with("_model_states.pt");
-        });
         const auto& callbacks = newest.lightning->callbacks;
-        if (file != newest.files.end() && std::ranges::any_of(callbacks, &CallbackState::hasRecord)) {
-            const DocumentPtr document = readDocument(file->path, cache);
-            for (const RecordedScore& entry : readEmbeddedRecord(document->root, cache))
+        if (std::ranges::any_of(callbacks, &CallbackState::hasRecord)) {
+            for (const RecordedScore& entry : readOwnRecord(newest))
                 addToRecord(entry, "checkpoint");
         } else if (!callbacks.empty() && !run_.monitor.empty() && callbacks[0].bestScore &&
                    !callbacks[0].bestPath.empty() && newest.lightning->countsAhead) {

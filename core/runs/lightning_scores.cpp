@@ -2,6 +2,7 @@
 
 #include "core/io/text.h"
 #include "core/runs/lightning_state.h"
+#include "core/runs/naming/apply_name.h"
 
 #include <cmath>
 

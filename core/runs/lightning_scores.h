@@ -1,7 +1,8 @@
 #pragma once
 
+#include "core/runs/checkpoint.h"
 #include "core/runs/history.h"
-#include "core/runs/name_fields.h"
+#include "core/runs/naming/name_fields.h"
 
 /// Setting a Lightning checkpoint's stored and named scores against its run's log.
 namespace cairn {

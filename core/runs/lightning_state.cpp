@@ -1,8 +1,10 @@
 #include "core/runs/lightning_state.h"
 
+#include "core/formats/document.h"
 #include "core/formats/tensor_reader.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
+#include "core/runs/lightning_trainings.h"
 
 namespace cairn {
 namespace {
@@ -39,6 +41,8 @@ CallbackState readCallback(const Entry& entry, std::string_view ownName, SourceC
                              !isOneOf(settingIn(key, "train_time_interval"), {"", "None"});
     callback.bestScore = readScalar(state["best_model_score"], cache);
     callback.bestPath = state["best_model_path"].string();
+    callback.lastPath = state["last_model_path"].string();
+    callback.folder = state["dirpath"].string();
     const Value current = state["current_score"];
     callback.currentScore = readScalar(current, cache);
     for (const Entry& listed : state["best_k_models"].entries()) {
@@ -76,7 +80,32 @@ void readProgress(Value root, LightningState& state) {
     state.savedAfterTraining = !state.countsAhead && started > 0 && started == root["epoch"].integer();
 }
 
+std::uint64_t hashOfSettings(Value hyperparameters) {
+    std::uint64_t hash = 0;
+    for (const Entry& entry : hyperparameters.entries()) {
+        if (identityOf(entry.value) == nullptr && entry.value.tensor() == nullptr)
+            hash += std::hash<std::string>()(keyText(entry.key) + '=' + summaryOf(entry.value));
+    }
+    return hash;
+}
+
 } // namespace
+
+bool CallbackState::monitorsScore() const {
+    return !monitor.empty() && !isCounterMonitor(monitor);
+}
+
+bool CallbackState::namesFile(std::string_view name) const {
+    return listedScore || recordNames(bestPath, name) || recordNames(lastPath, name);
+}
+
+bool isCounterMonitor(std::string_view monitor) {
+    const std::vector<std::string> parts = words(monitor);
+    return !parts.empty() && std::ranges::all_of(parts, [](const std::string& word) {
+        return isOneOf(word, {"step", "steps", "epoch", "epochs", "iter", "iteration", "global", "trainer", "current",
+                              "consumed", "samples", "tokens", "num"});
+    });
+}
 
 bool recordNames(std::string_view recordedPath, std::string_view name) {
     const std::string_view last = fileName(name);
@@ -97,6 +126,7 @@ std::shared_ptr<const LightningState> readLightningState(Value root, std::string
     auto state = std::make_shared<LightningState>();
     state->countsAhead = countsAhead(version);
     readProgress(root, *state);
+    state->settings = hashOfSettings(root["hyper_parameters"]);
     for (const Entry& entry : root["callbacks"].entries()) {
         if (isModelCheckpoint(entry) && state->callbacks.size() < 100)
             state->callbacks.push_back(readCallback(entry, ownName, cache));
@@ -113,8 +143,24 @@ std::vector<RecordedScore> readEmbeddedRecord(Value root, SourceCache& cache) {
     std::vector<RecordedScore> record;
     for (const Entry& callback : root["callbacks"].entries()) {
         for (const Entry& listed : callback.value["best_k_models"].entries())
-            record.push_back({std::string(listed.key.string()), monitorOf(callback), readScalar(listed.value, cache)});
+            record.push_back({std::string(listed.key.string()), monitorOf(callback), readScalar(listed.value, cache),
+                              std::string(callback.value["dirpath"].string())});
     }
+    return record;
+}
+
+std::vector<RecordedScore> readOwnRecord(const Checkpoint& checkpoint) {
+    const auto file = std::ranges::find_if(checkpoint.files, [&](const CheckpointFile& candidate) {
+        return !checkpoint.isFolder || candidate.path.ends_with("meta.pt") ||
+               candidate.path.ends_with("_model_states.pt");
+    });
+    if (file == checkpoint.files.end())
+        return {};
+    SourceCache cache;
+    const DocumentPtr document = readDocument(file->path, cache);
+    std::vector<RecordedScore> record = readEmbeddedRecord(document->root, cache);
+    if (const auto home = homeFolderOf(checkpoint))
+        std::erase_if(record, [&](const RecordedScore& entry) { return entry.folder != *home; });
     return record;
 }
 

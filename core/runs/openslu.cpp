@@ -167,6 +167,8 @@ void complete(Run& run, const Task& task) {
         if (!checkpoint.step && checkpoint.path != home)
             checkpoint.step = parseInteger(checkpoint.name);
         checkpoint.logPosition = checkpoint.step;
+        // Whether the stored best is the checkpoint's own score is settled below.
+        checkpoint.metrics.erase(std::string(unnamedMetric));
     }
     LogFolder log = findLog(home, run, task);
     const std::string matching = matchingMetric(log.metrics, run);

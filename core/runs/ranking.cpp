@@ -1,85 +1,110 @@
 #include "core/runs/ranking.h"
 
+#include "core/io/error.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
+#include "core/runs/summary.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace cairn {
 namespace {
 
-bool hasWord(const std::vector<std::string>& found, std::initializer_list<std::string_view> wanted) {
-    return std::ranges::any_of(found, [&](const std::string& word) { return isOneOf(word, wanted); });
+using Rows = std::vector<const Checkpoint*>;
+
+/// Held-out data beats the rest. Then a known direction, a file's own score and a loss lead, in that order.
+auto fitnessAsMonitor(const std::string& metric) {
+    const bool hasDirection = modeFromName(metric).has_value();
+    const bool isBareLoss = splitOf(metric) == Split::Training && words(metric).size() == 1;
+    return std::tuple(splitOf(metric), hasDirection, !isRunningBestName(metric), isLossName(metric), isBareLoss);
 }
 
-bool hasWordStarting(const std::vector<std::string>& found, std::initializer_list<std::string_view> starts) {
-    return std::ranges::any_of(found, [&](const std::string& word) {
-        return std::ranges::any_of(starts, [&](std::string_view start) { return word.starts_with(start); });
+/// Ignite writes a loss negated into its names, since it always maximises.
+bool mayBeNegated(const Run& run, const std::string& metric) {
+    return modeFromName(metric) == Mode::Min && std::ranges::any_of(run.checkpoints, [&](const Checkpoint& row) {
+               const auto found = row.metrics.find(metric);
+               return !row.lightning && found != row.metrics.end() && found->second.value < 0 &&
+                      found->second.source == MetricSource::Filename;
+           });
+}
+
+bool hasScores(const Run& run) {
+    return std::ranges::any_of(run.checkpoints,
+                               [&](const Checkpoint& row) { return row.isWholeModel() && row.score(run.monitor); });
+}
+
+/// The checkpoint that names and pointers call the best. Of a series of such names, it is the latest.
+Best findNamedBest(const Run& run) {
+    Rows named;
+    for (const Mention& mention : run.mentions) {
+        const Checkpoint* row = mention.role == MentionRole::Best ? run.find(mention.path) : nullptr;
+        if (row != nullptr && row->isWholeModel())
+            named.push_back(row);
+    }
+    if (named.empty()) {
+        const Rows rows = latestFirst(run);
+        std::ranges::copy_if(rows, std::back_inserter(named), isNamedBest, &Checkpoint::name);
+    }
+    // A graph beside a checkpoint is an export of it.
+    const auto isGraph = [](const Checkpoint* row) { return isOneOf(row->format, {"onnx", "mindir", "torchscript"}); };
+    if (!std::ranges::all_of(named, isGraph))
+        std::erase_if(named, isGraph);
+    if (named.empty())
+        return {};
+    const Checkpoint& first = *named.front();
+    for (const Checkpoint* other : named) {
+        const bool isEarlierBest = other->series == first.series && first.basis != Basis::Guessed;
+        if (other != &first && !isEarlierBest && !isCopyOf(*other, first))
+            return {.doubt = Doubt{fmt::format("both {} and {} are named as the best", first.name, other->name),
+                                   Remedy::NameOne}};
+    }
+    return {&first, true};
+}
+
+/// Whether a score of its own, or of a copy, lets the checkpoint be compared with the others.
+bool isRanked(const Run& run, const Checkpoint& checkpoint) {
+    return std::ranges::any_of(run.checkpoints, [&](const Checkpoint& row) {
+        return row.score(run.monitor) && (&row == &checkpoint || isCopyOf(row, checkpoint));
     });
-}
-
-/// Held-out metrics beat the rest, and among those the loss leads. An unqualified loss is usually the training one.
-int monitorRank(const std::string& metric) {
-    const auto parts = words(metric);
-    const bool isLoss = contains(lowercase(metric), "loss");
-    const int isOwn = hasWord(parts, {"best"}) ? 0 : 1;
-    if (!modeFromName(metric))
-        return 0;
-    if (hasWordStarting(parts, {"val", "dev", "eval"}))
-        return 6 + 2 * isOwn + (isLoss ? 1 : 0);
-    return hasWord(parts, {"train"}) ? 1 : 2 + (isLoss ? 0 : 2) + isOwn;
-}
-
-/// A checkpoint with a finite score, which is negated where higher is better.
-struct Contender {
-    double cost;
-    const Checkpoint* checkpoint;
-
-    bool operator<(const Contender& other) const {
-        if (cost != other.cost || checkpoint->step != other.checkpoint->step)
-            return std::tie(cost, checkpoint->step) < std::tie(other.cost, other.checkpoint->step);
-        return !isRollingName(checkpoint->name) && isRollingName(other.checkpoint->name);
-    }
-};
-
-std::vector<Contender> contendersOf(const Run& run, const std::string& metric, std::optional<Mode> mode) {
-    std::vector<Contender> found;
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        const double score = checkpoint.score(metric).value_or(NAN);
-        if (mode && checkpoint.status() == Status::Ok && std::isfinite(score))
-            found.push_back({mode == Mode::Max ? -score : score, &checkpoint});
-    }
-    return found;
 }
 
 } // namespace
 
-std::optional<Mode> modeFromName(std::string_view metric) {
-    const auto parts = words(metric);
-    if (contains(lowercase(metric), "loss") ||
-        hasWord(parts, {"err", "error", "mse", "rmse", "mae", "mape", "nll", "ppl", "perplexity", "wer", "cer", "eer",
-                        "fid", "bpc", "bpd", "cost", "lpips"}))
-        return Mode::Min;
-    if (hasWord(parts,
-                {"acc", "accu", "f", "ap", "map", "em", "r2", "mcc", "mrr", "score", "reward", "top1", "top5"}) ||
-        hasWordStarting(parts, {"acc1",  "acc5",  "accura", "f1",        "fmeasure", "fscore", "bleu",    "auc",
-                                "auroc", "auprc", "rouge",  "prec",      "recall",   "iou",    "miou",    "dice",
-                                "psnr",  "ssim",  "ndcg",   "sacrebleu", "valacc",   "map5",   "pearson", "spearman"}))
-        return Mode::Max;
-    return std::nullopt;
+void adoptMonitor(Run& run, const std::string& metric) {
+    run.monitor = metric;
+    run.monitorBasis = splitOf(metric) == Split::Training ? Basis::Guessed : Basis::Labelled;
 }
 
 std::string likeliestMonitor(const Run& run) {
-    const auto names = run.metricNames();
-    const auto found = std::ranges::max_element(names, {}, monitorRank);
-    return found != names.end() && monitorRank(*found) > 0 ? *found : "";
+    std::vector<std::string> names = run.metricNames();
+    std::erase_if(names, std::not_fn(isScoreName));
+    return names.empty() ? "" : *std::ranges::max_element(names, {}, fitnessAsMonitor);
+}
+
+std::optional<Mode> directionOf(const Run& run, const std::string& metric) {
+    if (const auto recorded = run.recordedModes.find(metric); recorded != run.recordedModes.end())
+        return recorded->second;
+    return mayBeNegated(run, metric) ? std::nullopt : modeFromName(metric);
 }
 
 void settleRanking(Run& run, const RankOptions& options) {
-    if (!options.metric.empty() && options.metric != run.monitor && run.dumps.empty()) {
-        run.monitor = options.metric;
-        run.mode.reset();
+    if (!options.metric.empty() && run.dumps.empty()) {
+        if (std::exchange(run.monitor, options.metric) != options.metric)
+            run.mode.reset();
+        run.monitorBasis = Basis::Labelled;
+        run.isMonitorChosen = true;
+    }
+    // Any stored number ranks once the user asks for it.
+    const bool isScore = hasScores(run);
+    for (Checkpoint& row : run.checkpoints) {
+        const auto number = row.numbers.find(options.metric);
+        if (!isScore && number != row.numbers.end() && row.holds == Holding::Model)
+            row.offerMetric(options.metric, number->second, MetricSource::Checkpoint);
     }
     if (run.monitor.empty()) {
         run.mode.reset();
@@ -87,8 +112,25 @@ void settleRanking(Run& run, const RankOptions& options) {
         run.mode = options.mode;
         run.modeSource = ModeSource::Option;
     } else if (!run.mode) {
-        run.mode = modeFromName(run.monitor);
-        run.modeSource = ModeSource::Name;
+        run.mode = directionOf(run, run.monitor);
+        run.modeSource = run.recordedModes.contains(run.monitor) ? ModeSource::Record : ModeSource::Name;
+    }
+}
+
+void requireOptionsFit(std::span<const RunPtr> runs, const RankOptions& options) {
+    if (std::ranges::all_of(runs, [](const RunPtr& run) { return run->checkpoints.empty(); }))
+        return;
+    const std::vector<std::string> metrics = metricsOf(runs);
+    if (!options.metric.empty() && std::ranges::find(metrics, options.metric) == metrics.end()) {
+        const std::string others =
+            metrics.empty() ? "they have no metrics" : fmt::format("there is {}", fmt::join(metrics, ", "));
+        throw Error(ErrorCode::Usage, fmt::format("no checkpoint has the metric {}; {}", options.metric, others));
+    }
+    for (const NamePattern& pattern : options.patterns) {
+        const auto fits = [&](const Checkpoint& row) { return pattern.match(row.name).has_value(); };
+        if (std::ranges::none_of(runs, [&](const RunPtr& run) { return std::ranges::any_of(run->checkpoints, fits); }))
+            throw Error(ErrorCode::Usage,
+                        fmt::format("the pattern \"{}\" fits no checkpoint's whole name", pattern.text()));
     }
 }
 
@@ -96,68 +138,85 @@ bool isBetter(double score, double than, Mode mode) {
     return mode == Mode::Min ? score < than : score > than;
 }
 
-bool isRollingName(std::string_view name) {
-    const auto parts = words(fileStem(name));
-    return hasWord(parts, {"last", "latest", "earlystop", "best", "bestmodel"}) && !contains(name, "=");
-}
-
-void sortByAge(Run& run) {
-    auto& checkpoints = run.checkpoints;
-    const bool hasCounters = std::ranges::any_of(checkpoints, [](const Checkpoint& c) { return c.epoch || c.step; });
-    // Steps and epochs can be compared only among checkpoints that all have them, so the commoner counter leads.
-    const auto having = [&](auto counter) {
-        return std::ranges::count_if(checkpoints, [&](const Checkpoint& c) { return (c.*counter).has_value(); });
-    };
-    const bool stepsLead = run.stepsLead && having(&Checkpoint::step) >= having(&Checkpoint::epoch);
-    const auto age = [&](const Checkpoint& checkpoint) {
-        const double step = checkpoint.step ? static_cast<double>(*checkpoint.step) : -1;
-        const double epoch = checkpoint.epoch.value_or(-1);
-        return std::tuple(checkpoint.generation, stepsLead ? step : epoch, stepsLead ? epoch : step,
-                          hasCounters ? 0 : checkpoint.modifiedNs);
-    };
-    std::ranges::stable_sort(checkpoints, [&](const Checkpoint& a, const Checkpoint& b) {
-        return age(a) != age(b) ? age(a) < age(b) : naturalLess(a.name, b.name);
-    });
-}
-
-const Checkpoint* bestOf(const Run& run) {
-    const std::vector<Contender> all = contendersOf(run, run.monitor, run.mode);
-    return all.empty() ? nullptr : std::min_element(all.begin(), all.end())->checkpoint;
-}
-
-const Checkpoint* latestOf(const Run& run) {
-    const Checkpoint* latest = nullptr;
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        if (checkpoint.status() != Status::Ok)
-            continue;
-        const bool isTwin = latest != nullptr && (checkpoint.step || checkpoint.epoch) &&
-                            checkpoint.step == latest->step && checkpoint.epoch == latest->epoch;
-        const auto worth = [](const Checkpoint& c) { return std::pair(c.resumable, !isRollingName(c.name)); };
-        if (!isTwin || worth(checkpoint) >= worth(*latest))
-            latest = &checkpoint;
-    }
-    return latest;
-}
-
-const Checkpoint* mostNotableOf(const Run& run) {
-    for (const Checkpoint* checkpoint : {bestOf(run), latestOf(run)}) {
-        if (checkpoint != nullptr)
-            return checkpoint;
-    }
-    return run.checkpoints.empty() ? nullptr : &run.checkpoints.back();
-}
-
 std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metric, std::optional<Mode> mode) {
-    std::vector<Contender> all = contendersOf(run, metric, mode);
-    std::stable_sort(all.begin(), all.end());
-    std::vector<const Checkpoint*> rows(all.size());
-    std::ranges::transform(all, rows.begin(), &Contender::checkpoint);
+    // Of a save and its copies, the one that can resume and that keeps its name comes first.
+    using Place = std::tuple<double, bool, double, double, bool, bool>;
+    std::vector<std::pair<Place, const Checkpoint*>> places;
+    for (const Checkpoint& row : run.checkpoints) {
+        const auto found = row.metrics.find(metric);
+        if (!mode || !row.isWholeModel() || found == row.metrics.end() || !std::isfinite(found->second.value))
+            continue;
+        const double cost = mode == Mode::Max ? -found->second.value : found->second.value;
+        const Moment moment = momentOf(row, run);
+        places.push_back({{cost, found->second.isGuessed, std::get<1>(moment), std::get<2>(moment), !row.resumable,
+                           isRollingName(row.name)},
+                          &row});
+    }
+    std::ranges::stable_sort(places, {}, [](const auto& place) { return place.first; });
+    Rows rows;
+    rows.reserve(places.size());
+    for (const auto& [place, row] : places)
+        rows.push_back(row);
     return rows;
 }
 
-bool isCopyOf(const Checkpoint& rolling, const Checkpoint& other) {
-    return (rolling.epoch || rolling.step) && rolling.epoch == other.epoch && rolling.step == other.step &&
-           isRollingName(rolling.name);
+std::optional<Doubt> doubtOfRanking(const Run& run) {
+    if (!hasScores(run))
+        return std::nullopt;
+    if (run.monitorBasis == Basis::Guessed) {
+        const std::string_view cause = splitOf(run.monitor) == Split::Training
+                                           ? "is measured on the training data, which says little of which is best"
+                                           : "is one of several metrics that were monitored";
+        return Doubt{fmt::format("{} {}", run.monitor, cause), Remedy::Metric, run.monitor};
+    }
+    if (run.modeBasis() == Basis::Guessed)
+        return Doubt{"whether a lower or a higher " + run.monitor + " is better is unknown", Remedy::Mode};
+    return std::nullopt;
+}
+
+std::optional<Doubt> doubtOfScore(const Run& run, const Checkpoint& checkpoint) {
+    const auto found = checkpoint.metrics.find(run.monitor);
+    if (run.isMonitorChosen || found == checkpoint.metrics.end() || !found->second.isGuessed)
+        return std::nullopt;
+    return Doubt{run.monitor + " is the best so far, which an epoch that was not saved may have set", Remedy::Metric,
+                 run.monitor};
+}
+
+Best findBestScore(const Run& run) {
+    std::optional<Doubt> doubt = doubtOfRanking(run);
+    const bool isTrainingLoss = run.monitorBasis == Basis::Guessed && splitOf(run.monitor) == Split::Training;
+    if (doubt && isTrainingLoss && !run.unmatchedLog.empty())
+        doubt->cause += fmt::format(", and the validation scores in {} are not matched to the checkpoints",
+                                    fileName(run.unmatchedLog));
+    else if (doubt && isTrainingLoss && run.modeBasis() != Basis::Guessed)
+        doubt.reset();
+    const Rows ranked = rankedBy(run, run.monitor, run.mode);
+    if (!doubt && !ranked.empty())
+        doubt = doubtOfScore(run, *ranked.front());
+    return {doubt || ranked.empty() ? nullptr : ranked.front(), false, doubt};
+}
+
+Best findBest(const Run& run) {
+    Best scored = findBestScore(run);
+    const bool scoresAreTrusted = scored.checkpoint != nullptr && run.monitorBasis != Basis::Guessed;
+    if (run.isMonitorChosen || (scoresAreTrusted && run.monitorBasis == Basis::Stored))
+        return scored;
+    Best named = findNamedBest(run);
+    if (named.checkpoint != nullptr)
+        return scoresAreTrusted && isRanked(run, *named.checkpoint) ? scored : named;
+    return named.doubt && !scoresAreTrusted ? named : scored;
+}
+
+const Checkpoint* bestOf(const Run& run) {
+    return findBest(run).checkpoint;
+}
+
+const Checkpoint* mostNotableOf(const Run& run) {
+    if (const Checkpoint* best = bestOf(run))
+        return best;
+    if (const Rows rows = latestFirst(run); !rows.empty())
+        return rows.front();
+    return run.checkpoints.empty() ? nullptr : &run.checkpoints.back();
 }
 
 } // namespace cairn

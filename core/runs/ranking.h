@@ -1,37 +1,51 @@
 #pragma once
 
+#include "core/runs/naming/file_words.h"
+#include "core/runs/order.h"
 #include "core/runs/run.h"
 
+/// Which metric ranks a run, in which direction, and which checkpoint is then the best.
 namespace cairn {
 
-/// The user's choice of how to rank, which overrides each run's own.
+/// What the user says of how to read and rank runs, which overrides what each run says.
 struct RankOptions {
     std::string metric;
     std::optional<Mode> mode;
+    std::vector<NamePattern> patterns;
 };
 
-/// Losses and errors go down; accuracies and other scores go up.
-std::optional<Mode> modeFromName(std::string_view metric);
-/// The likeliest measure of quality among a run's metrics, for a run that names none.
+/// For a run whose records name no monitor. A training loss counts as a guess.
+void adoptMonitor(Run& run, const std::string& metric);
+/// The likeliest measure of quality among a run's metrics, or "".
 std::string likeliestMonitor(const Run& run);
-/// Applies the options, then infers a direction where there is none.
+/// Applies the options, then finds a direction where there is none.
 void settleRanking(Run& run, const RankOptions& options);
+/// Throws where the options name a metric that no checkpoint has, or a pattern that fits no name.
+void requireOptionsFit(std::span<const RunPtr> runs, const RankOptions& options);
+/// By the run's records, or else by the metric's name.
+std::optional<Mode> directionOf(const Run& run, const std::string& metric);
 
 bool isBetter(double score, double than, Mode mode);
-/// Oldest first, by the counters in the files. Modification times decide only where a run has no counters.
-void sortByAge(Run& run);
-/// Among the sound checkpoints with a finite score. The earlier wins a tie. Null where there is none.
-const Checkpoint* bestOf(const Run& run);
-/// The newest sound checkpoint, or null.
-const Checkpoint* latestOf(const Run& run);
-/// The best, else the latest, else the last of the damaged. Null for a run without checkpoints.
-const Checkpoint* mostNotableOf(const Run& run);
-/// Whether the name is one that a trainer keeps overwriting, such as `last.ckpt`.
-bool isRollingName(std::string_view name);
-
-/// The whole checkpoints with a finite score, best first. Empty without a direction.
+/// The whole models with a finite score, best first. The earlier wins a tie. Empty without a direction.
 std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metric, std::optional<Mode> mode);
-/// Whether one is merely the other saved again under a rolling name.
-bool isCopyOf(const Checkpoint& rolling, const Checkpoint& other);
+
+/// Why the run's scores must not decide what is removed. Nothing where they may, or where there are none.
+std::optional<Doubt> doubtOfRanking(const Run& run);
+/// Why the checkpoint's score may not be its own.
+std::optional<Doubt> doubtOfScore(const Run& run, const Checkpoint& checkpoint);
+
+struct Best {
+    const Checkpoint* checkpoint = nullptr;
+    bool isByName = false;      ///< A name or a pointer calls it the best, and no score says more.
+    std::optional<Doubt> doubt; ///< Why there is none, where only a guess would give one.
+};
+
+/// Goes by the scores alone. A training loss will do, where the run has nothing else.
+Best findBestScore(const Run& run);
+Best findBest(const Run& run);
+/// Null where there is none, or only a guess.
+const Checkpoint* bestOf(const Run& run);
+/// For showing: the best, else the latest, else any. Null for a run without rows.
+const Checkpoint* mostNotableOf(const Run& run);
 
 } // namespace cairn

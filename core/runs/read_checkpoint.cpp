@@ -5,9 +5,11 @@
 #include "core/io/text.h"
 #include "core/runs/contents.h"
 #include "core/runs/disk_use.h"
+#include "core/runs/holding.h"
 #include "core/runs/huggingface.h"
 #include "core/runs/lightning_state.h"
-#include "core/runs/ranking.h"
+
+#include <set>
 
 namespace cairn {
 namespace {
@@ -38,7 +40,7 @@ void readNumbers(Value group, bool isTop, SourceCache& cache, std::map<std::stri
         if (numbers.size() == mostNumbers)
             return;
         if (tensor != nullptr &&
-            (tensor->elementCount != 1 || contains(name, ".") || !(isCounter(name) || modeFromName(name))))
+            (tensor->elementCount != 1 || contains(name, ".") || !(isCounter(name) || isScoreName(name))))
             continue;
         if (const auto number = readScalar(entry.value, cache);
             number && !name.empty() && !contains(name, "param_groups"))
@@ -61,10 +63,12 @@ void readCountersAndScores(Checkpoint& checkpoint) {
     checkpoint.epoch = firstCounter(checkpoint.numbers, epochNames);
     if (const auto step = firstCounter(checkpoint.numbers, stepNames))
         checkpoint.step = wholeNumber(*step);
-    if (checkpoint.lightning)
+    if (checkpoint.hasCounter())
+        checkpoint.basis = Basis::Stored;
+    if (checkpoint.lightning || checkpoint.holds == Holding::Data || checkpoint.holds == Holding::Optimizer)
         return;
     for (const auto& [name, value] : checkpoint.numbers) {
-        if (modeFromName(name) && !contains(name, "scale") && !contains(name, "weight") && name != "precision")
+        if (isScoreName(name) && name != "precision")
             checkpoint.offerMetric(name, value, MetricSource::Checkpoint);
     }
 }
@@ -105,10 +109,33 @@ void summarizeTensors(const Contents& contents, Checkpoint& checkpoint) {
     checkpoint.resumable = hasOptimizer && checkpoint.parameters > 0;
 }
 
+/// A graph can keep its weights in files beside it.
+void addExternalData(const Document& document, Checkpoint& checkpoint) {
+    if (checkpoint.isFolder || !isOneOf(document.format, {"onnx", "mindir"}))
+        return;
+    std::set<std::string_view> paths;
+    for (const NamedTensor& named : document.tensors) {
+        const auto position = named.tensor->storage != nullptr ? named.tensor->storage->position() : std::nullopt;
+        if (position && position->path != document.path && paths.insert(position->path).second)
+            checkpoint.files.push_back({std::string(position->path), FileRole::Companion});
+    }
+}
+
+/// Only a model has parameters, or can resume.
+void forgetModel(Checkpoint& checkpoint) {
+    checkpoint.resumable = false;
+    if (checkpoint.holds == Holding::Unsure)
+        return;
+    checkpoint.parameters.reset();
+    checkpoint.sectionBytes = {};
+    const Section section = checkpoint.holds == Holding::Optimizer ? Section::Optimizer : Section::Other;
+    checkpoint.sectionBytes.at(static_cast<std::size_t>(section)) = checkpoint.bytes;
+}
+
 void measureFiles(const Contents& contents, Checkpoint& checkpoint) {
     checkpoint.bytes = 0;
     for (CheckpointFile& file : checkpoint.files) {
-        const bool isOpen = !checkpoint.isFolder && !contents.parts.empty();
+        const bool isOpen = file.path == checkpoint.path && !contents.parts.empty();
         const FileInfo info = isOpen ? contents.parts.front().document->file : fileInfo(file.path);
         file.bytes = info.size;
         file.id = info.id;
@@ -137,9 +164,14 @@ bool readCheckpoint(Checkpoint& checkpoint, const Task& task) {
     std::vector<LocatedProblem> problems = contents.problems;
     try {
         summarizeTensors(contents, checkpoint);
+        if (!contents.parts.empty())
+            addExternalData(*contents.parts.front().document, checkpoint);
         measureFiles(contents, checkpoint);
         for (const Part& part : contents.parts)
             readPart(part, cache, checkpoint);
+        judgeHolding(contents, checkpoint);
+        if (checkpoint.holds != Holding::Model)
+            forgetModel(checkpoint);
         readCountersAndScores(checkpoint);
         readTrainerState(checkpoint);
     } catch (const Error& error) {

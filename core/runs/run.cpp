@@ -39,6 +39,16 @@ std::uint64_t Run::bytes() const {
     return total;
 }
 
+Basis Run::modeBasis() const {
+    if (!mode || modeSource == ModeSource::Default)
+        return Basis::Guessed;
+    return modeSource == ModeSource::Stated || modeSource == ModeSource::Record ? Basis::Stored : Basis::Labelled;
+}
+
+std::size_t Run::modelCount() const {
+    return static_cast<std::size_t>(std::ranges::count(checkpoints, Holding::Model, &Checkpoint::holds));
+}
+
 std::vector<std::string> Run::metricNames() const {
     std::set<std::string> found;
     for (const Checkpoint& checkpoint : checkpoints) {

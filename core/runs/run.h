@@ -3,15 +3,16 @@
 #include "core/formats/dtype.h"
 #include "core/runs/checkpoint.h"
 #include "core/runs/history.h"
+#include "core/runs/naming/metric_names.h"
+#include "core/runs/naming/pattern.h"
 
 namespace cairn {
 
-enum class Mode : std::uint8_t { Min, Max };
 enum class ModeSource : std::uint8_t {
     Stated,  ///< By the run's own files, or its framework's fixed rule.
     Record,  ///< Deduced from which score the run called its best.
-    Name,    ///< Guessed from the metric's name.
-    Default, ///< The framework's default, for a name that gives no hint.
+    Name,    ///< The metric's name leaves no doubt.
+    Default, ///< A guess: the framework's default, for a name that gives no hint.
     Option,  ///< Chosen by the user.
 };
 enum class RecordState : std::uint8_t { Present, Missing, Untracked };
@@ -28,6 +29,15 @@ struct BestKEntry {
     std::optional<double> score;
     RecordState state = RecordState::Present;
     std::string origin; ///< Which records list it.
+};
+
+enum class MentionRole : std::uint8_t { Latest, Best, Other };
+
+/// A checkpoint that a pointer file or a trainer's state names.
+struct Mention {
+    std::string path;
+    std::string origin; ///< What names it, such as "last_checkpoint".
+    MentionRole role = MentionRole::Other;
 };
 
 /// One tensor of a quantization dump.
@@ -52,11 +62,18 @@ struct Dump {
 struct Run {
     std::string path;
     std::string_view layout;
-    std::vector<Checkpoint> checkpoints; ///< Oldest first.
+    std::vector<Checkpoint> checkpoints; ///< Oldest first, and then the files that hold no model.
     std::vector<Dump> dumps;             ///< By layer.
     std::string monitor;                 ///< Empty where there is none.
+    Basis monitorBasis = Basis::Stored;  ///< Guessed for a training loss that nothing says was monitored.
+    bool isMonitorChosen = false;        ///< By the user, who thereby accepts guessed scores.
     std::optional<Mode> mode;
     ModeSource modeSource = ModeSource::Stated;
+    std::map<std::string, Mode> recordedModes; ///< Of each metric for which a record states or shows one.
+    std::string unmatchedLog;                  ///< Has validation scores, where the checkpoints have only a guess.
+    std::vector<NamePattern> patterns;
+    std::vector<std::string> pointerFiles;
+    std::vector<Mention> mentions;
     std::shared_ptr<const History> history = std::make_shared<History>();
     std::vector<BestKEntry> bestK;
     std::string hyperparameterFile;
@@ -66,6 +83,9 @@ struct Run {
     bool isComplete = false;           ///< False in the early snapshots of a long scan.
 
     std::uint64_t bytes() const;
+    Basis modeBasis() const;
+    /// The rows that hold a model, whatever their status.
+    std::size_t modelCount() const;
     /// The monitor first, then by name.
     std::vector<std::string> metricNames() const;
     const Checkpoint* find(std::string_view checkpointPath) const;

@@ -3,9 +3,8 @@
 #include "core/io/parallel.h"
 #include "core/io/read_context.h"
 #include "core/io/remote/address.h"
+#include "core/runs/complete_run.h"
 #include "core/runs/discover.h"
-#include "core/runs/disk_use.h"
-#include "core/runs/layout.h"
 #include "core/runs/read_checkpoint.h"
 #include "core/runs/scan_memory.h"
 
@@ -20,39 +19,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr auto deliveryInterval = std::chrono::milliseconds(100);
-
-const Layout& layoutOf(const Run& run) {
-    const auto all = layouts();
-    const bool isSettled = run.layout != plainLayout.name;
-    return **std::ranges::find_if(all, [&](const Layout* layout) {
-        if (isSettled || layout == all.back())
-            return layout->name == run.layout;
-        return std::ranges::find(run.checkpoints, layout->name, &Checkpoint::family) != run.checkpoints.end();
-    });
-}
-
-void addAliases(std::vector<Checkpoint> aliases, Run& run) {
-    for (Checkpoint& alias : aliases) {
-        const Checkpoint* target = run.find(alias.linkTarget);
-        if (target == nullptr)
-            continue;
-        Checkpoint row = *target;
-        row.path = std::move(alias.path);
-        row.name = std::move(alias.name);
-        row.linkTarget = std::move(alias.linkTarget);
-        row.problem = std::move(alias.problem);
-        row.bytes = 0;
-        row.sectionBytes = {};
-        run.checkpoints.push_back(std::move(row));
-    }
-}
-
-template <class Row>
-void keepWanted(std::vector<Row>& rows, const std::map<std::string, std::string>& wanted) {
-    std::erase_if(rows, [&](const Row& row) { return !wanted.contains(row.path); });
-    for (Row& row : rows)
-        row.path = wanted.at(row.path);
-}
 
 /// A run on its way through the scanner. Its rows are the checkpoints, then the dumps.
 struct PendingRun {
@@ -88,31 +54,12 @@ struct PendingRun {
     }
 
     Run complete(const RankOptions& ranking, const Task& task) {
-        Run run = std::move(found.run);
-        std::vector<Checkpoint> all = std::exchange(run.checkpoints, {});
-        std::vector<Checkpoint> aliases;
+        std::vector<Checkpoint> all = std::exchange(found.run.checkpoints, {});
         for (std::size_t row = 0; row < all.size(); ++row) {
             if (isCheckpoint[row] != 0)
-                (all[row].linkTarget.empty() ? run.checkpoints : aliases).push_back(std::move(all[row]));
+                found.run.checkpoints.push_back(std::move(all[row]));
         }
-        const Layout& layout = layoutOf(run);
-        run.layout = layout.name;
-        try {
-            if (!run.checkpoints.empty())
-                layout.complete(run, task);
-        } catch (const Error& error) {
-            run.warnings.emplace_back(error.what());
-        }
-        addAliases(std::move(aliases), run);
-        sortByAge(run);
-        settleRanking(run, ranking);
-        if (!found.wanted.empty()) {
-            keepWanted(run.checkpoints, found.wanted);
-            keepWanted(run.dumps, found.wanted);
-        }
-        findHardLinks(run);
-        run.isComplete = true;
-        return run;
+        return completeRun(std::move(found), ranking, task);
     }
 };
 
@@ -209,7 +156,9 @@ ScanResult scan(std::span<const std::string> paths, const ScanOptions& options, 
     const ReadContext::Scope listing(ReadContext::forListing());
     Scanner scanner(options, std::ranges::any_of(paths, isRemote), task);
     std::vector<Error> errors = discoverRuns(paths, task, [&](FoundRun found) { scanner.add(std::move(found)); });
-    return {scanner.finish(), std::move(errors)};
+    ScanResult result{scanner.finish(), std::move(errors)};
+    requireOptionsFit(result.runs, options.ranking);
+    return result;
 }
 
 ScanResult scan(const std::string& path, const ScanOptions& options, const Task& task) {

@@ -24,7 +24,8 @@ struct ScanOptions {
 };
 
 /// Finds and reads the runs in and below the paths, on all cores, and writes nothing. A bad file becomes a row that
-/// says why. Progress counts files, and its total grows while folders are still being walked.
+/// says why. Throws where the ranking options fit nothing. Progress counts files, and its total grows while folders are
+/// still being walked.
 ScanResult scan(std::span<const std::string> paths, const ScanOptions& options = {}, const Task& task = {});
 ScanResult scan(const std::string& path, const ScanOptions& options = {}, const Task& task = {});
 

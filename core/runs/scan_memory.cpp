@@ -42,8 +42,9 @@ bool ScanMemory::read(Checkpoint& checkpoint, const Task& task) {
         // A folder that gains a file is another checkpoint.
         const std::lock_guard lock(mutex_);
         const auto found = checkpoints_.find(checkpoint.path);
-        if (found != checkpoints_.end() && !std::ranges::equal(found->second.result.checkpoint.files, checkpoint.files,
-                                                               {}, &CheckpointFile::path, &CheckpointFile::path))
+        if (found != checkpoints_.end() && checkpoint.isFolder &&
+            !std::ranges::equal(found->second.result.checkpoint.files, checkpoint.files, {}, &CheckpointFile::path,
+                                &CheckpointFile::path))
             checkpoints_.erase(found);
     }
     Row row = recall(checkpoints_, checkpoint.path, [&](Sightings& seen) {
@@ -72,6 +73,8 @@ RunPtr ScanMemory::complete(const Run& run, const std::function<RunPtr()>& compl
         const std::lock_guard lock(mutex_);
         for (const Checkpoint& checkpoint : run.checkpoints)
             rows += '\0' + checkpoint.path + '\0' + checkpoint.linkTarget + std::to_string(readings_[checkpoint.path]);
+        for (const std::string& path : run.pointerFiles)
+            rows += '\0' + path;
         for (const Dump& dump : run.dumps)
             rows += '\0' + dump.path + std::to_string(readings_[dump.path]);
         if (const auto found = runs_.find(key); found != runs_.end() && found->second.result.rows != rows)

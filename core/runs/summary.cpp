@@ -17,20 +17,30 @@ std::string describeRanking(const Run& run) {
         return run.monitor + ", whose direction is unknown";
     std::string_view basis;
     if (run.modeSource == ModeSource::Name)
-        basis = " (inferred from its name)";
+        basis = " (by its name)";
     else if (run.modeSource == ModeSource::Record)
-        basis = " (inferred from the run's best score)";
+        basis = " (by the run's record)";
     else if (run.modeSource == ModeSource::Default)
-        basis = " (assumed, as the framework's default)";
+        basis = " (a guess: the framework's default)";
+    if (run.monitorBasis == Basis::Guessed)
+        basis =
+            splitOf(run.monitor) == Split::Training ? " (a guess: it is measured on the training data)" : " (a guess)";
     return fmt::format("{}, {} is better{}", run.monitor, run.mode == Mode::Min ? "lower" : "higher", basis);
+}
+
+std::string_view describe(Holding holding) {
+    constexpr std::array texts{"a model", "an optimizer without a model", "no model", "perhaps no model"};
+    return texts.at(static_cast<std::size_t>(holding));
 }
 
 std::string summarize(const Run& run) {
     const std::string ranking = describeRanking(run);
-    return fmt::format("{}, {}, {}{}", run.layout,
-                       run.dumps.empty() ? formatCount(run.checkpoints.size(), "checkpoint")
-                                         : formatCount(run.dumps.size(), "dump"),
-                       formatBytes(run.bytes()), ranking.empty() ? "" : "; ranked by " + ranking);
+    std::string rows =
+        run.dumps.empty() ? formatCount(run.modelCount(), "checkpoint") : formatCount(run.dumps.size(), "dump");
+    if (const std::size_t others = run.checkpoints.size() - run.modelCount(); others > 0)
+        rows += " and " + formatCount(others, "other file");
+    return fmt::format("{}, {}, {}{}", run.layout, rows, formatBytes(run.bytes()),
+                       ranking.empty() ? "" : "; ranked by " + ranking);
 }
 
 std::string summarize(std::span<const RunPtr> runs) {
@@ -39,7 +49,7 @@ std::string summarize(std::span<const RunPtr> runs) {
     std::size_t checkpoints = 0;
     std::uint64_t bytes = 0;
     for (const RunPtr& run : runs) {
-        checkpoints += run->checkpoints.size();
+        checkpoints += run->modelCount();
         bytes += run->bytes();
     }
     return fmt::format("{}, {}, {}", formatCount(runs.size(), "run"), formatCount(checkpoints, "checkpoint"),
@@ -47,6 +57,8 @@ std::string summarize(std::span<const RunPtr> runs) {
 }
 
 std::string summarize(const Checkpoint& checkpoint) {
+    if (checkpoint.holds != Holding::Model)
+        return fmt::format("{}, {}, {}", checkpoint.format, formatBytes(checkpoint.bytes), describe(checkpoint.holds));
     if (!checkpoint.parameters)
         return formatBytes(checkpoint.bytes);
     return fmt::format("{}, {}, {}, {} resume training", checkpoint.format, formatBytes(checkpoint.bytes),

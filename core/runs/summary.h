@@ -5,8 +5,11 @@
 /// One-line descriptions, the same in the terminal and the window.
 namespace cairn {
 
-/// "val_loss, lower is better (inferred from its name)"; empty without a monitor.
+/// "val_loss, lower is better (by its name)"; empty without a monitor.
 std::string describeRanking(const Run& run);
+
+/// "an optimizer without a model"
+std::string_view describe(Holding holding);
 
 /// "lightning, 4 checkpoints, 777.4 kB; ranked by …"
 std::string summarize(const Run& run);

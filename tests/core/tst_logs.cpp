@@ -3,7 +3,7 @@
 #include "core/io/text_file.h"
 #include "core/runs/fastnlp_log.h"
 #include "core/runs/logs.h"
-#include "core/runs/name_fields.h"
+#include "core/runs/naming/name_fields.h"
 #include "core/runs/property.h"
 #include "core/runs/ranking.h"
 #include "tests/support/assertions.h"

@@ -15,7 +15,7 @@
 #include "core/runs/fastnlp_log.h"
 #include "core/runs/lightning_state.h"
 #include "core/runs/logs.h"
-#include "core/runs/name_fields.h"
+#include "core/runs/naming/name_fields.h"
 #include "core/runs/optimizer_slots.h"
 
 #include <array>

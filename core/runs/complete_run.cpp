@@ -1,0 +1,137 @@
+#include "core/runs/complete_run.h"
+
+#include "core/io/path.h"
+#include "core/runs/companions.h"
+#include "core/runs/disk_use.h"
+#include "core/runs/layout.h"
+#include "core/runs/naming/apply_name.h"
+#include "core/runs/nearby_logs.h"
+#include "core/runs/pointers.h"
+#include "core/runs/running_best.h"
+#include "core/runs/series.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+using TypedPaths = std::map<std::string, std::string>;
+
+const Layout& layoutOf(const Run& run) {
+    const auto all = layouts();
+    const bool isSettled = run.layout != plainLayout.name;
+    return **std::ranges::find_if(all, [&](const Layout* layout) {
+        if (isSettled || layout == all.back())
+            return layout->name == run.layout;
+        return std::ranges::find(run.checkpoints, layout->name, &Checkpoint::family) != run.checkpoints.end();
+    });
+}
+
+std::vector<Checkpoint> takeAliases(Run& run) {
+    const auto isAlias = [](const Checkpoint& row) { return !row.linkTarget.empty(); };
+    std::vector<Checkpoint> aliases;
+    std::ranges::copy_if(run.checkpoints, std::back_inserter(aliases), isAlias);
+    std::erase_if(run.checkpoints, isAlias);
+    return aliases;
+}
+
+void addAliases(std::vector<Checkpoint> aliases, Run& run) {
+    for (Checkpoint& alias : aliases) {
+        const Checkpoint* target = run.find(alias.linkTarget);
+        if (target == nullptr)
+            continue;
+        Checkpoint row = *target;
+        row.path = std::move(alias.path);
+        row.name = std::move(alias.name);
+        row.linkTarget = std::move(alias.linkTarget);
+        row.problem = std::move(alias.problem);
+        row.bytes = 0;
+        row.sectionBytes = {};
+        run.checkpoints.push_back(std::move(row));
+    }
+}
+
+/// A pattern is the user's word that the files which it fits are checkpoints.
+void acceptPatterned(Run& run) {
+    for (Checkpoint& row : run.checkpoints) {
+        if (row.holds == Holding::Unsure && fieldsOf(row, run).isFromPattern) {
+            row.holds = Holding::Model;
+            row.holdingBasis = Basis::Labelled;
+        }
+    }
+}
+
+void chooseMonitor(Run& run, const Task& task) {
+    if (run.monitor.empty())
+        adoptMonitor(run, likeliestMonitor(run));
+    if (run.monitorBasis == Basis::Guessed && run.history->series.empty())
+        run.unmatchedLog = findValidationLog(run.path, task);
+}
+
+void noteGuessedOrder(Run& run) {
+    const std::vector<const Checkpoint*> rows = latestFirst(run);
+    if (const auto doubt = doubtOfLatest(run, rows))
+        run.notes.push_back("The order is a guess: " + doubt->withFlag() + '.');
+}
+
+void spellAsTyped(Checkpoint& row, const std::string& typed) {
+    const std::string own = row.isFolder ? joinPath(row.path, "") : row.path;
+    const std::string_view folder = std::string_view(own).substr(0, own.rfind('/') + 1);
+    const std::string typedFolder = row.isFolder ? joinPath(typed, "") : typed.substr(0, typed.rfind('/') + 1);
+    for (CheckpointFile& file : row.files) {
+        if (file.path == row.path)
+            file.path = typed;
+        else if (!folder.empty() && file.path.starts_with(folder))
+            file.path.replace(0, folder.size(), typedFolder);
+    }
+    row.path = typed;
+}
+
+void keepWanted(Run& run, const TypedPaths& wanted) {
+    const auto isUnwanted = [&](const auto& row) { return !wanted.contains(row.path); };
+    std::erase_if(run.checkpoints, isUnwanted);
+    std::erase_if(run.dumps, isUnwanted);
+    for (Checkpoint& row : run.checkpoints)
+        spellAsTyped(row, wanted.at(row.path));
+    for (Dump& dump : run.dumps)
+        dump.path = wanted.at(dump.path);
+}
+
+} // namespace
+
+Run completeRun(FoundRun found, const RankOptions& options, const Task& task) {
+    Run run = std::move(found.run);
+    run.patterns = options.patterns;
+    std::vector<Checkpoint> aliases = takeAliases(run);
+    acceptPatterned(run);
+    attachCompanions(run, [&](const Checkpoint& row) {
+        return found.wanted.contains(row.path) ||
+               std::ranges::find(aliases, row.path, &Checkpoint::linkTarget) != aliases.end();
+    });
+    const Layout& layout = layoutOf(run);
+    run.layout = layout.name;
+    try {
+        if (!run.checkpoints.empty())
+            layout.complete(run, task);
+    } catch (const Error& error) {
+        run.warnings.emplace_back(error.what());
+    }
+    assignSeries(run);
+    sortByAge(run);
+    creditRunningBests(run);
+    chooseMonitor(run, task);
+    if (!aliases.empty()) {
+        addAliases(std::move(aliases), run);
+        sortByAge(run);
+    }
+    readPointers(run);
+    settleRanking(run, options);
+    if (!found.wanted.empty())
+        keepWanted(run, found.wanted);
+    noteGuessedOrder(run);
+    findHardLinks(run);
+    run.isComplete = true;
+    return run;
+}
+
+} // namespace cairn

@@ -1,0 +1,125 @@
+#include "core/runs/naming/metric_names.h"
+
+#include "core/io/text.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+using Words = std::vector<std::string>;
+using List = std::initializer_list<std::string_view>;
+
+const List validationWords{"val", "valid", "validation", "dev", "eval", "evaluation", "holdout", "heldout"};
+const List trainingWords{"train", "training", "trn", "tr", "batch", "running"};
+
+const List fallingWords{"err", "error", "mse",        "rmse", "mae",  "mape",         "smape",    "rmsle",
+                        "nll", "ppl",   "perplexity", "wer",  "cer",  "eer",          "der",      "fid",
+                        "kid", "fvd",   "bpc",        "bpd",  "cost", "lpips",        "ece",      "brier",
+                        "epe", "mpjpe", "crps",       "bce",  "xent", "crossentropy", "hausdorff"};
+const List risingWords{"acc",   "accu",    "accuracy", "f",      "fmeasure",  "fscore",    "ap",        "map",
+                       "em",    "mcc",     "mrr",      "reward", "bleu",      "auc",       "auroc",     "auprc",
+                       "aupr",  "rouge",   "rougel",   "prec",   "precision", "recall",    "sacrebleu", "iou",
+                       "miou",  "dice",    "mdice",    "psnr",   "ssim",      "ndcg",      "pearson",   "pearsonr",
+                       "kappa", "jaccard", "spearman", "cider",  "meteor",    "spearmanr", "rougelsum", "macc"};
+/// These are scores only with their digits.
+const List risingCodes{"r2", "top1", "top5"};
+/// Scores whose direction their name does not give.
+const List neutralWords{"score", "metric", "fitness"};
+
+/// These turn a measure round, or make something else of it.
+const List invertingWords{"neg",  "negative", "negated", "minus", "inv",    "inverse",   "gap",         "diff", "delta",
+                          "drop", "std",      "var",     "gain",  "change", "reduction", "improvement", "ratio"};
+const List settingWords{"scale",    "scaler", "weight",  "weights",   "coef",      "lambda", "size",   "split",
+                        "interval", "freq",   "every",   "frequency", "patience",  "time",   "steps",  "iters",
+                        "epochs",   "count",  "counter", "num",       "threshold", "grad",   "seed",   "fraction",
+                        "frac",     "idx",    "index",   "samples",   "runtime",   "second", "factor", "decay"};
+
+bool hasWord(const Words& found, List wanted) {
+    return std::ranges::any_of(found, [&](const std::string& word) { return isOneOf(word, wanted); });
+}
+
+/// Splits "valacc" in two, and takes the digits off "acc1" and "map50".
+Words wordsOf(std::string_view metric) {
+    Words found;
+    for (std::string word : words(metric)) {
+        if (!isOneOf(word, risingCodes))
+            word.resize(std::min(word.find_first_of("0123456789"), word.size()));
+        for (const std::string_view split : {"val", "test", "train"}) {
+            const std::string rest = word.starts_with(split) ? word.substr(split.size()) : "";
+            if (rest == "loss" || isOneOf(rest, risingWords) || isOneOf(rest, fallingWords)) {
+                found.emplace_back(split);
+                word = rest;
+            }
+        }
+        found.push_back(std::move(word));
+    }
+    return found;
+}
+
+bool hasLoss(const Words& found) {
+    return std::ranges::any_of(found,
+                               [](const std::string& word) { return word.ends_with("loss") && word != "gloss"; });
+}
+
+bool isSetting(const Words& found) {
+    // `val_loss_epoch` is a score, but `best_loss_epoch` says when one was reached.
+    const bool isMoment = hasWord(found, {"epoch", "step", "iter", "iteration"}) && hasWord(found, {"best", "last"});
+    return isMoment || hasWord(found, settingWords);
+}
+
+} // namespace
+
+std::optional<Mode> modeFromName(std::string_view metric) {
+    const Words found = wordsOf(metric);
+    if (isSetting(found) || hasWord(found, invertingWords))
+        return std::nullopt;
+    // A `dice_loss` is a loss, whatever it is made from.
+    if (hasLoss(found))
+        return Mode::Min;
+    const bool falls = hasWord(found, fallingWords);
+    const bool rises = hasWord(found, risingWords) || hasWord(found, risingCodes);
+    if (falls == rises)
+        return std::nullopt;
+    return falls ? Mode::Min : Mode::Max;
+}
+
+bool isScoreName(std::string_view name) {
+    const Words found = wordsOf(name);
+    if (isSetting(found))
+        return false;
+    if (hasLoss(found) || hasWord(found, fallingWords) || hasWord(found, risingWords) || hasWord(found, risingCodes) ||
+        hasWord(found, neutralWords))
+        return true;
+    const bool isCounter = hasWord(found, {"epoch", "step", "iter", "iteration", "batch"});
+    return found.size() > 1 && !isCounter && hasWord(found, validationWords);
+}
+
+bool isLossName(std::string_view metric) {
+    return hasLoss(wordsOf(metric));
+}
+
+Split splitOf(std::string_view metric) {
+    const Words found = wordsOf(metric);
+    if (hasWord(found, validationWords) || hasWord(found, {"vloss"}))
+        return Split::Validation;
+    if (hasWord(found, {"test"}))
+        return Split::Test;
+    return hasWord(found, trainingWords) || hasLoss(found) || hasWord(found, {"cost"}) ? Split::Training
+                                                                                       : Split::Unstated;
+}
+
+bool isRunningBestName(std::string_view metric) {
+    const Words found = wordsOf(metric);
+    // A `max_error` is the worst error of one validation, but a `min_error` is the best of all.
+    const bool isLowest = hasWord(found, {"min", "lowest"}) && modeFromName(metric) != Mode::Max;
+    const bool isHighest = hasWord(found, {"max", "highest"}) && modeFromName(metric) != Mode::Min;
+    return hasWord(found, {"best"}) || isLowest || isHighest;
+}
+
+bool qualifiesMetric(std::string_view word) {
+    return isOneOf(word, validationWords) || isOneOf(word, {"test", "train", "training", "mean", "avg", "log"}) ||
+           isOneOf(word, invertingWords) || isScoreName(word);
+}
+
+} // namespace cairn

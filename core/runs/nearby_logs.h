@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/io/task.h"
+
+#include <string>
+
+namespace cairn {
+
+/// A CSV or JSON-lines log in or near a run's folder that has a metric of held-out data, or "".
+std::string findValidationLog(const std::string& runFolder, const Task& task);
+
+} // namespace cairn
