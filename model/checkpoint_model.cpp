@@ -1,6 +1,7 @@
 #include "model/checkpoint_model.h"
 
 #include "core/io/display.h"
+#include "core/io/path.h"
 #include "core/runs/ranking.h"
 #include "core/runs/summary.h"
 #include "model/qt_text.h"
@@ -130,6 +131,8 @@ QStringList CheckpointModel::badgesOf(const Row& row) const {
         badges << toQt(nameOf(row.checkpoint->status()));
     else if (verdict != nullptr && !verdict->isSound())
         badges << (verdict->findings.front().kind == ProblemKind::NonFinite ? "NaN" : "damaged");
+    if (row.checkpoint->holds != Holding::Model)
+        badges << (row.checkpoint->holds == Holding::Unsure ? "unsure" : "no model");
     // A file that was opened alone has not been compared with the rest of its run.
     if (const auto& roots = session_.roots(); roots.size() == 1 && roots.front() == row.checkpoint->path)
         return badges;
@@ -163,7 +166,17 @@ QString CheckpointModel::tooltipAt(const Row& row, int column) const {
                                                   : toQt(*name + " = " + formatNumber(metric->second.value, 9)) + "\n" +
                                                         describeSource(metric->second.source);
     }
-    return (toQt(checkpoint.path) + "\n" + toQt(checkpoint.explanation())).trimmed();
+    QStringList lines{toQt(checkpoint.path)};
+    for (const CheckpointFile& file : checkpoint.files) {
+        if (!checkpoint.isFolder && checkpoint.linkTarget.empty() && file.path != checkpoint.path)
+            lines << tr("with %1").arg(toQt(fileName(file.path)));
+    }
+    if (checkpoint.holds != Holding::Model)
+        lines << tr("It holds %1.").arg(toQt(describe(checkpoint.holds)));
+    else if (checkpoint.basis == Basis::Guessed && row.run->modelCount() > 1)
+        lines << tr("Its place in the order is a guess.");
+    lines << toQt(checkpoint.explanation());
+    return lines.join('\n').trimmed();
 }
 
 Tone CheckpointModel::toneAt(const Row& row, int column) const {

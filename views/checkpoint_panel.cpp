@@ -1,5 +1,6 @@
 #include "views/checkpoint_panel.h"
 
+#include "core/ops/choose.h"
 #include "core/runs/ranking.h"
 #include "core/runs/summary.h"
 #include "model/qt_text.h"
@@ -12,6 +13,20 @@
 #include <QTabWidget>
 
 namespace cairn {
+namespace {
+
+/// Where the checkpoint that stands for a run is only a guess, the subject's remarks say why.
+Subject subjectOf(const RunPtr& run) {
+    if (!run->dumps.empty())
+        return {run};
+    try {
+        return {run, chooseToUse({&run, 1}, run->path).checkpoint};
+    } catch (const Error& error) {
+        return {run, mostNotableOf(*run), {error.what()}};
+    }
+}
+
+} // namespace
 
 CheckpointPanel::CheckpointPanel(Workspace& workspace)
     : leaderboard_(workspace.leaderboard), checkpoints_(workspace.session), sortedRuns_(leaderboard_, INT_MAX),
@@ -206,7 +221,7 @@ std::vector<Subject> CheckpointPanel::selection() const {
     std::vector<Subject> selected;
     for (const QModelIndex& index : tabs_->currentWidget() == board_ ? board_->selectedRows() : QModelIndexList()) {
         if (const RunPtr run = runAt(index))
-            selected.push_back({run, run->dumps.empty() ? mostNotableOf(*run) : nullptr});
+            selected.push_back(subjectOf(run));
     }
     if (tabs_->currentWidget() == dumpTree_ && dumps_.runs().size() == 1)
         selected.push_back({dumps_.runs().front()});

@@ -113,6 +113,9 @@ void Commands::openPlan(const QString& title, const QString& verb, std::function
 void Commands::write(OutputKind kind) {
     std::vector<Selected> selection;
     for (const Subject& subject : browser_.checkpoints().selection()) {
+        if (!subject.remarks.empty())
+            return banner_.report(tr("No one checkpoint is known to stand for %1. Select one in the Checkpoints tab.")
+                                      .arg(toQt(subject.run->path)));
         if (subject.checkpoint != nullptr)
             selection.push_back({subject.run, subject.checkpoint});
     }

@@ -1,6 +1,7 @@
 #include "views/prune_dialog.h"
 
 #include "core/io/display.h"
+#include "core/io/error.h"
 #include "core/io/path.h"
 #include "core/io/remote/address.h"
 #include "model/qt_text.h"
@@ -12,6 +13,7 @@
 #include <QComboBox>
 #include <QDialogButtonBox>
 #include <QLabel>
+#include <QLineEdit>
 #include <QPushButton>
 #include <QSpinBox>
 #include <QSplitter>
@@ -20,11 +22,12 @@ namespace cairn {
 
 PruneDialog::PruneDialog(const std::string& folder, std::vector<std::string> metrics, Changes& changes, QWidget* parent)
     : QDialog(parent), folder_(folder), metrics_(std::move(metrics)), model_(folder), metric_(new QComboBox),
-      mode_(new QComboBox), slims_(optionBox(tr("Only drop optimizer state"))),
+      mode_(new QComboBox), patterns_(new QLineEdit), slims_(optionBox(tr("Only drop optimizer state"))),
       removesDamaged_(optionBox(tr("Let damaged ones go"))),
       isPermanent_(new QCheckBox(tr("Permanently, with no trash and no undo"))),
       table_(new ItemView(model_, tr("Plan"))), plot_(new CurvePlot(tr("Plan curves"))),
-      warnings_(plainLabel("plan warnings")), summary_(plainLabel("plan summary")) {
+      doubtText_(plainLabel("plan doubt")), settle_(new QPushButton), warnings_(plainLabel("plan warnings")),
+      summary_(plainLabel("plan summary")) {
     setWindowTitle(tr("Prune %1").arg(toQt(fileName(folder)).remove('*')));
     setAttribute(Qt::WA_DeleteOnClose);
     resize(1040, 660);
@@ -50,10 +53,18 @@ PruneDialog::PruneDialog(const std::string& folder, std::vector<std::string> met
     footer->addWidget(buttons);
     auto* layout = new QVBoxLayout(this);
     layout->addLayout(makeRules());
+    auto* doubtRow = new QHBoxLayout;
+    doubtRow->addWidget(doubtText_, 1);
+    doubtRow->addWidget(settle_);
+    layout->addLayout(doubtRow);
     layout->addWidget(splitter, 1);
     layout->addWidget(warnings_);
     layout->addLayout(footer);
 
+    settle_->setObjectName("settle");
+    settle_->setAutoDefault(false);
+    showDoubt({});
+    connect(settle_, &QPushButton::clicked, this, &PruneDialog::acceptSuggestion);
     connect(&model_, &PruneModel::planChanged, this, &PruneDialog::showPlan);
     connect(isPermanent_, &QCheckBox::toggled, this, &PruneDialog::showPlan);
     connect(&model_.lane(), &JobLane::failed, summary_, &QLabel::setText);
@@ -129,10 +140,19 @@ QLayout* PruneDialog::makeRules() {
     key->setText(tr("○ stays   ● best   ▼ goes"));
     setTone(*key, Tone::Faint);
     options->addWidget(key);
-    auto* both = new QVBoxLayout;
-    both->addLayout(rules);
-    both->addLayout(options);
-    return both;
+    setName(*patterns_, tr("Name pattern"));
+    patterns_->setPlaceholderText(tr("what the numbers in names mean, such as net_{epoch}_acc{val_acc}.pt"));
+    patterns_->setToolTip(
+        tr("{epoch} and {step} are counters, and any other field is a metric. A semicolon separates patterns."));
+    patterns_->setClearButtonEnabled(true);
+    connect(patterns_, &QLineEdit::textChanged, this, &PruneDialog::readRules);
+    auto* names = new QHBoxLayout;
+    names->addWidget(new QLabel(tr("Name pattern")));
+    names->addWidget(patterns_, 1);
+    auto* all = new QVBoxLayout;
+    for (QHBoxLayout* row : {rules, options, names})
+        all->addLayout(row);
+    return all;
 }
 
 void PruneDialog::readRules() {
@@ -148,7 +168,43 @@ void PruneDialog::readRules() {
         rules.ranking.mode = mode_->currentIndex() == 1 ? Mode::Min : Mode::Max;
     rules.slims = slims_->isChecked();
     rules.removesDamaged = removesDamaged_->isChecked();
+    badPattern_.clear();
+    try {
+        for (const QString& text : patterns_->text().split(';')) {
+            if (!text.trimmed().isEmpty())
+                rules.ranking.patterns.emplace_back(text.trimmed().toStdString());
+        }
+    } catch (const Error& error) {
+        // Without rules there is no plan, so none can be confirmed while the pattern is half typed.
+        badPattern_ = toQt(error.what());
+        rules = {};
+    }
     model_.setRules(std::move(rules));
+}
+
+void PruneDialog::showDoubt(const std::vector<Doubt>& doubts) {
+    doubt_ = doubts.empty() ? Doubt() : doubts.front();
+    const bool hasSuggestion = !doubt_.example.empty();
+    QString advice;
+    if (doubt_.remedy == Remedy::Mode)
+        advice = tr("Choose a direction above.");
+    else if (doubt_.remedy == Remedy::Pattern)
+        advice = tr("If they are saves of one model, give a name pattern.");
+    doubtText_->setText(tr("Some stay for lack of evidence: %1. %2").arg(toQt(doubt_.cause), advice));
+    const QString verb = doubt_.remedy == Remedy::Metric ? tr("Rank by %1") : tr("Use %1");
+    settle_->setText(verb.arg(toQt(shortened(doubt_.example, 50)).replace('&', "&&")));
+    doubtText_->setVisible(!doubts.empty());
+    settle_->setVisible(hasSuggestion);
+}
+
+void PruneDialog::acceptSuggestion() {
+    if (doubt_.remedy == Remedy::Metric) {
+        const auto found = std::ranges::find(metrics_, doubt_.example);
+        metric_->setCurrentIndex(found == metrics_.end() ? 0 : static_cast<int>(found - metrics_.begin()) + 1);
+        return;
+    }
+    const QString given = patterns_->text().trimmed();
+    patterns_->setText((given.isEmpty() ? "" : given + "; ") + toQt(doubt_.example));
 }
 
 void PruneDialog::showPlan() {
@@ -157,10 +213,12 @@ void PruneDialog::showPlan() {
     const bool usesTrash = !isPermanent_->isChecked() && remoteRootLength(folder_) == 0;
     confirm_->setEnabled(changes && (usesTrash || isPermanent_->isChecked()));
     if (plan == nullptr) {
-        summary_->setText(model_.lane().isBusy() ? tr("Reading in full what would be kept…")
-                                                 : tr("Choose at least one rule."));
+        const QString idle = badPattern_.isEmpty() ? tr("Choose at least one rule.") : badPattern_;
+        summary_->setText(model_.lane().isBusy() && badPattern_.isEmpty() ? tr("Reading in full what would be kept…")
+                                                                          : idle);
         return;
     }
+    showDoubt(plan->doubts());
     summary_->setText(toQt(plan->summary()) + (changes && usesTrash ? tr(" once the trash is emptied.") : "."));
     QStringList warnings;
     for (const std::string& warning : plan->allWarnings())

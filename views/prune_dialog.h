@@ -7,6 +7,7 @@
 class QCheckBox;
 class QComboBox;
 class QLabel;
+class QLineEdit;
 class QPushButton;
 class QSpinBox;
 
@@ -32,6 +33,8 @@ private:
     Rule addRule(QLayout& row, const QString& label, int amount, const QString& unit);
     void readRules();
     void showPlan();
+    void showDoubt(const std::vector<Doubt>& doubts);
+    void acceptSuggestion();
     void showCurves();
 
     std::string folder_;
@@ -43,11 +46,16 @@ private:
     Rule within_{};
     QComboBox* metric_;
     QComboBox* mode_;
+    QLineEdit* patterns_;
     QCheckBox* slims_;
     QCheckBox* removesDamaged_;
     QCheckBox* isPermanent_;
     ItemView* table_;
     CurvePlot* plot_;
+    QLabel* doubtText_;
+    QPushButton* settle_;
+    Doubt doubt_; ///< The one on show.
+    QString badPattern_;
     QLabel* warnings_;
     QLabel* summary_;
     QPushButton* confirm_;
