@@ -1,171 +1,214 @@
 #include "core/formats/format.h"
 
-#include "core/formats/strided.h"
+#include "core/formats/distributed_chunks.h"
+#include "core/formats/distributed_names.h"
 #include "core/formats/torch_storages.h"
 #include "core/io/display.h"
+#include "core/io/path.h"
 #include "core/io/text.h"
 
 #include <map>
+#include <set>
 
 namespace cairn {
 namespace {
 
-/// One box of a tensor, which a rank saved as a whole torch file inside its own.
-struct Chunk {
-    Dims origin;
-    Dims sizes;
-    const Storage* file;
-};
-
-/// Presents the chunks as one row-major tensor.
-class ChunkedSource final : public ByteSource {
+/// Puts flattened values back where `planner_data` says that they were.
+class Nesting {
 public:
-    ChunkedSource(DType dtype, Dims shape, std::span<const Chunk> chunks, std::uint64_t size)
-        : ByteSource(size), dtype_(dtype), shape_(shape), strides_(rowMajorStrides(shape)), chunks_(chunks),
-          opened_(chunks.size()) {}
+    explicit Nesting(Arena& arena) : arena_(arena), root_(makeContainer(arena, Kind::Dict)) {}
+
+    Value root() const { return root_; }
+
+    void add(std::span<const Value> path, Value value) {
+        if (path.size() > limits::nesting)
+            limits::throwTooDeep();
+        Container* parent = root_.container();
+        for (const Value& key : path.first(path.size() - 1)) {
+            Container*& child = children_[{parent, keyText(key)}];
+            if (child == nullptr) {
+                const Value dict = makeContainer(arena_, Kind::Dict);
+                parent->entries.push_back({key, dict});
+                child = dict.container();
+            }
+            parent = child;
+        }
+        parent->entries.push_back({path.back(), value});
+    }
 
 private:
-    void readInBounds(std::uint64_t offset, std::span<char> out) override {
-        const std::size_t size = elementBytes(dtype_);
-        const auto first = static_cast<std::int64_t>(offset / size);
-        std::vector<char> elements((offset % size + out.size() + size - 1) / size * size);
-        forEachBox(shape_, first, static_cast<std::int64_t>(elements.size() / size), [&](const Box& box) {
-            for (std::size_t i = 0; i < chunks_.size(); ++i)
-                copyOverlap(i, box, first, elements.data());
-        });
-        std::copy_n(elements.data() + offset % size, out.size(), out.data());
-    }
-
-    void copyOverlap(std::size_t index, const Box& box, std::int64_t firstElement, char* out) {
-        const Chunk& chunk = chunks_[index];
-        for (std::size_t i = 0; i < shape_.size(); ++i) {
-            if (chunk.origin[i] >= box.origin[i] + box.sizes[i] || box.origin[i] >= chunk.origin[i] + chunk.sizes[i])
-                return;
-        }
-        const Tensor& tensor = open(index);
-        std::int64_t source = tensor.offset;
-        std::int64_t target = -firstElement;
-        std::vector<CopyAxis> axes;
-        for (std::size_t i = 0; i < shape_.size(); ++i) {
-            const std::int64_t begin = std::max(chunk.origin[i], box.origin[i]);
-            const std::int64_t end = std::min(chunk.origin[i] + chunk.sizes[i], box.origin[i] + box.sizes[i]);
-            source += (begin - chunk.origin[i]) * tensor.strides[i];
-            target += begin * strides_[i];
-            axes.push_back({end - begin, tensor.strides[i], strides_[i]});
-        }
-        const std::size_t size = elementBytes(dtype_);
-        gather(*cache_.open(*tensor.storage), source, std::move(axes), size,
-               out + static_cast<std::size_t>(target) * size);
-    }
-
-    const Tensor& open(std::size_t index) {
-        if (opened_[index] == nullptr) {
-            const Tensor* tensor = torchZipFormat.read({scratch_, *chunks_[index].file, cache_, 1}).tensor();
-            if (tensor == nullptr || tensor->storage == nullptr || tensor->dtype != dtype_ || tensor->bigEndian ||
-                !std::ranges::equal(tensor->shape, chunks_[index].sizes))
-                throwCorrupt("a chunk is not what the checkpoint's metadata describes");
-            opened_[index] = tensor;
-        }
-        return *opened_[index];
-    }
-
-    DType dtype_;
-    Dims shape_;
-    std::vector<std::int64_t> strides_;
-    std::span<const Chunk> chunks_;
-    std::vector<const Tensor*> opened_;
-    Document scratch_;
-    SourceCache cache_; ///< Its own, since it holds storages of `scratch_`.
+    Arena& arena_;
+    Value root_;
+    std::map<std::pair<const Container*, std::string>, Container*> children_;
 };
 
-class ChunkedStorage final : public Storage {
-public:
-    ChunkedStorage(DType dtype, Dims shape, std::span<const Chunk> chunks, bool isWhole)
-        : dtype_(dtype), shape_(shape), chunks_(chunks), size_(bytesFor(dtype, elementCount(shape))),
-          isWhole_(isWhole) {}
-    std::uint64_t size() const override { return size_; }
-    std::uint64_t available() const override { return isWhole_ ? size_ : 0; }
-
-private:
-    SourcePtr open(SourceCache& /*cache*/) const override {
-        return std::make_shared<ChunkedSource>(dtype_, shape_, chunks_, size_);
-    }
-
-    DType dtype_;
-    Dims shape_;
-    std::span<const Chunk> chunks_;
-    std::uint64_t size_;
-    bool isWhole_;
-};
-
-/// The `.metadata` of `torch.distributed.checkpoint`, which says where in the ranks' files each chunk lies.
+/// The `.metadata` of `torch.distributed.checkpoint`, which says where in the ranks' files each chunk lies. Saved
+/// without collectives, each rank has a `__<rank>.metadata` instead, and any of those stands for them all.
 class DistributedCheckpoint {
 public:
-    explicit DistributedCheckpoint(const FormatInput& input) : input_(input), arena_(input.arena()) {}
+    explicit DistributedCheckpoint(const FormatInput& input)
+        : input_(input), arena_(input.arena()), hasRankMetadata_(rankOfMetadata(input.document.path).has_value()) {}
 
     Value read() {
-        const Value metadata = pickleFormat.read(input_);
-        for (const Entry& entry : metadata["storage_data"].entries())
-            locate(entry.key, entry.value);
+        for (const Value& metadata : readAllMetadata())
+            gather(metadata);
         const Value root = makeContainer(arena_, Kind::Dict);
-        for (const Entry& entry : metadata["state_dict_metadata"].entries()) {
-            const std::string_view name = entry.key.string();
-            const bool isTensor = className(entry.value).ends_with("TensorStorageMetadata");
-            root.container()->entries.push_back({entry.key, isTensor ? tensor(name, entry.value) : smallObject(name)});
+        Nesting nesting(arena_);
+        for (const Value& key : keys_) {
+            const Item& item = items_[key.string()];
+            const bool isTensor = className(item.description).ends_with("TensorStorageMetadata");
+            const Value value = isTensor ? tensor(key.string(), item) : smallObject(key.string());
+            root.container()->entries.push_back({key, value});
+            nesting.add(item.path.empty() ? std::span(&key, 1) : item.path, value);
         }
+        input_.document.nesting = nesting.root();
         return root;
     }
 
 private:
     using Key = std::pair<std::string_view, std::vector<std::int64_t>>;
 
+    /// One entry of the flattened state.
+    struct Item {
+        Value description;
+        std::vector<Value> chunks;
+        std::span<const Value> path; ///< The keys that led to it before it was flattened.
+    };
+
+    /// Where a chunk or an object lies in a rank's file.
+    struct Place {
+        std::string_view fileName;
+        const Storage* file;
+        std::uint64_t offset;
+        std::uint64_t length;
+    };
+
+    std::vector<Value> readAllMetadata() const {
+        if (!hasRankMetadata_)
+            return {pickleFormat.read(input_)};
+        std::map<std::int64_t, std::string> names;
+        for (std::string& name : listNames(parentPath(input_.document.path))) {
+            if (const auto rank = rankOfMetadata(name))
+                names[*rank] = std::move(name);
+        }
+        std::vector<Value> all;
+        for (const auto& [rank, name] : names) {
+            if (rank != std::ssize(all))
+                input_.noteFault(FaultKind::MissingFile, metadataNameOfRank(std::ssize(all)) + " is missing");
+            all.push_back(pickleFormat.read(input_.inner(*input_.sideFile(name))));
+        }
+        return all;
+    }
+
+    void gather(Value metadata) {
+        for (const Entry& entry : metadata["storage_data"].entries())
+            locate(entry.key, entry.value);
+        for (const Entry& entry : metadata["state_dict_metadata"].entries()) {
+            const auto [found, isNew] = items_.try_emplace(entry.key.string(), Item{entry.value, {}, {}});
+            if (isNew)
+                keys_.push_back(entry.key);
+            const auto chunks = entry.value["chunks"].items();
+            found->second.chunks.insert(found->second.chunks.end(), chunks.begin(), chunks.end());
+        }
+        for (const Entry& entry : metadata["planner_data"].entries()) {
+            if (const auto found = items_.find(entry.key.string()); found != items_.end())
+                found->second.path = entry.value.items();
+        }
+    }
+
     void locate(Value index, Value where) {
-        const Storage*& file = files_[where["relative_path"].string()];
+        const std::string_view fileName = where["relative_path"].string();
+        const Storage*& file = files_[fileName];
         if (file == nullptr)
-            file = input_.sideFile(where["relative_path"].string());
+            file = input_.sideFile(fileName);
         if (!where["transform_descriptors"].items().empty())
             throw Error(ErrorCode::Unsupported, "its chunks are compressed or encrypted by a storage extension");
-        const auto* piece =
-            arena_.make<RangeStorage>(*file, static_cast<std::uint64_t>(where["offset"].integer().value_or(-1)),
-                                      static_cast<std::uint64_t>(where["length"].integer().value_or(-1)));
-        if (piece->available() < piece->size())
-            input_.noteFault(FaultKind::Truncated, shortened(where["relative_path"].string(), 200) + " is truncated");
-        else
-            input_.document.embedded.push_back({index["fqn"].string(), piece});
-        pieces_[{index["fqn"].string(), index["offset"].isNone() ? Key::second_type() : toDims(index["offset"])}] =
-            piece;
+        const Key key{index["fqn"].string(), index["offset"].isNone() ? Key::second_type() : toDims(index["offset"])};
+        places_[key].push_back({fileName, file, static_cast<std::uint64_t>(where["offset"].integer().value_or(-1)),
+                                static_cast<std::uint64_t>(where["length"].integer().value_or(-1))});
     }
 
-    const Storage* wholePiece(const Key& key) const {
-        const auto found = pieces_.find(key);
-        return found != pieces_.end() && found->second->available() == found->second->size() ? found->second : nullptr;
+    void noteTruncated(const Place& place) const {
+        input_.noteFault(FaultKind::Truncated, shortened(place.fileName, 200) + " is truncated");
     }
 
-    Value tensor(std::string_view name, Value description) {
-        const Object* properties = description["properties"].object();
-        const auto dtype = torchDType(properties != nullptr && properties->state.kind() == Kind::Tuple
-                                          ? properties->state.at(0)
-                                          : description["properties"]["dtype"]);
-        if (!dtype || info(*dtype).bits < 8)
+    /// Null where some of it is missing.
+    const Storage* embeddedFile(std::string_view name, const Place& place) const {
+        const auto* piece = arena_.make<RangeStorage>(*place.file, place.offset, place.length);
+        if (piece->available() < piece->size()) {
+            noteTruncated(place);
+            return nullptr;
+        }
+        input_.document.embedded.push_back({name, piece});
+        return piece;
+    }
+
+    /// In the safetensors variant, all of a file's tensors have one offset, at which a safetensors file starts.
+    const Tensor* storedAsSafetensors(std::string_view name, const Place& place) {
+        if (place.offset >= place.file->size()) {
+            noteTruncated(place);
+            return nullptr;
+        }
+        const auto [tensors, isNew] = safetensors_.try_emplace({place.file, place.offset});
+        if (isNew) {
+            const auto* rest = arena_.make<RangeStorage>(*place.file, place.offset, place.file->size() - place.offset);
+            try {
+                for (const Entry& entry : safetensorsFormat.read(input_.inner(*rest)).entries())
+                    tensors->second[entry.key.string()] = entry.value.tensor();
+            } catch (const Error& error) {
+                throw Error(error.code(), shortened(place.fileName, 200) + ": " + error.cause(), error.path());
+            }
+        }
+        const Tensor* tensor = tensors->second[name];
+        return tensor != nullptr && tensor->isIntact() ? tensor : nullptr;
+    }
+
+    /// Ranks that replicate a chunk may each have saved it. The first whole copy is taken, and all get checked.
+    void findBytes(Chunk& chunk, const Key& key, std::uint64_t rawBytes) {
+        for (const Place& place : places_[key]) {
+            // A torch file is always larger than its tensor.
+            const bool isRaw = place.length == rawBytes;
+            const Storage* file = isRaw ? nullptr : embeddedFile(key.first, place);
+            const Tensor* stored = isRaw ? storedAsSafetensors(key.first, place) : nullptr;
+            if (chunk.file == nullptr && chunk.stored == nullptr) {
+                chunk.file = file;
+                chunk.stored = stored;
+            }
+        }
+    }
+
+    Value tensor(std::string_view name, const Item& item) {
+        const Value properties = item.description["properties"];
+        const bool isTuple = properties.object() != nullptr && properties.object()->state.kind() == Kind::Tuple;
+        const auto dtype = torchDType(isTuple ? properties.object()->state.at(0) : properties["dtype"]);
+        if (!dtype || info(*dtype).bits < 8) {
+            input_.document.unread.push_back({std::string(name), "Cairn cannot join chunks of its dtype"});
             return {};
-        const Dims shape = arena_.copyOf<std::int64_t>(toDims(description["size"]));
+        }
+        const Dims shape = arena_.copyOf<std::int64_t>(toDims(item.description["size"]));
         std::int64_t uncovered = elementCount(shape);
         std::uint64_t stored = 0;
         std::vector<Chunk> chunks;
-        for (const Value& item : description["chunks"].items()) {
-            const Key key{name, toDims(item["offsets"])};
-            const Chunk chunk{arena_.copyOf<std::int64_t>(key.second),
-                              arena_.copyOf<std::int64_t>(toDims(item["sizes"])), wholePiece(key)};
-            if (elementCount(chunk.sizes) == 0 || chunk.file == nullptr)
+        std::set<Key> seen;
+        for (const Value& box : item.chunks) {
+            const Key key{name, toDims(box["offsets"])};
+            Chunk chunk{arena_.copyOf<std::int64_t>(key.second), arena_.copyOf<std::int64_t>(toDims(box["sizes"]))};
+            const std::int64_t elements = elementCount(chunk.sizes);
+            if (elements == 0 || !seen.insert(key).second)
+                continue;
+            findBytes(chunk, key, bytesFor(*dtype, elements));
+            if (chunk.file == nullptr && chunk.stored == nullptr)
                 continue;
             requireInside(chunk, shape);
-            uncovered = std::max<std::int64_t>(0, uncovered - elementCount(chunk.sizes));
-            stored += chunk.file->size();
+            uncovered = std::max<std::int64_t>(0, uncovered - elements);
+            stored += chunk.file != nullptr ? chunk.file->size() : chunk.stored->storage->size();
             chunks.push_back(chunk);
         }
+        if (uncovered > 0 && hasRankMetadata_)
+            input_.noteFault(FaultKind::MissingFile,
+                             "a rank's files are missing, and with them part of " + shortened(name, 200));
         const bool isWhole = uncovered == 0 && stored >= bytesFor(*dtype, elementCount(shape));
-        return Value(makeRowMajor(arena_, *dtype, shape,
-                                  arena_.make<ChunkedStorage>(*dtype, shape, arena_.copyOf<Chunk>(chunks), isWhole)));
+        return Value(makeRowMajor(arena_, *dtype, shape, joinChunks(arena_, *dtype, shape, chunks, isWhole)));
     }
 
     static void requireInside(const Chunk& chunk, Dims shape) {
@@ -177,8 +220,9 @@ private:
     }
 
     /// Steps, learning rates and the like. Larger objects stay as bytes.
-    Value smallObject(std::string_view name) const {
-        const Storage* piece = wholePiece({name, {}});
+    Value smallObject(std::string_view name) {
+        const std::vector<Place>& places = places_[{name, {}}];
+        const Storage* piece = places.empty() ? nullptr : embeddedFile(name, places.front());
         if (piece == nullptr)
             return {};
         const FormatInput inner = input_.inner(*piece);
@@ -189,8 +233,13 @@ private:
 
     const FormatInput& input_;
     Arena& arena_;
+    bool hasRankMetadata_;
+    std::vector<Value> keys_; ///< Of `items_`, in the order of the metadata.
+    std::map<std::string_view, Item> items_;
     std::map<std::string_view, const Storage*> files_;
-    std::map<Key, const Storage*> pieces_;
+    std::map<Key, std::vector<Place>> places_;
+    /// The tensors of the safetensors file at each offset of each file.
+    std::map<std::pair<const Storage*, std::uint64_t>, std::map<std::string_view, const Tensor*>> safetensors_;
 };
 
 bool recognises(const Sample& sample) {

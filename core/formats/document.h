@@ -19,13 +19,22 @@ struct Fault {
     std::string message;
 };
 
+/// A tensor that a file names, but whose values Cairn cannot read.
+struct UnreadTensor {
+    std::string name;
+    std::string cause;
+};
+
 /// One file's tree of values. Immutable once read, and then safe to share between threads. Holds no open file.
 struct Document {
     std::string path;
     std::string_view format;
     FileInfo file;
     Value root;
+    Value nesting; ///< Where `root` was flattened into dotted keys for saving: the same values as they were nested.
     std::vector<NamedTensor> tensors;
+    std::vector<UnreadTensor> unread;
+    std::vector<const Tensor*> rankShares; ///< Those of which other ranks hold the rest.
     std::optional<Fault> fault;
     std::vector<Record> checksummed; ///< Bytes whose CRC the file records.
     std::vector<Record> embedded;    ///< Torch files that hold a tensor's chunks, and have checksums of their own.
@@ -38,6 +47,8 @@ struct Document {
     Arena arena;
     std::vector<std::shared_ptr<const Document>> borrowed; ///< Documents whose storages this one points into.
 
+    /// The values as the program that saved them had them. Tensors have the same names here as under `root`.
+    Value structure() const { return nesting.isNone() ? root : nesting; }
     bool isPickled() const { return format == "torch" || format == "pickle"; }
 };
 
@@ -64,6 +75,9 @@ DocumentPtr readDocument(const std::string& path);
 std::shared_ptr<Document> readEditableDocument(const std::string& path);
 /// Reads bytes in memory, which must outlive the document.
 DocumentPtr readDocumentFromMemory(const std::string& name, std::string_view bytes);
+
+/// Whether a file starts like a format that Cairn can name but does not read, such as GGUF.
+bool isUnreadFormat(const std::string& path);
 
 /// Names the tensors under `root` and notes those whose bytes are gone. The last step of making a document.
 void indexTensors(Document& document);

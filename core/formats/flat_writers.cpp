@@ -1,7 +1,9 @@
+#include "core/formats/mindspore_checksum.h"
 #include "core/formats/numpy_dtype.h"
 #include "core/formats/safetensors_dtype.h"
 #include "core/formats/writers.h"
 #include "core/formats/zip_writer.h"
+#include "core/io/checksum.h"
 #include "core/io/display.h"
 #include "core/io/protobuf.h"
 #include "core/io/text.h"
@@ -72,6 +74,30 @@ std::string utf32Of(std::string_view text) {
     return wide;
 }
 
+std::uint32_t checksumOfBytes(const Storage& bytes) {
+    SourceCache cache;
+    const SourcePtr source = cache.open(bytes);
+    std::uint32_t crc = 0;
+    for (std::uint64_t at = 0; at < bytes.size(); at += limits::mebibyte)
+        crc = crc32Of(source->readString(at, std::min(limits::mebibyte, bytes.size() - at)), crc);
+    return crc;
+}
+
+/// Has as many digits as any CRC-32, so that the header's size is known before the checksum is.
+constexpr std::string_view checksumPlaceholder = "4294967295";
+
+/// `header` holds the placeholder. Spaces at its end make up for the digits that the checksum does not need.
+void addHeaderWithChecksum(Blueprint& file, const std::string& header, const Storage& covered) {
+    const std::string field = fmt::format(R"("{}":")", mindsporeChecksumKey);
+    const std::size_t at = header.find(field + std::string(checksumPlaceholder)) + field.size();
+    file.add(header.size(), [header, at, &covered](auto /*pieces*/) {
+        std::string filled = header;
+        filled.replace(at, checksumPlaceholder.size(), std::to_string(checksumOfBytes(covered)));
+        filled.resize(header.size(), ' ');
+        return filled;
+    });
+}
+
 } // namespace
 
 Blueprint safetensorsBlueprint(Value root) {
@@ -81,8 +107,21 @@ Blueprint safetensorsBlueprint(Value root) {
         if (entry.value.tensor() != nullptr)
             tensors.push_back(entry);
     }
-    for (const Entry& entry : root["__metadata__"].entries())
-        header["__metadata__"][std::string(entry.key.string())] = entry.value.string();
+    Blueprint file;
+    const Storage* checksummed = nullptr;
+    const Value metadata = root["__metadata__"];
+    const bool isMindspore = metadata["format"].string() == "ms";
+    for (const Entry& entry : metadata.entries()) {
+        const std::string key(entry.key.string());
+        if (!isMindspore || key != mindsporeChecksumKey) {
+            header["__metadata__"][key] = entry.value.string();
+            continue;
+        }
+        SourceCache cache;
+        checksummed = mindsporeChecksummedBytes(root, file.arena(), cache);
+        if (checksummed != nullptr)
+            header["__metadata__"][key] = checksumPlaceholder;
+    }
     // With the widest first, every tensor is aligned though nothing lies between them.
     std::ranges::stable_sort(tensors, std::greater(),
                              [](const Entry& e) { return info(e.value.tensor()->dtype).bits; });
@@ -112,8 +151,10 @@ Blueprint safetensorsBlueprint(Value root) {
         throw Error(ErrorCode::Limit, "the header would pass the limit of 100 MB; use --max-shard-size");
     std::string length;
     appendLittle(length, std::uint64_t{text.size()});
-    Blueprint file;
-    file.add(length + text);
+    if (checksummed != nullptr)
+        addHeaderWithChecksum(file, length + text, *checksummed);
+    else
+        file.add(length + text);
     for (const Entry& entry : tensors)
         file.add(*entry.value.tensor()->storage);
     return file;

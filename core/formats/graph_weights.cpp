@@ -8,10 +8,16 @@ namespace {
 
 using ExternalFiles = std::map<std::string, const Storage*>;
 
-/// None for a dtype that Cairn does not know.
+/// Both formats give text this code. It is never a weight.
+constexpr std::uint64_t textTypeCode = 8;
+
 Value makeWeight(const GraphTensor& tensor, const FormatInput& input, ExternalFiles& externalFiles) {
-    if (!tensor.dtype)
+    if (!tensor.dtype) {
+        if (tensor.typeCode != textTypeCode)
+            input.document.unread.push_back(
+                {tensor.name, "Cairn does not know its data type, number " + std::to_string(tensor.typeCode)});
         return {};
+    }
     Arena& arena = input.arena();
     const Storage* bytes = tensor.bytes;
     if (!tensor.externalFile.empty()) {
@@ -24,6 +30,16 @@ Value makeWeight(const GraphTensor& tensor, const FormatInput& input, ExternalFi
     if (bytes == nullptr && elementCount(tensor.dims) == 0)
         bytes = arena.make<MemoryStorage>("");
     return Value(makeRowMajor(arena, *tensor.dtype, tensor.dims, bytes));
+}
+
+/// A sparse weight takes its name from the tensor of its values.
+void noteSparseWeight(ProtoMessage sparse, const FormatInput& input, const GraphSchema& schema) {
+    constexpr std::uint64_t valuesField = 1;
+    while (const auto field = sparse.next()) {
+        if (field->is(valuesField))
+            input.document.unread.push_back({schema.readTensor(sparse.message(*field), input).name,
+                                             "Cairn does not read a graph's sparse weights"});
+    }
 }
 
 } // namespace
@@ -43,6 +59,8 @@ Value readGraphWeights(const FormatInput& input, const GraphSchema& schema) {
                 continue;
             ProtoMessage graph = model.message(*field);
             while (const auto part = graph.next()) {
+                if (schema.sparseField != 0 && part->is(schema.sparseField))
+                    noteSparseWeight(graph.message(*part), input, schema);
                 if (!part->is(schema.tensorField))
                     continue;
                 const GraphTensor tensor = schema.readTensor(graph.message(*part), input);

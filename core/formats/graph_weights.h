@@ -8,7 +8,8 @@ namespace cairn {
 /// One weight of a graph file, as its message describes it.
 struct GraphTensor {
     std::string name;
-    std::optional<DType> dtype;
+    std::uint64_t typeCode = 0;
+    std::optional<DType> dtype; ///< Empty where Cairn does not know the code.
     std::vector<std::int64_t> dims;
     const Storage* bytes = nullptr;
     std::string externalFile;
@@ -22,9 +23,10 @@ struct GraphSchema {
     std::uint64_t graphField;  ///< Of the model.
     std::uint64_t tensorField; ///< Of the graph.
     GraphTensor (*readTensor)(ProtoMessage message, const FormatInput& input);
+    std::uint64_t sparseField = 0; ///< Of the graph, where the format has sparse weights.
 };
 
-/// A dict of the weights. Those before a truncation are kept.
+/// A dict of the weights. Those before a truncation are kept, and those that cannot be read are noted as `unread`.
 Value readGraphWeights(const FormatInput& input, const GraphSchema& schema);
 
 /// The data type codes 1 to 16, which both formats share.

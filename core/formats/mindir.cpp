@@ -36,7 +36,7 @@ GraphTensor readParameter(ProtoMessage message, const FormatInput& input) {
         if (field->number == dims)
             message.appendIntegers(*field, tensor.dims, limits::dimensions);
         else if (field->is(dataType, WireType::Varint))
-            tensor.dtype = dtypeOf(field->value);
+            tensor.typeCode = field->value;
         else if (field->is(name))
             tensor.name = message.text(*field);
         else if (field->is(rawData))
@@ -46,6 +46,7 @@ GraphTensor readParameter(ProtoMessage message, const FormatInput& input) {
         else if (field->is(compression, WireType::Varint))
             isCompressed = field->value != 0;
     }
+    tensor.dtype = dtypeOf(tensor.typeCode);
     if (isCompressed) {
         tensor.bytes = nullptr;
         tensor.externalFile.clear();

@@ -17,6 +17,7 @@ struct Slice {
     std::string type;
     std::vector<std::int64_t> dims;
     const Storage* bytes = nullptr;
+    bool isMap = false;
 };
 
 /// There is no signature, so this looks for an entry that holds a name and then a tensor.
@@ -46,6 +47,7 @@ Slice readSlice(ProtoMessage entry, const FormatInput& input) {
     while (const auto field = entry.next()) {
         if (field->is(1))
             slice.name = entry.text(*field);
+        slice.isMap = slice.isMap || field->is(3);
         if (!field->is(2))
             continue;
         ProtoMessage tensor = entry.message(*field);
@@ -66,6 +68,8 @@ Slice readSlice(ProtoMessage entry, const FormatInput& input) {
 Value joinSlices(std::span<const Slice> slices, const FormatInput& input) {
     Arena& arena = input.arena();
     const Slice& first = slices.front();
+    if (first.isMap)
+        input.document.unread.push_back({first.name, "Cairn does not read MindSpore's map tensors"});
     if (first.bytes == nullptr)
         return {};
     const Storage* bytes = first.bytes;

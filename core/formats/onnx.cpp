@@ -8,7 +8,7 @@ namespace cairn {
 namespace {
 
 enum ModelField { irVersion = 1, producer = 2, mainGraph = 7 };
-enum GraphField { initializer = 5 };
+enum GraphField { initializer = 5, sparseInitializer = 15 };
 // clang-format off
 enum TensorField {
     dims = 1, dataType = 2, floatData = 4, int32Data = 5, int64Data = 7, name = 8, rawData = 9, doubleData = 10,
@@ -94,7 +94,7 @@ GraphTensor readInitializer(ProtoMessage message, const FormatInput& input) {
         if (field->number == dims)
             message.appendIntegers(*field, tensor.dims, limits::dimensions);
         else if (field->is(dataType, WireType::Varint))
-            tensor.dtype = dtypeOf(field->value);
+            tensor.typeCode = field->value;
         else if (field->is(name))
             tensor.name = message.text(*field);
         else if (field->is(rawData) || field->is(floatData) || field->is(doubleData))
@@ -104,6 +104,7 @@ GraphTensor readInitializer(ProtoMessage message, const FormatInput& input) {
         else if (field->is(externalData))
             readExternalSetting(message.message(*field), tensor);
     }
+    tensor.dtype = dtypeOf(tensor.typeCode);
     if (varints != nullptr && tensor.dtype)
         tensor.bytes = input.arena().make<VarintStorage>(*varints, elementBytes(componentType(*tensor.dtype)),
                                                          bytesFor(*tensor.dtype, elementCount(tensor.dims)));
@@ -111,7 +112,8 @@ GraphTensor readInitializer(ProtoMessage message, const FormatInput& input) {
 }
 
 Value read(const FormatInput& input) {
-    return readGraphWeights(input, {producer, "__producer__", mainGraph, initializer, readInitializer});
+    return readGraphWeights(input,
+                            {producer, "__producer__", mainGraph, initializer, readInitializer, sparseInitializer});
 }
 
 } // namespace

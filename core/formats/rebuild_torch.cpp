@@ -83,11 +83,48 @@ Value withoutData(Value dtypeName, Value shape, Arena& arena) {
     return Value(tensor);
 }
 
+/// A DTensor stands for the tensor that its rank holds, which is the whole only where the ranks replicate it.
+Value localPartOfDTensor(Value attributes, Dims wholeShape, Document& document) {
+    const Tensor* local = attributes["_local_tensor"].tensor();
+    if (local == nullptr)
+        return attributes;
+    const auto isPartialSum = [](Value placement) { return contains(className(placement), "Partial"); };
+    if (!std::ranges::equal(local->shape, wholeShape) ||
+        std::ranges::any_of(attributes["_spec"]["placements"].items(), isPartialSum))
+        document.rankShares.push_back(local);
+    return Value(local);
+}
+
+/// A ShardedTensor lists the pieces that its rank holds.
+Value localPartOfShardedTensor(Value shards, Dims wholeShape, Document& document) {
+    for (const Value& shard : shards.items()) {
+        const Tensor* local = shard["tensor"].tensor();
+        if (local != nullptr && !std::ranges::equal(local->shape, wholeShape))
+            document.rankShares.push_back(local);
+    }
+    const Value first = shards.at(0)["tensor"];
+    return shards.items().size() == 1 && first.tensor() != nullptr ? first : shards;
+}
+
 /// A wrapper subclass has no storage of its own: its tensors are attributes.
+Value wrapperInstance(std::string_view type, Value wrapperArguments, Value state, Document& document) {
+    const Value contents = state.kind() == Kind::Tuple ? state.at(0) : state;
+    if (!type.starts_with("torch.distributed."))
+        return contents;
+    const Value shape = wrapperArguments.at(2);
+    if (type.ends_with(".ShardedTensor"))
+        return localPartOfShardedTensor(contents, toDims(shape), document);
+    if (!type.ends_with(".DTensor"))
+        return contents;
+    // A class with slots is pickled as a pair of its attributes and its slots.
+    const Value slots = state.at(1).kind() == Kind::Dict ? state.at(1) : contents;
+    return localPartOfDTensor(slots, toDims(shape), document);
+}
+
 Value subclassInstance(Value arguments, const RebuildContext& context) {
     const std::string_view inner = arguments.at(0).global();
     if (inner.ends_with("._rebuild_wrapper_subclass"))
-        return arguments.at(3).kind() == Kind::Tuple ? arguments.at(3).at(0) : arguments.at(3);
+        return wrapperInstance(arguments.at(1).global(), arguments.at(2), arguments.at(3), context.input.document);
     return contains(inner, "_rebuild_from_type") ? Value() : rebuildTorch(inner, arguments.at(2), context);
 }
 

@@ -1,12 +1,13 @@
 #include "core/formats/format.h"
 
 #include "core/formats/json_value.h"
+#include "core/formats/mindspore_checksum.h"
 #include "core/formats/safetensors_dtype.h"
 #include "core/io/cursor.h"
 #include "core/io/display.h"
 #include "core/io/text.h"
 
-#include <unordered_set>
+#include <unordered_map>
 
 namespace cairn {
 namespace {
@@ -36,6 +37,31 @@ std::uint64_t requireTiling(std::vector<Extent>& extents) {
     return end;
 }
 
+/// Where a key is repeated, the safetensors library takes its last value.
+std::vector<Entry> distinctEntries(Value header) {
+    std::vector<Entry> entries;
+    std::unordered_map<std::string_view, std::size_t> places;
+    for (const Entry& entry : header.entries()) {
+        const auto [place, isNew] = places.try_emplace(entry.key.string(), entries.size());
+        if (isNew)
+            entries.push_back(entry);
+        else
+            entries[place->second] = entry;
+    }
+    return entries;
+}
+
+void noteMindsporeChecksum(Value root, const FormatInput& input) {
+    const Value metadata = root["__metadata__"];
+    const auto crc = parseInteger(metadata[mindsporeChecksumKey].string());
+    if (!crc || metadata["format"].string() != "ms")
+        return;
+    if (const Storage* covered = mindsporeChecksummedBytes(root, input.arena(), input.cache))
+        input.document.checksummed.push_back(
+            {"the file",
+             input.arena().make<RangeStorage>(*covered, 0U, covered->size(), static_cast<std::uint32_t>(*crc))});
+}
+
 Value read(const FormatInput& input) {
     const SourcePtr source = input.open();
     const auto headerLength = loadLittle<std::uint64_t>(source->readString(0, lengthBytes));
@@ -45,12 +71,9 @@ Value read(const FormatInput& input) {
     const std::uint64_t dataStart = lengthBytes + headerLength;
 
     const Value root = makeContainer(input.arena(), Kind::Dict);
-    std::unordered_set<std::string_view> names;
     std::vector<Extent> extents;
-    for (Entry entry : header.entries()) {
+    for (Entry entry : distinctEntries(header)) {
         const std::string_view name = entry.key.string();
-        if (!names.insert(name).second)
-            continue;
         if (name != "__metadata__") {
             DType dtype = safetensorsDType(entry.value["dtype"].string());
             std::vector<std::int64_t> shape = toDims(entry.value["shape"]);
@@ -75,6 +98,8 @@ Value read(const FormatInput& input) {
         input.noteFault(FaultKind::Truncated, "truncated");
     else if (end < source->size())
         input.noteFault(FaultKind::MissingData, "stray bytes follow its last tensor, so safetensors refuses it");
+    else
+        noteMindsporeChecksum(root, input);
     return root;
 }
 

@@ -44,7 +44,31 @@ bool isMindsporeStrategy(std::string_view head) {
            (head[4] == '\x0A' || head[5] == '\x0A');
 }
 
+/// The error for a file of a format that Cairn can name, if it is one.
+std::optional<Error> nameUnreadFormat(std::string_view head) {
+    for (const Signature& signature : signatures) {
+        if (head.starts_with(signature.prefix))
+            return Error(ErrorCode::Unsupported, std::string(signature.description));
+    }
+    if (isMsgpackMap(head))
+        return Error(ErrorCode::Unsupported, "a Flax msgpack checkpoint, which Cairn does not read");
+    if (isMindsporeStrategy(head))
+        return Error(ErrorCode::Unsupported, "a MindSpore parallel strategy file, which holds no tensors");
+    for (const Signature& compression : compressions) {
+        if (head.starts_with(compression.prefix))
+            return Error(ErrorCode::UnknownFormat,
+                         "compressed with " + std::string(compression.description) + "; decompress it first");
+    }
+    return std::nullopt;
+}
+
 } // namespace
+
+bool isUnreadFormat(const std::string& path) {
+    constexpr std::uint64_t signatureBytes = 16;
+    const OpenFile file = openFile(path);
+    return nameUnreadFormat(file.source->readString(0, std::min(signatureBytes, file.info.size))).has_value();
+}
 
 void refuseUnknown(const Sample& sample) {
     const std::string_view head = sample.head;
@@ -59,20 +83,8 @@ void refuseUnknown(const Sample& sample) {
     if (text.starts_with("<!doctype html") || text.starts_with("<html") || text.starts_with("<?xml"))
         throw Error(ErrorCode::Placeholder, "a web page, not a checkpoint; the download probably failed");
 
-    for (const Signature& signature : signatures) {
-        if (head.starts_with(signature.prefix))
-            throw Error(ErrorCode::Unsupported, std::string(signature.description));
-    }
-    if (isMsgpackMap(head))
-        throw Error(ErrorCode::Unsupported, "a Flax msgpack checkpoint, which Cairn does not read");
-    if (isMindsporeStrategy(head))
-        throw Error(ErrorCode::Unsupported, "a MindSpore parallel strategy file, which holds no tensors");
-
-    for (const Signature& compression : compressions) {
-        if (head.starts_with(compression.prefix))
-            throw Error(ErrorCode::UnknownFormat,
-                        "compressed with " + std::string(compression.description) + "; decompress it first");
-    }
+    if (const auto named = nameUnreadFormat(head))
+        throw Error(*named);
     if (head.size() < 4 && "PK\3\4"sv.starts_with(head))
         throwTruncated();
     throw Error(ErrorCode::UnknownFormat, "not a checkpoint format that Cairn knows");

@@ -19,7 +19,7 @@ Value makeCall(Arena& arena, std::string_view function, std::initializer_list<Va
 
 // The rest take a flat dict. Its tensors are row-major and little-endian, each with a storage of exactly its size.
 
-/// A `__metadata__` entry is kept.
+/// A `__metadata__` entry is kept, and MindSpore's checksum in it is made anew.
 Blueprint safetensorsBlueprint(Value root);
 /// Text entries are kept.
 Blueprint mindsporeBlueprint(Value root, bool withChecksum);

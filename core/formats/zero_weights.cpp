@@ -1,5 +1,7 @@
 #include "core/formats/zero_weights.h"
 
+#include <fmt/format.h>
+
 #include <unordered_map>
 
 namespace cairn {
@@ -8,7 +10,7 @@ namespace {
 class ZeroJoiner {
 public:
     ZeroJoiner(Document& document, std::span<const DocumentPtr> models, std::span<const DocumentPtr> optimizers)
-        : arena_(document.arena), root_(document.root), models_(models), optimizers_(optimizers),
+        : document_(document), arena_(document.arena), root_(document.root), models_(models), optimizers_(optimizers),
           model_(models.front()->root),
           isStage3_(!optimizers.front()->root["optimizer_state_dict"]["fp32_flat_groups"].isNone()) {}
 
@@ -23,6 +25,7 @@ public:
             if (const auto found = added_.find(tie.value.string()); found != added_.end())
                 add(tie.key, found->second);
         }
+        addRestOfModule();
     }
 
 private:
@@ -64,6 +67,50 @@ private:
         }
     }
 
+    /// Stage 1 keeps frozen parameters only here, and every stage keeps the modules' extra state here.
+    void addRestOfModule() {
+        for (const Entry& entry : model_["module"].entries()) {
+            const Tensor* tensor = entry.value.tensor();
+            if (added_.contains(entry.key.string()))
+                continue;
+            if (tensor == nullptr)
+                addUnjoined(entry);
+            else if (isStage3_ && tensor->elementCount == 0)
+                document_.unread.push_back({keyText(entry.key), "no rank saved its values"});
+            else
+                add(entry.key, tensor);
+        }
+    }
+
+    /// Containers belong to their own document, so such an entry keeps only its name and the tensors in it.
+    void addUnjoined(const Entry& entry) {
+        const std::string name = keyText(entry.key);
+        addEntry(arena_, root_, name, {});
+        for (const Entry& member : entry.value.entries()) {
+            if (const Tensor* tensor = member.value.tensor())
+                addEntry(arena_, root_, name + "." + keyText(member.key), Value(tensor));
+        }
+    }
+
+    /// Anything but a perfect fit means that the weights would be cut in the wrong places.
+    static void requireUsedUp(std::uint64_t usedBytes, std::uint64_t storedBytes, std::uint64_t alignment) {
+        const std::uint64_t used = usedBytes / sizeof(float);
+        const std::uint64_t stored = storedBytes / sizeof(float);
+        if ((used + alignment - 1) / alignment != (stored + alignment - 1) / alignment)
+            throwCorrupt(fmt::format("its parameters account for {} values, but its ZeRO ranks hold {}", used, stored));
+    }
+
+    /// The elements that `parameter_alignment` put after each parameter of a group.
+    std::vector<std::int64_t> paddingsOf(std::size_t group, std::size_t parameters) const {
+        const Value all = optimizers_.front()->root["optimizer_state_dict"]["param_alignment_paddings"];
+        std::vector<std::int64_t> paddings(all.isNone() ? parameters : 0);
+        for (const Value& padding : all.at(group).items())
+            paddings.push_back(padding.integer().value_or(-1));
+        if (paddings.size() != parameters)
+            throwCorrupt("its alignment paddings do not match its parameters");
+        return paddings;
+    }
+
     /// Each group of parameters is one flat vector, cut into a piece per rank.
     void addStage2Parameters() {
         const auto groups = model_["param_shapes"].items();
@@ -74,14 +121,19 @@ private:
                 pieces.push_back(bytesOf(partitions.at(group), DType::Float32));
             }
             const Storage* flat = joined(pieces);
+            const auto parameters = groups[group].entries();
+            const auto paddings = paddingsOf(group, parameters.size());
             std::uint64_t offset = 0;
-            for (const Entry& entry : groups[group].entries()) {
+            for (std::size_t i = 0; i < parameters.size(); ++i) {
+                const Entry& entry = parameters[i];
                 const auto shape = toDims(entry.value);
                 const std::uint64_t size = bytesFor(DType::Float32, elementCount(shape));
                 add(entry.key,
                     makeRowMajor(arena_, DType::Float32, shape, arena_.make<RangeStorage>(*flat, offset, size)));
-                offset += size;
+                offset += size + bytesFor(DType::Float32, paddings[i]);
             }
+            // DeepSpeed pads the vector to two elements for each rank, and may leave that padding out of the files.
+            requireUsedUp(offset, flat->size(), 2 * optimizers_.size());
         }
     }
 
@@ -108,8 +160,11 @@ private:
                 offset += size;
             }
         }
+        for (const Storage* rank : ranks)
+            requireUsedUp(offset, rank->size(), 1);
     }
 
+    Document& document_;
     Arena& arena_;
     Value root_;
     std::span<const DocumentPtr> models_;
