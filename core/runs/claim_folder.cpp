@@ -1,7 +1,9 @@
 #include "core/runs/claim.h"
 
+#include "core/formats/distributed_names.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
+#include "core/runs/folder_files.h"
 
 #include <algorithm>
 
@@ -9,47 +11,6 @@ namespace cairn {
 namespace {
 
 constexpr int deepestPart = 3;
-
-bool isDocumentName(std::string_view name) {
-    return isOneOf(fileSuffix(name), {".safetensors", ".bin", ".pt", ".pth", ".pkl", ".ckpt"});
-}
-
-/// "model", "model_1" and "model-00001-of-00002", but not "model_best".
-bool isNumbered(std::string_view name, std::string_view base) {
-    if (!name.starts_with(base) || !isDocumentName(name))
-        return false;
-    const std::string_view rest = fileStem(name).substr(std::min(base.size(), fileStem(name).size()));
-    return rest.empty() || contains(rest, "-of-") || std::ranges::all_of(rest.substr(1), isDigit);
-}
-
-bool isShardName(std::string_view name) {
-    return contains(name, "-of-0") && isDocumentName(name);
-}
-
-bool isWeightsName(std::string_view name) {
-    return (isNumbered(name, "model") && name.ends_with(".safetensors")) || name == "model.pkl" ||
-           isNumbered(name, "pytorch_model") || isNumbered(name, "adapter_model") ||
-           isNumbered(name, "diffusion_pytorch_model") || isShardName(name);
-}
-
-/// Nothing for a name that no framework gives to a part of a checkpoint.
-std::optional<FileRole> standardRole(std::string_view name) {
-    if (name == ".metadata" || name == "train_state.pkl" || name.ends_with("_model_states.pt"))
-        return FileRole::Whole;
-    if (isWeightsName(name))
-        return FileRole::Weights;
-    if (isNumbered(name, "optimizer") || name.ends_with("_optim_states.pt"))
-        return FileRole::Optimizer;
-    for (const std::string_view base : {"scheduler", "scaler", "sampler", "rng_state", "random_states", "training_args",
-                                        "custom_checkpoint", "common", "meta"}) {
-        if (isNumbered(name, base))
-            return FileRole::State;
-    }
-    if (name.ends_with(".distcp") || name.ends_with(".index.json") || name.ends_with("config.json") ||
-        name == "trainer_state.json")
-        return FileRole::Companion;
-    return std::nullopt;
-}
 
 std::optional<std::string_view> familyByFiles(const Folder& folder) {
     if (folder.hasFile("trainer_state.json") && folder.anyFile(isDocumentName))
@@ -62,13 +23,15 @@ std::optional<std::string_view> familyByFiles(const Folder& folder) {
             return name.ends_with("_model_states.pt") || name.ends_with("_optim_states.pt");
         }))
         return "deepspeed";
-    if (folder.anyFile([](std::string_view name) { return name.ends_with(".distcp") || name == ".metadata"; }))
+    if (folder.anyFile([](std::string_view name) {
+            return name.ends_with(".distcp") || name == ".metadata" || rankOfMetadata(name);
+        }))
         return "distributed";
     const auto isShardIndex = [](std::string_view name) {
         return name.ends_with(".safetensors.index.json") || name.ends_with(".bin.index.json");
     };
     const auto isPublished = [](std::string_view name) { return isWeightsName(name) && name != "model.pkl"; };
-    if (folder.anyFile(isShardIndex) || folder.anyFile(isShardName) ||
+    if (folder.anyFile(isShardIndex) || folder.anyFile(isShardName) || folder.anyFile(isAdapterName) ||
         (folder.anyFile(isPublished) && (folder.hasFile("config.json") || folder.hasFile("adapter_config.json"))))
         return "";
     return std::nullopt;
@@ -89,11 +52,25 @@ void takeFiles(Folder& folder, int depth, std::vector<CheckpointFile>& files) {
     }
 }
 
+/// Where each rank wrote its own metadata, the first of those is opened and brings in the rest.
+void openFirstRankMetadata(std::vector<CheckpointFile>& files) {
+    std::set<std::string> covered;
+    for (const CheckpointFile& file : files) {
+        if (fileName(file.path) == ".metadata")
+            covered.insert(parentPath(file.path));
+    }
+    for (CheckpointFile& file : files) {
+        if (rankOfMetadata(file.path) && covered.insert(parentPath(file.path)).second)
+            file.role = FileRole::Whole;
+    }
+}
+
 Checkpoint folderCheckpoint(const Folder& folder, std::string_view family, std::vector<CheckpointFile> files) {
     Checkpoint checkpoint = fileCheckpoint(folder.path(), realName(folder.path()), Expectation::Certain);
     checkpoint.isFolder = true;
     checkpoint.family = family.empty() ? "huggingface" : family;
     checkpoint.files = std::move(files);
+    openFirstRankMetadata(checkpoint.files);
     std::ranges::stable_sort(checkpoint.files, {}, [](const CheckpointFile& file) {
         return file.role == FileRole::Weights ? -1 : static_cast<int>(file.role);
     });
@@ -117,7 +94,7 @@ std::optional<std::string_view> folderFamily(Folder& folder) {
     // A save that has only begun, or one that keeps its files a level further down.
     const bool isStarted =
         folder.isEmpty() || folder.anyFile([](std::string_view file) { return standardRole(file).has_value(); });
-    if (isCounted(name, "checkpoint-") && isStarted)
+    if ((isCounted(name, "checkpoint-") || isCounted(name, "tmp-checkpoint-")) && isStarted)
         return "huggingface";
     if (isCounted(name, "global_step") && isStarted)
         return "deepspeed";

@@ -1,10 +1,12 @@
 #include "core/runs/completeness.h"
 
+#include "core/formats/distributed_names.h"
 #include "core/formats/json_value.h"
 #include "core/formats/zero_weights.h"
 #include "core/io/display.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
+#include "core/runs/folder_files.h"
 
 #include <fmt/format.h>
 
@@ -15,24 +17,36 @@ namespace cairn {
 namespace {
 
 constexpr std::int64_t mostRanks = 100'000;
+constexpr std::string_view indexSuffix = ".index.json";
 
 class FolderCheck {
 public:
     FolderCheck(const Checkpoint& checkpoint, Contents& contents) : checkpoint_(checkpoint), contents_(contents) {
-        for (const CheckpointFile& file : checkpoint.files)
+        for (const CheckpointFile& file : checkpoint.files) {
             paths_.insert(file.path);
+            if (rankOfMetadata(file.path))
+                foldersWithRankMetadata_.insert(parentPath(file.path));
+        }
+        for (std::size_t i = 0; i < contents.parts.size(); ++i)
+            partsByPath_[contents.parts[i].document->path] = i;
     }
 
     void run() {
         if (checkpoint_.files.empty())
             return contents_.problems.push_back({checkpoint_.path, {ProblemKind::Empty, "the folder is empty"}});
+        if (isUnfinishedSaveName(fileName(checkpoint_.name)))
+            contents_.problems.push_back(
+                {checkpoint_.path,
+                 {ProblemKind::Missing, "the save never finished: its folder still has a temporary name"}});
         for (const CheckpointFile& file : checkpoint_.files) {
-            if (file.path.ends_with(".index.json"))
+            if (file.path.ends_with(indexSuffix))
                 checkIndex(file.path);
-            else if (file.path.ends_with(".distcp") && !paths_.contains(joinPath(parentPath(file.path), ".metadata")))
-                noteMissing(joinPath(parentPath(file.path), ".metadata"), "the save never finished");
+        }
+        for (const CheckpointFile& file : checkpoint_.files) {
+            if (file.path.ends_with(".distcp"))
+                checkChunkFile(file.path);
             else if (file.role == FileRole::Weights)
-                checkNumberedShard(file.path);
+                checkWeightsFile(file.path);
         }
         checkZeroRanks();
         const auto holdsWeights = [](const CheckpointFile& file) {
@@ -52,6 +66,36 @@ private:
                   fmt::format("{} is missing: {}", shortened(relativePath(path, checkpoint_.path), 200), detail)}});
     }
 
+    Part* partAt(const std::string& path) const {
+        const auto found = partsByPath_.find(path);
+        return found == partsByPath_.end() ? nullptr : &contents_.parts[found->second];
+    }
+
+    void checkChunkFile(const std::string& path) {
+        const std::string folder = parentPath(path);
+        const auto rank = rankOfChunkFile(path);
+        if (paths_.contains(joinPath(folder, ".metadata")))
+            return;
+        const bool hasOwnMetadata = rank && foldersWithRankMetadata_.contains(folder);
+        const std::string metadata = joinPath(folder, hasOwnMetadata ? metadataNameOfRank(*rank) : ".metadata");
+        if (!paths_.contains(metadata))
+            noteMissing(metadata, "the save never finished");
+    }
+
+    void checkWeightsFile(const std::string& path) {
+        const std::string adapterConfig = joinPath(parentPath(path), "adapter_config.json");
+        if (isAdapterName(fileName(path)) && !paths_.contains(adapterConfig))
+            noteMissing(adapterConfig, "an adapter cannot be loaded without it");
+        Part* part = partAt(path);
+        if (part != nullptr && !part->indexName.empty())
+            return;
+        if (!indexedNames_.contains(withoutShardNumbers(path)))
+            return checkNumberedShard(path);
+        // An earlier save with another number of shards left it behind.
+        if (part != nullptr && isShardName(fileName(path)))
+            markLeftovers(*part, {});
+    }
+
     void checkIndex(const std::string& path) {
         std::map<std::string, std::vector<std::string_view>> tensorsByShard;
         DocumentPtr index;
@@ -62,12 +106,38 @@ private:
         }
         for (const Entry& entry : index->root["weight_map"].entries())
             tensorsByShard[std::string(fileName(portablePath(entry.value.string())))].push_back(entry.key.string());
+        const std::string indexedName = path.substr(0, path.size() - indexSuffix.size());
+        if (!tensorsByShard.empty())
+            indexedNames_.insert(indexedName);
         for (const auto& [shard, names] : tensorsByShard) {
             const std::string shardPath = joinPath(parentPath(path), shard);
             if (!paths_.contains(shardPath)) {
                 noteMissing(shardPath, "it is the shard with " + formatCount(names.size(), "tensor"));
-            } else if (const Part* part = contents_.find(shard); part != nullptr && !part->document->fault) {
-                checkShardHolds(*part->document, names);
+            } else if (Part* part = partAt(shardPath)) {
+                adoptShard(*part, indexedName);
+                markLeftovers(*part, {names.begin(), names.end()});
+                if (!part->document->fault)
+                    checkShardHolds(*part->document, names);
+            }
+        }
+    }
+
+    /// Whatever an index names is weights, however the file is called.
+    void adoptShard(Part& shard, const std::string& indexedName) const {
+        shard.indexName = relativePath(indexedName, checkpoint_.path);
+        if (shard.role == FileRole::State) {
+            shard.role = FileRole::Weights;
+            shard.sections = classifyTensors(*shard.document, shard.role);
+        }
+    }
+
+    static void markLeftovers(Part& shard, const std::unordered_set<std::string_view>& assigned) {
+        for (std::size_t i = 0; i < shard.sections.size(); ++i) {
+            const std::string_view name = shard.document->tensors[i].name;
+            // The tensors of a module's extra state lie below the one name that the index has for it.
+            if (!assigned.contains(name) && !contains(name, "_extra_state.")) {
+                shard.sections[i] = Section::Other;
+                shard.leftovers.insert(i);
             }
         }
     }
@@ -92,8 +162,6 @@ private:
             !shardSets_.insert(path.substr(0, of - digits) + path.substr(of)).second)
             return;
         const std::string prefix = path.substr(0, of - digits);
-        if (paths_.contains(prefix.substr(0, prefix.size() - 1) + fileSuffix(path) + ".index.json"))
-            return;
         const std::int64_t total = parseInteger(path.substr(of + 4, digits)).value_or(0);
         for (std::int64_t shard = 1; shard <= total; ++shard) {
             const std::string sibling = fmt::format("{}{:05}{}", prefix, shard, path.substr(of));
@@ -143,9 +211,9 @@ private:
             return;
         try {
             const DocumentPtr joined = joinZeroWeights(folder, models, optimizers);
-            contents_.parts.insert(
-                contents_.parts.begin(),
-                {FileRole::Weights, joined, std::vector(joined->tensors.size(), Section::Weights), true});
+            contents_.parts.insert(contents_.parts.begin(),
+                                   {FileRole::Weights, joined, std::vector(joined->tensors.size(), Section::Weights),
+                                    true, std::string(relativePath(folder, checkpoint_.path))});
             if (const auto problem = Problem::in(*joined))
                 contents_.problems.push_back({folder, *problem});
         } catch (const Error& error) {
@@ -156,6 +224,9 @@ private:
     const Checkpoint& checkpoint_;
     Contents& contents_;
     std::set<std::string> paths_;
+    std::map<std::string, std::size_t> partsByPath_; ///< Out of date once ZeRO's weights are joined.
+    std::set<std::string> foldersWithRankMetadata_;
+    std::set<std::string> indexedNames_; ///< The paths of the indexes, without their suffix.
     std::set<std::string> missing_;
     std::set<std::string> shardSets_;
 };

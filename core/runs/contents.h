@@ -3,6 +3,8 @@
 #include "core/io/task.h"
 #include "core/runs/sections.h"
 
+#include <set>
+
 namespace cairn {
 
 /// One opened document of a checkpoint.
@@ -11,6 +13,18 @@ struct Part {
     DocumentPtr document;
     std::vector<Section> sections; ///< Of each of its tensors.
     bool isJoined = false;         ///< Put together from other parts' bytes, and not a file of its own.
+    std::string name;              ///< Its path within the checkpoint.
+    std::string indexName;         ///< Of a shard that an index lists: that index's name, without ".index.json".
+    /// The tensors of a shard that its index does not place there, by their positions. Their section is `Other`.
+    std::set<std::size_t> leftovers;
+
+    bool holds(Section section) const { return std::ranges::find(sections, section) != sections.end(); }
+};
+
+/// A file of a checkpoint that may hold tensors, but that Cairn does not read.
+struct UnreadFile {
+    std::string name; ///< Its path within the checkpoint.
+    std::string cause;
 };
 
 struct LocatedProblem {
@@ -22,7 +36,8 @@ struct LocatedProblem {
 struct Contents {
     std::vector<Part> parts;
     std::vector<LocatedProblem> problems; ///< Unreadable and damaged files, missing shards and missing ranks.
-    bool isUnknownFormat = false;         ///< Of a single file.
+    std::vector<UnreadFile> unread;
+    bool isUnknownFormat = false; ///< Of its first file.
 
     /// The part read from the file of that name, or null.
     const Part* find(std::string_view fileName) const;

@@ -1,6 +1,6 @@
 #include "core/runs/optimizer_slots.h"
 
-#include "core/io/text.h"
+#include "core/runs/key_names.h"
 
 #include <set>
 
@@ -16,11 +16,11 @@ Parameters trainableWeights(const Contents& contents) {
     Parameters parameters;
     std::set<std::pair<const Storage*, std::int64_t>> seen;
     for (const Part& part : contents.parts) {
+        const SpareWeights spares(*part.document);
         for (std::size_t i = 0; i < part.sections.size(); ++i) {
             const NamedTensor& named = part.document->tensors[i];
-            const std::string_view leaf = named.name.substr(named.name.rfind('.') + 1);
             if (part.sections[i] != Section::Weights || info(named.tensor->dtype).kind == DTypeKind::Integer ||
-                isOneOf(leaf, {"running_mean", "running_var"}) ||
+                isBuffer(named.name, *named.tensor) || spares.contains(named.name) ||
                 !seen.emplace(named.tensor->storage, named.tensor->offset).second)
                 continue;
             parameters.tensors.push_back(named);
