@@ -30,10 +30,10 @@ void writeRun(JsonWriter& json, const RunCheck& check) {
         json.null();
     json.key("checked").beginArray();
     for (const Verdict& verdict : check.verdicts) {
-        json.beginObject()
-            .field("path", verdict.path)
-            .field("sound", verdict.isSound())
-            .field("checksums", verdict.hasChecksums);
+        const auto isSound = verdict.whyUnchecked.empty() ? std::optional(verdict.isSound()) : std::nullopt;
+        json.beginObject().field("path", verdict.path).field("sound", isSound);
+        json.textOrNull("not_checked", verdict.whyUnchecked).list("remarks", verdict.remarks);
+        json.field("checksums", verdict.hasChecksums);
         json.field("weights_only", verdict.describeRefusal().empty())
             .list("refused_classes", verdict.refusedClasses)
             .end();
@@ -46,6 +46,8 @@ void printJson(const std::vector<RunCheck>& checks, const std::vector<Error>& er
     json.beginObject().key("problems").beginArray();
     for (const RunCheck& check : checks) {
         for (const Verdict& verdict : check.verdicts) {
+            if (!verdict.isFaulty())
+                continue;
             for (const Finding& finding : verdict.findings)
                 writeFinding(json, finding);
         }
@@ -74,7 +76,7 @@ void printRun(const RunCheck& check, bool all) {
     const Run& run = *check.run;
     printLine(run.path, Style::Heading);
     for (const Verdict& verdict : check.verdicts) {
-        if (!verdict.isSound())
+        if (verdict.isFaulty())
             printFindings(verdict, run, all);
     }
     if (check.divergence)
@@ -88,7 +90,9 @@ void printRun(const RunCheck& check, bool all) {
 } // namespace
 
 ExitCode runCheck(const Options& options, const Task& task) {
-    const ScanResult result = scanAndWarn(options, task);
+    ScanResult result = scanAndWarn(options, task);
+    // A folder that went between being listed and being opened was rotated away.
+    std::erase_if(result.errors, [](const Error& error) { return error.code() == ErrorCode::NotFound; });
     if (result.runs.empty() && result.errors.empty())
         throw Error(ErrorCode::NotFound, "no checkpoints were found there", options.paths.front());
     const std::vector<RunCheck> checks = checkRuns(result.runs, task);
@@ -100,7 +104,7 @@ ExitCode runCheck(const Options& options, const Task& task) {
             printRun(check, options.all);
         }
     }
-    return result.errors.empty() && std::ranges::all_of(checks, &RunCheck::isSound) ? done : foundSomething;
+    return result.errors.empty() && std::ranges::none_of(checks, &RunCheck::isFaulty) ? done : foundSomething;
 }
 
 } // namespace cairn::cli

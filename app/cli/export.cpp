@@ -52,7 +52,9 @@ void printJson(const OutputPlan& plan, bool isWritten, const std::vector<std::st
     json.end().list("notes", plan.notes).list("remarks", remarks).end();
 }
 
-ExitCode showAndWrite(const OutputPlan& plan, const Options& options, const Task& task) {
+/// `folder` is what to call the output where its files make up one.
+ExitCode showAndWrite(const OutputPlan& plan, const Options& options, const Task& task,
+                      const std::string& folder = {}) {
     requireWritable(plan, options.forces);
     if (!options.json)
         printPlan(plan, options.all);
@@ -64,8 +66,8 @@ ExitCode showAndWrite(const OutputPlan& plan, const Options& options, const Task
     }
     for (const std::string& line : report.trial)
         printLine(line);
-    printLine(
-        fmt::format("{} {}: {}.", options.isDryRun ? "Would write" : "Wrote", plan.files.front().path, plan.summary()));
+    printLine(fmt::format("{} {}: {}.", options.isDryRun ? "Would write" : "Wrote",
+                          folder.empty() ? plan.files.front().path : folder, plan.summary()));
     if (plan.inPlace && !options.isDryRun)
         printLine("The original is in the trash under " + plan.inPlace->root +
                   " until `cairn purge`, and `cairn undo` brings it back.");
@@ -88,8 +90,11 @@ ExitCode runExport(const Options& options, const Task& task) {
 ExitCode runResave(const Options& options, const Task& task) {
     if (options.resaving.output.empty() && !options.inPlace)
         throw Error(ErrorCode::Usage, "say where to write: -o OUT, or --in-place");
-    return showAndWrite(planResave(*choose(options.paths.front(), task).checkpoint, options.resaving, task), options,
-                        task);
+    const Choice choice = choose(options.paths.front(), task);
+    const Checkpoint& checkpoint = *choice.checkpoint;
+    const std::string& output = options.inPlace ? checkpoint.path : options.resaving.output;
+    return showAndWrite(planResave(checkpoint, options.resaving, task), options, task,
+                        checkpoint.isFolder ? output : "");
 }
 
 ExitCode runAverage(const Options& options, const Task& task) {

@@ -80,6 +80,8 @@ ExitCode runTensors(const Options& options, const Task& task) {
         const std::string& filePath = file.document->path;
         ++files;
         tensors += file.tensors.size();
+        for (const UnreadTensor& unread : file.document->unread)
+            complain(filePath + ": " + unread.name + " is not listed: " + unread.cause);
         for (const ListedTensor& listed : file.tensors) {
             if (options.json)
                 writeTensor(json, file.document, listed, options);

@@ -41,6 +41,26 @@ std::string describeCounts(const Integrity::NonFinite& found, std::int64_t eleme
                        formatCount(static_cast<std::size_t>(elements), "value"));
 }
 
+std::string namesInBrief(std::span<const std::string_view> names) {
+    constexpr std::size_t mostShown = 8;
+    std::vector<std::string> shown;
+    for (const std::string_view name : names.first(std::min(names.size(), mostShown)))
+        shown.push_back(shortened(name, 200));
+    if (shown.size() < names.size())
+        shown.push_back(fmt::format("and {} more", names.size() - shown.size()));
+    return fmt::format("{}", fmt::join(shown, ", "));
+}
+
+bool isSameVersion(const FileInfo& a, const FileInfo& b) {
+    return a.size == b.size && a.modifiedNs == b.modifiedNs;
+}
+
+/// Whether a trainer has rotated it away since it was listed, or has begun to.
+bool wasRemoved(const Checkpoint& checkpoint) {
+    const auto isGone = [](const CheckpointFile& file) { return file.bytes > 0 && !entryInfo(file.path); };
+    return !entryInfo(checkpoint.path) || std::ranges::any_of(checkpoint.files, isGone);
+}
+
 class CheckpointChecker {
 public:
     CheckpointChecker(const Checkpoint& checkpoint, const Task& task)
@@ -56,7 +76,12 @@ public:
             // Its bytes are those of the ranks' files, which are checked themselves.
             if (!part.isJoined)
                 checkPart(part);
+            noteUnchecked(part);
         }
+        for (const UnreadFile& file : contents_.unread)
+            verdict_.remarks.push_back(file.name + " was not checked: " + file.cause);
+        if (!verdict_.isSound())
+            verdict_.whyUnchecked = findExcuse();
         std::ranges::sort(verdict_.refusedClasses);
         verdict_.refusedClasses.erase(std::unique(verdict_.refusedClasses.begin(), verdict_.refusedClasses.end()),
                                       verdict_.refusedClasses.end());
@@ -66,6 +91,36 @@ public:
 private:
     void add(const std::string& path, std::string_view tensor, ProblemKind kind, std::string message) {
         verdict_.findings.push_back({path, std::string(tensor), kind, std::move(message)});
+    }
+
+    /// Why the findings say nothing against the checkpoint, or "".
+    std::string findExcuse() const try {
+        if (wasRemoved(checkpoint_))
+            return "it was removed during the check";
+        const auto wasRewritten = [](const Part& part) {
+            return !part.isJoined && !isSameVersion(part.document->file, fileInfo(part.document->path));
+        };
+        if (std::ranges::any_of(contents_.parts, wasRewritten))
+            return "it was rewritten during the check";
+        const auto isOfUnreadFormat = [](const Finding& finding) {
+            return finding.kind == ProblemKind::Unsupported && isUnreadFormat(finding.path);
+        };
+        if (std::ranges::all_of(verdict_.findings, isOfUnreadFormat))
+            return verdict_.findings.front().describeWithin(checkpoint_.path);
+        return {};
+    } catch (const Error&) {
+        return {};
+    }
+
+    void noteUnchecked(const Part& part) {
+        for (const UnreadTensor& unread : part.document->unread)
+            verdict_.remarks.push_back(shortened(unread.name, 200) + " was not checked: " + unread.cause);
+        std::vector<std::string_view> leftovers;
+        for (const std::size_t index : part.leftovers)
+            leftovers.push_back(part.document->tensors[index].name);
+        if (!leftovers.empty())
+            verdict_.remarks.push_back(fmt::format("{} holds leftovers that the index does not place there: {}",
+                                                   part.name, namesInBrief(leftovers)));
     }
 
     void checkPart(const Part& part) try {
@@ -82,8 +137,17 @@ private:
         }
         for (const Integrity::BadRecord& record : integrity.badRecords)
             addBadRecord(document, record);
-        for (const Integrity::NonFinite& found : integrity.nonFinite)
-            addNonFinite(part, found);
+        // Bookkeeping may be infinite. The scores of Lightning's callbacks so often are that they get no remark.
+        std::vector<std::string_view> excused;
+        for (const Integrity::NonFinite& found : integrity.nonFinite) {
+            const std::string_view name = document.tensors[found.tensor].name;
+            if (part.sections[found.tensor] != Section::Other)
+                addNonFinite(part, found);
+            else if (!name.starts_with("callbacks.") || !document.tensors[found.tensor].tensor->shape.empty())
+                excused.push_back(name);
+        }
+        if (!excused.empty())
+            verdict_.remarks.push_back("NaN or Inf outside the model and its optimizer, in " + namesInBrief(excused));
         checkPickle(document);
     } catch (const Error& error) {
         add(part.document->path, {}, ProblemKind::Unreadable, error.cause());
@@ -101,11 +165,10 @@ private:
                 shortened(record.name, 200) + (record.cause.empty() ? " fails its CRC checksum" : ": " + record.cause));
     }
 
-    /// Only the model and its optimizer count: bookkeeping such as Lightning's `kth_value` is rightly infinite.
     void addNonFinite(const Part& part, const Integrity::NonFinite& found) {
         const NamedTensor& named = part.document->tensors[found.tensor];
         const Section section = part.sections[found.tensor];
-        if (section == Section::Other || (found.nan == 0 && mayBeInfinite(named.name)))
+        if (found.nan == 0 && mayBeInfinite(named.name))
             return;
         std::string message = describeCounts(found, named.tensor->elementCount);
         if (section == Section::Optimizer) {
@@ -153,7 +216,7 @@ std::optional<Divergence> findDivergence(const RunCheck& check) {
         }
         if (verdict.isSound())
             lastGood = fileName(verdict.path);
-        if (divergence.tensors.empty() || check.run->find(verdict.path) == nullptr)
+        if (divergence.tensors.empty() || !verdict.isFaulty() || check.run->find(verdict.path) == nullptr)
             continue;
         divergence.message = !lastGood.empty()
                                  ? "the first checkpoint with NaN or Inf; " + lastGood + " is clean before it. "
@@ -196,11 +259,23 @@ bool RunCheck::isSound() const {
     return std::ranges::all_of(verdicts, &Verdict::isSound);
 }
 
+bool RunCheck::isFaulty() const {
+    return std::ranges::any_of(verdicts, &Verdict::isFaulty);
+}
+
 std::string RunCheck::summary(const std::string& folder) const {
+    const std::string_view noun = run->dumps.empty() ? "checkpoint" : "file";
     const auto sound = std::ranges::count_if(verdicts, &Verdict::isSound);
-    const std::string count = fmt::format("{} of {} {} sound.", formatCount(sound),
-                                          formatCount(verdicts.size(), run->dumps.empty() ? "checkpoint" : "file"),
-                                          sound == 1 ? "is" : "are");
+    const auto judged = static_cast<std::size_t>(sound + std::ranges::count_if(verdicts, &Verdict::isFaulty));
+    const std::size_t unchecked = verdicts.size() - judged;
+    std::string uncheckedCount =
+        fmt::format("{} {} not checked.", formatCount(unchecked, noun), unchecked == 1 ? "was" : "were");
+    if (judged == 0 && unchecked > 0)
+        return uncheckedCount;
+    std::string count =
+        fmt::format("{} of {} {} sound.", formatCount(sound), formatCount(judged, noun), sound == 1 ? "is" : "are");
+    if (unchecked > 0)
+        count += " " + uncheckedCount;
     if (run->checkpoints.empty())
         return count;
     return count +
@@ -212,6 +287,10 @@ std::string RunCheck::summary(const std::string& folder) const {
 std::vector<std::string> RunCheck::remarks() const {
     std::map<std::string, std::vector<std::string_view>> affected;
     for (const Verdict& verdict : verdicts) {
+        if (!verdict.whyUnchecked.empty())
+            affected["not checked: " + verdict.whyUnchecked].push_back(verdict.path);
+        for (const std::string& remark : verdict.remarks)
+            affected[remark].push_back(verdict.path);
         if (verdict.isSound() && !verdict.hasChecksums)
             affected["no checksums, so a flipped bit cannot be seen"].push_back(verdict.path);
         if (const std::string refusal = verdict.describeRefusal(); !refusal.empty())

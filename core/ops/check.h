@@ -25,8 +25,13 @@ struct Verdict {
     std::vector<std::string> refusedClasses;
     std::string refusedForm; ///< Its container or pickle protocol.
     bool hasChecksums = false;
+    /// Why it could not be judged: its format is not read, or it went or changed meanwhile. It then has findings, so
+    /// it is not sound, but they are no evidence of damage.
+    std::string whyUnchecked;
+    std::vector<std::string> remarks; ///< What in it was passed over.
 
     bool isSound() const { return findings.empty(); }
+    bool isFaulty() const { return !isSound() && whyUnchecked.empty(); }
     /// Why a safe load would fail, or "".
     std::string describeRefusal() const;
 };
@@ -45,9 +50,11 @@ struct RunCheck {
     std::string resumeFrom; ///< The newest sound checkpoint that can resume training, or "".
 
     bool isSound() const;
+    bool isFaulty() const;
     /// "3 of 4 are sound. Resume from …", with the path relative to `folder` if one is given.
     std::string summary(const std::string& folder = {}) const;
-    /// What is worth knowing but is no fault: absent checksums, and what a safe load would refuse.
+    /// What is worth knowing but is no fault: what was not checked, absent checksums, and what a safe load would
+    /// refuse.
     std::vector<std::string> remarks() const;
 };
 

@@ -150,7 +150,7 @@ void setMember(Value dict, std::string_view key, Value value) {
 }
 
 std::vector<std::string> dropOptimizers(Document& document) {
-    if (document.format == "mindspore")
+    if (isMindspore(document))
         return dropMindsporeOptimizer(document);
     std::vector<std::string> dropped;
     dropOptimizersIn(document.root, "", 0, dropped);

@@ -4,9 +4,11 @@
 #include "core/io/path.h"
 #include "core/io/text.h"
 #include "core/ops/editing.h"
+#include "core/ops/model_folder.h"
 #include "core/ops/plain_data.h"
 #include "core/ops/tensor_edits.h"
 #include "core/runs/folder.h"
+#include "core/runs/folder_files.h"
 #include "core/runs/sections.h"
 
 namespace cairn {
@@ -33,6 +35,8 @@ std::set<const Tensor*> modelTensors(const Document& document, const std::vector
         if (sections[i] == Section::Weights)
             modelKeys.insert(topKeyOf(document.tensors[i]));
     }
+    if (shipsAverage(document))
+        modelKeys.insert("state_dict");
     const auto isInModel = [&](std::string_view key) {
         return modelKeys.empty() || modelKeys.contains(key) || document.root[key].isNone();
     };
@@ -46,6 +50,15 @@ std::set<const Tensor*> modelTensors(const Document& document, const std::vector
     return tensors;
 }
 
+std::uint64_t tensorBytesOf(const Document& document) {
+    std::uint64_t bytes = 0;
+    for (const Entry& entry : document.root.entries()) {
+        if (const Tensor* tensor = entry.value.tensor())
+            bytes += bytesFor(tensor->dtype, tensor->elementCount);
+    }
+    return bytes;
+}
+
 class Resaver {
 public:
     Resaver(const Checkpoint& checkpoint, const ResaveOptions& options, OutputPlan& plan, const Task& task)
@@ -55,7 +68,7 @@ public:
         requireRewritable();
         if (options_.output.empty())
             plan_.inPlace = {journalRoot(), "resave", {}, {}};
-        for (const CheckpointFile& file : checkpoint_.files)
+        for (const CheckpointFile& file : filesToTake())
             take(file);
         edits_.replace(options_.replacements);
         if (options_.sparsity)
@@ -66,16 +79,18 @@ public:
             edits_.compact();
         for (const auto& document : documents_)
             finish(*document);
+        for (const std::string& path : unchangedFiles_)
+            carryOver(path);
         if (checkpoint_.isFolder && !plan_.inPlace)
-            takeCompanions();
+            takeOpenSluRunFiles();
         if (hasLostOptimizer_)
             plan_.notes.emplace_back("Without its optimizer state, the result cannot resume training.");
-        else if (options_.weightsOnly && checkpoint_.resumable)
+        else if (options_.weightsOnly && checkpoint_.resumable && (checkpoint_.isFolder || holdsOptimizer_))
             throw Error(ErrorCode::Unsupported,
                         "its optimizer state cannot be told from the rest; `cairn export` takes its weights");
         else if (options_.weightsOnly)
             plan_.notes.emplace_back("It has no optimizer state, and cannot resume training.");
-        if (plan_.files.empty())
+        if (documents_.empty())
             throw Error(ErrorCode::Unsupported, "it holds no file that Cairn can rewrite");
     }
 
@@ -103,6 +118,15 @@ private:
         return checkpoint_.isFolder ? joinPath(options_.output, relativePath(path, checkpoint_.path)) : options_.output;
     }
 
+    std::vector<CheckpointFile> filesToTake() {
+        if (checkpoint_.isFolder)
+            return plan_.inPlace ? checkpoint_.files : filesOfModel(checkpoint_, options_.output, plan_, task_);
+        for (const CheckpointFile& file : std::span(checkpoint_.files).subspan(1))
+            plan_.lines.push_back(
+                {Effect::LeftOut, std::string(fileName(file.path)), "a file of its own, which stays as it is"});
+        return {checkpoint_.files.front()};
+    }
+
     void take(const CheckpointFile& file) {
         if (file.role == FileRole::Whole || file.role == FileRole::Weights)
             return open(file);
@@ -115,8 +139,8 @@ private:
             else if (entryInfo(outputFor(file.path)))
                 throw Error(ErrorCode::Exists, "it would be taken for part of the result; choose an empty folder",
                             outputFor(file.path));
-        } else if (!plan_.inPlace) {
-            plan_.addCopy(outputFor(file.path), file.path);
+        } else {
+            unchangedFiles_.push_back(file.path);
         }
     }
 
@@ -131,9 +155,12 @@ private:
 
     void open(const CheckpointFile& file) {
         const auto document = openForRewriting(file.path, {options_.salvages, options_.makesSafe});
+        if (!document->rankShares.empty())
+            throw Error(ErrorCode::Unsupported, "it holds only one rank's share of its tensors", file.path);
         plan_.addInput(document);
         documents_.push_back(document);
         const std::vector<Section> sections = classifyTensors(*document, file.role);
+        holdsOptimizer_ = holdsOptimizer_ || std::ranges::count(sections, Section::Optimizer) > 0;
         const std::set<const Tensor*> weights = modelTensors(*document, sections);
         const auto lost = options_.salvages ? lostTensors(*document, task_) : std::set<const Tensor*>();
         if (!options_.salvages)
@@ -177,22 +204,61 @@ private:
         plan_.addFile(outputFor(document.path), blueprintOf(document, options_.movesToCpu));
     }
 
+    /// The configuration and the shard index describe the weights beside them, so they follow a cast.
+    std::optional<std::string> updatedText(const std::string& path) const {
+        const bool isConfiguration = fileName(path) == "config.json";
+        if (!options_.dtype || (!isConfiguration && !path.ends_with(".index.json")))
+            return std::nullopt;
+        bool describesWeights = false;
+        std::uint64_t shardBytes = 0;
+        for (const auto& document : documents_) {
+            const bool isBeside =
+                parentPath(document->path) == parentPath(path) && !isAdapterName(fileName(document->path));
+            const bool isIndexed = withoutShardNumbers(document->path) + ".index.json" == path;
+            describesWeights = describesWeights || (isConfiguration ? isBeside : isIndexed);
+            if (isIndexed)
+                shardBytes += tensorBytesOf(*document);
+        }
+        if (!describesWeights)
+            return std::nullopt;
+        const OpenFile file = openFile(path);
+        if (file.info.size > limits::jsonBytes)
+            throw Error(ErrorCode::Limit, "larger than the limit of " + formatBytes(limits::jsonBytes), path);
+        const std::string before = file.source->readString(0, file.info.size);
+        std::string after = isConfiguration ? withDType(before, *options_.dtype) : withTotalSize(before, shardBytes);
+        return after == before ? std::nullopt : std::optional(std::move(after));
+    }
+
+    void carryOver(const std::string& path) {
+        const auto text = updatedText(path);
+        if (!text) {
+            if (!plan_.inPlace)
+                plan_.addCopy(outputFor(path), path);
+            return;
+        }
+        plan_.lines.push_back({Effect::Change, std::string(relativePath(path, checkpoint_.path)),
+                               "describes the weights as they are now"});
+        Blueprint file;
+        file.add(*text);
+        if (plan_.inPlace) {
+            const auto stage = [file](const std::string& staged, const Task& task) { file.write(staged, task); };
+            plan_.inPlace->changes.push_back({Stamp(path), stage, true});
+        } else {
+            plan_.inputs.emplace_back(path);
+            plan_.addFile(outputFor(path), std::move(file), false);
+        }
+    }
+
     /// OpenSLU resumes from one folder, but leaves its labels and tokenizer above the step folders.
-    void takeCompanions() {
-        std::vector<std::string> folders{checkpoint_.path};
-        if (checkpoint_.family == "openslu" || checkpoint_.family == "accelerate")
-            folders.push_back(parentPath(checkpoint_.path));
-        for (const std::string& folder : folders) {
-            for (const FolderEntry& entry : entriesOrNone(folder)) {
-                const bool isNeeded =
-                    isOneOf(entry.name, {"label.json", "tokenizer.pkl"}) ||
-                    (folder == checkpoint_.path &&
-                     (contains(entry.name, "token") || entry.name.starts_with("vocab") || entry.name == "merges.txt"));
-                const std::string output = joinPath(options_.output, entry.name);
-                if (isNeeded && entry.type == FileType::Regular &&
-                    std::ranges::count(plan_.files, output, &OutputFile::path) == 0)
-                    plan_.addCopy(output, joinPath(folder, entry.name));
-            }
+    void takeOpenSluRunFiles() {
+        if (checkpoint_.family != "openslu" && checkpoint_.family != "accelerate")
+            return;
+        const std::string above = parentPath(checkpoint_.path);
+        for (const FolderEntry& entry : entriesOrNone(above)) {
+            const std::string output = joinPath(options_.output, entry.name);
+            if (isOneOf(entry.name, {"label.json", "tokenizer.pkl"}) && entry.type == FileType::Regular &&
+                std::ranges::count(plan_.files, output, &OutputFile::path) == 0)
+                plan_.addCopy(output, joinPath(above, entry.name));
         }
     }
 
@@ -202,6 +268,8 @@ private:
     const Task& task_;
     TensorEdits edits_;
     std::vector<std::shared_ptr<Document>> documents_;
+    std::vector<std::string> unchangedFiles_; ///< Of a folder: those whose tensors, if any, stay as they are.
+    bool holdsOptimizer_ = false;
     bool hasLostOptimizer_ = false;
 };
 

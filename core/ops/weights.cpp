@@ -4,125 +4,22 @@
 #include "core/io/path.h"
 #include "core/io/text.h"
 #include "core/ops/editing.h"
-#include "core/runs/contents.h"
+#include "core/ops/weight_selection.h"
+#include "core/runs/models.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <unordered_map>
+
 namespace cairn {
 namespace {
 
-/// A folder can hold the same weights several times over: for each rank, joined, and in two formats.
-std::vector<const Part*> partsWithWeights(const Contents& contents) {
-    const auto rank = [](const Part& part) {
-        if (std::ranges::count(part.sections, Section::Weights) == 0)
-            return 0;
-        return part.role == FileRole::Weights && !part.isJoined ? (part.document->format == "safetensors" ? 4 : 3)
-               : part.isJoined                                  ? 2
-                                                                : 1;
-    };
-    int best = 0;
-    for (const Part& part : contents.parts)
-        best = std::max(best, rank(part));
-    std::vector<const Part*> parts;
-    for (const Part& part : contents.parts) {
-        if (rank(part) == best)
-            parts.push_back(&part);
-    }
-    return parts;
-}
+constexpr std::size_t mostNamesInMessage = 12;
 
-std::ptrdiff_t countBelow(const Part& part, const std::string& prefix, std::optional<Section> section) {
-    std::ptrdiff_t count = 0;
-    for (std::size_t i = 0; i < part.sections.size(); ++i)
-        count +=
-            (!section || part.sections[i] == section) && part.document->tensors[i].name.starts_with(prefix) ? 1 : 0;
-    return count;
-}
-
-bool anyBelow(const Part& part, const std::string& prefix, std::optional<Section> section) {
-    return countBelow(part, prefix, section) > 0;
-}
-
-bool isStateDict(Value value) {
-    return std::ranges::any_of(value.entries(), [](const Entry& entry) {
-        return entry.value.tensor() != nullptr && contains(entry.key.string(), ".");
-    });
-}
-
-/// Goes down through wrapping dicts to the state dict or Module. It stops above several equals, such as a generator
-/// and a discriminator.
-std::string descend(const Part& part, Value value, std::string prefix, std::optional<Section> section) {
-    constexpr std::array<std::string_view, 9> usualKeys{
-        "state_dict", "model", "model_state_dict", "model_state", "module", "net", "network", "params", "weights"};
-    for (int depth = 0; depth < 8 && !isModule(value) && part.document->format != "torchscript"; ++depth) {
-        std::vector<Entry> children = childrenOf(value);
-        const auto isTensor = [](const Entry& child) { return child.value.tensor() != nullptr; };
-        if (children.size() > 200 || isStateDict(value))
-            break;
-        const auto ownArrays = std::ranges::count_if(
-            children, [&](const Entry& child) { return isTensor(child) && child.value.tensor()->elementCount > 1; });
-        std::erase_if(children, [&](const Entry& child) {
-            return isTensor(child) || !anyBelow(part, prefix + keyText(child.key) + ".", section);
-        });
-        const auto usualness = [&](const Entry& child) { return std::ranges::find(usualKeys, child.key.string()); };
-        const auto chosen = std::ranges::min_element(children, {}, usualness);
-        if (children.empty() ||
-            (usualness(*chosen) == usualKeys.end() &&
-             (children.size() > 1 || ownArrays >= countBelow(part, prefix + keyText(chosen->key) + ".", section))))
-            break;
-        prefix += keyText(chosen->key) + ".";
-        value = chosen->value;
-    }
-    return prefix;
-}
-
-struct Selection {
-    std::string prefix;
-    std::optional<Section> section; ///< Set where the prefix alone would take too much.
-};
-
-Selection selectSection(const Part& part, Section section) {
-    const Document& document = *part.document;
-    if (document.format == "distributed" || document.format == "mindspore") {
-        for (const char* prefix : {"state_dict.", "model.", "app.model.", "ema."}) {
-            if ((document.format == "distributed" || section == Section::Ema) && anyBelow(part, prefix, section))
-                return {prefix, section};
-        }
-        return {"", section};
-    }
-    std::string prefix = descend(part, document.root, "", section);
-    // An EMA that lives inside the model has the prefix of its attribute there.
-    if (const auto first = std::ranges::find(part.sections, Section::Ema);
-        section == Section::Ema && first != part.sections.end()) {
-        const std::string_view name = document.tensors[static_cast<std::size_t>(first - part.sections.begin())].name;
-        const std::string inner(name.substr(0, name.find('.', prefix.size()) + 1));
-        if (inner.size() > prefix.size() && contains(inner.substr(prefix.size()), "ema") &&
-            countBelow(part, inner, section) == countBelow(part, prefix, section))
-            prefix = inner;
-    }
-    const bool isFlat = isModule(document.root) || isStateDict(document.root) ||
-                        std::ranges::all_of(document.root.entries(), [](const Entry& entry) {
-                            return entry.value.entries().empty() && !isModule(entry.value);
-                        });
-    // A state dict is taken whole, since the model needs all of it whatever its layers are called.
-    return {prefix, section == Section::Weights && (!prefix.empty() || isFlat) ? std::nullopt : std::optional(section)};
-}
-
-Selection select(const Part& part, const std::string& name) {
-    if (name.empty())
-        return selectSection(part, Section::Weights);
-    for (const Section section : {Section::Weights, Section::Ema, Section::Optimizer}) {
-        if (name == nameOf(section) && !anyBelow(part, name + ".", std::nullopt))
-            return selectSection(part, section);
-    }
-    if (const std::string inside = selectSection(part, Section::Weights).prefix + name + ".";
-        !anyBelow(part, name, std::nullopt) && anyBelow(part, inside, std::nullopt))
-        return {inside, std::nullopt};
-    Value value = part.document->root;
-    for (const std::string_view key : split(name, '.'))
-        value = value[key];
-    return {descend(part, value, name + ".", std::nullopt), std::nullopt};
+std::string listOf(std::span<const std::string> names) {
+    const auto first = names.first(std::min(names.size(), mostNamesInMessage));
+    return fmt::format("{}{}", fmt::join(first, ", "), first.size() < names.size() ? ", …" : "");
 }
 
 /// `torch.compile` and `DistributedDataParallel` wrap a model, and their names are not its own.
@@ -147,134 +44,273 @@ void unwrap(WeightList& weights, OutputPlan& plan) {
     }
 }
 
-void refuseDamage(const Checkpoint& checkpoint, const Contents& contents, bool needsRanks, bool salvages) {
+void refuseDamage(const Checkpoint& checkpoint, const Contents& contents, const std::set<const Part*>& taken,
+                  bool salvages) {
+    const bool needsRanks = std::ranges::any_of(taken, &Part::isJoined);
     for (const LocatedProblem& found : contents.problems) {
+        const auto isAtFault = [&](const Part& part) { return part.document->path == found.path; };
+        const auto part = std::ranges::find_if(contents.parts, isAtFault);
+        const bool isOpen = part != contents.parts.end();
         const auto file = std::ranges::find(checkpoint.files, found.path, &CheckpointFile::path);
-        const bool isBeside = file != checkpoint.files.end() && !needsRanks &&
+        const bool isBeside = file != checkpoint.files.end() && !needsRanks && !(isOpen && taken.contains(&*part)) &&
                               (file->role == FileRole::Optimizer || file->role == FileRole::State);
         const bool isSalvageable =
-            contents.find(fileName(found.path)) != nullptr &&
-            (found.problem.kind == ProblemKind::Truncated || found.problem.kind == ProblemKind::Corrupt);
+            isOpen && (found.problem.kind == ProblemKind::Truncated || found.problem.kind == ProblemKind::Corrupt);
         if (!isBeside && !(salvages && isSalvageable))
             throw Error(ErrorCode::Corrupt,
                         found.problem.message + (isSalvageable ? "; --salvage keeps what is whole" : ""), found.path);
     }
 }
 
-std::vector<std::string> gnmtNames(std::string name) {
-    constexpr std::string_view wrapper = "gnmt.gnmt.";
-    constexpr std::string_view decoder = "gnmt_decoder.";
-    const std::string beam = "beam_decoder.decoder.";
-    for (std::size_t at = 0; (at = name.find(wrapper, at)) != std::string::npos;)
-        name.erase(at, wrapper.size());
-    if (name.starts_with("embedding_lookup."))
-        return {name, beam + name};
-    if (name.starts_with("gnmt_encoder"))
-        return {name};
-    if (name.starts_with("moment1.") || name.starts_with("moment2."))
-        return {};
-    return {name.starts_with(decoder) ? beam + "decoder." + name.substr(decoder.size()) : beam + name};
+bool takesAny(const StoredModel& model, const std::string& section) {
+    return std::ranges::any_of(model.parts, [&](const Part* part) {
+        return std::ranges::any_of(selectWeights(*part, section).members,
+                                   [](Membership member) { return member != Membership::None; });
+    });
 }
+
+/// The files to take weights from, and what to take in each.
+struct Source {
+    std::vector<StoredModel> models;
+    std::string section;
+};
+
+/// In a checkpoint of several files, a section may also name a file or a subfolder.
+std::optional<Source> sourceNamed(const Contents& contents, std::span<const StoredModel> models,
+                                  const std::string& name) {
+    const std::string folder = joinPath(name, "");
+    const auto isNamed = [&](const StoredModel& model) { return model.name == name || model.name.starts_with(folder); };
+    Source source;
+    std::ranges::copy_if(models, std::back_inserter(source.models), isNamed);
+    if (source.models.empty())
+        std::ranges::copy_if(groupParts(contents), std::back_inserter(source.models), isNamed);
+    if (source.models.empty())
+        return std::nullopt;
+    if (const Part& first = *source.models.front().parts.front();
+        first.holds(Section::Ema) && !first.holds(Section::Weights))
+        source.section = nameOf(Section::Ema);
+    return source;
+}
+
+Source chooseSource(const Contents& contents, const WeightChoice& choice) {
+    Source source{findModels(contents), choice.section};
+    if (choice.takesModelAlone)
+        std::erase_if(source.models, [](const StoredModel& model) { return model.isSideFile; });
+    if (!choice.section.empty() && contents.parts.size() > 1) {
+        if (auto named = sourceNamed(contents, source.models, choice.section))
+            return std::move(*named);
+    }
+    const auto lacksSection = [&](const StoredModel& model) { return !takesAny(model, choice.section); };
+    if (!choice.section.empty())
+        std::erase_if(source.models, lacksSection);
+    if (source.models.empty()) {
+        source.models = groupParts(contents);
+        std::erase_if(source.models, [&](const StoredModel& model) {
+            const Part& first = *model.parts.front();
+            const bool isTrainingState = first.role == FileRole::Optimizer || first.role == FileRole::State;
+            return isTrainingState && !first.holds(Section::Ema);
+        });
+    }
+    return source;
+}
+
+/// Gathers the weights of the chosen files, and gives everything else a line in the plan.
+class WeightFinder {
+public:
+    WeightFinder(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan, const Task& task)
+        : checkpoint_(checkpoint), choice_(choice), plan_(plan), task_(task), contents_(openContents(checkpoint, task)),
+          source_(chooseSource(contents_, choice)) {}
+
+    WeightList run() {
+        std::set<const Part*> taken;
+        for (const StoredModel& model : source_.models)
+            taken.insert(model.parts.begin(), model.parts.end());
+        refuseDamage(checkpoint_, contents_, taken, choice_.salvages);
+        for (const Part& part : contents_.parts)
+            plan_.addInput(part.document);
+        for (const StoredModel& model : source_.models)
+            takeModel(model);
+        noteOtherFiles(taken);
+        noteGroupsLeftOut();
+        if (weights_.empty())
+            refuseNothing();
+        if (contributors_.size() > 1)
+            plan_.notes.push_back("The weights of " + listOf(contributors_) +
+                                  " are taken together; --section with one of those names takes it alone.");
+        return std::move(weights_);
+    }
+
+private:
+    void leaveOut(std::string name, std::string detail) {
+        plan_.lines.push_back({Effect::LeftOut, std::move(name), std::move(detail)});
+    }
+
+    void takeModel(const StoredModel& model) {
+        WeightList own;
+        WeightList beside;
+        for (const Part* part : model.parts)
+            takePart(*part, own, beside);
+        unwrap(own, plan_);
+        unwrap(beside, plan_);
+        own.insert(own.end(), beside.begin(), beside.end());
+        if (own.empty())
+            return;
+        for (const Weight& weight : own) {
+            if (owners_.try_emplace(weight.name, &model).first->second != &model)
+                refuseSeveralModels();
+        }
+        contributors_.push_back(model.name);
+        weights_.insert(weights_.end(), own.begin(), own.end());
+    }
+
+    void takePart(const Part& part, WeightList& own, WeightList& beside) {
+        const Document& document = *part.document;
+        const auto lost = choice_.salvages ? lostTensors(document, task_) : std::set<const Tensor*>();
+        if (!choice_.salvages)
+            plan_.preparations.emplace_back(
+                [kept = part.document](const Task& task) { requireChecksums(*kept, task); });
+        const Selection selection = selectWeights(part, source_.section);
+        std::set<std::string> groupsBeside;
+        for (std::size_t i = 0; i < part.sections.size(); ++i) {
+            const NamedTensor& named = document.tensors[i];
+            const std::string name(named.name);
+            const std::string group = name.substr(0, name.find('.'));
+            const Membership member = selection.members[i];
+            if (part.leftovers.contains(i)) {
+                leaveOut(name, "a leftover in " + part.name + ", where the index does not place it");
+            } else if (member == Membership::None ||
+                       (member == Membership::Beside && choice_.takesModelAlone && source_.section.empty())) {
+                ++groupsLeftOut_[group];
+            } else if (lost.contains(named.tensor)) {
+                plan_.lines.push_back({Effect::Lost, name, "its data is damaged or missing"});
+            } else if (member == Membership::Model) {
+                own.push_back({name.substr(selection.prefix.size()), name, named.tensor});
+            } else {
+                beside.push_back({name, name, named.tensor});
+                groupsBeside.insert(group);
+            }
+        }
+        if (!groupsBeside.empty() && source_.section.empty())
+            plan_.notes.push_back(fmt::format("{} may be trained weights beside the model, and so come along under "
+                                              "their own keys; --section weights takes the model alone.",
+                                              listOf(std::vector(groupsBeside.begin(), groupsBeside.end()))));
+        noteUnread(document, selection);
+        notePlainValues(document, selection);
+    }
+
+    /// A model that lacks a weight is no export of it, unless the user settles for that.
+    void noteUnread(const Document& document, const Selection& selection) {
+        for (const UnreadTensor& unread : document.unread) {
+            const bool isWanted = unread.name.starts_with(selection.prefix) || unread.name == source_.section;
+            if (isWanted && !choice_.salvages)
+                throw Error(ErrorCode::Unsupported,
+                            fmt::format("{} cannot be exported: {}; --salvage leaves it out",
+                                        shortened(unread.name, 200), unread.cause),
+                            document.path);
+            plan_.lines.push_back({isWanted ? Effect::Lost : Effect::LeftOut, unread.name, unread.cause});
+        }
+        if (isOneOf(document.format, {"onnx", "mindir"}))
+            leaveOut("the graph", "its nodes, and any constants in them");
+    }
+
+    /// An export holds only tensors. A module's extra state gets a line of its own, since loading will ask for it.
+    void notePlainValues(const Document& document, const Selection& selection) {
+        std::vector<std::string_view> tensorNames;
+        std::ranges::transform(document.tensors, std::back_inserter(tensorNames), &NamedTensor::name);
+        std::ranges::sort(tensorNames);
+        std::set<std::string_view> unread;
+        for (const UnreadTensor& tensor : document.unread)
+            unread.insert(tensor.name);
+        const auto hasOwnLine = [&](const std::string& name) {
+            const auto next = std::ranges::lower_bound(tensorNames, name + ".");
+            return (next != tensorNames.end() && next->starts_with(name + ".")) || unread.contains(name);
+        };
+        Value dict = document.structure();
+        std::string prefix;
+        // The prefix ends with a dot, so the last of these keys is empty and stands for the model itself.
+        for (const std::string_view key : split(selection.prefix, '.')) {
+            for (const Entry& entry : dict.entries()) {
+                if (entry.value.tensor() != nullptr || entry.key.string().starts_with("__"))
+                    continue;
+                const std::string name = prefix + keyText(entry.key);
+                if (name.ends_with("_extra_state"))
+                    leaveOut(name, "not a tensor, so the module needs it set again after loading");
+                else if (!hasOwnLine(name))
+                    plainValues_.push_back(name);
+            }
+            prefix += std::string(key) + ".";
+            dict = prefix == selection.prefix ? selection.model : dict[key];
+        }
+    }
+
+    void noteOtherFiles(const std::set<const Part*>& taken) {
+        const bool isJoined = std::ranges::any_of(taken, &Part::isJoined);
+        if (isJoined)
+            leaveOut("the ranks' files", "all but the weights that are joined from them");
+        for (const Part& part : contents_.parts) {
+            const bool isRanksFile = isJoined && part.name.ends_with("_states.pt");
+            if (!taken.contains(&part) && !isRanksFile && !part.document->tensors.empty())
+                groupsLeftOut_[part.name] = part.document->tensors.size();
+        }
+        for (const UnreadFile& file : contents_.unread)
+            leaveOut(file.name, file.cause);
+        for (const LocatedProblem& found : contents_.problems) {
+            const auto isAtFault = [&](const Part& part) { return part.document->path == found.path; };
+            if (std::ranges::none_of(contents_.parts, isAtFault))
+                leaveOut(std::string(relativePath(found.path, checkpoint_.path)), found.problem.message);
+        }
+    }
+
+    void noteGroupsLeftOut() {
+        for (const auto& [group, count] : groupsLeftOut_)
+            leaveOut(group, formatCount(count, "tensor"));
+        if (!plainValues_.empty())
+            leaveOut(formatCount(plainValues_.size(), "value") + " without tensors", listOf(plainValues_));
+    }
+
+    [[noreturn]] void refuseNothing() const {
+        std::vector<std::string> groups;
+        for (const auto& [group, count] : groupsLeftOut_)
+            groups.push_back(group);
+        const std::string cause =
+            choice_.section.empty() ? "it holds no weights" : "it holds no tensors under " + choice_.section;
+        throw Error(ErrorCode::NotFound, cause + (groups.empty() ? "" : "; --section can be one of " + listOf(groups)),
+                    checkpoint_.path);
+    }
+
+    [[noreturn]] void refuseSeveralModels() const {
+        std::vector<std::string> names;
+        std::ranges::transform(source_.models, std::back_inserter(names), &StoredModel::name);
+        const auto isOneRank = [](const std::string& name) {
+            return contains(fileName(name), "mp_rank_") || fileName(name).starts_with("shard-");
+        };
+        if (std::ranges::all_of(names, isOneRank))
+            throw Error(ErrorCode::Unsupported,
+                        "its weights are split among ranks in a way that Cairn cannot join: " + listOf(names),
+                        checkpoint_.path);
+        throw Error(ErrorCode::Usage,
+                    fmt::format("it holds {}; choose one with --section: {}", formatCount(names.size(), "model"),
+                                listOf(names)),
+                    checkpoint_.path);
+    }
+
+    const Checkpoint& checkpoint_;
+    const WeightChoice& choice_;
+    OutputPlan& plan_;
+    const Task& task_;
+    Contents contents_;
+    Source source_;
+    WeightList weights_;
+    std::unordered_map<std::string, const StoredModel*> owners_; ///< Of the names in `weights_`.
+    std::vector<std::string> contributors_;
+    std::map<std::string, std::size_t> groupsLeftOut_; ///< How many tensors, by first key or by file.
+    std::vector<std::string> plainValues_;
+};
 
 } // namespace
 
 WeightList findWeights(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan, const Task& task) {
-    const Contents contents = openContents(checkpoint, task);
-    std::vector<const Part*> parts = partsWithWeights(contents);
-    if (!choice.section.empty() && contents.parts.size() > 1 && choice.section != "weights") {
-        for (const Part& part : contents.parts) {
-            if (part.role == FileRole::Whole && !part.isJoined && std::ranges::count(parts, &part) == 0 &&
-                anyBelow(part, choice.section, std::nullopt))
-                parts = {&part};
-        }
-    }
-    refuseDamage(checkpoint, contents, std::ranges::any_of(parts, &Part::isJoined), choice.salvages);
-
-    WeightList weights;
-    std::map<std::string, std::size_t> others;
-    for (const Part& part : contents.parts) {
-        plan.addInput(part.document);
-        if (std::ranges::count(parts, &part) == 0) {
-            if (!part.document->tensors.empty() && !std::ranges::any_of(parts, &Part::isJoined))
-                others[std::string(fileName(part.document->path))] = part.document->tensors.size();
-            continue;
-        }
-        const auto lost = choice.salvages ? lostTensors(*part.document, task) : std::set<const Tensor*>();
-        if (!choice.salvages)
-            plan.preparations.emplace_back(
-                [document = part.document](const Task& own) { requireChecksums(*document, own); });
-        const Selection selection = select(part, choice.section);
-        for (std::size_t i = 0; i < part.sections.size(); ++i) {
-            const NamedTensor& named = part.document->tensors[i];
-            const std::string name(named.name);
-            const bool isInside = name.starts_with(selection.prefix) && !named.isTransient &&
-                                  part.sections[i] == selection.section.value_or(part.sections[i]);
-            if (!isInside && name != choice.section)
-                ++others[name.substr(0, name.find('.'))];
-            else if (lost.contains(named.tensor))
-                plan.lines.push_back({Effect::Lost, name, "its data is damaged or missing"});
-            else
-                weights.push_back({isInside ? name.substr(selection.prefix.size()) : name, name, named.tensor});
-        }
-    }
-    std::vector<std::string> groups;
-    for (const auto& [group, count] : others) {
-        plan.lines.push_back({Effect::LeftOut, group, formatCount(count, "tensor")});
-        if (groups.size() < 12)
-            groups.push_back(group);
-    }
-    if (weights.empty())
-        throw Error(ErrorCode::NotFound,
-                    (choice.section.empty() ? "it holds no weights" : "it holds no tensors under " + choice.section) +
-                        (groups.empty() ? "" : fmt::format("; --section can be one of {}", fmt::join(groups, ", "))),
-                    checkpoint.path);
-    unwrap(weights, plan);
-    return weights;
-}
-
-std::pair<std::string, std::string> parseRename(std::string_view text) {
-    const std::size_t sign = text.find('=');
-    if (sign == std::string_view::npos)
-        throw Error(ErrorCode::Usage, fmt::format("\"{}\" is not of the form OLD=NEW", text));
-    return {std::string(text.substr(0, sign)), std::string(text.substr(sign + 1))};
-}
-
-WeightList renamed(const WeightList& weights, const Renaming& renaming, OutputPlan& plan) {
-    WeightList result;
-    std::map<std::string, std::string> origins;
-    std::set<std::string> usedPrefixes;
-    const auto add = [&](const Weight& weight, const std::string& name) {
-        if (const auto [other, isNew] = origins.emplace(name, weight.storedName); !isNew || name.empty())
-            throw Error(ErrorCode::Usage, name.empty() ? weight.storedName + " would have no name"
-                                                       : fmt::format("{} and {} would both be called {}", other->second,
-                                                                     weight.storedName, name));
-        if (name != weight.name)
-            plan.lines.push_back({Effect::Rename, weight.name, name});
-        result.push_back({name, weight.storedName, weight.tensor});
-    };
-    for (const Weight& weight : weights) {
-        for (const std::string& name : renaming.isGnmt ? gnmtNames(weight.name) : std::vector{weight.name}) {
-            std::optional<std::string> longest;
-            for (const auto& [from, to] : renaming.prefixes) {
-                if (name.starts_with(from) && (!longest || from.size() > longest->size()))
-                    longest = from;
-            }
-            if (!longest)
-                add(weight, name);
-            for (const auto& [from, to] : renaming.prefixes) {
-                if (from == longest)
-                    add(weight, to + name.substr(usedPrefixes.insert(from).first->size()));
-            }
-        }
-    }
-    if (result.empty() && renaming.isGnmt)
-        throw Error(ErrorCode::Usage, "the gnmt preset leaves out optimizer moments, and nothing else was chosen");
-    for (const auto& [from, to] : renaming.prefixes) {
-        if (!usedPrefixes.contains(from))
-            throw Error(ErrorCode::Usage,
-                        fmt::format("no name starts with \"{}\"; the first is {}", from, weights.front().name));
-    }
-    return result;
+    return WeightFinder(checkpoint, choice, plan, task).run();
 }
 
 } // namespace cairn

@@ -13,9 +13,11 @@ struct Weight {
 using WeightList = std::vector<Weight>;
 
 struct WeightChoice {
-    /// The dotted path of what to take in place of the model, such as "ema", or of one tensor.
+    /// The dotted path of what to take in place of the model, such as "ema", or of one tensor. In a folder, also the
+    /// name of a file or subfolder.
     std::string section;
     bool salvages = false;
+    bool takesModelAlone = false; ///< Without the trained weights that lie beside it, such as a soft prompt.
 };
 
 /// Finds a checkpoint's weights, and adds its files to the plan's inputs. Damage is refused: at once where the
