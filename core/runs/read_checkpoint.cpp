@@ -7,6 +7,7 @@
 #include "core/runs/disk_use.h"
 #include "core/runs/huggingface.h"
 #include "core/runs/lightning_state.h"
+#include "core/runs/models.h"
 #include "core/runs/ranking.h"
 
 namespace cairn {
@@ -80,27 +81,22 @@ void readPart(const Part& part, SourceCache& cache, Checkpoint& checkpoint) {
         checkpoint.lightning = readLightningState(document.root, checkpoint.name, cache);
     if (checkpoint.lightning)
         checkpoint.family = "lightning";
-    else if (document.format == "mindspore")
+    else if (isMindspore(document))
         checkpoint.family = "mindspore";
 }
 
-/// A folder can hold the same weights in several formats, so each format is counted apart.
 void summarizeTensors(const Contents& contents, Checkpoint& checkpoint) {
-    std::map<std::string_view, std::int64_t> parametersByFormat;
     bool hasOptimizer = false;
     for (const Part& part : contents.parts) {
         const Document& document = *part.document;
-        std::int64_t& parameters = parametersByFormat[document.format];
-        parameters = std::min(parameters + countParameters(document, part.sections), INT64_MAX / 4);
         hasOptimizer = hasOptimizer || part.role == FileRole::Optimizer ||
                        std::ranges::find(part.sections, Section::Optimizer) != part.sections.end() ||
                        (part.role == FileRole::Whole && !findOptimizers(document.root).empty());
     }
-    for (const auto& [format, parameters] : parametersByFormat) {
-        if (!checkpoint.parameters || parameters > *checkpoint.parameters) {
-            checkpoint.parameters = parameters;
-            checkpoint.format = format;
-        }
+    if (!contents.parts.empty()) {
+        const std::vector<StoredModel> models = findModels(contents);
+        checkpoint.parameters = countParameters(models);
+        checkpoint.format = (models.empty() ? contents.parts.front() : *models.front().parts.front()).document->format;
     }
     checkpoint.resumable = hasOptimizer && checkpoint.parameters > 0;
 }
