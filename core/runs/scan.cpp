@@ -1,6 +1,7 @@
 #include "core/runs/scan.h"
 
 #include "core/io/parallel.h"
+#include "core/io/path.h"
 #include "core/io/read_context.h"
 #include "core/io/remote/address.h"
 #include "core/runs/discover.h"
@@ -47,11 +48,26 @@ void addAliases(std::vector<Checkpoint> aliases, Run& run) {
     }
 }
 
+void respell(Dump& dump, const std::string& typed) {
+    dump.path = typed;
+}
+
+/// A checkpoint's files are found by their paths below its own, so they take the same spelling.
+void respell(Checkpoint& checkpoint, const std::string& typed) {
+    for (CheckpointFile& file : checkpoint.files) {
+        if (checkpoint.isFolder)
+            file.path = joinPath(typed, relativePath(file.path, checkpoint.path));
+        else if (file.path == checkpoint.path)
+            file.path = typed;
+    }
+    checkpoint.path = typed;
+}
+
 template <class Row>
 void keepWanted(std::vector<Row>& rows, const std::map<std::string, std::string>& wanted) {
     std::erase_if(rows, [&](const Row& row) { return !wanted.contains(row.path); });
     for (Row& row : rows)
-        row.path = wanted.at(row.path);
+        respell(row, wanted.at(row.path));
 }
 
 /// A run on its way through the scanner. Its rows are the checkpoints, then the dumps.
