@@ -30,7 +30,7 @@ Checkpoint checkpointAt(const std::string& path) {
 /// A checkpoint's weights, with their checksums verified.
 struct VerifiedWeights {
     VerifiedWeights(const Checkpoint& checkpoint, const std::string& section)
-        : list(findWeights(checkpoint, {section}, plan)) {
+        : list(findWeights(checkpoint, {.section = section, .takesModelAlone = true}, plan)) {
         for (const auto& prepare : plan.preparations)
             prepare({});
     }
