@@ -128,7 +128,7 @@ QStringList CheckpointModel::badgesOf(const Row& row) const {
     const Verdict* verdict = session_.verdictOf(*row.checkpoint);
     if (row.checkpoint->status() != Status::Ok)
         badges << toQt(nameOf(row.checkpoint->status()));
-    else if (verdict != nullptr && !verdict->isSound())
+    else if (verdict != nullptr && verdict->isFaulty())
         badges << (verdict->findings.front().kind == ProblemKind::NonFinite ? "NaN" : "damaged");
     // A file that was opened alone has not been compared with the rest of its run.
     if (const auto& roots = session_.roots(); roots.size() == 1 && roots.front() == row.checkpoint->path)

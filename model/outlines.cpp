@@ -97,7 +97,7 @@ Outline checkOutline(std::span<const RunCheck> checks, const std::string& folder
                 textRow({std::string(fileName(divergence->path)) + " is " + divergence->message + "."}, Tone::Bad,
                         divergence->path));
         for (const Verdict& verdict : check.verdicts) {
-            if (verdict.isSound())
+            if (!verdict.isFaulty())
                 continue;
             const std::string more =
                 verdict.findings.size() > 1 ? ", and " + std::to_string(verdict.findings.size() - 1) + " more" : "";
