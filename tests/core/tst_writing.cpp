@@ -142,7 +142,7 @@ private Q_SLOTS:
         COMPARE_TEXT(exported(dict({{"loss", file.tensor({1})},
                                     {"teacher", state({"t"})},
                                     {"model", dict({{"state_dict", state({"w"})}})}})),
-                     "w");
+                     "w teacher.t");
         COMPARE_TEXT(exported(dict({{"G", state({"w"})}, {"D", state({"w"})}})), "G.w D.w");
         COMPARE_TEXT(exported(dict({{"a.w", file.tensor({1})}, {"a._extra_state", state({"scale"})}})),
                      "a.w a._extra_state.scale");

@@ -2,7 +2,8 @@
 # Regenerates resources/samples and tests/fixtures with the real frameworks. CI does not run this.
 #
 # Usage: tests/generators/generate.sh [GROUP...]
-# Groups (default: all): samples, lightning, openslu, fastnlp, mindspore, huggingface, distributed, deepspeed, formats
+# Groups (default: all): samples, lightning, openslu, fastnlp, mindspore, huggingface, distributed, deepspeed, contents,
+# formats
 #
 # Missing environments are created under ${XDG_CACHE_HOME:-~/.cache}/cairn, with micromamba, mamba or conda.
 set -euo pipefail
@@ -10,7 +11,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 readonly here=tests/generators
 readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/cairn
-readonly all_groups=(samples lightning openslu fastnlp mindspore huggingface distributed deepspeed formats)
+readonly all_groups=(samples lightning openslu fastnlp mindspore huggingface distributed deepspeed contents formats)
 export OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1 PYTHONNOUSERSITE=1
 
 die() {
@@ -56,6 +57,10 @@ with_fastnlp() {
     with_packages old fastnlp "$1" fastnlp==0.5.5
 }
 
+with_deepspeed() {
+    DS_BUILD_OPS=0 with_packages modern deepspeed "$1" --no-build-isolation -r "$here/env-deepspeed.txt"
+}
+
 generate() {
     local name version script
     case $1 in
@@ -79,9 +84,11 @@ generate() {
     openslu | huggingface | distributed) in_env modern "$here/runs_$1.py" ;;
     fastnlp) with_fastnlp runs_fastnlp.py ;;
     mindspore) in_env mindspore "$here/runs_mindspore.py" ;;
-    deepspeed)
-        DS_BUILD_OPS=0 with_packages modern deepspeed runs_deepspeed.py \
-            --no-build-isolation -r "$here/env-deepspeed.txt"
+    deepspeed) with_deepspeed runs_deepspeed.py ;;
+    contents)
+        in_env modern "$here/contents_torch.py"
+        in_env mindspore "$here/contents_mindspore.py"
+        with_deepspeed contents_deepspeed.py
         ;;
     archives) in_env modern "$here/archives.py" resources/samples tests/fixtures/archives ;;
     formats)

@@ -91,7 +91,7 @@ def _staged(name, destination, truth_file):
     yield truth
     document = truth.to_json()
     os.chdir(STAGE)
-    _refuse_local_paths(folder)
+    refuse_local_paths(folder)
     shutil.rmtree(destination, ignore_errors=True)
     for parent in (destination.parent, truth_file.parent):
         parent.mkdir(parents=True, exist_ok=True)
@@ -100,7 +100,7 @@ def _staged(name, destination, truth_file):
     print(f"wrote {destination.relative_to(REPOSITORY)}")
 
 
-def _refuse_local_paths(folder):
+def refuse_local_paths(folder):
     for file in filter(Path.is_file, folder.rglob("*")):
         content = file.read_bytes()
         for local in (f"{Path.home()}/", str(REPOSITORY), sys.prefix, sys.base_prefix):

@@ -97,3 +97,12 @@ def test_a_rebound_mindir_runs(cairn, external):
     assert Path("deployed_variables").exists() == external
     outputs = nn.GraphCell(ms.load(f"deployed{ending}"))(*inputs)
     np.testing.assert_allclose(outputs.asnumpy(), new(*inputs).asnumpy(), rtol=1e-5, atol=1e-5)
+
+
+def test_resaved_safetensors_pass_the_crc_check(cairn):
+    network = nn.Dense(3, 2)
+    ms.save_checkpoint(network, "in.safetensors", append_dict={"epoch_num": 2}, crc_check=True, format="safetensors")
+    cairn("resave", "in.safetensors", "-o", "out.safetensors", "--dtype", "fp16")
+    assert b"crc_num" in Path("out.safetensors").read_bytes()
+    loaded = ms.load_checkpoint("out.safetensors", crc_check=True, format="safetensors")
+    np.testing.assert_array_equal(loaded["weight"].asnumpy(), network.weight.asnumpy().astype(np.float16))
