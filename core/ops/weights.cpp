@@ -191,9 +191,9 @@ private:
             }
         }
         if (!groupsBeside.empty() && source_.section.empty())
-            plan_.notes.push_back(fmt::format("{} may be trained weights beside the model, and so come along under "
-                                              "their own keys; --section weights takes the model alone.",
-                                              listOf(std::vector(groupsBeside.begin(), groupsBeside.end()))));
+            plan_.notes.push_back("What may be trained weights beside the model comes along under its own keys: " +
+                                  listOf(std::vector(groupsBeside.begin(), groupsBeside.end())) +
+                                  ". --section weights takes the model alone.");
         noteUnread(document, selection);
         notePlainValues(document, selection);
     }

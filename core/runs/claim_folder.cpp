@@ -41,6 +41,11 @@ bool isCounted(std::string_view name, std::string_view prefix) {
     return name.starts_with(prefix) && parseInteger(name.substr(prefix.size())).has_value();
 }
 
+/// sentence-transformers keeps the later modules of one model in numbered subfolders, such as "2_Dense".
+bool isModuleFolder(const Folder& parent, std::string_view name) {
+    return contains(name, "_") && parseInteger(name.substr(0, name.find('_'))) && parent.hasFile("modules.json");
+}
+
 void takeFiles(Folder& folder, int depth, std::vector<CheckpointFile>& files) {
     for (const FolderEntry& entry : folder.entries()) {
         if (entry.type != FileType::Folder) {
@@ -121,6 +126,9 @@ Checkpoint claimStandardFiles(Folder& folder, std::string_view family) {
     for (const FolderEntry& entry : folder.entries()) {
         if (const auto role = entry.type != FileType::Folder ? standardRole(entry.name) : std::nullopt) {
             files.push_back({folder.pathOf(entry.name), *role});
+            folder.take(entry.name);
+        } else if (Folder* inner = isModuleFolder(folder, entry.name) ? folder.subfolder(entry.name) : nullptr) {
+            takeFiles(*inner, 1, files);
             folder.take(entry.name);
         }
     }

@@ -167,7 +167,7 @@ private:
         const std::string_view key = named.name.substr(named.name.rfind('.') + 1);
         if (parameters_.contains(&tensor))
             return false;
-        if (namesBookkeeping(key))
+        if (namesBookkeeping(key) || tensor.dtype == DType::Int64)
             return true;
         if (tensor.shape.size() > 1)
             return false;

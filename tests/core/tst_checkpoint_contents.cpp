@@ -371,6 +371,20 @@ private Q_SLOTS:
         COMPARE_TEXT(readFile(scratch.path("m/config.json")), updated);
     }
 
+    void theModulesOfASentenceTransformerAreOneModel() {
+        const Scratch scratch;
+        scratch.write("m/modules.json", "[]");
+        for (const std::string folder : {"m/", "m/2_Dense/"}) {
+            writeWeights(scratch.path(folder + "pytorch_model.bin"), {"a.weight"});
+            scratch.write(folder + "config.json", "{}");
+        }
+        const ResaveOptions options{.output = scratch.path("out"), .dtype = DType::Float16};
+        writeOutput(planResave(checkpointAt(scratch.path("m")), options), false);
+        COMPARE_TEXT(namesIn(scratch.path("out")), "2_Dense config.json modules.json pytorch_model.bin");
+        QCOMPARE(readDocument(scratch.path("out/2_Dense/pytorch_model.bin"))->tensors.at(0).tensor->dtype,
+                 DType::Float16);
+    }
+
     void ofSeveralLooseFilesOnlyTheFirstIsResaved() {
         const Scratch scratch;
         writeWeights(scratch.path("model_5.pt"), {"a.weight"});

@@ -1,4 +1,4 @@
-"""Fixtures that test what a checkpoint holds. Each is a folder with `saved`, and the weights that an export must give."""
+"""Fixtures of what a checkpoint holds. Each folder has `saved`, and the weights that an export must give."""
 
 import contextlib
 import os
