@@ -129,7 +129,7 @@ QStringList CheckpointModel::badgesOf(const Row& row) const {
     const Verdict* verdict = session_.verdictOf(*row.checkpoint);
     if (row.checkpoint->status() != Status::Ok)
         badges << toQt(nameOf(row.checkpoint->status()));
-    else if (verdict != nullptr && !verdict->isSound())
+    else if (verdict != nullptr && verdict->isFaulty())
         badges << (verdict->findings.front().kind == ProblemKind::NonFinite ? "NaN" : "damaged");
     if (row.checkpoint->holds != Holding::Model)
         badges << (row.checkpoint->holds == Holding::Unsure ? "unsure" : "no model");
