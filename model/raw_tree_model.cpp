@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t mostChildren = 100'000;
 
-RawItem itemOf(const Entry& child) {
-    return {toQt(shortened(keyText(child.key), 1000)), child.value, false};
+RawItem itemOf(const ShownValue& child) {
+    return {toQt(shortened(child.name(), 1000)), child.value, false, child.secrecy};
 }
 
 } // namespace
@@ -44,7 +44,7 @@ QVariant RawTreeModel::data(const QModelIndex& index, int role) const {
     const Node& node = nodeAt(index);
     QString text = node.item.key;
     if (index.column() == 1)
-        text = isAncestor(node) ? tr("(refers back to an ancestor)") : toQt(summaryOf(node.item.value));
+        text = isAncestor(node) ? tr("(refers back to an ancestor)") : toQt(node.item.shown().summary());
     else if (index.column() == 2)
         text = toQt(typeNameOf(node.item.value));
     return role == Qt::ToolTipRole ? plainTooltip(text) : text;
@@ -68,7 +68,7 @@ void RawTreeModel::fetchMore(const QModelIndex& parent) {
     const std::size_t shown = std::min(children.size(), mostChildren);
     beginInsertRows(parent, 0, static_cast<int>(shown) - (shown == children.size() ? 1 : 0));
     for (const Entry& child : std::span(children).first(shown))
-        node.add(itemOf(child));
+        node.add(itemOf(node.item.shown().child(child)));
     if (shown < children.size())
         node.add({tr("not shown"), Value(static_cast<std::int64_t>(children.size() - shown)), true});
     endInsertRows();

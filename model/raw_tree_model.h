@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/shown_value.h"
 #include "core/runs/details.h"
 #include "model/tree_model.h"
 
@@ -9,6 +10,9 @@ struct RawItem {
     QString key;
     Value value;
     bool isFetched = false;
+    Secrecy secrecy = Secrecy::None;
+
+    ShownValue shown() const { return {{}, value, secrecy}; }
 };
 
 /// A checkpoint's documents as they are, opened level by level so that cycles do no harm.

@@ -1,5 +1,6 @@
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
+#include "core/formats/shown_value.h"
 #include "core/io/display.h"
 #include "core/io/path.h"
 #include "core/ops/choose.h"
@@ -32,13 +33,14 @@ void writeTree(JsonWriter& json, const Document& document, std::size_t maximumDe
     };
     const bool isWhole =
         maximumDepth == 0 ||
-        visitTree(document.root, maximumDepth, mostTreeNodes, [&](const Entry& child, std::size_t depth, bool opened) {
-            closeTo(depth);
-            json.beginObject().field("key", keyText(child.key)).field("type", typeNameOf(child.value));
-            json.field("summary", summaryOf(child.value));
-            opened ? json.key("children").beginArray() : json.end();
-            open += opened ? 1 : 0;
-        });
+        visitShownTree(document.root, maximumDepth, mostTreeNodes,
+                       [&](const ShownValue& child, std::size_t depth, bool opened) {
+                           closeTo(depth);
+                           json.beginObject().field("key", child.name()).field("type", typeNameOf(child.value));
+                           json.field("summary", child.summary());
+                           opened ? json.key("children").beginArray() : json.end();
+                           open += opened ? 1 : 0;
+                       });
     closeTo(0);
     json.end().field("cut_short", !isWhole).end();
 }
@@ -118,10 +120,10 @@ void printText(const Run& run, const Checkpoint& checkpoint, const Details& deta
         const Document& document = *part.document;
         if (!hasChildren(document.root))
             rows.push_back({fileStem(document.path), summaryOf(document.root)});
-        const bool isWhole = visitTree(
-            document.root, maximumDepth, mostTreeNodes, [&](const Entry& child, std::size_t depth, bool opened) {
-                rows.push_back({std::string(2 * depth, ' ') + shortened(keyText(child.key), 70),
-                                {summaryOf(child.value), opened ? Style::Faint : Style::Plain}});
+        const bool isWhole = visitShownTree(
+            document.root, maximumDepth, mostTreeNodes, [&](const ShownValue& child, std::size_t depth, bool opened) {
+                rows.push_back({std::string(2 * depth, ' ') + shortened(child.name(), 70),
+                                {child.summary(), opened ? Style::Faint : Style::Plain}});
             });
         if (!isWhole)
             rows.push_back({"…", "cut short; lower --depth, or use `cairn tensors`"});

@@ -1,16 +1,15 @@
 #include "core/formats/value_tree.h"
 
+#include "core/formats/shown_value.h"
 #include "core/io/display.h"
 #include "core/io/text.h"
-
-#include <fmt/format.h>
 
 #include <unordered_set>
 
 namespace cairn {
 namespace {
 
-constexpr std::size_t summaryBytes = 200;
+constexpr std::size_t longestTypeName = 200;
 
 template <class Visit>
 void forEachItem(std::span<const Value> items, Visit& visit) {
@@ -126,33 +125,6 @@ private:
     std::size_t steps_ = 0;
 };
 
-std::string floatText(double number) {
-    std::string text = fmt::format("{}", number);
-    return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
-}
-
-bool isShortFlatSequence(std::span<const Value> items) {
-    return items.size() <= 8 && std::ranges::all_of(items, [](Value item) { return identityOf(item) == nullptr; });
-}
-
-std::string joined(std::span<const Value> items) {
-    std::string text;
-    for (const Value& item : items)
-        text += (text.empty() ? "" : ", ") + summaryOf(item);
-    return shortened(text, summaryBytes);
-}
-
-std::string objectSummary(Value value) {
-    const Object& object = *value.object();
-    const std::size_t count = object.entries.size() + object.items.size();
-    const std::string name = shortened(className(value), summaryBytes);
-    if (count > 0)
-        return formatCount(count, "item");
-    if (object.state.isNone() && isShortFlatSequence(object.arguments.items()))
-        return fmt::format("{}({})", name.substr(name.rfind('.') + 1), joined(object.arguments.items()));
-    return "<" + name + ">";
-}
-
 } // namespace
 
 bool isModule(Value value) {
@@ -180,46 +152,11 @@ std::string keyText(Value key) {
     return key.kind() == Kind::String ? std::string(key.string()) : summaryOf(key);
 }
 
-std::string summaryOf(Value value) {
-    switch (value.kind()) {
-    case Kind::None:
-        return "None";
-    case Kind::Bool:
-        return value.integer() == 1 ? "True" : "False";
-    case Kind::Integer:
-        return std::to_string(value.integer().value_or(0));
-    case Kind::BigInteger:
-        return shortened(value.digits(), summaryBytes);
-    case Kind::Float:
-        return floatText(value.number().value_or(0));
-    case Kind::String:
-        return shortened(value.string(), summaryBytes);
-    case Kind::Global:
-        return shortened(value.global(), summaryBytes);
-    case Kind::Bytes:
-        return formatBytes(value.bytes()->size());
-    case Kind::Storage:
-        return fmt::format("{}, {}", info(value.storage()->dtype).name, formatBytes(value.storage()->size()));
-    case Kind::Tensor:
-        return fmt::format("{} [{}]", info(value.tensor()->dtype).name, formatShape(value.tensor()->shape));
-    case Kind::Tuple:
-    case Kind::List:
-    case Kind::Set:
-        return isShortFlatSequence(value.items()) ? "[" + joined(value.items()) + "]"
-                                                  : formatCount(value.items().size(), "item");
-    case Kind::Dict:
-        return formatCount(value.entries().size(), "item");
-    case Kind::Object:
-        return objectSummary(value);
-    }
-    return {};
-}
-
 std::string typeNameOf(Value value) {
     constexpr std::array names{"None",  "bool", "int", "int",  "float",  "str",     "bytes", "class",
                                "tuple", "list", "set", "dict", "object", "storage", "tensor"};
     if (value.kind() == Kind::Object && !className(value).empty())
-        return shortened(className(value), summaryBytes);
+        return shortened(className(value), longestTypeName);
     return names.at(static_cast<std::size_t>(value.kind()));
 }
 

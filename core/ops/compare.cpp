@@ -186,6 +186,19 @@ void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const T
     });
 }
 
+/// Two secrets, or two long texts, can differ and yet be shown alike.
+void addHiddenChanges(const Properties& a, const Properties& b, std::vector<SettingChange>& changes) {
+    std::unordered_map<std::string_view, const Property*> others;
+    for (const Property& property : b)
+        others.emplace(property.name, &property);
+    for (const Property& property : a) {
+        const auto other = others.find(property.name);
+        if (other != others.end() && other->second->value == property.value &&
+            other->second->digest != property.digest && property.digest != 0 && other->second->digest != 0)
+            changes.push_back({property.name, property, *other->second});
+    }
+}
+
 } // namespace
 
 Subject findSubject(const std::string& path, const Task& task) {
@@ -269,6 +282,7 @@ Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, co
         };
         comparison.hyperparameters.push_back({variation.name, valueIn(0), valueIn(1)});
     }
+    addHiddenChanges(first.hyperparameters, second.hyperparameters, comparison.hyperparameters);
     comparison.problems = std::move(first.problems);
     std::ranges::move(second.problems, std::back_inserter(comparison.problems));
     return comparison;

@@ -2,6 +2,7 @@
 
 #include "core/formats/json_value.h"
 #include "core/io/path.h"
+#include "core/io/secrets.h"
 #include "core/io/text_file.h"
 #include "core/runs/claim.h"
 #include "core/runs/disk_use.h"
@@ -23,11 +24,18 @@ Properties storedHyperparameters(const Contents& contents) {
     return {};
 }
 
+Properties hyperparametersFromYaml(const std::string& path) {
+    Properties properties = readYamlFile(path);
+    for (Property& property : properties)
+        property.name = maskSecrets(property.name);
+    return properties;
+}
+
 Properties hyperparametersFromFile(const Run& run, const Checkpoint& checkpoint) {
     if (run.hyperparameterFile.ends_with(".jsonl"))
         return flatten(readFirstJsonLine(run.hyperparameterFile)->root);
     if (!run.hyperparameterFile.empty())
-        return readYamlFile(run.hyperparameterFile);
+        return hyperparametersFromYaml(run.hyperparameterFile);
     for (const CheckpointFile& file : checkpoint.files) {
         if (fileName(file.path) == "config.json" || fileName(file.path) == "adapter_config.json")
             return flatten(readJsonFile(file.path)->root);

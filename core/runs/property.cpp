@@ -1,6 +1,6 @@
 #include "core/runs/property.h"
 
-#include "core/formats/value_tree.h"
+#include "core/formats/shown_value.h"
 
 #include <fmt/format.h>
 
@@ -11,8 +11,12 @@ namespace {
 
 constexpr std::size_t mostProperties = 5000;
 constexpr std::size_t deepestProperty = 16;
+constexpr std::size_t digestedBytes = 65536;
 
-Property::Data dataOf(Value value) {
+Property::Data dataOf(const ShownValue& shown) {
+    const Value value = shown.value;
+    if (shown.isSecret())
+        return shown.summary();
     switch (value.kind()) {
     case Kind::None:
         return {};
@@ -23,8 +27,15 @@ Property::Data dataOf(Value value) {
     case Kind::Float:
         return value.number().value_or(0);
     default:
-        return summaryOf(value);
+        return shown.summary();
     }
+}
+
+Property propertyOf(std::string name, const ShownValue& shown) {
+    Property property{std::move(name), dataOf(shown)};
+    if (shown.value.kind() == Kind::String && property.text() != shown.value.string())
+        property.digest = std::hash<std::string_view>()(shown.value.string().substr(0, digestedBytes));
+    return property;
 }
 
 /// OmegaConf wraps every container and leaf in a node that also points to its parent.
@@ -37,22 +48,22 @@ Value withoutOmegaConf(Value value) {
 class Flattener {
 public:
     Properties run(Value root) {
-        addChildren(withoutOmegaConf(root), "", 0);
+        addChildren({{}, withoutOmegaConf(root)}, "", 0);
         return std::move(found_);
     }
 
 private:
-    void addChildren(Value parent, const std::string& prefix, std::size_t depth) {
-        opened_.insert(identityOf(parent));
-        for (const Entry& child : childrenOf(parent)) {
+    void addChildren(const ShownValue& parent, const std::string& prefix, std::size_t depth) {
+        opened_.insert(identityOf(parent.value));
+        for (const Entry& entry : childrenOf(parent.value)) {
             if (found_.size() == mostProperties)
                 return;
-            const Value value = withoutOmegaConf(child.value);
-            const std::string name = prefix + keyText(child.key).substr(0, 200);
-            if (depth < deepestProperty && isGroup(value) && !opened_.contains(identityOf(value)))
-                addChildren(value, name + ".", depth + 1);
+            const ShownValue child = parent.child({entry.key, withoutOmegaConf(entry.value)});
+            const std::string name = prefix + child.name().substr(0, 200);
+            if (depth < deepestProperty && isGroup(child.value) && !opened_.contains(identityOf(child.value)))
+                addChildren(child, name + ".", depth + 1);
             else
-                found_.push_back({name, dataOf(value)});
+                found_.push_back(propertyOf(name, child));
         }
     }
 

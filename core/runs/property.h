@@ -13,6 +13,8 @@ struct Property {
 
     std::string name;
     Data value;
+    /// Of the whole text where `value` hides or cuts some of it, so that a difference still shows. It is never printed.
+    std::size_t digest = 0;
 
     std::string text() const;
     std::optional<double> number() const;
@@ -21,9 +23,10 @@ struct Property {
 
 using Properties = std::vector<Property>;
 
-/// The leaves of a tree under dotted names, up to a few thousand of them. Modules stay closed.
+/// The leaves of a tree under dotted names, up to a few thousand of them. Modules stay closed, and secrets are masked.
 Properties flatten(Value root);
 /// The same for normalized YAML. Tags are ignored, Python objects stay closed, and a half-written last line is dropped.
+/// Names stay as they are, since some files use paths as keys.
 Properties parseYaml(std::string_view text);
 Properties readYamlFile(const std::string& path);
 

@@ -1,6 +1,7 @@
 #include "core/runs/property.h"
 
 #include "core/io/display.h"
+#include "core/io/secrets.h"
 #include "core/io/text.h"
 #include "core/io/text_file.h"
 
@@ -28,50 +29,86 @@ Property::Data scalarOf(const YAML::Node& node) {
     return text;
 }
 
+Property propertyOf(const std::string& name, const YAML::Node& node, Secrecy secrecy) {
+    Property property{name, scalarOf(node)};
+    // A password can be all digits.
+    const bool mayBeSecret =
+        std::holds_alternative<std::string>(property.value) || (property.number() && secrecy == Secrecy::Certain);
+    if (!mayBeSecret)
+        return property;
+    if (std::string masked = maskSecrets(node.Scalar(), secrecy); masked != node.Scalar()) {
+        property.value = std::move(masked);
+        property.digest = std::hash<std::string>()(node.Scalar());
+    }
+    return property;
+}
+
+std::string_view textOf(const YAML::Node& node) {
+    return node.IsDefined() && node.IsScalar() ? std::string_view(node.Scalar()) : std::string_view();
+}
+
 /// Aliases share their nodes when loaded, so it is this walk that has to be bounded.
 class YamlFlattener {
 public:
     Properties run(const YAML::Node& root) {
         if (root.IsMap())
-            addMap(root, "", 0);
+            addMap(root, "", 0, Secrecy::None);
         return std::move(found_);
     }
 
 private:
-    void addMap(const YAML::Node& map, const std::string& prefix, std::size_t depth) {
+    void addMap(const YAML::Node& map, const std::string& prefix, std::size_t depth, Secrecy secrecy) {
         for (const auto& entry : map) {
             const std::string key = entry.first.IsScalar() ? shortened(entry.first.Scalar(), 4096) : "?";
-            if (key == "<<" && entry.second.IsMap())
-                addMap(entry.second, prefix, deeper(depth));
-            else
-                add(entry.second, prefix + key, depth);
+            if (key == "<<" && entry.second.IsMap()) {
+                addMap(entry.second, prefix, deeper(depth), secrecy);
+                continue;
+            }
+            const Secrecy own = isValueOfRecord(key, map.size())
+                                    ? std::max(secrecyOfName(textOf(map["name"])), secrecyOfName(textOf(map["key"])))
+                                    : secrecyOfName(key);
+            add(entry.second, prefix + key, depth, std::max(secrecy, own));
         }
     }
 
-    void add(const YAML::Node& node, const std::string& name, std::size_t depth) {
+    void add(const YAML::Node& node, const std::string& name, std::size_t depth, Secrecy secrecy) {
         count(1 + (name.size() + (node.IsScalar() ? node.Scalar().size() : 0)) / 256);
         const std::string& tag = node.Tag();
         if (contains(tag, "python/object") && !contains(tag, "Namespace"))
             found_.push_back({name, "<" + shortened(tag.substr(tag.rfind(':') + 1), 200) + ">"});
         else if (node.IsMap() && node.size() > 0)
-            addMap(node, name + ".", deeper(depth));
+            addMap(node, name + ".", deeper(depth), secrecy);
         else if (node.IsSequence() || node.IsMap())
-            addSequence(node, name, depth);
+            addSequence(node, name, depth, secrecy);
         else
-            found_.push_back({name, scalarOf(node)});
+            found_.push_back(propertyOf(name, node, secrecy));
     }
 
-    void addSequence(const YAML::Node& sequence, const std::string& name, std::size_t depth) {
+    void addSequence(const YAML::Node& sequence, const std::string& name, std::size_t depth, Secrecy secrecy) {
         count(sequence.size() / 16);
-        if (std::all_of(sequence.begin(), sequence.end(), [](const YAML::Node& item) { return item.IsScalar(); })) {
-            std::string text;
-            for (auto item = sequence.begin(); item != sequence.end() && text.size() <= 200; ++item)
-                text += (text.empty() ? "" : ", ") + shortened(item->Scalar(), 200);
-            return found_.push_back({name, "[" + shortened(text, 200) + "]"});
-        }
+        if (std::all_of(sequence.begin(), sequence.end(), [](const YAML::Node& item) { return item.IsScalar(); }))
+            return found_.push_back({name, joined(sequence, secrecy)});
         std::size_t index = 0;
-        for (const auto& item : sequence)
-            add(item, fmt::format("{}.{}", name, index++), deeper(depth));
+        std::string_view before;
+        for (const YAML::Node& item : sequence) {
+            const Secrecy own = secrecyOfItem(before, textOf(item), sequence.size());
+            add(item, fmt::format("{}.{}", name, index++), deeper(depth), std::max(secrecy, own));
+            before = textOf(item);
+        }
+    }
+
+    std::string joined(const YAML::Node& scalars, Secrecy secrecy) {
+        std::string text;
+        std::string_view before;
+        for (auto item = scalars.begin(); item != scalars.end() && text.size() <= 200; ++item) {
+            const std::string_view scalar = textOf(*item);
+            count(scalar.size() / 256);
+            const Property shown =
+                propertyOf({}, *item, std::max(secrecy, secrecyOfItem(before, scalar, scalars.size())));
+            text += (text.empty() ? "" : ", ") + shortened(shown.digest != 0 ? shown.text() : std::string(scalar), 200);
+            before = scalar;
+        }
+        return "[" + shortened(text, 200) + "]";
     }
 
     std::size_t deeper(std::size_t depth) {
@@ -98,7 +135,9 @@ YAML::Node load(std::string_view text) {
     } catch (const YAML::Exception& error) {
         if (!text.ends_with('\n') && contains(text, "\n"))
             return load(text.substr(0, text.rfind('\n') + 1));
-        throwCorrupt(fmt::format("invalid YAML on line {}: {}", error.mark.line + 1, error.msg));
+        // After a colon the message quotes the file, where that can be a password.
+        const std::string cause = error.msg.substr(0, error.msg.find(": "));
+        throwCorrupt(fmt::format("invalid YAML on line {}: {}", error.mark.line + 1, cause));
     }
 }
 

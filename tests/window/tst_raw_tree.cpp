@@ -1,0 +1,49 @@
+#include "core/runs/claim.h"
+#include "model/raw_tree_model.h"
+#include "tests/support/assertions.h"
+#include "tests/support/torch_writer.h"
+
+using namespace cairn;
+using namespace cairn::test;
+
+namespace {
+
+/// Opens every row, and returns all its texts and tooltips.
+QString textsBelow(RawTreeModel& model, const QModelIndex& parent) {
+    model.fetchMore(parent);
+    QString texts;
+    for (int row = 0; row < model.rowCount(parent); ++row) {
+        for (const int column : {0, 1}) {
+            for (const int role : {Qt::DisplayRole, Qt::ToolTipRole})
+                texts += model.data(model.index(row, column, parent), role).toString() + '\n';
+        }
+        texts += textsBelow(model, model.index(row, 0, parent));
+    }
+    return texts;
+}
+
+} // namespace
+
+class RawTreeTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void noRowOrTooltipShowsASecret() {
+        const Scratch scratch;
+        TorchFile file;
+        file.write(scratch.path("a.pt"), dict({{"weight", file.tensor({1})},
+                                               {"pad_token", text("padding")},
+                                               {"hub_token", text("canary")},
+                                               {"credentials", dict({{"first", list({text("canary")})}})},
+                                               {"argv", list({text("--token"), text("canary")})}}));
+        const Checkpoint checkpoint = fileCheckpoint(scratch.path("a.pt"), "a.pt", Expectation::Certain);
+        RawTreeModel model;
+        model.setDetails(std::make_shared<Details>(readDetails(Run(), checkpoint)));
+        const QString texts = textsBelow(model, {});
+        QVERIFY(texts.contains("padding") && texts.contains("--token"));
+        QVERIFY2(!texts.contains("canary"), qPrintable(texts));
+    }
+};
+
+QTEST_GUILESS_MAIN(RawTreeTest)
+#include "tst_raw_tree.moc"
