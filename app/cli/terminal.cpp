@@ -3,6 +3,7 @@
 #include "core/io/display.h"
 #include "core/io/error.h"
 #include "core/io/process.h"
+#include "core/io/secrets.h"
 #include "core/io/unicode.h"
 
 #include <fmt/format.h>
@@ -81,7 +82,7 @@ void printLine(std::string_view text, Style style) {
 void complain(std::string_view message) {
     progressBar().erase();
     std::fflush(stdout);
-    std::fputs(("cairn: " + printable(message) + '\n').c_str(), stderr);
+    std::fputs(("cairn: " + printable(maskUrlPasswords(message)) + '\n').c_str(), stderr);
 }
 
 void showProgress(Progress progress) {
