@@ -2,13 +2,16 @@
 
 #include "core/io/display.h"
 #include "core/io/error.h"
+#include "core/io/secrets.h"
 #include "core/io/text.h"
 #include "core/io/text_file.h"
+#include "core/runs/logged_points.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace cairn {
 namespace {
@@ -123,18 +126,24 @@ std::size_t takeHeader(std::string_view& text, Header& header) {
 
 class TableReader {
 public:
-    explicit TableReader(Header header) : header_(std::move(header)), columns_(header_.names.size()) {}
+    explicit TableReader(Header header)
+        : header_(std::move(header)), holdsNumbers_(header_.names.size()), isCurve_(header_.names.size()) {
+        // Of two columns with one name, the later counts.
+        std::set<std::string_view> taken{""};
+        for (std::size_t i = header_.names.size(); i-- > 0;)
+            isCurve_[i] = taken.insert(header_.names[i]).second;
+    }
 
     void addRow(std::string_view line, std::size_t lineNumber, bool isUnfinished) {
         splitRow(line, header_.separator, cells_);
         const bool endsMidNumber = !cells_.empty() && !cells_.back().empty() &&
                                    contains(".+-", cells_.back().substr(cells_.back().size() - 1));
-        if (isUnfinished && (cells_.size() < columns_.size() || endsMidNumber))
+        if (isUnfinished && (cells_.size() < header_.names.size() || endsMidNumber))
             return;
-        if (cells_.size() > columns_.size() &&
-            !std::ranges::all_of(std::span(cells_).subspan(columns_.size()), &std::string_view::empty))
+        if (cells_.size() > header_.names.size() &&
+            !std::ranges::all_of(std::span(cells_).subspan(header_.names.size()), &std::string_view::empty))
             return warn(fmt::format("line {} has more cells than the header, and was left out", lineNumber));
-        cells_.resize(columns_.size());
+        cells_.resize(header_.names.size());
 
         Point point{row_, 0, counter(header_.epoch).value_or(Point().epoch)};
         if (header_.hasCounter()) {
@@ -155,10 +164,7 @@ public:
     History finish() {
         if (header_.step == noColumn)
             history_.axis = header_.epoch == noColumn ? Axis::Row : Axis::Epoch;
-        for (std::size_t i = 0; i < columns_.size(); ++i) {
-            if (!header_.names[i].empty() && !columns_[i].empty())
-                history_.series[header_.names[i]] = std::move(columns_[i]);
-        }
+        history_.series = points_.curves();
         history_.tidy();
         return std::move(history_);
     }
@@ -172,10 +178,12 @@ private:
         const auto value = parseCell(cells_[column], false);
         if (value) {
             point.value = *value;
-            columns_[column].push_back(point);
-        } else if (!columns_[column].empty() && std::ranges::any_of(cells_[column], isDigit)) {
+            holdsNumbers_[column] = true;
+            if (isCurve_[column])
+                points_.add(header_.names[column], point);
+        } else if (holdsNumbers_[column] && std::ranges::any_of(cells_[column], isDigit)) {
             warn(fmt::format("line {}: \"{}\" is not a number, and was left out", lineNumber,
-                             shortened(cells_[column], 40)));
+                             shortened(maskSecrets(cells_[column], secrecyOfName(header_.names[column])), 40)));
         }
         return value.has_value();
     }
@@ -186,7 +194,9 @@ private:
     }
 
     Header header_;
-    std::vector<Series> columns_;
+    std::vector<bool> holdsNumbers_;
+    std::vector<bool> isCurve_;
+    LoggedPoints points_;
     std::vector<std::string_view> cells_;
     std::int64_t row_ = 0;
     History history_;

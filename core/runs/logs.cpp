@@ -3,20 +3,21 @@
 #include "core/formats/json_value.h"
 #include "core/io/text.h"
 #include "core/io/text_file.h"
+#include "core/runs/logged_points.h"
 
 #include <fmt/format.h>
 
 namespace cairn {
 namespace {
 
-void addNumbers(History& history, Value object, const std::string& prefix, Point point) {
+void addNumbers(LoggedPoints& points, Value object, const std::string& prefix, Point point) {
     for (const Entry& entry : object.entries()) {
         const std::string name = prefix + std::string(entry.key.string());
         if (const auto number = jsonNumber(entry.value); number && !isOneOf(name, {"step", "epoch"})) {
             point.value = *number;
-            history.series[name].push_back(point);
+            points.add(name, point);
         } else if (prefix.size() < 200) {
-            addNumbers(history, entry.value, name == "dev" ? "" : name + "/", point);
+            addNumbers(points, entry.value, name == "dev" ? "" : name + "/", point);
         }
     }
 }
@@ -25,6 +26,7 @@ void addNumbers(History& history, Value object, const std::string& prefix, Point
 
 History parseJsonLinesLog(std::string_view text, const Task& task) {
     History history;
+    LoggedPoints points;
     for (std::size_t lineNumber = 1; !text.empty(); ++lineNumber) {
         task.throwIfStopped();
         const std::string_view line = trimmed(takeLine(text));
@@ -34,13 +36,14 @@ History parseJsonLinesLog(std::string_view text, const Task& task) {
             Arena arena;
             const Value object = parseJson(line, arena);
             if (const auto step = jsonInteger(object["step"]))
-                addNumbers(history, object, "", {*step, 0, jsonNumber(object["epoch"]).value_or(Point().epoch)});
+                addNumbers(points, object, "", {*step, 0, jsonNumber(object["epoch"]).value_or(Point().epoch)});
         } catch (const Error&) {
             // The last line may still be being written.
             if (!trimmed(text).empty() && history.warnings.empty())
                 history.warnings.push_back(fmt::format("line {} is not JSON, and was left out", lineNumber));
         }
     }
+    history.series = points.curves();
     history.tidy();
     return history;
 }

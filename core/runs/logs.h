@@ -5,6 +5,7 @@
 #include "core/runs/history.h"
 
 /// Readers of metric logs. Text must be normalized. They keep what they can, and note the rest in `warnings`.
+/// What a restart abandoned is left out, as `LoggedPoints` explains.
 namespace cairn {
 
 /// A table with a column per metric, as Lightning's CSVLogger writes and spreadsheets resave it.
