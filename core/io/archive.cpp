@@ -32,16 +32,19 @@ private:
     locale_t outer_;
 };
 
+/// With bzip2, xz or zstd. The last can start with a skippable frame, as pzstd's files do.
+bool startsLikeCompressed(std::string_view head) {
+    const bool isSkippableFrame = head.size() == 4 && (head[0] & 0xF0) == 0x50 && head.substr(1) == "\x2A\x4D\x18";
+    return isSkippableFrame || head.starts_with("BZh") || head == "\xFD\x37zX" || head == "\x28\xB5\x2F\xFD";
+}
+
 /// The archive's bytes in pieces. Gzip is undone here, since libarchive does not check its CRC.
 class Input {
 public:
     Input(SourcePtr source, Task task) : source_(std::move(source)), task_(std::move(task)) {
         const std::string head = source_->readString(0, std::min<std::uint64_t>(source_->size(), 4));
         isZip = startsLikeZip(head);
-        isCompressed = head.starts_with("BZh") ||
-                       head.starts_with("\xFD"
-                                        "7zX") ||
-                       head.starts_with("\x28\xB5\x2F\xFD");
+        isCompressed = startsLikeCompressed(head);
         isGzip_ = head.starts_with("\x1F\x8B");
         if (isGzip_ && inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK)
             throw std::bad_alloc();
@@ -62,16 +65,15 @@ public:
         return static_cast<std::int64_t>(position_);
     }
 
-    void finish() {
-        while (isGzip_ && !nextInflated().empty()) {
+    /// A decompressor stops at bytes that start no stream, and those can be a stream whose start is damaged.
+    void requireOnlyPaddingFrom(std::uint64_t offset) {
+        position_ = std::min(offset, source_->size());
+        for (std::string_view piece = nextStored(); !piece.empty(); piece = nextStored()) {
+            if (piece.find_first_not_of('\0') != std::string_view::npos)
+                throwCorrupt("the archive is damaged: other bytes follow its compressed data");
         }
-        // libarchive takes a plain tar that was cut between two entries for whole.
-        constexpr std::uint64_t endMark = 1024;
-        const std::uint64_t length = std::min(endMark, source_->size());
-        if (!isZip && !isGzip_ && !isCompressed &&
-            source_->readString(source_->size() - length, length) != std::string(endMark, '\0'))
-            throwTruncated();
     }
+
     void report() const { task_.report(position_, source_->size()); }
 
     bool isZip = false;
@@ -99,8 +101,10 @@ private:
                 stream_.next_in = reinterpret_cast<Bytef*>(stored_.data());
             }
             // Another member can follow one, and so can padding.
-            if (isBetweenMembers_ && (stream_.avail_in == 0 || *stream_.next_in != 0x1F))
+            if (isBetweenMembers_ && (stream_.avail_in == 0 || *stream_.next_in != 0x1F)) {
+                requireOnlyPaddingFrom(position_ - std::exchange(stream_.avail_in, 0));
                 return {};
+            }
             const int code = ::inflate(&stream_, Z_NO_FLUSH);
             if (code == Z_BUF_ERROR)
                 throwTruncated();
@@ -163,6 +167,8 @@ public:
             });
         } else {
             archive_read_support_format_tar(handle.get());
+            // Reading on past tar's end mark reaches the compressor's checksum, and any tar that was appended.
+            archive_read_set_format_option(handle.get(), "tar", "read_concatenated_archives", "1");
             archive_read_support_filter_bzip2(handle.get());
             archive_read_support_filter_xz(handle.get());
             archive_read_support_filter_zstd(handle.get());
@@ -180,6 +186,17 @@ public:
             throw Error(ErrorCode::UnknownFormat, "not a zip or tar archive");
         const char* reason = archive_error_string(handle.get());
         throwCorrupt(std::string("the archive is damaged: ") + (reason != nullptr ? reason : "it cannot be read"));
+    }
+
+    /// libarchive takes a tar that was cut between two entries for whole.
+    void requireWholeTar() {
+        constexpr la_int64_t blockBytes = 512;
+        const la_int64_t afterLastEntry =
+            archive_filter_bytes(handle.get(), 0) - archive_read_header_position(handle.get());
+        if (afterLastEntry < blockBytes)
+            throwTruncated();
+        if (input.isCompressed)
+            input.requireOnlyPaddingFrom(static_cast<std::uint64_t>(archive_filter_bytes(handle.get(), -1)));
     }
 
     Input input;
@@ -213,7 +230,8 @@ std::optional<ArchiveEntry> ArchiveReader::next() {
         return describe(raw);
     if (code != ARCHIVE_EOF || state_->failure)
         state_->fail();
-    state_->input.finish();
+    if (!state_->input.isZip)
+        state_->requireWholeTar();
     return std::nullopt;
 }
 

@@ -8,6 +8,7 @@
 #include "core/io/path.h"
 #include "core/io/read_context.h"
 #include "core/io/remote/address.h"
+#include "core/io/staging_folder.h"
 #include "core/io/text.h"
 #include "core/io/text_file.h"
 #include "core/io/turn.h"
@@ -21,8 +22,8 @@ constexpr std::string_view receiptName = ".cairn-unpacked";
 
 std::size_t suffixLength(std::string_view path) {
     const std::string name = lowercase(fileName(path));
-    for (const std::string_view suffix :
-         {".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".txz", ".tbz2"}) {
+    for (const std::string_view suffix : {".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst",
+                                          ".tar.zstd", ".txz", ".tbz2", ".tbz", ".tzst"}) {
         if (name.size() > suffix.size() && name.ends_with(suffix))
             return suffix.size();
     }
@@ -73,25 +74,33 @@ std::string nearestFolderThatExists(std::string path) {
     return path;
 }
 
-Extracted extractInTurn(const OpenFile& archive, const std::string& folder, const std::string& receipt,
-                        const Task& task) {
-    const std::string staging =
-        joinPath(parentPath(folder), fmt::format(".cairn-unpacking-{:08x}", crc32Of(fileName(folder))));
-    deleteTree(staging);
-    createFolder(staging);
+Extracted extractAndPublish(const OpenFile& archive, const std::string& folder, const std::string& receipt,
+                            const Task& task) {
+    const StagingFolder staging(parentPath(folder), fmt::format(".cairn-unpacking-{:08x}", crc32Of(fileName(folder))));
+    Extracted extracted = extract(archive.source, staging.path(), freeBytes(staging.path()), task);
+    deleteTree(joinPath(staging.path(), receiptName));
+    writeNewFile(joinPath(staging.path(), receiptName), receipt);
+    syncFileSystem(staging.path());
+    if (entryInfo(folder))
+        copyAccess(folder, staging.path());
+    moveReplacing(staging.path(), folder);
+    syncFolder(parentPath(folder));
+    staging.discardRivals();
+    return extracted;
+}
+
+/// Nothing where another process was first. Without locks that reach every machine, several can extract at once.
+std::optional<Extracted> extractInTurn(const std::string& archive, const OpenFile& file, const std::string& folder,
+                                       const std::string& receipt, const Task& task) {
+    if (isUnpacked(folder, receipt))
+        return std::nullopt;
+    FullRead().add(archive, file.info.size).announce();
     try {
-        Extracted extracted = extract(archive.source, staging, freeBytes(staging), task);
-        deleteTree(joinPath(staging, receiptName));
-        writeNewFile(joinPath(staging, receiptName), receipt);
-        syncFileSystem(staging);
-        if (entryInfo(folder))
-            copyAccess(folder, staging);
-        moveReplacing(staging, folder);
-        syncFolder(parentPath(folder));
-        return extracted;
-    } catch (...) {
-        discardTree(staging);
-        throw;
+        return extractAndPublish(file, folder, receipt, task);
+    } catch (const Error&) {
+        if (!isUnpacked(folder, receipt))
+            throw;
+        return std::nullopt;
     }
 }
 
@@ -134,11 +143,9 @@ UnpackReport unpack(const std::string& archive, const UnpackOptions& options, co
                         report.folder);
         const Turn turn(joinPath(parentPath(folder), fmt::format(".cairn-lock-{:08x}", crc32Of(fileName(folder)))),
                         options.onWait, task);
-        report.wasSkipped = isUnpacked(folder, receipt);
-        if (!report.wasSkipped) {
-            FullRead().add(archive, file.info.size).announce();
-            report.extracted = extractInTurn(file, folder, receipt, task);
-        }
+        const std::optional<Extracted> extracted = extractInTurn(archive, file, folder, receipt, task);
+        report.wasSkipped = !extracted;
+        report.extracted = extracted.value_or(Extracted());
     }
     report.time = std::chrono::steady_clock::now() - start;
     return report;

@@ -1,5 +1,6 @@
 #include "core/io/checksum.h"
 #include "core/io/file_changes.h"
+#include "core/io/process.h"
 #include "core/io/turn.h"
 #include "core/ops/unpack.h"
 #include "tests/support/assertions.h"
@@ -11,6 +12,11 @@
 
 #include <csignal>
 #include <filesystem>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <random>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,6 +70,42 @@ std::string archived(const Scratch& scratch, const std::string& name) {
     return scratch.copy(fixture("archives/" + name), name);
 }
 
+std::string compressed(const QString& program, const std::string& bytes) {
+    QProcess compressor;
+    compressor.start(program, {"-c"});
+    compressor.write(QByteArray::fromStdString(bytes));
+    compressor.closeWriteChannel();
+    compressor.waitForFinished();
+    return compressor.readAllStandardOutput().toStdString();
+}
+
+/// Compressors store these as they are, so only a checksum shows a flipped bit.
+std::string noise(std::size_t size) {
+    std::mt19937 random(static_cast<unsigned>(size));
+    std::string bytes(size, '\0');
+    std::ranges::generate(bytes, [&] { return static_cast<char>(random()); });
+    return bytes;
+}
+
+void addCompressors() {
+    QTest::addColumn<QString>("program");
+    for (const char* program : {"gzip", "bzip2", "xz", "zstd"}) {
+        if (findProgram(program))
+            QTest::newRow(program) << program;
+    }
+}
+
+/// Makes `flock` fail in this process and its children, as it does on Lustre without the option.
+void takeAwayFlock() {
+    std::array<sock_filter, 4> steps{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_flock, 0, 1),
+                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+    const sock_fprog filter{steps.size(), steps.data()};
+    if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+        ::_exit(1);
+}
+
 } // namespace
 
 class UnpackTest : public QObject {
@@ -103,6 +145,41 @@ private Q_SLOTS:
             extractions += worker.readAllStandardOutput().startsWith("Extracted") ? 1 : 0;
         }
         QCOMPARE(extractions, 1);
+        COMPARE_TEXT(contentsOf(scratch.path("run/réglage")), contentsOf(sample("sweep/lr0.02-width4")));
+        QCOMPARE(listNames(scratch.path()).size(), 2U);
+    }
+
+    void processesShareOneExtractionWithoutFlock() {
+        const Scratch scratch;
+        const std::string archive = archived(scratch, "run.tar.gz");
+        std::array<QProcess, 4> workers;
+        for (QProcess& worker : workers) {
+            worker.setChildProcessModifier(takeAwayFlock);
+            worker.start(QString::fromStdString(cairnProgram()), {"unpack", QString::fromStdString(archive), "--json"});
+        }
+        int extractions = 0;
+        for (QProcess& worker : workers) {
+            QVERIFY(worker.waitForFinished() && worker.exitCode() == 0);
+            extractions += Outcome{0, worker.readAll().toStdString()}.json()["applied"].toBool() ? 1 : 0;
+        }
+        QCOMPARE(extractions, 1);
+        COMPARE_TEXT(contentsOf(scratch.path("run/réglage")), contentsOf(sample("sweep/lr0.02-width4")));
+        QCOMPARE(listNames(scratch.path()).size(), 2U);
+    }
+
+    void aRivalThatNoLockKeepsOutDoesNoHarm() {
+        const Scratch scratch;
+        const std::string archive = archived(scratch, "run.zip");
+        // With its lock file gone, this process looks to the rival as it would from another machine.
+        int rivalsCode = -1;
+        const auto letRivalIn = [&](Progress) {
+            if (rivalsCode >= 0)
+                return;
+            removePath(scratch.path(fmt::format(".cairn-lock-{:08x}", crc32Of("run"))));
+            rivalsCode = runCairn({"unpack", archive}).code;
+        };
+        QVERIFY(unpack(archive, {}, {{}, letRivalIn}).wasSkipped);
+        QCOMPARE(rivalsCode, 0);
         COMPARE_TEXT(contentsOf(scratch.path("run/réglage")), contentsOf(sample("sweep/lr0.02-width4")));
         QCOMPARE(listNames(scratch.path()).size(), 2U);
     }
@@ -183,6 +260,55 @@ private Q_SLOTS:
                 QCOMPARE(listNames(scratch.path()).size(), 1U);
             }
         }
+    }
+
+    void everyCompressionIsReadToItsChecksum_data() { addCompressors(); }
+    void everyCompressionIsReadToItsChecksum() {
+        QFETCH(QString, program);
+        const Scratch scratch;
+        // A large blocking factor puts the checksum far behind the tar's end mark.
+        const std::string sound = compressed(program, tarOf({{"a", '0', noise(200'000)}}) + std::string(4 << 20, '\0'));
+        for (const std::size_t position : {sound.size() / 2, sound.size() - 3}) {
+            std::string flipped = sound;
+            flipped[position] ^= 1;
+            QVERIFY(errorOf([&] { unpack(scratch.write("a.tar", flipped)); }));
+            QCOMPARE(listNames(scratch.path()).size(), 1U);
+        }
+        unpack(scratch.write("a.tar", sound));
+        QVERIFY(readFile(scratch.path("a/a")) == noise(200'000));
+    }
+
+    void streamsInARowAreAllRead_data() { addCompressors(); }
+    void streamsInARowAreAllRead() {
+        QFETCH(QString, program);
+        const Scratch scratch;
+        const std::string tar = tarOf({{"a", '0', "x"}, {"b", '0', "y"}});
+        const std::string start = compressed(program, tar.substr(0, 1024));
+        const std::string whole = start + compressed(program, tar.substr(1024));
+        std::string another = compressed(program, tarOf({{"c", '0', "z"}}));
+        COMPARE_TEXT(namesIn(unpack(scratch.write("split.tar", whole)).folder), "a b");
+        COMPARE_TEXT(namesIn(unpack(scratch.write("joined.tar", whole + another)).folder), "a b c");
+        QVERIFY(errorOf([&] { unpack(scratch.write("cut.tar", start)); }));
+        another[0] ^= 1;
+        QVERIFY(errorOf([&] { unpack(scratch.write("damaged.tar", whole + another)); }));
+    }
+
+    void zstdFramesMayBeSkippable() {
+        if (!findProgram("zstd"))
+            QSKIP("zstd is not installed");
+        const Scratch scratch;
+        const std::string skippable("\x50\x2A\x4D\x18\x04\0\0\0size", 12);
+        const std::string tar = tarOf({{"a", '0', "x"}, {"b", '0', "y"}});
+        const std::string bytes =
+            skippable + compressed("zstd", tar.substr(0, 700)) + skippable + compressed("zstd", tar.substr(700));
+        COMPARE_TEXT(namesIn(unpack(scratch.write("a.tar.zst", bytes)).folder), "a b");
+    }
+
+    void aHeaderThatWasZeroedDoesNotEndATar() {
+        const Scratch scratch;
+        std::string bytes = tarOf({{"a", '0', "x"}, {"b", '0', "y"}});
+        bytes.replace(1024, 512, 512, '\0');
+        QVERIFY(errorOf([&] { unpack(scratch.write("a.tar", bytes)); }));
     }
 
     void aTarThatWasCutBetweenEntriesIsRefused() {
