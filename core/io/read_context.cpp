@@ -17,7 +17,13 @@ const ReadContext& ReadContext::current() {
 }
 
 ReadContext ReadContext::forListing() {
-    return {current().stop, {}, true};
+    return {current().stop, {}, true, current().trustsIndex};
+}
+
+ReadContext ReadContext::forBrowsing() {
+    ReadContext context = current();
+    context.trustsIndex = true;
+    return context;
 }
 
 ReadContext::Scope::Scope(ReadContext context)

@@ -13,11 +13,16 @@ struct ReadContext {
     std::stop_token stop;
     /// Is told how many bytes a full read is about to fetch. It may wait for consent, or throw `Cancelled`.
     std::function<void(std::uint64_t bytes)> onFullRead;
-    /// Only headers and logs are being read, so the index may keep the bytes, and answer for them.
+    /// Only headers and logs are being read, so the index may keep the bytes.
     bool isListing = false;
+    /// The job only shows rows, so the index may answer for headers and logs. A file can be rewritten with the same
+    /// size and time, so whatever decides, checks or writes leaves this off.
+    bool trustsIndex = false;
 
     static const ReadContext& current();
     static ReadContext forListing();
+    /// The current one, but trusting the index.
+    static ReadContext forBrowsing();
 
     class Scope;
 };

@@ -12,6 +12,65 @@
 #include <algorithm>
 
 namespace cairn {
+namespace {
+
+using FolderTimes = std::map<std::string, std::int64_t>;
+
+/// The times of the folders that must keep theirs. Each is first put back by a second and then restored, so that a host
+/// which does not let times be set is found out before anything is lost.
+FolderTimes folderTimesToKeep(const Transaction& transaction) try {
+    FolderTimes times;
+    for (const Change& change : transaction.changes) {
+        const std::string folder = parentPath(change.target.path());
+        if (!change.keepsFolderTime || times.contains(folder))
+            continue;
+        if (const auto time = remote::ownFolderTime(folder)) {
+            const ReadContext::Scope unstoppable({});
+            remote::setOwnFolderTime(folder, std::abs(*time - nanosecondsPerSecond));
+            remote::setOwnFolderTime(folder, *time);
+            times.emplace(folder, *time);
+        }
+    }
+    return times;
+} catch (const Error& error) {
+    throw Error(error.code(), error.cause() + "; trainers rotate checkpoints by that time, so nothing was changed",
+                error.path());
+}
+
+/// A replacement keeps its original's time, as on a disk. One second more shows a change that left the size alone.
+void replace(const std::string& staged, const std::string& path, const Task& task) {
+    const FileInfo old = fileInfo(path);
+    if (old.type != FileType::Regular)
+        return remote::upload(staged, path, task);
+    const bool hasSameSize = fileInfo(staged).size == old.size;
+    setModified(staged, old.modifiedNs + (hasSameSize ? nanosecondsPerSecond : 0));
+    remote::uploadWithTime(staged, path, task);
+}
+
+void carryOutOne(const Change& change, const FolderTimes& folderTimes, const Task& task) {
+    const std::string& path = change.target.path();
+    const TemporaryFolder folder;
+    const std::string staged = joinPath(folder.path(), fileName(path));
+    if (change.stage)
+        change.stage(staged, task);
+    remote::forget(path);
+    change.target.requireUnchanged();
+    // Half of a folder checkpoint is of use to nobody.
+    const ReadContext::Scope unstoppable({});
+    const auto restoreFolderTime = [&] {
+        if (const auto kept = folderTimes.find(parentPath(path)); kept != folderTimes.end())
+            remote::setOwnFolderTime(kept->first, kept->second);
+    };
+    try {
+        change.stage ? replace(staged, path, task) : remote::deleteTree(path);
+    } catch (...) {
+        restoreFolderTime();
+        throw;
+    }
+    restoreFolderTime();
+}
+
+} // namespace
 
 void carryOutRemotely(const Transaction& transaction, const Task& task) {
     remote::listAhead(transaction.root);
@@ -19,20 +78,12 @@ void carryOutRemotely(const Transaction& transaction, const Task& task) {
         stamp.requireUnchanged();
     for (const Change& change : transaction.changes)
         change.target.requireUnchanged();
+    const FolderTimes folderTimes = folderTimesToKeep(transaction);
     std::size_t done = 0;
     try {
         for (const Change& change : transaction.changes) {
             task.throwIfStopped();
-            const std::string& path = change.target.path();
-            const TemporaryFolder folder;
-            const std::string staged = joinPath(folder.path(), fileName(path));
-            if (change.stage)
-                change.stage(staged, task.silent());
-            remote::forget(path);
-            change.target.requireUnchanged();
-            // Half of a folder checkpoint is of use to nobody.
-            const ReadContext::Scope unstoppable({});
-            change.stage ? remote::upload(staged, path, task.silent()) : remote::deleteTree(path);
+            carryOutOne(change, folderTimes, task.silent());
             task.report(++done, transaction.changes.size());
         }
     } catch (const Error& error) {

@@ -6,6 +6,7 @@
 namespace cairn {
 
 /// One change after another, each after a fresh look at its target. An error or a stop leaves the earlier ones made.
+/// Replaced files and slimmed folders keep their times, except on an object store, which has only those of uploads.
 void carryOutRemotely(const Transaction& transaction, const Task& task);
 
 struct Upload {

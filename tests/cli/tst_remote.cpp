@@ -356,7 +356,6 @@ private Q_SLOTS:
         QCOMPARE(runCairn({"check", server->remote("run")}).code, 1);
         server->relay.refuse({});
         COMPARE_TEXT(runCairn({"best", server->remote("run")}).output, server->remote("run/epoch1.pt\n"));
-        // The index now answers for its headers, so only the full read fails.
         server->relay.refuse("epoch1.pt");
         QCOMPARE(
             runCairn({"prune", server->remote("run"), "--keep-best", "1", "--remove-damaged", "--apply", "--permanent"})

@@ -55,13 +55,25 @@ void Relay::after(std::uint64_t bytes, std::function<void()> action) {
 }
 
 void Relay::refuse(std::string text) {
-    const std::lock_guard lock(mutex_);
-    refused_ = std::move(text);
+    answer(std::move(text), "403 Forbidden", "");
 }
 
-bool Relay::isRefused(std::string_view request) {
+void Relay::answer(std::string text, const std::string& status, const std::string& body) {
     const std::lock_guard lock(mutex_);
-    return !refused_.empty() && contains(request, refused_);
+    intercepted_ = std::move(text);
+    answer_ = "HTTP/1.1 " + status + "\r\nContent-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body;
+}
+
+std::string Relay::requestLines() {
+    const std::lock_guard lock(mutex_);
+    return requestLines_;
+}
+
+std::string Relay::intercept(std::string_view request) {
+    const std::lock_guard lock(mutex_);
+    if (const std::size_t end = request.find(" HTTP/1.1\r\n"); end != std::string_view::npos)
+        requestLines_.append(request.substr(0, end)).push_back('\n');
+    return !intercepted_.empty() && contains(request, intercepted_) ? answer_ : "";
 }
 
 void Relay::count(std::uint64_t bytes) {
@@ -98,9 +110,9 @@ void Relay::pump(int client, const std::stop_token& stop) {
             const ssize_t size = ::recv(ready.at(from).fd, piece.data(), piece.size(), 0);
             if (size <= 0 || (from == 1 && cutsLeft > 0 && cutsLeft-- > 0))
                 return;
-            if (from == 0 && isRefused({piece.data(), static_cast<std::size_t>(size)})) {
-                constexpr std::string_view refusal = "HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n";
-                ::send(client, refusal.data(), refusal.size(), MSG_NOSIGNAL);
+            const std::string own = from == 0 ? intercept({piece.data(), static_cast<std::size_t>(size)}) : "";
+            if (!own.empty()) {
+                ::send(client, own.data(), own.size(), MSG_NOSIGNAL);
                 continue;
             }
             bytesDown += from == 1 ? size : 0;

@@ -26,6 +26,10 @@ public:
     void after(std::uint64_t bytes, std::function<void()> action);
     /// Answers 403 to HTTP requests that hold the text, unless it is empty.
     void refuse(std::string text);
+    /// The same with another answer, for what the server itself cannot do.
+    void answer(std::string text, const std::string& status, const std::string& body);
+    /// The first line of each HTTP request so far.
+    std::string requestLines();
 
     std::atomic<int> serverPort = 0;
     std::atomic<Mode> mode = Mode::Pass;
@@ -36,7 +40,8 @@ public:
 private:
     void serve(const std::stop_token& stop);
     void pump(int client, const std::stop_token& stop);
-    bool isRefused(std::string_view request);
+    /// Notes a request, and returns the answer that the relay gives in the server's place, if any.
+    std::string intercept(std::string_view request);
     void count(std::uint64_t bytes);
 
     int listener_;
@@ -44,7 +49,9 @@ private:
     std::mutex mutex_;
     std::int64_t untilAction_ = 0;
     std::function<void()> action_;
-    std::string refused_;
+    std::string intercepted_;
+    std::string answer_;
+    std::string requestLines_;
     std::jthread thread_;
 };
 

@@ -26,14 +26,17 @@ void makeKey(const std::string& path) {
 
 } // namespace
 
-std::string obstacleTo(const std::string& backEnd) {
-    if (!findProgram("rclone") || (backEnd != "s3" && !findProgram("ssh-keygen")))
-        return "rclone or ssh is not installed";
+bool hasRclone(int major, int minor) {
     QProcess rclone;
     rclone.start("rclone", {"version"});
     rclone.waitForFinished();
-    const QVersionNumber version = QVersionNumber::fromString(QString(rclone.readLine()).section(" v", 1));
-    return backEnd == "named" || version >= QVersionNumber(1, 65) ? "" : "it needs rclone 1.65";
+    return QVersionNumber::fromString(QString(rclone.readLine()).section(" v", 1)) >= QVersionNumber(major, minor);
+}
+
+std::string obstacleTo(const std::string& backEnd) {
+    if (!findProgram("rclone") || (backEnd != "s3" && !findProgram("ssh-keygen")))
+        return "rclone or ssh is not installed";
+    return backEnd == "named" || hasRclone(1, 65) ? "" : "it needs rclone 1.65";
 }
 
 void backdate(const std::string& path, std::int64_t seconds) {

@@ -6,6 +6,8 @@
 
 namespace cairn::test {
 
+/// Of this version or a later one.
+bool hasRclone(int major, int minor);
 /// Why a back end cannot be tested here, or "". It is "s3", "sftp" for sftp:// through ssh, or "named" for SFTP under a
 /// name in rclone's configuration.
 std::string obstacleTo(const std::string& backEnd);

@@ -3,6 +3,7 @@
 #include "core/io/error.h"
 #include "core/io/remote/rclone.h"
 #include "core/io/text.h"
+#include "core/io/unicode.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -40,6 +41,19 @@ std::string_view authorityOf(std::string_view url) {
 bool existsHere(std::string_view path) {
     struct stat status {};
     return ::lstat(std::string(path.substr(0, path.find('/'))).c_str(), &status) == 0;
+}
+
+/// rclone lists a bucket's control characters as their pictures, such as U+240A for a newline, and takes them so too.
+std::string withControlPictures(std::string_view path) {
+    constexpr char32_t firstPicture = 0x2400;
+    std::string spelled;
+    for (const char c : path) {
+        if (c > 0 && c < ' ')
+            appendUtf8(spelled, firstPicture + static_cast<char32_t>(c));
+        else
+            spelled += c;
+    }
+    return spelled;
 }
 
 struct AcceptedNames {
@@ -117,6 +131,8 @@ RemoteAddress::RemoteAddress(const std::string& path) : typed(path) {
             parts.push_back(part);
     }
     inside = fmt::format("{}", fmt::join(parts, "/"));
+    if (kind == Kind::Bucket)
+        inside = withControlPictures(inside);
 }
 
 RemoteAddress RemoteAddress::parent() const {
@@ -137,11 +153,12 @@ std::string RemoteAddress::sshArguments() const {
 
 std::string RemoteAddress::fileSystem(std::string_view options) const {
     if (kind == Kind::Bucket)
-        return fmt::format("{}:{}", rclone::remoteForScheme(nameOf(root)), authorityOf(root));
+        return fmt::format("{}{}:{}", rclone::remoteForScheme(nameOf(root)), options, authorityOf(root));
+    const std::string allOptions = (contains(options, "skip_links") ? "" : ",skip_links=false") + std::string(options);
     if (kind == Kind::Named)
-        return fmt::format("{}{}:{}", nameOf(root), options, root.ends_with('/') ? "/" : "");
-    return fmt::format(":sftp,ssh='{}',shell_type=none,disable_hashcheck=true{}:{}", "ssh " + sshArguments(), options,
-                       root.ends_with("/~/") ? "" : "/");
+        return fmt::format("{}{}:{}", nameOf(root), allOptions, root.ends_with('/') ? "/" : "");
+    return fmt::format(":sftp,ssh='{}',shell_type=none,disable_hashcheck=true{}:{}", "ssh " + sshArguments(),
+                       allOptions, root.ends_with("/~/") ? "" : "/");
 }
 
 } // namespace cairn

@@ -30,7 +30,10 @@ struct RemoteAddress {
     /// One spelling for each file.
     std::string canonical() const { return root + inside; }
     RemoteAddress parent() const;
+    /// Within its parent.
+    std::string name() const { return inside.substr(inside.rfind('/') + 1); }
     /// The root as rclone spells it. `options` are further ones of its back end, each after a comma.
+    /// Links are followed whatever the user has configured, unless `options` say otherwise.
     std::string fileSystem(std::string_view options = {}) const;
     /// For `Ssh`: the arguments of ssh that reach the host.
     std::string sshArguments() const;

@@ -3,6 +3,7 @@
 #include "core/io/clock.h"
 #include "core/io/file_changes.h"
 #include "core/io/limits.h"
+#include "core/io/local_folders.h"
 #include "core/io/path.h"
 #include "core/io/read_context.h"
 #include "core/io/remote/failures.h"
@@ -26,10 +27,15 @@ using Json = nlohmann::json;
 /// Over SFTP, rclone asks for this many packets of 32 kB at once, whatever the range. Other back ends ignore it.
 constexpr std::string_view smallReads = ",concurrency=1";
 constexpr std::string_view largeReads = ",concurrency=16";
+constexpr std::string_view settingTimes = ",set_modtime=true";
 
 std::string textOf(const Json& object, const char* key) {
     const auto found = object.find(key);
     return found != object.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+std::string jsonText(const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 Json parsed(const HttpReply& reply) {
@@ -46,8 +52,7 @@ Json callOnce(const RemoteAddress& address, std::string_view method, const Json&
     if (address.kind == RemoteAddress::Kind::Ssh && !isAtLeast(1, 64))
         throw Error(ErrorCode::Unsupported, "sftp:// needs rclone 1.64 or later, which can go through ssh; this one "
                                             "takes NAME:path for a remote from `rclone config`");
-    const HttpReply reply =
-        post(method, parameters.dump(-1, ' ', false, Json::error_handler_t::replace), slowness * patience());
+    const HttpReply reply = post(method, jsonText(parameters), slowness * patience());
     if (reply.status != 200)
         throwFailure(address, reply);
     return parsed(reply);
@@ -98,8 +103,7 @@ void requireUnchanged(const RemoteAddress& file, const FileInfo& expected) {
     if (matches(*now))
         return;
     const Listing folder = list(file.parent(), 1);
-    if (const auto found = folder.find(file.inside.substr(file.inside.rfind('/') + 1));
-        found == folder.end() || !matches(found->second))
+    if (const auto found = folder.find(file.name()); found == folder.end() || !matches(found->second))
         throwChanged();
 }
 
@@ -121,6 +125,22 @@ void requireSameVersion(const RemoteAddress& file, const FileInfo& expected, con
     requireUnchanged(file, expected);
     lock.lock();
     vouchedFor->second.insert(version);
+}
+
+/// The helper's URLs cannot hold a newline, so such a file is read by a command that the helper runs.
+std::string readRangeByCommand(const RemoteAddress& file, const FileInfo& expected, std::uint64_t offset,
+                               std::uint64_t length) {
+    const Json arguments{fmt::format("--offset={}", offset), fmt::format("--count={}", length), "--ask-password=false",
+                         "--", file.fileSystem() + file.inside};
+    const Json command{{"command", "cat"}, {"arg", arguments}, {"returnType", "STREAM_ONLY_STDOUT"}};
+    std::string bytes = post("core/command", jsonText(command), patience()).body;
+    requireUnchanged(file, expected);
+    // The command's output is followed by its result, which is empty unless it failed.
+    constexpr std::string_view success = "{}\n";
+    if (bytes.size() != length + success.size() || !bytes.ends_with(success))
+        throw Error(ErrorCode::Io, "the remote lists it but does not give it out");
+    bytes.resize(length);
+    return bytes;
 }
 
 void deleteLeftovers(const RemoteAddress& folder, const std::string& suffix) try {
@@ -190,8 +210,12 @@ Listing list(const RemoteAddress& folder, int depth, bool skipsLinks) {
     Listing listing;
     for (const Json& item : reply.value("list", Json::array())) {
         const std::string path = textOf(item, "Path");
-        if (path.starts_with(prefix) && staysInside(path.substr(prefix.size())) && !path.ends_with('/'))
-            listing.emplace(path.substr(prefix.size()), infoOf(item));
+        if (!path.starts_with(prefix) || !staysInside(path.substr(prefix.size())) || path.ends_with('/'))
+            continue;
+        // Some tools mark a folder with an empty object of the same name, which must not hide it.
+        const auto [entry, isNew] = listing.emplace(path.substr(prefix.size()), infoOf(item));
+        if (!isNew && entry->second.type == FileType::Regular && entry->second.size == 0)
+            entry->second = infoOf(item);
     }
     return listing;
 }
@@ -219,12 +243,32 @@ bool showsLinks(const RemoteAddress& address) {
     return (type.empty() ? textOf(call(address, "config/get", {{"name", name}}), "type") : type) == "sftp";
 }
 
+Versioning versioningOf(const RemoteAddress& address) {
+    if (!isObjectStore(address))
+        return Versioning::None;
+    const std::string bucket =
+        address.kind == RemoteAddress::Kind::Bucket ? "" : address.inside.substr(0, address.inside.find('/'));
+    try {
+        const Json command{{"command", "versioning"}, {"fs", address.fileSystem() + bucket}};
+        // A bucket whose versioning is suspended still keeps the versions that were written before.
+        const std::string status = textOf(callOnce(address, "backend/command", command), "result");
+        return isOneOf(status, {"Enabled", "Suspended"}) ? Versioning::KeepsVersions : Versioning::None;
+    } catch (const Error&) {
+        // The back end has no such command, or the credentials may not ask.
+        return Versioning::Unknown;
+    }
+}
+
 std::string readRange(const RemoteAddress& file, const FileInfo& expected, std::uint64_t offset,
                       std::uint64_t length) try {
     const std::string root = file.fileSystem(length > limits::mebibyte / 2 ? largeReads : smallReads);
     HttpReply reply;
     int refusals = 0;
     withRetries(file, [&] {
+        if (contains(file.inside, "\n")) {
+            reply.body = readRangeByCommand(file, expected, offset, length);
+            return;
+        }
         reply = get(root, file.inside, offset, length);
         if (reply.status >= 300) {
             // Where a file cannot be opened, rclone does not say why.
@@ -244,7 +288,7 @@ std::string readRange(const RemoteAddress& file, const FileInfo& expected, std::
     throw;
 }
 
-void upload(const std::string& localPath, const RemoteAddress& target, const Task& task) {
+void upload(const std::string& localPath, const RemoteAddress& target, bool needsTime, const Task& task) {
     const bool isStore = isObjectStore(target);
     const std::string suffix = fmt::format(".{:06x}.partial", nowNs() / 1000 % 0x1000000);
     // From 1.63 on, rclone itself writes under another name and then renames.
@@ -253,6 +297,8 @@ void upload(const std::string& localPath, const RemoteAddress& target, const Tas
     const std::string local = canonicalPath(localPath);
     Json parameters = transfer(parentPath(local), std::string(fileName(local)), first);
     parameters["_config"]["PartialSuffix"] = suffix;
+    if (needsTime)
+        parameters["dstFs"] = first.fileSystem(std::string(largeReads).append(settingTimes));
     try {
         withRetries(target, [&] { runJob(target, parameters, fileInfo(local).size, task); });
     } catch (...) {
@@ -262,6 +308,27 @@ void upload(const std::string& localPath, const RemoteAddress& target, const Tas
     }
     if (needsMove)
         move(first, target);
+}
+
+std::int64_t folderTime(const RemoteAddress& folder) {
+    const Json item = call(folder, "operations/stat", {{"opt", {{"dirsOnly", true}, {"noMimeType", true}}}})["item"];
+    if (!item.is_object())
+        throw Error(ErrorCode::NotFound, "no such file or folder", folder.typed);
+    return parseTime(textOf(item, "ModTime"), "%Y-%m-%dT%H:%M:%S");
+}
+
+/// rclone has no call for this, but it gives a folder the time of an empty one that is copied over it.
+void setFolderTime(const RemoteAddress& folder, std::int64_t nanoseconds) {
+    const TemporaryFolder source;
+    const std::string model = joinPath(source.path(), folder.name());
+    createFolder(model);
+    setModified(model, nanoseconds);
+    const std::string parent = folder.fileSystem(settingTimes) + folder.parent().inside;
+    call(folder, "sync/copy",
+         {{"srcFs", canonicalPath(source.path())}, {"dstFs", parent}, {"createEmptySrcDirs", true}});
+    if (folderTime(folder) != nanoseconds)
+        throw Error(ErrorCode::Unsupported,
+                    "its time cannot be set, which needs rclone 1.66 or later and a folder of your own", folder.typed);
 }
 
 void move(const RemoteAddress& from, const RemoteAddress& to) {
@@ -276,9 +343,15 @@ void deleteFile(const RemoteAddress& file) try {
         throw;
 }
 
-void deleteEmptyFolder(const RemoteAddress& folder) {
-    if (!folder.inside.empty() && !isObjectStore(folder))
-        call(folder, "operations/rmdir", Json::object());
+void deleteEmptyFolder(const RemoteAddress& folder) try {
+    // A named remote starts with its buckets, and no bucket is ever deleted.
+    const bool isStore = isObjectStore(folder);
+    const bool mayBeBucket = isStore && folder.kind == RemoteAddress::Kind::Named && !contains(folder.inside, "/");
+    if (!folder.inside.empty() && !mayBeBucket)
+        call(folder, "operations/rmdir", {{"fs", folder.fileSystem(isStore ? ",directory_markers=true" : smallReads)}});
+} catch (const Error& error) {
+    if (error.code() != ErrorCode::NotFound)
+        throw;
 }
 
 } // namespace cairn::rclone

@@ -5,6 +5,7 @@
 #include "core/io/display.h"
 #include "core/io/process.h"
 #include "core/io/read_context.h"
+#include "core/io/secrets.h"
 #include "core/io/text.h"
 
 #include <algorithm>
@@ -77,7 +78,7 @@ std::string askSsh(const RemoteAddress& address) {
 } // namespace
 
 std::string withoutSecrets(std::string_view message) {
-    std::string text(message);
+    std::string text = maskUrlPasswords(message);
     for (std::size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at + 1)) {
         const std::size_t end = std::min(text.find_first_of("\" \n", at), text.size());
         if (const std::size_t query = text.find('?', at); query < end)

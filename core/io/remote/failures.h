@@ -9,7 +9,7 @@
 /// What goes wrong on a network, in words that say what to do, and which of it is tried again.
 namespace cairn {
 
-/// Without the queries of URLs, which can hold signatures, and the secrets of the environment.
+/// Without the passwords and queries of URLs, which can hold signatures, and the secrets of the environment.
 std::string withoutSecrets(std::string_view message);
 /// From one of rclone's messages. The code is `Io` for whatever may pass.
 Error explainFailure(const RemoteAddress& address, std::string_view message);

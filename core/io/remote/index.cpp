@@ -113,14 +113,18 @@ std::optional<std::string> findInIndex(const IndexKey& file, std::uint64_t block
 
 void addToIndex(const IndexKey& file, std::uint64_t block, std::string_view bytes) {
     const auto size = static_cast<std::int64_t>(file.size);
+    const auto number = static_cast<std::int64_t>(block);
+    const std::int64_t crc = crc32Of(bytes);
     Index::use([&](Index& index) {
         index.run("BEGIN IMMEDIATE");
         index.run("DELETE FROM blocks WHERE path = ? AND (size != ? OR modified != ?)",
                   {file.path, size, file.modifiedNs});
+        index.run("DELETE FROM blocks WHERE path = ?1 AND "
+                  "EXISTS (SELECT 1 FROM blocks WHERE path = ?1 AND block = ?2 AND crc != ?3)",
+                  {file.path, number, crc});
         index.run("DELETE FROM blocks WHERE rowid <= (SELECT max(rowid) FROM blocks) - ?", {mostBlocks});
-        index.run(
-            "INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?)",
-            {file.path, size, file.modifiedNs, static_cast<std::int64_t>(block), std::int64_t{crc32Of(bytes)}, bytes});
+        index.run("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?)",
+                  {file.path, size, file.modifiedNs, number, crc, bytes});
         index.run("COMMIT");
     });
 }

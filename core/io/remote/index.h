@@ -14,7 +14,7 @@ struct IndexKey {
 };
 
 std::optional<std::string> findInIndex(const IndexKey& file, std::uint64_t block);
-/// Also drops what it held of other versions of the file.
+/// Also drops what it held of other versions of the file, which a block with other bytes reveals too.
 void addToIndex(const IndexKey& file, std::uint64_t block, std::string_view bytes);
 void dropFromIndex(const std::string& path);
 

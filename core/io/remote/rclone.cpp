@@ -30,15 +30,16 @@ std::string firstSet(const char* name, const char* fallback) {
 }
 
 /// The user's own, with the clouds' standard credentials, less what would open the helper to others, hide files from
-/// it, or send its log anywhere but to us.
+/// it, change how it writes them, or send its log anywhere but to us.
 Environment environmentFor(const std::string& secret) {
     Environment environment = ownEnvironment();
     std::erase_if(environment, [](const auto& variable) {
         return std::ranges::any_of(
             std::initializer_list<std::string_view>{
-                "RC",       "LOG",     "SYSLOG",      "USE_JSON_LOG", "VERBOSE",    "QUIET",   "DUMP",
-                "PROGRESS", "DRY_RUN", "INTERACTIVE", "FILTER",       "FILES_FROM", "EXCLUDE", "INCLUDE",
-                "MIN_",     "MAX_AGE", "MAX_SIZE",    "MAX_DEPTH",    "IGNORE_",    "UPDATE",  "METRICS"},
+                "RC",       "LOG",          "SYSLOG",      "USE_JSON_LOG", "VERBOSE",    "QUIET",   "DUMP",
+                "PROGRESS", "DRY_RUN",      "INTERACTIVE", "FILTER",       "FILES_FROM", "EXCLUDE", "INCLUDE",
+                "MIN_",     "MAX_AGE",      "MAX_SIZE",    "MAX_DEPTH",    "IGNORE_",    "UPDATE",  "METRICS",
+                "INPLACE",  "COMPARE_DEST", "COPY_DEST",   "NO_UPDATE_"},
             [&](std::string_view start) { return variable.first.starts_with(fmt::format("RCLONE_{}", start)); });
     });
     environment["RCLONE_RC_USER"] = "cairn";

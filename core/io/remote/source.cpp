@@ -10,6 +10,7 @@
 #include "core/io/read_context.h"
 #include "core/io/remote/calls.h"
 #include "core/io/remote/index.h"
+#include "core/io/remote/listings.h"
 #include "core/io/remote/tree.h"
 
 #include <condition_variable>
@@ -44,6 +45,10 @@ struct Piece {
     bool isIndexed = false;
     std::string bytes;
     std::exception_ptr failure;
+    std::chrono::steady_clock::time_point arrival;
+
+    /// Whether its bytes can be older than a listing would be.
+    bool mayBeStale() const { return isFromIndex || (isDone && std::chrono::steady_clock::now() - arrival > freshFor); }
 };
 using PiecePtr = std::shared_ptr<Piece>;
 
@@ -58,12 +63,12 @@ public:
 
     std::mutex mutex; ///< Held for every call.
 
-    PiecePtr find(const IndexKey& file, std::uint64_t block, bool takesIndexed) const {
+    PiecePtr find(const IndexKey& file, std::uint64_t block, bool takesStale) const {
         const auto blocks = files_.find(file);
         if (blocks == files_.end() || !blocks->second.contains(block))
             return nullptr;
         const PiecePtr& piece = blocks->second.at(block);
-        return piece->failure || (piece->isFromIndex && !takesIndexed) ? nullptr : piece;
+        return piece->failure || (!takesStale && piece->mayBeStale()) ? nullptr : piece;
     }
 
     void add(const PiecePtr& piece) {
@@ -94,6 +99,8 @@ public:
     void forget(const std::string& path) {
         std::erase_if(files_, [&](const auto& file) { return file.first.path == path; });
     }
+
+    void forgetAll() { files_.clear(); }
 
 private:
     void remove(const PiecePtr& piece) {
@@ -129,6 +136,7 @@ private:
             lock.lock();
             piece->failure = failure;
             piece->isDone = true;
+            piece->arrival = std::chrono::steady_clock::now();
             changed_.notify_all();
         }
     }
@@ -151,8 +159,9 @@ public:
 private:
     void readInBounds(std::uint64_t offset, std::span<char> out) override try {
         // A file that was written this very moment can change again, and keep its time.
-        usesIndex_ = ReadContext::current().isListing && out.size() <= largestIndexedRead &&
-                     std::abs(nowNs() - file_.modifiedNs) > 2 * nanosecondsPerSecond;
+        fillsIndex_ = ReadContext::current().isListing && out.size() <= largestIndexedRead &&
+                      std::abs(nowNs() - file_.modifiedNs) > 2 * nanosecondsPerSecond;
+        usesIndex_ = fillsIndex_ && ReadContext::current().trustsIndex;
         const Surroundings around = Surroundings::current();
         const std::uint64_t end = offset + out.size();
         const std::uint64_t recordStart = offset - std::min(offset, around.before);
@@ -186,7 +195,7 @@ private:
             pieces_.await(*piece, lock);
             if (piece->failure)
                 std::rethrow_exception(piece->failure);
-            const bool isNew = usesIndex_ && !piece->isFromIndex && !std::exchange(piece->isIndexed, true);
+            const bool isNew = fillsIndex_ && !piece->isFromIndex && !std::exchange(piece->isIndexed, true);
             lock.unlock();
             const std::uint64_t start = piece->first * blockBytes;
             if (const std::uint64_t from = std::max(start, offset); from < start + piece->bytes.size())
@@ -249,6 +258,7 @@ private:
     Pieces& pieces_ = Pieces::instance();
     RemoteAddress address_;
     IndexKey file_;
+    bool fillsIndex_ = false;
     bool usesIndex_ = false;
 };
 
@@ -262,6 +272,11 @@ void forgetBytes(const RemoteAddress& address) {
     dropFromIndex(identityOf(address));
     const std::lock_guard lock(Pieces::instance().mutex);
     Pieces::instance().forget(identityOf(address));
+}
+
+void forgetFetchedBytes() {
+    const std::lock_guard lock(Pieces::instance().mutex);
+    Pieces::instance().forgetAll();
 }
 
 } // namespace cairn::remote

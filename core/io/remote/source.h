@@ -11,5 +11,7 @@ namespace cairn::remote {
 SourcePtr openSource(const RemoteAddress& address, const FileInfo& info);
 /// For a file that Cairn has changed itself, since a time in whole seconds may not show that.
 void forgetBytes(const RemoteAddress& address);
+/// Drops the bytes that are in memory, so that a job which decides something reads every file anew.
+void forgetFetchedBytes();
 
 } // namespace cairn::remote

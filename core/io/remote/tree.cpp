@@ -2,92 +2,27 @@
 
 #include "core/io/error.h"
 #include "core/io/path.h"
-#include "core/io/remote/calls.h"
+#include "core/io/read_context.h"
+#include "core/io/remote/listings.h"
 #include "core/io/remote/source.h"
 #include "core/io/text.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <chrono>
-#include <mutex>
+#include <climits>
 
 namespace cairn::remote {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using rclone::LinkedListing;
 using rclone::Listing;
 
-constexpr auto listingLife = std::chrono::seconds(30);
 /// Links that lead in a circle would make a deeper listing endless. Whatever lies below is listed folder by folder.
 constexpr int deepestListAhead = 6;
 
-struct Folder {
-    Listing entries;
-    FileInfo info;
-    Clock::time_point expiry;
-};
-using FolderPtr = std::shared_ptr<const Folder>;
-
-FileInfo identified(FileInfo info, const RemoteAddress& address) {
-    info.id = {UINT64_MAX, std::hash<std::string>()(address.canonical())};
-    return info;
-}
-
-class Listings {
-public:
-    static Listings& instance() {
-        static Listings listings;
-        return listings;
-    }
-
-    FolderPtr find(const RemoteAddress& address) {
-        const std::lock_guard lock(mutex_);
-        const auto found = folders_.find(address.canonical());
-        return found != folders_.end() && Clock::now() < found->second->expiry ? found->second : nullptr;
-    }
-
-    FolderPtr put(const RemoteAddress& address, Listing entries, bool exists = true) {
-        std::int64_t newest = 0;
-        std::size_t digest = 0;
-        for (const auto& [name, info] : entries) {
-            newest = std::max(newest, info.modifiedNs);
-            digest += std::hash<std::string>()(fmt::format("{}/{}/{}", name, info.size, info.modifiedNs));
-        }
-        const FileInfo info{FileType::Folder, 0, newest + static_cast<std::int64_t>(digest % nanosecondsPerSecond)};
-        const std::lock_guard lock(mutex_);
-        return folders_[address.canonical()] = std::make_shared<const Folder>(Folder{
-                   std::move(entries), exists ? identified(info, address) : FileInfo(), Clock::now() + listingLife});
-    }
-
-    void forget(const RemoteAddress& address) {
-        const std::string own = address.canonical();
-        const std::lock_guard lock(mutex_);
-        std::erase_if(folders_,
-                      [&](const auto& named) { return named.first.starts_with(own) || own.starts_with(named.first); });
-    }
-
-    /// Notes that a listing on this root has worked, so that its bucket exists.
-    void markProven(const std::string& root) {
-        const std::lock_guard lock(mutex_);
-        provenRoots_.insert(root);
-    }
-
-    bool isProven(const std::string& root) {
-        const std::lock_guard lock(mutex_);
-        return provenRoots_.contains(root);
-    }
-
-private:
-    std::mutex mutex_;
-    std::map<std::string, FolderPtr> folders_;
-    std::set<std::string> provenRoots_;
-};
-
-std::optional<Listing> listIfThere(const RemoteAddress& address, int depth) try {
-    Listing listing = rclone::list(address, depth);
+std::optional<LinkedListing> listIfThere(const RemoteAddress& address, int depth) try {
+    LinkedListing listing = rclone::listWithLinks(address, depth);
     Listings::instance().markProven(address.root);
-    if (listing.empty() && !address.inside.empty() && rclone::isObjectStore(address))
+    if (listing.entries.empty() && !address.inside.empty() && rclone::isObjectStore(address))
         return std::nullopt;
     return listing;
 } catch (const Error& error) {
@@ -101,18 +36,30 @@ std::optional<Listing> listIfThere(const RemoteAddress& address, int depth) try 
     return std::nullopt;
 }
 
-FolderPtr folderAt(const RemoteAddress& address) {
-    if (FolderPtr known = Listings::instance().find(address))
+/// How a recent listing of its parent describes it, if there is one that has it.
+std::optional<FileInfo> asListed(const RemoteAddress& address) {
+    const ListedFolderPtr parent = address.inside.empty() ? nullptr : Listings::instance().find(address.parent());
+    if (!parent)
+        return std::nullopt;
+    const auto found = parent->entries.find(address.name());
+    return found != parent->entries.end() ? std::optional(found->second) : std::nullopt;
+}
+
+ListedFolderPtr folderAt(const RemoteAddress& address) {
+    if (ListedFolderPtr known = Listings::instance().find(address))
         return known;
-    std::optional<Listing> listing = listIfThere(address, 1);
-    return Listings::instance().put(address, listing.value_or(Listing()), listing.has_value());
+    std::optional<LinkedListing> listing = listIfThere(address, 1);
+    // An object store can list a folder that is nothing but its marker.
+    if (!listing && asListed(address).value_or(FileInfo()).type == FileType::Folder)
+        listing.emplace();
+    return Listings::instance().put(address, std::move(listing));
 }
 
 FileInfo infoAt(const RemoteAddress& address) {
     Listings& listings = Listings::instance();
-    if (const FolderPtr parent = address.inside.empty() ? nullptr : listings.find(address.parent())) {
-        const auto found = parent->entries.find(address.inside.substr(address.inside.rfind('/') + 1));
-        if (found == parent->entries.end())
+    if (const ListedFolderPtr parent = address.inside.empty() ? nullptr : listings.find(address.parent())) {
+        const auto found = parent->entries.find(address.name());
+        if (found == parent->entries.end() || found->second.type == FileType::Missing)
             return {};
         if (found->second.type == FileType::Regular)
             return identified(found->second, address);
@@ -123,8 +70,40 @@ FileInfo infoAt(const RemoteAddress& address) {
     return folderAt(address)->info;
 }
 
+/// On an object store, a folder with no file anywhere below it is only a marker that outlived its files.
+void dropBareMarkers(Listing& tree) {
+    std::set<std::string> holders;
+    for (const auto& [path, info] : tree) {
+        if (info.type != FileType::Regular)
+            continue;
+        for (std::size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1))
+            holders.insert(path.substr(0, slash));
+    }
+    std::erase_if(tree, [&](const auto& entry) {
+        return entry.second.type == FileType::Folder && !holders.contains(entry.first);
+    });
+}
+
+/// By each folder's path below the top, which is "".
+std::map<std::string, LinkedListing> splitByFolder(const LinkedListing& tree) {
+    std::map<std::string, LinkedListing> folders{{"", {}}};
+    for (const auto& [path, info] : tree.entries) {
+        const std::size_t slash = path.rfind('/');
+        LinkedListing& folder = folders[slash == std::string::npos ? "" : path.substr(0, slash)];
+        const std::string name = path.substr(slash + 1);
+        folder.entries.emplace(name, info);
+        if (tree.links.contains(path))
+            folder.links.insert(name);
+    }
+    return folders;
+}
+
 void deleteBelow(const RemoteAddress& folder) {
-    for (const auto& [name, info] : listIfThere(folder, 1).value_or(Listing())) {
+    const LinkedListing listing = listIfThere(folder, 1).value_or(LinkedListing());
+    // rclone would delete what a link leads to.
+    if (!listing.links.empty())
+        throw Error(ErrorCode::Changed, "it holds a link, which cannot be deleted from here", folder.typed);
+    for (const auto& [name, info] : listing.entries) {
         const RemoteAddress inner(joinPath(folder.canonical(), name));
         info.type == FileType::Folder ? deleteBelow(inner) : rclone::deleteFile(inner);
     }
@@ -150,12 +129,12 @@ FileInfo fileInfo(const std::string& path) {
 }
 
 FolderListing listFolder(const std::string& path) {
-    const FolderPtr folder = folderAt(RemoteAddress(path));
+    const ListedFolderPtr folder = folderAt(RemoteAddress(path));
     if (folder->info.type == FileType::Missing)
         throw Error(ErrorCode::NotFound, "no such file or folder", path);
     FolderListing listing{folder->info.id, {}};
     for (const auto& [name, info] : folder->entries)
-        listing.entries.push_back({name, info.type});
+        listing.entries.push_back({name, info.type, info.type == FileType::Missing});
     std::ranges::sort(listing.entries, naturalLess, &FolderEntry::name);
     return listing;
 }
@@ -163,6 +142,8 @@ FolderListing listFolder(const std::string& path) {
 OpenFile openFile(const std::string& path) {
     const RemoteAddress address(path);
     const FileInfo info = infoAt(address);
+    if (info.type == FileType::Missing && asListed(address))
+        throw Error(ErrorCode::DanglingLink, "a dangling link", path);
     if (info.type == FileType::Missing)
         throw Error(ErrorCode::NotFound, "no such file or folder", path);
     if (info.type == FileType::Folder)
@@ -172,38 +153,33 @@ OpenFile openFile(const std::string& path) {
 
 std::set<std::string> linksIn(const std::string& folder) {
     const RemoteAddress address(folder);
-    std::set<std::string> links;
     if (rclone::isObjectStore(address))
-        return links;
+        return {};
     if (!rclone::showsLinks(address))
         throw Error(ErrorCode::Unsupported,
                     "links cannot be seen on this kind of remote, and deleting could follow one; name the object store "
                     "or the SFTP host itself",
                     folder);
-    const Listing real = rclone::list(address, 1, true);
-    const FolderPtr all = folderAt(address);
-    for (const auto& named : all->entries) {
-        if (!real.contains(named.first))
-            links.insert(named.first);
-    }
-    return links;
+    return folderAt(address)->links;
 }
 
 void listAhead(const std::string& path) try {
     forget(path);
     const RemoteAddress top(path);
+    if (!ReadContext::current().trustsIndex)
+        forgetFetchedBytes();
     if (!top.inside.empty() && rclone::describeFile(top))
         return;
-    const int depth = rclone::isObjectStore(top) ? INT_MAX : deepestListAhead;
-    const std::optional<Listing> all = listIfThere(top, depth);
-    std::map<std::string, Listing> folders{{"", {}}};
-    for (const auto& [relative, info] : all.value_or(Listing())) {
-        const std::size_t slash = relative.rfind('/');
-        folders[relative.substr(0, slash == std::string::npos ? 0 : slash)].emplace(relative.substr(slash + 1), info);
+    const bool isStore = rclone::isObjectStore(top);
+    std::optional<LinkedListing> tree = listIfThere(top, isStore ? INT_MAX : deepestListAhead);
+    if (!tree) {
+        Listings::instance().put(top, std::nullopt);
+        return;
     }
-    for (auto& [relative, entries] : folders)
-        Listings::instance().put(RemoteAddress(joinPath(top.canonical(), relative)), std::move(entries),
-                                 all.has_value());
+    if (isStore)
+        dropBareMarkers(tree->entries);
+    for (auto& [relative, listing] : splitByFolder(*tree))
+        Listings::instance().put(RemoteAddress(joinPath(top.canonical(), relative)), std::move(listing));
 } catch (const Error& error) {
     // One folder that is closed to us, or sheer size, must not hide the rest.
     if (error.code() != ErrorCode::Denied && error.code() != ErrorCode::Limit)
@@ -215,7 +191,20 @@ void forget(const std::string& path) {
 }
 
 void upload(const std::string& localPath, const std::string& path, const Task& task) {
-    change(path, [&](const RemoteAddress& address) { rclone::upload(localPath, address, task); });
+    change(path, [&](const RemoteAddress& address) { rclone::upload(localPath, address, false, task); });
+}
+
+void uploadWithTime(const std::string& localPath, const std::string& path, const Task& task) {
+    change(path, [&](const RemoteAddress& address) { rclone::upload(localPath, address, true, task); });
+}
+
+std::optional<std::int64_t> ownFolderTime(const std::string& path) {
+    const RemoteAddress address(path);
+    return rclone::isObjectStore(address) ? std::nullopt : std::optional(rclone::folderTime(address));
+}
+
+void setOwnFolderTime(const std::string& path, std::int64_t nanoseconds) {
+    rclone::setFolderTime(RemoteAddress(path), nanoseconds);
 }
 
 void move(const std::string& from, const std::string& to) {
@@ -232,7 +221,7 @@ void deleteTree(const std::string& path) {
 
 bool deleteEmptyFolder(const std::string& path) {
     forget(path);
-    const FolderPtr folder = folderAt(RemoteAddress(path));
+    const ListedFolderPtr folder = folderAt(RemoteAddress(path));
     if (folder->entries.empty() && folder->info.type == FileType::Folder)
         change(path, rclone::deleteEmptyFolder);
     return folder->entries.empty();
