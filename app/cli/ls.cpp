@@ -2,6 +2,7 @@
 #include "app/cli/terminal.h"
 #include "core/io/display.h"
 #include "core/io/path.h"
+#include "core/io/read_context.h"
 #include "core/runs/summary.h"
 
 #include <fmt/format.h>
@@ -170,6 +171,7 @@ void printRun(const Run& run, bool all) {
 } // namespace
 
 ExitCode runLs(const Options& options, const Task& task) {
+    const ReadContext::Scope browsing(ReadContext::forBrowsing());
     const ScanResult result = scanAndWarn(options, task);
     if (result.runs.empty())
         complain("no checkpoints were found");

@@ -4,6 +4,7 @@
 #include "core/formats/python_snippet.h"
 #include "core/io/display.h"
 #include "core/io/path.h"
+#include "core/io/read_context.h"
 #include "core/ops/tensor_listing.h"
 
 namespace cairn::cli {
@@ -69,6 +70,7 @@ std::vector<Cell> rowOf(std::string_view file, const ListedTensor& listed) {
 } // namespace
 
 ExitCode runTensors(const Options& options, const Task& task) {
+    const ReadContext::Scope scope(options.statistics ? ReadContext::current() : ReadContext::forBrowsing());
     const std::string& path = options.paths.front();
     JsonWriter json;
     json.beginObject().key("tensors").beginArray();

@@ -2,6 +2,7 @@
 
 #include "core/io/clock.h"
 #include "core/io/folder_events.h"
+#include "core/io/read_context.h"
 #include "core/runs/discover.h"
 
 namespace cairn {
@@ -16,6 +17,7 @@ constexpr int restPerWork = 10;
 } // namespace
 
 ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Task& task) {
+    const ReadContext::Scope browsing(ReadContext::forBrowsing());
     std::vector<std::string> present;
     std::vector<Error> missing;
     const Sightings::Recording recording(roots_ = {});
