@@ -12,6 +12,7 @@
 #include "core/ops/check.h"
 #include "core/ops/links.h"
 #include "core/ops/remote_changes.h"
+#include "core/ops/remote_space.h"
 #include "core/runs/best_k.h"
 #include "core/runs/scan.h"
 
@@ -256,6 +257,7 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Task& task) {
         }
         keepRecordsTrue(runPlan, plan.transaction);
     }
+    discountKeptVersions(plan);
     return plan;
 }
 
