@@ -8,7 +8,7 @@
 namespace cairn {
 
 std::string_view nameOf(Status status) {
-    constexpr std::array names{"ok", "damaged", "incomplete", "link", "unsupported"};
+    constexpr std::array names{"ok", "damaged", "incomplete", "link", "unsupported", "unreadable"};
     return names.at(static_cast<std::size_t>(status));
 }
 
@@ -62,6 +62,8 @@ Status Problem::status() const {
         return Status::Incomplete;
     case ProblemKind::Unsupported:
         return Status::Unsupported;
+    case ProblemKind::Unreadable:
+        return Status::Unreadable;
     default:
         return Status::Damaged;
     }

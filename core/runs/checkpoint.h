@@ -12,7 +12,7 @@
 
 namespace cairn {
 
-enum class Status : std::uint8_t { Ok, Damaged, Incomplete, Link, Unsupported };
+enum class Status : std::uint8_t { Ok, Damaged, Incomplete, Link, Unsupported, Unreadable };
 /// Most trusted first.
 enum class MetricSource : std::uint8_t { Checkpoint, BestK, Log, Filename };
 // clang-format off
