@@ -27,6 +27,7 @@ void addNumbers(LoggedPoints& points, Value object, const std::string& prefix, P
 History parseJsonLinesLog(std::string_view text, const Task& task) {
     History history;
     LoggedPoints points;
+    const bool endsLine = text.ends_with('\n');
     for (std::size_t lineNumber = 1; !text.empty(); ++lineNumber) {
         task.throwIfStopped();
         const std::string_view line = trimmed(takeLine(text));
@@ -37,9 +38,10 @@ History parseJsonLinesLog(std::string_view text, const Task& task) {
             const Value object = parseJson(line, arena);
             if (const auto step = jsonInteger(object["step"]))
                 addNumbers(points, object, "", {*step, 0, jsonNumber(object["epoch"]).value_or(Point().epoch)});
-        } catch (const Error&) {
+        } catch (const Error& error) {
             // The last line may still be being written.
-            if (!trimmed(text).empty() && history.warnings.empty())
+            const bool isUnfinished = trimmed(text).empty() && (!endsLine || error.code() == ErrorCode::Truncated);
+            if (!isUnfinished && history.warnings.empty())
                 history.warnings.push_back(fmt::format("line {} is not JSON, and was left out", lineNumber));
         }
     }

@@ -115,6 +115,7 @@ private Q_SLOTS:
         COMPARE_TEXT(describe(history), "f1: nan/4=0.5;test/f1: nan/4=nan;");
         QVERIFY(history.warnings.empty());
         VERIFY_CONTAINS(parseJsonLinesLog("{\"step\": 1}\noops\n{\"step\": 2}\n").warnings.at(0), "line 2");
+        QCOMPARE(parseJsonLinesLog("{\"step\": 1}\n{\"step\": 2,}\n").warnings.size(), 1U);
     }
 
     void jsonKeepsNanInsideStringsAsText() {
