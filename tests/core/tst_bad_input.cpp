@@ -188,7 +188,7 @@ private Q_SLOTS:
         QCOMPARE(rows.size(), 6U);
         COMPARE_TEXT(rows["good.pt"], "ok ");
         COMPARE_TEXT(rows["not\xFFutf8.pt"], "ok ");
-        COMPARE_TEXT(rows["secret.pt"], "damaged permission denied");
+        COMPARE_TEXT(rows["secret.pt"], "unreadable permission denied");
         COMPARE_TEXT(rows["self.pt"], "damaged a dangling link to self.pt");
         COMPARE_TEXT(rows["dangling.pt"], "damaged a dangling link to nowhere");
         VERIFY_CONTAINS(rows["pipe.pt"], "unsupported a pipe");
