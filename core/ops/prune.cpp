@@ -12,6 +12,7 @@
 #include "core/ops/links.h"
 #include "core/ops/references.h"
 #include "core/ops/remote_changes.h"
+#include "core/ops/remote_space.h"
 #include "core/runs/best_k.h"
 #include "core/runs/scan.h"
 
@@ -299,6 +300,7 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Task& task) {
         keepRecordsTrue(runPlan, plan.transaction);
     }
     requireOptionsFit(ranked, rules.ranking);
+    discountKeptVersions(plan);
     return plan;
 }
 

@@ -13,7 +13,7 @@ std::string_view nameOf(Holding holding) {
 }
 
 std::string_view nameOf(Status status) {
-    constexpr std::array names{"ok", "damaged", "incomplete", "link", "unsupported"};
+    constexpr std::array names{"ok", "damaged", "incomplete", "link", "unsupported", "unreadable"};
     return names.at(static_cast<std::size_t>(status));
 }
 
@@ -73,6 +73,8 @@ Status Problem::status() const {
         return Status::Incomplete;
     case ProblemKind::Unsupported:
         return Status::Unsupported;
+    case ProblemKind::Unreadable:
+        return Status::Unreadable;
     default:
         return Status::Damaged;
     }
