@@ -1,5 +1,6 @@
 #include "model/changes.h"
 
+#include "core/io/failure_text.h"
 #include "core/io/read_context.h"
 
 namespace cairn {
@@ -17,7 +18,7 @@ void Changes::start(Work work) {
         } catch (const Cancelled&) {
             outcome.message = "Stopped. What was finished stays, and no checkpoint is left half changed.";
         } catch (const std::exception& error) {
-            outcome.message = error.what();
+            outcome.message = describeFailure(error);
         }
         job.deliver([this, outcome] { Q_EMIT finished(outcome); });
     });

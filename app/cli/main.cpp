@@ -1,6 +1,7 @@
 #include "app/cli/command_line.h"
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
+#include "core/io/failure_text.h"
 #include "core/io/tuning.h"
 
 int main(int count, char** arguments) {
@@ -12,7 +13,7 @@ int main(int count, char** arguments) {
         complain("stopped");
         return interrupted;
     } catch (const std::exception& error) {
-        complain(error.what());
+        complain(cairn::describeFailure(error));
         return failed;
     }
 }

@@ -30,8 +30,10 @@ public:
         constexpr std::size_t width = 30;
         const double fraction = std::min(1.0, static_cast<double>(progress.done) / static_cast<double>(progress.total));
         const auto filled = static_cast<std::size_t>(fraction * width);
-        fmt::print(stderr, "\r[{}{}] {:3.0f}%", std::string(filled, '#'), std::string(width - filled, ' '),
-                   100 * fraction);
+        const std::string bar = fmt::format("\r[{}{}] {:3.0f}%", std::string(filled, '#'),
+                                            std::string(width - filled, ' '), 100 * fraction);
+        // `fmt::print` would throw once the terminal has hung up.
+        std::fputs(bar.c_str(), stderr);
         isVisible_ = true;
         nextDraw_ = Clock::now() + std::chrono::milliseconds(100);
     }

@@ -1,3 +1,4 @@
+#include "core/io/stop_signals.h"
 #include "core/io/tuning.h"
 #include "views/main_window.h"
 
@@ -11,6 +12,12 @@ namespace {
 bool hasDisplay() {
     return !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") ||
            !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM");
+}
+
+/// Closing saves the window's state. A change that is under way is then stopped and put back, as its lane ends.
+void closeAndExit() {
+    QApplication::closeAllWindows();
+    QApplication::exit(cairn::stoppedExitCode);
 }
 
 } // namespace
@@ -37,6 +44,7 @@ int main(int count, char** arguments) {
     }
 
     cairn::keepFreedMemory();
+    const std::stop_token stop = cairn::stopOnSignals();
     int qtCount = 1;
     const QApplication application(qtCount, arguments);
     QApplication::setApplicationName("Cairn");
@@ -45,5 +53,7 @@ int main(int count, char** arguments) {
     cairn::MainWindow window(cairn::Settings::defaultFile());
     window.open(std::move(paths));
     window.show();
+    const std::stop_callback onSignal(stop,
+                                      [&] { QMetaObject::invokeMethod(&window, closeAndExit, Qt::QueuedConnection); });
     return QApplication::exec();
 }

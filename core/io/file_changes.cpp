@@ -1,5 +1,6 @@
 #include "core/io/file_changes.h"
 
+#include "core/io/ancestors.h"
 #include "core/io/error.h"
 #include "core/io/path.h"
 #include "core/io/remote/address.h"
@@ -197,16 +198,16 @@ void copyAccess(const std::string& from, const std::string& to) {
 }
 
 FolderLock::FolderLock(const std::string& path) {
-    int kind = LOCK_EX;
-    for (std::string folder = canonicalPath(path);; folder = parentPath(folder), kind = LOCK_SH) {
+    const auto lock = [&](const std::string& folder, int kind) {
         const Descriptor& held = held_.emplace_back(openFolder(folder));
         if (held.number() < 0 && kind == LOCK_EX)
             throwSystemError(path);
         if (::flock(held.number(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK)
             throw Error(ErrorCode::Busy, "another Cairn is changing this folder; try again when it has finished", path);
-        if (folder == "/")
-            return;
-    }
+    };
+    lock(path, LOCK_EX);
+    for (const std::string& above : foldersAbove(path))
+        lock(above, LOCK_SH);
 }
 
 std::set<std::string> filesBeingWritten(const std::string& folder) {
@@ -231,6 +232,10 @@ std::set<std::string> filesBeingWritten(const std::string& folder) {
         }
     }
     return paths;
+}
+
+bool isWritable(const std::string& folder) {
+    return ::access(folder.c_str(), W_OK | X_OK) == 0;
 }
 
 std::uint64_t freeBytes(const std::string& folder) {

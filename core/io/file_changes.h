@@ -67,6 +67,7 @@ private:
 
 /// The canonical paths below a folder that processes on this machine have open for writing, as far as is visible.
 std::set<std::string> filesBeingWritten(const std::string& folder);
+bool isWritable(const std::string& folder);
 /// That this user may still write to its file system.
 std::uint64_t freeBytes(const std::string& folder);
 

@@ -5,7 +5,7 @@
 namespace cairn {
 
 /// While it lives, Ctrl-C only sets a flag, unless the flag is set already. For a library, which cannot take over its
-/// host's signal masks as `stopOnInterrupt` does.
+/// host's signals as `stopOnSignals` does.
 class InterruptFlag {
 public:
     InterruptFlag();

@@ -1,15 +1,20 @@
 #include "core/io/local_folders.h"
 
 #include "core/io/error.h"
-#include "core/io/file_changes.h"
 #include "core/io/path.h"
 #include "core/io/process.h"
 
 #include <sys/stat.h>
 
-#include <cstdlib>
-
 namespace cairn {
+namespace {
+
+std::string systemTemporaryFolder() {
+    const std::string chosen = environmentValue("TMPDIR");
+    return chosen.empty() ? "/tmp" : canonicalPath(chosen);
+}
+
+} // namespace
 
 std::string cacheFolder() {
     std::string base = environmentValue("XDG_CACHE_HOME");
@@ -25,15 +30,9 @@ std::string cacheFolder() {
     return folder;
 }
 
-TemporaryFolder::TemporaryFolder() {
-    const std::string base = environmentValue("TMPDIR");
-    path_ = joinPath(base.empty() ? "/tmp" : canonicalPath(base), ".cairn-XXXXXX");
-    if (::mkdtemp(path_.data()) == nullptr)
-        throwSystemError(parentPath(path_));
-}
-
-TemporaryFolder::~TemporaryFolder() {
-    discardTree(path_);
+TemporaryFolder::TemporaryFolder() : work_(systemTemporaryFolder()) {
+    if (::mkdir(path().c_str(), 0700) != 0)
+        throwSystemError(parentPath(path()));
 }
 
 } // namespace cairn

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/posix.h"
+#include "core/io/work_path.h"
 
 /// Places on this machine that Cairn uses for itself.
 namespace cairn {
@@ -12,14 +12,11 @@ std::string cacheFolder();
 class TemporaryFolder {
 public:
     TemporaryFolder();
-    TemporaryFolder(const TemporaryFolder&) = delete;
-    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-    ~TemporaryFolder();
 
-    const std::string& path() const { return path_; }
+    const std::string& path() const { return work_.path(); }
 
 private:
-    std::string path_;
+    WorkPath work_;
 };
 
 } // namespace cairn

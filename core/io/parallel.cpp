@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -43,8 +44,14 @@ void runOnThreads(std::size_t threadCount, std::size_t count,
     };
     {
         std::vector<std::jthread> threads;
-        for (std::size_t worker = 1; worker < workers; ++worker)
-            threads.emplace_back(work, worker);
+        for (std::size_t worker = 1; worker < workers; ++worker) {
+            try {
+                threads.emplace_back(work, worker);
+            } catch (const std::system_error&) {
+                // Under a limit on memory or threads, those that have started do all the work.
+                break;
+            }
+        }
         work(0);
     }
     if (failure)

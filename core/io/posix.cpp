@@ -25,6 +25,10 @@ void throwSystemError(const std::string& path, int number) {
         throw Error(ErrorCode::NoSpace, "the disk is full", path);
     case EDQUOT:
         throw Error(ErrorCode::NoSpace, "the disk quota is used up", path);
+    case EFBIG:
+        throw Error(ErrorCode::Limit, "it would be larger than `ulimit -f` or the file system allows", path);
+    case ENOMEM:
+        throw Error(ErrorCode::Io, "there is not enough memory", path);
     case EEXIST:
         throw Error(ErrorCode::Exists, "it exists already", path);
     default:

@@ -6,9 +6,7 @@
 #include "core/io/posix.h"
 #include "core/io/text.h"
 
-#include <csignal>
 #include <system_error>
-#include <thread>
 
 #include <dlfcn.h>
 #include <link.h>
@@ -68,23 +66,6 @@ void execute(const std::string& program, const std::vector<std::string>& argumen
     words.insert(words.end(), arguments.begin(), arguments.end());
     ::execv(program.c_str(), pointersTo(words).data());
     throw Error(ErrorCode::Io, "cannot be started: " + std::generic_category().message(errno), program);
-}
-
-std::stop_token stopOnInterrupt() {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-    std::stop_source source;
-    std::thread([signals, source]() mutable {
-        int number = 0;
-        sigwait(&signals, &number);
-        source.request_stop();
-        sigwait(&signals, &number);
-        ::_exit(128 + number);
-    }).detach();
-    return source.get_token();
 }
 
 bool isTerminal(Stream stream) {

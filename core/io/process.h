@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -23,8 +22,6 @@ std::optional<std::string> findProgram(const std::string& name);
 void* loadSymbol(const std::string& library, const char* name);
 /// Replaces this process, with no shell in between. Returns only by throwing.
 [[noreturn]] void execute(const std::string& program, const std::vector<std::string>& arguments);
-/// Turns the first Ctrl-C or SIGTERM into a stop request; a second ends the process. Call before starting threads.
-std::stop_token stopOnInterrupt();
 
 enum class Stream : std::uint8_t { Output = 1, Errors = 2 };
 bool isTerminal(Stream stream);

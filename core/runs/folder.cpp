@@ -1,5 +1,6 @@
 #include "core/runs/folder.h"
 
+#include "core/io/own_names.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
 
@@ -10,8 +11,8 @@ namespace {
 
 /// Folders that are large and never hold runs, and Cairn's own.
 bool isPassedOver(std::string_view name) {
-    return name.starts_with(".cairn") || isOneOf(name, {".git", ".hg", ".svn", ".ipynb_checkpoints", "__pycache__",
-                                                        "__MACOSX", "node_modules", "site-packages", "dist-packages"});
+    return isCairnsOwnName(name) || isOneOf(name, {".git", ".hg", ".svn", ".ipynb_checkpoints", "__pycache__",
+                                                   "__MACOSX", "node_modules", "site-packages", "dist-packages"});
 }
 
 } // namespace

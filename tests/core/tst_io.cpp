@@ -1,4 +1,7 @@
+#include "core/io/ancestors.h"
 #include "core/io/display.h"
+#include "core/io/failure_text.h"
+#include "core/io/file_changes.h"
 #include "core/io/inflate.h"
 #include "core/io/parallel.h"
 #include "core/io/path.h"
@@ -15,6 +18,27 @@ class IoTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void climbingAlwaysEnds() {
+        using Paths = std::vector<std::string>;
+        QCOMPARE(leadingFolders("/a/../b//c/"), (Paths{"/a/../b", "/a/..", "/a", "/"}));
+        QCOMPARE(leadingFolders("../."), Paths{".."});
+        QVERIFY(leadingFolders("/").empty() && leadingFolders("").empty() && leadingFolders("a").empty());
+
+        const test::Scratch scratch;
+        test::makeFolder(scratch.path("real/inner"));
+        test::makeLink("real/inner", scratch.path("link"));
+        const Paths above = foldersAbove(scratch.path("link"));
+        COMPARE_TEXT(above.front(), canonicalPath(scratch.path("real")));
+        COMPARE_TEXT(above.back(), "/");
+        QVERIFY(foldersAbove(scratch.path("missing/..")).empty());
+        QCOMPARE(test::errorOf([&] { FolderLock(scratch.path("missing/..")); }).value().code(), ErrorCode::NotFound);
+    }
+
+    void aLackOfMemoryIsPutIntoWords() {
+        QVERIFY(describeFailure(std::bad_alloc()) != std::bad_alloc().what());
+        COMPARE_TEXT(describeFailure(Error(ErrorCode::Io, "cause", "path")), "path: cause");
+    }
+
     void pathsKeepTheirSpelling() {
         COMPARE_TEXT(joinPath("./runs/", "a"), "./runs/a");
         COMPARE_TEXT(parentPath("a"), ".");

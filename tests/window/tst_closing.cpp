@@ -2,9 +2,14 @@
 #include "core/io/stamp.h"
 #include "core/ops/trash.h"
 #include "tests/support/assertions.h"
+#include "tests/support/program.h"
 #include "tests/support/torch_writer.h"
 #include "tests/window/driver.h"
 
+#include <QProcess>
+#include <QSettings>
+
+#include <csignal>
 #include <future>
 
 using namespace cairn;
@@ -32,6 +37,13 @@ Step planning(Qt::Key key) {
     };
 }
 
+bool handlesSignal(const QProcess& process, int signal) {
+    QFile status(QString("/proc/%1/status").arg(process.processId()));
+    const QByteArray text = status.open(QFile::ReadOnly) ? status.readAll() : QByteArray();
+    const qulonglong handled = text.mid(text.indexOf("SigCgt:") + 8, 16).toULongLong(nullptr, 16);
+    return (handled >> (signal - 1) & 1) != 0;
+}
+
 } // namespace
 
 /// Each job is held at its first file access until the window has been closed.
@@ -39,6 +51,23 @@ class ClosingTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void aSignalEndsTheProgram() {
+        for (const int signal : {SIGINT, SIGTERM}) {
+            const Scratch scratch;
+            QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
+            environment.insert("XDG_CONFIG_HOME", scratch.path().c_str());
+            QProcess process;
+            process.setProcessEnvironment(environment);
+            process.start((cairnProgram() + "-gui").c_str(), {sample("lightning").c_str()});
+            QTRY_VERIFY_WITH_TIMEOUT(handlesSignal(process, signal), 60'000);
+            ::kill(static_cast<pid_t>(process.processId()), signal);
+            QVERIFY(process.waitForFinished(-1));
+            QCOMPARE(process.exitStatus(), QProcess::NormalExit);
+            QCOMPARE(process.exitCode(), 130);
+            QVERIFY(QSettings(scratch.path("cairn/cairn.ini").c_str(), QSettings::IniFormat).allKeys().size() > 2);
+        }
+    }
+
     void inTheMiddleOf_data() {
         QTest::addColumn<QString>("name");
         QTest::addColumn<Step>("prepare");
