@@ -1,12 +1,13 @@
 #pragma once
 
+#include "core/ops/transaction.h"
 #include "model/job_lane.h"
 
 namespace cairn {
 
 struct ChangeOutcome {
     std::string message;
-    std::vector<std::string> undoFolders; ///< Where `undo` reverses each of its changes, oldest first.
+    std::vector<ChangeId> undoable; ///< Its changes in the trash, oldest first.
     bool needsRescan = true;
 };
 

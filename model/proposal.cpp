@@ -12,6 +12,10 @@
 #include "model/qt_text.h"
 
 #include <QDateTime>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
 
 namespace cairn {
 namespace {
@@ -113,7 +117,7 @@ OutlineRow outlineOf(const OutputPlan& plan) {
 OutlineRow outlineOf(const TrashEntry& entry) {
     const QString time =
         QDateTime::fromSecsSinceEpoch(entry.journal.timeNs / nanosecondsPerSecond).toString("yyyy-MM-dd hh:mm");
-    OutlineRow row = textRow({time.toStdString() + "  " + std::string(fileName(entry.folder.root)), entry.summary()},
+    OutlineRow row = textRow({time.toStdString() + "  " + std::string(fileName(entry.id().folder)), entry.summary()},
                              Tone::Heading, entry.folder.path());
     for (const JournalStep& step : entry.journal.steps)
         row.children.push_back(textRow({step.path, pastTenseOf(step.kind)}));
@@ -139,12 +143,31 @@ ChangeOutcome writeAll(const std::vector<OutputPlan>& plans, bool force, const T
     ChangeOutcome outcome{plans.size() > 1 ? "Wrote " + formatCount(plans.size(), "checkpoint") + "."
                                            : "Wrote " + last.files.front().path + ": " + last.summary() + "."};
     for (const OutputPlan& plan : plans) {
-        for (const std::string& remark : writeOutput(plan, force, task).all())
+        const OutputReport report = writeOutput(plan, force, task);
+        for (const std::string& remark : report.all())
             outcome.message += " " + remark;
-        if (plan.inPlace)
-            outcome.undoFolders.push_back(plan.inPlace->root);
+        if (report.change)
+            outcome.undoable.push_back(*report.change);
     }
     return outcome;
+}
+
+/// "a.pt, b.pt, c.pt and 4 more"
+std::string someOf(const std::vector<std::string>& paths) {
+    constexpr std::size_t most = 3;
+    const std::size_t shown = std::min(most, paths.size());
+    const std::string rest = paths.size() > shown ? fmt::format(" and {} more", paths.size() - shown) : "";
+    return fmt::format("{}{}", fmt::join(std::span(paths).first(shown), ", "), rest);
+}
+
+std::string describe(const UndoReport& report) {
+    std::string text = "Undid " + report.title + ": " + formatCount(report.restored.size(), "path") + " restored.";
+    if (!report.lost.empty())
+        text += " No longer in the trash, and so not brought back: " + someOf(report.lost) + ".";
+    if (!report.conflicts.empty())
+        text += " Something newer is at " + someOf(report.conflicts) +
+                ", so the old one stays in the trash. Move the newer one away and undo again.";
+    return text;
 }
 
 } // namespace
@@ -162,41 +185,41 @@ Proposal proposeRepair(const std::string& folder, const Task& task) {
     const std::string files = formatCount(plan->repairs.size(), "file");
     proposal.summary = toQt(files + " to change. The originals go to the trash.");
     proposal.work = [plan, files](const Task& own) {
-        carryOut(plan->transaction, own);
-        return ChangeOutcome{"Repaired " + files + ".", {plan->transaction.root}};
+        ChangeOutcome outcome{"Repaired " + files + "."};
+        if (const auto change = carryOut(plan->transaction, own))
+            outcome.undoable.push_back(*change);
+        return outcome;
     };
     return proposal;
 }
 
-Changes::Work undoWork(const std::vector<std::string>& folders) {
-    return [folders](const Task& task) -> ChangeOutcome {
-        std::string title;
-        std::size_t restored = 0;
-        for (auto left = folders; !left.empty(); left.pop_back()) {
-            const auto report = undo(left.back(), task);
+Changes::Work undoWork(const std::vector<ChangeId>& changes) {
+    return [changes](const Task& task) -> ChangeOutcome {
+        UndoReport total;
+        std::vector<ChangeId> blocked;
+        for (const ChangeId& change : std::views::reverse(changes)) {
+            const auto report = undoOnly(change, task);
             if (!report)
                 continue;
+            total.title = report->title;
+            std::ranges::copy(report->restored, std::back_inserter(total.restored));
+            std::ranges::copy(report->lost, std::back_inserter(total.lost));
+            std::ranges::copy(report->conflicts, std::back_inserter(total.conflicts));
             if (!report->conflicts.empty())
-                return {
-                    report->conflicts.front() +
-                        " has a newer file, so the old one stays in the trash. Move the newer one away and undo again.",
-                    left};
-            title = report->title;
-            restored += report->restored.size();
+                blocked.insert(blocked.begin(), change);
         }
-        if (title.empty())
-            return {"There is nothing to undo.", {}, false};
-        return {"Undid " + title + ": " + formatCount(restored, "path") + " restored."};
+        if (total.title.empty())
+            return {"That change is no longer in the trash, so nothing was undone."};
+        return {describe(total), blocked};
     };
 }
 
 Proposal proposeUndo(const std::vector<std::string>& folders, const Task& task) {
     const std::vector<TrashEntry> entries = trashOf(folders, task);
-    if (entries.empty())
+    const TrashEntry* next = nextToUndo(entries);
+    if (next == nullptr)
         return {{}, QObject::tr("There is nothing to undo."), {}};
-    return {{outlineOf(entries.back())},
-            QObject::tr("This change will be reversed."),
-            undoWork({entries.back().folder.root})};
+    return {{outlineOf(*next)}, QObject::tr("This change will be reversed."), undoWork({next->id()})};
 }
 
 Proposal proposePurge(const std::vector<std::string>& folders, const Task& task) {
@@ -209,10 +232,7 @@ Proposal proposePurge(const std::vector<std::string>& folders, const Task& task)
     proposal.summary = toQt("Emptying the trash frees " + formatBytes(bytesIn(entries)) +
                             ". These changes can then no longer be undone.");
     proposal.work = [entries](const Task& own) {
-        std::uint64_t freed = 0;
-        for (const TrashEntry& entry : entries)
-            freed += bytesIn(purge(entry.folder.root, own));
-        return ChangeOutcome{"Freed " + formatBytes(freed) + ".", {}, false};
+        return ChangeOutcome{"Freed " + formatBytes(bytesIn(purgeOnly(entries, own))) + ".", {}, false};
     };
     return proposal;
 }

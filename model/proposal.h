@@ -14,11 +14,11 @@ struct Proposal {
 };
 
 Proposal proposeRepair(const std::string& folder, const Task& task);
-/// Reverses one change in each, starting from the last.
-Changes::Work undoWork(const std::vector<std::string>& folders);
-/// Of the newest change under any of the folders.
+/// Reverses these changes and no others, starting from the last.
+Changes::Work undoWork(const std::vector<ChangeId>& changes);
+/// Of the change that is next under any of the folders.
 Proposal proposeUndo(const std::vector<std::string>& folders, const Task& task);
-/// Lists the trash, and offers to empty it.
+/// Lists the trash, and offers to delete what is listed.
 Proposal proposePurge(const std::vector<std::string>& folders, const Task& task);
 
 enum class OutputKind : std::uint8_t { Export, Resave, Average };

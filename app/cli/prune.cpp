@@ -104,7 +104,8 @@ ExitCode runUndo(const Options& options, const Task& task) {
         const UndoReport shown = report.value_or(UndoReport());
         JsonWriter json;
         json.beginObject().field("applied", report && !options.isDryRun).textOrNull("change", shown.title);
-        json.list("restored", shown.restored).list("conflicts", shown.conflicts).end();
+        json.list("restored", shown.restored).list("conflicts", shown.conflicts);
+        json.list("lost", shown.lost).list("waiting", shown.waiting).end();
     } else if (report) {
         for (const std::string& path : report->restored)
             printLine("  " + path);
@@ -117,11 +118,16 @@ ExitCode runUndo(const Options& options, const Task& task) {
         return done;
     }
     for (const std::string& path : report->recreated)
-        complain(path + ": this folder was gone, so it was made again for what it held");
+        complain(path + ": this folder was gone, so it is made again for what it held");
+    for (const std::string& path : report->waiting)
+        complain(path +
+                 ": a later change was passed over, and keeps the old one in the trash until this is moved away");
+    for (const std::string& path : report->lost)
+        complain(path + ": its original is no longer in the trash, so it cannot be brought back");
     for (const std::string& path : report->conflicts)
         complain(path +
                  ": a newer file is there, so the old one stays in the trash; move the newer one away and undo again");
-    return report->conflicts.empty() ? done : failed;
+    return report->isComplete() ? done : failed;
 }
 
 ExitCode runPurge(const Options& options, const Task& task) {
@@ -129,7 +135,7 @@ ExitCode runPurge(const Options& options, const Task& task) {
     const std::vector<TrashEntry> entries = options.isDryRun ? listTrash(folder, task) : purge(folder, task);
     std::vector<std::string> lines;
     for (const TrashEntry& entry : entries)
-        lines.push_back(entry.folder.root + ": " + entry.summary());
+        lines.push_back(entry.id().folder + ": " + entry.summary());
     if (options.json) {
         JsonWriter()
             .beginObject()

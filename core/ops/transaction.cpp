@@ -1,15 +1,21 @@
 #include "core/ops/transaction.h"
 
+#include "core/io/ancestors.h"
 #include "core/io/clock.h"
 #include "core/io/error.h"
+#include "core/io/failure_text.h"
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
 #include "core/io/remote/address.h"
+#include "core/io/stop_signals.h"
 #include "core/io/text.h"
+#include "core/ops/guarded_folders.h"
 #include "core/ops/remote_changes.h"
 #include "core/ops/trash.h"
+#include "core/ops/trashed_item.h"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace cairn {
 namespace {
@@ -29,8 +35,39 @@ void requireAsPlanned(const Transaction& transaction) {
         stamp.requireUnchanged();
     for (const Change& change : transaction.changes) {
         requireInside(transaction.root, pathInRoot(transaction, change));
+        requireOutsideHubCache(change.target.path());
         change.target.requireUnchanged();
     }
+}
+
+/// The way from a folder to one at or below it, or to a path that is given relative to that one.
+std::string wayDown(const std::string& from, const std::string& to, const std::string& relative = ".") {
+    const std::filesystem::path way = std::filesystem::path(canonicalPath(to)).lexically_relative(canonicalPath(from));
+    std::string text = (way / relative).lexically_normal().string();
+    if (text.ends_with('/'))
+        text.pop_back();
+    return text;
+}
+
+std::vector<OldEntry> oldEntriesOf(const Stamp& stamp) {
+    std::vector<OldEntry> entries;
+    for (const auto& [path, entry] : stamp.entries()) {
+        OldEntry old{EntryKind::File, ".", entry.file.size, entry.file.modifiedNs};
+        if (entry.isLink)
+            old.kind = EntryKind::Link;
+        else if (entry.file.type == FileType::Folder)
+            old.kind = EntryKind::Folder;
+        if (path != stamp.path())
+            old.path = relativePath(path, stamp.path());
+        entries.push_back(std::move(old));
+    }
+    return entries;
+}
+
+StepKind kindOf(const Change& change) {
+    if (!change.stage)
+        return StepKind::Remove;
+    return change.target.entries().empty() ? StepKind::Create : StepKind::Replace;
 }
 
 ChangeFolder nextChangeFolder(const std::string& root) {
@@ -56,25 +93,27 @@ void inheritFrom(const Stamp& original, const std::string& staged) {
 
 class Execution {
 public:
-    Execution(const Transaction& transaction, const Task& task)
-        : transaction_(transaction), task_(task), folder_(nextChangeFolder(transaction.root)) {
+    /// `trashRoot` is the transaction's root, or a folder above it.
+    Execution(const Transaction& transaction, const std::string& trashRoot, const Task& task)
+        : transaction_(transaction), task_(task), folder_(nextChangeFolder(trashRoot)) {
         journal_.title = transaction.title;
         journal_.timeNs = nowNs();
+        journal_.scope = wayDown(trashRoot, transaction.scope.empty() ? transaction.root : transaction.scope);
         std::set<std::string> parents{"."};
+        std::set<std::string> passedFolders;
         for (const Change& change : transaction.changes) {
-            const StepKind kind = !change.stage                     ? StepKind::Remove
-                                  : change.target.entries().empty() ? StepKind::Create
-                                                                    : StepKind::Replace;
-            journal_.steps.push_back({kind, pathInRoot(transaction, change)});
-            parents.insert(parentPath(journal_.steps.back().path));
+            const std::string path = wayDown(trashRoot, transaction.root, pathInRoot(transaction, change));
+            journal_.steps.push_back({.kind = kindOf(change), .path = path, .oldEntries = oldEntriesOf(change.target)});
+            parents.insert(parentPath(path));
+            std::ranges::move(leadingFolders(path), std::inserter(passedFolders, passedFolders.end()));
         }
-        for (const std::string& parent : parents) {
-            for (std::string inner = parent; inner != "."; inner = parentPath(inner))
-                std::ranges::for_each(changesIn(joinPath(transaction.root, inner)), requireFinished);
-        }
+        for (const std::string& passed : passedFolders)
+            std::ranges::for_each(changesIn(joinPath(trashRoot, passed)), requireFinished);
         for (const std::string& parent : parents)
-            journal_.folders.push_back({parent, fileInfo(joinPath(transaction.root, parent)).modifiedNs});
+            journal_.folders.push_back({parent, fileInfo(joinPath(trashRoot, parent)).modifiedNs});
     }
+
+    ChangeId id() const { return TrashEntry{folder_, Phase::Done, journal_}.id(); }
 
     ChangeFolder run() {
         try {
@@ -84,16 +123,15 @@ public:
         } catch (const Error& error) {
             rollBack(error.what());
             throw Error(error.code(), error.cause() + "; nothing was changed", error.path());
-        } catch (const Cancelled&) {
-            rollBack("stopped");
+        } catch (const std::exception& failure) {
+            rollBack(describeFailure(failure));
             throw;
         }
     }
 
 private:
     void stage() {
-        createFolder(homeOf(folder_.root));
-        if (!createFolder(folder_.path()))
+        if (!folder_.create())
             throw Error(ErrorCode::Busy, "another Cairn is changing this folder", folder_.root);
         ownsFolder_ = true;
         for (std::size_t i = 0; i < journal_.steps.size(); ++i) {
@@ -108,9 +146,12 @@ private:
             const FileInfo staged = entryInfo(folder_.staged(i)).value_or(EntryInfo()).file;
             step.newSize = staged.size;
             step.newModifiedNs = staged.modifiedNs;
+            step.newChecksum = contentChecksum(folder_.staged(i), task_);
         }
         writeNewFile(folder_.journal(Phase::Staging), journal_.text());
-        syncFolder(homeOf(folder_.root));
+        const std::string changes = parentPath(folder_.path());
+        syncFolder(changes);
+        syncFolder(parentPath(changes));
         syncFolder(folder_.root);
         folder_.advance(Phase::Staging, Phase::Open);
     }
@@ -120,17 +161,13 @@ private:
             stamp.requireUnchanged();
         for (std::size_t i = 0; i < journal_.steps.size(); ++i) {
             task_.throwIfStopped();
-            const JournalStep& step = journal_.steps[i];
-            const Stamp& target = transaction_.changes[i].target;
-            requireInside(folder_.root, step.path);
-            target.requireUnchanged();
-            if (step.kind != StepKind::Create)
-                moveWithoutReplacing(target.path(), folder_.trashed(i, step));
-            if (step.kind != StepKind::Remove)
-                moveWithoutReplacing(folder_.staged(i), target.path());
-            if (transaction_.changes[i].keepsFolderTime)
-                setModified(parentPath(target.path()),
-                            std::ranges::find(journal_.folders, parentPath(step.path), &FolderTime::path)->modifiedNs);
+            const Change& change = transaction_.changes[i];
+            requireInside(folder_.root, journal_.steps[i].path);
+            change.target.requireUnchanged();
+            if (change.keepsFolderTime)
+                keepingTimeOf(parentPath(change.target.path()), [&] { makeStep(i); });
+            else
+                makeStep(i);
         }
         for (const FolderTime& parent : journal_.folders)
             syncFolder(joinPath(folder_.root, parent.path));
@@ -138,11 +175,21 @@ private:
         folder_.advance(Phase::Open, Phase::Done);
     }
 
+    void makeStep(std::size_t index) const {
+        const JournalStep& step = journal_.steps[index];
+        const std::string& path = transaction_.changes[index].target.path();
+        const TrashedItem item(folder_, index, step);
+        if (step.kind != StepKind::Create)
+            moveWithoutReplacing(path, item.path());
+        if (step.kind != StepKind::Remove)
+            moveWithoutReplacing(folder_.staged(index), path);
+        item.takeApart();
+    }
+
     void rollBack(const std::string& cause) const {
         try {
             if (!ownsFolder_) {
-                if (entryInfo(homeOf(folder_.root)))
-                    deleteEmptyFolder(homeOf(folder_.root));
+                deleteEmptyTrash(folder_.root);
             } else if (folder_.phase() == Phase::Staging) {
                 folder_.clearLitter();
             } else if (const UndoReport report = reverse(folder_); !report.conflicts.empty()) {
@@ -161,23 +208,25 @@ private:
     bool ownsFolder_ = false;
 };
 
-/// Deleting needs no space, and frees what the replacements then need.
-void carryOutOnFullDisk(const Transaction& transaction, const Task& task) {
+/// Deleting needs no trash and no space, and frees what the replacements then need.
+void carryOutOneByOne(const Transaction& transaction, const Task& task) {
     requireAsPlanned(transaction);
     for (const Change& change : transaction.changes) {
-        const std::string parent = parentPath(change.target.path());
-        const std::int64_t time = fileInfo(parent).modifiedNs;
         if (change.stage)
             continue;
+        const auto remove = [&] { deleteTree(change.target.path()); };
         change.target.requireUnchanged();
-        deleteTree(change.target.path());
         if (change.keepsFolderTime)
-            setModified(parent, time);
+            keepingTimeOf(parentPath(change.target.path()), remove);
+        else
+            remove();
     }
     for (const Change& change : transaction.changes) {
+        if (!change.stage)
+            continue;
         try {
-            if (change.stage)
-                Execution({transaction.root, transaction.title, {change}, {}}, task).run().purge();
+            const Transaction single{parentPath(change.target.path()), transaction.title, {change}};
+            Execution(single, single.root, task).run().purge();
         } catch (const Error& error) {
             if (error.code() != ErrorCode::NoSpace)
                 throw;
@@ -193,38 +242,57 @@ void carryOutOnFullDisk(const Transaction& transaction, const Task& task) {
     }
 }
 
+void deleteLocally(const Transaction& transaction, const Task& task) {
+    const std::optional<std::string> trashRoot = hostForOwnFiles(transaction.root);
+    const FolderLock lock(trashRoot.value_or(transaction.root));
+    if (!trashRoot)
+        return carryOutOneByOne(transaction, task);
+    requireAsPlanned(transaction);
+    ChangeFolder done;
+    try {
+        done = Execution(transaction, *trashRoot, task).run();
+    } catch (const Error& error) {
+        if (error.code() != ErrorCode::NoSpace)
+            throw;
+        return carryOutOneByOne(transaction, task);
+    }
+    done.purge();
+}
+
 } // namespace
 
-void carryOut(const Transaction& transaction, const Task& task) {
+std::optional<ChangeId> carryOut(const Transaction& transaction, const Task& task) {
     if (transaction.changes.empty())
-        return;
+        return std::nullopt;
     if (isRemote(transaction.root))
         throw Error(ErrorCode::Usage,
                     std::string("a remote has no trash, since most cannot rename without copying") +
                         (isOneOf(transaction.title, {"prune", "slim"}) ? "; --permanent applies the plan for good"
                                                                        : ", so nothing can be changed in place there"),
                     transaction.root);
-    const FolderLock lock(transaction.root);
+    const std::optional<std::string> trashRoot = hostForOwnFiles(transaction.root);
+    if (!trashRoot)
+        throw Error(ErrorCode::Usage,
+                    "accelerate would fail on a trash in this folder, and the one above is on another file system or "
+                    "read-only; prune with --permanent, or resave with -o",
+                    transaction.root);
+    const FolderLock lock(*trashRoot);
+    const CleanupPending cleanup;
     requireAsPlanned(transaction);
-    Execution(transaction, task).run();
+    Execution execution(transaction, *trashRoot, task);
+    execution.run();
+    return execution.id();
 }
 
-void carryOutPermanently(const Transaction& transaction, const Task& task) {
+std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, const Task& task) {
     if (transaction.changes.empty())
-        return;
+        return std::nullopt;
+    const CleanupPending cleanup;
     if (isRemote(transaction.root))
-        return carryOutRemotely(transaction, task);
-    const FolderLock lock(transaction.root);
-    requireAsPlanned(transaction);
-    std::optional<ChangeFolder> done;
-    try {
-        done = Execution(transaction, task).run();
-    } catch (const Error& error) {
-        if (error.code() != ErrorCode::NoSpace)
-            throw;
-        return carryOutOnFullDisk(transaction, task);
-    }
-    done->purge();
+        carryOutRemotely(transaction, task);
+    else
+        deleteLocally(transaction, task);
+    return std::nullopt;
 }
 
 } // namespace cairn

@@ -20,11 +20,24 @@ struct Transaction {
     std::string title;
     std::vector<Change> changes;
     std::vector<Stamp> reliedOn; ///< What the plan counts on to stay as it is.
+    /// A folder below `root` that holds all the changes, and on which `undo` and `purge` find them too. It may be
+    /// empty.
+    std::string scope;
 };
 
-/// Whatever is removed or replaced goes to the trash under `root`. On any error or stop, the tree is put back.
-void carryOut(const Transaction& transaction, const Task& task = {});
-/// The same with no trash, so it cannot be undone. It works on a full disk too, but then one change at a time.
-void carryOutPermanently(const Transaction& transaction, const Task& task = {});
+/// Tells one change in a trash from all others, even from a later one with its number.
+struct ChangeId {
+    std::string folder; ///< The one that it was made on.
+    std::string trashRoot;
+    std::int64_t number = 0;
+    std::int64_t timeNs = 0;
+};
+
+/// Whatever is removed or replaced goes to the trash of `root`. On any error or stop, the tree is put back.
+/// Returns the change that can be undone, unless there was nothing to do.
+std::optional<ChangeId> carryOut(const Transaction& transaction, const Task& task = {});
+/// The same with no trash, so there is never a change to undo. It works on a full disk too, and where no trash can lie,
+/// but then one change at a time.
+std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, const Task& task = {});
 
 } // namespace cairn

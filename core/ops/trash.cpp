@@ -3,13 +3,17 @@
 #include "core/io/display.h"
 #include "core/io/error.h"
 #include "core/io/file_changes.h"
+#include "core/io/own_names.h"
 #include "core/io/path.h"
 #include "core/io/stamp.h"
+#include "core/io/stop_signals.h"
+#include "core/ops/guarded_folders.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace cairn {
 namespace {
@@ -23,7 +27,7 @@ std::vector<std::string> rootsBelow(const std::string& folder, const Task& task)
         pending.pop_back();
         try {
             for (const FolderEntry& entry : listFolder(next).entries) {
-                if (entry.name == ".cairn")
+                if (entry.name == trashName)
                     roots.push_back(next);
                 else if (entry.type == FileType::Folder && !entry.isLink)
                     pending.push_back(joinPath(next, entry.name));
@@ -36,88 +40,150 @@ std::vector<std::string> rootsBelow(const std::string& folder, const Task& task)
     return roots;
 }
 
-TrashEntry describe(const ChangeFolder& change) {
-    TrashEntry entry{change, change.phase(), {"an unfinished change", fileInfo(change.path()).modifiedNs, {}, {}}};
+/// Without its size, which takes a look at every file.
+TrashEntry readEntry(const ChangeFolder& change) {
+    TrashEntry entry{change, change.phase(), {"an unfinished change", fileInfo(change.path()).modifiedNs}};
     try {
         if (entry.phase != Phase::Staging)
             entry.journal = Journal::read(change.journal(entry.phase));
     } catch (const Error&) {
         entry.journal.title = "a change whose journal cannot be read";
     }
+    return entry;
+}
+
+std::uint64_t bytesOf(const ChangeFolder& change) {
     FreedBytes freed;
     for (const std::string& name : listNames(change.path())) {
         if (!name.starts_with("journal."))
             freed.add(Stamp(joinPath(change.path(), name)));
     }
-    entry.bytes = freed.total();
-    return entry;
+    return freed.total();
 }
 
-/// What lies in the change's folder tells how far the step got, so this can be repeated after any interruption.
-void reverseStep(const ChangeFolder& change, std::size_t index, const JournalStep& step, UndoReport& report) {
-    const std::string path = joinPath(change.root, step.path);
-    const std::string original = change.trashed(index, step);
-    if (step.kind != StepKind::Create && !entryInfo(original))
-        return;
-    requireInside(change.root, step.path);
-    auto occupant = entryInfo(path);
-    if (step.kind != StepKind::Remove && occupant && !entryInfo(change.staged(index)) &&
-        occupant->file.type != FileType::Folder && occupant->file.size == step.newSize &&
-        occupant->file.modifiedNs == step.newModifiedNs) {
-        moveWithoutReplacing(path, change.staged(index));
-        occupant.reset();
+/// `relative` starts from the root of the change's trash.
+bool liesIn(const std::string& folder, const ChangeFolder& change, const std::string& relative) {
+    const std::string path = joinPath(canonicalPath(change.root), relative);
+    return joinPath(path, "").starts_with(joinPath(canonicalPath(folder), ""));
+}
+
+/// For a change in a trash above the folder. One that has no journal yet is judged by where its litter lies.
+bool wasMadeOn(const std::string& folder, const TrashEntry& entry) {
+    if (entry.phase == Phase::Staging)
+        return hostForOwnFiles(folder) == entry.folder.root;
+    return liesIn(folder, entry.folder, entry.journal.scope);
+}
+
+/// Within one trash the numbers decide, whatever the clocks said.
+void sortByAge(std::vector<TrashEntry>& entries) {
+    std::map<std::string, std::int64_t> latestInRoot;
+    std::multimap<std::int64_t, TrashEntry> byTime;
+    for (TrashEntry& entry : entries) {
+        std::int64_t& latest = latestInRoot[entry.folder.root];
+        latest = std::max(latest, entry.journal.timeNs);
+        byTime.emplace(latest, std::move(entry));
     }
-    if (step.kind == StepKind::Create)
-        return;
-    if (occupant)
-        return report.conflicts.push_back(path);
-    if (!entryInfo(parentPath(path)))
-        report.recreated.push_back(parentPath(path));
-    createParents(change.root, step.path);
-    moveWithoutReplacing(original, path);
-    report.restored.push_back(path);
+    entries.clear();
+    std::ranges::move(std::views::values(byTime), std::back_inserter(entries));
 }
 
-/// A folder in which something has been written since keeps its own time.
-void restoreTime(const std::string& root, const FolderTime& folder, std::int64_t changeNs) {
-    const std::string path = joinPath(root, folder.path);
-    if (fileInfo(path).type != FileType::Folder)
-        return;
-    requireInside(root, joinPath(folder.path, "."));
-    const auto isNewer = [&](const std::string& name) {
-        const FileInfo inner = entryInfo(joinPath(path, name)).value_or(EntryInfo()).file;
-        return inner.type != FileType::Folder && inner.modifiedNs > changeNs;
-    };
-    if (std::ranges::none_of(listNames(path), isNewer))
-        setModified(joinPath(path, "."), folder.modifiedNs);
-}
+/// The changes that were made on the folder or below it, oldest first, and those that were made from further up.
+struct Survey {
+    std::vector<TrashEntry> own;
+    std::vector<TrashEntry> above;
+
+    Survey(const std::string& folder, const Task& task) {
+        for (const std::string& root : rootsBelow(folder, task))
+            std::ranges::transform(changesIn(root), std::back_inserter(own), readEntry);
+        for (const ChangeFolder& change : changesAbove(folder)) {
+            TrashEntry entry = readEntry(change);
+            (wasMadeOn(folder, entry) ? own : above).push_back(std::move(entry));
+        }
+        sortByAge(own);
+    }
+};
 
 /// Undoing an older change first would not give the folder back, and undoing that one reaches outside it.
-void refuseIfNewerAbove(const std::string& folder, std::int64_t timeNs) {
-    const std::string inside = joinPath(canonicalPath(folder), "");
-    for (const ChangeFolder& change : changesAbove(folder)) {
-        const TrashEntry entry = describe(change);
-        const auto touches = [&](const JournalStep& step) {
-            return joinPath(change.root, step.path).starts_with(inside);
-        };
-        if (entry.phase != Phase::Purging && entry.journal.timeNs > timeNs &&
-            std::ranges::any_of(entry.journal.steps, touches))
+void refuseIfNewerAbove(const std::string& folder, const Survey& survey, const TrashEntry* next) {
+    for (const TrashEntry& entry : survey.above) {
+        const bool stands = entry.phase == Phase::Open || entry.phase == Phase::Done;
+        const bool isNewer = next == nullptr || entry.journal.timeNs > next->journal.timeNs;
+        const auto touches = [&](const JournalStep& step) { return liesIn(folder, entry.folder, step.path); };
+        if (stands && isNewer && std::ranges::any_of(entry.journal.steps, touches))
             throw Error(ErrorCode::Usage,
-                        "its newest change was made from further up; run `cairn undo` on " + change.root, folder);
+                        "its newest change was made from further up; run `cairn undo` on " + entry.id().folder, folder);
     }
 }
 
-std::vector<TrashEntry> reversibleIn(const std::string& folder, const Task& task) {
-    std::vector<TrashEntry> entries = listTrash(folder, task);
-    std::erase_if(entries, [](const TrashEntry& entry) { return entry.phase == Phase::Purging; });
-    refuseIfNewerAbove(folder, entries.empty() ? 0 : entries.back().journal.timeNs);
-    return entries;
+ClaimedPaths claimsAfter(const TrashEntry& chosen, const Survey& survey) {
+    ClaimedPaths claimed;
+    for (const TrashEntry& entry : std::views::reverse(survey.own)) {
+        if (&entry == &chosen)
+            break;
+        if (entry.phase != Phase::Purging)
+            addClaims(entry.folder, entry.journal, claimed);
+    }
+    for (const TrashEntry& entry : survey.above) {
+        if (entry.phase != Phase::Purging && entry.journal.timeNs > chosen.journal.timeNs)
+            addClaims(entry.folder, entry.journal, claimed);
+    }
+    return claimed;
+}
+
+std::vector<std::string> conflictsAfter(const TrashEntry& chosen, const Survey& survey) {
+    std::vector<std::string> paths;
+    for (const TrashEntry& entry : std::views::reverse(survey.own)) {
+        if (&entry == &chosen)
+            break;
+        if (entry.phase == Phase::Blocked)
+            std::ranges::move(previewReversal(entry.folder).conflicts, std::back_inserter(paths));
+    }
+    return paths;
+}
+
+enum class Undoing : std::uint8_t { Preview, Apply };
+
+UndoReport undoEntry(const TrashEntry& entry, const Survey& survey, Undoing undoing) {
+    if (entry.phase == Phase::Staging) {
+        if (undoing == Undoing::Apply)
+            entry.folder.clearLitter();
+        return {entry.journal.title};
+    }
+    const CleanupPending cleanup;
+    std::vector<std::string> waiting = conflictsAfter(entry, survey);
+    const ClaimedPaths claimed = claimsAfter(entry, survey);
+    UndoReport report =
+        undoing == Undoing::Apply ? reverse(entry.folder, claimed) : previewReversal(entry.folder, claimed);
+    report.waiting = std::move(waiting);
+    return report;
+}
+
+std::optional<UndoReport> undoNext(const std::string& folder, Undoing undoing, const Task& task) {
+    const Survey survey(folder, task);
+    const TrashEntry* next = nextToUndo(survey.own);
+    refuseIfNewerAbove(folder, survey, next);
+    if (next == nullptr)
+        return std::nullopt;
+    return undoEntry(*next, survey, undoing);
+}
+
+/// A process that was killed can leave a trash with nothing in it.
+void deleteEmptyTrashes(const std::string& folder, const Task& task) {
+    std::ranges::for_each(rootsBelow(folder, task), deleteEmptyTrash);
+    if (const auto host = hostForOwnFiles(folder); host && host != folder)
+        deleteEmptyTrash(*host);
 }
 
 } // namespace
 
+ChangeId TrashEntry::id() const {
+    return {journal.scope == "." ? folder.root : joinPath(folder.root, journal.scope), folder.root, folder.number,
+            journal.timeNs};
+}
+
 std::string TrashEntry::summary() const {
-    std::vector<std::string> parts{journal.title + (phase == Phase::Open ? " (interrupted)" : "")};
+    const char* state = phase == Phase::Open ? " (interrupted)" : phase == Phase::Blocked ? " (partly undone)" : "";
+    std::vector<std::string> parts{journal.title + state};
     for (const StepKind kind : {StepKind::Remove, StepKind::Replace, StepKind::Create}) {
         if (const auto count = std::ranges::count(journal.steps, kind, &JournalStep::kind); count > 0)
             parts.push_back(fmt::format("{} {}", count, pastTenseOf(kind)));
@@ -126,78 +192,10 @@ std::string TrashEntry::summary() const {
 }
 
 std::vector<TrashEntry> listTrash(const std::string& folder, const Task& task) {
-    std::vector<std::pair<std::int64_t, TrashEntry>> timed;
-    for (const std::string& root : rootsBelow(folder, task)) {
-        // Within one folder the numbers decide, whatever the clocks said.
-        std::int64_t time = 0;
-        for (const ChangeFolder& change : changesIn(root)) {
-            TrashEntry entry = describe(change);
-            time = std::max(time, entry.journal.timeNs);
-            timed.emplace_back(time, std::move(entry));
-        }
-    }
-    std::ranges::stable_sort(timed, {}, [](const auto& pair) { return pair.first; });
-    std::vector<TrashEntry> entries;
-    entries.reserve(timed.size());
-    for (auto& pair : timed)
-        entries.push_back(std::move(pair.second));
+    std::vector<TrashEntry> entries = Survey(folder, task).own;
+    for (TrashEntry& entry : entries)
+        entry.bytes = bytesOf(entry.folder);
     return entries;
-}
-
-UndoReport reverse(const ChangeFolder& change) {
-    const Phase phase = change.phase();
-    const Journal journal = Journal::read(change.journal(phase));
-    if (phase == Phase::Done)
-        change.advance(Phase::Done, Phase::Open);
-    UndoReport report{journal.title, {}, {}};
-    for (std::size_t i = journal.steps.size(); i-- > 0;)
-        reverseStep(change, i, journal.steps[i], report);
-    std::ranges::reverse(report.restored);
-    for (const FolderTime& folder : journal.folders) {
-        restoreTime(change.root, folder, journal.timeNs);
-        if (const std::string path = joinPath(change.root, folder.path); fileInfo(path).type == FileType::Folder)
-            syncFolder(path);
-    }
-    change.advance(Phase::Open, report.conflicts.empty() ? Phase::Staging : Phase::Done);
-    if (!report.conflicts.empty())
-        return report;
-    change.clearLitter();
-    // Removing `.cairn` has touched the root again.
-    if (const auto root = std::ranges::find(journal.folders, ".", &FolderTime::path); root != journal.folders.end())
-        restoreTime(change.root, *root, journal.timeNs);
-    return report;
-}
-
-void requireFinished(const ChangeFolder& change) {
-    if (change.phase() == Phase::Open)
-        throw Error(ErrorCode::Busy, "an earlier change here was interrupted; run `cairn undo` first", change.root);
-}
-
-std::optional<UndoReport> undo(const std::string& folder, const Task& task) {
-    const FolderLock lock(folder);
-    const std::vector<TrashEntry> entries = reversibleIn(folder, task);
-    if (entries.empty()) {
-        for (const std::string& root : rootsBelow(folder, task))
-            deleteEmptyFolder(homeOf(root));
-        return std::nullopt;
-    }
-    const TrashEntry& newest = entries.back();
-    if (newest.phase != Phase::Staging)
-        return reverse(newest.folder);
-    newest.folder.clearLitter();
-    return UndoReport{newest.journal.title, {}, {}};
-}
-
-std::optional<UndoReport> previewUndo(const std::string& folder, const Task& task) {
-    const std::vector<TrashEntry> entries = reversibleIn(folder, task);
-    if (entries.empty())
-        return std::nullopt;
-    UndoReport report{entries.back().journal.title, {}, {}};
-    for (const JournalStep& step : entries.back().journal.steps) {
-        if (step.kind != StepKind::Create)
-            report.restored.push_back(joinPath(entries.back().folder.root, step.path));
-    }
-    return report;
 }
 
 std::uint64_t bytesIn(const std::vector<TrashEntry>& entries) {
@@ -207,31 +205,80 @@ std::uint64_t bytesIn(const std::vector<TrashEntry>& entries) {
     return total;
 }
 
+const TrashEntry* nextToUndo(const std::vector<TrashEntry>& entries) {
+    const TrashEntry* newestBlocked = nullptr;
+    ClaimedPaths claimed;
+    for (const TrashEntry& entry : std::views::reverse(entries)) {
+        if (entry.phase == Phase::Purging)
+            continue;
+        if (entry.phase != Phase::Blocked)
+            return &entry;
+        const UndoReport outlook = previewReversal(entry.folder, claimed);
+        if (!outlook.restored.empty() || outlook.conflicts.empty())
+            return &entry;
+        addClaims(entry.folder, entry.journal, claimed);
+        if (newestBlocked == nullptr)
+            newestBlocked = &entry;
+    }
+    return newestBlocked;
+}
+
+std::optional<UndoReport> undo(const std::string& folder, const Task& task) {
+    const FolderLock lock(folder);
+    std::optional<UndoReport> report = undoNext(folder, Undoing::Apply, task);
+    if (!report)
+        deleteEmptyTrashes(folder, task);
+    return report;
+}
+
+std::optional<UndoReport> previewUndo(const std::string& folder, const Task& task) {
+    return undoNext(folder, Undoing::Preview, task);
+}
+
+std::optional<UndoReport> undoOnly(const ChangeId& change, const Task& task) {
+    const FolderLock lock(change.trashRoot);
+    const Survey survey(change.trashRoot, task);
+    for (const TrashEntry& entry : survey.own) {
+        const bool isSame = entry.folder.root == change.trashRoot && entry.folder.number == change.number &&
+                            entry.journal.timeNs == change.timeNs;
+        if (isSame && entry.phase != Phase::Purging)
+            return undoEntry(entry, survey, Undoing::Apply);
+    }
+    return std::nullopt;
+}
+
 std::vector<TrashEntry> purge(const std::string& folder, const Task& task) {
     const FolderLock lock(folder);
+    const CleanupPending cleanup;
     std::vector<TrashEntry> entries = listTrash(folder, task);
     for (const TrashEntry& entry : entries)
         requireFinished(entry.folder);
-    for (const TrashEntry& entry : entries) {
+    for (std::size_t i = 0; i < entries.size(); ++i) {
         task.throwIfStopped();
-        task.report(static_cast<std::uint64_t>(&entry - entries.data()), entries.size());
-        entry.folder.purge();
+        task.report(i, entries.size());
+        entries[i].folder.purge();
     }
+    deleteEmptyTrashes(folder, task);
     return entries;
 }
 
-std::vector<ChangeFolder> changesAbove(const std::string& folder) {
-    std::vector<ChangeFolder> changes;
-    for (std::string above = canonicalPath(folder); above.starts_with('/') && above != "/";) {
-        above = parentPath(above);
-        try {
-            std::ranges::move(changesIn(above), std::back_inserter(changes));
-        } catch (const Error&) {
-            // Someone else's.
+std::vector<TrashEntry> purgeOnly(const std::vector<TrashEntry>& listed, const Task& task) {
+    const CleanupPending cleanup;
+    for (const TrashEntry& entry : listed)
+        requireFinished(entry.folder);
+    std::vector<TrashEntry> purged;
+    for (const TrashEntry& entry : listed) {
+        task.throwIfStopped();
+        task.report(purged.size(), listed.size());
+        const FolderLock lock(entry.folder.root);
+        // A later change takes the number of one that has been undone.
+        const TrashEntry now = readEntry(entry.folder);
+        if (now.phase != entry.phase || now.journal.timeNs != entry.journal.timeNs)
             continue;
-        }
+        entry.folder.purge();
+        purged.push_back(entry);
     }
-    return changes;
+    return purged;
 }
 
 } // namespace cairn

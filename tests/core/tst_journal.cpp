@@ -26,6 +26,8 @@ enum class Mishap { FailsOnce, KeepsFailing, Killed };
 void addRuns(const Scratch& scratch) {
     scratch.copy(sample("lightning"), "lightning");
     scratch.copy(fixture("runs/huggingface-greater-is-better"), "trainer");
+    scratch.write("trainer/checkpoint-4/unet/config.json", "{}");
+    makeLink("../config.json", scratch.path("trainer/checkpoint-4/unet/shared.json"));
 }
 
 Transaction transactionFor(const std::string& job, const std::string& folder) {
@@ -87,16 +89,19 @@ private Q_SLOTS:
         const Scratch scratch;
         addRuns(scratch);
         const std::string original = describeTree(scratch.path());
-        const Transaction transaction = transactionFor(job.toStdString(), scratch.path());
+        Transaction transaction = transactionFor(job.toStdString(), scratch.path());
         int point = 0;
         for (bool wasStruck = true; wasStruck; ++point) {
+            // A link that has been through the trash has a new inode.
+            for (Change& change : transaction.changes)
+                change.target = Stamp(change.target.path());
             if (strikesUndo)
                 carryOut(transaction);
             wasStruck = suffer(static_cast<Mishap>(mishap), point,
-                               [&] { strikesUndo ? void(undo(scratch.path())) : carryOut(transaction); });
+                               [&] { strikesUndo ? void(undo(scratch.path())) : void(carryOut(transaction)); });
             if (!strikesUndo && (!wasStruck || static_cast<Mishap>(mishap) == Mishap::FailsOnce))
                 QCOMPARE(describeTree(scratch.path()) == original, wasStruck);
-            QVERIFY(undo(scratch.path()).value_or(UndoReport()).conflicts.empty());
+            QVERIFY(undo(scratch.path()).value_or(UndoReport()).isComplete());
             QVERIFY2(describeTree(scratch.path()) == original, qPrintable(QString::number(point)));
         }
         qInfo("struck at %d calls", point - 1);
@@ -241,11 +246,11 @@ private Q_SLOTS:
             return std::string(errorOf([&] { undo(scratch.path("run")); }).value().what());
         };
         VERIFY_CONTAINS(refusal(replaced(text, "saves", "sales")), "fails its checksum");
-        VERIFY_CONTAINS(refusal(replaced(text, "journal 1", "journal 2")), "a newer Cairn");
+        VERIFY_CONTAINS(refusal(replaced(text, "journal 1", "journal 3")), "a newer Cairn");
         VERIFY_CONTAINS(refusal(Journal{"prune", 1, {}, {{StepKind::Remove, "../epoch 1.pt"}}}.text()),
                         "outside its folder");
-        VERIFY_CONTAINS(refusal(Journal{"prune", 1, {}, {{StepKind::Remove, "door/epoch 1.pt"}}}.text()),
-                        "a link leads it out");
+        writeFile(journal, Journal{"prune", 1, {}, {{StepKind::Remove, "door/epoch 1.pt"}}}.text());
+        QCOMPARE(undo(scratch.path("run")).value().conflicts, std::vector{scratch.path("run/door/epoch 1.pt")});
         COMPARE_TEXT(namesIn(scratch.path("outside")), "");
     }
 };

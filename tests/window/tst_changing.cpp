@@ -1,4 +1,5 @@
 #include "core/formats/document.h"
+#include "core/ops/trash.h"
 #include "tests/support/assertions.h"
 #include "tests/window/driver.h"
 #include "views/curve_plot.h"
@@ -36,6 +37,12 @@ void type(Driver& driver, const QString& field, const std::string& text) {
     auto& edit = driver.find<QLineEdit>(field);
     edit.selectAll();
     QTest::keyClicks(&edit, QString::fromStdString(text));
+}
+
+/// As another Cairn would, behind the window's back.
+void trashElsewhere(const std::string& folder, const std::string& name) {
+    const Unobserved own;
+    carryOut({folder, "prune", {{Stamp(folder + "/train/" + name), {}}}});
 }
 
 } // namespace
@@ -91,6 +98,28 @@ private Q_SLOTS:
         QVERIFY(driver.row("Plan", "checkpoint-550").isValid());
         confirm(driver);
         QVERIFY(!entryInfo(scratch.path("run/.cairn")));
+    }
+
+    void emptyingAndUndoingSpareWhatTheDialogDidNotShow() {
+        const Scratch scratch;
+        const std::string run = scratch.copy(sample("fastnlp"), "run");
+        trashElsewhere(run, "epoch_1.pkl");
+        Driver driver;
+        driver.open(run);
+        openDialog(driver, Qt::Key_T);
+        QTRY_VERIFY(driver.row("Plan", "epoch_1.pkl").isValid());
+        trashElsewhere(run, "epoch_2.pkl");
+        confirm(driver);
+
+        openDialog(driver, Qt::Key_Z);
+        QTRY_VERIFY(driver.row("Plan", "epoch_2.pkl").isValid());
+        trashElsewhere(run, "epoch_3.pkl");
+        confirm(driver);
+
+        const Unobserved own;
+        QVERIFY(!entryInfo(run + "/train/epoch_1.pkl") && entryInfo(run + "/train/epoch_2.pkl"));
+        QCOMPARE(undo(run).value().restored, std::vector{run + "/train/epoch_3.pkl"});
+        QVERIFY(!undo(run));
     }
 
     void repairMakesTheRecordTrue() {
