@@ -112,8 +112,6 @@ void addShards(std::span<const std::span<const Weight>> shards, ExportFormat for
     Blueprint text;
     text.add(index.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
     plan.addFile(path + ".index.json", text, false);
-    if (entryInfo(path))
-        plan.notes.push_back(path + " exists too, and loaders prefer it to the shards.");
 }
 
 } // namespace
@@ -204,6 +202,7 @@ void addWeightFiles(const WeightList& found, const ExportOptions& options, Outpu
     } catch (const Error& error) {
         throw error.at(path);
     }
+    plan.noteOtherShards();
     for (const Weight& weight : format == ExportFormat::MindSpore ? weights : WeightList()) {
         if (weight.tensor->elementCount == 0)
             plan.lines.push_back({Effect::LeftOut, weight.name, "MindSpore stores no empty tensor"});

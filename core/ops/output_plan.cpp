@@ -1,7 +1,7 @@
 #include "core/ops/output_plan.h"
 
 #include "core/analysis/conversion.h"
-#include "core/io/clock.h"
+#include "core/io/ancestors.h"
 #include "core/io/display.h"
 #include "core/io/file_changes.h"
 #include "core/io/local_folders.h"
@@ -10,6 +10,9 @@
 #include "core/io/remote/address.h"
 #include "core/io/remote/tree.h"
 #include "core/io/text.h"
+#include "core/io/work_path.h"
+#include "core/ops/guarded_folders.h"
+#include "core/ops/other_shards.h"
 #include "core/ops/remote_changes.h"
 
 #include <fmt/format.h>
@@ -17,38 +20,43 @@
 namespace cairn {
 namespace {
 
+/// The deepest folder that exists, and that all the paths lie below as they are spelled.
+std::string folderHolding(const std::vector<std::string>& paths) {
+    for (const std::string& folder : leadingFolders(paths.front())) {
+        const auto liesBelow = [&](const std::string& path) { return path.starts_with(joinPath(folder, "")); };
+        if (fileInfo(folder).type != FileType::Missing && std::ranges::all_of(paths, liesBelow))
+            return folder;
+    }
+    return ".";
+}
+
+std::vector<std::string> pathsOf(const OutputPlan& plan) {
+    std::vector<std::string> paths;
+    std::ranges::transform(plan.files, std::back_inserter(paths), &OutputFile::path);
+    return paths;
+}
+
 /// A hidden folder beside the outputs, in which they are made under their own names, so that they find each other.
 class Staging {
 public:
-    explicit Staging(const OutputPlan& plan) : base_(parentPath(plan.files.front().path)) {
-        const auto holdsAll = [&] {
-            return base_ == "." || std::ranges::all_of(plan.files, [&](const OutputFile& file) {
-                       return file.path.starts_with(joinPath(base_, ""));
-                   });
-        };
-        while (fileInfo(base_).type == FileType::Missing || !holdsAll()) {
-            if (isOneOf(fileName(base_), {"..", "/"}) || base_ == ".")
-                throw Error(ErrorCode::NotFound, "its folder does not exist", plan.files.front().path);
-            base_ = parentPath(base_.ends_with("/.") ? base_.substr(0, base_.size() - 2) : base_);
-        }
-        folder_ = joinPath(base_, fmt::format(".cairn-{:x}.tmp", nowNs()));
-        if (!createFolder(folder_))
-            throw Error(ErrorCode::Exists, "it exists already", folder_);
+    explicit Staging(const OutputPlan& plan)
+        : base_(folderHolding(pathsOf(plan))), work_(hostForOwnFiles(base_).value_or(base_)) {
+        // An attempt that was killed worked further up, if the output's folder did not exist yet.
+        const std::vector<std::string> above = leadingFolders(base_);
+        clearAbandonedWork(above.empty() ? "." : above.front());
+        createFolder(work_.path());
     }
-    Staging(const Staging&) = delete;
-    Staging& operator=(const Staging&) = delete;
-    ~Staging() { discardTree(folder_); }
 
     std::string placeFor(const std::string& path) const {
         const std::string prefix = joinPath(base_, "");
         const std::string relative = path.starts_with(prefix) ? path.substr(prefix.size()) : path;
         if (!staysInside(relative))
             throw Error(ErrorCode::NotFound, "its folder does not exist", path);
-        createParents(folder_, relative);
-        return joinPath(folder_, relative);
+        createParents(work_.path(), relative);
+        return joinPath(work_.path(), relative);
     }
 
-    void publish(bool force, const Task& /*task*/) const { moveEntries(folder_, base_, force); }
+    void publish(bool force, const Task& /*task*/) const { moveEntries(work_.path(), base_, force); }
 
 private:
     static void moveEntries(const std::string& from, const std::string& to, bool force) {
@@ -67,7 +75,7 @@ private:
     }
 
     std::string base_;
-    std::string folder_;
+    WorkPath work_;
 };
 
 /// Outputs for a remote are made and tried on this machine, and only then sent.
@@ -113,17 +121,38 @@ void requireWhole(const std::string& path) {
         throw Error(ErrorCode::Io, "it did not read back whole: " + document->fault->message, path);
 }
 
-void replaceInPlace(const OutputPlan& plan, Transaction transaction, const Task& task) {
+std::optional<ChangeId> replaceInPlace(const OutputPlan& plan, Transaction transaction, const Task& task) {
     for (const OutputFile& file : plan.files) {
         const auto stage = [&file](const std::string& staged, const Task& own) {
             file.write(staged, own);
-            requireWhole(staged);
+            if (file.isDocument)
+                requireWhole(staged);
         };
-        const bool isInFolderCheckpoint = parentPath(file.path) != transaction.root;
-        transaction.changes.push_back(
-            {*std::ranges::find(plan.inputs, file.path, &Stamp::path), stage, isInFolderCheckpoint});
+        transaction.changes.push_back({*std::ranges::find(plan.inputs, file.path, &Stamp::path), stage, true});
     }
-    carryOut(transaction, task);
+    std::vector<std::string> paths;
+    paths.reserve(transaction.changes.size());
+    for (const Change& change : transaction.changes)
+        paths.push_back(change.target.path());
+    transaction.scope = folderHolding(paths);
+    return carryOut(transaction, task);
+}
+
+bool isInput(const OutputPlan& plan, const std::string& path) {
+    return fileInfo(path).type != FileType::Missing &&
+           std::ranges::any_of(plan.inputs, [&](const Stamp& input) { return mayBeSameFile(input.path(), path); });
+}
+
+/// Two forms of one model must not lie side by side, since loaders would pick either, or mix them.
+void requireNoOtherShards(const OutputPlan& plan, bool force) {
+    for (const std::string& path : otherShardsOf(pathsOf(plan))) {
+        if (isInput(plan, path))
+            throw Error(ErrorCode::Usage,
+                        "this is an input, and loaders would confuse it with the result; choose another folder", path);
+        if (!force)
+            throw Error(ErrorCode::Exists, "a model of this name exists already, in other shards; --force replaces it",
+                        path);
+    }
 }
 
 template <class Place>
@@ -168,6 +197,13 @@ void OutputPlan::addCopy(std::string path, const std::string& source) {
     addFile(std::move(path), std::move(copy), false);
 }
 
+void OutputPlan::noteOtherShards() {
+    if (inPlace)
+        return;
+    for (const std::string& path : otherShardsOf(pathsOf(*this)))
+        lines.push_back({Effect::Change, path, "removed with the model that is replaced"});
+}
+
 void OutputPlan::addInput(const DocumentPtr& document) {
     kept->documents.push_back(document);
     if (document->file.type == FileType::Regular)
@@ -200,11 +236,13 @@ std::string OutputPlan::summary() const {
 }
 
 void requireWritable(const OutputPlan& plan, bool force) {
-    for (const OutputFile& file : plan.inPlace ? std::span<const OutputFile>() : plan.files) {
+    if (plan.inPlace) {
+        std::ranges::for_each(pathsOf(plan), requireOutsideHubCache);
+        return;
+    }
+    for (const OutputFile& file : plan.files) {
         const FileInfo existing = fileInfo(file.path);
-        if (existing.type != FileType::Missing && std::ranges::any_of(plan.inputs, [&](const Stamp& input) {
-                return mayBeSameFile(input.path(), file.path);
-            }))
+        if (isInput(plan, file.path))
             throw Error(ErrorCode::Usage,
                         isRemote(file.path)
                             ? "this is also an input, or looks just like one; choose another name"
@@ -223,6 +261,7 @@ void requireWritable(const OutputPlan& plan, bool force) {
         if (!force && entryInfo(file.path))
             throw Error(ErrorCode::Exists, "it exists already; --force replaces it", file.path);
     }
+    requireNoOtherShards(plan, force);
 }
 
 std::vector<std::string> OutputReport::all() const {
@@ -243,8 +282,9 @@ OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task) {
     if (const std::string& path = plan.files.front().path; looksRemote(path) && !isRemote(path))
         report.warnings.push_back(path + " was written on this machine, since rclone has no remote of that name.");
     if (plan.inPlace) {
-        replaceInPlace(plan, *plan.inPlace, task);
+        report.change = replaceInPlace(plan, *plan.inPlace, task);
     } else {
+        const std::vector<std::string> otherShards = otherShardsOf(pathsOf(plan));
         try {
             report.trial =
                 (isRemote(plan.files.front().path) ? writeAnew<RemoteStaging> : writeAnew<Staging>)(plan, force, task);
@@ -252,6 +292,9 @@ OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task) {
             const bool namesOwnFile = error.path().empty() || contains(error.path(), ".cairn-");
             throw Error(error.code(), error.cause(), namesOwnFile ? plan.files.front().path : error.path());
         }
+        const CleanupPending cleanup;
+        const ReadContext::Scope unstoppable({});
+        std::ranges::for_each(otherShards, deleteTree);
     }
     for (const auto& [warning, overflowed] : plan.kept->overflows) {
         if (overflowed)

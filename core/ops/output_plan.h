@@ -55,6 +55,8 @@ struct OutputPlan {
     Arena& arena() const { return kept->arena; }
     void addFile(std::string path, Blueprint blueprint, bool isDocument = true);
     void addCopy(std::string path, const std::string& source);
+    /// Adds a line for each file of an older model that writing would remove. For when all files have been added.
+    void noteOtherShards();
     /// Keeps the document alive, and notes its file as an input.
     void addInput(const DocumentPtr& document);
     /// The tensor as `packed` gives it. A cast gets its line, and a warning if it overflows.
@@ -68,11 +70,12 @@ struct OutputPlan {
 struct OutputReport {
     std::vector<std::string> trial; ///< What it showed.
     std::vector<std::string> warnings;
+    std::optional<ChangeId> change; ///< By which files that were replaced in place come back.
 
     std::vector<std::string> all() const;
 };
 
-/// Throws where an output exists, unless `force`, and where it is one of the inputs.
+/// Throws where an output exists, be it in other shards, unless `force`, and where it is one of the inputs.
 void requireWritable(const OutputPlan& plan, bool force);
 /// Writes every file under a temporary name, syncs it, reads it back, and only then renames. After a failure or a stop
 /// nothing is left.
