@@ -16,7 +16,7 @@ void DumpKeeper::write(std::string_view kind, const std::string& stem, const Mak
         throw Error(ErrorCode::Usage, "the name " + stem + " cannot be part of a file's", folder);
     Arena arena;
     publish(
-        joinPath(folder, stem + ".pt"), stagingPath(folder, fmt::format("{}{}", stem, fmt::ptr(this))),
+        joinPath(folder, stem + ".pt"), folder,
         [&](const std::string& staged) { torchBlueprint(make(arena)).write(staged); }, existing);
 }
 

@@ -6,10 +6,12 @@
 #include "core/io/path.h"
 #include "core/io/text.h"
 #include "core/runs/ranking.h"
+#include "core/savers/earlier_run.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 namespace cairn {
 namespace {
@@ -77,7 +79,7 @@ void GuardKeeper::saveState() const {
             setAside(statePath());
     };
     if (writes_)
-        publish(statePath(), stagingPath(parentPath(statePath()), saverName), write);
+        publish(statePath(), parentPath(statePath()), write);
 }
 
 void GuardKeeper::log(const std::string& message, std::string_view level) const {
@@ -98,8 +100,7 @@ void GuardKeeper::saveModel(std::string_view stem) const {
     if (!writes_)
         return;
     const std::string path = pathOf(stem);
-    publish(path, stagingPath(parentPath(path), saverName),
-            [this](const std::string& staged) { writeDict(staged, fill_.model); });
+    publish(path, parentPath(path), [this](const std::string& staged) { writeDict(staged, fill_.model); });
     log("[INFO] Saving model to " + path);
 }
 
@@ -113,7 +114,16 @@ void GuardKeeper::answerInterrupt() {
         std::exit(0);
 }
 
+void GuardKeeper::spareEarlierRun(std::int64_t firstEpoch) {
+    if (std::exchange(ownsFolder_, true) || !writes_)
+        return;
+    const bool carriesOn = !epochs_.empty() && firstEpoch > epochs_.back().position.epoch;
+    if (!carriesOn)
+        setGuardFilesAside(options_.root);
+}
+
 void GuardKeeper::beginEpoch(std::int64_t epoch) {
+    spareEarlierRun(epoch);
     answerInterrupt();
     for (std::vector<Event>* events : {&epochs_, &validations_})
         std::erase_if(*events, [epoch](const Event& event) { return event.position.epoch >= epoch; });

@@ -21,6 +21,10 @@ public:
     /// disk.
     GuardKeeper(train::GuardOptions options, std::vector<double> learningRates, Fillers fill);
 
+    /// Whether it is still open if the files in the folder are those of this run or of an earlier one.
+    bool isRunInDoubt() const { return !ownsFolder_; }
+    /// Says that the program has resumed, so the files in the folder are those of its own run.
+    void continueRun() { ownsFolder_ = true; }
     void beginEpoch(std::int64_t epoch);
     void addLoss(double loss);
     [[noreturn]] void stopForLoss(double loss, const std::vector<std::pair<std::string, double>>& gradientSums);
@@ -45,6 +49,7 @@ private:
 
     std::string pathOf(std::string_view stem) const;
     void pickUp();
+    void spareEarlierRun(std::int64_t firstEpoch);
     void log(const std::string& message, std::string_view level = "INFO") const;
     void saveModel(std::string_view stem) const;
     void saveState() const;
@@ -58,6 +63,7 @@ private:
     Fillers fill_;
     InterruptFlag interrupt_;
     bool wasInterrupted_ = false;
+    bool ownsFolder_ = false;
     std::vector<double> givenRates_;
     std::vector<double> learningRates_;
     std::string monitor_;

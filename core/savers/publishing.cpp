@@ -2,7 +2,6 @@
 
 #include "core/analysis/integrity.h"
 #include "core/formats/writers.h"
-#include "core/io/checksum.h"
 #include "core/io/display.h"
 #include "core/io/file_changes.h"
 #include "core/io/local_folders.h"
@@ -10,6 +9,7 @@
 #include "core/io/process.h"
 #include "core/io/remote/address.h"
 #include "core/io/text.h"
+#include "core/io/work_path.h"
 
 #include <fmt/format.h>
 
@@ -28,12 +28,8 @@ bool isRankZero(train::Rank rank) {
     return true;
 }
 
-std::string stagingPath(const std::string& folder, std::string_view writer) {
-    return joinPath(folder, fmt::format(".cairn-saving-{:08x}", crc32Of(writer)));
-}
-
-void publish(const std::string& path, const std::string& staging, const std::function<void(const std::string&)>& write,
-             Existing existing) {
+void publish(const std::string& path, const std::string& workFolder,
+             const std::function<void(const std::string&)>& write, Existing existing) {
     const auto move = existing == Existing::Replace ? moveReplacing : moveWithoutReplacing;
     if (isRemote(path)) {
         const TemporaryFolder folder;
@@ -42,24 +38,19 @@ void publish(const std::string& path, const std::string& staging, const std::fun
         return move(local, path);
     }
     createFolders(parentPath(path));
-    deleteTree(staging);
     try {
-        write(staging);
-        move(staging, path);
+        WorkPath work(workFolder);
+        write(work.path());
+        move(work.path(), path);
+        syncFolder(parentPath(path));
+        work.remove();
     } catch (const Error& error) {
-        try {
-            deleteTree(staging);
-        } catch (const Error& second) {
-            warn(second.what());
-        }
         throw Error(error.code(), error.cause(), path);
     }
-    syncFolder(parentPath(path));
 }
 
 void publishText(const std::string& path, std::string_view bytes) {
-    publish(path, stagingPath(parentPath(path), fileName(path)),
-            [&](const std::string& staged) { writeNewFile(staged, bytes); });
+    publish(path, parentPath(path), [&](const std::string& staged) { writeNewFile(staged, bytes); });
 }
 
 void writeDict(const std::string& path, const Filler& fill) {
@@ -123,7 +114,7 @@ void setAside(const std::string& path) {
             joinPath(parentPath(path), fmt::format("{}-v{}{}", fileStem(path), version, fileSuffix(path)));
         if (!entryInfo(other)) {
             moveWithoutReplacing(path, other);
-            warn(path + ": it is damaged or another writer's, and was renamed to " + std::string(fileName(other)));
+            warn(path + ": it is damaged or another run's, and was renamed to " + std::string(fileName(other)));
         }
     }
 }

@@ -8,15 +8,12 @@ namespace cairn {
 
 bool isRankZero(train::Rank rank);
 
-/// A hidden name in a folder under which one writer stages its files. Where `writer` is the same after a restart,
-/// what a killed save left is cleared away by the next.
-std::string stagingPath(const std::string& folder, std::string_view writer);
-
 enum class Existing : std::uint8_t { Replace, Refuse };
 
-/// `write` makes and syncs the file at `staging`, which then gets the name `path`.
-void publish(const std::string& path, const std::string& staging, const std::function<void(const std::string&)>& write,
-             Existing existing = Existing::Replace);
+/// `write` makes and syncs a file or folder under a hidden name in `workFolder`, and it then gets the name `path`.
+/// What killed savers have left in `workFolder` is cleared away.
+void publish(const std::string& path, const std::string& workFolder,
+             const std::function<void(const std::string&)>& write, Existing existing = Existing::Replace);
 void publishText(const std::string& path, std::string_view bytes);
 
 /// Adds a program's weights and state to a dict.

@@ -5,12 +5,14 @@
 #include "core/io/file_changes.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
+#include "core/io/work_path.h"
 #include "core/runs/folder.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>
+#include <utility>
 
 namespace cairn {
 namespace {
@@ -27,8 +29,20 @@ std::string currentPath(const std::string& folder, std::string_view name) {
     return entryInfo(ready) ? ready : joinPath(folder, name);
 }
 
+std::string contentOf(const std::string& path) {
+    const OpenFile file = openFile(path);
+    return file.source->readString(0, file.info.size);
+}
+
 std::string lineOf(const nlohmann::ordered_json& json) {
     return json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+std::string textOf(const train::Labels& labels) {
+    const auto listOf = [](const auto& names) {
+        return names ? nlohmann::ordered_json(*names) : nlohmann::ordered_json();
+    };
+    return lineOf({{"intent", listOf(labels.intents)}, {"slot", listOf(labels.slotNames)}});
 }
 
 } // namespace
@@ -40,6 +54,11 @@ StepKeeper::StepKeeper(train::StepPoolOptions options)
     if (const std::int64_t now = nowNs(); folder_.empty())
         folder_ = fmt::format("save/{}{:06}", localTime(now, "%Y%m%d%H%M%S"), now % nanosecondsPerSecond / 1000);
     pickUp();
+    if (!kept_.empty()) {
+        inheritedStep_ = std::ranges::max(kept_, {}, &Kept::step).step;
+        for (const std::string_view name : {"label.json", "tokenizer.pkl"})
+            inheritedCompanions_.push_back(fileInfo(joinPath(folder_, name)));
+    }
     // OpenSLU cannot resume without it.
     if (!entryInfo(joinPath(folder_, "label.json")))
         saveLabels({});
@@ -54,20 +73,38 @@ void StepKeeper::pickUp() {
         if (entry.type == FileType::Folder && !entry.isLink && parseInteger(entry.name))
             folders.push_back(joinPath(folder_, entry.name));
     }
-    std::int64_t newest = 0;
+    std::pair<std::int64_t, std::int64_t> newest;
     for (const std::string& folder : folders) {
         if (writes_)
             finishReplacing(folder);
         const auto saved = readSaverState(currentPath(folder, stateName), saverName, &damaged_);
         if (!saved || (folder != folder_ && saved->document->root["step"].integer() != parseInteger(fileName(folder))))
             continue;
-        kept_.push_back({folder, saved->state["serial"].integer().value_or(0)});
-        if (kept_.back().serial > newest) {
-            newest = kept_.back().serial;
+        const Kept kept{folder, saved->state["serial"].integer().value_or(0),
+                        saved->document->root["step"].integer().value_or(0), saved->state["run"].integer().value_or(0)};
+        kept_.push_back(kept);
+        if (std::pair(kept.run, kept.serial) > newest) {
+            newest = {kept.run, kept.serial};
             bestScore_ = saved->document->root["best_metric"].number();
         }
     }
+    run_ = newest.first;
+    std::erase_if(kept_, [this](const Kept& kept) { return kept.run != run_; });
     std::ranges::sort(kept_, {}, &Kept::serial);
+}
+
+/// A program that has not resumed, and comes to steps that the folder has seen, is training anew.
+void StepKeeper::spareEarlierRun(std::int64_t step) {
+    const std::optional<std::int64_t> inherited = std::exchange(inheritedStep_, std::nullopt);
+    if (!inherited || step > *inherited)
+        return;
+    kept_.clear();
+    bestScore_.reset();
+    ++run_;
+    if (!writes_)
+        return;
+    warn(folder_ + ": training starts afresh, so the checkpoints of the earlier run stay, and no longer compete");
+    setAside(joinPath(folder_, "outputs.jsonl"));
 }
 
 void StepKeeper::finishReplacing(const std::string& folder) {
@@ -81,6 +118,7 @@ void StepKeeper::finishReplacing(const std::string& folder) {
 }
 
 bool StepKeeper::onStep(train::Position position, const Fillers& fill) {
+    spareEarlierRun(position.step);
     const bool isDue = options_.saveStep > 0 && position.step != 0 && position.step % options_.saveStep == 0;
     if (isDue)
         save(position, fill);
@@ -88,6 +126,7 @@ bool StepKeeper::onStep(train::Position position, const Fillers& fill) {
 }
 
 bool StepKeeper::onEvaluation(train::Position position, double score, const Fillers& fill) {
+    spareEarlierRun(position.step);
     if (std::isnan(score) || (bestScore_ && score <= *bestScore_))
         return false;
     if (options_.saveStep == 0)
@@ -97,6 +136,7 @@ bool StepKeeper::onEvaluation(train::Position position, double score, const Fill
 }
 
 void StepKeeper::save(train::Position position, const Fillers& fill) {
+    spareEarlierRun(position.step);
     write(position, std::nullopt, fill);
 }
 
@@ -104,7 +144,7 @@ void StepKeeper::write(train::Position position, std::optional<double> ownScore,
     if (!writes_)
         return;
     const Kept fresh{options_.maxSaveNum == 1 ? folder_ : joinPath(folder_, std::to_string(position.step)),
-                     kept_.empty() ? 1 : kept_.back().serial + 1};
+                     kept_.empty() ? 1 : kept_.back().serial + 1, position.step, run_};
     const auto writePair = [&](const std::string& staged) {
         createFolder(staged);
         writeDict(joinPath(staged, modelName), fill.model);
@@ -115,7 +155,9 @@ void StepKeeper::write(train::Position position, std::optional<double> ownScore,
             addEntry(arena, root, "best_metric", best ? Value(*best) : Value());
             addEntry(arena, root, "saved_by_step", Value(std::int64_t{ownScore ? 0 : 1}));
             fill.trainState(arena, root);
-            addEntry(arena, addSaverState(arena, root, saverName), "serial", Value(fresh.serial));
+            const Value state = addSaverState(arena, root, saverName);
+            addEntry(arena, state, "serial", Value(fresh.serial));
+            addEntry(arena, state, "run", Value(run_));
         });
         syncFolder(staged);
     };
@@ -125,8 +167,7 @@ void StepKeeper::write(train::Position position, std::optional<double> ownScore,
         if (std::ranges::count(kept_, fresh.folder, &Kept::folder) == 0)
             setAside(joinPath(fresh.folder, name));
     }
-    publish(exists ? joinPath(fresh.folder, readyName) : fresh.folder, stagingPath(folder_, saverName), writePair,
-            Existing::Refuse);
+    publish(exists ? joinPath(fresh.folder, readyName) : fresh.folder, folder_, writePair, Existing::Refuse);
     std::erase_if(kept_, [&](const Kept& old) { return old.folder == fresh.folder; });
     kept_.push_back(fresh);
     finishReplacing(fresh.folder);
@@ -150,8 +191,9 @@ void StepKeeper::evict() {
             continue;
         }
         // Under a hidden name, so that half of it is never taken for a checkpoint.
-        moveReplacing(folder, stagingPath(folder_, saverName));
-        deleteTree(stagingPath(folder_, saverName));
+        WorkPath work(folder_);
+        moveReplacing(folder, work.path());
+        work.remove();
     }
 }
 
@@ -164,18 +206,28 @@ std::vector<Checkpoint> StepKeeper::checkpoints() const {
     return found;
 }
 
+/// The checkpoints that were there at the start are of no use without their own labels and tokenizer.
+void StepKeeper::saveCompanion(std::string_view name, std::string_view bytes) const {
+    if (!writes_)
+        return;
+    const std::string path = joinPath(folder_, name);
+    const FileInfo existing = fileInfo(path);
+    if (existing.type == FileType::Regular && std::ranges::count(inheritedCompanions_, existing) > 0) {
+        const std::string inherited = contentOf(path);
+        if (inherited == bytes)
+            return;
+        if (inherited != textOf({}))
+            setAside(path);
+    }
+    publishText(path, bytes);
+}
+
 void StepKeeper::saveLabels(const train::Labels& labels) const {
-    const auto listOf = [](const auto& names) {
-        return names ? nlohmann::ordered_json(*names) : nlohmann::ordered_json();
-    };
-    if (writes_)
-        publishText(joinPath(folder_, "label.json"),
-                    lineOf({{"intent", listOf(labels.intents)}, {"slot", listOf(labels.slotNames)}}));
+    saveCompanion("label.json", textOf(labels));
 }
 
 void StepKeeper::saveTokenizer(std::string_view bytes) const {
-    if (writes_)
-        publishText(joinPath(folder_, "tokenizer.pkl"), bytes);
+    saveCompanion("tokenizer.pkl", bytes);
 }
 
 void StepKeeper::saveOutputs(const std::vector<train::Prediction>& predictions) const {
@@ -205,8 +257,7 @@ train::Labels StepKeeper::labels() const {
 }
 
 std::string StepKeeper::tokenizer() const {
-    const OpenFile file = openFile(joinPath(folder_, "tokenizer.pkl"));
-    return file.source->readString(0, file.info.size);
+    return contentOf(joinPath(folder_, "tokenizer.pkl"));
 }
 
 } // namespace cairn

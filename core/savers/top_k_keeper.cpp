@@ -2,6 +2,7 @@
 
 #include "core/formats/writers.h"
 #include "core/io/file_changes.h"
+#include "core/io/own_names.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
 #include "core/ops/best_k_file.h"
@@ -68,6 +69,8 @@ TopKKeeper::TopKKeeper(train::TopKOptions options)
                             options_.weightsOnly);
     findFolder();
     pickUp();
+    if (!files_.empty())
+        inheritedStep_ = std::ranges::max(files_, {}, &Kept::step).step;
 }
 
 void TopKKeeper::findFolder() {
@@ -104,14 +107,34 @@ void TopKKeeper::pickUp() {
                 files_.push_back({path, static_cast<Role>(state["role"].integer().value_or(0)),
                                   state["serial"].integer().value_or(0),
                                   saved->document->root["global_step"].integer().value_or(0),
-                                  state["score"].number().value_or(0), state["room"].integer() > room()});
+                                  state["score"].number().value_or(0), state["room"].integer() > room(),
+                                  state["run"].integer().value_or(0)});
+                run_ = std::max(run_, files_.back().run);
                 monitor_ = monitor_.empty() ? state["monitor"].string() : monitor_;
             }
-            return !fileName(path).starts_with(".cairn");
+            return !isCairnsOwnName(fileName(path));
         },
         true);
+    std::erase_if(files_, [this](const Kept& file) { return file.run != run_; });
     std::ranges::sort(files_, {}, &Kept::serial);
     lastStep_ = files_.empty() ? std::nullopt : std::optional(files_.back().step);
+}
+
+/// A program that has not resumed, and comes to steps that the folder has seen, is training anew. A step that has the
+/// very score of its file is the same run, played again.
+void TopKKeeper::spareEarlierRun(std::int64_t step, double score) {
+    const auto isReplayed = [&](const Kept& file) {
+        return !monitor_.empty() && file.step == step && file.score == score;
+    };
+    if (!inheritedStep_ || std::ranges::any_of(files_, isReplayed))
+        return;
+    if (step <= *inheritedStep_) {
+        warn(folder_ + ": training starts afresh, so the checkpoints of the earlier run stay, and no longer compete");
+        files_.clear();
+        lastStep_.reset();
+        ++run_;
+    }
+    inheritedStep_.reset();
 }
 
 void TopKKeeper::settleMonitor(const train::Metrics& metrics) {
@@ -198,6 +221,7 @@ void TopKKeeper::onValidationEnd(train::Position position, const train::Metrics&
 
     const double score = monitor_.empty() ? 0 : metrics.at(monitor_);
     const double ranked = std::isnan(score) ? worstScore(mode_) : score;
+    spareEarlierRun(position.step, ranked);
     // A run that resumed from further back comes to steps that it has saved already.
     const bool isRepeat = lastStep_ == position.step || std::ranges::any_of(files_, [&](const Kept& file) {
                               return file.role != Role::Last && file.step == position.step && file.score == ranked;
@@ -207,7 +231,9 @@ void TopKKeeper::onValidationEnd(train::Position position, const train::Metrics&
               position.step, ranked},
              position, fill);
     lastStep_ = position.step;
-    if (options_.saveLast && (last() == nullptr || last()->step != position.step))
+    const bool keepsLast =
+        last() != nullptr && (last()->step == position.step || (isRunInDoubt() && last()->step > position.step));
+    if (options_.saveLast && !keepsLast)
         save({nameFor("last"), Role::Last, nextSerial(), position.step, ranked}, position, fill);
     tidyUp();
 }
@@ -245,6 +271,7 @@ void TopKKeeper::save(const Kept& file, train::Position position, const Filler& 
     std::vector<Kept> files = files_;
     const bool isOwn = std::erase_if(files, [&](const Kept& old) { return old.path == file.path; }) > 0;
     files.push_back(file);
+    files.back().run = run_;
     const auto fillAll = [&](Arena& arena, Value root) {
         addEntry(arena, root, "epoch", Value(position.epoch));
         addEntry(arena, root, "global_step", Value(position.step));
@@ -257,13 +284,14 @@ void TopKKeeper::save(const Kept& file, train::Position position, const Filler& 
         addEntry(arena, state, "monitor", makeString(arena, monitor_));
         addEntry(arena, state, "role", Value(static_cast<std::int64_t>(file.role)));
         addEntry(arena, state, "serial", Value(file.serial));
+        addEntry(arena, state, "run", Value(run_));
         addEntry(arena, state, "room", Value(room()));
         addEntry(arena, state, "score", Value(file.score));
     };
     if (file.role == Role::Last && !isOwn)
         setAside(file.path);
     publish(
-        file.path, stagingPath(folder_, identity_), [&](const std::string& staged) { writeDict(staged, fillAll); },
+        file.path, folder_, [&](const std::string& staged) { writeDict(staged, fillAll); },
         file.role == Role::Last ? Existing::Replace : Existing::Refuse);
     files_ = std::move(files);
 }

@@ -17,18 +17,23 @@ public:
         std::int64_t step = 0;
         double score = 0;      ///< The worst infinity for NaN.
         bool isSpared = false; ///< It was saved under a larger `saveTopK`, so it loses its place but is not removed.
+        std::int64_t run = 0;  ///< Which of the trainings in the folder saved it.
     };
 
     explicit TopKKeeper(train::TopKOptions options);
 
     void onValidationEnd(train::Position position, const train::Metrics& metrics, const Filler& fill);
+    /// Whether it is still open if the files in the folder are those of this run or of an earlier one.
+    bool isRunInDoubt() const { return inheritedStep_.has_value(); }
+    /// Says that the program has resumed, so the newest run in the folder is its own.
+    void continueRun() { inheritedStep_.reset(); }
     /// Reads the folder again.
     void pickUp();
 
     bool writes() const { return writes_; }
     const train::TopKOptions& options() const { return options_; }
     const std::string& folder() const { return folder_; }
-    /// Oldest first.
+    /// Those of the newest run, oldest first.
     const std::vector<Kept>& files() const { return files_; }
     /// The checkpoints in the folder that are too damaged to tell whose they are.
     const std::vector<std::string>& damaged() const { return damaged_; }
@@ -38,6 +43,7 @@ public:
 
 private:
     void findFolder();
+    void spareEarlierRun(std::int64_t step, double score);
     void settleMonitor(const train::Metrics& metrics);
     std::string nameFor(std::string_view stem) const;
     std::string freePath(train::Position position, const train::Metrics& metrics) const;
@@ -60,6 +66,9 @@ private:
     std::vector<Kept> files_;
     std::vector<std::string> damaged_;
     std::optional<std::int64_t> lastStep_;
+    std::int64_t run_ = 0;
+    /// The highest step in the folder at the start, for as long as it is open whether this is the same run.
+    std::optional<std::int64_t> inheritedStep_;
 };
 
 } // namespace cairn

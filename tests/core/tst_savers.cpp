@@ -139,6 +139,79 @@ private Q_SLOTS:
         COMPARE_TEXT(namesIn(scratch.path()), "best_k_models.yaml epoch=1.ckpt epoch=2.ckpt epoch=3.ckpt epoch=5.ckpt");
     }
 
+    void aSecondTopKRunSparesTheFirst() {
+        const Scratch scratch;
+        const train::TopKOptions options{.folder = scratch.path(), .monitor = "loss", .saveLast = true};
+        const auto train = [&](TopKKeeper keeper, std::int64_t firstEpoch, const std::vector<double>& losses) {
+            for (std::int64_t epoch = firstEpoch; const double loss : losses) {
+                keeper.onValidationEnd({epoch, epoch}, {{"loss", loss}}, marked(static_cast<std::int64_t>(loss)));
+                ++epoch;
+            }
+        };
+        train(TopKKeeper(options), 1, {50, 40, 45});
+        train(TopKKeeper(options), 1, {30, 35});
+        // A restart of the second run competes with the second alone.
+        train(TopKKeeper(options), 3, {20, 25});
+        COMPARE_TEXT(namesIn(scratch.path()), "best_k_models.yaml epoch=2.ckpt epoch=3.ckpt last-v0.ckpt last.ckpt");
+        QCOMPARE(markOf(scratch.path("epoch=2.ckpt")), 40);
+        QCOMPARE(markOf(scratch.path("last-v0.ckpt")), 45);
+
+        TopKKeeper resumed(options);
+        resumed.continueRun();
+        train(resumed, 1, {10});
+        COMPARE_TEXT(namesIn(scratch.path()), "best_k_models.yaml epoch=1.ckpt epoch=2.ckpt last-v0.ckpt last.ckpt");
+    }
+
+    void aReplayFromTheStartKeepsTheLaterLast() {
+        const Scratch scratch;
+        const train::TopKOptions options{.folder = scratch.path(), .monitor = "loss", .saveLast = true};
+        for (const std::int64_t epoch : {1, 2, 1})
+            TopKKeeper(options).onValidationEnd({epoch, epoch}, {{"loss", epoch}}, marked(epoch));
+        QCOMPARE(markOf(scratch.path("last.ckpt")), 2);
+    }
+
+    void aSecondPoolSparesTheFirst() {
+        const Scratch scratch;
+        const auto train = [&](int most, std::int64_t mark, const std::vector<std::int64_t>& steps) {
+            StepKeeper pool({.saveDir = scratch.path(std::to_string(most)), .maxSaveNum = most});
+            pool.saveLabels({.intents = {{std::to_string(mark)}}});
+            for (const std::int64_t step : steps)
+                QVERIFY(pool.onEvaluation({0, step}, static_cast<double>(step - mark), {marked(mark), marked(mark)}));
+        };
+        for (const int most : {1, 2}) {
+            train(most, 100, {10, 20});
+            train(most, 200, {5, 15});
+            train(most, 200, {25});
+        }
+        COMPARE_TEXT(namesIn(scratch.path("2")), "10 15 20 25 label-v0.json label.json");
+        COMPARE_TEXT(namesIn(scratch.path("1")),
+                     "label-v0.json label.json model-v0.pkl model.pkl train_state-v0.pkl train_state.pkl");
+        QCOMPARE(markOf(scratch.path("1/model-v0.pkl")), 100);
+        VERIFY_CONTAINS(readFile(scratch.path("1/label-v0.json")), "100");
+    }
+
+    void aSecondGuardMovesTheFirstRunAside() {
+        const Scratch scratch;
+        const auto train = [&](std::int64_t mark, std::int64_t epochs, bool hasResumed) {
+            GuardKeeper guard({.root = scratch.path(), .echo = false}, {}, {marked(mark), marked(mark)});
+            if (hasResumed)
+                guard.continueRun();
+            for (std::int64_t epoch = 1; epoch <= epochs; ++epoch) {
+                guard.beginEpoch(epoch);
+                guard.endEpoch();
+            }
+        };
+        scratch.write("train/images.csv", "the user's");
+        train(1, 2, false);
+        train(2, 1, false);
+        train(3, 1, true);
+        COMPARE_TEXT(namesIn(scratch.path()), "log run-v0 train");
+        COMPARE_TEXT(namesIn(scratch.path("train")), "epoch_1.pkl images.csv last.pkl");
+        COMPARE_TEXT(namesIn(scratch.path("run-v0/train")), "epoch_1.pkl epoch_2.pkl last.pkl");
+        QCOMPARE(markOf(scratch.path("run-v0/train/epoch_1.pkl")), 1);
+        QCOMPARE(markOf(scratch.path("train/epoch_1.pkl")), 3);
+    }
+
     void topKSurvivesDeathAtAnyCall() {
         const auto validate = [](const Scratch& scratch, std::int64_t epoch) {
             TopKKeeper({.folder = scratch.path(), .monitor = "loss", .saveLast = true})
@@ -168,7 +241,8 @@ private Q_SLOTS:
             return 0;
         });
         keeper.onValidationEnd({1, 1}, {}, marked(1));
-        COMPARE_TEXT(calls.substr(calls.find("fsync")), "fsync renameat2 fsync unlink ");
+        // The first deletion is that of the new file's lock.
+        COMPARE_TEXT(calls.substr(calls.find("fsync")), "fsync renameat2 fsync unlink unlink ");
     }
 
     void aPoolsPairStaysAPairThroughDeathAtAnyCall() {

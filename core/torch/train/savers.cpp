@@ -12,6 +12,7 @@
 #include <torch/optim/optimizer.h>
 
 #include <cmath>
+#include <mutex>
 
 /// The public savers, each of which joins a keeper of `core/savers` to LibTorch's objects.
 namespace cairn::train {
@@ -63,6 +64,53 @@ struct Releasing {
     ~Releasing() { contributor.release(); }
 };
 
+/// The models that a saver has resumed. A program resumes through one of its savers, and the others learn from this
+/// that going back to an earlier step is no new run.
+class ResumedModels {
+public:
+    static ResumedModels& instance() {
+        static ResumedModels models;
+        return models;
+    }
+
+    void add(const torch::nn::Module& model) {
+        const std::lock_guard lock(mutex_);
+        std::erase_if(marks_, [](const Mark& mark) { return mark.expired(); });
+        if (const auto tensors = stateDictOf(model); !tensors.empty())
+            marks_.emplace_back(tensors.front().second.getIntrusivePtr());
+    }
+
+    bool contains(const torch::nn::Module& model) {
+        const std::lock_guard lock(mutex_);
+        const auto tensors = stateDictOf(model);
+        return !tensors.empty() && std::ranges::any_of(marks_, [&](const Mark& mark) {
+            return mark.lock() == tensors.front().second.getIntrusivePtr();
+        });
+    }
+
+private:
+    /// A model is known by its first tensor, since another model can come to have its address.
+    using Mark = c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
+
+    std::mutex mutex_;
+    std::vector<Mark> marks_;
+};
+
+std::optional<Position> resumeAndNote(const State& state, const Candidates& candidates) {
+    const std::optional<Position> position = resumeFromNewest(state, candidates);
+    if (position)
+        ResumedModels::instance().add(state.model);
+    return position;
+}
+
+/// The keeper of a saver, once it has been told whether the program has resumed.
+template <class Parts>
+auto& informedKeeper(Parts& parts) {
+    if (parts.keeper.isRunInDoubt() && ResumedModels::instance().contains(parts.contributor.state().model))
+        parts.keeper.continueRun();
+    return parts.keeper;
+}
+
 Checkpoint checkpointOf(const std::string& path) {
     return fileCheckpoint(path, std::string(fileName(path)), Expectation::Certain);
 }
@@ -112,15 +160,15 @@ std::optional<Position> TopKSaver::resume() {
     Candidates candidates{{}, keeper.damaged(), keeper.writes(), keeper.options().weightsOnly};
     for (const TopKKeeper::Kept& file : keeper.files())
         candidates.oldestFirst.push_back(checkpointOf(file.path));
-    const auto position = resumeFromNewest(parts_->contributor.state(), candidates);
+    const auto position = resumeAndNote(parts_->contributor.state(), candidates);
     keeper.pickUp();
     return position;
 }
 
 void TopKSaver::onValidationEnd(Position position, const Metrics& metrics) {
     const Releasing releasing{parts_->contributor};
-    parts_->keeper.onValidationEnd(position, metrics,
-                                   parts_->contributor.forLightning(parts_->keeper.options().weightsOnly));
+    informedKeeper(*parts_).onValidationEnd(position, metrics,
+                                            parts_->contributor.forLightning(parts_->keeper.options().weightsOnly));
 }
 
 std::string TopKSaver::folder() const {
@@ -166,24 +214,24 @@ std::optional<Position> StepPool::resume() {
     StepKeeper& keeper = parts_->keeper;
     keeper.pickUp();
     const auto position =
-        resumeFromNewest(parts_->contributor.state(), {keeper.checkpoints(), keeper.damaged(), keeper.writes()});
+        resumeAndNote(parts_->contributor.state(), {keeper.checkpoints(), keeper.damaged(), keeper.writes()});
     keeper.pickUp();
     return position;
 }
 
 bool StepPool::onStep(Position position) {
     const Releasing releasing{parts_->contributor};
-    return parts_->keeper.onStep(position, parts_->contributor.forOpenSlu());
+    return informedKeeper(*parts_).onStep(position, parts_->contributor.forOpenSlu());
 }
 
 bool StepPool::onEvaluation(Position position, double score) {
     const Releasing releasing{parts_->contributor};
-    return parts_->keeper.onEvaluation(position, score, parts_->contributor.forOpenSlu());
+    return informedKeeper(*parts_).onEvaluation(position, score, parts_->contributor.forOpenSlu());
 }
 
 void StepPool::save(Position position) {
     const Releasing releasing{parts_->contributor};
-    parts_->keeper.save(position, parts_->contributor.forOpenSlu());
+    informedKeeper(*parts_).save(position, parts_->contributor.forOpenSlu());
 }
 
 void StepPool::saveLabels(const Labels& labels) {
@@ -233,11 +281,11 @@ std::optional<Position> TrainingGuard::resume() {
     const std::string path = parts_->keeper.statePath();
     if (!entryInfo(path))
         return std::nullopt;
-    return resumeFromNewest(parts_->contributor.state(), {{checkpointOf(path)}, {}, parts_->keeper.writes()});
+    return resumeAndNote(parts_->contributor.state(), {{checkpointOf(path)}, {}, parts_->keeper.writes()});
 }
 
 void TrainingGuard::beginEpoch(std::int64_t epoch) {
-    parts_->keeper.beginEpoch(epoch);
+    informedKeeper(*parts_).beginEpoch(epoch);
 }
 
 void TrainingGuard::afterBackward(const at::Tensor& loss) {

@@ -182,7 +182,7 @@ Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom,
 void saveDict(const std::string& path, Rank rank, bool allowsSafetensors, const Filler& fill) {
     if (!isRankZero(rank))
         return;
-    publish(path, stagingPath(parentPath(path), fileName(path)), [&](const std::string& staged) {
+    publish(path, parentPath(path), [&](const std::string& staged) {
         if (!allowsSafetensors || fileSuffix(path) != ".safetensors")
             return writeDict(staged, fill);
         Arena arena;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace cairn {
+
+/// Moves the checkpoints of a `TrainingGuard` and their log, if there are any, to the first free folder such as
+/// "run-v0", with a warning.
+void setGuardFilesAside(const std::string& root);
+
+} // namespace cairn
