@@ -1,5 +1,6 @@
 #include "model/job_lane.h"
 
+#include "core/io/failure_text.h"
 #include "core/io/read_context.h"
 #include "core/io/tuning.h"
 #include "model/qt_text.h"
@@ -75,7 +76,7 @@ void JobLane::execute(const Waiting& waiting) {
     } catch (const Cancelled&) {
         return;
     } catch (const std::exception& error) {
-        deliver([this, message = toQt(error.what())] { Q_EMIT failed(message); });
+        deliver([this, message = toQt(describeFailure(error))] { Q_EMIT failed(message); });
     }
     deliver([this] { setBusy(false); });
 }

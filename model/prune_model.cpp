@@ -62,15 +62,15 @@ void PruneModel::show(std::shared_ptr<const PrunePlan> plan) {
 
 Changes::Work PruneModel::work(bool isPermanent) const {
     return [plan = plan_, isPermanent](const Task& task) -> ChangeOutcome {
-        (isPermanent ? carryOutPermanently : carryOut)(plan->transaction, task);
+        const auto change = (isPermanent ? carryOutPermanently : carryOut)(plan->transaction, task);
         const std::string done =
             fmt::format("{} {}", plan->count(Action::Slim) > 0 ? "Slimmed" : "Removed",
                         formatCount(plan->count(Action::Slim) + plan->count(Action::Remove), "checkpoint"));
-        if (isPermanent)
+        if (!change)
             return {fmt::format("{}, which freed {}.", done, formatBytes(plan->bytesFreed))};
         return {fmt::format("{}. No space is free until the trash is emptied, which frees {}.", done,
                             formatBytes(plan->bytesFreed)),
-                {plan->transaction.root}};
+                {*change}};
     };
 }
 

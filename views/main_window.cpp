@@ -90,8 +90,8 @@ void MainWindow::showOutcome(const ChangeOutcome& outcome) {
     if (outcome.needsRescan)
         workspace_.session.reload();
     std::function<void()> undo;
-    if (!outcome.undoFolders.empty())
-        undo = [this, folders = outcome.undoFolders] { workspace_.changes.start(undoWork(folders)); };
+    if (!outcome.undoable.empty())
+        undo = [this, changes = outcome.undoable] { workspace_.changes.start(undoWork(changes)); };
     banner_->report(toQt(outcome.message), std::move(undo));
 }
 

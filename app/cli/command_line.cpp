@@ -7,6 +7,7 @@
 #include "core/io/error.h"
 #include "core/io/process.h"
 #include "core/io/read_context.h"
+#include "core/io/stop_signals.h"
 #include "core/io/text.h"
 
 #include <CLI/CLI.hpp>
@@ -98,7 +99,7 @@ public:
         }
         if (!mode_.empty())
             options_.ranking.mode = mode_ == "min" ? Mode::Min : Mode::Max;
-        const Task task{stopOnInterrupt(), showProgress};
+        const Task task{stopOnSignals(), showProgress};
         const ReadContext::Scope scope(
             {task.stop, [](std::uint64_t bytes) { complain("fetching up to " + formatBytes(bytes)); }});
         const ExitCode code = command_(options_, task);
