@@ -210,6 +210,7 @@ private:
 OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Task& task,
                       OutputPlan plan) try {
     Resaver(checkpoint, options, plan, task).run();
+    plan.noteOtherShards();
     return plan;
 } catch (const Error& error) {
     throw error.at(checkpoint.path);

@@ -11,6 +11,7 @@
 #include "core/io/text.h"
 #include "core/io/text_file.h"
 #include "core/io/turn.h"
+#include "core/io/work_path.h"
 
 #include <fmt/format.h>
 
@@ -124,6 +125,7 @@ UnpackReport unpack(const std::string& archive, const UnpackOptions& options, co
         report.extracted = extract(file.source, {}, freeBytes(nearestFolderThatExists(report.folder)), task);
     } else if (!report.wasSkipped) {
         createFolders(parentPath(report.folder));
+        clearAbandonedWork(parentPath(report.folder));
         // An empty folder may be there already, behind a link or under a name such as ".".
         const std::string folder = canonicalPath(report.folder);
         if (const FileInfo empty = fileInfo(folder);
