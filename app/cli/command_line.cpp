@@ -228,7 +228,7 @@ private:
             ->type_name("NAME:{safetensors,torch,npz,mindspore,npy,csv}");
         subcommand
             ->add_option("--section,--tensor", exporting.choice.section,
-                         "What to take in place of the model, such as ema, or one tensor")
+                         "What to take in place of the model, such as ema, a file of a folder, or one tensor")
             ->type_name("NAME");
         subcommand
             ->add_option_function<std::vector<std::string>>(

@@ -76,8 +76,8 @@ void printTables(const Comparison& comparison, bool showsAll) {
 } // namespace
 
 ExitCode runDiff(const Options& options, const Task& task) {
-    const Subject a = findSubject(options.paths.at(0), task);
-    const Subject b = findSubject(options.paths.at(1), task);
+    const Subject a = findSubject(options.paths.at(0), task, options.ranking);
+    const Subject b = findSubject(options.paths.at(1), task, options.ranking);
     const Comparison comparison = compare(a, b, options.tolerance, task);
     for (const auto* remarks : {&a.remarks, &b.remarks, &comparison.notes})
         std::ranges::for_each(*remarks, complain);

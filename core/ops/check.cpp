@@ -16,6 +16,7 @@
 #include <fmt/ranges.h>
 
 #include <atomic>
+#include <set>
 
 namespace cairn {
 namespace {
@@ -233,12 +234,16 @@ std::optional<Divergence> findDivergence(const RunCheck& check) {
 
 void conclude(RunCheck& check) {
     check.divergence = findDivergence(check);
-    for (const Checkpoint* candidate : resumeCandidates(*check.run)) {
-        if (std::ranges::find(check.verdicts, candidate->path, &Verdict::path)->isSound()) {
-            check.resumeFrom = candidate->path;
-            return;
-        }
+    std::set<std::string_view> sound;
+    for (const Verdict& verdict : check.verdicts) {
+        if (verdict.isSound())
+            sound.insert(verdict.path);
     }
+    std::vector<const Checkpoint*> candidates = resumeCandidates(*check.run);
+    std::erase_if(candidates, [&](const Checkpoint* candidate) { return !sound.contains(candidate->path); });
+    check.resumeDoubt = doubtOfLatest(*check.run, candidates);
+    if (!candidates.empty() && !check.resumeDoubt)
+        check.resumeFrom = candidates.front()->path;
 }
 
 } // namespace
@@ -264,7 +269,8 @@ bool RunCheck::isFaulty() const {
 }
 
 std::string RunCheck::summary(const std::string& folder) const {
-    const std::string_view noun = run->dumps.empty() ? "checkpoint" : "file";
+    const std::string_view noun =
+        run->dumps.empty() && run->modelCount() == run->checkpoints.size() ? "checkpoint" : "file";
     const auto sound = std::ranges::count_if(verdicts, &Verdict::isSound);
     const auto judged = static_cast<std::size_t>(sound + std::ranges::count_if(verdicts, &Verdict::isFaulty));
     const std::size_t unchecked = verdicts.size() - judged;
@@ -276,8 +282,10 @@ std::string RunCheck::summary(const std::string& folder) const {
         fmt::format("{} of {} {} sound.", formatCount(sound), formatCount(judged, noun), sound == 1 ? "is" : "are");
     if (unchecked > 0)
         count += " " + uncheckedCount;
-    if (run->checkpoints.empty())
+    if (run->modelCount() == 0)
         return count;
+    if (resumeDoubt)
+        return count + " What to resume from is unknown: " + resumeDoubt->withFlag() + '.';
     return count +
            (resumeFrom.empty()
                 ? " None can resume training."

@@ -47,7 +47,8 @@ struct RunCheck {
     RunPtr run;
     std::vector<Verdict> verdicts; ///< Of the checkpoints, then the dumps. Links have none, unless they dangle.
     std::optional<Divergence> divergence;
-    std::string resumeFrom; ///< The newest sound checkpoint that can resume training, or "".
+    std::string resumeFrom;           ///< The newest sound checkpoint that can resume training, or "".
+    std::optional<Doubt> resumeDoubt; ///< Set where several can, and the newest would be a guess.
 
     bool isSound() const;
     bool isFaulty() const;

@@ -33,12 +33,13 @@ std::vector<RunPtr> requireTrainings(std::span<const RunPtr> runs, const std::st
     if (!trainings.empty())
         return trainings;
     for (const RunPtr& run : runs) {
-        if (!run->checkpoints.empty())
-            throw Error(
-                ErrorCode::NotFound,
-                fmt::format("no file there is known to hold a model; name one, such as {}, to use it all the same",
-                            run->checkpoints.front().path),
-                where);
+        if (run->checkpoints.empty())
+            continue;
+        const Checkpoint& first = run->checkpoints.front();
+        throw Error(ErrorCode::NotFound,
+                    fmt::format("no model was found there. {} holds {}, and is used only where it is named", first.path,
+                                describe(first.holds)),
+                    where);
     }
     throw Error(ErrorCode::NotFound, "no checkpoints were found there", where);
 }
@@ -254,7 +255,8 @@ Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, c
 Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where) {
     if (auto choice = choiceByName(runs, where))
         return std::move(*choice);
-    const RunPtr run = onlyRun(requireTrainings(runs, where), where);
+    const bool isOneRun = runs.size() == 1 && !runs.front()->checkpoints.empty();
+    const RunPtr run = isOneRun ? runs.front() : onlyRun(requireTrainings(runs, where), where);
     const Checkpoint* notable = mostNotableOf(*run);
     const std::string_view which = notable == bestOf(*run)     ? "the run's best checkpoint"
                                    : notable == latestOf(*run) ? "the run's newest checkpoint"

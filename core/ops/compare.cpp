@@ -5,6 +5,7 @@
 #include "core/io/path.h"
 #include "core/io/read_context.h"
 #include "core/ops/choose.h"
+#include "core/ops/unread.h"
 #include "core/runs/claim.h"
 #include "core/runs/discover.h"
 #include "core/runs/leaderboard.h"
@@ -201,16 +202,18 @@ void addHiddenChanges(const Properties& a, const Properties& b, std::vector<Sett
 
 } // namespace
 
-Subject findSubject(const std::string& path, const Task& task) {
+Subject findSubject(const std::string& path, const Task& task, const RankOptions& options) {
     // A file needs no scan of its run, which can be long.
     if (const FileInfo file = fileInfo(path); file.type == FileType::Regular && !standsForFolder(path)) {
         const auto run = std::make_shared<Run>();
         return {run, &run->checkpoints.emplace_back(
                          fileCheckpoint(path, std::string(fileName(path)), Expectation::Certain))};
     }
-    const std::vector<RunPtr> runs = scan(path, {}, task.silent()).runs;
+    const ScanResult result = scan(path, {options}, task.silent());
+    const std::vector<RunPtr>& runs = result.runs;
     if (runs.size() == 1 && !runs.front()->dumps.empty())
         return {runs.front()};
+    requireListed(result);
     Choice choice = chooseToRead(runs, path, task);
     return {choice.run, choice.checkpoint, std::move(choice.remarks)};
 }
@@ -220,7 +223,7 @@ std::optional<Subject> predecessorOf(const Subject& subject) {
     for (const Checkpoint& earlier : subject.run->checkpoints) {
         if (&earlier == subject.checkpoint)
             return found;
-        if (earlier.status() == Status::Ok && !isCopyOf(*subject.checkpoint, earlier))
+        if (earlier.isWholeModel() && !isCopyOf(*subject.checkpoint, earlier))
             found = {subject.run, &earlier};
     }
     return std::nullopt;

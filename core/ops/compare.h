@@ -2,6 +2,7 @@
 
 #include "core/analysis/difference.h"
 #include "core/runs/details.h"
+#include "core/runs/ranking.h"
 
 namespace cairn {
 
@@ -15,7 +16,7 @@ struct Subject {
 };
 
 /// A file, a checkpoint folder or a dump folder. A run stands for its best checkpoint.
-Subject findSubject(const std::string& path, const Task& task = {});
+Subject findSubject(const std::string& path, const Task& task = {}, const RankOptions& options = {});
 
 /// The whole checkpoint that comes before it in its run, if any. The subject must be a checkpoint.
 std::optional<Subject> predecessorOf(const Subject& subject);

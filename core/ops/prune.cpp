@@ -2,6 +2,7 @@
 
 #include "core/io/clock.h"
 #include "core/io/file_changes.h"
+#include "core/io/own_names.h"
 #include "core/io/path.h"
 #include "core/io/read_context.h"
 #include "core/io/remote/address.h"
@@ -53,7 +54,7 @@ bool holdsOtherCheckpoints(const Stamp& stamp) {
     const std::string& top = stamp.path();
     return std::ranges::any_of(stamp.entries(), [&](const auto& entry) {
         const std::string_view name = fileName(entry.first);
-        return entry.first != top && (name == ".cairn" || name.starts_with("checkpoint-") || name.ends_with(".ckpt") ||
+        return entry.first != top && (name == trashName || name.starts_with("checkpoint-") || name.ends_with(".ckpt") ||
                                       (name == "trainer_state.json" && parentPath(entry.first) != top));
     });
 }
@@ -195,7 +196,7 @@ void PruneSurvey::protectReferenced(const Task& task) {
         }
         if (entry.file.type != FileType::Folder && mayNameCheckpoints(fileName(path)))
             namingFiles.push_back(path);
-        return fileName(path) != ".cairn";
+        return !isCairnsOwnName(fileName(path));
     };
     walkTree(joinPath(root_, ""), visit, true);
     if (!isRemote(root_))
@@ -216,6 +217,9 @@ const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Tas
         const Verdict verdict = checkCheckpoint(checkpoint, own);
         if (isRemote(root_))
             witness.requireNoFailure();
+        const auto isUnreadable = [](const Finding& finding) { return finding.kind == ProblemKind::Unreadable; };
+        known_.at(checkpoint.path).isUnjudged =
+            !verdict.whyUnchecked.empty() || std::ranges::any_of(verdict.findings, isUnreadable);
         damage = verdict.isSound() ? "" : verdict.findings.front().describeWithin(checkpoint.path);
     }
     return *damage;
@@ -287,6 +291,11 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Task& task) {
         const std::size_t changesBefore = plan.transaction.changes.size();
         for (PlanItem& item : runPlan.items) {
             task.throwIfStopped();
+            if (const Known& known = known_.at(item.checkpoint->path);
+                item.action == Action::Remove && known.isUnjudged)
+                item = {item.checkpoint,
+                        Action::Keep,
+                        {{Why::Unreadable, "it could not be read: " + known.damage.value_or("")}}};
             if (item.action == Action::Remove)
                 addChanges(item, rules.slims, freed, plan, task);
         }

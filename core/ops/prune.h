@@ -22,6 +22,7 @@ private:
         std::vector<Stamp> stamps;
         std::vector<Reason> protections;
         std::optional<std::string> damage;
+        bool isUnjudged = false; ///< Reading it failed, which is no evidence of damage.
         std::optional<Slimming> slimming;
     };
 

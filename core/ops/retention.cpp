@@ -154,7 +154,8 @@ private:
             if (latest != nullptr && isCopyOf(*latest, *rows.front()))
                 std::stable_partition(rows.begin(), rows.end(), [&](const Checkpoint* row) { return row == latest; });
             const Checkpoint* newest = firstSound(rows);
-            if (newest != nullptr && newest != resume)
+            // A fixed name is reason enough.
+            if (newest != nullptr && newest != resume && (newest == latest || !hasFixedName(*newest)))
                 keep(*newest, Why::Newest, describeNewest(*newest, rows, latest));
             std::erase_if(rows, [](const Checkpoint* row) { return !row->resumable; });
             const Checkpoint* ownResume = firstSound(rows);
@@ -166,8 +167,8 @@ private:
     }
 
     static std::string describeNewest(const Checkpoint& newest, const Rows& series, const Checkpoint* latest) {
-        if (series.size() == 1)
-            return "the only one with such a name and such tensors";
+        if (series.size() == 1 && &newest != latest)
+            return "the only save of its model under such a name";
         if (newest.basis == Basis::Guessed)
             return "likely the newest of its model";
         return &newest == latest ? "the newest that is sound" : "the newest of its model that is sound";

@@ -13,19 +13,18 @@ bool isUnusableModel(const Checkpoint& row) {
     return row.holds == Holding::Model && row.problem && row.linkTarget.empty();
 }
 
-/// The checkpoint itself may be in perfect order, for someone who can get at it.
-bool isOutOfReach(const Checkpoint& row, const Checkpoint& chosen) {
+/// The checkpoint itself may be in perfect order, for someone who can get at it. One that was read and found damaged is
+/// simply not the best.
+bool isOutOfReach(const Checkpoint& row) {
     const ProblemKind kind = row.problem->kind;
-    const bool isAlike = row.nameShape == chosen.nameShape;
-    if (kind == ProblemKind::Unreadable)
-        return isAlike || row.expectation == Expectation::Certain;
-    return isAlike &&
-           (kind == ProblemKind::Placeholder || kind == ProblemKind::Unsupported || kind == ProblemKind::DanglingLink);
+    return kind == ProblemKind::Unreadable || kind == ProblemKind::Placeholder || kind == ProblemKind::Unsupported ||
+           kind == ProblemKind::DanglingLink;
 }
 
-/// It was read well enough to show that it never held weights.
-bool isKnownEmpty(const Checkpoint& row) {
-    return row.problem->kind == ProblemKind::Empty || row.problem->kind == ProblemKind::Ungathered;
+/// Without a score or a counter, only its name says whether it is of the same training.
+bool mayBeRival(const Checkpoint& row, const Checkpoint& chosen) {
+    return row.nameShape == chosen.nameShape ||
+           (row.problem->kind == ProblemKind::Unreadable && row.expectation == Expectation::Certain);
 }
 
 bool isCalledBest(const Run& run, const Checkpoint& row) {
@@ -63,13 +62,15 @@ std::vector<std::string> requireNoneBetterUnread(const Run& run, const Checkpoin
             continue;
         const auto score = row.score(run.monitor);
         const bool canCompare = score && chosenScore && run.mode;
-        const bool isBest = canCompare ? isBetter(*score, *chosenScore, *run.mode)
-                                       : isCalledBest(run, row) && !isCalledBest(run, chosen) && !run.isMonitorChosen;
-        if (isBest && !isKnownEmpty(row))
+        const bool scoresBetter = canCompare && isBetter(*score, *chosenScore, *run.mode);
+        // Without scores, nothing says which is the runner-up.
+        const bool isOnlyBest = !canCompare && isCalledBest(run, row) && !isCalledBest(run, chosen) &&
+                                (!chosenScore || (isOutOfReach(row) && !run.isMonitorChosen));
+        if (isOnlyBest || (scoresBetter && isOutOfReach(row)))
             refuse(row, "it is the best", chosen);
-        if (!canCompare && isOutOfReach(row, chosen))
+        if (!canCompare && isOutOfReach(row) && mayBeRival(row, chosen))
             refuse(row, "it may be the best", chosen);
-        if (isBest || (!canCompare && row.status() != Status::Unsupported))
+        if (scoresBetter || (!canCompare && row.status() != Status::Unsupported))
             remarks.push_back(passedOver(row));
     }
     return remarks;
@@ -84,7 +85,7 @@ std::vector<std::string> requireNoneLaterUnread(const Run& run, const Checkpoint
         const bool isEarlier = row.nameShape == chosen.nameShape && row.nameCounter && chosen.nameCounter
                                    ? row.nameCounter < chosen.nameCounter
                                    : row.hasCounter() && momentOf(row, run) < momentOf(chosen, run);
-        if (!isEarlier && isOutOfReach(row, chosen))
+        if (!isEarlier && isOutOfReach(row) && mayBeRival(row, chosen))
             refuse(row, "it may be the latest", chosen);
         if (!isEarlier)
             remarks.push_back(passedOver(row));

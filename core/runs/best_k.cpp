@@ -1,6 +1,7 @@
 #include "core/runs/best_k.h"
 
 #include "core/io/path.h"
+#include "core/io/secrets.h"
 #include "core/io/text.h"
 #include "core/runs/claim.h"
 #include "core/runs/folder.h"
@@ -45,7 +46,8 @@ Checkpoint* BestKRecord::resolve(std::string_view recordedPath) const {
 void BestKRecord::add(std::string_view recordedPath, const std::string& monitor, std::optional<double> score,
                       std::string_view origin) {
     const Checkpoint* checkpoint = resolve(recordedPath);
-    const std::string name = checkpoint != nullptr ? checkpoint->name : nameInRecord(portablePath(recordedPath));
+    const std::string name =
+        checkpoint != nullptr ? checkpoint->name : maskSecrets(nameInRecord(portablePath(recordedPath)));
     const auto [found, isNew] = entryIndex_.try_emplace({name, monitor}, run_.bestK.size());
     if (isNew)
         run_.bestK.push_back({name, checkpoint != nullptr ? checkpoint->path : "", monitor, score,

@@ -102,7 +102,8 @@ Expectation expectationOf(std::string_view fileName) {
     if (isOneOf(suffix, {".ckpt", ".pt", ".pth", ".safetensors", ".onnx", ".mindir", ".pdparams"}) ||
         name.ends_with(".pth.tar") || name.ends_with(".pt.tar"))
         return Expectation::Certain;
-    if (isOneOf(suffix, {".pkl", ".pickle", ".bin", ".model", ".npy", ".npz", ".jit", ".msgpack", ".h5", ".gguf"}))
+    if (isOneOf(suffix, {".pkl", ".pickle", ".bin", ".model", ".npy", ".npz", ".jit", ".msgpack", ".h5", ".hdf5",
+                         ".keras", ".gguf"}))
         return Expectation::Likely;
     if (name.starts_with('.') || contains(name, "tfevents") ||
         isOneOf(suffix, {".json",  ".jsonl", ".yaml",    ".yml",    ".csv",     ".tsv",  ".txt",  ".log",  ".out",

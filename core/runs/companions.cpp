@@ -16,6 +16,7 @@ struct Candidate {
     Checkpoint* row = nullptr;
     std::vector<NamedNumber> numbers; ///< Without scores.
     std::set<std::string> words;      ///< Without those that say what the file holds or what a number counts.
+    std::set<std::string> modelWords; ///< Such as "net", which only break a tie.
     std::optional<double> key;        ///< Its first counter, or else its first number.
 };
 
@@ -31,6 +32,8 @@ Candidate describe(Checkpoint& row, const Run& run) {
     for (std::string& word : words(withoutSuffix(text))) {
         const bool isFiller = meansTrainingState(word) || meansModel(word) || meansEpoch(word) || meansStep(word) ||
                               isOneOf(word, {"dict", "lr", "grad", "training", "train"});
+        if (meansModel(word))
+            candidate.modelWords.insert(word);
         if (!isFiller)
             candidate.words.insert(std::move(word));
     }
@@ -79,6 +82,8 @@ Checkpoint* ownerOf(const Candidate& part, std::span<const Candidate> models) {
     }
     if (fitting.size() > 1)
         std::erase_if(fitting, [&](const Candidate* model) { return model->words != part.words; });
+    if (fitting.size() > 1)
+        std::erase_if(fitting, [&](const Candidate* model) { return model->modelWords != part.modelWords; });
     return fitting.size() == 1 ? fitting.front()->row : nullptr;
 }
 

@@ -71,7 +71,7 @@ void chooseMonitor(Run& run, const Task& task) {
 void noteGuessedOrder(Run& run) {
     const std::vector<const Checkpoint*> rows = latestFirst(run);
     if (const auto doubt = doubtOfLatest(run, rows))
-        run.notes.push_back("The order is a guess: " + doubt->withFlag() + '.');
+        run.notes.push_back("The order is a guess, so no latest is known: " + doubt->withFlag() + '.');
 }
 
 void spellAsTyped(Checkpoint& row, const std::string& typed) {

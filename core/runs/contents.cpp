@@ -54,7 +54,7 @@ void noteNoTensors(const Part& part, Contents& contents) {
     const Document& document = *part.document;
     const bool promisesWeights = part.role == FileRole::Weights || isAdapterName(fileName(document.path));
     if (promisesWeights && document.tensors.empty() && !document.fault && document.format != "pickle")
-        contents.problems.push_back({document.path, {ProblemKind::Missing, "it holds no tensors"}});
+        contents.problems.push_back({document.path, {ProblemKind::Empty, "it holds no tensors"}});
 }
 
 /// Beside a model, "unet_ema/" or "ema.pt" is a second copy of it.

@@ -42,7 +42,7 @@ bool isModelKey(std::string_view key) {
 }
 
 /// PyTorch hangs its layers' versions on the dict that `state_dict()` returns.
-bool isStateDict(Value value) {
+bool cameFromModule(Value value) {
     return isModule(value) || std::ranges::any_of(value.attributes(),
                                                   [](const Entry& entry) { return entry.key.string() == "_metadata"; });
 }
@@ -82,7 +82,7 @@ public:
         const std::string_view name = fileName(document_.path);
         if (part_.role == FileRole::Optimizer || fileSuffix(name) == ".pdopt")
             return {Holding::Optimizer, Basis::Labelled};
-        if (isOneOf(document_.format, {"onnx", "mindir", "torchscript", "mindspore"}))
+        if (isOneOf(document_.format, {"onnx", "mindir", "torchscript"}) || isMindspore(document_))
             return {Holding::Model, Basis::Stored};
         if (weights_.empty() || document_.root.tensor() != nullptr)
             return {hasOptimizer() ? Holding::Optimizer : Holding::Data, Basis::Stored};
@@ -108,14 +108,14 @@ private:
     }
 
     bool holdsStateDict() const {
-        if (isStateDict(document_.root))
+        if (cameFromModule(document_.root))
             return true;
         std::string_view lastKey;
         for (const NamedTensor& named : weights_) {
             const std::string_view key = named.name.substr(0, named.name.find('.'));
             if (key.size() == named.name.size() || key == lastKey)
                 continue;
-            if (isModelKey(key) || isStateDict(document_.root[key]))
+            if (isModelKey(key) || cameFromModule(document_.root[key]))
                 return true;
             lastKey = key;
         }

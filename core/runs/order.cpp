@@ -182,9 +182,11 @@ std::optional<Doubt> doubtOfLatest(const Run& run, std::span<const Checkpoint* c
         if (latest.basis == Basis::Guessed && latest.seriesDoubt)
             return Doubt{latest.name + " may be the latest, but " + latest.seriesDoubt->cause, Remedy::Pattern,
                          latest.seriesDoubt->example};
+        if (latest.basis == Basis::Guessed && rival->nameShape == latest.nameShape && rival->series != latest.series)
+            return Doubt{fmt::format("{} and {} are different models", rival->name, latest.name), Remedy::NameOne};
         if (latest.basis == Basis::Guessed)
             return Doubt{fmt::format("no counter says whether {} or {} is the later", latest.name, rival->name),
-                         Remedy::Pattern};
+                         latest.firstNumber ? Remedy::Pattern : Remedy::NameOne};
         if (!seriesSeen.insert(rival->series).second || (isNamedBest(rival->name) && !shareAUnit(*rival, latest)))
             continue;
         if (auto doubt = doubtFrom(*rival, latest))

@@ -262,6 +262,14 @@ private:
             parts[member.digitsAt(*column)].push_back(member);
         if (!doubt)
             doubt = doubtOver(group);
+        const bool isSetting = std::ranges::any_of(parts, [](const auto& named) { return named.second.size() > 1; });
+        for (const Member& member : group) {
+            // What stays the same from save to save is no score, whatever it is called.
+            const auto metric = member.row->metrics.find(member.fields.numbers[*column].name);
+            if (isSetting && metric != member.row->metrics.end() && metric->second.source == MetricSource::Filename &&
+                isScoreName(metric->first))
+                member.row->metrics.erase(metric);
+        }
         for (const auto& [digits, part] : parts)
             divide(part, doubt);
     }

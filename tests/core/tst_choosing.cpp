@@ -183,7 +183,14 @@ private Q_SLOTS:
         COMPARE_TEXT(best(scratch.path()), "epoch_2.pt");
         COMPARE_TEXT(latest(scratch.path()), "epoch_2.pt");
         editFile(scratch.path("epoch_2.pt"), cutShort);
-        VERIFY_REFUSED(best(scratch.path()), ErrorCode::Io, "epoch_2.pt");
+        const Choice runnerUp = chooseBest(scan(scratch.path()).runs, scratch.path());
+        COMPARE_TEXT(runnerUp.checkpoint->name, "epoch_1.pt");
+        VERIFY_CONTAINS(runnerUp.remarks.at(0), "epoch_2.pt");
+
+        const Scratch unscored;
+        writeSaves(unscored.path(), {{"best.pt"}, {"epoch_9.pt"}});
+        editFile(unscored.path("best.pt"), cutShort);
+        VERIFY_REFUSED(used(unscored.path()), ErrorCode::Io, "best.pt");
     }
 
     void anEvaluationAfterTrainingScoresNoCheckpoint() {

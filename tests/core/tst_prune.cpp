@@ -226,7 +226,7 @@ private Q_SLOTS:
         QTest::newRow("a rank is missing") << "rank0_e1 rank1_e1 rank0_e2 rank1_e2 rank0_e3"
                                            << "rank0_e1.pt rank1_e1.pt";
         QTest::newRow("bare companions") << "G_1 G_2 -D_1 -D_2"
-                                         << "-D_1.pt G_1.pt";
+                                         << "G_1.pt";
         QTest::newRow("numbers that count nothing")
             << "-seed1 -seed2 -consolidated.01 -consolidated.02 -resnet18 -resnet34"
             << "";
@@ -277,9 +277,12 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string samples = scratch.copy(sample(), "samples");
         const std::string dumps = describeTree(samples + "/dumps");
-        const std::string slash = scratch.copy(fixture("runs/lightning-slash-metric"), "slash") + lightningFolder;
-        scratch.copy(fixture("runs/lightning-defaults" + lightningFolder + "/epoch=4-step=20.ckpt"),
-                     "slash" + lightningFolder + "/epoch=4-step=20.ckpt");
+        const std::string slash = scratch.path("slash");
+        for (const int epoch : {1, 2, 3}) {
+            const std::string folder = slash + "/epoch=" + std::to_string(epoch) + "-val";
+            makeFolder(folder);
+            writeTraining(folder + "/loss=0.5.ckpt", {.epoch = epoch});
+        }
         const std::string ranks = scratch.copy(fixture("runs/deepspeed-zero2"), "ranks");
         writeFile(ranks + "/latest", "global_step5");
         const PrunePlan plan = planFor(scratch.path(), {.keepEvery = 7});
@@ -326,7 +329,7 @@ private Q_SLOTS:
         QCOMPARE(plan.bytesFreed, freed);
     }
 
-    void doubtsAreWarnings() {
+    void oddOrdersAreWarnedOfAndRoundedTiesStay() {
         const Scratch scratch;
         writeRun(scratch, {1, 2, 3, 4});
         COMPARE_TEXT(warningsOf(planFor(scratch.path(), {.keepBest = 1})), "");
@@ -339,7 +342,7 @@ private Q_SLOTS:
         const Scratch named;
         for (const int epoch : {1, 2, 3})
             writeTraining(named.path("epoch=" + std::to_string(epoch) + "-val_loss=0.25.pt"), {.epoch = epoch});
-        VERIFY_CONTAINS(warningsOf(planFor(named.path(), {.keepBest = 1})), "tie at the cut");
+        COMPARE_TEXT(namesTo(Action::Remove, planFor(named.path(), {.keepBest = 1})), "");
     }
 
     void protectionsHoldOverRandomRuns() {

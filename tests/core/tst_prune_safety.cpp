@@ -14,14 +14,14 @@ using namespace cairn::test;
 namespace {
 
 /// One save of a model in time, as the generator knows it.
-struct Moment {
+struct Snapshot {
     std::vector<std::string> files; ///< The model's first.
     double loss = 0;
     bool isPointedAt = false;
 };
 
 struct Training {
-    std::vector<Moment> moments; ///< Oldest first.
+    std::vector<Snapshot> snapshots; ///< Oldest first.
     bool hasKnownOrder = false;
     bool hasKnownScores = false;
 };
@@ -48,7 +48,7 @@ public:
         std::ranges::shuffle(saves_, random_);
         writeSaves(scratch.path(), saves_);
         if (!trainings.empty() && below(2) == 0)
-            addPointer(scratch, trainings.front().moments);
+            addPointer(scratch, trainings.front().snapshots);
         return trainings;
     }
 
@@ -102,23 +102,23 @@ private:
         const int width = 2 + static_cast<int>(below(2));
         for (std::size_t epoch = 7 + below(3), end = epoch + 3 + below(4); epoch < end; ++epoch) {
             Save save{named(prefix, form, epoch), hasOptimizerFiles ? Payload::Weights : Payload::Resumable, {}, width};
-            Moment moment{{save.name}, static_cast<double>(100 * below(50) + epoch)};
+            Snapshot snapshot{{save.name}, static_cast<double>(100 * below(50) + epoch)};
             if (storesEpoch)
                 save.numbers["epoch"] = static_cast<double>(epoch);
             if (!metric.empty())
-                save.numbers[metric] = moment.loss;
+                save.numbers[metric] = snapshot.loss;
             saves_.push_back(save);
             if (hasOptimizerFiles) {
                 saves_.push_back({named(prefix + "_optimizer", form, epoch), Payload::Optimizer});
-                moment.files.push_back(saves_.back().name);
+                snapshot.files.push_back(saves_.back().name);
             }
-            training.moments.push_back(moment);
+            training.snapshots.push_back(snapshot);
         }
         return training;
     }
 
-    void addPointer(const Scratch& scratch, std::vector<Moment>& moments) {
-        Moment& target = moments[below(moments.size())];
+    void addPointer(const Scratch& scratch, std::vector<Snapshot>& snapshots) {
+        Snapshot& target = snapshots[below(snapshots.size())];
         target.isPointedAt = true;
         const std::string& path = target.files.front();
         const std::string folder = path.substr(0, path.rfind('/') + 1);
@@ -131,11 +131,11 @@ private:
 };
 
 /// The oracle. It goes by what the generator knows, and by nothing that Cairn reads.
-bool isSuperseded(const Training& training, const Moment& moment, const PruneRules& rules) {
-    const auto later = static_cast<std::size_t>(&training.moments.back() - &moment);
+bool isSuperseded(const Training& training, const Snapshot& snapshot, const PruneRules& rules) {
+    const auto later = static_cast<std::size_t>(&training.snapshots.back() - &snapshot);
     const auto better = static_cast<std::size_t>(
-        std::ranges::count_if(training.moments, [&](const Moment& other) { return other.loss < moment.loss; }));
-    if (!training.hasKnownOrder || moment.isPointedAt || later < std::max<std::size_t>(1, rules.keepLast.value_or(0)))
+        std::ranges::count_if(training.snapshots, [&](const Snapshot& other) { return other.loss < snapshot.loss; }));
+    if (!training.hasKnownOrder || snapshot.isPointedAt || later < std::max<std::size_t>(1, rules.keepLast.value_or(0)))
         return false;
     if (training.hasKnownScores)
         return better >= std::max<std::size_t>(1, rules.keepBest.value_or(0));
@@ -167,13 +167,13 @@ private Q_SLOTS:
             removed.erase("");
             const std::string context = fmt::format("seed {} removed {}", seed, list);
             for (const Training& training : trainings) {
-                for (const Moment& moment : training.moments) {
-                    if (!isSuperseded(training, moment, rules))
+                for (const Snapshot& snapshot : training.snapshots) {
+                    if (!isSuperseded(training, snapshot, rules))
                         continue;
                     std::size_t files = 0;
-                    for (const std::string& file : moment.files)
+                    for (const std::string& file : snapshot.files)
                         files += removed.erase(file);
-                    QVERIFY2(files == 0 || files == moment.files.size(), context.c_str());
+                    QVERIFY2(files == 0 || files == snapshot.files.size(), context.c_str());
                     ++superseded;
                     gone += files > 0 ? 1 : 0;
                 }

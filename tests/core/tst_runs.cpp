@@ -90,10 +90,7 @@ void compareRanking(const Run& run, const std::string& folder, const QJsonObject
         QVERIFY2(truth["best_ties"].toArray().contains(best), qPrintable(best));
     }
     const QString latest = pathBelow(latestOf(run), folder);
-    // A rerun that stopped sooner is newer on the clock, but a copy loses that: the furthest trained is the latest.
-    if (folder.ends_with("lightning-rerun"))
-        QCOMPARE(latestOf(run)->step, std::ranges::max(run.checkpoints, {}, &Checkpoint::step).step);
-    else if (truth["latest"].isString())
+    if (truth["latest"].isString())
         QVERIFY2(truth["latest_ties"].toArray().contains(latest), qPrintable(latest));
 }
 

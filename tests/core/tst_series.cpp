@@ -160,7 +160,7 @@ private Q_SLOTS:
         QCOMPARE(scan(scratch.path("optimizer_2.pt")).runs.at(0)->checkpoints.at(0).holds, Holding::Optimizer);
 
         makeLink("optimizer_1.pt", scratch.path("needed"));
-        COMPARE_TEXT(removedBy(scratch.path(), keepLast), "model_epoch1.pt scheduler_epoch1.pt");
+        COMPARE_TEXT(removedBy(scratch.path(), keepLast), "");
     }
 
     void anOptimizerThatCouldBeEithersIsNeithers() {
@@ -223,7 +223,7 @@ private Q_SLOTS:
         for (const std::string& path :
              {base + "/checkpoint-550/", std::string("./base/checkpoint-550"), std::string("/gone/checkpoint-550")}) {
             scratch.write("project/tuned/checkpoint-5/adapter_config.json",
-                          R"({"base_model_name_or_path": ")" + path + "\"}");
+                          replaced(R"({"base_model_name_or_path": "PATH"})", "PATH", path));
             COMPARE_TEXT(removedBy(base, keepLast), "");
             COMPARE_TEXT(removedBy(scratch.path("project"), keepLast), "weights/epoch_2.pt");
         }

@@ -55,13 +55,13 @@ def recorded_in(folder):
 
 def test_lightning_resumes_from_a_pruned_run(cairn):
     fit("run", 5)
-    assert "cairn repair" in cairn("prune", "run", "--keep-best", 1, "--apply")
+    assert "cairn repair" not in cairn("prune", "run", "--keep-best", 1, "--apply")
     assert epochs_in("run") == [1, 4]
     assert recorded_in("run") == {os.path.realpath(f"run/epoch={e}.ckpt"): pytest.approx(SCORES[e]) for e in (1, 4)}
     resumed = fit("run", 7, cairn("best", "run", "--latest").strip())
     assert resumed.steps_seen == list(range(20, 28))
     assert_same_weights(resumed.state_dict(), fit("whole", 7).state_dict())
-    # The ghosts in its record outrank both new epochs.
+    # As in the unpruned run, neither new epoch is among the best five.
     assert epochs_in("run") == [1, 4]
 
 
