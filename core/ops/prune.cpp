@@ -1,5 +1,6 @@
 #include "core/ops/prune.h"
 
+#include "core/io/ancestors.h"
 #include "core/io/clock.h"
 #include "core/io/file_changes.h"
 #include "core/io/own_names.h"
@@ -10,6 +11,7 @@
 #include "core/io/text.h"
 #include "core/ops/best_k_file.h"
 #include "core/ops/check.h"
+#include "core/ops/guarded_folders.h"
 #include "core/ops/links.h"
 #include "core/ops/references.h"
 #include "core/ops/remote_changes.h"
@@ -57,12 +59,6 @@ bool holdsOtherCheckpoints(const Stamp& stamp) {
         return entry.first != top && (name == trashName || name.starts_with("checkpoint-") || name.ends_with(".ckpt") ||
                                       (name == "trainer_state.json" && parentPath(entry.first) != top));
     });
-}
-
-/// Gives "" above the root. Unlike `parentPath`, it always shortens.
-std::string_view folderAbove(std::string_view realPath) {
-    const std::size_t slash = realPath.rfind('/');
-    return slash == std::string_view::npos ? "" : realPath.substr(0, slash);
 }
 
 } // namespace
@@ -127,6 +123,8 @@ void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoo
     }
     if (!checkpoint.isFolder && owners_.at(checkpoint.path) > 1)
         return protect(Why::Shared, "another checkpoint needs it");
+    if (!isRemote(root_) && isInHubCache(checkpoint.path))
+        return protect(Why::Shared, "it lies in Hugging Face's cache, which every user of the model shares");
     for (const std::string& path : paths) {
         if (!path.starts_with(prefix) || path == prefix)
             return protect(Why::Shared, "it shares its folder with the run's other files");
@@ -169,14 +167,16 @@ void PruneSurvey::survey(const Run& run) {
 }
 
 void PruneSurvey::protectReferenced(const Task& task) {
-    std::map<std::string, std::pair<Known*, const Stamp*>, std::less<>> byRealPath;
+    std::map<std::string, std::pair<Known*, const Stamp*>> byRealPath;
     for (auto& [path, known] : known_) {
         for (const Stamp& stamp : known.stamps)
             byRealPath[canonicalPath(stamp.path())] = {&known, &stamp};
     }
-    const auto protect = [&](std::string_view real, const std::string& from, const Reason& reason) {
-        for (; !real.empty(); real = folderAbove(real)) {
-            const auto found = byRealPath.find(real);
+    const auto protect = [&](const std::string& real, const std::string& from, const Reason& reason) {
+        std::vector<std::string> holders = leadingFolders(real);
+        holders.push_back(real);
+        for (const std::string& holder : holders) {
+            const auto found = byRealPath.find(holder);
             if (found == byRealPath.end())
                 continue;
             const auto [known, stamp] = found->second;

@@ -28,7 +28,7 @@ void writeLarge(const std::string& path, int tensors, std::int64_t bytesEach) {
     TorchFile file;
     std::vector<std::pair<std::string, std::string>> entries;
     for (int i = 0; i < tensors; ++i)
-        entries.emplace_back(fmt::format("t{}", i), file.hollowTensor(bytesEach / 4, {static_cast<float>(i + 1)}));
+        entries.emplace_back(fmt::format("t{}.weight", i), file.hollowTensor(bytesEach / 4, {static_cast<float>(i + 1)}));
     file.write(path, dict(entries));
     backdate(path);
 }
