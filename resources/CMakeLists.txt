@@ -2,7 +2,8 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/cairn")
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/samples" "${PROJECT_BINARY_DIR}/share/cairn/samples" SYMBOLIC)
 install(DIRECTORY samples DESTINATION share/cairn)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" DESTINATION share/doc/cairn)
-install(FILES "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION share/doc/cairn)
+install(FILES "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/CHANGELOG.md" "${PROJECT_SOURCE_DIR}/LICENSE"
+  DESTINATION share/doc/cairn)
 
 if(CAIRN_WINDOW)
   configure_file(desktop/entry.desktop.in ${CAIRN_ID}.desktop @ONLY)

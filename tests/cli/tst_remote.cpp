@@ -23,12 +23,13 @@ namespace {
 
 constexpr std::int64_t megabyte = 1'000'000;
 
-/// Of tensors "t0", "t1" and so on, which take no room on the disk.
+/// Of tensors "t0.weight", "t1.weight" and so on, which take no room on the disk.
 void writeLarge(const std::string& path, int tensors, std::int64_t bytesEach) {
     TorchFile file;
     std::vector<std::pair<std::string, std::string>> entries;
     for (int i = 0; i < tensors; ++i)
-        entries.emplace_back(fmt::format("t{}.weight", i), file.hollowTensor(bytesEach / 4, {static_cast<float>(i + 1)}));
+        entries.emplace_back(fmt::format("t{}.weight", i),
+                             file.hollowTensor(bytesEach / 4, {static_cast<float>(i + 1)}));
     file.write(path, dict(entries));
     backdate(path);
 }
@@ -149,7 +150,7 @@ private Q_SLOTS:
 
     void oneTensorCostsItsOwnBytes() {
         writeLarge(server->local("big.pt"), 10, 20 * megabyte);
-        const Outcome outcome = runCairn({"tensors", server->remote("big.pt"), "--stats", "--match", "t4", "--json"});
+        const Outcome outcome = runCairn({"tensors", server->remote("big.pt"), "--stats", "--match", "t4.weight", "--json"});
         QCOMPARE(outcome.json()["tensors"][0]["stats"]["max"].toDouble(), 5.0);
         VERIFY_CONTAINS(outcome.errors, "fetching up to 20");
         qInfo("one tensor: %d bytes, %d requests", static_cast<int>(server->relay.bytesDown),

@@ -42,4 +42,6 @@ if __name__ == "__main__":
     for fixture_name, zero_settings in SETTINGS.items():
         with contents_fixture(fixture_name):
             run_ranks(train, Truth(), zero_settings)
-            os.remove("zero_to_fp32.py")  # a copy of DeepSpeed's own source
+            # DeepSpeed leaves copies of its own source.
+            for script in ("zero_to_fp32.py", "zero_to_torch.py"):
+                os.remove(script)

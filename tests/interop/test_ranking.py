@@ -145,4 +145,6 @@ def test_the_final_model_has_the_step_and_score_of_its_weights(cairn, loads_best
     assert (rows["run"]["step"], rows["run"]["metrics"]) == (rows[twin]["step"], rows[twin]["metrics"])
     cairn("average", "run", "--best", 2, "-o", "mean.safetensors")
     second, third = (load_file(f"run/checkpoint-{step}/model.safetensors") for step in (2, 3))
-    torch.testing.assert_close(load_file("mean.safetensors"), {name: (second[name] + third[name]) / 2 for name in second})
+    torch.testing.assert_close(
+        load_file("mean.safetensors"), {name: (second[name] + third[name]) / 2 for name in second}
+    )
