@@ -15,8 +15,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ranges>
-
 namespace cairn {
 namespace {
 
@@ -197,7 +195,8 @@ Changes::Work undoWork(const std::vector<ChangeId>& changes) {
     return [changes](const Task& task) -> ChangeOutcome {
         UndoReport total;
         std::vector<ChangeId> blocked;
-        for (const ChangeId& change : std::views::reverse(changes)) {
+        for (auto newest = changes.rbegin(); newest != changes.rend(); ++newest) {
+            const ChangeId& change = *newest;
             const auto report = undoOnly(change, task);
             if (!report)
                 continue;

@@ -33,7 +33,8 @@ QColor badgeColor(const QString& badge) {
         return {0x1F, 0x5F, 0x99};
     if (badge == "incomplete")
         return {0x9A, 0x67, 0x00};
-    return badge == "link" || badge == "unsupported" ? QColor(0x666A70) : QColor(0xC23B00);
+    const bool isNoFault = badge == "link" || badge == "unsupported" || badge == "no model" || badge == "unsure";
+    return isNoFault ? QColor(0x666A70) : QColor(0xC23B00);
 }
 
 void paintBadges(QPainter& painter, const QStyleOptionViewItem& option, const QStringList& badges) {

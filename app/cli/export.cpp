@@ -92,6 +92,8 @@ ExitCode runResave(const Options& options, const Task& task) {
     if (options.resaving.output.empty() && !options.inPlace)
         throw Error(ErrorCode::Usage, "say where to write: -o OUT, or --in-place");
     const Choice choice = choose(options.paths.front(), options, task);
+    if (options.inPlace && choice.doubt)
+        throw Error(ErrorCode::Usage, choice.doubt->withFlag(), options.paths.front());
     const Checkpoint& checkpoint = *choice.checkpoint;
     const std::string& output = options.inPlace ? checkpoint.path : options.resaving.output;
     return showAndWrite(planResave(checkpoint, options.resaving, task), options, task,

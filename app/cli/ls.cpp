@@ -170,6 +170,8 @@ void printRun(const Run& run, bool all) {
     all ? printDumpFiles(run) : printDumpLayers(run);
     for (const std::string& note : run.notes)
         printLine("  " + note, Style::Faint);
+    if (const auto doubt = doubtOfLatest(run, latestFirst(run)); doubt && doubt->remedy == Remedy::Pattern)
+        printLine("  To order them: " + doubt->advice() + '.', Style::Faint);
     if (const auto doubt = findBest(run).doubt)
         printLine("  No best is known: " + doubt->withFlag() + '.', Style::Faint);
 }

@@ -13,6 +13,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 namespace cairn {
@@ -113,6 +114,8 @@ RunPtr onlyRunWithNamedBest(std::span<const RunPtr> runs, const std::string& whe
 
 Choice acceptBest(const RunPtr& run, const Best& best) {
     Choice choice{run, best.checkpoint, requireNoneBetterUnread(*run, *best.checkpoint)};
+    if (!best.isByName)
+        choice.doubt = doubtOfRanking(*run);
     if (best.isByName)
         choice.remarks.emplace_back("it is named as the best, and no score says more");
     else if (run->monitorBasis == Basis::Guessed ||
@@ -126,7 +129,7 @@ void requireOneModel(const Rows& rows, const std::string& where) {
     const Checkpoint& latest = *rows.front();
     for (const Checkpoint* other : rows) {
         if (other->series == latest.series || other->generation != latest.generation ||
-            other->basis == Basis::Guessed || isCopyOf(*other, latest))
+            other->basis == Basis::Guessed || other->isVisitor || isCopyOf(*other, latest))
             continue;
         const bool isSavedWithIt = isSameMoment(*other, latest) || (!other->hasCounter() && !latest.hasCounter());
         if (other->structure != latest.structure || other->nameShape == latest.nameShape || isSavedWithIt)
@@ -179,6 +182,18 @@ struct Queue {
     Rows candidates;
 };
 
+/// Steps in one run say nothing of how it stands to the epochs of another.
+void requireSameUnits(std::span<const Queue> queues, const Checkpoint& furthest, const std::string& where) {
+    for (const Queue& queue : queues) {
+        const Checkpoint& other = *queue.candidates.front();
+        const bool countSaves = !furthest.step && !furthest.epoch && other.nameCounter;
+        if (&other != &furthest && !(other.step && furthest.step) && !(other.epoch && furthest.epoch) && !countSaves)
+            refuse({fmt::format("no counter says whether {} or {} got further", furthest.path, other.path),
+                    Remedy::NameOne},
+                   where);
+    }
+}
+
 } // namespace
 
 std::vector<RunPtr> trainingsAmong(std::span<const RunPtr> runs) {
@@ -186,7 +201,9 @@ std::vector<RunPtr> trainingsAmong(std::span<const RunPtr> runs) {
     std::ranges::copy_if(runs, std::back_inserter(trainings), [](const RunPtr& run) { return run->modelCount() > 0; });
     const auto isLoneModel = [](const RunPtr& run) {
         const Checkpoint& first = run->checkpoints.front();
-        return run->modelCount() == 1 && !first.hasCounter() && !first.resumable && first.metrics.empty();
+        const bool isInput = isNamedAsInput(first.name) || isNamedAsInput(fileName(run->path));
+        return run->modelCount() == 1 &&
+               (isInput || (!first.hasCounter() && !first.resumable && first.metrics.empty()));
     };
     if (std::ranges::count_if(trainings, std::not_fn(isLoneModel)) != 1)
         return trainings;
@@ -232,6 +249,7 @@ Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, c
             const Checkpoint& next = *q.candidates.front();
             return std::tuple(next.step, next.epoch, next.nameCounter);
         });
+        requireSameUnits(queues, *queue->candidates.front(), where);
         if (const auto doubt = doubtOfLatest(*queue->run, queue->candidates))
             refuse(*doubt, where);
         const Checkpoint* candidate = queue->candidates.front();

@@ -13,6 +13,7 @@ struct Choice {
     RunPtr run;
     const Checkpoint* checkpoint = nullptr;
     std::vector<std::string> remarks; ///< What the user should know about how it was chosen.
+    std::optional<Doubt> doubt; ///< Set for a best by training loss, which will do for reading but not for replacing.
 };
 
 /// The best of all. The runs must agree on their metric and its direction.

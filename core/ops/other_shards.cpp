@@ -64,7 +64,8 @@ std::vector<std::string> otherShardsOf(const std::vector<std::string>& outputs) 
                 others.push_back(joinPath(path, entry.name));
         }
     }
-    std::ranges::stable_partition(others, [](const std::string& path) { return path.ends_with(indexSuffix); });
+    std::stable_partition(others.begin(), others.end(),
+                          [](const std::string& path) { return path.ends_with(indexSuffix); });
     return others;
 }
 

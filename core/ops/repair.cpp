@@ -76,10 +76,14 @@ private:
                                                                                            : "";
         if (std::string relocated = relocatedTarget(link.path, root); !relocated.empty())
             return relocated;
+        // A folder that is not there may only be unmounted.
+        const std::string text = linkTarget(link.path).value_or("");
+        if (text.starts_with('/') && fileInfo(parentPath(text)).type == FileType::Missing)
+            throw Error(ErrorCode::DanglingLink, "it leads to a folder that is not there", link.path);
         const std::string_view stem = fileStem(link.name);
-        const Checkpoint* meant = stem == "best"                      ? bestOf(run)
-                                  : isOneOf(stem, {"last", "latest"}) ? latestOf(run)
-                                                                      : nullptr;
+        const Checkpoint* meant = stem == "best" && !doubtOfRanking(run) ? bestOf(run)
+                                  : isOneOf(stem, {"last", "latest"})    ? latestOf(run)
+                                                                         : nullptr;
         if (meant == nullptr)
             throw Error(ErrorCode::DanglingLink, "nothing in the run is what this link stood for", link.path);
         return absolutePath(meant->path);

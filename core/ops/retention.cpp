@@ -4,6 +4,8 @@
 #include "core/io/file_system.h"
 #include "core/io/path.h"
 #include "core/io/text.h"
+#include "core/ops/plan_warnings.h"
+#include "core/ops/saved_together.h"
 #include "core/runs/summary.h"
 
 #include <fmt/format.h>
@@ -15,11 +17,6 @@ namespace cairn {
 namespace {
 
 using Rows = std::vector<const Checkpoint*>;
-
-/// A name without a number was chosen by a person, or is one that a program looks for.
-bool hasFixedName(const Checkpoint& checkpoint) {
-    return std::ranges::none_of(withoutSuffix(checkpoint.name), isDigit);
-}
 
 class Retention {
 public:
@@ -51,12 +48,10 @@ public:
         }
         for (const Checkpoint& checkpoint : run().checkpoints)
             judgeAlone(checkpoint);
-        keepSavedTogether();
+        keepSavedTogether(plan_.items);
         for (PlanItem& item : plan_.items)
             conclude(item);
-        warnOfDirection();
-        for (const auto& [series, rows] : bySeries(newestFirst_))
-            warnOfOrder(rows);
+        plan_.warnings = findOddities(run());
         return std::move(plan_);
     }
 
@@ -155,7 +150,7 @@ private:
                 std::stable_partition(rows.begin(), rows.end(), [&](const Checkpoint* row) { return row == latest; });
             const Checkpoint* newest = firstSound(rows);
             // A fixed name is reason enough.
-            if (newest != nullptr && newest != resume && (newest == latest || !hasFixedName(*newest)))
+            if (newest != nullptr && newest != resume && (newest == latest || !isFixedName(newest->name)))
                 keep(*newest, Why::Newest, describeNewest(*newest, rows, latest));
             std::erase_if(rows, [](const Checkpoint* row) { return !row->resumable; });
             const Checkpoint* ownResume = firstSound(rows);
@@ -240,14 +235,14 @@ private:
             return keep(row, Why::Link, "a link, which takes no space");
         if (row.status() != Status::Ok)
             return keep(row, Why::Unreadable, fmt::format("{}: {}", nameOf(row.status()), row.explanation()));
-        if (row.holds == Holding::Unsure && !hasFixedName(row))
+        if (row.holds == Holding::Unsure && !isFixedName(row.name))
             return plan_.items[indexOf(row)].reasons.push_back(
                 {Why::NoModel, "it may hold no model", Doubt{"it may hold no model", Remedy::Pattern}});
         if (row.holds != Holding::Model)
             return keep(row, Why::NoModel, fmt::format("it holds {}", describe(row.holds)));
         if (row.seriesDoubt)
             return keepInDoubt(row, *row.seriesDoubt);
-        if (hasFixedName(row))
+        if (isFixedName(row.name))
             keep(row, Why::Named, "its name has no number, so someone may look for it by that name");
         else if (row.isVouchedFor && isNamedLast(row.name))
             keep(row, Why::Named, "a training may resume from it by its name");
@@ -260,51 +255,6 @@ private:
         if (rules_.keepWithin && facts_.nowNs - row.modifiedNs < std::chrono::nanoseconds(*rules_.keepWithin).count() &&
             isSound(row))
             keep(row, Why::Rule, "written recently enough");
-    }
-
-    /// Home-made code often saves several models at once: a generator and a discriminator, or a file for each rank.
-    void keepSavedTogether() {
-        struct Anchor {
-            const Checkpoint* row = nullptr;
-            Why why = Why::Unwanted;
-        };
-        // A bare state dict stores no counter, so the number in its name has to do.
-        std::map<std::optional<double>, Anchor> byNumber;
-        std::map<std::tuple<std::int64_t, std::optional<double>, std::optional<std::int64_t>>, Anchor> byCounters;
-        const auto anchorsOf = [&](const Checkpoint& row) {
-            std::vector<Anchor*> anchors;
-            if (row.firstNumber && !row.isVouchedFor)
-                anchors.push_back(&byNumber[row.firstNumber]);
-            if (row.epoch || row.step)
-                anchors.push_back(&byCounters[{row.generation, row.epoch, row.step}]);
-            return anchors;
-        };
-        for (const PlanItem& item : plan_.items) {
-            const auto isAnchoring = [](Why why) {
-                return fillsSlot(why) || why == Why::Named || why == Why::LinkTarget;
-            };
-            for (const Reason& reason : item.reasons) {
-                if (hasFixedName(*item.checkpoint) || !isAnchoring(reason.why))
-                    continue;
-                for (Anchor* anchor : anchorsOf(*item.checkpoint)) {
-                    if (anchor->why < reason.why)
-                        *anchor = {item.checkpoint, reason.why};
-                }
-            }
-        }
-        for (const PlanItem& item : plan_.items) {
-            const Checkpoint& row = *item.checkpoint;
-            for (const Anchor* anchor : anchorsOf(row)) {
-                if (anchor->row != nullptr && anchor->row->series != row.series && !row.seriesDoubt &&
-                    !item.isProtected() && (item.reasons.empty() || anchor->why != Why::Rule) &&
-                    !isOtherTraining(*anchor->row, row))
-                    keep(row, anchor->why, "saved together with " + anchor->row->name);
-            }
-        }
-    }
-
-    static bool isOtherTraining(const Checkpoint& a, const Checkpoint& b) {
-        return a.lightning && b.lightning && (a.training != b.training || a.generation != b.generation);
     }
 
     void conclude(PlanItem& item) {
@@ -325,29 +275,6 @@ private:
         item.reasons = {isUnticked       ? Reason{Why::Choice, "unticked"}
                         : damage.empty() ? Reason{Why::Unwanted, "no rule keeps it"}
                                          : Reason{Why::Damaged, "damaged: " + damage}};
-    }
-
-    void warnOfDirection() {
-        const auto usual = modeFromName(run().monitor);
-        if (usual && run().mode && usual != run().mode)
-            plan_.warnings.push_back(fmt::format("{} is ranked by mode {}, though its name suggests {}.", run().monitor,
-                                                 nameOf(run().mode.value_or(*usual)), nameOf(*usual)));
-    }
-
-    void warnOfOrder(const Rows& newestFirst) {
-        // Copying a run shuffles times by a little.
-        constexpr std::int64_t tolerance = 2 * nanosecondsPerSecond;
-        const Checkpoint* earliest = nullptr;
-        for (const Checkpoint* row : newestFirst) {
-            if (!row->hasCounter() || hasFixedName(*row) || isRollingName(row->name))
-                continue;
-            if (earliest != nullptr && row->modifiedNs > earliest->modifiedNs + tolerance &&
-                !isSameMoment(*row, *earliest))
-                return plan_.warnings.push_back(fmt::format(
-                    "Time and step order disagree: {} was written after {}, which is further trained. Steps decide.",
-                    row->name, earliest->name));
-            earliest = earliest == nullptr || row->modifiedNs < earliest->modifiedNs ? row : earliest;
-        }
     }
 
     const Run& own_;

@@ -1,7 +1,12 @@
 #include "core/ops/slim.h"
 
 #include "core/io/path.h"
+#include "core/io/text.h"
 #include "core/ops/editing.h"
+#include "core/runs/key_names.h"
+#include "core/runs/sections.h"
+
+#include <algorithm>
 
 namespace cairn {
 namespace {
@@ -10,6 +15,23 @@ namespace {
 std::shared_ptr<Document> withoutOptimizers(const std::string& path) {
     std::shared_ptr<Document> document = openForRewriting(path);
     return document->format != "pickle" && !dropOptimizers(*document).empty() ? document : nullptr;
+}
+
+/// NeMo's EMA and torchcontrib's SWA wrap the optimizer, and keep the only copy of their average in its state.
+bool keepsAverageInOptimizer(const CheckpointFile& file) {
+    const DocumentPtr document = readDocument(file.path);
+    const std::vector<Section> sections = classifyTensors(*document, file.role);
+    for (std::size_t i = 0; i < sections.size(); ++i) {
+        const std::vector<std::string> parts = words(document->tensors[i].name);
+        const auto has = [&](std::initializer_list<std::string_view> wanted) {
+            return std::ranges::any_of(parts, [&](const std::string& word) { return isOneOf(word, wanted); });
+        };
+        const bool isInOptimizer =
+            sections[i] == Section::Optimizer || namesOptimizer(parts.empty() ? "" : parts.front());
+        if (isInOptimizer && has({"ema", "swa"}))
+            return true;
+    }
+    return false;
 }
 
 void addRewrite(const std::string& path, bool isInFolder, Slimming& slimming) {
@@ -38,6 +60,8 @@ Slimming planSlimming(const Checkpoint& checkpoint) {
         for (const CheckpointFile& file : checkpoint.files) {
             if (file.isRankShare())
                 return {{}, 0, "its ranks keep weights and optimizer state in the same files"};
+            if ((file.role == FileRole::Optimizer || file.role == FileRole::Whole) && keepsAverageInOptimizer(file))
+                return {{}, 0, "its optimizer's state holds averaged weights"};
             if (file.role == FileRole::Optimizer)
                 slimming.changes.push_back({Stamp(file.path), {}, checkpoint.isFolder});
             else if (file.role == FileRole::Whole && fileName(file.path) != ".metadata")

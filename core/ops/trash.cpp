@@ -13,7 +13,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace cairn {
 namespace {
@@ -84,7 +83,8 @@ void sortByAge(std::vector<TrashEntry>& entries) {
         byTime.emplace(latest, std::move(entry));
     }
     entries.clear();
-    std::ranges::move(std::views::values(byTime), std::back_inserter(entries));
+    for (auto& [time, entry] : byTime)
+        entries.push_back(std::move(entry));
 }
 
 /// The changes that were made on the folder or below it, oldest first, and those that were made from further up.
@@ -117,7 +117,8 @@ void refuseIfNewerAbove(const std::string& folder, const Survey& survey, const T
 
 ClaimedPaths claimsAfter(const TrashEntry& chosen, const Survey& survey) {
     ClaimedPaths claimed;
-    for (const TrashEntry& entry : std::views::reverse(survey.own)) {
+    for (auto newest = survey.own.rbegin(); newest != survey.own.rend(); ++newest) {
+        const TrashEntry& entry = *newest;
         if (&entry == &chosen)
             break;
         if (entry.phase != Phase::Purging)
@@ -132,7 +133,8 @@ ClaimedPaths claimsAfter(const TrashEntry& chosen, const Survey& survey) {
 
 std::vector<std::string> conflictsAfter(const TrashEntry& chosen, const Survey& survey) {
     std::vector<std::string> paths;
-    for (const TrashEntry& entry : std::views::reverse(survey.own)) {
+    for (auto newest = survey.own.rbegin(); newest != survey.own.rend(); ++newest) {
+        const TrashEntry& entry = *newest;
         if (&entry == &chosen)
             break;
         if (entry.phase == Phase::Blocked)
@@ -208,7 +210,8 @@ std::uint64_t bytesIn(const std::vector<TrashEntry>& entries) {
 const TrashEntry* nextToUndo(const std::vector<TrashEntry>& entries) {
     const TrashEntry* newestBlocked = nullptr;
     ClaimedPaths claimed;
-    for (const TrashEntry& entry : std::views::reverse(entries)) {
+    for (auto newest = entries.rbegin(); newest != entries.rend(); ++newest) {
+        const TrashEntry& entry = *newest;
         if (entry.phase == Phase::Purging)
             continue;
         if (entry.phase != Phase::Blocked)

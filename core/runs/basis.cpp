@@ -11,22 +11,26 @@ std::string_view nameOf(Basis basis) {
     return names.at(static_cast<std::size_t>(basis));
 }
 
-std::string Doubt::withFlag() const {
+std::string Doubt::advice() const {
     switch (remedy) {
     case Remedy::Pattern:
         if (example.empty())
-            return cause + "; name a checkpoint, or say what the numbers in names mean with --pattern";
-        return fmt::format("{}; if these are saves of one model, say so with --pattern '{}'", cause, example);
+            return "name a checkpoint, or say what the numbers in names mean with --pattern";
+        return fmt::format("if these are saves of one model, say so with --pattern '{}'", example);
     case Remedy::Metric:
-        return fmt::format("{}; --metric {} ranks by it all the same", cause, example);
+        return fmt::format("--metric {} ranks by it all the same", example);
     case Remedy::Mode:
-        return cause + "; pass --mode min or --mode max";
+        return "pass --mode min or --mode max";
     case Remedy::NameOne:
-        return cause + "; name the checkpoint that you mean";
+        return "name the checkpoint that you mean";
     case Remedy::None:
         break;
     }
-    return cause;
+    return {};
+}
+
+std::string Doubt::withFlag() const {
+    return remedy == Remedy::None ? cause : cause + "; " + advice();
 }
 
 } // namespace cairn

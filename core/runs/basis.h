@@ -25,6 +25,8 @@ struct Doubt {
     Remedy remedy = Remedy::None;
     std::string example; ///< A pattern or a metric that would fit, where one is known.
 
+    /// What to type, or "".
+    std::string advice() const;
     /// The cause, and then the flag that settles it.
     std::string withFlag() const;
     bool operator==(const Doubt&) const = default;

@@ -110,6 +110,7 @@ struct Checkpoint {
     Basis holdingBasis = Basis::Labelled; ///< Until its contents tell, only its name says that it is a model.
     std::uint64_t structure = 0;          ///< A hash of its weights' names and shapes.
     std::uint64_t fingerprint = 0;        ///< A hash of their recorded checksums, or 0 where the format has none.
+    std::uint64_t settings = 0;           ///< A hash of the plain values among its hyperparameters.
 
     Basis basis = Basis::Guessed;            ///< Of its place in the order.
     std::int64_t generation = 0;             ///< Rises with each rerun into the same folder, where names tell.
@@ -119,6 +120,7 @@ struct Checkpoint {
     bool isVouchedFor = false;               ///< The layout knows that it is of that training, whatever its name.
     std::string nameShape;                   ///< Its name with a "#" for each number.
     std::size_t series = 0;                  ///< Equal for the saves of one model.
+    bool isVisitor = false; ///< A model from elsewhere, such as a teacher, that lies among a run's own saves.
     /// Set where it would share a series with others, but for a number in its name that nothing explains.
     std::optional<Doubt> seriesDoubt;
 

@@ -4,6 +4,7 @@
 #include "core/io/path.h"
 #include "core/io/text.h"
 #include "core/runs/folder_files.h"
+#include "core/runs/naming/file_words.h"
 
 #include <algorithm>
 
@@ -35,6 +36,26 @@ std::optional<std::string_view> familyByFiles(const Folder& folder) {
         (folder.anyFile(isPublished) && (folder.hasFile("config.json") || folder.hasFile("adapter_config.json"))))
         return "";
     return std::nullopt;
+}
+
+/// "epoch_3/" with a "model.pt", perhaps an "optimizer.pt" and some settings, and nothing else.
+bool isHomeMadeStep(const Folder& folder, std::string_view name) {
+    const NameFields fields = parseName(name);
+    if (!fields.epoch && !fields.step && !fields.save)
+        return false;
+    const auto isPart = [](const FolderEntry& entry) {
+        if (entry.type != FileType::Regular || std::ranges::any_of(entry.name, isDigit))
+            return false;
+        if (!isDocumentName(entry.name))
+            return isOneOf(fileSuffix(entry.name), {".json", ".yaml", ".yml"});
+        return std::ranges::all_of(words(fileStem(entry.name)), [](const std::string& word) {
+            return meansModel(word) || meansTrainingState(word) || isOneOf(word, {"ema", "dict", "lr", "training"});
+        });
+    };
+    const auto isModel = [](std::string_view file) {
+        return isDocumentName(file) && std::ranges::any_of(words(fileStem(file)), meansModel);
+    };
+    return folder.anyFile(isModel) && std::ranges::all_of(folder.entries(), isPart);
 }
 
 bool isCounted(std::string_view name, std::string_view prefix) {
@@ -103,6 +124,8 @@ std::optional<std::string_view> folderFamily(Folder& folder) {
         return "huggingface";
     if (isCounted(name, "global_step") && isStarted)
         return "deepspeed";
+    if (!family && isHomeMadeStep(folder, name))
+        return "plain";
     if (fileSuffix(name) != ".ckpt")
         return family;
     for (const FolderEntry& entry : folder.entries()) {

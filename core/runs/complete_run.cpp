@@ -4,6 +4,7 @@
 #include "core/runs/companions.h"
 #include "core/runs/disk_use.h"
 #include "core/runs/layout.h"
+#include "core/runs/monitor.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/nearby_logs.h"
 #include "core/runs/pointers.h"
@@ -63,15 +64,22 @@ void acceptPatterned(Run& run) {
 
 void chooseMonitor(Run& run, const Task& task) {
     if (run.monitor.empty())
-        adoptMonitor(run, likeliestMonitor(run));
-    if (run.monitorBasis == Basis::Guessed && run.history->series.empty())
+        adoptLikeliestMonitor(run);
+    const bool mayBeOfTraining =
+        !run.monitor.empty() && run.monitorBasis != Basis::Stored && splitOf(run.monitor) < Split::Test;
+    if (!mayBeOfTraining || !run.history->series.empty())
+        return;
+    // A running best is kept of the validation score, whatever it is called.
+    if (run.monitorBasis == Basis::Guessed || !isRunningBestName(run.monitor))
         run.unmatchedLog = findValidationLog(run.path, task);
+    if (!run.unmatchedLog.empty())
+        run.monitorBasis = Basis::Guessed;
 }
 
 void noteGuessedOrder(Run& run) {
     const std::vector<const Checkpoint*> rows = latestFirst(run);
     if (const auto doubt = doubtOfLatest(run, rows))
-        run.notes.push_back("The order is a guess, so no latest is known: " + doubt->withFlag() + '.');
+        run.notes.push_back("The order is a guess, so no latest is known: " + doubt->cause + '.');
 }
 
 void spellAsTyped(Checkpoint& row, const std::string& typed) {
@@ -118,7 +126,9 @@ Run completeRun(FoundRun found, const RankOptions& options, const Task& task) {
     }
     assignSeries(run);
     sortByAge(run);
+    dropPlaceholderScores(run);
     creditRunningBests(run);
+    mentionStoredBests(run);
     chooseMonitor(run, task);
     if (!aliases.empty()) {
         addAliases(std::move(aliases), run);

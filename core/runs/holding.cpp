@@ -62,9 +62,9 @@ bool nameSaysModel(std::string_view name) {
 }
 
 /// These have a model's names and shapes.
-bool nameSaysGradients(std::string_view name) {
+bool nameSaysPerWeightData(std::string_view name) {
     return std::ranges::any_of(words(name), [](const std::string& word) {
-        return isOneOf(word, {"grads", "gradients", "fisher"});
+        return isOneOf(word, {"grads", "gradients", "fisher", "hessian", "importance", "saliency", "masks"});
     });
 }
 
@@ -86,7 +86,7 @@ public:
             return {Holding::Model, Basis::Stored};
         if (weights_.empty() || document_.root.tensor() != nullptr)
             return {hasOptimizer() ? Holding::Optimizer : Holding::Data, Basis::Stored};
-        if (nameSaysGradients(name))
+        if (nameSaysPerWeightData(name))
             return {Holding::Data, Basis::Labelled};
         if (holdsStateDict() || 2 * parameters_.size() > weights_.size())
             return {Holding::Model, Basis::Stored};
@@ -115,7 +115,7 @@ private:
             const std::string_view key = named.name.substr(0, named.name.find('.'));
             if (key.size() == named.name.size() || key == lastKey)
                 continue;
-            if (isModelKey(key) || cameFromModule(document_.root[key]))
+            if ((isModelKey(key) && !meansData(lowercase(leafOf(named.name)))) || cameFromModule(document_.root[key]))
                 return true;
             lastKey = key;
         }

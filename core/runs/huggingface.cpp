@@ -5,12 +5,19 @@
 #include "core/io/text.h"
 #include "core/runs/best_k.h"
 #include "core/runs/layout.h"
-#include "core/runs/ranking.h"
+#include "core/runs/monitor.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
 
 namespace cairn {
 namespace {
 
 constexpr const char* lastStepKey = "trainer_state.global_step";
+constexpr const char* firstStepKey = "trainer_state.first_step";
+constexpr const char* firstRowKey = "trainer_state.first_row";
 
 std::string fileOf(const Checkpoint& checkpoint, std::string_view name) {
     const std::string path = joinPath(checkpoint.path, name);
@@ -117,6 +124,42 @@ std::optional<double> lastStepIn(const Checkpoint& checkpoint) {
     return found == checkpoint.numbers.end() ? std::nullopt : std::optional(found->second);
 }
 
+bool wasSavedByTrainer(const Checkpoint& checkpoint) {
+    const bool hasTrainersFile =
+        !fileOf(checkpoint, "training_args.bin").empty() || !fileOf(checkpoint, "rng_state.pth").empty();
+    return hasTrainersFile && !fileOf(checkpoint, "optimizer.pt").empty();
+}
+
+/// Every state of one training starts with the same row. Other values for that step are those of a second training.
+void separateTrainings(Run& run) {
+    std::map<double, std::set<double>> firstRowsByStep;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (const auto step = checkpoint.numbers.find(firstStepKey); step != checkpoint.numbers.end())
+            firstRowsByStep[step->second].insert(checkpoint.numbers.at(firstRowKey));
+    }
+    for (Checkpoint& checkpoint : run.checkpoints) {
+        const auto step = checkpoint.numbers.find(firstStepKey);
+        if (step != checkpoint.numbers.end() && firstRowsByStep[step->second].size() > 1)
+            checkpoint.training = fmt::format("{}", checkpoint.numbers.at(firstRowKey));
+    }
+}
+
+/// Sums up the first row of the history, by which `separateTrainings` goes.
+void noteFirstRow(const History& history, Checkpoint& checkpoint) {
+    std::int64_t firstStep = INT64_MAX;
+    for (const auto& [name, series] : history.series)
+        firstStep = std::min(firstStep, series.front().step);
+    double sum = 0;
+    for (const auto& [name, series] : history.series) {
+        if (series.front().step == firstStep && std::isfinite(series.front().value))
+            sum += series.front().value;
+    }
+    if (!history.series.empty()) {
+        checkpoint.numbers[firstStepKey] = static_cast<double>(firstStep);
+        checkpoint.numbers[firstRowKey] = sum;
+    }
+}
+
 void complete(Run& run, const Task& task) {
     const Checkpoint* newest = nullptr;
     for (const Checkpoint& checkpoint : run.checkpoints) {
@@ -129,11 +172,12 @@ void complete(Run& run, const Task& task) {
             continue;
         checkpoint.step = parseInteger(std::string_view(checkpoint.name).substr(prefix.size()));
         // The Trainer writes its state last, and cannot resume without it.
-        if (!checkpoint.problem && (newest != nullptr || !fileOf(checkpoint, "optimizer.pt").empty())) {
+        if (!checkpoint.problem && (newest != nullptr || wasSavedByTrainer(checkpoint))) {
             checkpoint.problem = {ProblemKind::Missing, "trainer_state.json is missing: the save never finished"};
             checkpoint.resumable = false;
         }
     }
+    separateTrainings(run);
     plainLayout.complete(run, task);
     try {
         if (newest != nullptr)
@@ -157,6 +201,7 @@ void readTrainerState(Checkpoint& checkpoint) {
     const auto lastStep = jsonInteger(state["global_step"]);
     if (lastStep)
         checkpoint.numbers[lastStepKey] = static_cast<double>(*lastStep);
+    noteFirstRow(history, checkpoint);
     checkpoint.logPosition = checkpoint.step = stepOfWeights(checkpoint, state);
     checkpoint.epoch =
         checkpoint.step == lastStep ? jsonNumber(state["epoch"]) : history.epochAt(checkpoint.step.value_or(-1));

@@ -7,7 +7,9 @@
 #include "core/runs/lightning_logs.h"
 #include "core/runs/lightning_scores.h"
 #include "core/runs/lightning_state.h"
+#include "core/runs/lightning_top_k.h"
 #include "core/runs/lightning_trainings.h"
+#include "core/runs/monitor.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/property.h"
 #include "core/runs/ranking.h"
@@ -124,7 +126,8 @@ private:
                 adoptMonitor(run_, fields.metrics[0].name);
         }
         if (run_.monitor.empty() || run_.monitorBasis == Basis::Guessed)
-            adoptMonitor(run_, likeliestMonitor(run_));
+            adoptLikeliestMonitor(run_);
+        inferMonitorFromSurvivors(run_);
         if (!run_.monitor.empty())
             run_.notes.push_back("Its checkpoints name no monitor, so " + run_.monitor + " was chosen.");
     }

@@ -109,6 +109,13 @@ void reconcileWithLog(Checkpoint& checkpoint, NameFields fields, const History& 
         checkpoint.notes.emplace_back("Its scores contradict the log, which must be of another run.");
         checkpoint.logPosition.reset();
     }
+    // A callback that fires between validations names its file by the scores of the one before.
+    const auto wroteItMidEpoch = [&](const CallbackState& callback) {
+        return callback.savesMidEpoch && !callback.monitorsScore() && callback.namesFile(checkpoint.name);
+    };
+    if (checkpoint.lightning && std::ranges::any_of(checkpoint.lightning->callbacks, wroteItMidEpoch))
+        std::erase_if(fields.metrics,
+                      [](const NamedNumber& metric) { return splitOf(metric.name) == Split::Validation; });
     applyName(checkpoint, fields);
     restoreNan(checkpoint, fields, history);
 }

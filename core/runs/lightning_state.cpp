@@ -80,15 +80,6 @@ void readProgress(Value root, LightningState& state) {
     state.savedAfterTraining = !state.countsAhead && started > 0 && started == root["epoch"].integer();
 }
 
-std::uint64_t hashOfSettings(Value hyperparameters) {
-    std::uint64_t hash = 0;
-    for (const Entry& entry : hyperparameters.entries()) {
-        if (identityOf(entry.value) == nullptr && entry.value.tensor() == nullptr)
-            hash += std::hash<std::string>()(keyText(entry.key) + '=' + summaryOf(entry.value));
-    }
-    return hash;
-}
-
 } // namespace
 
 bool CallbackState::monitorsScore() const {
@@ -126,7 +117,6 @@ std::shared_ptr<const LightningState> readLightningState(Value root, std::string
     auto state = std::make_shared<LightningState>();
     state->countsAhead = countsAhead(version);
     readProgress(root, *state);
-    state->settings = hashOfSettings(root["hyper_parameters"]);
     for (const Entry& entry : root["callbacks"].entries()) {
         if (isModelCheckpoint(entry) && state->callbacks.size() < 100)
             state->callbacks.push_back(readCallback(entry, ownName, cache));

@@ -29,7 +29,6 @@ struct LightningState {
     bool savedAfterTraining = false; ///< The epoch counter has then moved on too.
     std::optional<std::int64_t> loggedStep;
     std::vector<CallbackState> callbacks;
-    std::uint64_t settings = 0; ///< A hash of the plain values among its hyperparameters.
 };
 
 struct RecordedScore {

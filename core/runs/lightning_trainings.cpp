@@ -138,8 +138,7 @@ private:
             const auto version = lastVersions.find(training);
             const bool writesOtherLast =
                 save.lastVersion && version != lastVersions.end() && version->second != save.lastVersion;
-            if (save.monitors == founder.monitors && !writesOtherLast &&
-                save.row->lightning->settings == founder.row->lightning->settings)
+            if (save.monitors == founder.monitors && !writesOtherLast && save.row->settings == founder.row->settings)
                 fitting.push_back(training);
         }
         return fitting.size() == 1 ? std::optional(fitting.front()) : std::nullopt;
@@ -173,8 +172,8 @@ private:
             if (save.training && founders_.size() > 1)
                 row.training = fmt::format("record {}", *save.training);
             else
-                row.training = fmt::format("settings {}", save.training ? founders_.front()->row->lightning->settings
-                                                                        : row.lightning->settings);
+                row.training =
+                    fmt::format("settings {}", save.training ? founders_.front()->row->settings : row.settings);
         }
     }
 

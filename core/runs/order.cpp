@@ -73,6 +73,7 @@ Rows latestAmong(const Run& run, bool mustResume) {
             return !isNamedBest(row->name) || shareAUnit(*row, *first);
         });
     }
+    std::stable_partition(rows.begin(), rows.end(), [](const Checkpoint* row) { return !row->isVisitor; });
     if (rows.empty())
         return rows;
     const auto worth = [](const Checkpoint* row) { return std::pair(row->resumable, !isRollingName(row->name)); };
@@ -177,7 +178,7 @@ std::optional<Doubt> doubtOfLatest(const Run& run, std::span<const Checkpoint* c
     const Checkpoint& latest = *candidates.front();
     std::set<std::size_t> seriesSeen{latest.series};
     for (const Checkpoint* rival : candidates.subspan(1)) {
-        if (isCopyOf(*rival, latest))
+        if (rival->isVisitor || isCopyOf(*rival, latest))
             continue;
         if (latest.basis == Basis::Guessed && latest.seriesDoubt)
             return Doubt{latest.name + " may be the latest, but " + latest.seriesDoubt->cause, Remedy::Pattern,

@@ -17,13 +17,6 @@ namespace {
 
 using Rows = std::vector<const Checkpoint*>;
 
-/// Held-out data beats the rest. Then a known direction, a file's own score and a loss lead, in that order.
-auto fitnessAsMonitor(const std::string& metric) {
-    const bool hasDirection = modeFromName(metric).has_value();
-    const bool isBareLoss = splitOf(metric) == Split::Training && words(metric).size() == 1;
-    return std::tuple(splitOf(metric), hasDirection, !isRunningBestName(metric), isLossName(metric), isBareLoss);
-}
-
 /// Ignite writes a loss negated into its names, since it always maximises.
 bool mayBeNegated(const Run& run, const std::string& metric) {
     return modeFromName(metric) == Mode::Min && std::ranges::any_of(run.checkpoints, [&](const Checkpoint& row) {
@@ -74,17 +67,6 @@ bool isRanked(const Run& run, const Checkpoint& checkpoint) {
 }
 
 } // namespace
-
-void adoptMonitor(Run& run, const std::string& metric) {
-    run.monitor = metric;
-    run.monitorBasis = splitOf(metric) == Split::Training ? Basis::Guessed : Basis::Labelled;
-}
-
-std::string likeliestMonitor(const Run& run) {
-    std::vector<std::string> names = run.metricNames();
-    std::erase_if(names, std::not_fn(isScoreName));
-    return names.empty() ? "" : *std::ranges::max_element(names, {}, fitnessAsMonitor);
-}
 
 std::optional<Mode> directionOf(const Run& run, const std::string& metric) {
     if (const auto recorded = run.recordedModes.find(metric); recorded != run.recordedModes.end())
@@ -139,8 +121,8 @@ bool isBetter(double score, double than, Mode mode) {
 }
 
 std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metric, std::optional<Mode> mode) {
-    // Of a save and its copies, the one that can resume and that keeps its name comes first.
-    using Place = std::tuple<double, bool, double, double, bool, bool>;
+    // A visitor comes last. Of a save and its copies, the one that can resume and that keeps its name comes first.
+    using Place = std::tuple<bool, double, bool, double, double, bool, bool>;
     std::vector<std::pair<Place, const Checkpoint*>> places;
     for (const Checkpoint& row : run.checkpoints) {
         const auto found = row.metrics.find(metric);
@@ -148,8 +130,8 @@ std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metri
             continue;
         const double cost = mode == Mode::Max ? -found->second.value : found->second.value;
         const Moment moment = momentOf(row, run);
-        places.push_back({{cost, found->second.isGuessed, std::get<1>(moment), std::get<2>(moment), !row.resumable,
-                           isRollingName(row.name)},
+        places.push_back({{row.isVisitor, cost, found->second.isGuessed, std::get<1>(moment), std::get<2>(moment),
+                           !row.resumable, isRollingName(row.name)},
                           &row});
     }
     std::ranges::stable_sort(places, {}, [](const auto& place) { return place.first; });
@@ -164,9 +146,11 @@ std::optional<Doubt> doubtOfRanking(const Run& run) {
     if (!hasScores(run))
         return std::nullopt;
     if (run.monitorBasis == Basis::Guessed) {
-        const std::string_view cause = splitOf(run.monitor) == Split::Training
-                                           ? "is measured on the training data, which says little of which is best"
-                                           : "is one of several metrics that were monitored";
+        std::string_view cause = "is one of several metrics that could rank the run";
+        if (splitOf(run.monitor) == Split::Training)
+            cause = "is measured on the training data, which says little of which is best";
+        else if (!run.unmatchedLog.empty())
+            cause = "may be measured on the training data";
         return Doubt{fmt::format("{} {}", run.monitor, cause), Remedy::Metric, run.monitor};
     }
     if (run.modeBasis() == Basis::Guessed)
@@ -185,7 +169,7 @@ std::optional<Doubt> doubtOfScore(const Run& run, const Checkpoint& checkpoint) 
 Best findBestScore(const Run& run) {
     std::optional<Doubt> doubt = doubtOfRanking(run);
     const bool isTrainingLoss = run.monitorBasis == Basis::Guessed && splitOf(run.monitor) == Split::Training;
-    if (doubt && isTrainingLoss && !run.unmatchedLog.empty())
+    if (doubt && !run.unmatchedLog.empty())
         doubt->cause += fmt::format(", and the validation scores in {} are not matched to the checkpoints",
                                     fileName(run.unmatchedLog));
     else if (doubt && isTrainingLoss && run.modeBasis() != Basis::Guessed)

@@ -14,10 +14,6 @@ struct RankOptions {
     std::vector<NamePattern> patterns;
 };
 
-/// For a run whose records name no monitor. A training loss counts as a guess.
-void adoptMonitor(Run& run, const std::string& metric);
-/// The likeliest measure of quality among a run's metrics, or "".
-std::string likeliestMonitor(const Run& run);
 /// Applies the options, then finds a direction where there is none.
 void settleRanking(Run& run, const RankOptions& options);
 /// Throws where the options name a metric that no checkpoint has, or a pattern that fits no name.

@@ -19,8 +19,9 @@ using Names = std::initializer_list<std::string_view>;
 
 constexpr std::size_t mostNumbers = 200;
 const Names epochNames{"epoch", "epoch_num", "cur_epoch", "current_epoch", "last_epoch", "start_epoch", "epoch_idx"};
-const Names stepNames{"global_step", "global_steps", "step_num", "step",        "steps",      "iteration",
-                      "iter_num",    "iter",         "it",       "num_updates", "train_step", "cur_step_num"};
+const Names stepNames{"global_step", "global_steps", "step_num", "step",        "steps",
+                      "iteration",   "iter_num",     "iter",     "it",          "num_updates",
+                      "train_step",  "cur_step_num", "n_iter",   "global_iter", "num_timesteps"};
 
 bool isCounter(std::string_view name) {
     return isOneOf(name, epochNames) || isOneOf(name, stepNames);
@@ -32,9 +33,22 @@ std::string_view withoutNesting(std::string_view key) {
     return isCounter(leaf) && !contains(key, "optim") && !contains(key, "sched") ? leaf : key;
 }
 
-/// Collects the numbers at a document's top level, and one level down in groups such as "metrics". Tensors are read
-/// only where their names promise a counter or a score.
-void readNumbers(Value group, bool isTop, SourceCache& cache, std::map<std::string, double>& numbers) {
+/// The scores of a group such as "val_metrics" keep its name, which says what they were measured on.
+bool namesSplit(std::string_view key) {
+    const std::vector<std::string> parts = words(key);
+    const auto isSplit = [](const std::string& word) {
+        return splitOf(word) >= Split::Test || isOneOf(word, {"train", "training"});
+    };
+    const auto isFiller = [&](const std::string& word) {
+        return isSplit(word) || isOneOf(word, {"metrics", "scores", "stats", "results"});
+    };
+    return std::ranges::any_of(parts, isSplit) && std::ranges::all_of(parts, isFiller);
+}
+
+/// Collects the numbers at a document's top level, and further down in groups such as "metrics". Tensors are read only
+/// where their names promise a counter or a score.
+void readNumbers(Value group, const std::string& prefix, int depth, SourceCache& cache,
+                 std::map<std::string, double>& numbers) {
     for (const Entry& entry : group.entries()) {
         const std::string_view name = withoutNesting(entry.key.string());
         const Tensor* tensor = entry.value.tensor();
@@ -43,11 +57,14 @@ void readNumbers(Value group, bool isTop, SourceCache& cache, std::map<std::stri
         if (tensor != nullptr &&
             (tensor->elementCount != 1 || contains(name, ".") || !(isCounter(name) || isScoreName(name))))
             continue;
-        if (const auto number = readScalar(entry.value, cache);
-            number && !name.empty() && !contains(name, "param_groups"))
-            numbers.emplace(name, *number);
-        else if (isTop && isOneOf(name, {"metrics", "scores", "meta", "stats", "results", "train_state"}))
-            readNumbers(entry.value, false, cache, numbers);
+        const auto number =
+            name == "is_best" ? std::optional<double>(entry.value.integer()) : readScalar(entry.value, cache);
+        if (number && !name.empty() && !contains(name, "param_groups"))
+            numbers.emplace(prefix + std::string(name), *number);
+        else if (depth == 0 && isOneOf(name, {"metrics", "scores", "meta", "stats", "results", "train_state"}))
+            readNumbers(entry.value, "", 1, cache, numbers);
+        else if (depth < 2 && prefix.empty() && !entry.value.entries().empty() && namesSplit(name))
+            readNumbers(entry.value, std::string(name) + '.', 2, cache, numbers);
     }
 }
 
@@ -74,13 +91,24 @@ void readCountersAndScores(Checkpoint& checkpoint) {
     }
 }
 
+std::uint64_t hashOfSettings(Value hyperparameters) {
+    std::uint64_t hash = 0;
+    for (const Entry& entry : childrenOf(hyperparameters)) {
+        if (identityOf(entry.value) == nullptr && entry.value.tensor() == nullptr)
+            hash += std::hash<std::string>()(keyText(entry.key) + '=' + summaryOf(entry.value));
+    }
+    return hash;
+}
+
 void readPart(const Part& part, SourceCache& cache, Checkpoint& checkpoint) {
     const Document& document = *part.document;
     const bool isMetadata = fileName(document.path) == "meta.pt" || fileName(document.path) == "common.pt";
     if ((part.role != FileRole::Whole && !isMetadata) ||
         (document.fault && document.fault->kind == FaultKind::Checksum))
         return;
-    readNumbers(document.root, true, cache, checkpoint.numbers);
+    readNumbers(document.root, "", 0, cache, checkpoint.numbers);
+    for (const std::string_view key : {"hyper_parameters", "hparams", "args", "config", "cfg"})
+        checkpoint.settings += hashOfSettings(document.root[key]);
     if (!checkpoint.lightning)
         checkpoint.lightning = readLightningState(document.root, checkpoint.name, cache);
     if (checkpoint.lightning)

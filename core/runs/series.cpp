@@ -9,14 +9,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 #include <utility>
 
 namespace cairn {
 namespace {
 
-/// Two numbers are in order by chance half of the time.
+/// The members of an ensemble are numbered one by one, and three of them stop at rising epochs one time in six.
 constexpr std::size_t fewestToShowARise = 3;
+constexpr std::size_t fewestIndicesToShowARise = 5;
 
 struct Member {
     Checkpoint* row;
@@ -61,6 +63,10 @@ void noteName(Checkpoint& row, const NameFields& fields) {
 std::string groupKeyOf(const Member& member) {
     const Checkpoint& row = *member.row;
     std::string key = fmt::format("{}/{}/{}/", row.structure, row.generation, row.training);
+    for (const char* name : {"fold", "seed", "rank", "member"}) {
+        if (const auto stored = row.numbers.find(name); stored != row.numbers.end())
+            key += fmt::format("{} {}/", name, stored->second);
+    }
     for (std::size_t column = 0; column < member.fields.numbers.size(); ++column) {
         const NumberRole role = member.fields.numbers[column].role;
         const bool isVersion = row.isVouchedFor && member.fields.numbers[column].begin > 0 &&
@@ -115,6 +121,39 @@ bool followsCounter(const Group& group, std::size_t column) {
            follows([](const Checkpoint& row) { return row.step ? static_cast<double>(*row.step) : NAN; });
 }
 
+/// Whether the same distance in the counter always lies between two numbers.
+bool risesEvenly(const Group& oldestFirst, std::size_t column) {
+    std::set<double> slopes;
+    for (std::size_t i = 1; i < oldestFirst.size(); ++i) {
+        const Checkpoint& a = *oldestFirst[i - 1].row;
+        const Checkpoint& b = *oldestFirst[i].row;
+        const double distance =
+            a.step && b.step ? static_cast<double>(*b.step - *a.step) : b.epoch.value_or(0) - a.epoch.value_or(0);
+        if (const double rise = oldestFirst[i].numberAt(column) - oldestFirst[i - 1].numberAt(column); rise != 0)
+            slopes.insert(distance / rise);
+    }
+    return slopes.size() == 1;
+}
+
+/// Whether a rise is more than chance could well have made of several trainings.
+bool isConvincing(const Group& oldestFirst, std::size_t column) {
+    const std::size_t values = countValues(oldestFirst, column);
+    if (followsCounter(oldestFirst, column) || (values >= fewestToShowARise && risesEvenly(oldestFirst, column)))
+        return true;
+    const double range = oldestFirst.back().numberAt(column) - oldestFirst.front().numberAt(column);
+    const bool areIndices = range < static_cast<double>(values);
+    return values >= (areIndices ? fewestIndicesToShowARise : fewestToShowARise) &&
+           holdsForNeighbours(oldestFirst, [](auto& a, auto& b) { return a.row->settings == b.row->settings; });
+}
+
+/// The ranks or seeds of `checkpoint_0` to `checkpoint_3` all store one moment. A run of one epoch may too.
+bool storesOneMoment(const Group& group) {
+    const Checkpoint& first = *group.front().row;
+    return (first.step || first.epoch > 1) && holdsForNeighbours(group, [](const Member& a, const Member& b) {
+               return a.row->epoch == b.row->epoch && a.row->step == b.row->step;
+           });
+}
+
 bool risesWithCounter(const Group& oldestFirst, std::size_t column) {
     const bool isWhole = std::ranges::all_of(
         oldestFirst, [&](const Member& member) { return member.fields.numbers[column].precision >= 1; });
@@ -124,12 +163,14 @@ bool risesWithCounter(const Group& oldestFirst, std::size_t column) {
         return isSameMoment(*a.row, *b.row) ? a.numberAt(column) == b.numberAt(column)
                                             : a.numberAt(column) < b.numberAt(column);
     });
-    return rises && (countValues(oldestFirst, column) >= fewestToShowARise || followsCounter(oldestFirst, column));
+    return rises && isConvincing(oldestFirst, column);
 }
 
 /// Whether the numbers of a column can all belong to the saves of one model.
 bool fitsOneModel(const Group& oldestFirst, std::size_t column, bool stepsLead) {
     const NamedNumber& sample = oldestFirst.front().fields.numbers[column];
+    if (sample.role == NumberRole::Save && storesOneMoment(oldestFirst))
+        return false;
     if (sample.isCounter()) {
         const bool mayRestart = oldestFirst.front().row->epoch && sample.role == NumberRole::Step && !stepsLead;
         return mayRestart || holdsForNeighbours(oldestFirst, [&](const Member& a, const Member& b) {
@@ -154,11 +195,10 @@ std::string suggestPattern(const Group& group) {
         if (countValues(group, column) == 1)
             return sample.digitsAt(column);
         std::string field = !number.name.empty() ? number.name : number.precision < 1 ? "score" : "n";
-        const bool isStored = sample.row->basis == Basis::Stored;
-        if (number.role == NumberRole::Epoch && !isStored)
-            field = "epoch";
-        else if (number.isCounter() && !isStored)
-            field = "step";
+        // A counter in the name would have to agree with a stored one that moves.
+        const bool mayCount = sample.row->basis != Basis::Stored || storesOneMoment(group);
+        if (number.isCounter() && mayCount)
+            field = number.role == NumberRole::Epoch ? "epoch" : "step";
         else if (field == "n" && std::exchange(needsCounter, false))
             field = "epoch";
         while (!used.insert(field).second)
@@ -216,6 +256,7 @@ public:
             else
                 divide(group, std::nullopt);
         }
+        markVisitors();
     }
 
 private:
@@ -272,6 +313,23 @@ private:
         }
         for (const auto& [digits, part] : parts)
             divide(part, doubt);
+    }
+
+    /// A lone file without a counter in its name is a visitor where it is called one, or is of another architecture
+    /// than every series there.
+    void markVisitors() {
+        std::set<std::uint64_t> trained;
+        for (const auto& [key, group] : groups_) {
+            if (group.size() > 1 && group.front().row->hasCounter())
+                trained.insert(group.front().row->structure);
+        }
+        for (const auto& [key, group] : groups_) {
+            Checkpoint& row = *group.front().row;
+            if (trained.empty() || group.size() > 1 || row.nameCounter || row.isVouchedFor || isNamedBest(row.name) ||
+                isNamedLast(row.name))
+                continue;
+            row.isVisitor = isNamedAsInput(row.name) || (!trained.contains(row.structure) && !row.problem);
+        }
     }
 
     void number(const Group& group) {

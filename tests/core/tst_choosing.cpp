@@ -89,6 +89,58 @@ private Q_SLOTS:
         VERIFY_REFUSED(best(scratch.path(), {"val_scor"}), ErrorCode::Usage, "val_score");
     }
 
+    void theWholeLossLeadsAndRivalMetricsNeedAChoice() {
+        const auto bestWith = [](const std::string& metric, const std::string& rival) {
+            std::vector<Save> saves = scored(metric, {0.5, 0.3, 0.4});
+            double falling = 1;
+            for (Save& save : saves)
+                save.numbers[rival] = falling -= 0.1;
+            const Scratch scratch;
+            writeSaves(scratch.path(), saves);
+            return best(scratch.path());
+        };
+        COMPARE_TEXT(bestWith("val_loss", "val_aux_loss"), "epoch_2.pt");
+        COMPARE_TEXT(bestWith("val_fid", "val_d_loss"), "epoch_2.pt");
+        VERIFY_REFUSED(bestWith("val_mae", "val_rmse"), ErrorCode::Usage, "--metric");
+    }
+
+    void settingsAndPlaceholdersAreNoScores() {
+        const Scratch constant;
+        writeSaves(constant.path(), scored("goal_acc", {0.95, 0.95, 0.95}));
+        COMPARE_TEXT(removedBy(constant.path(), {.keepBest = 1}), "");
+        const Scratch sparse;
+        writeSaves(sparse.path(), scored("val_loss", {0, 0.3, 0, 0.5, 0.6}));
+        COMPARE_TEXT(best(sparse.path()), "epoch_2.pt");
+        COMPARE_TEXT(removedBy(sparse.path(), {.keepBest = 1}), "epoch_4.pt");
+    }
+
+    void anUnmarkedScoreIsAGuessBesideALoggedValidationOne() {
+        const Scratch scratch;
+        writeSaves(scratch.path(), scored("accuracy", {0.5, 0.6, 0.7}));
+        COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "epoch_1.pt epoch_2.pt");
+        scratch.write("log.csv", "epoch,val_accuracy\n1,0.5\n2,0.9\n3,0.4\n");
+        COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
+    }
+
+    void whatAStoredBestEpochNamesStays() {
+        const Scratch scratch;
+        std::vector<Save> saves = scored("best_acc", {0.1, 0.5, 0.9, 0.9});
+        for (std::size_t i = 0; i < saves.size(); ++i)
+            saves[i].numbers["best_epoch"] = std::min<double>(2, static_cast<double>(i));
+        writeSaves(scratch.path(), saves);
+        VERIFY_REFUSED(best(scratch.path()), ErrorCode::Usage, "--metric");
+        QVERIFY(!contains(removedBy(scratch.path(), {.keepLast = 1}), "epoch_2.pt"));
+    }
+
+    void aTeacherIsNeitherBestNorLatest() {
+        const Scratch scratch;
+        writeSaves(scratch.path(), scored("val_acc", {0.7, 0.6}));
+        writeSaves(scratch.path(), {{"big.pth", Payload::Resumable, {{"epoch", 90}, {"val_acc", 0.99}}, 9},
+                                    {"pretrained.pth", Payload::Resumable, {{"epoch", 90}}}});
+        COMPARE_TEXT(best(scratch.path()), "epoch_1.pt");
+        COMPARE_TEXT(latest(scratch.path()), "epoch_2.pt");
+    }
+
     void aNegatedLossInNamesHasNoKnownDirection() {
         const Scratch scratch;
         writeSaves(scratch.path(), {{"epoch1_val_loss=-0.9.pt"}, {"epoch2_val_loss=-0.3.pt"}});

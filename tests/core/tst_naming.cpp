@@ -75,9 +75,11 @@ private Q_SLOTS:
     }
 
     void onlyAClearNameGivesADirection() {
-        for (const char* name : {"loss", "val_loss_epoch", "val/dice_loss", "valLoss", "val_brier_score", "eval_wer"})
+        for (const char* name : {"loss", "val_loss_epoch", "val/dice_loss", "valLoss", "val_brier_score", "eval_wer",
+                                 "val_size_loss", "top5_err"})
             QVERIFY2(modeFromName(name) == Mode::Min, name);
-        for (const char* name : {"val_acc", "best_acc1", "f1_score", "val_kappa", "metrics/mAP50", "gloss_acc", "top1"})
+        for (const char* name :
+             {"val_acc", "best_acc1", "f1_score", "val_kappa", "metrics/mAP50", "gloss_acc", "top1", "val_mIoU"})
             QVERIFY2(modeFromName(name) == Mode::Max, name);
         for (const char* name : {"val_score", "val_neg_log_loss", "acc_error", "acc_gap", "loss_scale", "val_foo"})
             QVERIFY2(!modeFromName(name), name);

@@ -76,7 +76,7 @@ std::vector<Drawn> writeRandomRun(const Scratch& scratch, std::mt19937& random) 
                     random() % 3 == 0 ? static_cast<Drawn::Fate>(1 + random() % 3) : Drawn::Sound,
                     random() % 8 == 0};
         if (random() % 6 != 0)
-            drawn.training.loss = random() % 8 == 0 ? NAN : static_cast<double>(random() % 6);
+            drawn.training.loss = random() % 8 == 0 ? NAN : static_cast<double>(1 + random() % 6);
         drawn.training.hasOptimizer = random() % 4 != 0;
         drawn.training.bias = drawn.fate == Drawn::Diverged ? NAN : 0;
         const std::string path = scratch.path(fileFor(epoch));

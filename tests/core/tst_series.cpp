@@ -87,7 +87,10 @@ private Q_SLOTS:
 
     void anUnlabelledNumberMustRiseWithTheCounter() {
         COMPARE_TEXT(removedFrom({atEpoch("m_1.pt", 0), atEpoch("m_2.pt", 1)}), "m_1.pt");
-        COMPARE_TEXT(removedFrom({atEpoch("m_1.pt", 10), atEpoch("m_2.pt", 25), atEpoch("m_3.pt", 90)}),
+        COMPARE_TEXT(removedFrom({atEpoch("m_1.pt", 10), atEpoch("m_2.pt", 25), atEpoch("m_3.pt", 90)}), "");
+        COMPARE_TEXT(removedFrom({atEpoch("m_1012.pt", 10), atEpoch("m_1147.pt", 25), atEpoch("m_1803.pt", 90)}),
+                     "m_1012.pt m_1147.pt");
+        COMPARE_TEXT(removedFrom({atEpoch("m_1.pt", 9), atEpoch("m_2.pt", 19), atEpoch("m_3.pt", 29)}),
                      "m_1.pt m_2.pt");
         COMPARE_TEXT(removedFrom({atEpoch("m_0.pt", 41), atEpoch("m_1.pt", 17), atEpoch("m_2.pt", 58)}), "");
         COMPARE_TEXT(removedFrom({atEpoch("m_0.pt", 50), atEpoch("m_1.pt", 50), atEpoch("m_2.pt", 50)}), "");
@@ -128,7 +131,57 @@ private Q_SLOTS:
         COMPARE_TEXT(removedFrom({at("epoch_1.pt", 1, 900), at("epoch_2.pt", 2, 100)}), "epoch_1.pt");
         COMPARE_TEXT(removedFrom({{"epoch1_step900.pt"}, {"epoch2_step100.pt"}}), "");
         // A stored number that never changes is a setting.
-        COMPARE_TEXT(removedFrom({atEpoch("ckpt_9.pt", 100), atEpoch("ckpt_10.pt", 100)}), "ckpt_9.pt");
+        COMPARE_TEXT(removedFrom({atEpoch("epoch_9.pt", 100), atEpoch("epoch_10.pt", 100)}), "epoch_9.pt");
+        COMPARE_TEXT(removedFrom({atEpoch("ckpt_0.pt", 100), atEpoch("ckpt_1.pt", 100)}), "");
+    }
+
+    void aStoredSeedOrFoldTellsModelsApart() {
+        std::vector<Save> saves{atEpoch("epoch_1.pt", 1), atEpoch("epoch_2.pt", 2), atEpoch("epoch_3.pt", 3)};
+        saves[0].numbers["fold"] = saves[1].numbers["fold"] = 1;
+        saves[2].numbers["fold"] = 2;
+        COMPARE_TEXT(removedFrom(saves), "epoch_1.pt");
+    }
+
+    void aHomeMadeStepFolderGoesWholeUnlessItHoldsMore() {
+        const auto steps =
+            numbered("step_#/model.pt", {1, 2, 3}) + numbered("step_#/optimizer.pt", {1, 2, 3}, Payload::Optimizer);
+        COMPARE_TEXT(removedFrom(steps), "step_1 step_2");
+        COMPARE_TEXT(removedFrom(steps + numbered("step_#/predictions.pt", {1}, Payload::Batch)), "step_2");
+        COMPARE_TEXT(removedFrom(numbered("epoch_#/model.pt", {1, 2}, Payload::BareTensor)), "");
+
+        const Scratch scratch;
+        const std::string run = scratch.copy(sample("huggingface"), "run");
+        writeSaves(run, {{"checkpoint-550/export/model_int8.pt"}});
+        COMPARE_TEXT(removedBy(run, keepLast), "");
+    }
+
+    void aModelInTheNextFolderStaysWithTheBest() {
+        std::vector<Save> encoders = numbered("encoder/epoch_#.pt", {1, 2, 3});
+        for (std::size_t i = 0; i < encoders.size(); ++i)
+            encoders[i].numbers["val_loss"] = i == 1 ? 0.1 : 0.5;
+        COMPARE_TEXT(removedFrom(encoders + numbered("decoder/epoch_#.pt", {1, 2, 3})),
+                     "decoder/epoch_1.pt encoder/epoch_1.pt");
+    }
+
+    void aSecondTrainerRunKeepsItsEnd() {
+        const Scratch scratch;
+        const std::string run = scratch.copy(sample("huggingface"), "run");
+        editFile(run + "/checkpoint-550/trainer_state.json",
+                 [](std::string& state) { state = replaced(state, "\"loss\": ", "\"loss\": 1"); });
+        COMPARE_TEXT(removedBy(run, keepLast), "");
+    }
+
+    void anAverageInsideTheOptimizerIsNotSlimmedAway() {
+        const Scratch scratch;
+        for (const int epoch : {1, 2}) {
+            TorchFile file;
+            const std::string state = "}(" + integer(0) + dict({{"swa_buffer", file.tensor({1, 2})}}) + "u";
+            const std::string groups = list({dict({{"params", list({integer(0)})}})});
+            file.write(scratch.path("epoch_" + std::to_string(epoch) + ".pt"),
+                       dict({{"model", dict({{"fc.weight", file.tensor({1, 2})}})},
+                             {"optimizer", dict({{"state", state}, {"param_groups", groups}})}}));
+        }
+        QVERIFY(PruneSurvey(scratch.path()).plan({.keepLast = 1, .slims = true}).transaction.changes.empty());
     }
 
     void eachRowStatesTheBasisOfItsPlace() {

@@ -31,9 +31,9 @@ class Playback(pl.LightningModule):
         return torch.optim.Adam(self.parameters())
 
 
-def fit(callbacks, **curves):
+def fit(callbacks, logger=False, **curves):
     data = DataLoader(torch.randn(4, 3), batch_size=2)
-    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+    quiet = {"logger": logger, "enable_progress_bar": False, "enable_model_summary": False}
     trainer = pl.Trainer(max_epochs=len(curves["val_loss"]), callbacks=callbacks, accelerator="cpu", **quiet)
     trainer.fit(Playback(curves), data, data)
 
@@ -86,6 +86,19 @@ def test_a_healthy_run_with_two_callbacks_in_one_folder_needs_no_rewrite(cairn):
     fit(savers, val_loss=[3, 2, 1], val_error=[3, 2, 1])
     repairs = json.loads(cairn("repair", "run", "--json"))["repairs"]
     assert [Path(repair["path"]).name for repair in repairs] == ["best_k_models.yaml"]
+
+
+def test_weights_only_files_show_their_monitor_by_which_of_them_survive(cairn):
+    saver = ModelCheckpoint(monitor="val_acc", mode="max", save_top_k=3, save_weights_only=True)
+    fit([saver], pl.pytorch.loggers.CSVLogger("run"), val_loss=[2, 1, 3, 4, 5], val_acc=[0.1, 0.6, 0.9, 0.2, 0.7])
+    assert best(cairn, "run") == os.path.realpath(saver.best_model_path)
+
+
+def test_a_save_between_validations_does_not_own_the_score_in_its_name(cairn):
+    fit([ModelCheckpoint("run", "{step}-{val_loss:.1f}", every_n_train_steps=2, save_top_k=-1)], val_loss=[3, 1, 2, 4])
+    before = names_in("run")
+    cairn("prune", "run", "--keep-best", 1, "--apply")
+    assert names_in("run") == before
 
 
 def test_a_monitored_counter_is_no_score(cairn):

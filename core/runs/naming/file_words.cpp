@@ -36,6 +36,14 @@ bool isRollingName(std::string_view name) {
     return hasWord(name, {"last", "latest", "earlystop", "best", "bestmodel"}) && !contains(name, "=");
 }
 
+bool isFixedName(std::string_view name) {
+    return std::ranges::none_of(withoutSuffix(name), isDigit);
+}
+
+bool isNamedAsInput(std::string_view name) {
+    return hasWord(name, {"pretrained", "teacher", "init", "initial", "imagenet"});
+}
+
 bool meansEpoch(std::string_view word) {
     return isOneOf(word, {"epoch", "epochs", "ep", "episode", "episodes"});
 }

@@ -15,6 +15,11 @@ bool isNamedLast(std::string_view name);
 /// Whether the name is one that a trainer keeps overwriting, such as `last.ckpt`.
 bool isRollingName(std::string_view name);
 
+/// A name without a number was chosen by a person, or is one that a program looks for.
+bool isFixedName(std::string_view name);
+/// As `pretrained.pt` and `teacher.pth` are, which a run reads and does not write.
+bool isNamedAsInput(std::string_view name);
+
 /// These take one lower-case word.
 bool meansEpoch(std::string_view word);
 bool meansStep(std::string_view word);

@@ -22,6 +22,8 @@ std::optional<Mode> modeFromName(std::string_view metric);
 /// Whether it measures quality, as `val_score` does, and is not a setting, as `val_split` or `loss_scale` is.
 bool isScoreName(std::string_view name);
 bool isLossName(std::string_view metric);
+/// As `val_loss` and `val_total_loss` are, and `val_aux_loss` is not.
+bool isWholeLossName(std::string_view metric);
 Split splitOf(std::string_view metric);
 /// Whether it is the best value so far, as `best_acc1` and `max_accuracy` are, and not that of one moment.
 bool isRunningBestName(std::string_view metric);

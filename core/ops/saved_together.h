@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/ops/prune_plan.h"
+
+#include <span>
+
+/// Home-made code often saves several models at once: a generator and a discriminator, or a file for each rank. Where
+/// one of them stays, so must the others.
+namespace cairn {
+
+/// Adds a reason to each item that was saved with one that a rule, a record or a link keeps.
+void keepSavedTogether(std::span<PlanItem> items);
+
+/// The same for models in folders side by side, such as `encoder/` and `decoder/`, of which only one has scores. Gives
+/// the reason for each checkpoint that was saved with such a best, by its path.
+std::map<std::string, Reason> findSavedWithBests(std::span<const RunPtr> runs, const RankOptions& ranking);
+
+} // namespace cairn

@@ -1,0 +1,48 @@
+#include "core/runs/lightning_top_k.h"
+
+#include "core/runs/lightning_state.h"
+#include "core/runs/ranking.h"
+
+#include <algorithm>
+#include <set>
+
+namespace cairn {
+namespace {
+
+/// Whether no validation without a checkpoint is better than one with.
+bool explains(const Series& logged, Mode mode, const std::set<std::int64_t>& savedSteps) {
+    std::vector<double> saved;
+    std::vector<double> unsaved;
+    for (const Point& point : logged)
+        (savedSteps.contains(point.step) ? saved : unsaved).push_back(point.value);
+    if (saved.size() != savedSteps.size() || unsaved.empty())
+        return false;
+    const double worst = mode == Mode::Min ? std::ranges::max(saved) : std::ranges::min(saved);
+    return std::ranges::none_of(unsaved, [&](double score) { return isBetter(score, worst, mode); });
+}
+
+} // namespace
+
+void inferMonitorFromSurvivors(Run& run) {
+    std::set<std::int64_t> savedSteps;
+    for (const Checkpoint& row : run.checkpoints) {
+        if (row.lightning && !row.lightning->callbacks.empty())
+            return;
+        if (row.lightning && row.logPosition && !isNamedLast(row.name))
+            savedSteps.insert(*row.logPosition);
+    }
+    if (savedSteps.size() < 2)
+        return;
+    std::vector<std::string> explaining;
+    for (const auto& [name, logged] : run.history->series) {
+        const auto mode = modeFromName(name);
+        if (mode && splitOf(name) != Split::Training && explains(logged, *mode, savedSteps))
+            explaining.push_back(name);
+    }
+    if (explaining.empty() || std::ranges::find(explaining, run.monitor) != explaining.end())
+        return;
+    run.monitor = explaining.front();
+    run.monitorBasis = explaining.size() == 1 ? Basis::Labelled : Basis::Guessed;
+}
+
+} // namespace cairn
