@@ -83,13 +83,13 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Task& task) {
     PrunePlan plan{{}, warnings_, 0, {root_, rules.slims ? "slim" : "prune", {}, {}}};
     FreedBytes freed;
     std::vector<RunPtr> ranked;
-    const std::map<std::string, Reason> savedWithBests = findSavedWithBests(runs_, rules.ranking);
+    const std::map<std::string, Reason> partners = findPartnersNextDoor(runs_, rules.ranking);
     for (const RunPtr& run : runs_) {
         RunFacts facts{{}, [&](std::size_t index) { return damageOf(run->checkpoints[index], task); }, nowNs()};
         for (const Checkpoint& checkpoint : run->checkpoints)
             facts.protections.push_back(known_.at(checkpoint.path).protections);
         for (std::size_t i = 0; i < run->checkpoints.size(); ++i) {
-            if (const auto found = savedWithBests.find(run->checkpoints[i].path); found != savedWithBests.end())
+            if (const auto found = partners.find(run->checkpoints[i].path); found != partners.end())
                 facts.protections[i].push_back(found->second);
         }
         RunPlan& runPlan = plan.runs.emplace_back(retain(*run, rules, facts));

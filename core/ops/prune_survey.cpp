@@ -225,8 +225,14 @@ void PruneSurvey::protectReferenced(const Task& task) {
         return !isCairnsOwnName(fileName(path));
     };
     walkTree(joinPath(root_, ""), visit, true);
-    if (!isRemote(root_))
+    if (!isRemote(root_)) {
         std::ranges::move(findNamingFilesAround(root_, task), std::back_inserter(namingFiles));
+        const std::string above = parentPath(canonicalPath(root_));
+        for (const FolderEntry& entry : entriesOrNone(above)) {
+            if (const std::string link = joinPath(above, entry.name); entry.isLink)
+                protect(canonicalPath(link), link, {Why::LinkTarget, link + " links to it"});
+        }
+    }
     for (const auto& [checkpoint, reason] : findReferences(namingFiles, runs_, root_, task)) {
         std::vector<Reason>& protections = known_.at(checkpoint->path).protections;
         if (std::ranges::count(protections, reason.why, &Reason::why) == 0)

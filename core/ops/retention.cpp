@@ -107,6 +107,13 @@ private:
         add(run().monitor, run().mode);
         if (own_.monitor != run().monitor || own_.modeBasis() != Basis::Guessed)
             add(own_.monitor, own_.mode);
+        // Any of several metrics may be the one that matters.
+        if (own_.monitorBasis == Basis::Guessed && !run().isMonitorChosen) {
+            for (const std::string& metric : own_.metricNames()) {
+                if (modeFromName(metric) && splitOf(metric) != Split::Training)
+                    add(metric, modeFromName(metric));
+            }
+        }
         for (const BestKEntry& entry : own_.bestK) {
             if (entry.monitor != own_.monitor && entry.monitor != run().monitor)
                 add(entry.monitor, directionOf(own_, entry.monitor));

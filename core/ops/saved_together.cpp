@@ -1,6 +1,7 @@
 #include "core/ops/saved_together.h"
 
 #include "core/io/path.h"
+#include "core/io/text.h"
 
 #include <algorithm>
 
@@ -40,6 +41,26 @@ bool couldBeSavedTogether(const Checkpoint& a, const Checkpoint& b) {
     return a.series != b.series && !isOtherTraining;
 }
 
+/// With a folder for each rank, the newest save that all have finished is that of the rank which is furthest behind.
+void addWholeSetsOfRanks(std::span<const RunPtr> runs, std::map<std::string, Reason>& reasons) {
+    std::vector<const Run*> ranks;
+    std::map<std::pair<std::string, std::optional<std::int64_t>>, std::string> newest;
+    for (const RunPtr& run : runs) {
+        const Checkpoint* latest = contains(lowercase(fileName(run->path)), "rank") ? latestOf(*run) : nullptr;
+        if (latest == nullptr || !latest->nameCounter)
+            continue;
+        ranks.push_back(run.get());
+        newest.emplace(std::pair(parentPath(run->path), latest->nameCounter), latest->path);
+    }
+    for (const Run* rank : ranks) {
+        for (const Checkpoint& row : rank->checkpoints) {
+            const auto partner = newest.find({parentPath(rank->path), row.nameCounter});
+            if (partner != newest.end() && partner->second != row.path)
+                reasons.emplace(row.path, Reason{Why::Named, "saved together with " + partner->second});
+        }
+    }
+}
+
 } // namespace
 
 void keepSavedTogether(std::span<PlanItem> items) {
@@ -64,7 +85,7 @@ void keepSavedTogether(std::span<PlanItem> items) {
     }
 }
 
-std::map<std::string, Reason> findSavedWithBests(std::span<const RunPtr> runs, const RankOptions& ranking) {
+std::map<std::string, Reason> findPartnersNextDoor(std::span<const RunPtr> runs, const RankOptions& ranking) {
     struct KnownBest {
         std::string path;
         std::uint64_t structure;
@@ -89,6 +110,7 @@ std::map<std::string, Reason> findSavedWithBests(std::span<const RunPtr> runs, c
                                 Reason{Why::Named, "it may have been saved together with " + partner->second.path});
         }
     }
+    addWholeSetsOfRanks(runs, reasons);
     return reasons;
 }
 

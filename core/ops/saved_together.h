@@ -11,8 +11,8 @@ namespace cairn {
 /// Adds a reason to each item that was saved with one that a rule, a record or a link keeps.
 void keepSavedTogether(std::span<PlanItem> items);
 
-/// The same for models in folders side by side, such as `encoder/` and `decoder/`, of which only one has scores. Gives
-/// the reason for each checkpoint that was saved with such a best, by its path.
-std::map<std::string, Reason> findSavedWithBests(std::span<const RunPtr> runs, const RankOptions& ranking);
+/// The same for folders side by side: `encoder/` and `decoder/`, of which only one has scores, or `rank0/` and
+/// `rank1/`. Gives a reason for each checkpoint whose partner is the best or the newest, by its path.
+std::map<std::string, Reason> findPartnersNextDoor(std::span<const RunPtr> runs, const RankOptions& ranking);
 
 } // namespace cairn

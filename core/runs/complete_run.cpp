@@ -67,11 +67,13 @@ void chooseMonitor(Run& run, const Task& task) {
         adoptLikeliestMonitor(run);
     const bool mayBeOfTraining =
         !run.monitor.empty() && run.monitorBasis != Basis::Stored && splitOf(run.monitor) < Split::Test;
-    if (!mayBeOfTraining || !run.history->series.empty())
-        return;
     // A running best is kept of the validation score, whatever it is called.
-    if (run.monitorBasis == Basis::Guessed || !isRunningBestName(run.monitor))
+    if (!mayBeOfTraining || (run.monitorBasis != Basis::Guessed && isRunningBestName(run.monitor)))
+        return;
+    if (run.history->series.empty())
         run.unmatchedLog = findValidationLog(run.path, task);
+    else if (hasHeldOutScore(*run.history))
+        run.unmatchedLog = "its log";
     if (!run.unmatchedLog.empty())
         run.monitorBasis = Basis::Guessed;
 }

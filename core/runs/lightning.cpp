@@ -125,9 +125,10 @@ private:
             if (fields.metrics.size() == 1 && fields.metrics[0].value != 0 && modeFromName(fields.metrics[0].name))
                 adoptMonitor(run_, fields.metrics[0].name);
         }
-        if (run_.monitor.empty() || run_.monitorBasis == Basis::Guessed)
+        if (run_.monitor.empty() || run_.monitorBasis == Basis::Guessed) {
             adoptLikeliestMonitor(run_);
-        inferMonitorFromSurvivors(run_);
+            inferMonitorFromSurvivors(run_);
+        }
         if (!run_.monitor.empty())
             run_.notes.push_back("Its checkpoints name no monitor, so " + run_.monitor + " was chosen.");
     }

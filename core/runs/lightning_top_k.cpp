@@ -39,10 +39,17 @@ void inferMonitorFromSurvivors(Run& run) {
         if (mode && splitOf(name) != Split::Training && explains(logged, *mode, savedSteps))
             explaining.push_back(name);
     }
-    if (explaining.empty() || std::ranges::find(explaining, run.monitor) != explaining.end())
+    if (explaining.empty())
         return;
-    run.monitor = explaining.front();
-    run.monitorBasis = explaining.size() == 1 ? Basis::Labelled : Basis::Guessed;
+    if (std::ranges::find(explaining, run.monitor) == explaining.end())
+        run.monitor = explaining.front();
+    const auto topBy = [&](const std::string& metric) {
+        const auto ranked = rankedBy(run, metric, modeFromName(metric));
+        return ranked.empty() ? nullptr : ranked.front();
+    };
+    const bool agree =
+        std::ranges::all_of(explaining, [&](const auto& name) { return topBy(name) == topBy(run.monitor); });
+    run.monitorBasis = agree ? Basis::Labelled : Basis::Guessed;
 }
 
 } // namespace cairn

@@ -4,9 +4,8 @@
 
 namespace cairn {
 
-/// Weights-only checkpoints do not say what was monitored, but a top-k callback leaves just the best k of the log.
-/// Where the run's guessed monitor does not explain which files are there, and other metrics do, this takes one of
-/// those.
+/// Weights-only checkpoints do not say what was monitored, but a top-k callback leaves just the best k of the log. This
+/// takes a metric that explains which files are there. It is a guess where several do, and have different bests.
 void inferMonitorFromSurvivors(Run& run);
 
 } // namespace cairn

@@ -16,12 +16,6 @@ constexpr std::size_t mostLogs = 20;
 /// A larger table is likelier to be a data set.
 constexpr std::uint64_t largestLog = 64'000'000;
 
-bool hasHeldOutScore(const History& history) {
-    return std::ranges::any_of(history.series, [](const auto& named) {
-        return named.second.size() > 1 && isScoreName(named.first) && splitOf(named.first) >= Split::Test;
-    });
-}
-
 std::string findIn(const std::string& folder, const Task& task) {
     std::size_t logsRead = 0;
     for (const FolderEntry& entry : entriesOrNone(folder)) {
@@ -44,6 +38,12 @@ std::string findIn(const std::string& folder, const Task& task) {
 }
 
 } // namespace
+
+bool hasHeldOutScore(const History& history) {
+    return std::ranges::any_of(history.series, [](const auto& named) {
+        return named.second.size() > 1 && isScoreName(named.first) && splitOf(named.first) >= Split::Test;
+    });
+}
 
 std::string findValidationLog(const std::string& runFolder, const Task& task) {
     std::vector<std::string> homes{runFolder};

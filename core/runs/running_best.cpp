@@ -63,7 +63,7 @@ std::set<std::optional<Mode>> movesOf(const Rows& oldestFirst, const std::string
     return moves;
 }
 
-void creditModel(const Rows& oldestFirst, const std::string& metric) {
+void creditModel(const Rows& oldestFirst, const std::string& metric, bool mayLag) {
     // The file that first has a value set it, unless the one that is named as the best says otherwise.
     std::map<double, const Checkpoint*> setters;
     for (const Checkpoint* row : oldestFirst) {
@@ -76,7 +76,7 @@ void creditModel(const Rows& oldestFirst, const std::string& metric) {
         const Checkpoint* setter = row->hasCounter() ? setters.emplace(score.value, row).first->second : row;
         const Checkpoint* previous = std::exchange(previousInSeries[row->series], row);
         const Credit credit = creditOf(*row, previous, *setter);
-        score.isGuessed = credit == Credit::Guessed;
+        score.isGuessed = credit == Credit::Guessed || (mayLag && !isNamedBest(row->name));
         if (credit == Credit::Inherited)
             row->metrics.erase(metric);
     }
@@ -117,8 +117,11 @@ void creditRunningBests(Run& run) {
     }
     std::set<std::string> metrics;
     for (auto& [key, rows] : byMetricAndModel) {
-        // Until the first validation it is an infinity, which is no score.
         const std::string& metric = key.first;
+        // A first file that still has the starting value was saved before its own score was taken, as all may have
+        // been.
+        const double first = rows.front()->metrics.at(metric).value;
+        const bool mayLag = first == 0 || !std::isfinite(first);
         std::erase_if(rows, [&](Checkpoint* row) {
             return !std::isfinite(row->metrics.at(metric).value) && row->metrics.erase(metric) > 0;
         });
@@ -130,7 +133,7 @@ void creditRunningBests(Run& run) {
         // A running best only ever improves, which shows the direction of a `best_score`.
         if (moves.size() == 1 && everStays && !modeFromName(metric))
             run.recordedModes.emplace(metric, moves.begin()->value_or(Mode::Max));
-        creditModel(rows, metric);
+        creditModel(rows, metric, mayLag);
         metrics.insert(metric);
     }
     for (const std::string& metric : metrics)

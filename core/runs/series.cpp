@@ -224,8 +224,10 @@ bool countersDisagree(Group group) {
 /// Whether steps lead, for a group whose epochs and steps disagree. Nothing where neither is shown to.
 std::optional<bool> evidenceThatStepsLead(const Group& group) {
     const NameFields& fields = group.front().fields;
-    if (fields.epoch.has_value() != fields.step.has_value())
-        return fields.step.has_value();
+    if (fields.epoch && !fields.step)
+        return false;
+    if (group.front().row->numbers.contains("global_step") && fields.step)
+        return true;
     std::map<std::optional<std::int64_t>, std::optional<double>> epochAtStep;
     for (const Member& member : group) {
         // A step that comes round again counts within its epoch.

@@ -150,7 +150,8 @@ private Q_SLOTS:
 
     void oneTensorCostsItsOwnBytes() {
         writeLarge(server->local("big.pt"), 10, 20 * megabyte);
-        const Outcome outcome = runCairn({"tensors", server->remote("big.pt"), "--stats", "--match", "t4.weight", "--json"});
+        const Outcome outcome =
+            runCairn({"tensors", server->remote("big.pt"), "--stats", "--match", "t4.weight", "--json"});
         QCOMPARE(outcome.json()["tensors"][0]["stats"]["max"].toDouble(), 5.0);
         VERIFY_CONTAINS(outcome.errors, "fetching up to 20");
         qInfo("one tensor: %d bytes, %d requests", static_cast<int>(server->relay.bytesDown),

@@ -166,6 +166,13 @@ private Q_SLOTS:
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1, .ranking = {"best_acc1"}}), "epoch_10.pt");
     }
 
+    void aRunningBestThatMayLagIsAGuess() {
+        const Scratch scratch;
+        writeSaves(scratch.path(), scored("best_acc", {0, 0.5, 0.9, 0.9}));
+        VERIFY_REFUSED(best(scratch.path()), ErrorCode::Usage, "--metric");
+        COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
+    }
+
     void theLastEpochDoesNotInheritTheRunningBest() {
         const Scratch scratch;
         writeSaves(scratch.path(), {{"model_best.pth.tar", Payload::Resumable, {{"epoch", 21}, {"best_mae", 0.6}}},

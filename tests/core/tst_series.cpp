@@ -127,7 +127,7 @@ private Q_SLOTS:
         };
         COMPARE_TEXT(removedFrom({{"epoch1_step100.pt"}, {"epoch1_step200.pt"}, {"epoch2_step100.pt"}}),
                      "epoch1_step100.pt epoch1_step200.pt");
-        COMPARE_TEXT(removedFrom({at("step_100.pt", 9, 100), at("step_200.pt", 1, 200)}), "step_100.pt");
+        COMPARE_TEXT(removedFrom({at("step_100.pt", 9, 100), at("step_200.pt", 1, 200)}), "");
         COMPARE_TEXT(removedFrom({at("epoch_1.pt", 1, 900), at("epoch_2.pt", 2, 100)}), "epoch_1.pt");
         COMPARE_TEXT(removedFrom({{"epoch1_step900.pt"}, {"epoch2_step100.pt"}}), "");
         // A stored number that never changes is a setting.
@@ -161,6 +161,11 @@ private Q_SLOTS:
             encoders[i].numbers["val_loss"] = i == 1 ? 0.1 : 0.5;
         COMPARE_TEXT(removedFrom(encoders + numbered("decoder/epoch_#.pt", {1, 2, 3})),
                      "decoder/epoch_1.pt encoder/epoch_1.pt");
+    }
+
+    void theNewestWholeSetOfRankFoldersStays() {
+        COMPARE_TEXT(removedFrom(numbered("rank0/epoch#.pt", {1, 2, 3}) + numbered("rank1/epoch#.pt", {1, 2})),
+                     "rank0/epoch1.pt rank1/epoch1.pt");
     }
 
     void aSecondTrainerRunKeepsItsEnd() {
@@ -270,6 +275,10 @@ private Q_SLOTS:
         writeSaves(scratch.path("project/weights"), numbered("epoch_#.pt", {1, 2, 3}));
         scratch.write("project/best.txt", "weights/epoch_1.pt");
         COMPARE_TEXT(removedBy(scratch.path("project/weights"), keepLast), "epoch_2.pt");
+
+        makeLink("weights/epoch_2.pt", scratch.path("project/deployed"));
+        COMPARE_TEXT(removedBy(scratch.path("project/weights"), keepLast), "");
+        removePath(scratch.path("project/deployed"));
 
         const std::string base = scratch.copy(sample("huggingface"), "project/base");
         COMPARE_TEXT(removedBy(base, keepLast), "checkpoint-550");

@@ -43,7 +43,7 @@ def names_in(folder):
 
 
 def best(cairn, *arguments):
-    return os.path.realpath(cairn("best", *arguments).splitlines()[-1])
+    return os.path.realpath(cairn("best", *arguments).splitlines()[0])
 
 
 @pytest.mark.parametrize(("metric", "mode"), [("val_agreement", "max"), ("val_acc_shortfall", "min")])

@@ -75,11 +75,12 @@ bool meansTrainingState(std::string_view word) {
 }
 
 bool meansData(std::string_view word) {
-    return isOneOf(word, {"x",           "y",      "input",   "inputs",     "output",      "outputs",      "label",
-                          "labels",      "target", "targets", "image",      "images",      "logits",       "features",
-                          "feats",       "preds",  "pred",    "prediction", "predictions", "samples",      "tokens",
-                          "activations", "obs",    "actions", "rewards",    "results",     "observations", "data",
-                          "latents",     "batch",  "probs",   "confusion",  "dataset"});
+    return isOneOf(word,
+                   {"x",       "y",          "input",        "inputs",  "output",   "outputs",     "label", "labels",
+                    "target",  "targets",    "image",        "images",  "logits",   "features",    "feats", "preds",
+                    "pred",    "prediction", "predictions",  "samples", "tokens",   "activations", "obs",   "actions",
+                    "rewards", "results",    "observations", "data",    "latents",  "batch",       "probs", "confusion",
+                    "dataset", "embeddings", "ids",          "indices", "processed"});
 }
 
 } // namespace cairn

@@ -59,12 +59,16 @@ Words wordsOf(std::string_view metric) {
     for (std::string word : splitName(metric)) {
         if (!isOneOf(word, risingCodes))
             word.resize(std::min(word.find_first_of("0123456789"), word.size()));
-        for (const std::string_view split : {"val", "test", "train"}) {
+        for (const std::string_view split : {"val", "test", "train", "best"}) {
             const std::string rest = word.starts_with(split) ? word.substr(split.size()) : "";
             if (rest == "loss" || isOneOf(rest, risingWords) || isOneOf(rest, fallingWords)) {
                 found.emplace_back(split);
                 word = rest;
             }
+        }
+        if (word == "vacc") {
+            found.emplace_back("val");
+            word = "acc";
         }
         found.push_back(std::move(word));
     }
@@ -96,6 +100,8 @@ bool isSetting(const Words& found) {
 
 std::optional<Mode> modeFromName(std::string_view metric) {
     const Words found = wordsOf(metric);
+    if (contains(metric, "_1-") || metric.starts_with("1-"))
+        return std::nullopt;
     if (isSetting(found) || hasWord(found, negatingWords) || (hasWord(found, derivingWords) && !endsWithMeasure(found)))
         return std::nullopt;
     // A `dice_loss` is a loss, whatever it is made from.
