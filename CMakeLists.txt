@@ -18,6 +18,7 @@ set(CMAKE_GLOBAL_AUTOGEN_TARGET ON)
 set(CMAKE_AUTOGEN_ORIGIN_DEPENDS OFF)
 
 add_subdirectory(core)
+add_subdirectory(library)
 if(CAIRN_WINDOW)
   add_subdirectory(model)
   add_subdirectory(views)

@@ -1,9 +1,9 @@
-# Dependencies point one way: torch/train -> savers -> ops -> runs, analysis -> formats -> io.
-add_subdirectory(io)
-add_subdirectory(formats)
+# Dependencies point one way: ops -> runs and frameworks, analysis -> formats and document -> containers, storage and base.
+cairn_layer(cairn_base FOLDERS base storage containers PUBLIC fmt::fmt Threads::Threads
+  PRIVATE ZLIB::ZLIB cairn_deflate LibArchive::LibArchive SQLite::SQLite3 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+cairn_layer(cairn_formats FOLDERS document formats PUBLIC cairn_base PRIVATE nlohmann_json::nlohmann_json)
+cairn_layer(cairn_runs FOLDERS runs frameworks PUBLIC cairn_formats PRIVATE yaml-cpp::yaml-cpp)
 add_subdirectory(torch)
-add_subdirectory(analysis)
-add_subdirectory(runs)
-add_subdirectory(ops)
-add_subdirectory(savers)
-add_subdirectory(torch/train)
+cairn_layer(cairn_analysis FOLDERS analysis PUBLIC cairn_formats PRIVATE hwy::hwy)
+add_dependencies(cairn_analysis cairn_torch)
+cairn_layer(cairn_ops FOLDERS ops PUBLIC cairn_runs cairn_analysis PRIVATE nlohmann_json::nlohmann_json)

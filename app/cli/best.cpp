@@ -1,8 +1,8 @@
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
-#include "core/io/process.h"
-#include "core/ops/choose.h"
-#include "core/ops/unread.h"
+#include "core/ops/choose/choose.h"
+#include "core/ops/choose/unread.h"
+#include "core/storage/local/process.h"
 
 namespace cairn::cli {
 

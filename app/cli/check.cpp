@@ -1,8 +1,8 @@
-#include "core/ops/check.h"
+#include "core/ops/check/check.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
-#include "core/io/display.h"
-#include "core/io/path.h"
+#include "core/base/display.h"
+#include "core/storage/path.h"
 
 #include <fmt/format.h>
 

@@ -4,12 +4,12 @@
 #include "app/cli/spelling.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/conversion.h"
-#include "core/io/display.h"
-#include "core/io/error.h"
-#include "core/io/process.h"
-#include "core/io/read_context.h"
-#include "core/io/stop_signals.h"
-#include "core/io/text.h"
+#include "core/base/display.h"
+#include "core/base/error.h"
+#include "core/base/read_context.h"
+#include "core/base/text.h"
+#include "core/storage/local/process.h"
+#include "core/storage/local/stop_signals.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "core/analysis/difference.h"
-#include "core/io/task.h"
-#include "core/ops/export.h"
-#include "core/ops/prune_plan.h"
-#include "core/ops/resave.h"
-#include "core/runs/ranking.h"
+#include "core/base/task.h"
+#include "core/ops/export/export.h"
+#include "core/ops/export/resave.h"
+#include "core/ops/prune/prune_plan.h"
+#include "core/runs/ranking/ranking.h"
 
 namespace cairn::cli {
 

@@ -2,9 +2,9 @@
 #include "app/cli/json_writer.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
-#include "core/io/display.h"
-#include "core/io/unicode.h"
-#include "core/ops/compare.h"
+#include "core/base/display.h"
+#include "core/base/unicode.h"
+#include "core/ops/compare/compare.h"
 
 namespace cairn::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include "app/cli/commands.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
-#include "core/io/display.h"
-#include "core/ops/average.h"
-#include "core/ops/choose.h"
-#include "core/ops/unread.h"
+#include "core/base/display.h"
+#include "core/ops/choose/choose.h"
+#include "core/ops/choose/unread.h"
+#include "core/ops/export/average.h"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
-#include "core/io/display.h"
-#include "core/io/path.h"
-#include "core/io/read_context.h"
+#include "core/base/display.h"
+#include "core/base/read_context.h"
 #include "core/runs/summary.h"
+#include "core/storage/path.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

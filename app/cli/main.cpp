@@ -1,8 +1,8 @@
 #include "app/cli/command_line.h"
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
-#include "core/io/failure_text.h"
-#include "core/io/tuning.h"
+#include "core/base/failure_text.h"
+#include "core/storage/local/tuning.h"
 
 int main(int count, char** arguments) {
     using namespace cairn::cli;

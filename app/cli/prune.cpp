@@ -1,12 +1,12 @@
-#include "core/ops/prune.h"
+#include "core/ops/prune/prune.h"
 #include "app/cli/commands.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
-#include "core/io/display.h"
-#include "core/io/remote/address.h"
-#include "core/ops/repair.h"
-#include "core/ops/trash.h"
+#include "core/base/display.h"
+#include "core/ops/journal/trash.h"
+#include "core/ops/repair/repair.h"
 #include "core/runs/summary.h"
+#include "core/storage/rclone/address.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

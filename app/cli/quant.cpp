@@ -2,8 +2,8 @@
 #include "app/cli/json_writer.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
-#include "core/io/display.h"
-#include "core/ops/quant_report.h"
+#include "core/base/display.h"
+#include "core/ops/quant/quant_report.h"
 
 namespace cairn::cli {
 namespace {

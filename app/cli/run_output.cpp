@@ -1,7 +1,7 @@
 #include "app/cli/run_output.h"
 
 #include "app/cli/terminal.h"
-#include "core/io/display.h"
+#include "core/base/display.h"
 
 namespace cairn::cli {
 

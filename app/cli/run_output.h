@@ -2,8 +2,8 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/json_writer.h"
-#include "core/runs/property.h"
-#include "core/runs/scan.h"
+#include "core/runs/contents/property.h"
+#include "core/runs/scan/scan.h"
 
 /// What several commands print alike.
 namespace cairn::cli {

@@ -1,11 +1,11 @@
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
-#include "core/formats/shown_value.h"
-#include "core/io/display.h"
-#include "core/io/path.h"
-#include "core/ops/choose.h"
-#include "core/runs/details.h"
+#include "core/base/display.h"
+#include "core/document/shown_value.h"
+#include "core/ops/choose/choose.h"
+#include "core/runs/contents/details.h"
 #include "core/runs/summary.h"
+#include "core/storage/path.h"
 
 #include <fmt/format.h>
 

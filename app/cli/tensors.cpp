@@ -1,11 +1,11 @@
 #include "app/cli/commands.h"
 #include "app/cli/json_writer.h"
 #include "app/cli/terminal.h"
+#include "core/base/display.h"
+#include "core/base/read_context.h"
 #include "core/formats/python_snippet.h"
-#include "core/io/display.h"
-#include "core/io/path.h"
-#include "core/io/read_context.h"
-#include "core/ops/tensor_listing.h"
+#include "core/ops/tensors/tensor_listing.h"
+#include "core/storage/path.h"
 
 namespace cairn::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include "app/cli/terminal.h"
 
-#include "core/io/display.h"
-#include "core/io/error.h"
-#include "core/io/process.h"
-#include "core/io/secrets.h"
-#include "core/io/unicode.h"
+#include "core/base/display.h"
+#include "core/base/error.h"
+#include "core/base/secrets.h"
+#include "core/base/unicode.h"
+#include "core/storage/local/process.h"
 
 #include <fmt/format.h>
 

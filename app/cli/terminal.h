@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/task.h"
+#include "core/base/task.h"
 
 #include <string>
 #include <vector>

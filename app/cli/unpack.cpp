@@ -1,4 +1,4 @@
-#include "core/ops/unpack.h"
+#include "core/ops/unpack/unpack.h"
 #include "app/cli/commands.h"
 #include "app/cli/json_writer.h"
 #include "app/cli/terminal.h"

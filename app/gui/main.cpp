@@ -1,6 +1,6 @@
-#include "core/io/stop_signals.h"
-#include "core/io/tuning.h"
-#include "views/main_window.h"
+#include "core/storage/local/stop_signals.h"
+#include "core/storage/local/tuning.h"
+#include "views/shell/main_window.h"
 
 #include <QApplication>
 

@@ -2,7 +2,7 @@
 
 #include "core/analysis/narrowing.h"
 #include "core/analysis/value_reader.h"
-#include "core/io/text.h"
+#include "core/base/text.h"
 
 #include <fmt/format.h>
 

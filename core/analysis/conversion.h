@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/formats/arena.h"
-#include "core/formats/tensor.h"
-#include "core/io/task.h"
+#include "core/base/task.h"
+#include "core/document/arena.h"
+#include "core/document/tensor.h"
 
 #include <atomic>
 

@@ -3,10 +3,10 @@
 #include "core/analysis/element_stream.h"
 #include "core/analysis/kernels.h"
 #include "core/analysis/statistics.h"
+#include "core/base/checksum.h"
+#include "core/base/parallel.h"
 #include "core/formats/format.h"
-#include "core/io/checksum.h"
-#include "core/io/parallel.h"
-#include "core/io/remote/address.h"
+#include "core/storage/rclone/address.h"
 
 #include <atomic>
 #include <mutex>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/document.h"
-#include "core/io/task.h"
+#include "core/base/task.h"
+#include "core/document/document.h"
 
 namespace cairn {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/moments.h"
-#include "core/formats/dtype.h"
+#include "core/document/dtype.h"
 
 /// The hot loops, compiled for every SIMD target and chosen at run time. Elements come as `TensorReader` gives them.
 namespace cairn {

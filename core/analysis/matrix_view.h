@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/tensor.h"
-#include "core/io/task.h"
+#include "core/base/task.h"
+#include "core/document/tensor.h"
 
 /// A tensor as one matrix: its first axis against all the others, and a vector as one row.
 namespace cairn {

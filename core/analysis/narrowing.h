@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/dtype.h"
+#include "core/document/dtype.h"
 
 namespace cairn {
 

@@ -1,7 +1,7 @@
 #include "core/analysis/plane.h"
 
 #include "core/analysis/conversion.h"
-#include "core/formats/tensor_reader.h"
+#include "core/document/tensor_reader.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/analysis/moments.h"
-#include "core/formats/tensor.h"
-#include "core/io/task.h"
+#include "core/base/task.h"
+#include "core/document/tensor.h"
 
 #include <string>
 

@@ -1,7 +1,7 @@
 #include "core/analysis/torch_library.h"
 
-#include "core/io/error.h"
-#include "core/io/process.h"
+#include "core/base/error.h"
+#include "core/storage/local/process.h"
 
 namespace cairn {
 

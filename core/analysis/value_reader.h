@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/tensor_reader.h"
+#include "core/document/tensor_reader.h"
 #include "core/torch/api.h"
 
 namespace cairn {

@@ -1,13 +1,13 @@
-#include "core/formats/mindspore_checksum.h"
-#include "core/formats/numpy_dtype.h"
-#include "core/formats/safetensors_dtype.h"
+#include "core/base/checksum.h"
+#include "core/base/display.h"
+#include "core/base/text.h"
+#include "core/base/unicode.h"
+#include "core/containers/protobuf.h"
+#include "core/formats/mindspore/mindspore_checksum.h"
+#include "core/formats/numpy/numpy_dtype.h"
+#include "core/formats/safetensors/safetensors_dtype.h"
 #include "core/formats/writers.h"
 #include "core/formats/zip_writer.h"
-#include "core/io/checksum.h"
-#include "core/io/display.h"
-#include "core/io/protobuf.h"
-#include "core/io/text.h"
-#include "core/io/unicode.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/document.h"
+#include "core/document/document.h"
 
 namespace cairn {
 

@@ -1,8 +1,8 @@
 #include "core/formats/python_snippet.h"
 
-#include "core/formats/pickle_safety.h"
-#include "core/io/text.h"
-#include "core/io/unicode.h"
+#include "core/base/text.h"
+#include "core/base/unicode.h"
+#include "core/formats/pickle/pickle_safety.h"
 
 #include <fmt/format.h>
 

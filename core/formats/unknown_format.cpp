@@ -1,6 +1,6 @@
 #include "core/formats/format.h"
 
-#include "core/io/text.h"
+#include "core/base/text.h"
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/blueprint.h"
+#include "core/document/blueprint.h"
 
 /// Blueprints of each format that Cairn writes. They throw where the format cannot hold what they are given.
 namespace cairn {

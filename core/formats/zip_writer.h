@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/blueprint.h"
+#include "core/document/blueprint.h"
 
 namespace cairn {
 

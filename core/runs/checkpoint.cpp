@@ -1,7 +1,7 @@
 #include "core/runs/checkpoint.h"
 
-#include "core/formats/document.h"
-#include "core/io/path.h"
+#include "core/document/document.h"
+#include "core/storage/path.h"
 
 #include <array>
 

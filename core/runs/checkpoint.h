@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/io/file_system.h"
 #include "core/runs/basis.h"
+#include "core/storage/file_system.h"
 
 #include <array>
 #include <cstdint>

@@ -1,9 +1,9 @@
 #include "core/runs/companions.h"
 
-#include "core/io/path.h"
-#include "core/io/text.h"
+#include "core/base/text.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/naming/file_words.h"
+#include "core/storage/path.h"
 
 #include <algorithm>
 #include <set>

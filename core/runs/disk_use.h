@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runs/contents.h"
+#include "core/runs/contents/contents.h"
 #include "core/runs/run.h"
 
 /// Where the bytes go. Storage that tensors share, and a file with several names, count once.

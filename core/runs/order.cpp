@@ -1,6 +1,6 @@
 #include "core/runs/order.h"
 
-#include "core/io/text.h"
+#include "core/base/text.h"
 #include "core/runs/naming/file_words.h"
 
 #include <fmt/format.h>

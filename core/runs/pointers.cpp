@@ -1,10 +1,10 @@
 #include "core/runs/pointers.h"
 
-#include "core/io/error.h"
-#include "core/io/path.h"
-#include "core/io/text.h"
-#include "core/io/text_file.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/runs/naming/file_words.h"
+#include "core/storage/path.h"
+#include "core/storage/text_file.h"
 
 #include <algorithm>
 #include <set>

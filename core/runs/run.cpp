@@ -1,6 +1,6 @@
 #include "core/runs/run.h"
 
-#include "core/io/display.h"
+#include "core/base/display.h"
 
 #include <algorithm>
 #include <array>

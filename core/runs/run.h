@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/formats/dtype.h"
+#include "core/document/dtype.h"
 #include "core/runs/checkpoint.h"
-#include "core/runs/history.h"
+#include "core/runs/logs/history.h"
 #include "core/runs/naming/metric_names.h"
 #include "core/runs/naming/pattern.h"
 

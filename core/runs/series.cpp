@@ -1,6 +1,6 @@
 #include "core/runs/series.h"
 
-#include "core/io/text.h"
+#include "core/base/text.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/naming/file_words.h"
 #include "core/runs/order.h"

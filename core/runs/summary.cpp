@@ -1,7 +1,7 @@
 #include "core/runs/summary.h"
 
-#include "core/io/display.h"
-#include "core/io/path.h"
+#include "core/base/display.h"
+#include "core/storage/path.h"
 
 #include <fmt/format.h>
 

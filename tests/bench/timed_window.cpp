@@ -1,5 +1,5 @@
-#include "core/io/tuning.h"
-#include "views/main_window.h"
+#include "core/storage/local/tuning.h"
+#include "views/shell/main_window.h"
 
 #include <QApplication>
 #include <QElapsedTimer>

@@ -1,7 +1,7 @@
-#include "core/io/clock.h"
-#include "core/io/file_changes.h"
-#include "core/io/work_path.h"
-#include "core/savers/publishing.h"
+#include "core/base/clock.h"
+#include "core/storage/local/file_changes.h"
+#include "core/storage/local/work_path.h"
+#include "library/savers/publishing.h"
 #include "tests/support/assertions.h"
 #include "tests/support/program.h"
 

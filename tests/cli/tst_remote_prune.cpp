@@ -1,5 +1,5 @@
-#include "core/io/file_changes.h"
-#include "core/io/path.h"
+#include "core/storage/local/file_changes.h"
+#include "core/storage/path.h"
 #include "tests/support/assertions.h"
 #include "tests/support/program.h"
 #include "tests/support/server.h"

@@ -1,4 +1,4 @@
-#include "core/io/file_system.h"
+#include "core/storage/file_system.h"
 #include "tests/support/assertions.h"
 #include "tests/support/program.h"
 #include "tests/support/torch_writer.h"

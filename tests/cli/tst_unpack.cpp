@@ -1,8 +1,8 @@
-#include "core/io/checksum.h"
-#include "core/io/file_changes.h"
-#include "core/io/process.h"
-#include "core/io/turn.h"
-#include "core/ops/unpack.h"
+#include "core/base/checksum.h"
+#include "core/ops/unpack/unpack.h"
+#include "core/storage/local/file_changes.h"
+#include "core/storage/local/process.h"
+#include "core/storage/local/turn.h"
 #include "tests/support/assertions.h"
 #include "tests/support/program.h"
 

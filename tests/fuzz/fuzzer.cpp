@@ -1,6 +1,6 @@
 // One program for every parser. It is installed under each parser's name, and fuzzes the one that it is called as.
 
-#include "core/io/path.h"
+#include "core/storage/path.h"
 #include "tests/support/exercise.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // Usage: seeds OUT FOLDER...  Copies each small file below the folders to OUT/<the parser that takes it>/.
 
-#include "core/io/file_system.h"
+#include "core/storage/file_system.h"
 #include "tests/support/exercise.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "tests/support/files.h"
 #include "tests/window/driver.h"
-#include "views/theme.h"
+#include "views/shell/theme.h"
 
 #include <QApplication>
 #include <QDeadlineTimer>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/text.h"
+#include "core/base/text.h"
 #include "tests/support/files.h"
 
 #include <QTest>

@@ -1,11 +1,11 @@
 #include "tests/support/files.h"
 
-#include "core/io/file_system.h"
-#include "core/io/path.h"
-#include "core/io/text.h"
+#include "core/base/text.h"
+#include "core/storage/file_system.h"
+#include "core/storage/path.h"
 
-#include "core/io/checksum.h"
-#include "core/io/stamp.h"
+#include "core/base/checksum.h"
+#include "core/storage/stamp.h"
 #include "tests/support/file_spy.h"
 
 #include <QJsonDocument>

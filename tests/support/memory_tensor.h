@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/tensor.h"
+#include "core/document/tensor.h"
 
 #include <string>
 

@@ -1,7 +1,7 @@
 #include "tests/support/relay.h"
 
-#include "core/io/posix.h"
-#include "core/io/text.h"
+#include "core/base/text.h"
+#include "core/storage/local/posix.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

@@ -1,10 +1,10 @@
 #include "tests/support/saves.h"
 
-#include "core/io/clock.h"
-#include "core/io/file_changes.h"
-#include "core/io/path.h"
-#include "core/io/text.h"
-#include "core/ops/prune.h"
+#include "core/base/clock.h"
+#include "core/base/text.h"
+#include "core/ops/prune/prune.h"
+#include "core/storage/local/file_changes.h"
+#include "core/storage/path.h"
 #include "tests/support/torch_writer.h"
 
 #include <fmt/format.h>

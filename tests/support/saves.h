@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ops/prune_plan.h"
+#include "core/ops/prune/prune_plan.h"
 #include "tests/support/files.h"
 
 #include <map>

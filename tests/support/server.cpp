@@ -1,10 +1,10 @@
 #include "tests/support/server.h"
 
-#include "core/io/file_changes.h"
-#include "core/io/path.h"
-#include "core/io/process.h"
-#include "core/io/stamp.h"
-#include "core/io/text.h"
+#include "core/base/text.h"
+#include "core/storage/local/file_changes.h"
+#include "core/storage/local/process.h"
+#include "core/storage/path.h"
+#include "core/storage/stamp.h"
 
 #include <QFile>
 #include <QProcess>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/child_process.h"
+#include "core/storage/local/child_process.h"
 #include "tests/support/files.h"
 #include "tests/support/relay.h"
 

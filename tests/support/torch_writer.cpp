@@ -1,8 +1,8 @@
 #include "tests/support/torch_writer.h"
 
-#include "core/formats/tensor.h"
-#include "core/io/checksum.h"
-#include "core/io/path.h"
+#include "core/base/checksum.h"
+#include "core/document/tensor.h"
+#include "core/storage/path.h"
 #include "tests/support/files.h"
 
 #include <bit>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "model/roles.h"
+#include "model/shell/roles.h"
 #include "tests/support/file_spy.h"
-#include "views/main_window.h"
+#include "views/shell/main_window.h"
 
 #include <QAbstractButton>
 #include <QAbstractItemModelTester>

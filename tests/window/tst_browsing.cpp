@@ -1,9 +1,9 @@
 #include "tests/support/assertions.h"
 #include "tests/support/torch_writer.h"
 #include "tests/window/driver.h"
-#include "views/curve_plot.h"
-#include "views/heatmap.h"
-#include "views/histogram_plot.h"
+#include "views/plots/curve_plot.h"
+#include "views/plots/heatmap.h"
+#include "views/plots/histogram_plot.h"
 
 #include <QDropEvent>
 #include <QFileDialog>

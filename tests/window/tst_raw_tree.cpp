@@ -1,5 +1,5 @@
-#include "core/runs/claim.h"
-#include "model/raw_tree_model.h"
+#include "core/runs/scan/claim.h"
+#include "model/runs/raw_tree_model.h"
 #include "tests/support/assertions.h"
 #include "tests/support/torch_writer.h"
 

@@ -1,7 +1,7 @@
 #include "core/runs/naming/file_words.h"
 
-#include "core/io/path.h"
-#include "core/io/text.h"
+#include "core/base/text.h"
+#include "core/storage/path.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "core/runs/naming/metric_names.h"
 
-#include "core/io/text.h"
+#include "core/base/text.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "core/runs/naming/name_fields.h"
 
-#include "core/io/text.h"
+#include "core/base/text.h"
 #include "core/runs/naming/file_words.h"
 #include "core/runs/naming/labelled_numbers.h"
 #include "core/runs/naming/metric_names.h"

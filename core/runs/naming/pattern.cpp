@@ -1,7 +1,7 @@
 #include "core/runs/naming/pattern.h"
 
-#include "core/io/error.h"
-#include "core/io/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/runs/naming/file_words.h"
 
 #include <fmt/format.h>

@@ -1,0 +1,108 @@
+#include "core/base/byte_source.h"
+
+#include "core/base/error.h"
+#include "core/base/read_context.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+class MemorySource final : public ByteSource {
+public:
+    explicit MemorySource(std::string_view bytes) : ByteSource(bytes.size()), bytes_(bytes) {}
+    explicit MemorySource(std::string bytes) : ByteSource(bytes.size()), owned_(std::move(bytes)), bytes_(owned_) {}
+
+private:
+    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+        bytes_.copy(out.data(), out.size(), offset);
+    }
+
+    std::string owned_;
+    std::string_view bytes_;
+};
+
+class Narrowing {
+public:
+    Narrowing(std::uint64_t before, std::uint64_t after) {
+        Surroundings::current() = {std::min(before, outer_.before), std::min(after, outer_.after)};
+    }
+    Narrowing(const Narrowing&) = delete;
+    Narrowing& operator=(const Narrowing&) = delete;
+    ~Narrowing() { Surroundings::current() = outer_; }
+
+private:
+    Surroundings outer_ = Surroundings::current();
+};
+
+class RangeSource final : public ByteSource {
+public:
+    RangeSource(SourcePtr parent, std::uint64_t offset, std::uint64_t length)
+        : ByteSource(length), parent_(std::move(parent)), offset_(offset) {}
+
+private:
+    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+        if (!rangeFits(offset_, offset, parent_->size()))
+            throwTruncated();
+        const Narrowing narrowing(offset, size() - offset - out.size());
+        parent_->read(offset_ + offset, out);
+    }
+
+    SourcePtr parent_;
+    std::uint64_t offset_;
+};
+
+class HeadCachingSource final : public ByteSource {
+public:
+    HeadCachingSource(SourcePtr parent, std::uint64_t length)
+        : ByteSource(parent->size()), parent_(std::move(parent)),
+          head_(parent_->readString(0, std::min(length, size()))) {}
+
+private:
+    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+        const std::size_t cached = offset < head_.size() ? head_.copy(out.data(), out.size(), offset) : 0;
+        parent_->read(offset + cached, out.subspan(cached));
+    }
+
+    SourcePtr parent_;
+    std::string head_;
+};
+
+} // namespace
+
+void throwTruncated() {
+    throw Error(ErrorCode::Truncated, "truncated: the data ends early");
+}
+
+void ByteSource::read(std::uint64_t offset, std::span<char> out) {
+    if (!rangeFits(offset, out.size(), size_))
+        throwTruncated();
+    if (!out.empty())
+        readInBounds(offset, out);
+}
+
+std::string ByteSource::readString(std::uint64_t offset, std::uint64_t length) {
+    if (!rangeFits(offset, length, size_))
+        throwTruncated();
+    std::string bytes(length, '\0');
+    read(offset, bytes);
+    return bytes;
+}
+
+SourcePtr memorySource(std::string_view bytes) {
+    return std::make_shared<MemorySource>(bytes);
+}
+
+SourcePtr owningSource(std::string bytes) {
+    return std::make_shared<MemorySource>(std::move(bytes));
+}
+
+SourcePtr rangeSource(SourcePtr parent, std::uint64_t offset, std::uint64_t length) {
+    return std::make_shared<RangeSource>(std::move(parent), offset, length);
+}
+
+SourcePtr headCachingSource(SourcePtr parent, std::uint64_t length) {
+    return std::make_shared<HeadCachingSource>(std::move(parent), length);
+}
+
+} // namespace cairn

@@ -1,0 +1,97 @@
+#include "core/document/blueprint.h"
+
+#include "core/base/checksum.h"
+#include "core/base/parallel.h"
+#include "core/storage/local/file_changes.h"
+
+#include <atomic>
+
+namespace cairn {
+namespace {
+
+/// Stays in a core's cache from reading to writing.
+constexpr std::uint64_t chunkBytes = 512 * 1024;
+
+using Piece = Blueprint::Piece;
+using ChunkHandler = std::function<void(std::uint64_t offset, std::string_view bytes)>;
+
+/// Reads every piece that has a storage, and sets its checksum.
+void stream(std::span<Piece> pieces, const Task& task, const ChunkHandler& onChunk) {
+    struct Chunk {
+        Piece* piece;
+        std::uint64_t offset;
+        std::uint32_t crc;
+
+        std::uint64_t size() const { return std::min(chunkBytes, piece->size - offset); }
+    };
+    std::vector<Chunk> chunks;
+    for (Piece& piece : pieces) {
+        for (std::uint64_t offset = 0; piece.bytes != nullptr && offset < piece.size; offset += chunkBytes)
+            chunks.push_back({&piece, offset, 0});
+    }
+    std::vector<SourceCache> caches(workerCount());
+    std::vector<std::string> buffers(workerCount());
+    parallelFor(chunks.size(), [&](std::size_t index, std::size_t worker) {
+        task.throwIfStopped();
+        Chunk& chunk = chunks[index];
+        buffers[worker].resize(std::max(buffers[worker].size(), chunk.size()));
+        const std::span<char> bytes(buffers[worker].data(), chunk.size());
+        caches[worker].open(*chunk.piece->bytes)->read(chunk.offset, bytes);
+        chunk.crc = crc32Of({bytes.data(), bytes.size()});
+        onChunk(chunk.piece->offset + chunk.offset, {bytes.data(), bytes.size()});
+    });
+    for (const Chunk& chunk : chunks)
+        chunk.piece->crc = chunk.offset == 0 ? chunk.crc : joinCrc32(chunk.piece->crc, chunk.crc, chunk.size());
+}
+
+} // namespace
+
+void Blueprint::add(const Storage& bytes) {
+    if (bytes.available() < bytes.size())
+        throw Error(ErrorCode::Truncated, "some of its data is missing");
+    pieces_.push_back({size_, bytes.size(), &bytes, {}});
+    size_ += bytes.size();
+    if (size_ > limits::outputBytes)
+        throw Error(ErrorCode::Limit, "the result would be larger than the limit of 4 TiB in one file");
+}
+
+void Blueprint::add(std::uint64_t size, std::function<std::string(std::span<const Piece>)> make) {
+    pieces_.push_back({size_, size, nullptr, std::move(make)});
+    size_ += size;
+}
+
+void Blueprint::write(const std::string& path, const Task& task) const {
+    std::vector<Piece> pieces = pieces_;
+    std::atomic<std::uint64_t> done = 0;
+    const NewFile file(path);
+    stream(pieces, task, [&](std::uint64_t offset, std::string_view bytes) {
+        file.write(offset, bytes);
+        task.report(done += bytes.size(), size_);
+    });
+    for (Piece& piece : pieces) {
+        if (piece.make) {
+            const std::string bytes = piece.make(pieces);
+            piece.crc = crc32Of(bytes);
+            file.write(piece.offset, bytes);
+        }
+    }
+    file.sync();
+    requireReadsBack(path, size_, checksumOf(pieces), task);
+}
+
+void requireReadsBack(const std::string& path, std::uint64_t size, std::uint32_t crc, const Task& task) {
+    const FileStorage written(path, fileInfo(path));
+    Piece whole{0, written.size(), &written, {}};
+    stream({&whole, 1}, task, [](std::uint64_t, std::string_view) {});
+    if (whole.size != size || whole.crc != crc)
+        throw Error(ErrorCode::Io, "it did not read back as it was written", path);
+}
+
+std::uint32_t checksumOf(std::span<const Piece> pieces) {
+    std::uint32_t crc = 0;
+    for (const Piece& piece : pieces)
+        crc = joinCrc32(crc, piece.crc, piece.size);
+    return crc;
+}
+
+} // namespace cairn

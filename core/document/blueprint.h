@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/base/task.h"
+#include "core/document/document.h"
+
+namespace cairn {
+
+/// A file that is yet to be written, as a row of pieces. Its size is exact, and making it reads no tensor.
+class Blueprint {
+public:
+    struct Piece {
+        std::uint64_t offset = 0;
+        std::uint64_t size = 0;
+        const Storage* bytes = nullptr;
+        /// In place of `bytes`: called once the checksums of every storage, and of the pieces before it, are known.
+        std::function<std::string(std::span<const Piece>)> make;
+        std::uint32_t crc = 0;
+    };
+
+    /// For the storages that pieces are made of. They must outlive the blueprint if they live elsewhere.
+    Arena& arena() const { return *arena_; }
+    const Storage* keep(std::string_view bytes) const { return arena_->make<MemoryStorage>(arena_->copy(bytes)); }
+    const Storage* join(std::span<const Storage* const> parts) const {
+        return arena_->make<JoinedStorage>(arena_->copyOf(parts));
+    }
+
+    void add(const Storage& bytes);
+    void add(std::string_view bytes) { add(*keep(bytes)); }
+    void add(std::uint64_t size, std::function<std::string(std::span<const Piece>)> make);
+
+    std::uint64_t size() const { return size_; }
+    std::size_t pieceCount() const { return pieces_.size(); }
+
+    /// Creates the file on all cores in flat memory, syncs it, and reads it back. After a failure the caller deletes
+    /// it. Progress is in bytes.
+    void write(const std::string& path, const Task& task = {}) const;
+
+private:
+    std::shared_ptr<Arena> arena_ = std::make_shared<Arena>();
+    std::vector<Piece> pieces_;
+    std::uint64_t size_ = 0;
+};
+
+/// Throws unless the file has this size and CRC-32.
+void requireReadsBack(const std::string& path, std::uint64_t size, std::uint32_t crc, const Task& task);
+/// The CRC-32 of pieces in a row.
+std::uint32_t checksumOf(std::span<const Blueprint::Piece> pieces);
+
+template <class Integer>
+void appendLittle(std::string& out, Integer value) {
+    out.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+} // namespace cairn

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "core/document/value_tree.h"
+
+#include <memory>
+
+namespace cairn {
+
+struct Record {
+    std::string_view name;
+    const Storage* bytes;
+};
+
+enum class FaultKind : std::uint8_t { Truncated, MissingData, MissingFile, Checksum };
+
+/// Damage that still leaves part of a file readable.
+struct Fault {
+    FaultKind kind;
+    std::string message;
+};
+
+/// A tensor that a file names, but whose values Cairn cannot read.
+struct UnreadTensor {
+    std::string name;
+    std::string cause;
+};
+
+/// One file's tree of values. Immutable once read, and then safe to share between threads. Holds no open file.
+struct Document {
+    std::string path;
+    std::string_view format;
+    FileInfo file;
+    Value root;
+    Value nesting; ///< Where `root` was flattened into dotted keys for saving: the same values as they were nested.
+    std::vector<NamedTensor> tensors;
+    std::vector<UnreadTensor> unread;
+    std::vector<const Tensor*> rankShares; ///< Those of which other ranks hold the rest.
+    std::optional<Fault> fault;
+    std::vector<Record> checksummed; ///< Bytes whose CRC the file records.
+    std::vector<Record> embedded;    ///< Torch files that hold a tensor's chunks, and have checksums of their own.
+    std::vector<std::string_view> globals; ///< Every class and function that its pickles name.
+    int pickleProtocol = -1;
+    bool isBigEndian = false;     ///< Of the storages in a torch archive.
+    std::string_view refusedForm; ///< What `torch.load(weights_only=True)` refuses here, besides classes and protocol.
+    std::string_view
+        unrecorded; ///< Something in its pickle that `root` does not hold, so that a rewrite would lose it.
+    Arena arena;
+    std::vector<std::shared_ptr<const Document>> borrowed; ///< Documents whose storages this one points into.
+
+    /// The values as the program that saved them had them. Tensors have the same names here as under `root`.
+    Value structure() const { return nesting.isNone() ? root : nesting; }
+    bool isPickled() const { return format == "torch" || format == "pickle"; }
+};
+
+using DocumentPtr = std::shared_ptr<const Document>;
+
+/// One tensor, with the document that keeps it alive.
+struct TensorHandle {
+    DocumentPtr document;
+    NamedTensor named{};
+
+    explicit operator bool() const { return document != nullptr; }
+    const Tensor& operator*() const { return *named.tensor; }
+};
+
+/// A handle to a view or a computed tensor that `make` builds from others. It takes the first one's name.
+TensorHandle deriveTensor(std::initializer_list<TensorHandle> sources,
+                          const std::function<const Tensor*(Arena&)>& make);
+
+/// Tells the format from the content and reads the file's structure, but none of its tensors. The file stays open
+/// in `cache`, for reading scalars. Throws `Error` where nothing can be read; partial damage is a `fault`.
+DocumentPtr readDocument(const std::string& path, SourceCache& cache);
+DocumentPtr readDocument(const std::string& path);
+/// A document of the caller's own, whose values may be changed before they are written.
+std::shared_ptr<Document> readEditableDocument(const std::string& path);
+/// Reads bytes in memory, which must outlive the document.
+DocumentPtr readDocumentFromMemory(const std::string& name, std::string_view bytes);
+
+/// Whether a file starts like a format that Cairn can name but does not read, such as GGUF.
+bool isUnreadFormat(const std::string& path);
+
+/// Names the tensors under `root` and notes those whose bytes are gone. The last step of making a document.
+void indexTensors(Document& document);
+
+} // namespace cairn

@@ -1,0 +1,179 @@
+#include "core/formats/pickle/rebuild.h"
+
+#include "core/base/text.h"
+#include "core/formats/torch/torch_storages.h"
+
+#include <array>
+
+namespace cairn {
+namespace {
+
+Tensor* denseView(Value arguments, std::optional<DType> dtype, const RebuildContext& context) {
+    const TypedStorage* storage = arguments.at(0).storage();
+    const auto offset = arguments.at(1).integer();
+    if (storage == nullptr || !offset)
+        throwCorrupt("a tensor has no storage");
+    Tensor* tensor = makeView(context.input.arena(), dtype.value_or(storage->dtype), toDims(arguments.at(2)),
+                              toDims(arguments.at(3)), *offset, storage);
+    tensor->device = storage->device;
+    tensor->bigEndian = context.bigEndian;
+    return tensor;
+}
+
+Value withLazyBits(Tensor* tensor, Value metadata) {
+    tensor->negated = metadata["neg"].integer() == 1;
+    tensor->conjugated = metadata["conj"].integer() == 1;
+    return Value(tensor);
+}
+
+const Tensor* plainTensor(Value value) {
+    const Tensor* tensor = value.tensor();
+    if (tensor == nullptr || tensor->storage == nullptr || tensor->quantization != nullptr)
+        throwCorrupt("a quantized or sparse tensor lacks one of its parts");
+    return tensor;
+}
+
+Value quantized(Value arguments, const RebuildContext& context) {
+    Tensor* tensor = denseView(arguments, std::nullopt, context);
+    auto* quantization = context.input.arena().make<Quantization>();
+    const Value parameters = arguments.at(4);
+    if (parameters.items().size() == 3) {
+        quantization->scale = parameters.at(1).number().value_or(1);
+        quantization->zeroPoint = parameters.at(2).number().value_or(0);
+    } else {
+        quantization->channelScales = plainTensor(parameters.at(1));
+        quantization->channelZeroPoints = plainTensor(parameters.at(2));
+        quantization->axis = static_cast<std::size_t>(parameters.at(3).integer().value_or(-1));
+        if (quantization->axis >= tensor->shape.size() ||
+            quantization->channelScales->elementCount != tensor->shape[quantization->axis] ||
+            quantization->channelZeroPoints->elementCount != tensor->shape[quantization->axis])
+            throwCorrupt("a quantized tensor's scales do not fit its shape");
+    }
+    tensor->quantization = quantization;
+    return Value(tensor);
+}
+
+Value sparse(Value arguments, Arena& arena) {
+    constexpr std::array<std::string_view, 5> layouts{"torch.sparse_coo", "torch.sparse_csr", "torch.sparse_csc",
+                                                      "torch.sparse_bsr", "torch.sparse_bsc"};
+    const Object* layout = arguments.at(0).object();
+    const auto* found = std::ranges::find(layouts, layout != nullptr ? layout->arguments.at(0).string() : "");
+    if (found == layouts.end())
+        return {};
+    auto* parts = arena.make<SparseParts>();
+    parts->layout = static_cast<SparseLayout>(found - layouts.begin());
+    const Value data = arguments.at(1);
+    std::size_t next = 0;
+    if (parts->layout != SparseLayout::Coo)
+        parts->compressedIndices = plainTensor(data.at(next++));
+    parts->indices = plainTensor(data.at(next++));
+    parts->values = plainTensor(data.at(next++));
+    Tensor* tensor = makeRowMajor(arena, parts->values->dtype, toDims(data.at(next)), nullptr);
+    tensor->sparse = parts;
+    tensor->device = parts->values->device;
+    return Value(tensor);
+}
+
+Value withoutData(Value dtypeName, Value shape, Arena& arena) {
+    const auto dtype = torchDType(dtypeName);
+    if (!dtype)
+        return {};
+    Tensor* tensor = makeRowMajor(arena, *dtype, toDims(shape), nullptr);
+    tensor->device = "meta";
+    return Value(tensor);
+}
+
+/// A DTensor stands for the tensor that its rank holds, which is the whole only where the ranks replicate it.
+Value localPartOfDTensor(Value attributes, Dims wholeShape, Document& document) {
+    const Tensor* local = attributes["_local_tensor"].tensor();
+    if (local == nullptr)
+        return attributes;
+    const auto isPartialSum = [](Value placement) { return contains(className(placement), "Partial"); };
+    if (!std::ranges::equal(local->shape, wholeShape) ||
+        std::ranges::any_of(attributes["_spec"]["placements"].items(), isPartialSum))
+        document.rankShares.push_back(local);
+    return Value(local);
+}
+
+/// A ShardedTensor lists the pieces that its rank holds.
+Value localPartOfShardedTensor(Value shards, Dims wholeShape, Document& document) {
+    for (const Value& shard : shards.items()) {
+        const Tensor* local = shard["tensor"].tensor();
+        if (local != nullptr && !std::ranges::equal(local->shape, wholeShape))
+            document.rankShares.push_back(local);
+    }
+    const Value first = shards.at(0)["tensor"];
+    return shards.items().size() == 1 && first.tensor() != nullptr ? first : shards;
+}
+
+/// A wrapper subclass has no storage of its own: its tensors are attributes.
+Value wrapperInstance(std::string_view type, Value wrapperArguments, Value state, Document& document) {
+    const Value contents = state.kind() == Kind::Tuple ? state.at(0) : state;
+    if (!type.starts_with("torch.distributed."))
+        return contents;
+    const Value shape = wrapperArguments.at(2);
+    if (type.ends_with(".ShardedTensor"))
+        return localPartOfShardedTensor(contents, toDims(shape), document);
+    if (!type.ends_with(".DTensor"))
+        return contents;
+    // A class with slots is pickled as a pair of its attributes and its slots.
+    const Value slots = state.at(1).kind() == Kind::Dict ? state.at(1) : contents;
+    return localPartOfDTensor(slots, toDims(shape), document);
+}
+
+Value subclassInstance(Value arguments, const RebuildContext& context) {
+    const std::string_view inner = arguments.at(0).global();
+    if (inner.ends_with("._rebuild_wrapper_subclass"))
+        return wrapperInstance(arguments.at(1).global(), arguments.at(2), arguments.at(3), context.input.document);
+    return contains(inner, "_rebuild_from_type") ? Value() : rebuildTorch(inner, arguments.at(2), context);
+}
+
+Value embeddedFile(Value bytes, const RebuildContext& context) {
+    const Storage* file = bytesOf(bytes, context.input.arena());
+    if (file == nullptr)
+        throwCorrupt("an embedded storage has no bytes");
+    const FormatInput inner = context.input.inner(*file);
+    const bool isZip = file->size() >= 4 && startsLikeZip(inner.open()->readString(0, 4));
+    return (isZip ? torchZipFormat : torchLegacyFormat).read(inner);
+}
+
+Value rebuildUtility(std::string_view name, Value arguments, const RebuildContext& context) {
+    Arena& arena = context.input.arena();
+    if (name == "tensor_v2" || name == "tensor")
+        return withLazyBits(denseView(arguments, std::nullopt, context), arguments.at(6));
+    if (name == "tensor_v3") {
+        const auto dtype = torchDType(arguments.at(6));
+        return dtype ? withLazyBits(denseView(arguments, dtype, context), arguments.at(7)) : Value();
+    }
+    if (name == "qtensor")
+        return quantized(arguments, context);
+    if (name == "sparse_tensor" || name == "sparse_csr_tensor")
+        return sparse(arguments, arena);
+    if (name == "meta_tensor_no_storage")
+        return withoutData(arguments.at(0), arguments.at(1), arena);
+    // A nested tensor shows as the flat buffer of its components.
+    if (isOneOf(name, {"parameter", "parameter_with_state", "nested_tensor", "xla_tensor", "device_tensor_from_numpy",
+                       "device_tensor_from_cpu_tensor"}))
+        return arguments.at(0);
+    return {};
+}
+
+} // namespace
+
+Value rebuildTorch(std::string_view function, Value arguments, const RebuildContext& context) {
+    constexpr std::string_view utilities = "torch._utils._rebuild_";
+    if (function.starts_with(utilities))
+        return rebuildUtility(function.substr(utilities.size()), arguments, context);
+    if (contains(function, "._rebuild_from_type"))
+        return subclassInstance(arguments, context);
+    if (function.ends_with("._rebuild_njt"))
+        return arguments.at(0)["values"];
+    if (function == "torch.storage._load_from_bytes")
+        return embeddedFile(arguments.at(0), context);
+    if (function == "torch.Size" || function == "torch.nn.parameter.Parameter" ||
+        function.starts_with("torch.jit._pickle."))
+        return arguments.at(0);
+    return {};
+}
+
+} // namespace cairn

@@ -1,0 +1,110 @@
+#include "core/formats/format.h"
+
+#include "core/base/cursor.h"
+#include "core/base/display.h"
+#include "core/base/text.h"
+#include "core/document/json_value.h"
+#include "core/formats/mindspore/mindspore_checksum.h"
+#include "core/formats/safetensors/safetensors_dtype.h"
+
+#include <unordered_map>
+
+namespace cairn {
+namespace {
+
+constexpr std::uint64_t lengthBytes = 8;
+
+bool recognises(const Sample& sample) {
+    return sample.head.size() > lengthBytes && loadLittle<std::uint64_t>(sample.head) < (std::uint64_t{1} << 40) &&
+           trimmed(sample.head.substr(lengthBytes)).starts_with('{');
+}
+
+struct Extent {
+    std::uint64_t begin;
+    std::uint64_t end;
+    auto operator<=>(const Extent&) const = default;
+};
+
+/// Returns where the data ends.
+std::uint64_t requireTiling(std::vector<Extent>& extents) {
+    std::ranges::sort(extents);
+    std::uint64_t end = 0;
+    for (const Extent& extent : extents) {
+        if (extent.begin != end)
+            throwCorrupt("its tensors overlap or leave gaps");
+        end = extent.end;
+    }
+    return end;
+}
+
+/// Where a key is repeated, the safetensors library takes its last value.
+std::vector<Entry> distinctEntries(Value header) {
+    std::vector<Entry> entries;
+    std::unordered_map<std::string_view, std::size_t> places;
+    for (const Entry& entry : header.entries()) {
+        const auto [place, isNew] = places.try_emplace(entry.key.string(), entries.size());
+        if (isNew)
+            entries.push_back(entry);
+        else
+            entries[place->second] = entry;
+    }
+    return entries;
+}
+
+void noteMindsporeChecksum(Value root, const FormatInput& input) {
+    const Value metadata = root["__metadata__"];
+    const auto crc = parseInteger(metadata[mindsporeChecksumKey].string());
+    if (!crc || metadata["format"].string() != "ms")
+        return;
+    if (const Storage* covered = mindsporeChecksummedBytes(root, input.arena(), input.cache))
+        input.document.checksummed.push_back(
+            {"the file",
+             input.arena().make<RangeStorage>(*covered, 0U, covered->size(), static_cast<std::uint32_t>(*crc))});
+}
+
+Value read(const FormatInput& input) {
+    const SourcePtr source = input.open();
+    const auto headerLength = loadLittle<std::uint64_t>(source->readString(0, lengthBytes));
+    if (headerLength > limits::headerBytes)
+        throw Error(ErrorCode::Limit, "its header is larger than the limit of 100 MB");
+    const Value header = parseJson(source->readString(lengthBytes, headerLength), input.arena());
+    const std::uint64_t dataStart = lengthBytes + headerLength;
+
+    const Value root = makeContainer(input.arena(), Kind::Dict);
+    std::vector<Extent> extents;
+    for (Entry entry : distinctEntries(header)) {
+        const std::string_view name = entry.key.string();
+        if (name != "__metadata__") {
+            DType dtype = safetensorsDType(entry.value["dtype"].string());
+            std::vector<std::int64_t> shape = toDims(entry.value["shape"]);
+            const std::vector<std::int64_t> offsets = toDims(entry.value["data_offsets"]);
+            const std::uint64_t size = bytesFor(dtype, elementCount(shape));
+            if (offsets.size() != 2 || offsets[0] < 0 || offsets[1] < offsets[0] ||
+                static_cast<std::uint64_t>(offsets[1] - offsets[0]) != size)
+                throwCorrupt("the offsets of " + shortened(name, 200) + " do not match its shape");
+            // PyTorch counts float4 in pairs.
+            if (dtype == DType::Float4 && !shape.empty() && shape.back() % 2 == 0) {
+                dtype = DType::Float4Pair;
+                shape.back() /= 2;
+            }
+            const auto begin = static_cast<std::uint64_t>(offsets[0]);
+            extents.push_back({begin, begin + size});
+            entry.value = Value(makeRowMajor(input.arena(), dtype, shape, input.range(dataStart + begin, size)));
+        }
+        root.container()->entries.push_back(entry);
+    }
+    const std::uint64_t end = dataStart + requireTiling(extents);
+    if (end > source->size())
+        input.noteFault(FaultKind::Truncated, "truncated");
+    else if (end < source->size())
+        input.noteFault(FaultKind::MissingData, "stray bytes follow its last tensor, so safetensors refuses it");
+    else
+        noteMindsporeChecksum(root, input);
+    return root;
+}
+
+} // namespace
+
+const Format safetensorsFormat{"safetensors", recognises, read};
+
+} // namespace cairn

@@ -1,0 +1,226 @@
+#include "core/frameworks/huggingface.h"
+
+#include "core/base/text.h"
+#include "core/document/json_value.h"
+#include "core/frameworks/layout.h"
+#include "core/runs/ranking/best_k.h"
+#include "core/runs/ranking/monitor.h"
+#include "core/storage/path.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+
+namespace cairn {
+namespace {
+
+constexpr const char* lastStepKey = "trainer_state.global_step";
+constexpr const char* firstStepKey = "trainer_state.first_step";
+constexpr const char* firstRowKey = "trainer_state.first_row";
+
+std::string fileOf(const Checkpoint& checkpoint, std::string_view name) {
+    const std::string path = joinPath(checkpoint.path, name);
+    return std::ranges::find(checkpoint.files, path, &CheckpointFile::path) != checkpoint.files.end() ? path : "";
+}
+
+bool isMetric(std::string_view name) {
+    return !isOneOf(name, {"step", "epoch", "total_flos", "num_input_tokens_seen", "train_loss"}) &&
+           !name.ends_with("_runtime") && !name.ends_with("_per_second") && !name.ends_with("_time");
+}
+
+/// The Trainer logs this row when training ends. What follows comes from the script's own calls of `evaluate`.
+bool isSummary(Value row) {
+    return !row["train_runtime"].isNone();
+}
+
+void addRow(Value row, History& history) {
+    const auto step = jsonInteger(row["step"]);
+    for (const Entry& entry : row.entries()) {
+        const auto value = jsonNumber(entry.value);
+        if (step && value && isMetric(entry.key.string()))
+            history.series[std::string(entry.key.string())].push_back(
+                {*step, *value, jsonNumber(row["epoch"]).value_or(Point().epoch)});
+    }
+}
+
+/// An evaluation after training may be of other weights or of a test set, so it gives only the metrics that training
+/// never logged, each from its first such row.
+History historyOf(Value state) {
+    History history;
+    bool hasEnded = false;
+    for (const Value& row : state["log_history"].items()) {
+        hasEnded = hasEnded || isSummary(row);
+        History later;
+        addRow(row, hasEnded ? later : history);
+        history.series.merge(later.series);
+    }
+    history.tidy();
+    return history;
+}
+
+/// The step of the weights beside a state. After training, `load_best_model_at_end` makes them those of the best step.
+std::optional<std::int64_t> stepOfWeights(const Checkpoint& checkpoint, Value state) {
+    const auto lastStep = jsonInteger(state["global_step"]);
+    const std::string best = portablePath(state["best_model_checkpoint"].string());
+    if (best.empty() || std::ranges::none_of(state["log_history"].items(), isSummary))
+        return lastStep;
+    const auto bestStep = parseInteger(std::string_view(best).substr(best.rfind('-') + 1));
+    const std::string arguments = fileOf(checkpoint, "training_args.bin");
+    if (arguments.empty())
+        return bestStep == lastStep ? lastStep : std::nullopt;
+    return readDocument(arguments)->root["load_best_model_at_end"].integer() == 1 ? bestStep : lastStep;
+}
+
+void readStatedMonitor(const Checkpoint& checkpoint, Run& run) {
+    const std::string path = fileOf(checkpoint, "training_args.bin");
+    if (path.empty())
+        return;
+    const DocumentPtr arguments = readDocument(path);
+    const std::string name(arguments->root["metric_for_best_model"].string());
+    const auto greaterIsBetter = arguments->root["greater_is_better"].integer();
+    if (name.empty())
+        return;
+    run.monitor = name.starts_with("eval_") ? name : "eval_" + name;
+    if (greaterIsBetter)
+        run.mode = *greaterIsBetter != 0 ? Mode::Max : Mode::Min;
+}
+
+/// The state keeps the best score but not its name or direction, so they are looked for in the history.
+void deduceMonitor(double bestScore, Run& run) {
+    for (const auto& [name, series] : run.history->series) {
+        const auto [lowest, highest] = std::ranges::minmax(series, {}, &Point::value);
+        if (!name.starts_with("eval_") || std::ranges::find(series, bestScore, &Point::value) == series.end())
+            continue;
+        run.monitor = name;
+        if ((lowest.value == bestScore) != (highest.value == bestScore)) {
+            run.mode = lowest.value == bestScore ? Mode::Min : Mode::Max;
+            run.modeSource = ModeSource::Record;
+        }
+        return;
+    }
+}
+
+void readRunState(const Checkpoint& newest, Run& run) {
+    const DocumentPtr document = readJsonFile(fileOf(newest, "trainer_state.json"));
+    const Value state = document->root;
+    run.setHistory(historyOf(state));
+    readStatedMonitor(newest, run);
+    const auto bestScore = jsonNumber(state["best_metric"]);
+    if (run.monitor.empty() && bestScore)
+        deduceMonitor(*bestScore, run);
+    const std::string_view best = state["best_model_checkpoint"].string();
+    if (best.empty())
+        return;
+    BestKRecord record(run);
+    record.add(best, run.monitor, bestScore, "trainer_state.json");
+    if (const Checkpoint* named = record.resolve(best))
+        run.mentions.push_back({named->path, "trainer_state.json", MentionRole::Best});
+}
+
+/// How far the history in its `trainer_state.json` goes.
+std::optional<double> lastStepIn(const Checkpoint& checkpoint) {
+    const auto found = checkpoint.numbers.find(lastStepKey);
+    return found == checkpoint.numbers.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool wasSavedByTrainer(const Checkpoint& checkpoint) {
+    const bool hasTrainersFile =
+        !fileOf(checkpoint, "training_args.bin").empty() || !fileOf(checkpoint, "rng_state.pth").empty();
+    return hasTrainersFile && !fileOf(checkpoint, "optimizer.pt").empty();
+}
+
+/// Every state of one training starts with the same row. Other values for that step are those of a second training.
+void separateTrainings(Run& run) {
+    std::map<double, std::set<double>> firstRowsByStep;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (const auto step = checkpoint.numbers.find(firstStepKey); step != checkpoint.numbers.end())
+            firstRowsByStep[step->second].insert(checkpoint.numbers.at(firstRowKey));
+    }
+    for (Checkpoint& checkpoint : run.checkpoints) {
+        const auto step = checkpoint.numbers.find(firstStepKey);
+        if (step != checkpoint.numbers.end() && firstRowsByStep[step->second].size() > 1)
+            checkpoint.training = fmt::format("{}", checkpoint.numbers.at(firstRowKey));
+    }
+}
+
+/// Sums up the first row of the history, by which `separateTrainings` goes.
+void noteFirstRow(const History& history, Checkpoint& checkpoint) {
+    std::int64_t firstStep = INT64_MAX;
+    for (const auto& [name, series] : history.series)
+        firstStep = std::min(firstStep, series.front().step);
+    double sum = 0;
+    for (const auto& [name, series] : history.series) {
+        if (series.front().step == firstStep && std::isfinite(series.front().value))
+            sum += series.front().value;
+    }
+    if (!history.series.empty()) {
+        checkpoint.numbers[firstStepKey] = static_cast<double>(firstStep);
+        checkpoint.numbers[firstRowKey] = sum;
+    }
+}
+
+void complete(Run& run, const Task& task) {
+    const Checkpoint* newest = nullptr;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (lastStepIn(checkpoint) && (newest == nullptr || lastStepIn(checkpoint) > lastStepIn(*newest)))
+            newest = &checkpoint;
+    }
+    for (Checkpoint& checkpoint : run.checkpoints) {
+        constexpr std::string_view prefix = "checkpoint-";
+        if (!checkpoint.isFolder || !checkpoint.name.starts_with(prefix) || lastStepIn(checkpoint))
+            continue;
+        checkpoint.step = parseInteger(std::string_view(checkpoint.name).substr(prefix.size()));
+        // The Trainer writes its state last, and cannot resume without it.
+        if (!checkpoint.problem && (newest != nullptr || wasSavedByTrainer(checkpoint))) {
+            checkpoint.problem = {ProblemKind::Missing, "trainer_state.json is missing: the save never finished"};
+            checkpoint.resumable = false;
+        }
+    }
+    separateTrainings(run);
+    plainLayout.complete(run, task);
+    try {
+        if (newest != nullptr)
+            readRunState(*newest, run);
+    } catch (const Error& error) {
+        run.warnings.emplace_back(error.what());
+    }
+    if (run.monitor.empty() && run.history->find("eval_loss") != nullptr)
+        adoptMonitor(run, "eval_loss");
+}
+
+} // namespace
+
+void readTrainerState(Checkpoint& checkpoint) {
+    const std::string path = checkpoint.isFolder ? fileOf(checkpoint, "trainer_state.json") : "";
+    if (path.empty())
+        return;
+    const DocumentPtr document = readJsonFile(path);
+    const Value state = document->root;
+    const History history = historyOf(state);
+    const auto lastStep = jsonInteger(state["global_step"]);
+    if (lastStep)
+        checkpoint.numbers[lastStepKey] = static_cast<double>(*lastStep);
+    noteFirstRow(history, checkpoint);
+    checkpoint.logPosition = checkpoint.step = stepOfWeights(checkpoint, state);
+    checkpoint.epoch =
+        checkpoint.step == lastStep ? jsonNumber(state["epoch"]) : history.epochAt(checkpoint.step.value_or(-1));
+    if (!(checkpoint.epoch >= 0))
+        checkpoint.epoch.reset();
+    checkpoint.basis = checkpoint.hasCounter() ? Basis::Stored : Basis::Guessed;
+    // Without its scheduler, the Trainer skips the optimizer too, and says nothing.
+    const bool hasOwnOptimizer =
+        !fileOf(checkpoint, "optimizer.pt").empty() || !fileOf(checkpoint, "optimizer.bin").empty();
+    if (hasOwnOptimizer && fileOf(checkpoint, "scheduler.pt").empty() && checkpoint.resumable) {
+        checkpoint.resumable = false;
+        checkpoint.notes.emplace_back("scheduler.pt is missing, so the Trainer would resume with a new optimizer.");
+    }
+    for (const auto& [name, series] : history.series) {
+        if (const Point* point = checkpoint.step ? pointAt(series, *checkpoint.step) : nullptr)
+            checkpoint.offerMetric(name, point->value, MetricSource::Log);
+    }
+}
+
+const Layout huggingFaceLayout{"huggingface", nullptr, complete};
+
+} // namespace cairn

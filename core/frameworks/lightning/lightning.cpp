@@ -1,0 +1,331 @@
+#include "core/frameworks/layout.h"
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/frameworks/lightning/lightning_logs.h"
+#include "core/frameworks/lightning/lightning_scores.h"
+#include "core/frameworks/lightning/lightning_state.h"
+#include "core/frameworks/lightning/lightning_top_k.h"
+#include "core/frameworks/lightning/lightning_trainings.h"
+#include "core/runs/contents/property.h"
+#include "core/runs/naming/apply_name.h"
+#include "core/runs/ranking/best_k.h"
+#include "core/runs/ranking/monitor.h"
+#include "core/runs/ranking/ranking.h"
+#include "core/storage/path.h"
+
+#include <cmath>
+#include <set>
+
+namespace cairn {
+namespace {
+
+class LightningRun {
+public:
+    LightningRun(Run& run, const Task& task) : run_(run), task_(task), record_(run) {
+        separateTrainings(run);
+        for (Checkpoint& checkpoint : run.checkpoints) {
+            if (checkpoint.lightning && !checkpoint.problem)
+                newestFirst_.push_back(&checkpoint);
+        }
+        std::ranges::stable_sort(newestFirst_, std::greater(),
+                                 [](const Checkpoint* c) { return std::pair(c->generation, c->step); });
+    }
+
+    void complete() {
+        const std::string home = realName(run_.path) == "checkpoints" ? parentPath(run_.path) : run_.path;
+        LoggerFolder logs = readLoggerFolder(home, task_);
+        findMonitor();
+        findDirections();
+        parseNames(logs.history);
+        for (Checkpoint& checkpoint : run_.checkpoints)
+            settleCounters(checkpoint, logs.history);
+        if (run_.monitor.empty())
+            deduceMonitor(logs.history);
+        for (Checkpoint* checkpoint : newestFirst_)
+            takeStoredScores(*checkpoint);
+        readRecords();
+        if (logs.history.series.empty() && !realName(home).starts_with("version_"))
+            findNearbyLogs(home, logs);
+        for (Checkpoint& checkpoint : run_.checkpoints)
+            reconcileWithLog(checkpoint, fieldsOf(checkpoint), logs.history, run_.monitor);
+        run_.hyperparameterFile = logs.hyperparameterFile;
+        run_.setHistory(std::move(logs.history));
+        if (run_.monitor.empty())
+            guessMonitor();
+        record_.finish();
+        mentionUnrankedBests();
+    }
+
+private:
+    const NameFields& fieldsOf(const Checkpoint& checkpoint) const {
+        return fields_[static_cast<std::size_t>(&checkpoint - run_.checkpoints.data())];
+    }
+
+    /// That of the first callback which saves into this folder by a score.
+    void findMonitor() {
+        for (const Checkpoint* checkpoint : newestFirst_) {
+            const auto home = homeFolderOf(*checkpoint);
+            for (const CallbackState& callback : checkpoint->lightning->callbacks) {
+                if (!callback.monitorsScore() || !savesHere(callback, home))
+                    continue;
+                if (run_.monitor.empty())
+                    run_.monitor = callback.monitor;
+                else if (!home && callback.monitor != run_.monitor)
+                    run_.monitorBasis = Basis::Guessed;
+            }
+            if (!run_.monitor.empty())
+                return;
+        }
+    }
+
+    /// Old releases store no mode, but a score that is not the best shows it.
+    static std::optional<Mode> modeShownBy(const CallbackState& callback) {
+        if (!callback.bestScore || !callback.currentScore || !std::isfinite(*callback.currentScore) ||
+            callback.bestScore == callback.currentScore)
+            return std::nullopt;
+        return callback.bestScore < callback.currentScore ? Mode::Min : Mode::Max;
+    }
+
+    void findDirections() {
+        for (const Checkpoint* checkpoint : newestFirst_) {
+            for (const CallbackState& callback : checkpoint->lightning->callbacks) {
+                const auto mode = callback.mode ? callback.mode : modeShownBy(callback);
+                if (!callback.monitorsScore() || !mode || !run_.recordedModes.emplace(callback.monitor, *mode).second)
+                    continue;
+                if (callback.monitor == run_.monitor) {
+                    run_.mode = mode;
+                    run_.modeSource = callback.mode ? ModeSource::Stated : ModeSource::Record;
+                }
+            }
+        }
+    }
+
+    /// Where scores and a direction give a callback's best, they are more recent than what the record calls it.
+    void mentionUnrankedBests() {
+        if (newestFirst_.empty())
+            return;
+        const auto home = homeFolderOf(*newestFirst_.front());
+        for (const CallbackState& callback : newestFirst_.front()->lightning->callbacks) {
+            const Checkpoint* best = record_.resolve(callback.bestPath);
+            if (best == nullptr || !savesHere(callback, home) || isCounterMonitor(callback.monitor))
+                continue;
+            const bool isRanked = best->score(callback.monitor) && directionOf(run_, callback.monitor);
+            const bool isOfMonitor =
+                callback.bestScore && (callback.monitor == run_.monitor || callback.monitor.empty());
+            if (!isRanked && callback.bestScore)
+                run_.mentions.push_back(
+                    {best->path, "a callback", isOfMonitor ? MentionRole::Best : MentionRole::Other});
+        }
+    }
+
+    /// Weights-only checkpoints keep no callback state, but their names usually show what was monitored.
+    void guessMonitor() {
+        for (const NameFields& fields : fields_) {
+            if (fields.metrics.size() == 1 && fields.metrics[0].value != 0 && modeFromName(fields.metrics[0].name))
+                adoptMonitor(run_, fields.metrics[0].name);
+        }
+        if (run_.monitor.empty() || run_.monitorBasis == Basis::Guessed) {
+            adoptLikeliestMonitor(run_);
+            inferMonitorFromSurvivors(run_);
+        }
+        if (!run_.monitor.empty())
+            run_.notes.push_back("Its checkpoints name no monitor, so " + run_.monitor + " was chosen.");
+    }
+
+    void parseNames(const History& history) {
+        std::vector<std::string> known{run_.monitor};
+        for (const auto& named : history.series)
+            known.push_back(named.first);
+        for (const Checkpoint& checkpoint : run_.checkpoints)
+            fields_.push_back(cairn::fieldsOf(checkpoint, run_, known));
+    }
+
+    void settleCounters(Checkpoint& checkpoint, const History& history) const {
+        const NameFields& fields = fieldsOf(checkpoint);
+        if (!checkpoint.lightning)
+            return applyName(checkpoint, {.epoch = fields.epoch, .step = fields.step});
+        const LightningState& state = *checkpoint.lightning;
+        checkpoint.logPosition = state.loggedStep;
+        if (!checkpoint.epoch || !(state.countsAhead || state.savedAfterTraining))
+            return;
+        // An old run that stopped at `max_steps` did not count ahead, which only the name or the log can tell.
+        std::optional<double> witness =
+            state.loggedStep && history.axis == Axis::Step ? history.epochAt(*state.loggedStep) : std::nullopt;
+        if (fields.epoch)
+            witness = static_cast<double>(*fields.epoch);
+        if (witness != checkpoint.epoch)
+            checkpoint.epoch = std::max(0.0, *checkpoint.epoch - 1);
+    }
+
+    /// Before 1.1 the best score was stored without its name, so the name is that of a metric with the same value.
+    void deduceMonitor(const History& history) {
+        for (const Checkpoint* checkpoint : newestFirst_) {
+            for (const CallbackState& callback : checkpoint->lightning->callbacks) {
+                if (!checkpoint->lightning->countsAhead || callback.bestScore.value_or(0) == 0)
+                    continue;
+                const double score = callback.bestScore.value_or(0);
+                const std::string path = portablePath(callback.bestPath);
+                run_.monitor = "val_loss";
+                for (const auto& named : history.series) {
+                    if (std::ranges::none_of(named.second,
+                                             [&](const Point& point) { return sameScore(point.value, score); }))
+                        continue;
+                    run_.monitor = named.first;
+                    if (run_.monitor.starts_with("val"))
+                        return;
+                }
+                for (const NamedNumber& metric : parseName(fileName(path)).metrics) {
+                    if (metric.couldBe(score))
+                        run_.monitor = metric.name;
+                }
+                return;
+            }
+        }
+    }
+
+    /// Whether the file at a recorded path was saved at the same moment as this one; nothing where that is unknown.
+    std::optional<bool> isSameSave(const std::string& recordedPath, const Checkpoint& checkpoint) const {
+        if (const Checkpoint* other = record_.resolve(recordedPath); other != nullptr && other->lightning)
+            return other->step == checkpoint.step;
+        const NameFields fields = parseName(portablePath(recordedPath));
+        if (fields.step && checkpoint.step)
+            return *fields.step == *checkpoint.step - (checkpoint.lightning->countsAhead ? 1 : 0);
+        if (fields.epoch)
+            return static_cast<double>(*fields.epoch) == checkpoint.epoch;
+        return std::nullopt;
+    }
+
+    /// Only a top-k save updates `current_score`, so in any other file it may be left over from an earlier epoch.
+    bool ownsCurrentScore(const Checkpoint& checkpoint, const CallbackState& callback) const {
+        const bool isLast = fileStem(checkpoint.name).starts_with("last");
+        const std::string& owner = callback.currentPath.empty() && callback.currentScore == callback.bestScore
+                                       ? callback.bestPath
+                                       : callback.currentPath;
+        if (!owner.empty())
+            return recordNames(owner, checkpoint.name) || isSameSave(owner, checkpoint).value_or(!isLast);
+        // Without a record, the score belongs to the earliest file that carries it.
+        bool hasTwin = false;
+        for (const Checkpoint* other : newestFirst_) {
+            const bool carriesIt = std::ranges::any_of(other->lightning->callbacks, [&](const CallbackState& theirs) {
+                return theirs.monitor == callback.monitor && theirs.currentScore == callback.currentScore;
+            });
+            if (carriesIt && other->step < checkpoint.step && !fieldsOf(checkpoint).epoch)
+                return false;
+            hasTwin = hasTwin || (carriesIt && other != &checkpoint && other->step == checkpoint.step);
+        }
+        return !isLast || hasTwin;
+    }
+
+    void takeStoredScores(Checkpoint& checkpoint) const {
+        const auto home = homeFolderOf(checkpoint);
+        const bool isNameUnique = fieldsOf(checkpoint).epoch || fieldsOf(checkpoint).step;
+        for (const CallbackState& callback : checkpoint.lightning->callbacks) {
+            // The `best.ckpt` of a callback that saves elsewhere is another file.
+            if (isCounterMonitor(callback.monitor) ||
+                (!savesHere(callback, home) && !(isNameUnique && callback.listedScore)))
+                continue;
+            const std::string& name =
+                callback.monitor.empty() && checkpoint.lightning->countsAhead ? run_.monitor : callback.monitor;
+            std::optional<double> score = callback.listedScore;
+            if (!score && callback.currentScore && ownsCurrentScore(checkpoint, callback))
+                score = callback.currentScore;
+            if (!score && !callback.currentScore && !callback.bestPath.empty() &&
+                (recordNames(callback.bestPath, checkpoint.name) || isSameSave(callback.bestPath, checkpoint) == true))
+                score = callback.bestScore;
+            if (score && !name.empty())
+                checkpoint.offerMetric(name, *score, MetricSource::Checkpoint);
+        }
+    }
+
+    void addToRecord(const RecordedScore& entry, std::string_view origin) {
+        record_.add(entry.path, entry.monitor, entry.score, origin);
+        if (Checkpoint* checkpoint = record_.resolve(entry.path);
+            checkpoint != nullptr && entry.score && !entry.monitor.empty() && !isCounterMonitor(entry.monitor))
+            checkpoint->offerMetric(entry.monitor, *entry.score, MetricSource::BestK);
+    }
+
+    void readEmbedded(const Checkpoint& newest) {
+        const auto& callbacks = newest.lightning->callbacks;
+        if (std::ranges::any_of(callbacks, &CallbackState::hasRecord)) {
+            for (const RecordedScore& entry : readOwnRecord(newest))
+                addToRecord(entry, "checkpoint");
+        } else if (!callbacks.empty() && !run_.monitor.empty() && callbacks[0].bestScore &&
+                   !callbacks[0].bestPath.empty() && newest.lightning->countsAhead) {
+            addToRecord({callbacks[0].bestPath, run_.monitor, callbacks[0].bestScore}, "checkpoint");
+        }
+    }
+
+    void readYaml(const std::string& path) {
+        for (const Property& entry : readYamlFile(path)) {
+            // The file does not say which callback wrote it.
+            const Checkpoint* checkpoint = record_.resolve(entry.name);
+            const auto score = entry.number();
+            if (run_.monitor.empty() && checkpoint != nullptr && score)
+                run_.monitor = namedLike(*checkpoint, *score).value_or("val_loss");
+            const auto monitor = checkpoint != nullptr && score ? namedLike(*checkpoint, *score) : std::nullopt;
+            if (score)
+                addToRecord({entry.name, monitor.value_or(run_.monitor), score}, "best_k_models.yaml");
+        }
+    }
+
+    std::optional<std::string> namedLike(const Checkpoint& checkpoint, double score) const {
+        if (sameScore(checkpoint.score(run_.monitor).value_or(score + 1), score))
+            return run_.monitor;
+        for (const auto& named : checkpoint.metrics) {
+            if (sameScore(named.second.value, score))
+                return named.first;
+        }
+        for (const NamedNumber& metric : fieldsOf(checkpoint).metrics) {
+            if (metric.value != 0 && metric.couldBe(score))
+                return metric.name;
+        }
+        return std::nullopt;
+    }
+
+    void readRecords() {
+        const auto tolerate = [&](const auto& read) {
+            try {
+                read();
+            } catch (const Error& error) {
+                run_.warnings.emplace_back(error.what());
+            }
+        };
+        const auto newest =
+            std::ranges::find_if(newestFirst_, [](const Checkpoint* c) { return !c->lightning->callbacks.empty(); });
+        if (newest != newestFirst_.end())
+            tolerate([&] { readEmbedded(**newest); });
+        for (const std::string& path : bestKFilesOf(run_))
+            tolerate([&] { readYaml(path); });
+    }
+
+    /// Takes the log that confirms the most checkpoints' scores.
+    void findNearbyLogs(const std::string& home, LoggerFolder& logs) const {
+        std::ptrdiff_t mostConfirmed = 0;
+        for (const std::string& folder : nearbyLoggerFolders(home)) {
+            LoggerFolder candidate = readLoggerFolder(folder, task_);
+            const auto confirmed = std::ranges::count_if(run_.checkpoints, [&](const Checkpoint& checkpoint) {
+                return logAgreement(candidate.history, checkpoint, fieldsOf(checkpoint)) > 0;
+            });
+            if (confirmed > mostConfirmed) {
+                mostConfirmed = confirmed;
+                logs = std::move(candidate);
+            }
+            if (confirmed == std::ssize(run_.checkpoints))
+                return;
+        }
+    }
+
+    Run& run_;
+    const Task& task_;
+    BestKRecord record_;
+    std::vector<Checkpoint*> newestFirst_;
+    std::vector<NameFields> fields_; ///< Of each checkpoint, in the run's order.
+};
+
+} // namespace
+
+const Layout lightningLayout{"lightning", nullptr,
+                             [](Run& run, const Task& task) { LightningRun(run, task).complete(); }};
+
+} // namespace cairn

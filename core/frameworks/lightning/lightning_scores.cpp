@@ -1,0 +1,123 @@
+#include "core/frameworks/lightning/lightning_scores.h"
+
+#include "core/base/text.h"
+#include "core/frameworks/lightning/lightning_state.h"
+#include "core/runs/naming/apply_name.h"
+
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+bool isStored(const Metric& metric) {
+    return metric.source == MetricSource::Checkpoint || metric.source == MetricSource::BestK;
+}
+
+bool savesMidEpoch(const Checkpoint& checkpoint, const std::string& monitor) {
+    return checkpoint.lightning &&
+           std::ranges::any_of(checkpoint.lightning->callbacks, [&](const CallbackState& callback) {
+               return callback.savesMidEpoch && callback.monitor == monitor;
+           });
+}
+
+/// The log's value for the moment at which the checkpoint was saved.
+const Point* loggedPoint(const History& history, const Series& series, const Checkpoint& checkpoint) {
+    // Logging a metric called `step` replaces the axis, nearly always with the epoch.
+    const bool countsEpochs = history.axis == Axis::Epoch ||
+                              (series.size() > 1 && static_cast<double>(series.back().step) == series.back().epoch &&
+                               checkpoint.step > series.back().step + 1);
+    std::optional<std::int64_t> position = checkpoint.logPosition;
+    if (countsEpochs)
+        position = wholeNumber(checkpoint.epoch.value_or(NAN));
+    const Point* point = position && history.axis != Axis::Row ? pointAt(series, *position) : nullptr;
+    return point != nullptr && (std::isnan(point->epoch) || !checkpoint.epoch || point->epoch == checkpoint.epoch)
+               ? point
+               : nullptr;
+}
+
+/// A callback that fires between validations stores the score of the one before.
+bool isLeftOver(const History& history, const Checkpoint& checkpoint, const std::string& name, double score) {
+    const bool midEpoch = savesMidEpoch(checkpoint, name);
+    const Series* series = history.find(name);
+    if (series == nullptr || history.axis != Axis::Step || !checkpoint.logPosition)
+        return midEpoch && name.starts_with("val");
+    if (const Point* own = loggedPoint(history, *series, checkpoint); own != nullptr && sameScore(own->value, score))
+        return false;
+    const Point* earlier = pointBefore(*series, *checkpoint.logPosition);
+    return earlier != nullptr && sameScore(earlier->value, score) && (midEpoch || earlier->epoch < checkpoint.epoch);
+}
+
+/// Lightning stores a NaN score as the worst infinity.
+void restoreNan(Checkpoint& checkpoint, const NameFields& fields, const History& history) {
+    for (auto& named : checkpoint.metrics) {
+        const Series* series = std::isinf(named.second.value) ? history.find(named.first) : nullptr;
+        const Point* point = series != nullptr ? loggedPoint(history, *series, checkpoint) : nullptr;
+        const auto inName = std::ranges::find(fields.metrics, named.first, &NamedNumber::name);
+        const bool wasInfinite = (point != nullptr && std::isinf(point->value)) ||
+                                 (inName != fields.metrics.end() && std::isinf(inName->value));
+        if (std::isinf(named.second.value) && !wasInfinite)
+            named.second.value = NAN;
+    }
+}
+
+} // namespace
+
+int logAgreement(const History& history, const Checkpoint& checkpoint, const NameFields& fields) {
+    int confirmed = 0;
+    const auto compare = [&](const std::string& name, const auto& matches) {
+        const Series* series = history.find(name);
+        if (const Point* point = series != nullptr ? loggedPoint(history, *series, checkpoint) : nullptr)
+            confirmed += matches(point->value) ? 1 : -1000;
+    };
+    for (const auto& named : checkpoint.metrics) {
+        const double score = named.second.value;
+        // A spreadsheet may have rounded the log.
+        const auto isClose = [&](double logged) {
+            return sameScore(logged, score) || std::abs(logged - score) < 1e-4 * std::abs(score);
+        };
+        if (isStored(named.second) && !isLeftOver(history, checkpoint, named.first, score))
+            compare(named.first, isClose);
+        else if (isStored(named.second))
+            ++confirmed;
+    }
+    for (const NamedNumber& metric : fields.metrics) {
+        if (metric.value != 0 && !checkpoint.score(metric.name))
+            compare(metric.name, [&](double logged) { return metric.couldBe(logged); });
+    }
+    return confirmed;
+}
+
+void reconcileWithLog(Checkpoint& checkpoint, NameFields fields, const History& history, const std::string& monitor) {
+    const bool isOwnLog = logAgreement(history, checkpoint, fields) >= 0;
+    const auto dropIfLeftOver = [&](const std::string& name, double score) {
+        if (!isLeftOver(history, checkpoint, name, score))
+            return false;
+        checkpoint.notes.push_back("The " + name + " that it stores is left over from an earlier validation.");
+        std::erase_if(fields.metrics, [&](const NamedNumber& metric) { return metric.name == name; });
+        return true;
+    };
+    std::erase_if(checkpoint.metrics, [&](const auto& named) {
+        return isStored(named.second) && dropIfLeftOver(named.first, named.second.value);
+    });
+    for (const auto& [name, series] : history.series) {
+        if (const Point* point = isOwnLog ? loggedPoint(history, series, checkpoint) : nullptr) {
+            checkpoint.offerMetric(equalsIgnoringCase(name, monitor) ? monitor : name, point->value, MetricSource::Log);
+            checkpoint.logPosition = point->step;
+        }
+    }
+    if (!isOwnLog) {
+        checkpoint.notes.emplace_back("Its scores contradict the log, which must be of another run.");
+        checkpoint.logPosition.reset();
+    }
+    // A callback that fires between validations names its file by the scores of the one before.
+    const auto wroteItMidEpoch = [&](const CallbackState& callback) {
+        return callback.savesMidEpoch && !callback.monitorsScore() && callback.namesFile(checkpoint.name);
+    };
+    if (checkpoint.lightning && std::ranges::any_of(checkpoint.lightning->callbacks, wroteItMidEpoch))
+        std::erase_if(fields.metrics,
+                      [](const NamedNumber& metric) { return splitOf(metric.name) == Split::Validation; });
+    applyName(checkpoint, fields);
+    restoreNan(checkpoint, fields, history);
+}
+
+} // namespace cairn

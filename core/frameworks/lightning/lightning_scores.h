@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/runs/checkpoint.h"
+#include "core/runs/logs/history.h"
+#include "core/runs/naming/name_fields.h"
+
+/// Setting a Lightning checkpoint's stored and named scores against its run's log.
+namespace cairn {
+
+/// How many of the checkpoint's own scores the log confirms. Negative where it contradicts one, and so belongs to
+/// another run that used the same folder.
+int logAgreement(const History& history, const Checkpoint& checkpoint, const NameFields& fields);
+/// Drops scores that are left over from an earlier validation, then adds those of the log and the name.
+void reconcileWithLog(Checkpoint& checkpoint, NameFields fields, const History& history, const std::string& monitor);
+
+} // namespace cairn

@@ -1,0 +1,305 @@
+#include "core/ops/check/check.h"
+
+#include "core/analysis/integrity.h"
+#include "core/base/display.h"
+#include "core/base/parallel.h"
+#include "core/base/read_context.h"
+#include "core/base/text.h"
+#include "core/formats/pickle/pickle_safety.h"
+#include "core/runs/contents/details.h"
+#include "core/runs/contents/optimizer_slots.h"
+#include "core/runs/ranking/ranking.h"
+#include "core/storage/path.h"
+#include "core/storage/rclone/failures.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <atomic>
+#include <set>
+
+namespace cairn {
+namespace {
+
+/// Below this, one thread per checkpoint beats all threads on one.
+constexpr std::uint64_t smallCheckpointBytes = 16 * limits::mebibyte;
+/// With more bad tensors than this, the NaN has already spread.
+constexpr std::size_t mostTraceableTensors = 3;
+
+/// Attention masks and quantization observers hold infinities by design.
+bool mayBeInfinite(std::string_view name) {
+    const std::string_view leaf = name.substr(name.rfind('.') + 1);
+    return contains(leaf, "mask") || isOneOf(leaf, {"min_val", "max_val", "min_vals", "max_vals"});
+}
+
+std::string describeCounts(const Integrity::NonFinite& found, std::int64_t elements) {
+    std::vector<std::string> counts;
+    if (found.nan > 0)
+        counts.push_back(formatCount(found.nan) + " NaN");
+    if (found.inf > 0)
+        counts.push_back(formatCount(found.inf) + " Inf");
+    return fmt::format("{} among {}", fmt::join(counts, " and "),
+                       formatCount(static_cast<std::size_t>(elements), "value"));
+}
+
+std::string namesInBrief(std::span<const std::string_view> names) {
+    constexpr std::size_t mostShown = 8;
+    std::vector<std::string> shown;
+    for (const std::string_view name : names.first(std::min(names.size(), mostShown)))
+        shown.push_back(shortened(name, 200));
+    if (shown.size() < names.size())
+        shown.push_back(fmt::format("and {} more", names.size() - shown.size()));
+    return fmt::format("{}", fmt::join(shown, ", "));
+}
+
+bool isSameVersion(const FileInfo& a, const FileInfo& b) {
+    return a.size == b.size && a.modifiedNs == b.modifiedNs;
+}
+
+/// Whether a trainer has rotated it away since it was listed, or has begun to.
+bool wasRemoved(const Checkpoint& checkpoint) {
+    const auto isGone = [](const CheckpointFile& file) { return file.bytes > 0 && !entryInfo(file.path); };
+    return !entryInfo(checkpoint.path) || std::ranges::any_of(checkpoint.files, isGone);
+}
+
+class CheckpointChecker {
+public:
+    CheckpointChecker(const Checkpoint& checkpoint, const Task& task)
+        : checkpoint_(checkpoint), task_(task), contents_(openContents(checkpoint, task.silent())) {}
+
+    Verdict run() {
+        verdict_.path = checkpoint_.path;
+        for (const LocatedProblem& found : contents_.problems)
+            add(found.path, {}, found.problem.kind, found.problem.message);
+        if (contents_.problems.empty() && checkpoint_.problem)
+            add(checkpoint_.path, {}, checkpoint_.problem->kind, checkpoint_.problem->message);
+        for (const Part& part : contents_.parts) {
+            // Its bytes are those of the ranks' files, which are checked themselves.
+            if (!part.isJoined)
+                checkPart(part);
+            noteUnchecked(part);
+        }
+        for (const UnreadFile& file : contents_.unread)
+            verdict_.remarks.push_back(file.name + " was not checked: " + file.cause);
+        if (!verdict_.isSound())
+            verdict_.whyUnchecked = findExcuse();
+        std::ranges::sort(verdict_.refusedClasses);
+        verdict_.refusedClasses.erase(std::unique(verdict_.refusedClasses.begin(), verdict_.refusedClasses.end()),
+                                      verdict_.refusedClasses.end());
+        return std::move(verdict_);
+    }
+
+private:
+    void add(const std::string& path, std::string_view tensor, ProblemKind kind, std::string message) {
+        verdict_.findings.push_back({path, std::string(tensor), kind, std::move(message)});
+    }
+
+    /// Why the findings say nothing against the checkpoint, or "".
+    std::string findExcuse() const try {
+        if (wasRemoved(checkpoint_))
+            return "it was removed during the check";
+        const auto wasRewritten = [](const Part& part) {
+            return !part.isJoined && !isSameVersion(part.document->file, fileInfo(part.document->path));
+        };
+        if (std::ranges::any_of(contents_.parts, wasRewritten))
+            return "it was rewritten during the check";
+        const auto isOfUnreadFormat = [](const Finding& finding) {
+            return finding.kind == ProblemKind::Unsupported && isUnreadFormat(finding.path);
+        };
+        if (std::ranges::all_of(verdict_.findings, isOfUnreadFormat))
+            return verdict_.findings.front().describeWithin(checkpoint_.path);
+        return {};
+    } catch (const Error&) {
+        return {};
+    }
+
+    void noteUnchecked(const Part& part) {
+        for (const UnreadTensor& unread : part.document->unread)
+            verdict_.remarks.push_back(shortened(unread.name, 200) + " was not checked: " + unread.cause);
+        std::vector<std::string_view> leftovers;
+        for (const std::size_t index : part.leftovers)
+            leftovers.push_back(part.document->tensors[index].name);
+        if (!leftovers.empty())
+            verdict_.remarks.push_back(fmt::format("{} holds leftovers that the index does not place there: {}",
+                                                   part.name, namesInBrief(leftovers)));
+    }
+
+    void checkPart(const Part& part) try {
+        const Document& document = *part.document;
+        const Integrity integrity =
+            verify(document, {task_.stop, [&](Progress progress) { task_.report(done_ + progress.done, 0); }});
+        done_ += document.file.size;
+        verdict_.hasChecksums = verdict_.hasChecksums || (integrity.hasChecksums && part.role != FileRole::State &&
+                                                          part.role != FileRole::Optimizer);
+        const auto lost = Problem::in(document);
+        for (const NamedTensor& named : document.tensors) {
+            if (lost && !named.tensor->isIntact())
+                add(document.path, named.name, lost->kind, "its data is lost");
+        }
+        for (const Integrity::BadRecord& record : integrity.badRecords)
+            addBadRecord(document, record);
+        // Bookkeeping may be infinite. The scores of Lightning's callbacks so often are that they get no remark.
+        std::vector<std::string_view> excused;
+        for (const Integrity::NonFinite& found : integrity.nonFinite) {
+            const std::string_view name = document.tensors[found.tensor].name;
+            if (part.sections[found.tensor] != Section::Other)
+                addNonFinite(part, found);
+            else if (!name.starts_with("callbacks.") || !document.tensors[found.tensor].tensor->shape.empty())
+                excused.push_back(name);
+        }
+        if (!excused.empty())
+            verdict_.remarks.push_back("NaN or Inf outside the model and its optimizer, in " + namesInBrief(excused));
+        checkPickle(document);
+    } catch (const Error& error) {
+        add(part.document->path, {}, ProblemKind::Unreadable, error.cause());
+    }
+
+    void addBadRecord(const Document& document, const Integrity::BadRecord& record) {
+        const ProblemKind kind = record.cause.empty() ? ProblemKind::Checksum : ProblemKind::Corrupt;
+        for (const std::size_t index : record.tensors)
+            add(document.path, document.tensors[index].name, kind,
+                record.cause.empty() ? "its data fails its CRC checksum" : record.cause);
+        const bool isReported =
+            record.name == "data.pkl" && document.fault && document.fault->kind == FaultKind::Checksum;
+        if (record.tensors.empty() && !isReported)
+            add(document.path, {}, kind,
+                shortened(record.name, 200) + (record.cause.empty() ? " fails its CRC checksum" : ": " + record.cause));
+    }
+
+    void addNonFinite(const Part& part, const Integrity::NonFinite& found) {
+        const NamedTensor& named = part.document->tensors[found.tensor];
+        const Section section = part.sections[found.tensor];
+        if (found.nan == 0 && mayBeInfinite(named.name))
+            return;
+        std::string message = describeCounts(found, named.tensor->elementCount);
+        if (section == Section::Optimizer) {
+            if (!slotNames_)
+                slotNames_ = nameOptimizerSlots(contents_);
+            if (const auto parameter = slotNames_->find(named.tensor); parameter != slotNames_->end())
+                message += ", in the optimizer state of " + parameter->second;
+        }
+        add(part.document->path, named.name, ProblemKind::NonFinite, std::move(message));
+    }
+
+    void checkPickle(const Document& document) {
+        for (const std::string_view global : document.globals) {
+            if (runsCommands(global))
+                add(document.path, {}, ProblemKind::Unsafe,
+                    fmt::format("loading it without weights_only=True would call {}, which can run a command", global));
+        }
+        if (!document.refusedForm.empty())
+            verdict_.refusedForm = document.refusedForm;
+        if (!document.isPickled())
+            return;
+        for (const std::string_view global : refusedGlobals(document))
+            verdict_.refusedClasses.emplace_back(global);
+        if (document.refusedForm.empty() && document.pickleProtocol != 2 && document.pickleProtocol != 3)
+            verdict_.refusedForm = document.pickleProtocol < 0
+                                       ? "pickle protocol 0 or 1"
+                                       : fmt::format("pickle protocol {}", document.pickleProtocol);
+    }
+
+    const Checkpoint& checkpoint_;
+    const Task& task_;
+    Contents contents_;
+    Verdict verdict_;
+    std::optional<std::unordered_map<const Tensor*, std::string>> slotNames_;
+    std::uint64_t done_ = 0;
+};
+
+std::optional<Divergence> findDivergence(const RunCheck& check) {
+    std::string lastGood;
+    for (const Verdict& verdict : check.verdicts) {
+        Divergence divergence{verdict.path, {}, {}};
+        for (const Finding& finding : verdict.findings) {
+            if (finding.kind == ProblemKind::NonFinite)
+                divergence.tensors.push_back(finding.tensor);
+        }
+        if (verdict.isSound())
+            lastGood = fileName(verdict.path);
+        if (divergence.tensors.empty() || !verdict.isFaulty() || check.run->find(verdict.path) == nullptr)
+            continue;
+        divergence.message = !lastGood.empty()
+                                 ? "the first checkpoint with NaN or Inf; " + lastGood + " is clean before it. "
+                                 : "the first checkpoint with NaN or Inf; none is clean before it. ";
+        if (divergence.tensors.size() > mostTraceableTensors)
+            divergence.message +=
+                formatCount(divergence.tensors.size(), "tensor") + " went bad at once, so the origin is unknown";
+        else
+            divergence.message += fmt::format("It starts in {}", fmt::join(divergence.tensors, ", "));
+        return divergence;
+    }
+    return std::nullopt;
+}
+
+void conclude(RunCheck& check) {
+    check.divergence = findDivergence(check);
+    std::set<std::string_view> sound;
+    for (const Verdict& verdict : check.verdicts) {
+        if (verdict.isSound())
+            sound.insert(verdict.path);
+    }
+    std::vector<const Checkpoint*> candidates = resumeCandidates(*check.run);
+    std::erase_if(candidates, [&](const Checkpoint* candidate) { return !sound.contains(candidate->path); });
+    check.resumeDoubt = doubtOfLatest(*check.run, candidates);
+    if (!candidates.empty() && !check.resumeDoubt)
+        check.resumeFrom = candidates.front()->path;
+}
+
+} // namespace
+
+Verdict checkCheckpoint(const Checkpoint& checkpoint, const Task& task) {
+    if (checkpoint.status() != Status::Link)
+        return CheckpointChecker(checkpoint, task).run();
+    Verdict verdict{checkpoint.path, {}, {}, {}, false};
+    if (checkpoint.problem)
+        verdict.findings.push_back({checkpoint.path, {}, checkpoint.problem->kind, checkpoint.problem->message});
+    return verdict;
+}
+
+std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task) {
+    struct Item {
+        Verdict* verdict;
+        const Checkpoint* checkpoint;
+        const Dump* dump;
+        std::uint64_t bytes;
+    };
+    std::vector<RunCheck> checks(runs.size());
+    std::vector<Item> items;
+    std::uint64_t total = 0;
+    FullRead read;
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        const Run& run = *(checks[i].run = runs[i]);
+        checks[i].verdicts.reserve(run.checkpoints.size() + run.dumps.size());
+        for (const Checkpoint& checkpoint : run.checkpoints) {
+            if (checkpoint.status() != Status::Link || checkpoint.problem)
+                items.push_back({&checks[i].verdicts.emplace_back(), &checkpoint, nullptr, checkpoint.bytes});
+        }
+        for (const Dump& dump : run.dumps)
+            items.push_back({&checks[i].verdicts.emplace_back(), nullptr, &dump, dump.bytes});
+        total += run.bytes();
+        read.add(run.path, run.bytes());
+    }
+    read.announce();
+    // A checkpoint that could not be fetched is neither sound nor damaged.
+    const NetworkWitness witness;
+
+    std::atomic<std::uint64_t> done = 0;
+    const auto checkItem = [&](const Item& item) {
+        const Task own{task.stop,
+                       [&](Progress progress) { task.report(std::min(total, done + progress.done), total); }};
+        *item.verdict = checkCheckpoint(item.dump != nullptr ? asCheckpoint(*item.dump) : *item.checkpoint, own);
+        task.report(done += item.bytes, total);
+    };
+    const auto firstLarge =
+        std::partition(items.begin(), items.end(), [](const Item& item) { return item.bytes < smallCheckpointBytes; });
+    parallelFor(static_cast<std::size_t>(firstLarge - items.begin()),
+                [&](std::size_t i, std::size_t) { checkItem(items[i]); });
+    std::for_each(firstLarge, items.end(), checkItem);
+    if (std::ranges::any_of(runs, [](const RunPtr& run) { return isRemote(run->path); }))
+        witness.requireNoOutage();
+    std::ranges::for_each(checks, conclude);
+    return checks;
+}
+
+} // namespace cairn

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "core/base/task.h"
+#include "core/runs/run.h"
+
+#include <span>
+
+namespace cairn {
+
+struct Finding {
+    std::string path;   ///< Of the file at fault.
+    std::string tensor; ///< Empty where it concerns the whole file.
+    ProblemKind kind;
+    std::string message;
+
+    /// The message, after the file and tensor that it concerns within a checkpoint.
+    std::string describeWithin(const std::string& checkpointPath) const;
+};
+
+/// What reading every byte of one checkpoint or dump showed.
+struct Verdict {
+    std::string path;
+    std::vector<Finding> findings;
+    /// What `torch.load(weights_only=True)` would refuse. Common in sound files, so these are not findings.
+    std::vector<std::string> refusedClasses;
+    std::string refusedForm; ///< Its container or pickle protocol.
+    bool hasChecksums = false;
+    /// Why it could not be judged: its format is not read, or it went or changed meanwhile. It then has findings, so
+    /// it is not sound, but they are no evidence of damage.
+    std::string whyUnchecked;
+    std::vector<std::string> remarks; ///< What in it was passed over.
+
+    bool isSound() const { return findings.empty(); }
+    bool isFaulty() const { return !isSound() && whyUnchecked.empty(); }
+    /// Why a safe load would fail, or "".
+    std::string describeRefusal() const;
+};
+
+/// Where NaN or Inf first appears in a run.
+struct Divergence {
+    std::string path;
+    std::vector<std::string> tensors;
+    std::string message;
+};
+
+struct RunCheck {
+    RunPtr run;
+    std::vector<Verdict> verdicts; ///< Of the checkpoints, then the dumps. Links have none, unless they dangle.
+    std::optional<Divergence> divergence;
+    std::string resumeFrom;           ///< The newest sound checkpoint that can resume training, or "".
+    std::optional<Doubt> resumeDoubt; ///< Set where several can, and the newest would be a guess.
+
+    bool isSound() const;
+    bool isFaulty() const;
+    /// "3 of 4 are sound. Resume from …", with the path relative to `folder` if one is given.
+    std::string summary(const std::string& folder = {}) const;
+    /// What is worth knowing but is no fault: what was not checked, absent checksums, and what a safe load would
+    /// refuse.
+    std::vector<std::string> remarks() const;
+};
+
+Verdict checkCheckpoint(const Checkpoint& checkpoint, const Task& task = {});
+/// Progress is in bytes.
+std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task = {});
+
+} // namespace cairn

@@ -1,0 +1,294 @@
+#include "core/ops/compare/compare.h"
+
+#include "core/base/display.h"
+#include "core/base/parallel.h"
+#include "core/base/read_context.h"
+#include "core/ops/choose/choose.h"
+#include "core/ops/choose/unread.h"
+#include "core/runs/ranking/leaderboard.h"
+#include "core/runs/ranking/ranking.h"
+#include "core/runs/scan/claim.h"
+#include "core/runs/scan/discover.h"
+#include "core/runs/scan/scan.h"
+#include "core/storage/path.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace cairn {
+namespace {
+
+struct Named {
+    std::string name;
+    std::string longName; ///< For where `name` is not unique.
+    TensorHandle tensor;
+    bool isModel = true;
+};
+
+struct Side {
+    std::vector<Named> tensors;
+    Properties hyperparameters;
+    std::vector<LocatedProblem> problems;
+};
+
+Side openCheckpoint(const Subject& subject, const Task& task) {
+    Details details = readDetails(*subject.run, *subject.checkpoint, task);
+    Side side{{}, std::move(details.hyperparameters), std::move(details.contents.problems)};
+    for (const Part& part : details.contents.parts) {
+        const std::string file = std::string(relativePath(part.document->path, subject.path())) + ':';
+        // Two checkpoints can shard their weights differently, so those go by their names alone.
+        const bool needsFile = part.role == FileRole::Optimizer || part.role == FileRole::State;
+        for (std::size_t i = 0; i < part.sections.size(); ++i) {
+            const NamedTensor& named = part.document->tensors[i];
+            const std::string name(named.name);
+            const bool isBookkeeping = part.sections[i] == Section::Other && named.tensor->elementCount == 1;
+            side.tensors.push_back({needsFile ? file + name : name,
+                                    file + name,
+                                    {part.document, named},
+                                    !needsFile && !isBookkeeping && part.sections[i] != Section::Optimizer});
+        }
+    }
+    return side;
+}
+
+Side openDumps(const Run& run, const Task& task) {
+    std::vector<Side> opened(run.dumps.size());
+    parallelFor(opened.size(), [&](std::size_t i, std::size_t) {
+        task.throwIfStopped();
+        const Dump& dump = run.dumps[i];
+        try {
+            const DocumentPtr document = readDocument(dump.path);
+            for (const NamedTensor& named : document->tensors) {
+                const std::string inner = document->tensors.size() > 1 ? ':' + std::string(named.name) : "";
+                opened[i].tensors.push_back({joinPath(dump.kind, dump.name) + inner,
+                                             joinPath(dump.kind, fileName(dump.path)) + inner,
+                                             {document, named}});
+            }
+        } catch (const Error& error) {
+            opened[i].problems.push_back({dump.path, Problem::from(error)});
+        }
+    });
+    Side side;
+    for (Side& one : opened) {
+        std::ranges::move(one.tensors, std::back_inserter(side.tensors));
+        std::ranges::move(one.problems, std::back_inserter(side.problems));
+    }
+    return side;
+}
+
+Side open(const Subject& subject, const Task& task) {
+    Side side = subject.checkpoint != nullptr ? openCheckpoint(subject, task) : openDumps(*subject.run, task);
+    if (side.tensors.empty() && !side.problems.empty())
+        throw Error(ErrorCode::Corrupt, side.problems.front().problem.message, side.problems.front().path);
+    return side;
+}
+
+void makeNamesUnique(Side& a, Side& b) {
+    std::set<std::string> repeated;
+    for (const Side* side : {&a, &b}) {
+        std::unordered_set<std::string_view> seen;
+        for (const Named& named : side->tensors) {
+            if (!seen.insert(named.name).second)
+                repeated.insert(named.name);
+        }
+    }
+    for (Side* side : {&a, &b}) {
+        for (Named& named : side->tensors)
+            named.name = repeated.contains(named.name) ? named.longName : named.name;
+    }
+}
+
+/// Without what a checkpoint, DataParallel or `torch.compile` puts before a model's own names.
+std::string_view unwrapped(std::string_view name) {
+    for (const std::string_view wrapper :
+         {"state_dict.", "model_state_dict.", "model.", "net.", "network.", "module.", "_orig_mod."}) {
+        if (name.starts_with(wrapper))
+            return unwrapped(name.substr(wrapper.size()));
+    }
+    return name;
+}
+
+using KeyOf = std::string_view (*)(std::string_view);
+
+/// Gives each of `others` to the first row without a partner that has its key, and returns those left over.
+std::vector<const Named*> pairBy(KeyOf keyOf, std::vector<TensorComparison>& rows, std::vector<const Named*> others) {
+    std::unordered_map<std::string_view, std::vector<TensorComparison*>> unpaired;
+    for (auto row = rows.rbegin(); row != rows.rend() && !others.empty(); ++row) {
+        if (row->agreement == Agreement::OnlyA)
+            unpaired[keyOf(row->name)].push_back(&*row);
+    }
+    std::vector<const Named*> left;
+    for (const Named* named : others) {
+        const auto found = unpaired.find(keyOf(named->name));
+        if (found == unpaired.end() || found->second.empty()) {
+            left.push_back(named);
+            continue;
+        }
+        TensorComparison& row = *found->second.back();
+        found->second.pop_back();
+        row.b = named->tensor;
+        row.agreement = std::ranges::equal((*row.a).shape, (*row.b).shape) ? Agreement::Changed : Agreement::Shape;
+    }
+    return left;
+}
+
+void pairTensors(const Side& a, const Side& b, Comparison& comparison) {
+    const auto isBare = [](const Side& side) {
+        return side.tensors.size() == 1 && side.tensors.front().tensor.document->root.tensor() != nullptr;
+    };
+    std::vector<TensorComparison>& rows = comparison.tensors;
+    for (const Named& named : a.tensors)
+        rows.push_back({named.name, named.tensor, {}, Agreement::OnlyA, {}, named.isModel});
+    std::vector<const Named*> left;
+    for (const Named& named : b.tensors)
+        left.push_back(&named);
+    // A bare tensor is named after its file.
+    const KeyOf nothing = [](std::string_view) { return std::string_view(); };
+    const KeyOf itself = [](std::string_view name) { return name; };
+    left = pairBy(isBare(a) && isBare(b) ? nothing : itself, rows, std::move(left));
+    const std::size_t unmatched = left.size();
+    left = pairBy(unwrapped, rows, std::move(left));
+    if (left.size() < unmatched)
+        comparison.notes.emplace_back(
+            "prefixes such as state_dict. were ignored where names did not match as they are");
+    for (const Named* named : left)
+        rows.push_back({named->name, {}, named->tensor, Agreement::OnlyB, {}, named->isModel});
+}
+
+void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const Task& task) {
+    std::vector<TensorPair> pairs;
+    FullRead read;
+    for (const TensorComparison& row : rows) {
+        if (row.agreement != Agreement::Changed)
+            continue;
+        pairs.push_back({&*row.a, &*row.b});
+        for (const TensorHandle* side : {&row.a, &row.b})
+            read.add(side->document->path, bytesFor((**side).dtype, (**side).elementCount));
+    }
+    read.announce();
+    std::vector<DifferenceResult> results = computeDifferences(pairs, tolerance, task);
+    auto next = results.begin();
+    for (TensorComparison& row : rows) {
+        if (row.agreement != Agreement::Changed)
+            continue;
+        row.result = std::move(*next++);
+        if (row.result.difference && row.result.difference->isWithinTolerance)
+            row.agreement = Agreement::Same;
+    }
+    std::ranges::stable_sort(rows, {}, [](const TensorComparison& row) {
+        const Difference found = row.result.difference.value_or(Difference());
+        const bool isWorst = std::isnan(found.maxAbs) || !row.result.problem.empty();
+        return std::tuple(row.agreement, !isWorst, !row.isModel, isWorst ? 0 : -found.relativeL2,
+                          isWorst ? 0 : -found.maxAbs);
+    });
+}
+
+/// Two secrets, or two long texts, can differ and yet be shown alike.
+void addHiddenChanges(const Properties& a, const Properties& b, std::vector<SettingChange>& changes) {
+    std::unordered_map<std::string_view, const Property*> others;
+    for (const Property& property : b)
+        others.emplace(property.name, &property);
+    for (const Property& property : a) {
+        const auto other = others.find(property.name);
+        if (other != others.end() && other->second->value == property.value &&
+            other->second->digest != property.digest && property.digest != 0 && other->second->digest != 0)
+            changes.push_back({property.name, property, *other->second});
+    }
+}
+
+} // namespace
+
+Subject findSubject(const std::string& path, const Task& task, const RankOptions& options) {
+    // A file needs no scan of its run, which can be long.
+    if (const FileInfo file = fileInfo(path); file.type == FileType::Regular && !standsForFolder(path)) {
+        const auto run = std::make_shared<Run>();
+        return {run, &run->checkpoints.emplace_back(
+                         fileCheckpoint(path, std::string(fileName(path)), Expectation::Certain))};
+    }
+    const ScanResult result = scan(path, {options}, task.silent());
+    const std::vector<RunPtr>& runs = result.runs;
+    if (runs.size() == 1 && !runs.front()->dumps.empty())
+        return {runs.front()};
+    requireListed(result);
+    Choice choice = chooseToRead(runs, path, task);
+    return {choice.run, choice.checkpoint, std::move(choice.remarks)};
+}
+
+std::optional<Subject> predecessorOf(const Subject& subject) {
+    std::optional<Subject> found;
+    for (const Checkpoint& earlier : subject.run->checkpoints) {
+        if (&earlier == subject.checkpoint)
+            return found;
+        if (earlier.isWholeModel() && !isCopyOf(*subject.checkpoint, earlier))
+            found = {subject.run, &earlier};
+    }
+    return std::nullopt;
+}
+
+std::string_view nameOf(Agreement agreement) {
+    constexpr std::array names{"changed", "shape", "only_a", "only_b", "same"};
+    return names.at(static_cast<std::size_t>(agreement));
+}
+
+std::string TensorComparison::remark() const {
+    if (agreement == Agreement::Shape)
+        return formatShape((*a).shape) + " → " + formatShape((*b).shape);
+    if (result.problem.empty() && a && b && (*a).dtype != (*b).dtype)
+        return fmt::format("{} → {}", info((*a).dtype).name, info((*b).dtype).name);
+    return result.problem;
+}
+
+std::size_t Comparison::count(Agreement agreement) const {
+    return static_cast<std::size_t>(std::ranges::count(tensors, agreement, &TensorComparison::agreement));
+}
+
+bool Comparison::isComplete() const {
+    return problems.empty() &&
+           std::ranges::all_of(tensors, [](const TensorComparison& row) { return row.result.problem.empty(); });
+}
+
+std::string Comparison::summary() const {
+    constexpr std::array phrases{"changed", "of another shape", "only in A", "only in B", "the same", "unreadable"};
+    std::array<std::size_t, phrases.size()> counts{};
+    for (const TensorComparison& row : tensors)
+        ++counts.at(row.result.problem.empty() ? static_cast<std::size_t>(row.agreement) : phrases.size() - 1);
+    std::string text;
+    for (std::size_t i = 0; i < phrases.size(); ++i) {
+        if (const std::size_t found = counts.at(i); found > 0)
+            text += fmt::format("{} {}", text.empty() ? formatCount(found, "tensor") : ", " + std::to_string(found),
+                                phrases.at(i));
+    }
+    return text.empty() ? "Neither holds a tensor" : text;
+}
+
+Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Task& task) {
+    if (!(tolerance.absolute >= 0 && tolerance.relative >= 0 && std::isfinite(tolerance.relative)))
+        throw Error(ErrorCode::Usage, "a tolerance must be a number that is 0 or more");
+    if ((a.checkpoint == nullptr) != (b.checkpoint == nullptr))
+        throw Error(ErrorCode::Usage, "a dump folder can be compared only with another dump folder",
+                    (a.checkpoint == nullptr ? a : b).path());
+    Side first = open(a, task.silent());
+    Side second = open(b, task.silent());
+    makeNamesUnique(first, second);
+
+    Comparison comparison;
+    pairTensors(first, second, comparison);
+    measure(comparison.tensors, tolerance, task);
+    const std::array<Configuration, 2> settings{{{"", &first.hyperparameters}, {"", &second.hyperparameters}}};
+    for (const Variation& variation : findVariations(settings)) {
+        const auto valueIn = [&](std::size_t side) {
+            return variation.values[side] != nullptr ? std::optional(*variation.values[side]) : std::nullopt;
+        };
+        comparison.hyperparameters.push_back({variation.name, valueIn(0), valueIn(1)});
+    }
+    addHiddenChanges(first.hyperparameters, second.hyperparameters, comparison.hyperparameters);
+    comparison.problems = std::move(first.problems);
+    std::ranges::move(second.problems, std::back_inserter(comparison.problems));
+    return comparison;
+}
+
+} // namespace cairn

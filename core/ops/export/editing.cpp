@@ -1,0 +1,193 @@
+#include "core/ops/export/editing.h"
+
+#include "core/analysis/integrity.h"
+#include "core/base/display.h"
+#include "core/base/text.h"
+#include "core/formats/writers.h"
+#include "core/runs/contents/sections.h"
+
+#include <unordered_set>
+
+namespace cairn {
+namespace {
+
+/// MindSpore keeps a slot under its parameter's name with a prefix, so a name that only looks like one is spared.
+std::vector<std::string> dropMindsporeOptimizer(Document& document) {
+    const std::vector<Section> sections = classifyTensors(document, FileRole::Whole);
+    std::unordered_set<std::string_view> weights;
+    for (std::size_t i = 0; i < sections.size(); ++i) {
+        if (sections[i] == Section::Weights)
+            weights.insert(document.tensors[i].name);
+    }
+    std::vector<std::string> dropped;
+    std::unordered_set<std::string_view> names;
+    for (std::size_t i = 0; i < sections.size(); ++i) {
+        const std::string_view name = document.tensors[i].name;
+        const bool isSlot = weights.contains(name.substr(name.find('.') + 1)) || !contains(name, ".");
+        if (sections[i] == Section::Optimizer && isSlot && names.insert(name).second)
+            dropped.emplace_back(name);
+    }
+    std::erase_if(document.root.container()->entries,
+                  [&](const Entry& entry) { return names.contains(entry.key.string()); });
+    return dropped;
+}
+
+/// An optimizer is told by its shape, not by its key, which a layer could share.
+bool isOptimizer(Value value) {
+    return identityOf(value["state"]) != nullptr && !value["param_groups"].items().empty();
+}
+
+bool isOptimizerList(Value value) {
+    return !value.items().empty() && std::ranges::all_of(value.items(), isOptimizer);
+}
+
+bool isOptimizerKey(std::string_view key) {
+    return isOneOf(key,
+                   {"optim", "optimizer", "optimizers", "optimizer_state", "optimizer_states", "optimizer_state_dict"});
+}
+
+bool holdsTensors(Value value) {
+    bool found = false;
+    visitTree(value, 5, 1000,
+              [&](const Entry& child, std::size_t, bool) { found = found || child.value.tensor() != nullptr; });
+    return found;
+}
+
+void dropOptimizersIn(Value value, const std::string& prefix, int depth, std::vector<std::string>& dropped) {
+    constexpr std::size_t widest = 1000;
+    // In a sequence, None keeps the places of the rest.
+    if (Container* sequence = depth == 0 ? value.container() : nullptr) {
+        for (std::size_t i = 0; i < sequence->items.size(); ++i) {
+            if (isOptimizer(sequence->items[i])) {
+                sequence->items[i] = {};
+                dropped.push_back(std::to_string(i));
+            }
+        }
+    }
+    Container* members = isModule(value) ? nullptr : membersOf(value);
+    if (members == nullptr || depth == 3 || (depth > 0 && members->entries.size() > widest))
+        return;
+    std::erase_if(members->entries, [&](const Entry& entry) {
+        const bool drops = isOptimizer(entry.value) || isOptimizerList(entry.value) ||
+                           (depth == 0 && isOptimizerKey(entry.key.string()) && holdsTensors(entry.value));
+        if (drops)
+            dropped.push_back(prefix + keyText(entry.key));
+        return drops;
+    });
+    for (std::size_t i = 0; i < std::min(widest, members->entries.size()); ++i)
+        dropOptimizersIn(members->entries[i].value, prefix + keyText(members->entries[i].key) + ".", depth + 1,
+                         dropped);
+}
+
+} // namespace
+
+std::shared_ptr<Document> openForRewriting(const std::string& path, Tolerance tolerance) {
+    std::shared_ptr<Document> document = readEditableDocument(path);
+    if (!isOneOf(document->format, {"torch", "pickle", "safetensors", "mindspore", "npz"}))
+        throw Error(ErrorCode::Unsupported,
+                    "Cairn cannot rewrite " + std::string(document->format) +
+                        " files; `cairn export` takes their weights",
+                    path);
+    if (!document->unrecorded.empty() && !tolerance.ofLoss)
+        throw Error(ErrorCode::Unsupported,
+                    "a rewrite would lose part of it (" + std::string(document->unrecorded) +
+                        "); `cairn export` takes its weights",
+                    path);
+    if (document->fault && (!tolerance.ofDamage || document->fault->kind == FaultKind::Checksum))
+        throw Error(ErrorCode::Corrupt,
+                    document->fault->message +
+                        (tolerance.ofDamage ? "" : "; `cairn resave --salvage` keeps what is whole"),
+                    path);
+    return document;
+}
+
+Blueprint blueprintOf(const Document& document, bool onCpu) try {
+    if (document.format == "safetensors")
+        return safetensorsBlueprint(document.root);
+    if (document.format == "mindspore")
+        return mindsporeBlueprint(document.root, !document.checksummed.empty());
+    if (document.format == "npz")
+        return npzBlueprint(document.root);
+    return torchBlueprint(document.root, {std::max(document.pickleProtocol, 2), document.isBigEndian, onCpu});
+} catch (const Error& error) {
+    throw error.at(document.path);
+}
+
+void forEachSlot(Value& root, const std::function<void(Value&)>& visit) {
+    std::unordered_set<const Container*> seen;
+    std::vector<Value*> pending{&root};
+    while (!pending.empty()) {
+        Value& slot = *pending.back();
+        pending.pop_back();
+        visit(slot);
+        Object* object = slot.object();
+        Container* container = object != nullptr ? object : slot.container();
+        if (container == nullptr || !seen.insert(container).second)
+            continue;
+        for (Value& item : container->items)
+            pending.push_back(&item);
+        for (Entry& entry : container->entries)
+            pending.insert(pending.end(), {&entry.key, &entry.value});
+        if (object != nullptr && object->construction != Construction::PersistentId)
+            pending.insert(pending.end(), {&object->arguments, &object->keywords, &object->state});
+    }
+}
+
+Container* membersOf(Value value) {
+    Object* object = value.object();
+    if (object == nullptr)
+        return value.kind() == Kind::Dict ? value.container() : nullptr;
+    if (value.kind() != Kind::Object)
+        return nullptr;
+    return object->entries.empty() && object->state.kind() == Kind::Dict ? object->state.container() : object;
+}
+
+void setMember(Value dict, std::string_view key, Value value) {
+    if (Container* members = membersOf(dict)) {
+        for (Entry& entry : members->entries)
+            entry.value = entry.key.string() == key ? value : entry.value;
+    }
+}
+
+std::vector<std::string> dropOptimizers(Document& document) {
+    if (isMindspore(document))
+        return dropMindsporeOptimizer(document);
+    std::vector<std::string> dropped;
+    dropOptimizersIn(document.root, "", 0, dropped);
+    return dropped;
+}
+
+std::set<const Tensor*> lostTensors(const Document& document, const Task& task) {
+    std::set<const Tensor*> lost;
+    for (const NamedTensor& named : document.tensors) {
+        if (!named.tensor->isIntact())
+            lost.insert(named.tensor);
+    }
+    for (const Integrity::BadRecord& bad : verify(document, task).badRecords) {
+        if (bad.tensors.empty() && !bad.name.starts_with('.') && !isOneOf(bad.name, {"version", "byteorder"}))
+            throw Error(ErrorCode::Corrupt,
+                        shortened(bad.name, 200) + " fails its checksum, so nothing in it can be trusted",
+                        document.path);
+        for (const std::size_t index : bad.tensors)
+            lost.insert(document.tensors[index].tensor);
+    }
+    return lost;
+}
+
+void requireChecksums(const Document& document, const Task& task) {
+    for (const DocumentPtr& part : document.borrowed)
+        requireChecksums(*part, task);
+    if (document.checksummed.empty() && document.embedded.empty())
+        return;
+    const Integrity integrity = verify(document, task);
+    if (integrity.badRecords.empty())
+        return;
+    const Integrity::BadRecord& bad = integrity.badRecords.front();
+    const std::string_view name = bad.tensors.empty() ? bad.name : document.tensors[bad.tensors.front()].name;
+    throw Error(ErrorCode::Corrupt,
+                shortened(name, 200) + (bad.cause.empty() ? " fails its checksum" : " cannot be read: " + bad.cause) +
+                    "; `cairn resave --salvage` keeps what is whole",
+                document.path);
+}
+
+} // namespace cairn

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "core/document/blueprint.h"
+#include "core/ops/journal/transaction.h"
+
+#include <atomic>
+#include <deque>
+
+#include <array>
+
+namespace cairn {
+
+enum class Effect : std::uint8_t { Rename, Cast, LeftOut, Lost, Change };
+inline constexpr std::array effectsByConcern{Effect::Lost, Effect::LeftOut, Effect::Rename, Effect::Cast,
+                                             Effect::Change};
+std::string_view nameOf(Effect effect);
+
+struct PlanLine {
+    Effect effect;
+    std::string name;
+    std::string detail;
+};
+
+struct OutputFile {
+    std::string path;
+    std::uint64_t bytes = 0;
+    std::function<void(const std::string& path, const Task&)> write;
+    bool isDocument = false; ///< Must then open whole before it gets its name.
+};
+
+/// What an export, resave or average will write. Making one reads no more than it must, and writes nothing.
+struct OutputPlan {
+    std::vector<OutputFile> files;
+    std::vector<PlanLine> lines;
+    std::vector<std::string> notes;
+    std::size_t tensorCount = 0;
+
+    /// Set where the files replace their originals through the journal. It holds the removals that go with them.
+    std::optional<Transaction> inPlace;
+    /// Of the files that are read. They must stay as they are, and only `inPlace` may replace one.
+    std::vector<Stamp> inputs;
+    /// Runs before anything is written.
+    std::vector<std::function<void(const Task&)>> preparations;
+    /// Tries the first file before it gets its name, and returns what to tell the user.
+    std::function<std::vector<std::string>(const std::string& path)> trial;
+
+    struct Keepsakes {
+        Arena arena;
+        std::vector<DocumentPtr> documents;
+        std::deque<std::pair<std::string, std::atomic<bool>>> overflows;
+    };
+    /// What the files' blueprints point into.
+    std::shared_ptr<Keepsakes> kept = std::make_shared<Keepsakes>();
+
+    Arena& arena() const { return kept->arena; }
+    void addFile(std::string path, Blueprint blueprint, bool isDocument = true);
+    void addCopy(std::string path, const std::string& source);
+    /// Adds a line for each file of an older model that writing would remove. For when all files have been added.
+    void noteOtherShards();
+    /// Keeps the document alive, and notes its file as an input.
+    void addInput(const DocumentPtr& document);
+    /// The tensor as `packed` gives it. A cast gets its line, and a warning if it overflows.
+    const Tensor* convert(const std::string& name, const Tensor& tensor, DType dtype);
+
+    std::uint64_t bytes() const;
+    /// "12 tensors, 48.2 kB"
+    std::string summary() const;
+};
+
+struct OutputReport {
+    std::vector<std::string> trial; ///< What it showed.
+    std::vector<std::string> warnings;
+    std::optional<ChangeId> change; ///< By which files that were replaced in place come back.
+
+    std::vector<std::string> all() const;
+};
+
+/// Throws where an output exists, be it in other shards, unless `force`, and where it is one of the inputs.
+void requireWritable(const OutputPlan& plan, bool force);
+/// Writes every file under a temporary name, syncs it, reads it back, and only then renames. After a failure or a stop
+/// nothing is left.
+OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task = {});
+
+} // namespace cairn

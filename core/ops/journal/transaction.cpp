@@ -1,0 +1,298 @@
+#include "core/ops/journal/transaction.h"
+
+#include "core/base/clock.h"
+#include "core/base/error.h"
+#include "core/base/failure_text.h"
+#include "core/base/text.h"
+#include "core/ops/journal/guarded_folders.h"
+#include "core/ops/journal/remote_changes.h"
+#include "core/ops/journal/trash.h"
+#include "core/ops/journal/trashed_item.h"
+#include "core/storage/ancestors.h"
+#include "core/storage/local/file_changes.h"
+#include "core/storage/local/stop_signals.h"
+#include "core/storage/path.h"
+#include "core/storage/rclone/address.h"
+
+#include <algorithm>
+#include <filesystem>
+
+namespace cairn {
+namespace {
+
+std::string pathInRoot(const Transaction& transaction, const Change& change) {
+    const std::string& path = change.target.path();
+    const std::string prefix = joinPath(transaction.root, "");
+    if (transaction.root == "." && !path.starts_with(prefix) && staysInside(path))
+        return path;
+    if (!path.starts_with(prefix) || path == prefix)
+        throw Error(ErrorCode::Denied, "it lies outside " + transaction.root, path);
+    return path.substr(prefix.size());
+}
+
+void requireAsPlanned(const Transaction& transaction) {
+    for (const Stamp& stamp : transaction.reliedOn)
+        stamp.requireUnchanged();
+    for (const Change& change : transaction.changes) {
+        requireInside(transaction.root, pathInRoot(transaction, change));
+        requireOutsideHubCache(change.target.path());
+        change.target.requireUnchanged();
+    }
+}
+
+/// The way from a folder to one at or below it, or to a path that is given relative to that one.
+std::string wayDown(const std::string& from, const std::string& to, const std::string& relative = ".") {
+    const std::filesystem::path way = std::filesystem::path(canonicalPath(to)).lexically_relative(canonicalPath(from));
+    std::string text = (way / relative).lexically_normal().string();
+    if (text.ends_with('/'))
+        text.pop_back();
+    return text;
+}
+
+std::vector<OldEntry> oldEntriesOf(const Stamp& stamp) {
+    std::vector<OldEntry> entries;
+    for (const auto& [path, entry] : stamp.entries()) {
+        OldEntry old{EntryKind::File, ".", entry.file.size, entry.file.modifiedNs};
+        if (entry.isLink)
+            old.kind = EntryKind::Link;
+        else if (entry.file.type == FileType::Folder)
+            old.kind = EntryKind::Folder;
+        if (path != stamp.path())
+            old.path = relativePath(path, stamp.path());
+        entries.push_back(std::move(old));
+    }
+    return entries;
+}
+
+StepKind kindOf(const Change& change) {
+    if (!change.stage)
+        return StepKind::Remove;
+    return change.target.entries().empty() ? StepKind::Create : StepKind::Replace;
+}
+
+ChangeFolder nextChangeFolder(const std::string& root) {
+    std::ranges::for_each(changesAbove(root), requireFinished);
+    ChangeFolder next{root, 1};
+    for (const ChangeFolder& earlier : changesIn(root)) {
+        requireFinished(earlier);
+        if (earlier.phase() == Phase::Staging)
+            earlier.clearLitter();
+        next.number = earlier.number + 1;
+    }
+    return next;
+}
+
+/// A replacement keeps its original's time, by which trainers rotate. One second more tells tools that compare only
+/// size and time of a change that left the size alone.
+void inheritFrom(const Stamp& original, const std::string& staged) {
+    const EntryInfo& old = original.entries().begin()->second;
+    copyAccess(original.path(), staged);
+    const bool hasSameSize = entryInfo(staged).value_or(EntryInfo()).file.size == old.file.size;
+    setModified(staged, old.file.modifiedNs + (hasSameSize ? nanosecondsPerSecond : 0));
+}
+
+class Execution {
+public:
+    /// `trashRoot` is the transaction's root, or a folder above it.
+    Execution(const Transaction& transaction, const std::string& trashRoot, const Task& task)
+        : transaction_(transaction), task_(task), folder_(nextChangeFolder(trashRoot)) {
+        journal_.title = transaction.title;
+        journal_.timeNs = nowNs();
+        journal_.scope = wayDown(trashRoot, transaction.scope.empty() ? transaction.root : transaction.scope);
+        std::set<std::string> parents{"."};
+        std::set<std::string> passedFolders;
+        for (const Change& change : transaction.changes) {
+            const std::string path = wayDown(trashRoot, transaction.root, pathInRoot(transaction, change));
+            journal_.steps.push_back({.kind = kindOf(change), .path = path, .oldEntries = oldEntriesOf(change.target)});
+            parents.insert(parentPath(path));
+            std::ranges::move(leadingFolders(path), std::inserter(passedFolders, passedFolders.end()));
+        }
+        for (const std::string& passed : passedFolders)
+            std::ranges::for_each(changesIn(joinPath(trashRoot, passed)), requireFinished);
+        for (const std::string& parent : parents)
+            journal_.folders.push_back({parent, fileInfo(joinPath(trashRoot, parent)).modifiedNs});
+    }
+
+    ChangeId id() const { return TrashEntry{folder_, Phase::Done, journal_}.id(); }
+
+    ChangeFolder run() {
+        try {
+            stage();
+            move();
+            return folder_;
+        } catch (const Error& error) {
+            rollBack(error.what());
+            throw Error(error.code(), error.cause() + "; nothing was changed", error.path());
+        } catch (const std::exception& failure) {
+            rollBack(describeFailure(failure));
+            throw;
+        }
+    }
+
+private:
+    void stage() {
+        if (!folder_.create())
+            throw Error(ErrorCode::Busy, "another Cairn is changing this folder", folder_.root);
+        ownsFolder_ = true;
+        for (std::size_t i = 0; i < journal_.steps.size(); ++i) {
+            const Change& change = transaction_.changes[i];
+            JournalStep& step = journal_.steps[i];
+            if (step.kind == StepKind::Remove)
+                continue;
+            task_.report(i, journal_.steps.size());
+            change.stage(folder_.staged(i), journal_.steps.size() == 1 ? task_ : task_.silent());
+            if (step.kind == StepKind::Replace)
+                inheritFrom(change.target, folder_.staged(i));
+            const FileInfo staged = entryInfo(folder_.staged(i)).value_or(EntryInfo()).file;
+            step.newSize = staged.size;
+            step.newModifiedNs = staged.modifiedNs;
+            step.newChecksum = contentChecksum(folder_.staged(i), task_);
+        }
+        writeNewFile(folder_.journal(Phase::Staging), journal_.text());
+        const std::string changes = parentPath(folder_.path());
+        syncFolder(changes);
+        syncFolder(parentPath(changes));
+        syncFolder(folder_.root);
+        folder_.advance(Phase::Staging, Phase::Open);
+    }
+
+    void move() const {
+        for (const Stamp& stamp : transaction_.reliedOn)
+            stamp.requireUnchanged();
+        for (std::size_t i = 0; i < journal_.steps.size(); ++i) {
+            task_.throwIfStopped();
+            const Change& change = transaction_.changes[i];
+            requireInside(folder_.root, journal_.steps[i].path);
+            change.target.requireUnchanged();
+            if (change.keepsFolderTime)
+                keepingTimeOf(parentPath(change.target.path()), [&] { makeStep(i); });
+            else
+                makeStep(i);
+        }
+        for (const FolderTime& parent : journal_.folders)
+            syncFolder(joinPath(folder_.root, parent.path));
+        syncFolder(folder_.path());
+        folder_.advance(Phase::Open, Phase::Done);
+    }
+
+    void makeStep(std::size_t index) const {
+        const JournalStep& step = journal_.steps[index];
+        const std::string& path = transaction_.changes[index].target.path();
+        const TrashedItem item(folder_, index, step);
+        if (step.kind != StepKind::Create)
+            moveWithoutReplacing(path, item.path());
+        if (step.kind != StepKind::Remove)
+            moveWithoutReplacing(folder_.staged(index), path);
+        item.takeApart();
+    }
+
+    void rollBack(const std::string& cause) const {
+        try {
+            if (!ownsFolder_) {
+                deleteEmptyTrash(folder_.root);
+            } else if (folder_.phase() == Phase::Staging) {
+                folder_.clearLitter();
+            } else if (const UndoReport report = reverse(folder_); !report.conflicts.empty()) {
+                throw Error(ErrorCode::Exists, "a newer file has taken its place", report.conflicts.front());
+            }
+        } catch (const Error& error) {
+            throw Error(ErrorCode::Io, cause + ". Putting things back failed too (" + error.what() +
+                                           "), but nothing is lost: run `cairn undo` on " + folder_.root);
+        }
+    }
+
+    const Transaction& transaction_;
+    const Task& task_;
+    ChangeFolder folder_;
+    Journal journal_;
+    bool ownsFolder_ = false;
+};
+
+/// Deleting needs no trash and no space, and frees what the replacements then need.
+void carryOutOneByOne(const Transaction& transaction, const Task& task) {
+    requireAsPlanned(transaction);
+    for (const Change& change : transaction.changes) {
+        if (change.stage)
+            continue;
+        const auto remove = [&] { deleteTree(change.target.path()); };
+        change.target.requireUnchanged();
+        if (change.keepsFolderTime)
+            keepingTimeOf(parentPath(change.target.path()), remove);
+        else
+            remove();
+    }
+    for (const Change& change : transaction.changes) {
+        if (!change.stage)
+            continue;
+        try {
+            const Transaction single{parentPath(change.target.path()), transaction.title, {change}};
+            Execution(single, single.root, task).run().purge();
+        } catch (const Error& error) {
+            if (error.code() != ErrorCode::NoSpace)
+                throw;
+            const bool hasChanged = &change != transaction.changes.data() ||
+                                    std::ranges::any_of(transaction.changes, [](const Change& c) { return !c.stage; });
+            throw Error(
+                error.code(),
+                "there is no room to rewrite it" +
+                    std::string(hasChanged ? ", though the plan's removals and earlier rewrites were made" : "") +
+                    "; free some space and run the command again",
+                change.target.path());
+        }
+    }
+}
+
+void deleteLocally(const Transaction& transaction, const Task& task) {
+    const std::optional<std::string> trashRoot = hostForOwnFiles(transaction.root);
+    const FolderLock lock(trashRoot.value_or(transaction.root));
+    if (!trashRoot)
+        return carryOutOneByOne(transaction, task);
+    requireAsPlanned(transaction);
+    ChangeFolder done;
+    try {
+        done = Execution(transaction, *trashRoot, task).run();
+    } catch (const Error& error) {
+        if (error.code() != ErrorCode::NoSpace)
+            throw;
+        return carryOutOneByOne(transaction, task);
+    }
+    done.purge();
+}
+
+} // namespace
+
+std::optional<ChangeId> carryOut(const Transaction& transaction, const Task& task) {
+    if (transaction.changes.empty())
+        return std::nullopt;
+    if (isRemote(transaction.root))
+        throw Error(ErrorCode::Usage,
+                    std::string("a remote has no trash, since most cannot rename without copying") +
+                        (isOneOf(transaction.title, {"prune", "slim"}) ? "; --permanent applies the plan for good"
+                                                                       : ", so nothing can be changed in place there"),
+                    transaction.root);
+    const std::optional<std::string> trashRoot = hostForOwnFiles(transaction.root);
+    if (!trashRoot)
+        throw Error(ErrorCode::Usage,
+                    "accelerate would fail on a trash in this folder, and the one above is on another file system or "
+                    "read-only; prune with --permanent, or resave with -o",
+                    transaction.root);
+    const FolderLock lock(*trashRoot);
+    const CleanupPending cleanup;
+    requireAsPlanned(transaction);
+    Execution execution(transaction, *trashRoot, task);
+    execution.run();
+    return execution.id();
+}
+
+std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, const Task& task) {
+    if (transaction.changes.empty())
+        return std::nullopt;
+    const CleanupPending cleanup;
+    if (isRemote(transaction.root))
+        carryOutRemotely(transaction, task);
+    else
+        deleteLocally(transaction, task);
+    return std::nullopt;
+}
+
+} // namespace cairn

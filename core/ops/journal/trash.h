@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/base/task.h"
+#include "core/ops/journal/reversal.h"
+#include "core/ops/journal/transaction.h"
+
+/// The changes that Cairn has made on a folder and on those below it: listing, reversing and purging them.
+namespace cairn {
+
+struct TrashEntry {
+    ChangeFolder folder;
+    Phase phase;
+    Journal journal;         ///< With only a title and a time where it cannot be read.
+    std::uint64_t bytes = 0; ///< What purging it frees.
+
+    ChangeId id() const;
+    /// "prune, 3 removed, 1 replaced, 1.2 GB"
+    std::string summary() const;
+};
+
+/// Oldest first.
+std::vector<TrashEntry> listTrash(const std::string& folder, const Task& task = {});
+
+std::uint64_t bytesIn(const std::vector<TrashEntry>& entries);
+
+/// Of entries that are listed oldest first, the one that `undo` reverses, or null. It is the newest, unless an earlier
+/// undo has left that one with nothing but conflicts.
+const TrashEntry* nextToUndo(const std::vector<TrashEntry>& entries);
+
+/// Reverses the next change, be it finished or interrupted. Nothing where there is none.
+std::optional<UndoReport> undo(const std::string& folder, const Task& task = {});
+std::optional<UndoReport> previewUndo(const std::string& folder, const Task& task = {});
+/// Reverses this change and no other, whatever has been done since. Nothing where it has left the trash.
+std::optional<UndoReport> undoOnly(const ChangeId& change, const Task& task = {});
+
+/// Returns what was deleted. Refuses while a change is interrupted, since its files belong back in the tree.
+std::vector<TrashEntry> purge(const std::string& folder, const Task& task = {});
+/// The same for these entries alone, as far as they are still as they were listed.
+std::vector<TrashEntry> purgeOnly(const std::vector<TrashEntry>& listed, const Task& task = {});
+
+} // namespace cairn

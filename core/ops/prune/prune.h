@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/ops/prune/retention.h"
+#include "core/ops/prune/slim.h"
+
+namespace cairn {
+
+/// A folder as it was at one moment, from which plans are made for any rules. What it reads in full it remembers, so a
+/// second plan is quick. The first plan takes the survey, and so does one with other patterns. For one thread at a
+/// time.
+class PruneSurvey {
+public:
+    explicit PruneSurvey(std::string folder) : root_(std::move(folder)) {}
+
+    /// Writes nothing. Refuses where there is no rule.
+    PrunePlan plan(const PruneRules& rules, const Task& task = {});
+
+private:
+    struct Known {
+        /// Of what goes with it: the checkpoint, or the folders that a slash in its name made, and then its other
+        /// files.
+        std::vector<Stamp> stamps;
+        std::vector<Reason> protections;
+        std::optional<std::string> damage;
+        bool isUnjudged = false; ///< Reading it failed, which is no evidence of damage.
+        std::optional<Slimming> slimming;
+    };
+
+    void take(const std::vector<NamePattern>& patterns, const Task& task);
+    void survey(const Run& run);
+    void stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device);
+    void protectReferenced(const Task& task);
+    void protectRemoteLinks(const Task& task);
+    const std::string& damageOf(const Checkpoint& checkpoint, const Task& task);
+    void addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Task& task);
+    void keepRecordsTrue(RunPlan& run, Transaction& transaction) const;
+
+    std::string root_;
+    std::optional<std::vector<NamePattern>> patterns_; ///< Those of the survey, once it is whole.
+    std::vector<RunPtr> runs_;
+    std::vector<std::string> warnings_;
+    std::map<std::string, Known> known_;        ///< By checkpoint path.
+    std::map<std::string, std::size_t> owners_; ///< How many checkpoints each file belongs to.
+};
+
+} // namespace cairn

@@ -1,0 +1,243 @@
+#include "core/ops/prune/prune.h"
+
+#include "core/base/clock.h"
+#include "core/base/text.h"
+#include "core/ops/journal/guarded_folders.h"
+#include "core/ops/journal/remote_changes.h"
+#include "core/ops/prune/links.h"
+#include "core/ops/prune/references.h"
+#include "core/runs/scan/claim.h"
+#include "core/runs/scan/folder_files.h"
+#include "core/runs/scan/scan.h"
+#include "core/storage/ancestors.h"
+#include "core/storage/local/file_changes.h"
+#include "core/storage/own_names.h"
+#include "core/storage/path.h"
+#include "core/storage/rclone/address.h"
+#include "core/storage/rclone/failures.h"
+
+#include <algorithm>
+#include <set>
+
+/// Finding what on the disk protects each checkpoint, whatever the rules.
+namespace cairn {
+namespace {
+
+constexpr std::int64_t slowestSaveNs = 600 * nanosecondsPerSecond;
+
+/// A slash in a metric's name puts a checkpoint in folders of its own, which go with it.
+std::string outermostOwnPath(const Checkpoint& checkpoint) {
+    std::string path = checkpoint.path;
+    for (auto levels = std::ranges::count(checkpoint.name, '/'); levels > 0 && listNames(parentPath(path)).size() == 1;
+         --levels)
+        path = parentPath(path);
+    return path;
+}
+
+bool isAsScanned(const Checkpoint& checkpoint) {
+    return std::ranges::all_of(checkpoint.files, [&](const CheckpointFile& file) {
+        const FileInfo now = fileInfo(file.path);
+        return now.size == file.bytes && now.modifiedNs <= checkpoint.modifiedNs;
+    });
+}
+
+/// A folder that a trainer on another machine is still filling can be whole so far, but has fewer files than the rest.
+bool looksUnfinished(const Checkpoint& checkpoint, const Run& run) {
+    const auto& all = run.checkpoints;
+    return checkpoint.isFolder && nowNs() - checkpoint.modifiedNs < slowestSaveNs &&
+           &*std::ranges::max_element(all, {}, &Checkpoint::modifiedNs) == &checkpoint &&
+           std::ranges::any_of(all,
+                               [&](const Checkpoint& other) { return other.files.size() > checkpoint.files.size(); });
+}
+
+/// A run that was started inside a checkpoint's folder has no rows of its own, and must not go unseen.
+bool holdsOtherCheckpoints(const Stamp& stamp) {
+    const std::string& top = stamp.path();
+    return std::ranges::any_of(stamp.entries(), [&](const auto& entry) {
+        const std::string_view name = fileName(entry.first);
+        return entry.first != top && (name == trashName || name.starts_with("checkpoint-") || name.ends_with(".ckpt") ||
+                                      (name == "trainer_state.json" && parentPath(entry.first) != top));
+    });
+}
+
+/// Folders in which a model's file lies that no other of the run's has, such as an export that its owner put there.
+std::set<const Checkpoint*> findFoldersWithExtraModels(const Run& run) {
+    std::map<std::string, std::vector<const Checkpoint*>> holders;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (!checkpoint.isFolder || !checkpoint.linkTarget.empty())
+            continue;
+        for (const CheckpointFile& file : checkpoint.files) {
+            const std::string_view name = fileName(file.path);
+            if (standardRole(name) && parentPath(file.path) == checkpoint.path)
+                continue;
+            std::string shape(relativePath(file.path, checkpoint.path));
+            std::erase_if(shape, isDigit);
+            if (expectationOf(name) == Expectation::Certain || isWeightsName(name) || fileSuffix(name) == ".gguf")
+                holders[shape].push_back(&checkpoint);
+        }
+    }
+    std::set<const Checkpoint*> found;
+    for (const auto& [shape, checkpoints] : holders) {
+        if (checkpoints.front() == checkpoints.back() && run.modelCount() > 1)
+            found.insert(checkpoints.front());
+    }
+    return found;
+}
+
+} // namespace
+
+void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Task& task) {
+    if (const FileType type = fileInfo(root_).type; type != FileType::Folder && type != FileType::Missing)
+        throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the runs", root_);
+    *this = PruneSurvey(root_);
+    const NetworkWitness witness;
+    ScanResult result = scan(root_, {{.patterns = patterns}}, task);
+    std::ranges::copy_if(result.runs, std::back_inserter(runs_),
+                         [](const RunPtr& run) { return !run->checkpoints.empty(); });
+    for (const Error& error : result.errors)
+        warnings_.emplace_back(error.what());
+    for (const RunPtr& run : runs_) {
+        for (const Checkpoint& checkpoint : run->checkpoints) {
+            for (const CheckpointFile& file : checkpoint.files)
+                owners_[file.path] += checkpoint.linkTarget.empty() ? 1 : 0;
+        }
+    }
+    for (const RunPtr& run : runs_) {
+        task.throwIfStopped();
+        survey(*run);
+    }
+    protectReferenced(task);
+    if (isRemote(root_)) {
+        protectRemoteLinks(task);
+        witness.requireNoFailure();
+    }
+    patterns_ = patterns;
+}
+
+/// Where a link leads cannot be seen, so whatever looks just like it is taken for its target.
+void PruneSurvey::protectRemoteLinks(const Task& task) {
+    const auto looksOf = [](const FileInfo& info) { return std::tuple(info.type, info.size, info.modifiedNs); };
+    for (const std::string& link : remoteLinksBelow(root_, task)) {
+        const auto looks = looksOf(fileInfo(link));
+        for (auto& [path, known] : known_) {
+            const bool isTarget = std::ranges::any_of(known.stamps, [&](const Stamp& stamp) {
+                return std::ranges::any_of(stamp.entries(),
+                                           [&](const auto& entry) { return looksOf(entry.second.file) == looks; });
+            });
+            if (path == link || path.starts_with(link + '/') || link.starts_with(path + '/'))
+                known.protections.push_back({Why::Link, "it is a link, holds one or lies behind one"});
+            else if (isTarget)
+                known.protections.push_back(
+                    {Why::LinkTarget, std::string(relativePath(link, root_)) + " may link to it"});
+        }
+    }
+}
+
+/// Stamps nothing where any of the checkpoint's files cannot safely be moved.
+void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device) {
+    Known& known = known_[checkpoint.path];
+    const auto protect = [&](Why why, std::string text) { known.protections.push_back({why, std::move(text)}); };
+    const std::string prefix = joinPath(root_, "");
+    std::vector<std::string> paths{checkpoint.path};
+    for (const CheckpointFile& file : checkpoint.files) {
+        // External data that several graphs share stays for the others.
+        if (!checkpoint.isFolder && file.path != checkpoint.path && owners_.at(file.path) == 1)
+            paths.push_back(file.path);
+    }
+    if (!checkpoint.isFolder && owners_.at(checkpoint.path) > 1)
+        return protect(Why::Shared, "another checkpoint needs it");
+    if (!isRemote(root_) && isInHubCache(checkpoint.path))
+        return protect(Why::Shared, "it lies in Hugging Face's cache, which every user of the model shares");
+    for (const std::string& path : paths) {
+        if (!path.starts_with(prefix) || path == prefix)
+            return protect(Why::Shared, "it shares its folder with the run's other files");
+        if (linkTarget(path))
+            return protect(Why::Link, "a link, which takes no space");
+        if (canonicalPath(path) != joinPath(realRoot, path.substr(prefix.size())))
+            return protect(Why::Outside, "it lies behind a link; prune the folder that really holds it");
+        if (fileInfo(checkpoint.isFolder ? path : parentPath(path)).id.device != device)
+            return protect(Why::Outside, "it lies on another file system; prune a folder on that one");
+    }
+    paths.front() = outermostOwnPath(checkpoint);
+    for (const std::string& path : paths)
+        known.stamps.emplace_back(path);
+    if (checkpoint.isFolder && holdsOtherCheckpoints(known.stamps.front()))
+        protect(Why::Shared, "it holds other checkpoints");
+}
+
+void PruneSurvey::survey(const Run& run) {
+    const std::string realRoot = canonicalPath(root_);
+    const std::uint64_t device = fileInfo(root_).id.device;
+    const std::set<const Checkpoint*> withExtraModels = findFoldersWithExtraModels(run);
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        std::vector<Reason>& protections = known_[checkpoint.path].protections;
+        if (!checkpoint.isWholeModel())
+            continue;
+        try {
+            if (checkpoint.path == run.path)
+                protections.push_back({Why::Shared, "it shares its folder with the run's other files"});
+            else
+                stamp(checkpoint, realRoot, device);
+            if (withExtraModels.contains(&checkpoint))
+                protections.push_back({Why::Shared, "it holds a model's file that the other checkpoints lack"});
+            if (!isAsScanned(checkpoint) || looksUnfinished(checkpoint, run))
+                protections.push_back({Why::BeingWritten, "it may still be being written"});
+        } catch (const Error& error) {
+            protections.push_back({Why::Unreadable, error.what()});
+        }
+    }
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (!checkpoint.linkTarget.empty())
+            known_[checkpoint.linkTarget].protections.push_back({Why::LinkTarget, checkpoint.name + " links to it"});
+    }
+}
+
+void PruneSurvey::protectReferenced(const Task& task) {
+    std::map<std::string, std::pair<Known*, const Stamp*>> byRealPath;
+    for (auto& [path, known] : known_) {
+        for (const Stamp& stamp : known.stamps)
+            byRealPath[canonicalPath(stamp.path())] = {&known, &stamp};
+    }
+    const auto protect = [&](const std::string& real, const std::string& from, const Reason& reason) {
+        std::vector<std::string> holders = leadingFolders(real);
+        holders.push_back(real);
+        for (const std::string& holder : holders) {
+            const auto found = byRealPath.find(holder);
+            if (found == byRealPath.end())
+                continue;
+            const auto [known, stamp] = found->second;
+            if (!stamp->entries().contains(from) &&
+                std::ranges::count(known->protections, reason.why, &Reason::why) == 0)
+                known->protections.push_back(reason);
+        }
+    };
+    for (const std::string& path : filesBeingWritten(root_))
+        protect(path, "", {Why::BeingWritten, "a program has it open for writing"});
+    std::vector<std::string> namingFiles;
+    const auto visit = [&](const std::string& path, const EntryInfo& entry) {
+        task.throwIfStopped();
+        if (entry.isLink) {
+            for (const std::string& hop : hopsOf(path, root_))
+                protect(hop, path, {Why::LinkTarget, std::string(relativePath(path, root_)) + " links to it"});
+        }
+        if (entry.file.type != FileType::Folder && mayNameCheckpoints(fileName(path)))
+            namingFiles.push_back(path);
+        return !isCairnsOwnName(fileName(path));
+    };
+    walkTree(joinPath(root_, ""), visit, true);
+    if (!isRemote(root_)) {
+        std::ranges::move(findNamingFilesAround(root_, task), std::back_inserter(namingFiles));
+        const std::string above = parentPath(canonicalPath(root_));
+        for (const FolderEntry& entry : entriesOrNone(above)) {
+            if (const std::string link = joinPath(above, entry.name); entry.isLink)
+                protect(canonicalPath(link), link, {Why::LinkTarget, link + " links to it"});
+        }
+    }
+    for (const auto& [checkpoint, reason] : findReferences(namingFiles, runs_, root_, task)) {
+        std::vector<Reason>& protections = known_.at(checkpoint->path).protections;
+        if (std::ranges::count(protections, reason.why, &Reason::why) == 0)
+            protections.push_back(reason);
+    }
+}
+
+} // namespace cairn

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/ops/prune/prune_plan.h"
+
+namespace cairn {
+
+/// A bucket with versioning keeps whatever is deleted, so a plan for one frees nothing. Corrects the plan's figures,
+/// and says why in its warnings. Leaves other plans as they are.
+void discountKeptVersions(PrunePlan& plan);
+
+} // namespace cairn

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/ops/prune/prune_plan.h"
+
+/// Which checkpoints of one run stay, and why. Nothing here touches the disk.
+namespace cairn {
+
+/// What the disk says of a run. Indices are into its checkpoints.
+struct RunFacts {
+    /// The protections that come from the files themselves, such as a link to one.
+    std::vector<std::vector<Reason>> protections;
+    /// Reads a checkpoint in full. Gives what is wrong with it, or "".
+    std::function<std::string(std::size_t index)> damageOf;
+    std::int64_t nowNs = 0;
+};
+
+/// Every action is `Keep` or `Remove`. Where anything is to go, every whole model that a rule or protection keeps has
+/// been read in full.
+RunPlan retain(const Run& run, const PruneRules& rules, const RunFacts& facts);
+
+} // namespace cairn

@@ -1,0 +1,117 @@
+#include "core/ops/prune/saved_together.h"
+
+#include "core/base/text.h"
+#include "core/storage/path.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+/// A checkpoint that stays, and the strongest reason why.
+struct Anchor {
+    const Checkpoint* row = nullptr;
+    Why why = Why::Unwanted;
+};
+
+class Anchors {
+public:
+    std::vector<Anchor*> of(const Checkpoint& row) {
+        std::vector<Anchor*> anchors;
+        // A bare state dict stores no counter, so the number in its name has to do.
+        if (row.firstNumber && !row.isVouchedFor)
+            anchors.push_back(&byNumber_[row.firstNumber]);
+        if (row.epoch || row.step)
+            anchors.push_back(&byCounters_[{row.generation, row.epoch, row.step}]);
+        return anchors;
+    }
+
+private:
+    std::map<std::optional<double>, Anchor> byNumber_;
+    std::map<std::tuple<std::int64_t, std::optional<double>, std::optional<std::int64_t>>, Anchor> byCounters_;
+};
+
+bool isAnchoring(Why why) {
+    return fillsSlot(why) || why == Why::Named || why == Why::LinkTarget;
+}
+
+bool couldBeSavedTogether(const Checkpoint& a, const Checkpoint& b) {
+    const bool isOtherTraining =
+        a.lightning && b.lightning && (a.training != b.training || a.generation != b.generation);
+    return a.series != b.series && !isOtherTraining;
+}
+
+/// With a folder for each rank, the newest save that all have finished is that of the rank which is furthest behind.
+void addWholeSetsOfRanks(std::span<const RunPtr> runs, std::map<std::string, Reason>& reasons) {
+    std::vector<const Run*> ranks;
+    std::map<std::pair<std::string, std::optional<std::int64_t>>, std::string> newest;
+    for (const RunPtr& run : runs) {
+        const Checkpoint* latest = contains(lowercase(fileName(run->path)), "rank") ? latestOf(*run) : nullptr;
+        if (latest == nullptr || !latest->nameCounter)
+            continue;
+        ranks.push_back(run.get());
+        newest.emplace(std::pair(parentPath(run->path), latest->nameCounter), latest->path);
+    }
+    for (const Run* rank : ranks) {
+        for (const Checkpoint& row : rank->checkpoints) {
+            const auto partner = newest.find({parentPath(rank->path), row.nameCounter});
+            if (partner != newest.end() && partner->second != row.path)
+                reasons.emplace(row.path, Reason{Why::Named, "saved together with " + partner->second});
+        }
+    }
+}
+
+} // namespace
+
+void keepSavedTogether(std::span<PlanItem> items) {
+    Anchors anchors;
+    for (const PlanItem& item : items) {
+        for (const Reason& reason : item.reasons) {
+            if (isFixedName(item.checkpoint->name) || !isAnchoring(reason.why))
+                continue;
+            for (Anchor* anchor : anchors.of(*item.checkpoint)) {
+                if (anchor->why < reason.why)
+                    *anchor = {item.checkpoint, reason.why};
+            }
+        }
+    }
+    for (PlanItem& item : items) {
+        const Checkpoint& row = *item.checkpoint;
+        for (const Anchor* anchor : anchors.of(row)) {
+            const bool addsNothing = item.isProtected() || (!item.reasons.empty() && anchor->why == Why::Rule);
+            if (anchor->row != nullptr && !addsNothing && !row.seriesDoubt && couldBeSavedTogether(*anchor->row, row))
+                item.reasons.push_back({anchor->why, "saved together with " + anchor->row->name});
+        }
+    }
+}
+
+std::map<std::string, Reason> findPartnersNextDoor(std::span<const RunPtr> runs, const RankOptions& ranking) {
+    struct KnownBest {
+        std::string path;
+        std::uint64_t structure;
+    };
+    std::multimap<std::pair<std::string, std::optional<std::int64_t>>, KnownBest> bests;
+    for (const RunPtr& own : runs) {
+        Run run = *own;
+        settleRanking(run, ranking);
+        if (const Checkpoint* best = bestOf(run); best != nullptr && best->nameCounter)
+            bests.emplace(std::pair(parentPath(run.path), best->nameCounter), KnownBest{best->path, best->structure});
+    }
+    std::map<std::string, Reason> reasons;
+    for (const RunPtr& run : runs) {
+        if (!run->monitor.empty())
+            continue;
+        for (const Checkpoint& row : run->checkpoints) {
+            const auto [first, last] = bests.equal_range({parentPath(run->path), row.nameCounter});
+            const auto partner =
+                std::find_if(first, last, [&](const auto& best) { return best.second.structure != row.structure; });
+            if (partner != last)
+                reasons.emplace(row.path,
+                                Reason{Why::Named, "it may have been saved together with " + partner->second.path});
+        }
+    }
+    addWholeSetsOfRanks(runs, reasons);
+    return reasons;
+}
+
+} // namespace cairn

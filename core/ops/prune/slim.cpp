@@ -1,0 +1,78 @@
+#include "core/ops/prune/slim.h"
+
+#include "core/base/text.h"
+#include "core/ops/export/editing.h"
+#include "core/runs/contents/sections.h"
+#include "core/runs/naming/key_names.h"
+#include "core/storage/path.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+/// Null where there is nothing to drop. A plain pickle would come out in a container that its program cannot open.
+std::shared_ptr<Document> withoutOptimizers(const std::string& path) {
+    std::shared_ptr<Document> document = openForRewriting(path);
+    return document->format != "pickle" && !dropOptimizers(*document).empty() ? document : nullptr;
+}
+
+/// NeMo's EMA and torchcontrib's SWA wrap the optimizer, and keep the only copy of their average in its state.
+bool keepsAverageInOptimizer(const CheckpointFile& file) {
+    const DocumentPtr document = readDocument(file.path);
+    const std::vector<Section> sections = classifyTensors(*document, file.role);
+    for (std::size_t i = 0; i < sections.size(); ++i) {
+        const std::vector<std::string> parts = words(document->tensors[i].name);
+        const auto has = [&](std::initializer_list<std::string_view> wanted) {
+            return std::ranges::any_of(parts, [&](const std::string& word) { return isOneOf(word, wanted); });
+        };
+        const bool isInOptimizer =
+            sections[i] == Section::Optimizer || namesOptimizer(parts.empty() ? "" : parts.front());
+        if (isInOptimizer && has({"ema", "swa"}))
+            return true;
+    }
+    return false;
+}
+
+void addRewrite(const std::string& path, bool isInFolder, Slimming& slimming) {
+    Stamp stamp(path);
+    const auto document = linkTarget(path) ? nullptr : withoutOptimizers(path);
+    if (!document)
+        return;
+    slimming.newBytes += blueprintOf(*document).size();
+    // The file is read again when its turn comes, so that a plan of thousands holds no documents.
+    const auto stage = [path](const std::string& staged, const Task& task) {
+        const auto fresh = withoutOptimizers(path);
+        if (!fresh)
+            throw Error(ErrorCode::Changed, "it changed after the plan was made, so plan again", path);
+        requireChecksums(*fresh, task.silent());
+        blueprintOf(*fresh).write(staged, task);
+        readDocument(staged);
+    };
+    slimming.changes.push_back({std::move(stamp), stage, isInFolder});
+}
+
+} // namespace
+
+Slimming planSlimming(const Checkpoint& checkpoint) {
+    Slimming slimming;
+    try {
+        for (const CheckpointFile& file : checkpoint.files) {
+            if (file.isRankShare())
+                return {{}, 0, "its ranks keep weights and optimizer state in the same files"};
+            if ((file.role == FileRole::Optimizer || file.role == FileRole::Whole) && keepsAverageInOptimizer(file))
+                return {{}, 0, "its optimizer's state holds averaged weights"};
+            if (file.role == FileRole::Optimizer)
+                slimming.changes.push_back({Stamp(file.path), {}, checkpoint.isFolder});
+            else if (file.role == FileRole::Whole && fileName(file.path) != ".metadata")
+                addRewrite(file.path, checkpoint.isFolder, slimming);
+        }
+    } catch (const Error& error) {
+        return {{}, 0, error.cause()};
+    }
+    if (slimming.changes.empty())
+        slimming.refusal = "it has no optimizer state to drop";
+    return slimming;
+}
+
+} // namespace cairn

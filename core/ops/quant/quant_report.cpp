@@ -1,0 +1,306 @@
+#include "core/ops/quant/quant_report.h"
+
+#include "core/analysis/quantization.h"
+#include "core/analysis/torch_library.h"
+#include "core/base/display.h"
+#include "core/base/read_context.h"
+#include "core/base/text.h"
+#include "core/document/document.h"
+#include "core/ops/quant/layer_dumps.h"
+#include "core/runs/scan/scan.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+/// No quantization, even to two bits, loses more of the weights than this.
+constexpr double largestSoundError = 0.5;
+constexpr std::int64_t rowsPerProduct = 256;
+
+/// A dump as a matrix of its first axis, or of its last, against the others.
+Matrix load(const Dump& dump, const Task& task, bool keepsLastAxis = false) try {
+    const DocumentPtr document = readDocument(dump.path);
+    if (const auto number = document->root.number(); number && document->tensors.empty())
+        return {{1, 1}, {static_cast<float>(*number)}};
+    if (document->tensors.size() != 1)
+        throw Error(ErrorCode::Unsupported, "a dump must hold exactly one tensor");
+    const Tensor& tensor = *document->tensors.front().tensor;
+    Matrix matrix = readMatrix(tensor, task);
+    if (keepsLastAxis && !tensor.shape.empty() && !matrix.values.empty())
+        matrix.shape = {std::ssize(matrix.values) / tensor.shape.back(), tensor.shape.back()};
+    return matrix;
+} catch (const Error& error) {
+    throw error.at(dump.path);
+}
+
+double ratioOf(double errors, double squares) {
+    return errors == 0 ? 0 : std::sqrt(errors / squares);
+}
+
+/// Squared norms over all the calls of a layer.
+struct OutputSums {
+    double outputs = 0;
+    double errors = 0;
+    double dumped = 0;
+    double dumpedErrors = 0;
+};
+
+class LayerAnalysis {
+public:
+    LayerAnalysis(const LayerDumps& dumps, LayerReport& report, const Task& task)
+        : dumps_(dumps), report_(report), task_(task) {}
+
+    void run() {
+        if (dumps_.codes != nullptr && dumps_.weight == nullptr)
+            report_.notes.emplace_back("weights/ has nothing to compare its quantized weights with");
+        else if (dumps_.codes == nullptr)
+            report_.notes.emplace_back("it has no quantized weights");
+        for (const auto step : {&LayerAnalysis::compareWeights, &LayerAnalysis::findChannels}) {
+            try {
+                (this->*step)();
+            } catch (const Error& error) {
+                report_.problem = error.what();
+            }
+        }
+    }
+
+private:
+    std::vector<Scales> loadScales() const {
+        std::vector<Scales> scales;
+        for (const Dump* dump : dumps_.scales) {
+            const Dump* zeroPoints = dumps_.zeroPointsOf(*dump);
+            scales.push_back({dump->name.substr(report_.name.size() + 1), load(*dump, task_),
+                              zeroPoints != nullptr ? load(*zeroPoints, task_).values : std::vector<float>()});
+        }
+        return scales;
+    }
+
+    /// Fitted scales always do best, so they stand in only where no file claims to hold the weights' scales.
+    const Scaling& choose(const std::vector<Scaling>& scalings) {
+        const double least = scalings.front().error;
+        const auto isAsGood = [&](const Scaling& one) { return one.error <= std::max(3 * least, 1e-3); };
+        const auto isDumped = [](const Scaling& one) { return !one.isFitted && !one.isCompleted; };
+        if (const auto dumped = std::ranges::find_if(scalings, isDumped);
+            isAsGood(*dumped) && dumped->error < largestSoundError)
+            return *dumped;
+        if (const auto completed = std::ranges::find_if(scalings, &Scaling::isCompleted);
+            completed != scalings.end() && completed->error <= 1.5 * least && completed->error < largestSoundError) {
+            report_.notes.emplace_back(completed->smoothing.empty()
+                                           ? "no zero points were dumped, so they were fitted"
+                                           : "its columns look smoothed, so a factor was fitted for each");
+            return *completed;
+        }
+        // More scales always fit a little better.
+        const Scaling& fitted = *std::ranges::min_element(scalings, {}, [&](const Scaling& one) {
+            const bool isClose = one.error <= 1.1 * least;
+            return std::pair(!one.isFitted, isClose ? one.parameterCount() : SIZE_MAX);
+        });
+        // In torch-int, `a` is a product of three scales.
+        const auto claimed = std::ranges::find_if(scalings, [&](const Scaling& one) {
+            return isDumped(one) &&
+                   (contains(one.source, "weight") || (one.error < largestSoundError && one.source != "a"));
+        });
+        if (claimed != scalings.end()) {
+            if (!isAsGood(*claimed))
+                report_.notes.push_back(fmt::format("its scales do not fit: {} would give a weight error of {}",
+                                                    fitted.describe(), formatNumber(fitted.error, 3)));
+            return *claimed;
+        }
+        report_.notes.emplace_back(dumps_.scales.empty() ? "no scale was dumped, so one was fitted"
+                                                         : "no dumped scale fits, so one was fitted");
+        return fitted;
+    }
+
+    void listCandidates(const std::vector<Scaling>& scalings, const Scaling& chosen) {
+        const auto fits = [&](const Scaling& scaling) {
+            return scaling.error < largestSoundError && scaling.error <= 1.1 * chosen.error + 1e-7;
+        };
+        const auto kindOf = [](const Scaling& one) {
+            return std::tuple(one.isFitted, one.isCompleted, one.divides, one.isTransposed, one.smoothing.empty(),
+                              one.isFitted && one.zeroPoints.empty(), one.source.empty());
+        };
+        report_.candidates.push_back({chosen.describe(), chosen.error, fits(chosen)});
+        for (const Scaling& other : scalings) {
+            const bool isRival =
+                kindOf(other) == kindOf(chosen) && other.smoothing.empty() && (other.isFitted || !other.source.empty());
+            if (&other != &chosen && (isRival || (!other.isFitted && !other.isCompleted && fits(other))))
+                report_.candidates.push_back({other.describe(), other.error, fits(other)});
+        }
+    }
+
+    void compareWeights() {
+        if (dumps_.weight == nullptr || dumps_.codes == nullptr)
+            return;
+        const Matrix weights = load(*dumps_.weight, task_);
+        Matrix residual;
+        {
+            const Matrix codes = load(*dumps_.codes, task_);
+            const std::vector<Scaling> scalings = tryScalings(weights, codes, loadScales(), task_);
+            if (scalings.empty())
+                throw Error(ErrorCode::Unsupported,
+                            fmt::format("its shape {} does not match the weights' {}; packed codes are not unpacked",
+                                        formatShape(dumps_.codes->shape), formatShape(dumps_.weight->shape)),
+                            dumps_.codes->path);
+            const Scaling& chosen = choose(scalings);
+            listCandidates(scalings, chosen);
+            report_.weightError = chosen.error;
+            residual = residualOf(weights, codes, chosen);
+        }
+        if (std::ranges::none_of(dumps_.calls, [](const auto& call) { return call.second.input != nullptr; }))
+            report_.notes.emplace_back("no inputs were dumped");
+        else if (dumps_.weight->shape.size() != 2)
+            report_.notes.emplace_back("only linear layers are run on their inputs");
+        else
+            compareOutputs(weights, residual);
+    }
+
+    /// Nothing where the inputs do not fit. Weights are outputs × inputs, unless `isFlipped`, as in GPT-2.
+    std::optional<OutputSums> sumOutputs(const Matrix& weights, const Matrix& residual, bool isFlipped) const {
+        const std::int64_t inputs = isFlipped ? weights.shape.rows : weights.shape.columns;
+        const std::int64_t outputs = isFlipped ? weights.shape.columns : weights.shape.rows;
+        std::vector<float> bias = dumps_.bias != nullptr ? load(*dumps_.bias, task_).values : std::vector<float>();
+        if (std::ssize(bias) != outputs)
+            bias.assign(static_cast<std::size_t>(outputs), 0);
+        OutputSums sums;
+        for (const auto& [number, call] : dumps_.calls) {
+            const Matrix x = call.input != nullptr ? load(*call.input, task_, true) : Matrix();
+            if (!x.values.empty() && x.shape.columns != inputs)
+                return std::nullopt;
+            const Matrix y = call.output != nullptr ? load(*call.output, task_, true) : Matrix();
+            for (std::int64_t first = 0; first < x.shape.rows; first += rowsPerProduct) {
+                task_.throwIfStopped();
+                const std::int64_t rows = std::min(rowsPerProduct, x.shape.rows - first);
+                const auto times = [&](const Matrix& other) {
+                    return torchApi().multiply(
+                        {std::span(x.values).subspan(first * inputs, rows * inputs), rows, inputs},
+                        {other.values, other.shape.rows, other.shape.columns}, !isFlipped);
+                };
+                for (const double error : times(residual))
+                    sums.errors += error * error;
+                const std::vector<float> products = times(weights);
+                for (std::int64_t i = 0; i < rows * outputs; ++i) {
+                    const double output = products[i] + bias[i % outputs];
+                    sums.outputs += output * output;
+                    if (y.shape == MatrixShape{x.shape.rows, outputs}) {
+                        const double dumped = y.values[first * outputs + i];
+                        sums.dumped += dumped * dumped;
+                        sums.dumpedErrors += (dumped - output) * (dumped - output);
+                    }
+                }
+            }
+        }
+        return sums;
+    }
+
+    void compareOutputs(const Matrix& weights, const Matrix& residual) {
+        const auto misfit = [](const OutputSums& sums) { return ratioOf(sums.dumpedErrors, sums.dumped); };
+        std::optional<OutputSums> sums = sumOutputs(weights, residual, false);
+        if (!sums || misfit(*sums) > 0.05) {
+            const std::optional<OutputSums> flipped = sumOutputs(weights, residual, true);
+            if (flipped && (!sums || misfit(*flipped) < misfit(*sums) / 2)) {
+                report_.notes.emplace_back("its weights are stored as inputs × outputs");
+                sums = flipped;
+            }
+        }
+        if (!sums) {
+            report_.notes.emplace_back("its inputs do not fit its weights' shape");
+            return;
+        }
+        report_.outputError = ratioOf(sums->errors, sums->outputs);
+        if (!std::isfinite(sums->outputs) && std::isfinite(report_.weightError.value_or(0)))
+            report_.notes.emplace_back("its inputs hold NaN or Inf");
+        else if (sums->dumped > 0)
+            report_.dumpedOutputError = misfit(*sums);
+        if (report_.dumpedOutputError > 0.05)
+            report_.notes.push_back(fmt::format("its dumped outputs are off by {} from what its weights give",
+                                                formatNumber(misfit(*sums), 3)));
+    }
+
+    void findChannels() {
+        std::vector<double>& maxima = report_.channelMaxima;
+        const auto include = [&](const Dump& dump, bool isRange) {
+            const Matrix values = load(dump, task_, true);
+            if (values.values.empty() || (!maxima.empty() && std::ssize(maxima) != values.shape.columns) ||
+                (isRange && values.shape.columns == 1))
+                return;
+            maxima.resize(static_cast<std::size_t>(values.shape.columns));
+            for (std::size_t i = 0; i < values.values.size(); ++i)
+                maxima[i % maxima.size()] = std::fmax(maxima[i % maxima.size()], std::abs(values.values[i]));
+            report_.outliers = findOutliers(maxima);
+        };
+        const bool isLinear = dumps_.weight == nullptr || dumps_.weight->shape.size() <= 2;
+        for (const auto& [number, call] : dumps_.calls) {
+            if (call.input != nullptr && isLinear)
+                include(*call.input, false);
+        }
+        if (dumps_.range != nullptr)
+            include(*dumps_.range, true);
+    }
+
+    const LayerDumps& dumps_;
+    LayerReport& report_;
+    Task task_;
+};
+
+/// NaN is the worst, and no figure the least.
+double severityOf(std::optional<double> error) {
+    return error && std::isnan(*error) ? HUGE_VAL : error.value_or(-1);
+}
+
+} // namespace
+
+std::vector<std::string> LayerReport::remarks() const {
+    std::vector<std::string> lines = notes;
+    std::string tried;
+    for (const ScaleCandidate& candidate : candidates)
+        tried += fmt::format("{}{} {} (weight error {})", tried.empty() ? "" : "; ", candidate.description,
+                             candidate.fits ? "fits" : "does not fit", formatNumber(candidate.weightError, 3));
+    if (candidates.size() > 1 || (!candidates.empty() && !candidates.front().fits))
+        lines.insert(lines.begin(), tried);
+    return lines;
+}
+
+std::vector<LayerReport> reportQuantization(const Run& run, const Task& task) {
+    std::map<std::string, LayerDumps> layers = groupByLayer(run);
+    std::erase_if(layers, [](const auto& named) {
+        const LayerDumps& dumps = named.second;
+        // Norms are often copied among the quantized weights as they are.
+        const bool isQuantized = dumps.codes != nullptr && (dumps.codes->shape.size() > 1 || dumps.codes->problem);
+        return !isQuantized && dumps.range == nullptr && dumps.calls.empty();
+    });
+    if (layers.empty())
+        throw Error(ErrorCode::NotFound, "it has nothing in generate_weights/, x_tensor/ or act_range/", run.path);
+    FullRead().add(run.path, run.bytes()).announce();
+    std::vector<LayerReport> reports;
+    for (const auto& [name, dumps] : layers) {
+        LayerReport& report =
+            reports.emplace_back(LayerReport{name, dumps.weight != nullptr ? dumps.weight->path : ""});
+        LayerAnalysis(dumps, report, task.silent()).run();
+        task.report(reports.size(), layers.size());
+    }
+    std::ranges::stable_sort(reports, std::greater(), [](const LayerReport& report) {
+        // Ruined weights need no inputs to show it.
+        const double ofWeights = severityOf(report.weightError);
+        return std::tuple(!report.outputError && ofWeights >= largestSoundError ? ofWeights
+                                                                                : severityOf(report.outputError),
+                          ofWeights, report.outliers.empty() ? 0 : report.outliers.front().ratio);
+    });
+    return reports;
+}
+
+RunPtr findDumpRun(const std::string& path, const Task& task) {
+    std::vector<RunPtr> runs = scan(path, {}, task.silent()).runs;
+    std::erase_if(runs, [](const RunPtr& run) { return run->dumps.empty(); });
+    if (runs.empty())
+        throw Error(ErrorCode::NotFound, "not a dump folder, which has weights/, generate_weights/ or x_tensor/", path);
+    if (runs.size() > 1)
+        throw Error(ErrorCode::Usage,
+                    fmt::format("it holds {} dump folders; name one of those that `cairn ls` lists", runs.size()),
+                    path);
+    return runs.front();
+}
+
+} // namespace cairn

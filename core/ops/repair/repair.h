@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/ops/journal/transaction.h"
+#include "core/runs/ranking/ranking.h"
+
+namespace cairn {
+
+struct Repair {
+    std::string path;
+    std::string description;
+};
+
+struct RepairPlan {
+    std::vector<Repair> repairs; ///< One for each change of the transaction.
+    std::vector<std::string> warnings;
+    Transaction transaction;
+};
+
+/// Makes links, `best_k_models.yaml` and the record inside Lightning's checkpoints true again after a move or a
+/// deletion. Writes nothing itself.
+RepairPlan planRepair(const std::string& folder, const Task& task = {}, const RankOptions& options = {});
+
+} // namespace cairn

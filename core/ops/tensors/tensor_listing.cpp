@@ -1,0 +1,150 @@
+#include "core/ops/tensors/tensor_listing.h"
+
+#include "core/base/parallel.h"
+#include "core/base/read_context.h"
+#include "core/base/text.h"
+#include "core/runs/contents/details.h"
+#include "core/runs/scan/discover.h"
+#include "core/runs/scan/read_checkpoint.h"
+#include "core/storage/rclone/address.h"
+
+namespace cairn {
+namespace {
+
+/// Below this, one thread per file beats all threads on one file.
+constexpr std::uint64_t smallFileBytes = 16 * limits::mebibyte;
+constexpr std::size_t dumpsPerBatch = 512;
+
+ListedFile select(DocumentPtr document, const ListingOptions& options) {
+    ListedFile file{std::move(document), {}};
+    for (const NamedTensor& named : file.document->tensors) {
+        if (options.match.empty() || matchesGlob(options.match, named.name))
+            file.tensors.push_back({named, {}});
+    }
+    return file;
+}
+
+void announceStatistics(const ListedFile& file) {
+    std::uint64_t bytes = 0;
+    for (const ListedTensor& listed : file.tensors)
+        bytes += bytesFor(listed.named.tensor->dtype, listed.named.tensor->elementCount);
+    FullRead().add(file.document->path, std::min(bytes, file.document->file.size)).announce();
+}
+
+void announceStatistics(const std::string& folder, std::span<const Run> runs) {
+    std::uint64_t bytes = 0;
+    for (const Run& run : runs) {
+        for (const Checkpoint& checkpoint : run.checkpoints) {
+            for (const CheckpointFile& file : checkpoint.files)
+                bytes += fileInfo(file.path).size;
+        }
+        for (const Dump& dump : run.dumps)
+            bytes += fileInfo(dump.path).size;
+    }
+    FullRead().add(folder, bytes).announce();
+}
+
+void addStatistics(ListedFile& file, const Task& task, SourceCache* warm) {
+    std::vector<const Tensor*> tensors(file.tensors.size());
+    std::ranges::transform(file.tensors, tensors.begin(),
+                           [](const ListedTensor& listed) { return listed.named.tensor; });
+    computeStatistics(
+        tensors, task, [&](std::size_t i, StatisticsResult result) { file.tensors[i].result = std::move(result); },
+        warm);
+}
+
+class FolderLister {
+public:
+    FolderLister(const ListingOptions& options, const Task& task, const std::function<void(const ListedFile&)>& onFile)
+        : options_(options), task_(task), onFile_(onFile) {}
+
+    std::vector<LocatedProblem> run(const std::string& path) {
+        std::vector<Run> runs;
+        const auto errors = discoverRuns({&path, 1}, task_, [&](FoundRun found) {
+            std::erase_if(found.run.checkpoints, [&](const Checkpoint& checkpoint) {
+                return !checkpoint.linkTarget.empty() ||
+                       (!found.wanted.empty() && !found.wanted.contains(checkpoint.path));
+            });
+            total_ += found.run.checkpoints.size() + found.run.dumps.size();
+            runs.push_back(std::move(found.run));
+        });
+        for (const Error& error : errors)
+            problems_.push_back({error.path(), Problem::from(error)});
+        if (options_.withStatistics && isRemote(path))
+            announceStatistics(path, runs);
+        forEach_ = isRemote(path) ? overlappedFor : parallelFor;
+        for (const Run& run : runs) {
+            // Checkpoints can have huge indexes, so only a few are open at once.
+            listAll(run.checkpoints.size(), 2 * workerCount(), [&](std::size_t i) { return run.checkpoints[i]; });
+            listAll(run.dumps.size(), dumpsPerBatch, [&](std::size_t i) { return asCheckpoint(run.dumps[i]); });
+        }
+        return std::move(problems_);
+    }
+
+private:
+    struct Opened {
+        std::vector<ListedFile> files;
+        std::vector<LocatedProblem> problems;
+        bool needsStatistics = false;
+    };
+
+    Opened open(const Checkpoint& checkpoint) const {
+        SourceCache cache;
+        Contents contents = openContents(checkpoint, cache, task_.silent());
+        if (!deservesRow(checkpoint, contents))
+            return {};
+        Opened opened{{}, std::move(contents.problems), false};
+        for (const Part& part : contents.parts) {
+            opened.files.push_back(select(part.document, options_));
+            opened.needsStatistics =
+                options_.withStatistics && (checkpoint.isFolder || part.document->file.size > smallFileBytes);
+            if (options_.withStatistics && !opened.needsStatistics)
+                addStatistics(opened.files.back(), task_.silent(), &cache);
+        }
+        return opened;
+    }
+
+    void listAll(std::size_t count, std::size_t batchSize, const std::function<Checkpoint(std::size_t)>& checkpointAt) {
+        for (std::size_t first = 0; first < count; first += batchSize) {
+            std::vector<Opened> batch(std::min(batchSize, count - first));
+            forEach_(batch.size(), [&](std::size_t i, std::size_t) { batch[i] = open(checkpointAt(first + i)); });
+            for (Opened& opened : batch) {
+                for (ListedFile& file : opened.files) {
+                    if (opened.needsStatistics)
+                        addStatistics(file, total_ == 1 ? task_ : task_.silent(), nullptr);
+                    onFile_(file);
+                }
+                problems_.insert(problems_.end(), opened.problems.begin(), opened.problems.end());
+                task_.report(++done_, total_);
+            }
+        }
+    }
+
+    const ListingOptions& options_;
+    const Task& task_;
+    const std::function<void(const ListedFile&)>& onFile_;
+    std::vector<LocatedProblem> problems_;
+    decltype(&parallelFor) forEach_ = parallelFor;
+    std::size_t total_ = 0;
+    std::size_t done_ = 0;
+};
+
+} // namespace
+
+std::vector<LocatedProblem> listTensors(const std::string& path, const ListingOptions& options, const Task& task,
+                                        const std::function<void(const ListedFile&)>& onFile) {
+    if (fileInfo(path).type == FileType::Folder || standsForFolder(path))
+        return FolderLister(options, task, onFile).run(path);
+    SourceCache cache;
+    ListedFile file = select(readDocument(path, cache), options);
+    if (options.withStatistics) {
+        announceStatistics(file);
+        addStatistics(file, task, &cache);
+    }
+    onFile(file);
+    if (const auto problem = Problem::in(*file.document))
+        return {{path, *problem}};
+    return {};
+}
+
+} // namespace cairn

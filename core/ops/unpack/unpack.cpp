@@ -1,0 +1,174 @@
+#include "core/ops/unpack/unpack.h"
+
+#include "core/base/checksum.h"
+#include "core/base/display.h"
+#include "core/base/read_context.h"
+#include "core/base/text.h"
+#include "core/document/document.h"
+#include "core/storage/local/file_changes.h"
+#include "core/storage/local/local_folders.h"
+#include "core/storage/local/staging_folder.h"
+#include "core/storage/local/turn.h"
+#include "core/storage/local/work_path.h"
+#include "core/storage/path.h"
+#include "core/storage/rclone/address.h"
+#include "core/storage/text_file.h"
+
+#include <fmt/format.h>
+
+namespace cairn {
+namespace {
+
+constexpr std::string_view receiptName = ".cairn-unpacked";
+
+std::size_t suffixLength(std::string_view path) {
+    const std::string name = lowercase(fileName(path));
+    for (const std::string_view suffix : {".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst",
+                                          ".tar.zstd", ".txz", ".tbz2", ".tbz", ".tzst"}) {
+        if (name.size() > suffix.size() && name.ends_with(suffix))
+            return suffix.size();
+    }
+    return 0;
+}
+
+std::string defaultFolder(const std::string& archive) {
+    const std::string name(isRemote(archive) ? fileName(archive) : archive);
+    const std::string path = contains(name.substr(0, name.find('/')), ":") ? "./" + name : name;
+    return suffixLength(path) > 0 ? path.substr(0, path.size() - suffixLength(path)) : path + "-unpacked";
+}
+
+bool isCheckpoint(const std::string& path) try { return !readDocument(path)->tensors.empty(); } catch (const Error&) {
+    return false;
+}
+
+/// Tells archives apart, but not the copies of one. Compressed formats end with checksums of all that they hold; a
+/// plain tar has none, so its time counts too.
+std::string receiptFor(const OpenFile& archive) {
+    const ReadContext::Scope listing(ReadContext::forListing());
+    const std::uint64_t length = std::min<std::uint64_t>(archive.info.size, 65536);
+    const std::string head = archive.source->readString(0, length);
+    const bool isPlainTar = head.size() > 262 && head.substr(257, 5) == "ustar";
+    return fmt::format("version 1\narchive {} {:08x} {}\n", archive.info.size,
+                       crc32Of(archive.source->readString(archive.info.size - length, length), crc32Of(head)),
+                       isPlainTar ? archive.info.modifiedNs / nanosecondsPerSecond : 0);
+}
+
+/// Throws where the folder holds anything else.
+bool isUnpacked(const std::string& folder, const std::string& receipt) {
+    const FileType type = fileInfo(folder).type;
+    if (type == FileType::Missing || (type == FileType::Folder && listNames(folder).empty()))
+        return false;
+    const std::string path = joinPath(folder, receiptName);
+    const bool hasReceipt = fileInfo(path).type == FileType::Regular;
+    if (hasReceipt && readTextFile(path, 4096) == receipt)
+        return true;
+    throw Error(ErrorCode::Exists,
+                std::string(hasReceipt ? "it holds the files of another archive, or of an earlier version of this one"
+                                       : "it exists already, and is not empty") +
+                    "; choose another folder with -o",
+                folder);
+}
+
+std::string nearestFolderThatExists(std::string path) {
+    while (fileInfo(path).type == FileType::Missing && !isOneOf(fileName(path), {".", ".."}))
+        path = parentPath(path);
+    return path;
+}
+
+Extracted extractAndPublish(const OpenFile& archive, const std::string& folder, const std::string& receipt,
+                            const Task& task) {
+    const StagingFolder staging(parentPath(folder), fmt::format(".cairn-unpacking-{:08x}", crc32Of(fileName(folder))));
+    Extracted extracted = extract(archive.source, staging.path(), freeBytes(staging.path()), task);
+    deleteTree(joinPath(staging.path(), receiptName));
+    writeNewFile(joinPath(staging.path(), receiptName), receipt);
+    syncFileSystem(staging.path());
+    if (entryInfo(folder))
+        copyAccess(folder, staging.path());
+    moveReplacing(staging.path(), folder);
+    syncFolder(parentPath(folder));
+    staging.discardRivals();
+    return extracted;
+}
+
+/// Nothing where another process was first. Without locks that reach every machine, several can extract at once.
+std::optional<Extracted> extractInTurn(const std::string& archive, const OpenFile& file, const std::string& folder,
+                                       const std::string& receipt, const Task& task) {
+    if (isUnpacked(folder, receipt))
+        return std::nullopt;
+    FullRead().add(archive, file.info.size).announce();
+    try {
+        return extractAndPublish(file, folder, receipt, task);
+    } catch (const Error&) {
+        if (!isUnpacked(folder, receipt))
+            throw;
+        return std::nullopt;
+    }
+}
+
+} // namespace
+
+std::string UnpackReport::summary() const {
+    return fmt::format("{}, {}, in {:.1f} s", formatCount(extracted.files, "file"), formatBytes(extracted.bytes),
+                       time.count());
+}
+
+bool isNamedLikeArchive(const std::string& path) {
+    return suffixLength(path) > 0;
+}
+
+bool isRunArchive(const std::string& path) {
+    return isNamedLikeArchive(path) && fileInfo(path).type == FileType::Regular && !isCheckpoint(path);
+}
+
+UnpackReport unpack(const std::string& archive, const UnpackOptions& options, const Task& task) try {
+    const auto start = std::chrono::steady_clock::now();
+    UnpackReport report{options.folder.empty() ? defaultFolder(archive) : options.folder};
+    if (isRemote(report.folder))
+        throw Error(ErrorCode::Usage, "an archive can be extracted only into a folder on this machine", report.folder);
+    const OpenFile file = openFile(archive);
+    if (isCheckpoint(archive))
+        throw Error(ErrorCode::Usage, "a checkpoint, not an archive of a run; the other commands read it as it is");
+    const std::string receipt = receiptFor(file);
+    report.wasSkipped = isUnpacked(report.folder, receipt);
+    if (!report.wasSkipped && options.isDryRun) {
+        report.extracted = extract(file.source, {}, freeBytes(nearestFolderThatExists(report.folder)), task);
+    } else if (!report.wasSkipped) {
+        createFolders(parentPath(report.folder));
+        clearAbandonedWork(parentPath(report.folder));
+        // An empty folder may be there already, behind a link or under a name such as ".".
+        const std::string folder = canonicalPath(report.folder);
+        if (const FileInfo empty = fileInfo(folder);
+            empty.type == FileType::Folder && listNames(folder).empty() &&
+            (empty.id == fileInfo(".").id || empty.id.device != fileInfo(parentPath(folder)).id.device))
+            throw Error(ErrorCode::Usage,
+                        "the current folder or a mount point cannot be replaced; name a new folder inside it",
+                        report.folder);
+        const Turn turn(joinPath(parentPath(folder), fmt::format(".cairn-lock-{:08x}", crc32Of(fileName(folder)))),
+                        options.onWait, task);
+        const std::optional<Extracted> extracted = extractInTurn(archive, file, folder, receipt, task);
+        report.wasSkipped = !extracted;
+        report.extracted = extracted.value_or(Extracted());
+    }
+    report.time = std::chrono::steady_clock::now() - start;
+    return report;
+} catch (const Error& error) {
+    const bool namesOwnFile = error.path().empty() || contains(error.path(), ".cairn-");
+    throw Error(error.code(),
+                (error.path().empty() || !namesOwnFile ? "" : "it cannot be extracted there: ") + error.cause(),
+                namesOwnFile ? archive : error.path());
+}
+
+UnpackReport unpackToBrowse(const std::string& archive, const Task& task) {
+    try {
+        if (!isRemote(archive))
+            return unpack(archive, {}, task);
+    } catch (const Error& error) {
+        if (error.code() != ErrorCode::Denied && error.code() != ErrorCode::Exists)
+            throw;
+    }
+    const std::string home =
+        joinPath(cacheFolder(), fmt::format("unpacked/{:08x}", crc32Of(receiptFor(openFile(archive)))));
+    return unpack(archive, {joinPath(home, fileName(defaultFolder(archive)))}, task);
+}
+
+} // namespace cairn

@@ -1,1 +1,0 @@
-cairn_layer(cairn_runs PUBLIC cairn_formats PRIVATE yaml-cpp::yaml-cpp)

@@ -1,0 +1,126 @@
+#include "core/runs/contents/contents.h"
+
+#include "core/base/display.h"
+#include "core/base/text.h"
+#include "core/runs/contents/completeness.h"
+#include "core/runs/naming/key_names.h"
+#include "core/runs/scan/folder_files.h"
+#include "core/storage/path.h"
+
+#include <fmt/format.h>
+
+#include <unordered_set>
+
+namespace cairn {
+namespace {
+
+/// FSDP and ZeRO stage 3 leave parameters empty on a rank that saves without gathering them.
+void noteUngathered(const Part& part, Contents& contents) {
+    const Document& document = *part.document;
+    std::size_t count = 0;
+    std::string_view first;
+    for (std::size_t i = 0; i < document.tensors.size(); ++i) {
+        const NamedTensor& named = document.tensors[i];
+        if (named.tensor->elementCount == 0 && named.tensor->shape.size() == 1 && named.name.ends_with("weight") &&
+            part.sections[i] == Section::Weights && count++ == 0)
+            first = named.name;
+    }
+    // DeepSpeed's own model files look like this when all is well.
+    if (count > 0 && document.root["ds_version"].isNone())
+        contents.problems.push_back(
+            {document.path,
+             {ProblemKind::Ungathered,
+              fmt::format("{} of shape [0], such as {}: saved without gathering from the other ranks",
+                          formatCount(count, "weight"), shortened(first, 200))}});
+}
+
+/// A rank that saves its own DTensors writes only its share of each.
+void noteRankShares(const Part& part, Contents& contents) {
+    const Document& document = *part.document;
+    const std::unordered_set<const Tensor*> shares(document.rankShares.begin(), document.rankShares.end());
+    for (std::size_t i = 0; i < document.tensors.size() && !shares.empty(); ++i) {
+        const bool isModel = part.sections[i] == Section::Weights || part.sections[i] == Section::Ema;
+        if (isModel && shares.contains(document.tensors[i].tensor))
+            return contents.problems.push_back(
+                {document.path,
+                 {ProblemKind::Ungathered,
+                  fmt::format("it holds only one rank's share of {}: saved without gathering from the other ranks",
+                              shortened(document.tensors[i].name, 200))}});
+    }
+}
+
+/// Trainers write such a file without complaint when the weights are on other ranks or under other names.
+void noteNoTensors(const Part& part, Contents& contents) {
+    const Document& document = *part.document;
+    const bool promisesWeights = part.role == FileRole::Weights || isAdapterName(fileName(document.path));
+    if (promisesWeights && document.tensors.empty() && !document.fault && document.format != "pickle")
+        contents.problems.push_back({document.path, {ProblemKind::Empty, "it holds no tensors"}});
+}
+
+/// Beside a model, "unet_ema/" or "ema.pt" is a second copy of it.
+void markAveragedFiles(Contents& contents) {
+    const auto isLiveModel = [](const Part& part) { return part.holds(Section::Weights) && !namesAverage(part.name); };
+    if (contents.parts.size() < 2 || std::ranges::none_of(contents.parts, isLiveModel))
+        return;
+    for (Part& part : contents.parts) {
+        if (namesAverage(part.name))
+            std::ranges::replace(part.sections, Section::Weights, Section::Ema);
+    }
+}
+
+bool isOtherFormOfModel(const std::string& path) {
+    return isOneOf(fileSuffix(path), {".gguf", ".h5", ".keras", ".msgpack", ".onnx", ".ot", ".tflite", ".npz", ".npy"});
+}
+
+void addFile(const Checkpoint& checkpoint, const CheckpointFile& file, SourceCache& cache, Contents& contents) {
+    const std::string name(relativePath(file.path, checkpoint.path));
+    if (file.role == FileRole::Companion) {
+        if (isOtherFormOfModel(file.path))
+            contents.unread.push_back({name, "it is not read as part of this checkpoint"});
+        return;
+    }
+    try {
+        const DocumentPtr document = readDocument(file.path, cache);
+        contents.parts.push_back({file.role, document, classifyTensors(*document, file.role), false, name});
+        if (const auto problem = Problem::in(*document))
+            contents.problems.push_back({file.path, *problem});
+        noteUngathered(contents.parts.back(), contents);
+        noteRankShares(contents.parts.back(), contents);
+        noteNoTensors(contents.parts.back(), contents);
+    } catch (const Error& error) {
+        const bool isUnknownFormat = error.code() == ErrorCode::UnknownFormat;
+        if (&file == &checkpoint.files.front())
+            contents.isUnknownFormat = isUnknownFormat;
+        // Side files can be anything that a program chose to save.
+        if (isUnknownFormat && file.role == FileRole::State)
+            contents.unread.push_back({name, error.cause()});
+        else
+            contents.problems.push_back({file.path, Problem::from(error)});
+    }
+}
+
+} // namespace
+
+const Part* Contents::find(std::string_view name) const {
+    const auto found = std::ranges::find(parts, name, [](const Part& part) { return fileName(part.document->path); });
+    return found == parts.end() ? nullptr : &*found;
+}
+
+Contents openContents(const Checkpoint& checkpoint, SourceCache& cache, const Task& task) {
+    Contents contents;
+    for (const CheckpointFile& file : checkpoint.files) {
+        task.throwIfStopped();
+        addFile(checkpoint, file, cache, contents);
+    }
+    if (checkpoint.isFolder)
+        completeFolder(checkpoint, contents);
+    markAveragedFiles(contents);
+    return contents;
+}
+
+Contents openContents(const Checkpoint& checkpoint, const Task& task) {
+    SourceCache cache;
+    return openContents(checkpoint, cache, task);
+}
+
+} // namespace cairn

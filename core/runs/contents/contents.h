@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/base/task.h"
+#include "core/runs/contents/sections.h"
+
+#include <set>
+
+namespace cairn {
+
+/// One opened document of a checkpoint.
+struct Part {
+    FileRole role;
+    DocumentPtr document;
+    std::vector<Section> sections; ///< Of each of its tensors.
+    bool isJoined = false;         ///< Put together from other parts' bytes, and not a file of its own.
+    std::string name;              ///< Its path within the checkpoint.
+    std::string indexName;         ///< Of a shard that an index lists: that index's name, without ".index.json".
+    /// The tensors of a shard that its index does not place there, by their positions. Their section is `Other`.
+    std::set<std::size_t> leftovers;
+
+    bool holds(Section section) const { return std::ranges::find(sections, section) != sections.end(); }
+};
+
+/// A file of a checkpoint that may hold tensors, but that Cairn does not read.
+struct UnreadFile {
+    std::string name; ///< Its path within the checkpoint.
+    std::string cause;
+};
+
+struct LocatedProblem {
+    std::string path;
+    Problem problem;
+};
+
+/// Everything in a checkpoint that can be learnt without reading tensors.
+struct Contents {
+    std::vector<Part> parts;
+    std::vector<LocatedProblem> problems; ///< Unreadable and damaged files, missing shards and missing ranks.
+    std::vector<UnreadFile> unread;
+    bool isUnknownFormat = false; ///< Of its first file.
+
+    /// The part read from the file of that name, or null.
+    const Part* find(std::string_view fileName) const;
+};
+
+/// Never throws for a bad file: that becomes a problem. `cache` keeps the last files open.
+Contents openContents(const Checkpoint& checkpoint, SourceCache& cache, const Task& task = {});
+Contents openContents(const Checkpoint& checkpoint, const Task& task = {});
+
+} // namespace cairn

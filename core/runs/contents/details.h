@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/runs/contents/contents.h"
+#include "core/runs/contents/property.h"
+#include "core/runs/run.h"
+
+namespace cairn {
+
+/// What is shown of one checkpoint beyond its row.
+struct Details {
+    Contents contents;
+    Properties trainState;
+    Properties hyperparameters;
+    SectionBytes sectionBytes{};
+    std::vector<std::string> warnings;
+};
+
+Details readDetails(const Run& run, const Checkpoint& checkpoint, const Task& task = {});
+/// Epoch, step, and whatever optimizers, schedulers and loss scalers the files hold.
+Properties describeTrainState(const Checkpoint& checkpoint, const Contents& contents);
+/// A dump as a checkpoint of one file, for what opens and checks both.
+Checkpoint asCheckpoint(const Dump& dump);
+
+} // namespace cairn

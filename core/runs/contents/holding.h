@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/runs/contents/contents.h"
+
+namespace cairn {
+
+/// Decides whether a checkpoint's files hold a model, and hashes its weights' structure and checksums. A file that
+/// cannot be read keeps the benefit of the doubt.
+void judgeHolding(const Contents& contents, Checkpoint& checkpoint);
+
+} // namespace cairn

@@ -1,0 +1,169 @@
+#include "core/runs/contents/details.h"
+
+#include "core/base/text.h"
+#include "core/document/tensor_reader.h"
+#include "core/storage/path.h"
+
+#include <fmt/format.h>
+
+namespace cairn {
+namespace {
+
+/// A state dict does not name its class, but each class has settings of its own.
+struct Tell {
+    std::string_view key;
+    std::string_view name;
+};
+
+constexpr std::array optimizerTells{
+    Tell{"amsgrad", "Adam or AdamW"}, Tell{"nesterov", "SGD"},         Tell{"centered", "RMSprop"},
+    Tell{"rho", "Adadelta"},          Tell{"lr_decay", "Adagrad"},     Tell{"momentum_decay", "NAdam"},
+    Tell{"history_size", "LBFGS"},    Tell{"decay_rate", "Adafactor"}, Tell{"betas", "Adam-like"},
+};
+constexpr std::array schedulerTells{
+    Tell{"_schedulers", "SequentialLR or ChainedScheduler"},
+    Tell{"T_0", "CosineAnnealingWarmRestarts"},
+    Tell{"T_max", "CosineAnnealingLR"},
+    Tell{"patience", "ReduceLROnPlateau"},
+    Tell{"total_steps", "OneCycleLR"},
+    Tell{"step_size", "StepLR"},
+    Tell{"milestones", "MultiStepLR"},
+    Tell{"lr_lambdas", "LambdaLR"},
+    Tell{"start_factor", "LinearLR"},
+    Tell{"power", "PolynomialLR"},
+    Tell{"max_lrs", "CyclicLR"},
+    Tell{"gamma", "ExponentialLR"},
+    Tell{"factor", "ConstantLR"},
+};
+constexpr std::array mindsporeTells{
+    Tell{"moments.", "Momentum"}, Tell{"moment1.", "Adam"},         Tell{"adam_m.", "AdamWeightDecay"},
+    Tell{"lamb_m.", "Lamb"},      Tell{"accum.", "SGD or Adagrad"}, Tell{"mean_square.", "RMSProp"},
+};
+
+std::string classOf(Value settings, std::span<const Tell> tells) {
+    const auto found = std::ranges::find_if(tells, [&](const Tell& tell) { return !settings[tell.key].isNone(); });
+    return found == tells.end() ? "unknown" : std::string(found->name);
+}
+
+class Describer {
+public:
+    explicit Describer(Properties& out) : out_(out) {}
+
+    void addPart(const Part& part) {
+        const Document& document = *part.document;
+        const Value root = document.root;
+        if (document.format == "mindspore")
+            return addMindspore(document);
+        // Every rank of a sharded optimizer has the same settings.
+        if (optimizers_ == 0) {
+            for (const OptimizerState& optimizer : findOptimizers(root))
+                addOptimizer(optimizer.value["param_groups"]);
+        }
+        if (part.role == FileRole::State && fileName(document.path).starts_with("scheduler"))
+            addScheduler(root);
+        for (const Entry& entry : root.entries())
+            addEntry(entry.key.string(), entry.value);
+    }
+
+private:
+    void add(const std::string& name, Property::Data value) {
+        if (std::ranges::find(out_, name, &Property::name) == out_.end())
+            out_.push_back({name, std::move(value)});
+    }
+
+    void addNumber(const std::string& name, Value value) {
+        try {
+            if (const auto whole = value.integer())
+                add(name, *whole);
+            else if (const auto number = readScalar(value, cache_))
+                add(name, *number);
+        } catch (const Error& error) {
+            add(name, error.cause());
+        }
+    }
+
+    static std::string numbered(std::string_view name, int& count) {
+        return ++count == 1 ? std::string(name) : fmt::format("{}_{}", name, count);
+    }
+
+    void addOptimizer(Value groups) {
+        const Value first = groups.at(0);
+        const std::string name = numbered("optimizer", optimizers_);
+        const std::string suffix = name.substr(std::string_view("optimizer").size());
+        std::string kind = classOf(first, optimizerTells);
+        if (const auto decoupled = first["decoupled_weight_decay"].integer(); decoupled && !first["amsgrad"].isNone())
+            kind = *decoupled != 0 ? "AdamW" : "Adam";
+        add(name, kind);
+        addNumber("learning_rate" + suffix, first["lr"]);
+        for (std::size_t group = 1; group < std::min<std::size_t>(groups.items().size(), 8); ++group) {
+            if (groups.at(group)["lr"].number() != first["lr"].number())
+                addNumber(fmt::format("learning_rate{}_group_{}", suffix, group), groups.at(group)["lr"]);
+        }
+        for (const std::string_view key : {"weight_decay", "momentum"}) {
+            if (first[key].number().value_or(0) != 0)
+                addNumber(std::string(key) + suffix, first[key]);
+        }
+    }
+
+    void addScheduler(Value state) {
+        if (state["last_epoch"].isNone() || schedulers_ == 8)
+            return;
+        const std::string name = numbered("scheduler", schedulers_);
+        add(name, classOf(state, schedulerTells));
+        addNumber(name + "_steps", state["last_epoch"]);
+    }
+
+    void addEntry(std::string_view key, Value value) {
+        if (key == "pytorch-lightning_version") {
+            add("lightning_version", std::string(value.string()));
+        } else if (key == "ds_version") {
+            add("deepspeed_version", std::string(value.string()));
+        } else if (key == "best_metric") {
+            addNumber("best_metric", value);
+        } else if (key.ends_with("param_groups.0.lr")) {
+            addNumber("learning_rate", value);
+        } else if (contains(key, "sched")) {
+            addScheduler(value);
+            for (const Value& item : value.items())
+                addScheduler(item);
+        } else if (value.entries().size() < 16 && !value["growth_factor"].isNone()) {
+            addNumber("loss_scale", value["scale"]);
+        }
+    }
+
+    void addMindspore(const Document& document) {
+        for (const Tell& tell : mindsporeTells) {
+            if (std::ranges::any_of(document.tensors,
+                                    [&](const NamedTensor& named) { return named.name.starts_with(tell.key); }))
+                add("optimizer", std::string(tell.name));
+        }
+        for (const std::string key : {"learning_rate", "momentum"})
+            addNumber(key, document.root[key]);
+    }
+
+    Properties& out_;
+    SourceCache cache_;
+    int optimizers_ = 0;
+    int schedulers_ = 0;
+};
+
+} // namespace
+
+Properties describeTrainState(const Checkpoint& checkpoint, const Contents& contents) {
+    Properties state;
+    if (checkpoint.epoch) {
+        const auto whole = wholeNumber(*checkpoint.epoch);
+        state.push_back({"epoch", whole ? Property::Data(*whole) : *checkpoint.epoch});
+    }
+    if (checkpoint.step)
+        state.push_back({"step", *checkpoint.step});
+    Describer describer(state);
+    for (const Part& part : contents.parts)
+        describer.addPart(part);
+    if (const auto rate = checkpoint.score("lr");
+        rate && std::ranges::find(state, "learning_rate", &Property::name) == state.end())
+        state.push_back({"learning_rate", *rate});
+    return state;
+}
+
+} // namespace cairn

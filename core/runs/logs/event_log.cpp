@@ -1,0 +1,167 @@
+#include "core/runs/logs/logs.h"
+
+#include "core/base/checksum.h"
+#include "core/base/error.h"
+#include "core/containers/protobuf.h"
+#include "core/runs/logs/logged_points.h"
+
+namespace cairn {
+namespace {
+
+enum EventField { wallTime = 1, step = 2, summary = 5, sessionLog = 7 };
+enum SessionField { status = 1 };
+enum ValueField { tag = 1, simpleValue = 2, tensor = 8 };
+enum TensorField { dtype = 1, content = 4, floatValue = 5, doubleValue = 6 };
+
+/// Longer records hold images, graphs or histograms, and are skipped unread.
+constexpr std::uint64_t longestScalarRecord = 65536;
+
+/// The status with which a writer marks a restart, as PyTorch's does when it is given a `purge_step`.
+constexpr std::uint64_t sessionStart = 1;
+
+/// What one process wrote, and from when to when.
+struct EventFile {
+    LoggedPoints points;
+    std::optional<double> firstTime;
+    double lastTime = 0;
+};
+
+std::uint32_t maskedCrc(std::string_view bytes) {
+    return std::rotr(crc32cOf(bytes), 15) + 0xA282EAD8U;
+}
+
+double floatFromBits(std::uint64_t bits) {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+}
+
+std::optional<double> readTensorScalar(ProtoMessage message) {
+    std::uint64_t type = 0;
+    std::optional<double> value;
+    while (const auto field = message.next()) {
+        if (field->is(dtype, WireType::Varint)) {
+            type = field->value;
+        } else if (field->is(floatValue, WireType::Fixed32)) {
+            value = floatFromBits(field->value);
+        } else if (field->is(doubleValue, WireType::Fixed64)) {
+            value = std::bit_cast<double>(field->value);
+        } else if (field->is(content) || field->is(floatValue) || field->is(doubleValue)) {
+            if (type == 1 && field->value == sizeof(float))
+                value = loadLittle<float>(message.text(*field));
+            else if (type == 2 && field->value == sizeof(double))
+                value = loadLittle<double>(message.text(*field));
+        }
+    }
+    return value;
+}
+
+void readValue(ProtoMessage message, std::int64_t at, LoggedPoints& points) {
+    std::string name;
+    std::optional<double> value;
+    while (const auto field = message.next()) {
+        if (field->is(tag))
+            name = message.text(*field);
+        else if (field->is(simpleValue, WireType::Fixed32))
+            value = floatFromBits(field->value);
+        else if (field->is(tensor))
+            value = readTensorScalar(message.message(*field));
+    }
+    // Lightning logs this placeholder so that TensorBoard shows hyperparameters.
+    if (value && !name.empty() && !(name == "hp_metric" && *value == -1))
+        points.add(name, {at, *value});
+}
+
+void readSummary(ProtoMessage values, std::int64_t at, LoggedPoints& points) {
+    while (const auto value = values.next()) {
+        if (value->is(1))
+            readValue(values.message(*value), at, points);
+    }
+}
+
+bool startsSession(ProtoMessage message) {
+    while (const auto field = message.next()) {
+        if (field->is(status, WireType::Varint))
+            return field->value == sessionStart;
+    }
+    return false;
+}
+
+void readEvent(std::string_view record, EventFile& file) {
+    const SourcePtr source = memorySource(record);
+    Cursor cursor(*source);
+    ProtoMessage event(cursor);
+    double time = 0;
+    std::int64_t at = 0;
+    while (const auto field = event.next()) {
+        if (field->is(wallTime, WireType::Fixed64)) {
+            time = std::bit_cast<double>(field->value);
+        } else if (field->is(step, WireType::Varint)) {
+            at = static_cast<std::int64_t>(field->value);
+        } else if (field->is(sessionLog) && startsSession(event.message(*field))) {
+            file.points.markRestart(at);
+        } else if (field->is(summary)) {
+            file.firstTime = file.firstTime.value_or(time);
+            file.lastTime = time;
+            readSummary(event.message(*field), at, file.points);
+        }
+    }
+}
+
+void readRecords(ByteSource& source, EventFile& file, History& history, const Task& task) {
+    Cursor cursor(source);
+    while (cursor.remaining() > 0) {
+        task.throwIfStopped();
+        const std::string_view header = cursor.take(12);
+        const auto length = loadLittle<std::uint64_t>(header);
+        if (maskedCrc(header.substr(0, 8)) != loadLittle<std::uint32_t>(header, 8))
+            throwCorrupt("an event's length fails its checksum, so later events were left out");
+        if (length > longestScalarRecord) {
+            cursor.skip(length);
+            cursor.skip(4);
+            continue;
+        }
+        const std::string_view record = cursor.take(length + 4);
+        if (maskedCrc(record.substr(0, length)) == loadLittle<std::uint32_t>(record, length))
+            readEvent(record.substr(0, length), file);
+        else if (history.warnings.empty())
+            history.warnings.emplace_back("an event fails its checksum, and was left out");
+    }
+}
+
+/// Event files have no epoch field: Lightning logs it as one more scalar.
+void applyEpochs(History& history) {
+    const auto epochs = history.series.extract("epoch");
+    if (epochs.empty())
+        return;
+    for (auto& named : history.series) {
+        for (Point& point : named.second) {
+            if (const Point* epoch = pointAt(epochs.mapped(), point.step))
+                point.epoch = epoch->value;
+        }
+    }
+}
+
+} // namespace
+
+History parseEventLogs(std::span<const SourcePtr> files, const Task& task) {
+    History history;
+    LoggedPoints points;
+    double lastTime = 0;
+    for (const SourcePtr& source : files) {
+        EventFile file;
+        try {
+            readRecords(*source, file, history, task);
+        } catch (const Error& error) {
+            // The last record may still be being written.
+            if (error.code() != ErrorCode::Truncated)
+                history.warnings.push_back(error.cause());
+        }
+        points.addWriter(file.points, file.firstTime.value_or(lastTime) < lastTime);
+        lastTime = std::max(lastTime, file.lastTime);
+    }
+    history.series = points.curves();
+    history.tidy();
+    applyEpochs(history);
+    return history;
+}
+
+} // namespace cairn

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/runs/logs/history.h"
+
+namespace cairn {
+
+/// A log's points in the order of their writing, from which the curves are made without what a restart abandoned.
+///
+/// A job that dies at step 900 and resumes from step 500 leaves points from 500 to 900 that belong to no living model.
+/// As in TensorBoard, a series that goes back loses its tail, and a marked restart cuts every series. The step of one
+/// series is never held against another's, because series can lag, or count different things.
+class LoggedPoints {
+public:
+    struct Logged {
+        Point point;
+        std::size_t position;       ///< Among all the points of the log.
+        std::size_t writerPosition; ///< Of the first point of the process that wrote it.
+        bool hasCompany;            ///< An earlier writer was still at work, as another rank would be.
+    };
+    struct Restart {
+        std::size_t position; ///< Points before this one can be abandoned.
+        std::int64_t step;    ///< The first that is.
+    };
+
+    void add(const std::string& name, Point point);
+    /// Notes that the writer says it has restarted at this step.
+    void markRestart(std::int64_t step);
+    /// Adds what another process wrote to a file of its own. `hasCompany` says that it ran beside an earlier one.
+    void addWriter(const LoggedPoints& writer, bool hasCompany);
+
+    /// Each in the order of its writing.
+    std::map<std::string, Series> curves() const;
+
+private:
+    std::map<std::string, std::vector<Logged>> series_;
+    std::vector<Restart> marked_;
+    std::size_t count_ = 0;
+};
+
+} // namespace cairn

@@ -1,0 +1,61 @@
+#include "core/runs/logs/nearby_logs.h"
+
+#include "core/base/text.h"
+#include "core/frameworks/lightning/lightning_logs.h"
+#include "core/runs/logs/logs.h"
+#include "core/runs/naming/metric_names.h"
+#include "core/runs/scan/folder.h"
+#include "core/storage/path.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+constexpr std::size_t mostLogs = 20;
+/// A larger table is likelier to be a data set.
+constexpr std::uint64_t largestLog = 64'000'000;
+
+std::string findIn(const std::string& folder, const Task& task) {
+    std::size_t logsRead = 0;
+    for (const FolderEntry& entry : entriesOrNone(folder)) {
+        const std::string path = joinPath(folder, entry.name);
+        const std::string suffix = fileSuffix(entry.name);
+        const bool isEvents = contains(entry.name, ".tfevents.");
+        if (entry.type != FileType::Regular || (!isEvents && !isOneOf(suffix, {".csv", ".tsv", ".jsonl"})))
+            continue;
+        if (++logsRead > mostLogs)
+            break;
+        if (fileInfo(path).size > largestLog)
+            continue;
+        const History history = isEvents
+                                    ? readLoggerFolder(folder, task).history
+                                    : readTextLog(path, suffix == ".jsonl" ? parseJsonLinesLog : parseCsvLog, task);
+        if (hasHeldOutScore(history))
+            return path;
+    }
+    return {};
+}
+
+} // namespace
+
+bool hasHeldOutScore(const History& history) {
+    return std::ranges::any_of(history.series, [](const auto& named) {
+        return named.second.size() > 1 && isScoreName(named.first) && splitOf(named.first) >= Split::Test;
+    });
+}
+
+std::string findValidationLog(const std::string& runFolder, const Task& task) {
+    std::vector<std::string> homes{runFolder};
+    if (isOneOf(lowercase(realName(runFolder)), {"checkpoints", "ckpt", "ckpts", "weights", "models", "saved_models"}))
+        homes.push_back(parentPath(runFolder));
+    for (const std::string& home : homes) {
+        for (const std::string& folder : {home, joinPath(home, "logs"), joinPath(home, "log")}) {
+            if (std::string path = findIn(folder, task); !path.empty())
+                return path;
+        }
+    }
+    return {};
+}
+
+} // namespace cairn

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/base/task.h"
+#include "core/runs/logs/history.h"
+
+#include <string>
+
+namespace cairn {
+
+bool hasHeldOutScore(const History& history);
+/// A CSV or JSON-lines log in or near a run's folder that has a metric of held-out data, or "".
+std::string findValidationLog(const std::string& runFolder, const Task& task);
+
+} // namespace cairn

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/runs/logs/history.h"
+
+#include <memory>
+#include <span>
+
+/// What drawing a series of any length needs.
+namespace cairn {
+
+/// An exponential moving average that is corrected for its start, as TensorBoard's. `weight` is below 1. Values that
+/// are not finite stay as they are, and do not spread.
+Series smoothed(const Series& series, double weight);
+
+/// Finds the extremes of any stretch of a tidy series without visiting all its points.
+class SeriesIndex {
+public:
+    /// Of the finite values. `low` exceeds `high` where there are none.
+    struct Extremes {
+        double low = std::numeric_limits<double>::infinity();
+        double lowestPositive = low;
+        double high = -low;
+
+        void add(double value);
+        void add(const Extremes& other);
+    };
+
+    explicit SeriesIndex(std::shared_ptr<const Series> series);
+
+    const Series& series() const { return *series_; }
+    /// The index of the first point at or after a step.
+    std::size_t find(double step) const;
+    /// Null for an empty series.
+    const Point* nearest(double step) const;
+    Extremes extremes(std::size_t first, std::size_t end) const;
+
+private:
+    std::shared_ptr<const Series> series_;
+    std::vector<Extremes> blocks_;
+};
+
+} // namespace cairn

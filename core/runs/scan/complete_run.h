@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/base/task.h"
+#include "core/runs/ranking/ranking.h"
+#include "core/runs/scan/discover.h"
+
+namespace cairn {
+
+/// Turns a run whose files have each been read into one whose checkpoints are grouped, ordered and ranked. Its rows
+/// must be only those that deserve one.
+Run completeRun(FoundRun found, const RankOptions& options, const Task& task);
+
+} // namespace cairn

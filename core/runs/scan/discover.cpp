@@ -1,0 +1,182 @@
+#include "core/runs/scan/discover.h"
+
+#include "core/base/limits.h"
+#include "core/base/text.h"
+#include "core/frameworks/layout.h"
+#include "core/runs/scan/claim.h"
+#include "core/storage/local/child_process.h"
+#include "core/storage/path.h"
+#include "core/storage/rclone/address.h"
+#include "core/storage/rclone/tree.h"
+
+#include <algorithm>
+#include <deque>
+
+namespace cairn {
+namespace {
+
+/// A file that is asked for by name brings its neighbours along only up to this many.
+constexpr std::size_t mostNeighbours = 2000;
+
+std::optional<Run> claimRun(Folder& folder) {
+    for (const Layout* layout : layouts()) {
+        Run run;
+        run.path = folder.path();
+        if (layout->claim != nullptr && layout->claim(folder, run)) {
+            run.layout = layout->name;
+            return run;
+        }
+    }
+    return std::nullopt;
+}
+
+/// The folders in which the run of a file or folder checkpoint may start, outermost first.
+std::vector<std::string> possibleHomes(const std::string& path) {
+    std::vector<std::string> homes{parentPath(path)};
+    for (std::string_view name = fileName(homes.back());
+         homes.size() < 6 &&
+         (isOneOf(name, {"checkpoints", "train", "eval"}) || isDumpKind(name) || looksLikeNameFragment(name));
+         name = fileName(homes.back()))
+        homes.push_back(parentPath(homes.back()));
+    std::ranges::reverse(homes);
+    return homes;
+}
+
+bool holds(const Run& run, const std::string& path) {
+    return run.find(path) != nullptr || std::ranges::find(run.dumps, path, &Dump::path) != run.dumps.end();
+}
+
+/// What lies behind a link to a folder above it belongs to the neighbours, and not to the folder that was asked for.
+bool leadsUpwards(const std::string& link) {
+    return joinPath(canonicalPath(parentPath(link)), "").starts_with(joinPath(canonicalPath(link), ""));
+}
+
+class Discovery {
+public:
+    Discovery(const Task& task, const std::function<void(FoundRun)>& onRun) : state_{task, {}, {}}, onRun_(onRun) {}
+
+    void add(const std::string& path) {
+        if (isRemote(path))
+            remote::listAhead(path);
+        const FileType type = fileInfo(path).type;
+        if (type == FileType::Missing && !linkTarget(path))
+            throw notFound(path);
+        if (type != FileType::Folder)
+            return addByName(path);
+        const std::size_t known = state_.errors.size();
+        const std::unique_ptr<Folder> folder = Folder::open(path, state_);
+        if (state_.errors.size() > known)
+            throw Error(state_.errors.back());
+        if (folder && !(isStepFolder(*folder) && addToItsRun(path)))
+            walk(*folder, 0);
+    }
+
+    std::vector<Error> finish() {
+        for (FoundRun& found : named_) {
+            const auto isUnwanted = [&](const auto& row) { return !found.wanted.contains(row.path); };
+            std::erase_if(found.run.dumps, isUnwanted);
+            if (found.run.checkpoints.size() > mostNeighbours)
+                std::erase_if(found.run.checkpoints, isUnwanted);
+            onRun_(std::move(found));
+        }
+        // Links wait until here, so that a folder that has two names is listed under its real one.
+        for (; !linked_.empty(); linked_.pop_front()) {
+            if (const auto folder = Folder::open(linked_.front().first, state_))
+                walk(*folder, linked_.front().second);
+        }
+        return std::move(state_.errors);
+    }
+
+private:
+    static bool isStepFolder(Folder& folder) {
+        const std::string_view name = fileName(folder.path());
+        const bool isNamed = std::ranges::any_of(name, isDigit) || name.ends_with(".ckpt");
+        return isNamed && !folder.hasFile("label.json") && !folderFamily(folder).value_or("").empty() &&
+               std::ranges::none_of(folder.entries(),
+                                    [](const FolderEntry& entry) { return entry.name.starts_with("checkpoint-"); });
+    }
+
+    void walk(Folder& folder, std::size_t depth) {
+        if (depth > limits::folderDepth)
+            return state_.errors.push_back({ErrorCode::Limit, "deeper than the limit of 200 folders", folder.path()});
+        if (auto run = claimRun(folder))
+            onRun_({std::move(*run), {}});
+        for (const FolderEntry& entry : folder.entries()) {
+            if (const auto inner = folder.releaseSubfolder(entry.name))
+                walk(*inner, depth + 1);
+            else if (entry.type == FileType::Folder && entry.isLink && !leadsUpwards(folder.pathOf(entry.name)))
+                linked_.emplace_back(folder.pathOf(entry.name), depth + 1);
+        }
+    }
+
+    bool addToItsRun(const std::string& typed) {
+        const auto homes = possibleHomes(typed);
+        for (std::size_t i = 0; i < homes.size(); ++i) {
+            std::string path = homes[i];
+            for (const std::string& inner : std::span(homes).subspan(i + 1))
+                path = joinPath(path, fileName(inner));
+            path = joinPath(path, fileName(typed));
+            if (FoundRun* found = runAt(homes[i], path)) {
+                found->wanted[path] = typed;
+                for (Checkpoint& checkpoint : found->run.checkpoints) {
+                    if (checkpoint.path == path)
+                        checkpoint.expectation = Expectation::Certain;
+                }
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /// The run that starts in `home`, if it holds `path`.
+    FoundRun* runAt(const std::string& home, const std::string& path) {
+        for (FoundRun& found : named_) {
+            if (found.run.path == home && holds(found.run, path))
+                return &found;
+        }
+        WalkState state{state_.task, {}, {}};
+        const auto folder = Folder::open(home, state);
+        auto run = folder ? claimRun(*folder) : std::nullopt;
+        return run && holds(*run, path) ? &named_.emplace_back(FoundRun{std::move(*run), {}}) : nullptr;
+    }
+
+    void addByName(const std::string& path) {
+        if (standsForFolder(path))
+            return add(parentPath(path));
+        if (addToItsRun(path))
+            return;
+        Run run;
+        run.path = parentPath(path);
+        run.layout = plainLayout.name;
+        run.checkpoints.push_back(fileCheckpoint(path, std::string(fileName(path)), Expectation::Certain));
+        named_.push_back({std::move(run), {{path, path}}});
+    }
+
+    WalkState state_;
+    const std::function<void(FoundRun)>& onRun_;
+    std::deque<FoundRun> named_;
+    std::deque<std::pair<std::string, std::size_t>> linked_;
+};
+
+} // namespace
+
+Error notFound(const std::string& path) {
+    const std::string hint = !looksRemote(path) || isRemote(path) ? ""
+                             : findProgram("rclone")              ? ", and rclone has no remote of that name"
+                                                     : "; NAME:path needs rclone, which is not on the PATH";
+    return {ErrorCode::NotFound, "no such file or folder" + hint, path};
+}
+
+bool standsForFolder(std::string_view path) {
+    return path.ends_with(".index.json") || path.ends_with(".distcp");
+}
+
+std::vector<Error> discoverRuns(std::span<const std::string> paths, const Task& task,
+                                const std::function<void(FoundRun)>& onRun) {
+    Discovery discovery(task, onRun);
+    for (const std::string& path : paths)
+        discovery.add(path);
+    return discovery.finish();
+}
+
+} // namespace cairn

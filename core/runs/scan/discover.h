@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/base/error.h"
+#include "core/base/task.h"
+#include "core/runs/run.h"
+
+#include <span>
+
+namespace cairn {
+
+/// A run whose files are named but not yet read.
+struct FoundRun {
+    Run run;
+    /// Where only some checkpoints were asked for, their paths in the run and as they were typed. The others are
+    /// there because a checkpoint's scores and record depend on its neighbours.
+    std::map<std::string, std::string> wanted;
+};
+
+/// Whether the file is a shard index or a rank's chunks, which mean nothing without the rest of their folder.
+bool standsForFolder(std::string_view path);
+
+/// Walks the paths, without opening any file, and hands over each run as it is found. Throws for a path that is
+/// not there. Returns the folders that could not be listed.
+std::vector<Error> discoverRuns(std::span<const std::string> paths, const Task& task,
+                                const std::function<void(FoundRun)>& onRun);
+
+/// For a path that the user gave.
+Error notFound(const std::string& path);
+
+} // namespace cairn

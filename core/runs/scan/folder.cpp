@@ -1,0 +1,97 @@
+#include "core/runs/scan/folder.h"
+
+#include "core/base/text.h"
+#include "core/storage/own_names.h"
+#include "core/storage/path.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+/// Folders that are large and never hold runs, and Cairn's own.
+bool isPassedOver(std::string_view name) {
+    return isCairnsOwnName(name) || isOneOf(name, {".git", ".hg", ".svn", ".ipynb_checkpoints", "__pycache__",
+                                                   "__MACOSX", "node_modules", "site-packages", "dist-packages"});
+}
+
+} // namespace
+
+std::unique_ptr<Folder> Folder::open(const std::string& path, WalkState& state) {
+    state.task.throwIfStopped();
+    try {
+        FolderListing listing = listFolder(path);
+        if (!state.visited.insert(listing.id).second)
+            return nullptr;
+        // macOS leaves a "._" twin of every file on foreign file systems.
+        std::erase_if(listing.entries, [](const FolderEntry& entry) {
+            return isPassedOver(entry.name) || entry.name.starts_with("._");
+        });
+        return std::unique_ptr<Folder>(new Folder(path, std::move(listing.entries), state));
+    } catch (const Error& error) {
+        state.errors.push_back(error);
+        return nullptr;
+    }
+}
+
+std::string Folder::pathOf(std::string_view name) const {
+    return joinPath(path_, name);
+}
+
+std::vector<FolderEntry> Folder::entries() const {
+    std::vector<FolderEntry> left;
+    std::ranges::copy_if(entries_, std::back_inserter(left),
+                         [&](const FolderEntry& entry) { return !taken_.contains(entry.name); });
+    return left;
+}
+
+const FolderEntry* Folder::find(std::string_view name) const {
+    const auto found = std::ranges::lower_bound(entries_, name, naturalLess, &FolderEntry::name);
+    return found != entries_.end() && found->name == name ? &*found : nullptr;
+}
+
+bool Folder::hasFile(std::string_view name) const {
+    const FolderEntry* entry = find(name);
+    return entry != nullptr && entry->type != FileType::Folder && !taken_.contains(entry->name);
+}
+
+bool Folder::anyFile(const std::function<bool(std::string_view)>& matches) const {
+    return std::ranges::any_of(entries_, [&](const FolderEntry& entry) {
+        return entry.type != FileType::Folder && matches(entry.name) && !taken_.contains(entry.name);
+    });
+}
+
+Folder* Folder::subfolder(const std::string& name) {
+    const FolderEntry* entry = find(name);
+    if (entry == nullptr || entry->type != FileType::Folder || entry->isLink)
+        return nullptr;
+    const auto [found, isNew] = subfolders_.try_emplace(name);
+    if (isNew)
+        found->second = open(pathOf(name), state_);
+    return found->second.get();
+}
+
+std::unique_ptr<Folder> Folder::releaseSubfolder(const std::string& name) {
+    return subfolder(name) != nullptr ? std::move(subfolders_[name]) : nullptr;
+}
+
+std::vector<FolderEntry> entriesOrNone(const std::string& path) {
+    try {
+        return listFolder(path).entries;
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+std::string findFile(const std::string& folder, std::span<const FolderEntry> entries, std::string_view name) {
+    const auto found = std::ranges::find_if(entries, [&](const FolderEntry& entry) {
+        return entry.type == FileType::Regular && equalsIgnoringCase(entry.name, name);
+    });
+    return found == entries.end() ? "" : joinPath(folder, found->name);
+}
+
+std::string realName(const std::string& folder) {
+    return std::string(fileName(isOneOf(fileName(folder), {".", ".."}) ? canonicalPath(folder) : folder));
+}
+
+} // namespace cairn

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/base/error.h"
+#include "core/base/task.h"
+#include "core/storage/file_system.h"
+
+#include <map>
+#include <set>
+
+namespace cairn {
+
+/// What the folders of one walk share.
+struct WalkState {
+    Task task;
+    std::set<FileId> visited;
+    std::vector<Error> errors; ///< Folders that could not be listed.
+};
+
+/// A listed folder, whose entries layouts take for their runs. Subfolders are listed on first use, and once only.
+class Folder {
+public:
+    /// Null where the folder was already visited, or cannot be listed.
+    static std::unique_ptr<Folder> open(const std::string& path, WalkState& state);
+
+    const std::string& path() const { return path_; }
+    std::string pathOf(std::string_view name) const;
+    /// Those not yet taken, in natural order.
+    std::vector<FolderEntry> entries() const;
+    bool isEmpty() const { return entries_.empty(); }
+    bool hasFile(std::string_view name) const;
+    bool anyFile(const std::function<bool(std::string_view name)>& matches) const;
+    /// Null for links, which wait until the real folders are done, and for anything that is not a readable folder.
+    Folder* subfolder(const std::string& name);
+    std::unique_ptr<Folder> releaseSubfolder(const std::string& name);
+    void take(const std::string& name) { taken_.insert(name); }
+
+private:
+    Folder(std::string path, std::vector<FolderEntry> entries, WalkState& state)
+        : path_(std::move(path)), entries_(std::move(entries)), state_(state) {}
+    const FolderEntry* find(std::string_view name) const;
+
+    std::string path_;
+    std::vector<FolderEntry> entries_;
+    WalkState& state_;
+    std::set<std::string> taken_;
+    std::map<std::string, std::unique_ptr<Folder>> subfolders_;
+};
+
+/// A folder's entries, or none where it cannot be listed. For looking around a run for its logs.
+std::vector<FolderEntry> entriesOrNone(const std::string& path);
+/// The path of the file of that name in any letter case, or "".
+std::string findFile(const std::string& folder, std::span<const FolderEntry> entries, std::string_view name);
+/// The folder's own name, however its path is spelled.
+std::string realName(const std::string& folder);
+
+} // namespace cairn

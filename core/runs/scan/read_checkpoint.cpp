@@ -1,0 +1,230 @@
+#include "core/runs/scan/read_checkpoint.h"
+
+#include "core/base/text.h"
+#include "core/document/tensor_reader.h"
+#include "core/frameworks/huggingface.h"
+#include "core/frameworks/lightning/lightning_state.h"
+#include "core/runs/contents/contents.h"
+#include "core/runs/contents/holding.h"
+#include "core/runs/contents/models.h"
+#include "core/runs/disk_use.h"
+#include "core/storage/path.h"
+
+#include <set>
+
+namespace cairn {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+constexpr std::size_t mostNumbers = 200;
+const Names epochNames{"epoch", "epoch_num", "cur_epoch", "current_epoch", "last_epoch", "start_epoch", "epoch_idx"};
+const Names stepNames{"global_step", "global_steps", "step_num", "step",        "steps",
+                      "iteration",   "iter_num",     "iter",     "it",          "num_updates",
+                      "train_step",  "cur_step_num", "n_iter",   "global_iter", "num_timesteps"};
+
+bool isCounter(std::string_view name) {
+    return isOneOf(name, epochNames) || isOneOf(name, stepNames);
+}
+
+/// `torch.distributed.checkpoint` flattens its state into keys such as "progress.epoch".
+std::string_view withoutNesting(std::string_view key) {
+    const std::string_view leaf = key.substr(key.rfind('.') + 1);
+    return isCounter(leaf) && !contains(key, "optim") && !contains(key, "sched") ? leaf : key;
+}
+
+/// The scores of a group such as "val_metrics" keep its name, which says what they were measured on.
+bool namesSplit(std::string_view key) {
+    const std::vector<std::string> parts = words(key);
+    const auto isSplit = [](const std::string& word) {
+        return splitOf(word) >= Split::Test || isOneOf(word, {"train", "training"});
+    };
+    const auto isFiller = [&](const std::string& word) {
+        return isSplit(word) || isOneOf(word, {"metrics", "scores", "stats", "results"});
+    };
+    return std::ranges::any_of(parts, isSplit) && std::ranges::all_of(parts, isFiller);
+}
+
+/// Collects the numbers at a document's top level, and further down in groups such as "metrics". Tensors are read only
+/// where their names promise a counter or a score.
+void readNumbers(Value group, const std::string& prefix, int depth, SourceCache& cache,
+                 std::map<std::string, double>& numbers) {
+    for (const Entry& entry : group.entries()) {
+        const std::string_view name = withoutNesting(entry.key.string());
+        const Tensor* tensor = entry.value.tensor();
+        if (numbers.size() == mostNumbers)
+            return;
+        if (tensor != nullptr &&
+            (tensor->elementCount != 1 || contains(name, ".") || !(isCounter(name) || isScoreName(name))))
+            continue;
+        const auto number =
+            name == "is_best" ? std::optional<double>(entry.value.integer()) : readScalar(entry.value, cache);
+        if (number && !name.empty() && !contains(name, "param_groups"))
+            numbers.emplace(prefix + std::string(name), *number);
+        else if (depth == 0 && isOneOf(name, {"metrics", "scores", "meta", "stats", "results", "train_state"}))
+            readNumbers(entry.value, "", 1, cache, numbers);
+        else if (depth < 2 && prefix.empty() && !entry.value.entries().empty() && namesSplit(name))
+            readNumbers(entry.value, std::string(name) + '.', 2, cache, numbers);
+    }
+}
+
+std::optional<double> firstCounter(const std::map<std::string, double>& numbers, Names names) {
+    for (const std::string_view name : names) {
+        const auto found = numbers.find(std::string(name));
+        if (found != numbers.end() && found->second >= 0 && found->second < 0x1p53)
+            return found->second;
+    }
+    return std::nullopt;
+}
+
+void readCountersAndScores(Checkpoint& checkpoint) {
+    checkpoint.epoch = firstCounter(checkpoint.numbers, epochNames);
+    if (const auto step = firstCounter(checkpoint.numbers, stepNames))
+        checkpoint.step = wholeNumber(*step);
+    if (checkpoint.hasCounter())
+        checkpoint.basis = Basis::Stored;
+    if (checkpoint.lightning || checkpoint.holds == Holding::Data || checkpoint.holds == Holding::Optimizer)
+        return;
+    for (const auto& [name, value] : checkpoint.numbers) {
+        if (isScoreName(name) && name != "precision")
+            checkpoint.offerMetric(name, value, MetricSource::Checkpoint);
+    }
+}
+
+std::uint64_t hashOfSettings(Value hyperparameters) {
+    std::uint64_t hash = 0;
+    for (const Entry& entry : childrenOf(hyperparameters)) {
+        if (identityOf(entry.value) == nullptr && entry.value.tensor() == nullptr)
+            hash += std::hash<std::string>()(keyText(entry.key) + '=' + summaryOf(entry.value));
+    }
+    return hash;
+}
+
+void readPart(const Part& part, SourceCache& cache, Checkpoint& checkpoint) {
+    const Document& document = *part.document;
+    const bool isMetadata = fileName(document.path) == "meta.pt" || fileName(document.path) == "common.pt";
+    if ((part.role != FileRole::Whole && !isMetadata) ||
+        (document.fault && document.fault->kind == FaultKind::Checksum))
+        return;
+    readNumbers(document.root, "", 0, cache, checkpoint.numbers);
+    for (const std::string_view key : {"hyper_parameters", "hparams", "args", "config", "cfg"})
+        checkpoint.settings += hashOfSettings(document.root[key]);
+    if (!checkpoint.lightning)
+        checkpoint.lightning = readLightningState(document.root, checkpoint.name, cache);
+    if (checkpoint.lightning)
+        checkpoint.family = "lightning";
+    else if (isMindspore(document))
+        checkpoint.family = "mindspore";
+}
+
+void summarizeTensors(const Contents& contents, Checkpoint& checkpoint) {
+    bool hasOptimizer = false;
+    for (const Part& part : contents.parts) {
+        const Document& document = *part.document;
+        hasOptimizer = hasOptimizer || part.role == FileRole::Optimizer ||
+                       std::ranges::find(part.sections, Section::Optimizer) != part.sections.end() ||
+                       (part.role == FileRole::Whole && !findOptimizers(document.root).empty());
+    }
+    if (!contents.parts.empty()) {
+        const std::vector<StoredModel> models = findModels(contents);
+        checkpoint.parameters = countParameters(models);
+        checkpoint.format = (models.empty() ? contents.parts.front() : *models.front().parts.front()).document->format;
+    }
+    checkpoint.resumable = hasOptimizer && checkpoint.parameters > 0;
+}
+
+/// A graph can keep its weights in files beside it.
+void addExternalData(const Document& document, Checkpoint& checkpoint) {
+    if (checkpoint.isFolder || !isOneOf(document.format, {"onnx", "mindir"}))
+        return;
+    std::set<std::string_view> paths;
+    for (const NamedTensor& named : document.tensors) {
+        const auto position = named.tensor->storage != nullptr ? named.tensor->storage->position() : std::nullopt;
+        if (position && position->path != document.path && paths.insert(position->path).second)
+            checkpoint.files.push_back({std::string(position->path), FileRole::Companion});
+    }
+}
+
+/// Only a model has parameters, or can resume.
+void forgetModel(Checkpoint& checkpoint) {
+    checkpoint.resumable = false;
+    if (checkpoint.holds == Holding::Unsure)
+        return;
+    checkpoint.parameters.reset();
+    checkpoint.sectionBytes = {};
+    const Section section = checkpoint.holds == Holding::Optimizer ? Section::Optimizer : Section::Other;
+    checkpoint.sectionBytes.at(static_cast<std::size_t>(section)) = checkpoint.bytes;
+}
+
+void measureFiles(const Contents& contents, Checkpoint& checkpoint) {
+    checkpoint.bytes = 0;
+    for (CheckpointFile& file : checkpoint.files) {
+        const bool isOpen = file.path == checkpoint.path && !contents.parts.empty();
+        const FileInfo info = isOpen ? contents.parts.front().document->file : fileInfo(file.path);
+        file.bytes = info.size;
+        file.id = info.id;
+        checkpoint.bytes += info.size;
+        checkpoint.modifiedNs = std::max(checkpoint.modifiedNs, info.modifiedNs);
+    }
+    checkpoint.sectionBytes = measureSections(checkpoint, contents);
+}
+
+} // namespace
+
+bool deservesRow(const Checkpoint& checkpoint, const Contents& contents) {
+    if (checkpoint.expectation == Expectation::Certain)
+        return true;
+    if (!contents.parts.empty())
+        return !contents.parts.front().document->tensors.empty() ||
+               (checkpoint.expectation == Expectation::Likely && !contents.problems.empty());
+    return checkpoint.expectation == Expectation::Likely && !contents.isUnknownFormat;
+}
+
+bool readCheckpoint(Checkpoint& checkpoint, const Task& task) {
+    SourceCache cache;
+    const Contents contents = openContents(checkpoint, cache, task);
+    if (!deservesRow(checkpoint, contents))
+        return false;
+    std::vector<LocatedProblem> problems = contents.problems;
+    try {
+        summarizeTensors(contents, checkpoint);
+        if (!contents.parts.empty())
+            addExternalData(*contents.parts.front().document, checkpoint);
+        measureFiles(contents, checkpoint);
+        for (const Part& part : contents.parts)
+            readPart(part, cache, checkpoint);
+        judgeHolding(contents, checkpoint);
+        if (checkpoint.holds != Holding::Model)
+            forgetModel(checkpoint);
+        readCountersAndScores(checkpoint);
+        readTrainerState(checkpoint);
+    } catch (const Error& error) {
+        problems.push_back({error.path().empty() ? checkpoint.path : error.path(), Problem::from(error)});
+    }
+    if (!problems.empty()) {
+        const LocatedProblem& first = problems.front();
+        checkpoint.problem = first.problem;
+        if (first.path != checkpoint.path)
+            checkpoint.problem->message.insert(0, std::string(relativePath(first.path, checkpoint.path)) + ": ");
+        checkpoint.resumable = false;
+    }
+    return true;
+}
+
+void readDump(Dump& dump) {
+    try {
+        const DocumentPtr document = readDocument(dump.path);
+        dump.bytes = document->file.size;
+        dump.modifiedNs = document->file.modifiedNs;
+        dump.problem = Problem::in(*document);
+        if (document->tensors.size() == 1) {
+            const Tensor& tensor = *document->tensors.front().tensor;
+            dump.dtype = tensor.dtype;
+            dump.shape.assign(tensor.shape.begin(), tensor.shape.end());
+        }
+    } catch (const Error& error) {
+        dump.problem = Problem::from(error);
+    }
+}
+
+} // namespace cairn

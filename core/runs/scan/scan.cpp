@@ -1,0 +1,168 @@
+#include "core/runs/scan/scan.h"
+
+#include "core/base/parallel.h"
+#include "core/base/read_context.h"
+#include "core/runs/scan/complete_run.h"
+#include "core/runs/scan/discover.h"
+#include "core/runs/scan/read_checkpoint.h"
+#include "core/runs/scan/scan_memory.h"
+#include "core/storage/rclone/address.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <utility>
+
+namespace cairn {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr auto deliveryInterval = std::chrono::milliseconds(100);
+
+/// A run on its way through the scanner. Its rows are the checkpoints, then the dumps.
+struct PendingRun {
+    FoundRun found;
+    std::vector<char> isCheckpoint;
+    std::size_t rowsRead = 0;
+
+    std::size_t rowCount() const { return found.run.checkpoints.size() + found.run.dumps.size(); }
+
+    void readRow(std::size_t row, ScanMemory* memory, const Task& task) {
+        if (row >= isCheckpoint.size()) {
+            Dump& dump = found.run.dumps[row - isCheckpoint.size()];
+            return memory != nullptr ? memory->read(dump) : readDump(dump);
+        }
+        Checkpoint& checkpoint = found.run.checkpoints[row];
+        isCheckpoint[row] =
+            static_cast<char>(!checkpoint.linkTarget.empty() ||
+                              (memory != nullptr ? memory->read(checkpoint, task) : readCheckpoint(checkpoint, task)));
+    }
+
+    /// The rows read so far, without what logs and records will add.
+    Run snapshot() const {
+        Run run;
+        run.path = found.run.path;
+        run.layout = found.run.layout;
+        for (std::size_t row = 0; row < rowsRead; ++row) {
+            if (row >= isCheckpoint.size())
+                run.dumps.push_back(found.run.dumps[row - isCheckpoint.size()]);
+            else if (isCheckpoint[row] != 0 && found.wanted.empty())
+                run.checkpoints.push_back(found.run.checkpoints[row]);
+        }
+        return run;
+    }
+
+    Run complete(const RankOptions& ranking, const Task& task) {
+        std::vector<Checkpoint> all = std::exchange(found.run.checkpoints, {});
+        for (std::size_t row = 0; row < all.size(); ++row) {
+            if (isCheckpoint[row] != 0)
+                found.run.checkpoints.push_back(std::move(all[row]));
+        }
+        return completeRun(std::move(found), ranking, task);
+    }
+};
+
+/// Gathers small runs until there is work for every core, and reads large ones in slices.
+class Scanner {
+public:
+    Scanner(const ScanOptions& options, bool isRemote, const Task& task)
+        : options_(options), forEach_(isRemote ? overlappedFor : parallelFor), task_(task) {}
+
+    void add(FoundRun found) {
+        PendingRun& pending = pending_.emplace_back(PendingRun{std::move(found), {}});
+        pending.isCheckpoint.resize(pending.found.run.checkpoints.size());
+        total_ += pending.rowCount();
+        if (total_ - done_ >= sliceRows() || Clock::now() - lastDelivery_ > deliveryInterval || runs_.empty())
+            drain();
+    }
+
+    std::vector<RunPtr> finish() {
+        drain();
+        return std::move(runs_);
+    }
+
+private:
+    static std::size_t sliceRows() { return 64 * workerCount(); }
+
+    void drain() {
+        while (!pending_.empty()) {
+            readSlice();
+            deliverFinished();
+            // Snapshots cost as much as the rows so far, so they get rarer as a run grows.
+            if (!pending_.empty() && options_.onRun && pending_.front().rowsRead > 0 &&
+                Clock::now() - lastDelivery_ > deliveryInterval * (pending_.front().rowsRead / 2000 +
+                                                                   (runs_.empty() && done_ <= sliceRows() ? 0 : 1)))
+                deliver(std::make_shared<Run>(pending_.front().snapshot()));
+        }
+    }
+
+    void readSlice() {
+        std::vector<std::pair<PendingRun*, std::size_t>> rows;
+        for (PendingRun& pending : pending_) {
+            while (pending.rowsRead < pending.rowCount() && rows.size() < sliceRows())
+                rows.emplace_back(&pending, pending.rowsRead++);
+        }
+        forEach_(rows.size(), [&](std::size_t index, std::size_t) {
+            task_.throwIfStopped();
+            rows[index].first->readRow(rows[index].second, options_.memory, task_.silent());
+            task_.report(++done_, total_);
+        });
+    }
+
+    void deliverFinished() {
+        const auto unfinished =
+            std::ranges::find_if(pending_, [](const PendingRun& p) { return p.rowsRead < p.rowCount(); });
+        std::vector<RunPtr> finished(static_cast<std::size_t>(unfinished - pending_.begin()));
+        forEach_(finished.size(), [&](std::size_t index, std::size_t) {
+            PendingRun& pending = pending_[index];
+            const auto complete = [&] {
+                return std::make_shared<Run>(pending.complete(options_.ranking, task_.silent()));
+            };
+            finished[index] =
+                options_.memory != nullptr ? options_.memory->complete(pending.found.run, complete) : complete();
+        });
+        pending_.erase(pending_.begin(), unfinished);
+        for (const RunPtr& run : finished) {
+            if (!run->checkpoints.empty() || !run->dumps.empty()) {
+                runs_.push_back(run);
+                deliver(run);
+            }
+        }
+    }
+
+    void deliver(const RunPtr& run) {
+        if (options_.onRun && (!run->checkpoints.empty() || !run->dumps.empty()))
+            options_.onRun(run);
+        lastDelivery_ = Clock::now();
+    }
+
+    const ScanOptions& options_;
+    decltype(&parallelFor) forEach_;
+    const Task& task_;
+    std::vector<PendingRun> pending_;
+    std::vector<RunPtr> runs_;
+    std::size_t total_ = 0;
+    std::atomic<std::size_t> done_ = 0;
+    Clock::time_point lastDelivery_ = Clock::now();
+};
+
+} // namespace
+
+ScanResult scan(std::span<const std::string> paths, const ScanOptions& options, const Task& task) {
+    std::optional<Sightings::Recording> recording;
+    if (options.memory != nullptr)
+        recording.emplace(options.memory->startWalk());
+    const ReadContext::Scope listing(ReadContext::forListing());
+    Scanner scanner(options, std::ranges::any_of(paths, isRemote), task);
+    std::vector<Error> errors = discoverRuns(paths, task, [&](FoundRun found) { scanner.add(std::move(found)); });
+    ScanResult result{scanner.finish(), std::move(errors)};
+    requireOptionsFit(result.runs, options.ranking);
+    return result;
+}
+
+ScanResult scan(const std::string& path, const ScanOptions& options, const Task& task) {
+    return scan(std::span(&path, 1), options, task);
+}
+
+} // namespace cairn

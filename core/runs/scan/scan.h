@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/base/error.h"
+#include "core/base/task.h"
+#include "core/runs/ranking/ranking.h"
+
+#include <span>
+
+namespace cairn {
+
+class ScanMemory;
+
+struct ScanResult {
+    std::vector<RunPtr> runs;
+    std::vector<Error> errors; ///< Folders that could not be listed.
+};
+
+struct ScanOptions {
+    RankOptions ranking;
+    /// Called on the scanning thread as rows become known. A large run comes several times, with `isComplete`
+    /// set on the last.
+    std::function<void(RunPtr)> onRun;
+    ScanMemory* memory = nullptr; ///< For a scan that will be repeated.
+};
+
+/// Finds and reads the runs in and below the paths, on all cores, and writes nothing. A bad file becomes a row that
+/// says why. Throws where the ranking options fit nothing. Progress counts files, and its total grows while folders are
+/// still being walked.
+ScanResult scan(std::span<const std::string> paths, const ScanOptions& options = {}, const Task& task = {});
+ScanResult scan(const std::string& path, const ScanOptions& options = {}, const Task& task = {});
+
+} // namespace cairn

@@ -1,0 +1,104 @@
+#include "core/runs/scan/scan_memory.h"
+
+#include "core/base/clock.h"
+#include "core/runs/scan/read_checkpoint.h"
+#include "core/storage/file_system.h"
+#include "core/storage/path.h"
+
+namespace cairn {
+namespace {
+
+/// How long a writer may be silent before its file counts as abandoned.
+constexpr std::int64_t longestSilenceNs = 60 * nanosecondsPerSecond;
+
+void excuseIfBeingWritten(Checkpoint& checkpoint, Sightings& seen) {
+    std::optional<Problem>& problem = checkpoint.problem;
+    if (!problem || problem->kind != ProblemKind::Truncated ||
+        std::abs(nowNs() - checkpoint.modifiedNs) >= longestSilenceNs)
+        return;
+    problem->mayBeGrowing = true;
+    problem->message = "it may still be being written: " + problem->message;
+    seen.expireAt(checkpoint.modifiedNs + longestSilenceNs);
+}
+
+} // namespace
+
+template <class Result, class Read>
+Result ScanMemory::recall(std::map<std::string, Known<Result>>& known, const std::string& key, Read read) {
+    std::unique_lock lock(mutex_);
+    if (const auto found = known.find(key); found != known.end())
+        return found->second.result;
+    lock.unlock();
+    Known<Result> fresh;
+    const Sightings::Recording recording(fresh.seen);
+    fresh.result = read(fresh.seen);
+    lock.lock();
+    ++readings_[key];
+    return known.insert_or_assign(key, std::move(fresh)).first->second.result;
+}
+
+bool ScanMemory::read(Checkpoint& checkpoint, const Task& task) {
+    {
+        // A folder that gains a file is another checkpoint.
+        const std::lock_guard lock(mutex_);
+        const auto found = checkpoints_.find(checkpoint.path);
+        if (found != checkpoints_.end() && checkpoint.isFolder &&
+            !std::ranges::equal(found->second.result.checkpoint.files, checkpoint.files, {}, &CheckpointFile::path,
+                                &CheckpointFile::path))
+            checkpoints_.erase(found);
+    }
+    Row row = recall(checkpoints_, checkpoint.path, [&](Sightings& seen) {
+        Row fresh{checkpoint};
+        fresh.deservesRow = readCheckpoint(fresh.checkpoint, task);
+        excuseIfBeingWritten(fresh.checkpoint, seen);
+        return fresh;
+    });
+    checkpoint = std::move(row.checkpoint);
+    return row.deservesRow;
+}
+
+void ScanMemory::read(Dump& dump) {
+    dump = recall(dumps_, dump.path, [&](Sightings&) {
+        Dump fresh = dump;
+        readDump(fresh);
+        return fresh;
+    });
+}
+
+RunPtr ScanMemory::complete(const Run& run, const std::function<RunPtr()>& complete) {
+    // A folder can be both a run and its only checkpoint.
+    const std::string key = run.path + '\0';
+    std::string rows(run.layout);
+    {
+        const std::lock_guard lock(mutex_);
+        for (const Checkpoint& checkpoint : run.checkpoints)
+            rows += '\0' + checkpoint.path + '\0' + checkpoint.linkTarget + std::to_string(readings_[checkpoint.path]);
+        for (const std::string& path : run.pointerFiles)
+            rows += '\0' + path;
+        for (const Dump& dump : run.dumps)
+            rows += '\0' + dump.path + std::to_string(readings_[dump.path]);
+        if (const auto found = runs_.find(key); found != runs_.end() && found->second.result.rows != rows)
+            runs_.erase(found);
+    }
+    return recall(runs_, key, [&](Sightings&) { return Completed{rows, complete()}; }).run;
+}
+
+bool ScanMemory::forgetChanged(const Task& task) {
+    const auto isStale = [&](const auto& named) { return !named.second.seen.areCurrent(task); };
+    return std::erase_if(checkpoints_, isStale) + std::erase_if(dumps_, isStale) + std::erase_if(runs_, isStale) > 0 ||
+           !walk_.areCurrent(task);
+}
+
+std::set<std::string> ScanMemory::folders() const {
+    std::set<std::string> found;
+    const auto add = [&](const Sightings& seen) {
+        for (const auto& [path, info] : seen.paths())
+            found.insert(info.type == FileType::Folder ? path : parentPath(path));
+    };
+    add(walk_);
+    for (const auto& named : runs_)
+        add(named.second.seen);
+    return found;
+}
+
+} // namespace cairn

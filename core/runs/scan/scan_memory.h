@@ -1,0 +1,53 @@
+#pragma once
+
+#include "core/runs/run.h"
+#include "core/storage/watch/sightings.h"
+
+#include <mutex>
+#include <set>
+
+namespace cairn {
+
+/// What a scan read, so that the next one reads only what has changed. Recalling is safe from several threads.
+class ScanMemory {
+public:
+    /// As `readCheckpoint`. A file that ends early and was written moments ago counts as incomplete, not as damaged.
+    bool read(Checkpoint& checkpoint, const Task& task);
+    void read(Dump& dump);
+    /// The same object as last time, unless the run's rows or anything that `complete` looked at have changed.
+    RunPtr complete(const Run& run, const std::function<RunPtr()>& complete);
+    /// For the folders that a scan lists. Each call starts afresh.
+    Sightings& startWalk() { return walk_ = {}; }
+
+    /// Looks at every path, and returns whether a new scan could differ from the last.
+    bool forgetChanged(const Task& task);
+    /// Those that were listed, or that hold a file which was read.
+    std::set<std::string> folders() const;
+
+private:
+    template <class Result>
+    struct Known {
+        Sightings seen;
+        Result result;
+    };
+    struct Row {
+        Checkpoint checkpoint;
+        bool deservesRow = false;
+    };
+    struct Completed {
+        std::string rows;
+        RunPtr run;
+    };
+
+    template <class Result, class Read>
+    Result recall(std::map<std::string, Known<Result>>& known, const std::string& key, Read read);
+
+    std::mutex mutex_;
+    Sightings walk_;
+    std::map<std::string, Known<Row>> checkpoints_;
+    std::map<std::string, Known<Dump>> dumps_;
+    std::map<std::string, Known<Completed>> runs_;
+    std::map<std::string, std::uint64_t> readings_; ///< How often each row has been read, by path.
+};
+
+} // namespace cairn

@@ -1,0 +1,73 @@
+#include "core/runs/scan/watch.h"
+
+#include "core/base/clock.h"
+#include "core/base/read_context.h"
+#include "core/runs/scan/discover.h"
+#include "core/storage/watch/folder_events.h"
+
+namespace cairn {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto pollInterval = 2000ms;
+constexpr auto shortestRest = 250ms;
+constexpr int restPerWork = 10;
+
+} // namespace
+
+ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Task& task) {
+    const ReadContext::Scope browsing(ReadContext::forBrowsing());
+    std::vector<std::string> present;
+    std::vector<Error> missing;
+    const Sightings::Recording recording(roots_ = {});
+    for (const std::string& path : paths_) {
+        if (fileInfo(path).type != FileType::Missing || linkTarget(path))
+            present.push_back(path);
+        else
+            missing.push_back(notFound(path));
+    }
+    isInterrupted_ = true;
+    ScanResult result = cairn::scan(present, {{}, onRun, &memory_}, task);
+    isInterrupted_ = false;
+    result.errors.insert(result.errors.begin(), missing.begin(), missing.end());
+    runs_.clear();
+    for (const RunPtr& run : result.runs)
+        runs_[run->path] = run;
+    return result;
+}
+
+RunChanges RunWatch::poll(const Task& task) {
+    if (!memory_.forgetChanged(task) && roots_.areCurrent(task) && !isInterrupted_)
+        return {};
+    std::map<std::string, RunPtr> before = runs_;
+    RunChanges changes;
+    for (const RunPtr& run : scan({}, task).runs) {
+        if (const auto old = before.extract(run->path); old.empty() || old.mapped() != run)
+            changes.changed.push_back(run);
+    }
+    for (const auto& named : before)
+        changes.gone.push_back(named.first);
+    return changes;
+}
+
+void RunWatch::follow(const std::function<void(RunChanges)>& onChanges, const Task& task) {
+    FolderEvents events;
+    for (bool hasNews = true;; events.wait(pollInterval, task)) {
+        const auto start = std::chrono::steady_clock::now();
+        for (const std::string& folder : hasNews ? memory_.folders() : std::set<std::string>())
+            events.watch(folder);
+        try {
+            RunChanges changes = poll(task.silent());
+            if (hasNews = !changes.isEmpty(); hasNews)
+                onChanges(std::move(changes));
+        } catch (const Error&) {
+            // Something went away in mid-scan, or a server is down. The next poll starts again.
+            hasNews = false;
+        }
+        const auto work = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+        pause(std::max(shortestRest, restPerWork * work), task);
+    }
+}
+
+} // namespace cairn

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/runs/scan/scan.h"
+#include "core/runs/scan/scan_memory.h"
+
+#include <chrono>
+
+namespace cairn {
+
+struct RunChanges {
+    std::vector<RunPtr> changed;   ///< New ones too.
+    std::vector<std::string> gone; ///< Paths of runs.
+
+    bool isEmpty() const { return changed.empty() && gone.empty(); }
+};
+
+/// Follows some paths while training writes to them. For one thread at a time.
+class RunWatch {
+public:
+    explicit RunWatch(std::vector<std::string> paths) : paths_(std::move(paths)) {}
+
+    /// A path that is not there is one of the result's errors, and is looked for again later.
+    ScanResult scan(const std::function<void(RunPtr)>& onRun, const Task& task = {});
+    /// Since the last scan or poll. It needs no events, and reads only the files that have changed.
+    RunChanges poll(const Task& task = {});
+    /// Polls after each event and every few seconds, until the task is stopped. It rests ten times as long as it
+    /// works, which spares a large tree's file server.
+    [[noreturn]] void follow(const std::function<void(RunChanges)>& onChanges, const Task& task);
+
+private:
+    std::vector<std::string> paths_;
+    ScanMemory memory_;
+    Sightings roots_;
+    std::map<std::string, RunPtr> runs_;
+    bool isInterrupted_ = false;
+};
+
+} // namespace cairn

@@ -1,0 +1,248 @@
+#include "core/storage/local/file_changes.h"
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/storage/ancestors.h"
+#include "core/storage/path.h"
+#include "core/storage/rclone/address.h"
+#include "core/storage/rclone/tree.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <cstdio>
+
+namespace cairn {
+namespace {
+
+void require(int result, const std::string& path) {
+    if (result != 0)
+        throwSystemError(path);
+}
+
+const char* localOnly(const std::string& path) {
+    if (isRemote(path))
+        throw Error(ErrorCode::Usage, "this works only on a folder of this machine, not on a remote", path);
+    return path.c_str();
+}
+
+Descriptor openFolder(const std::string& path) {
+    return Descriptor(::open(localOnly(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+} // namespace
+
+NewFile::NewFile(std::string path)
+    : path_(std::move(path)), descriptor_(::open(localOnly(path_), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+    if (descriptor_.number() < 0)
+        throwSystemError(path_);
+}
+
+void NewFile::write(std::uint64_t offset, std::string_view bytes) const {
+    while (!bytes.empty()) {
+        const ssize_t count = ::pwrite(descriptor_.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count <= 0)
+            throwSystemError(path_);
+        // Lets the disk work while the next pieces are made, so that `sync` has little left to wait for.
+        if (count >= 1 << 18)
+            ::sync_file_range(descriptor_.number(), static_cast<off_t>(offset), count, SYNC_FILE_RANGE_WRITE);
+        offset += static_cast<std::uint64_t>(count);
+        bytes.remove_prefix(static_cast<std::size_t>(count));
+    }
+}
+
+void NewFile::sync() const {
+    require(::fsync(descriptor_.number()), path_);
+}
+
+void writeNewFile(const std::string& path, std::string_view bytes) {
+    const NewFile file(path);
+    file.write(0, bytes);
+    file.sync();
+}
+
+void appendToFile(const std::string& path, std::string_view bytes) {
+    const Descriptor file(::open(localOnly(path), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));
+    while (!bytes.empty()) {
+        const ssize_t count = file.number() < 0 ? -1 : ::write(file.number(), bytes.data(), bytes.size());
+        if (count <= 0 && errno != EINTR)
+            throwSystemError(path);
+        bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    }
+}
+
+bool createFolder(const std::string& path) {
+    if (isRemote(path))
+        return !entryInfo(path);
+    if (::mkdir(path.c_str(), 0777) == 0)
+        return true;
+    if (errno != EEXIST)
+        throwSystemError(path);
+    return false;
+}
+
+void createFolders(const std::string& path) {
+    if (isRemote(path) || fileInfo(path).type != FileType::Missing)
+        return;
+    if (!isOneOf(fileName(path), {".", ".."}))
+        createFolders(parentPath(path));
+    createFolder(path);
+    syncFolder(parentPath(path));
+}
+
+void createPrivateFile(const std::string& path) {
+    // Closing a file that exists would drop this process's locks on it.
+    if (const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+        file.number() < 0 && errno != EEXIST)
+        throwSystemError(path);
+}
+
+void createParents(const std::string& root, const std::string& relative) {
+    for (std::size_t slash = relative.find('/'); slash != std::string::npos; slash = relative.find('/', slash + 1)) {
+        if (const std::string parent = joinPath(root, relative.substr(0, slash)); !entryInfo(parent))
+            createFolder(parent);
+    }
+}
+
+void createLink(const std::string& target, const std::string& path) {
+    require(::symlink(target.c_str(), localOnly(path)), path);
+}
+
+void createHardLink(const std::string& original, const std::string& path) {
+    require(::link(original.c_str(), localOnly(path)), path);
+}
+
+void moveWithoutReplacing(const std::string& from, const std::string& to) {
+    if (isRemote(to))
+        remote::forget(to);
+    else if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0)
+        return;
+    else if (errno != EINVAL && errno != ENOSYS)
+        throwSystemError(errno == EEXIST ? to : from);
+    // NFS and remotes lack the flag.
+    if (entryInfo(to))
+        throwSystemError(to, EEXIST);
+    moveReplacing(from, to);
+}
+
+void moveReplacing(const std::string& from, const std::string& to) {
+    if (isRemote(to))
+        return isRemote(from) ? remote::move(from, to) : remote::upload(from, to);
+    require(::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), 0), to);
+}
+
+void deleteTree(const std::string& path) {
+    if (isRemote(path))
+        return remote::deleteTree(path);
+    const auto entry = entryInfo(path);
+    if (!entry)
+        return;
+    if (entry->file.type != FileType::Folder)
+        return require(::unlink(path.c_str()), path);
+    for (const FolderEntry& inner : listFolder(path).entries)
+        deleteTree(joinPath(path, inner.name));
+    require(::rmdir(path.c_str()), path);
+}
+
+void discardTree(const std::string& path) try { deleteTree(path); } catch (const Error&) {
+    return;
+}
+
+bool deleteEmptyFolder(const std::string& path) {
+    if (isRemote(path))
+        return remote::deleteEmptyFolder(path);
+    if (::rmdir(path.c_str()) == 0 || errno == ENOENT)
+        return true;
+    if (errno != ENOTEMPTY && errno != EEXIST)
+        throwSystemError(path);
+    return false;
+}
+
+void syncFileSystem(const std::string& folder) {
+    require(::syncfs(openFolder(folder).number()), folder);
+}
+
+void syncFolder(const std::string& path) {
+    if (isRemote(path))
+        return;
+    const Descriptor folder = openFolder(path);
+    // Some network file systems cannot sync a folder, and make its changes durable by themselves.
+    if (folder.number() < 0 || (::fsync(folder.number()) != 0 && errno != EINVAL))
+        throwSystemError(path);
+}
+
+bool setModified(const std::string& path, std::int64_t nanoseconds) {
+    const std::array<timespec, 2> times{
+        {{0, UTIME_OMIT}, {nanoseconds / nanosecondsPerSecond, nanoseconds % nanosecondsPerSecond}}};
+    if (::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0)
+        return true;
+    if (errno != EPERM)
+        throwSystemError(path);
+    return false;
+}
+
+void copyAccess(const std::string& from, const std::string& to) {
+    struct stat status {};
+    require(::lstat(from.c_str(), &status), from);
+    if (::lchown(to.c_str(), status.st_uid, status.st_gid) != 0)
+        std::ignore = ::lchown(to.c_str(), static_cast<uid_t>(-1), status.st_gid);
+    if (!S_ISLNK(status.st_mode) && ::chmod(to.c_str(), status.st_mode & 0777) != 0 && errno != EPERM)
+        throwSystemError(to);
+}
+
+FolderLock::FolderLock(const std::string& path) {
+    const auto lock = [&](const std::string& folder, int kind) {
+        const Descriptor& held = held_.emplace_back(openFolder(folder));
+        if (held.number() < 0 && kind == LOCK_EX)
+            throwSystemError(path);
+        if (::flock(held.number(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+            throw Error(ErrorCode::Busy, "another Cairn is changing this folder; try again when it has finished", path);
+    };
+    lock(path, LOCK_EX);
+    for (const std::string& above : foldersAbove(path))
+        lock(above, LOCK_SH);
+}
+
+std::set<std::string> filesBeingWritten(const std::string& folder) {
+    const std::string prefix = joinPath(canonicalPath(folder), "");
+    const auto namesIn = [](const std::string& path) {
+        try {
+            return listNames(path);
+        } catch (const Error&) {
+            return std::vector<std::string>();
+        }
+    };
+    std::set<std::string> paths;
+    for (const std::string& process : namesIn("/proc")) {
+        const std::string descriptors = "/proc/" + process + "/fd/";
+        for (const std::string& number : isDigit(process[0]) ? namesIn(descriptors) : std::vector<std::string>()) {
+            const std::string link = descriptors + number;
+            struct stat status {};
+            // The link's own permissions say how the file was opened.
+            if (auto target = linkTarget(link); target && target->starts_with(prefix) &&
+                                                ::lstat(link.c_str(), &status) == 0 && (status.st_mode & S_IWUSR) != 0)
+                paths.insert(std::move(*target));
+        }
+    }
+    return paths;
+}
+
+bool isWritable(const std::string& folder) {
+    return ::access(folder.c_str(), W_OK | X_OK) == 0;
+}
+
+std::uint64_t freeBytes(const std::string& folder) {
+    struct statvfs status {};
+    require(::statvfs(folder.c_str(), &status), folder);
+    // Some file systems report no size at all.
+    return status.f_blocks == 0 ? UINT64_MAX : std::uint64_t{status.f_bavail} * status.f_frsize;
+}
+
+} // namespace cairn

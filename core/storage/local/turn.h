@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/base/task.h"
+#include "core/storage/local/posix.h"
+
+namespace cairn {
+
+/// Lets one process at a time do a job, across machines where the file system has locks. The turn ends with the
+/// process, however that dies. Its lock file goes with it.
+class Turn {
+public:
+    /// Waits for whoever has the turn, after one call of `onWait`.
+    Turn(std::string lockPath, const std::function<void()>& onWait, const Task& task);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+private:
+    std::string path_;
+    std::optional<Descriptor> held_;
+};
+
+} // namespace cairn

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/storage/rclone/calls.h"
+
+#include <set>
+
+/// rclone follows the links of an SFTP host, and never says that it did. They are found by listing twice.
+namespace cairn::rclone {
+
+struct LinkedListing {
+    /// A link that leads nowhere is `Missing`. What lies behind a link to a folder is left out.
+    Listing entries;
+    std::set<std::string> links; ///< Among `entries`. Empty where the remote does not show them.
+};
+
+/// As `list`.
+LinkedListing listWithLinks(const RemoteAddress& folder, int depth);
+
+} // namespace cairn::rclone

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/base/task.h"
+#include "core/storage/local/posix.h"
+
+#include <chrono>
+
+namespace cairn {
+
+/// Word from the kernel that something in a folder changed. It is only a hint: network file systems say nothing of
+/// other machines' writes, and the kernel limits how many folders are watched.
+class FolderEvents {
+public:
+    FolderEvents();
+
+    void watch(const std::string& folder);
+    /// Returns at the first event since the last call, or after the time.
+    void wait(std::chrono::milliseconds longest, const Task& task);
+
+private:
+    Descriptor events_;
+    Descriptor interruption_;
+};
+
+} // namespace cairn

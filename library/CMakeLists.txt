@@ -1,0 +1,2 @@
+add_subdirectory(savers)
+add_subdirectory(torch)

@@ -1,0 +1,133 @@
+#include "library/savers/publishing.h"
+
+#include "core/analysis/integrity.h"
+#include "core/base/display.h"
+#include "core/base/text.h"
+#include "core/formats/writers.h"
+#include "core/storage/local/file_changes.h"
+#include "core/storage/local/local_folders.h"
+#include "core/storage/local/process.h"
+#include "core/storage/local/work_path.h"
+#include "core/storage/path.h"
+#include "core/storage/rclone/address.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <ctime>
+
+namespace cairn {
+
+bool isRankZero(train::Rank rank) {
+    if (rank)
+        return *rank == 0;
+    for (const char* name : {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"}) {
+        if (const auto number = parseInteger(environmentValue(name)))
+            return *number == 0;
+    }
+    return true;
+}
+
+void publish(const std::string& path, const std::string& workFolder,
+             const std::function<void(const std::string&)>& write, Existing existing) {
+    const auto move = existing == Existing::Replace ? moveReplacing : moveWithoutReplacing;
+    if (isRemote(path)) {
+        const TemporaryFolder folder;
+        const std::string local = joinPath(folder.path(), fileName(path));
+        write(local);
+        return move(local, path);
+    }
+    createFolders(parentPath(path));
+    try {
+        WorkPath work(workFolder);
+        write(work.path());
+        move(work.path(), path);
+        syncFolder(parentPath(path));
+        work.remove();
+    } catch (const Error& error) {
+        throw Error(error.code(), error.cause(), path);
+    }
+}
+
+void publishText(const std::string& path, std::string_view bytes) {
+    publish(path, parentPath(path), [&](const std::string& staged) { writeNewFile(staged, bytes); });
+}
+
+void writeDict(const std::string& path, const Filler& fill) {
+    Arena arena;
+    const Value root = makeContainer(arena, Kind::Dict);
+    fill(arena, root);
+    torchBlueprint(root).write(path);
+}
+
+Value addSaverState(Arena& arena, Value root, std::string_view saver) {
+    const Value state = makeContainer(arena, Kind::Dict);
+    addEntry(arena, state, "version", Value(saverStateVersion));
+    addEntry(arena, state, "saver", makeString(arena, saver));
+    addEntry(arena, root, "cairn", state);
+    return state;
+}
+
+std::optional<SavedFile> readSaverState(const std::string& path, std::string_view saver,
+                                        std::vector<std::string>* damaged) {
+    DocumentPtr document;
+    try {
+        document = readDocument(path);
+    } catch (const Error& error) {
+        if (error.code() == ErrorCode::Io || error.code() == ErrorCode::Denied)
+            throw;
+        if (error.code() == ErrorCode::NotFound)
+            return std::nullopt;
+    }
+    const bool isWhole = document && !document->fault;
+    if (!isWhole && damaged != nullptr)
+        damaged->push_back(path);
+    const Value state = isWhole ? document->root["cairn"] : Value();
+    if (state["saver"].string() != saver)
+        return std::nullopt;
+    if (state["version"].integer() > saverStateVersion)
+        throw Error(ErrorCode::Unsupported, "a later version of Cairn saved it", path);
+    return SavedFile{document, state};
+}
+
+std::string damageOf(const std::string& path) try {
+    const DocumentPtr document = readDocument(path);
+    if (document->fault)
+        return document->fault->message;
+    const Integrity integrity = verify(*document);
+    if (!integrity.badRecords.empty())
+        return integrity.badRecords.front().name + " fails its checksum";
+    for (const Integrity::NonFinite& found : integrity.nonFinite) {
+        if (found.nan > 0)
+            return std::string(document->tensors[found.tensor].name) + " holds NaN";
+    }
+    return {};
+} catch (const Error& error) {
+    if (error.code() == ErrorCode::Io || error.code() == ErrorCode::Denied)
+        throw;
+    return error.cause();
+}
+
+void setAside(const std::string& path) {
+    for (int version = 0; entryInfo(path); ++version) {
+        const std::string other =
+            joinPath(parentPath(path), fmt::format("{}-v{}{}", fileStem(path), version, fileSuffix(path)));
+        if (!entryInfo(other)) {
+            moveWithoutReplacing(path, other);
+            warn(path + ": it is damaged or another run's, and was renamed to " + std::string(fileName(other)));
+        }
+    }
+}
+
+std::string localTime(std::int64_t nanoseconds, const char* format) {
+    const std::time_t seconds = nanoseconds / nanosecondsPerSecond;
+    std::tm parts{};
+    std::array<char, 64> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), format, ::localtime_r(&seconds, &parts))};
+}
+
+void warn(const std::string& message) {
+    fmt::print(stderr, "cairn: {}\n", printable(message));
+}
+
+} // namespace cairn

@@ -1,0 +1,151 @@
+#include "model/compare/comparison_model.h"
+
+#include "core/base/text.h"
+#include "core/storage/path.h"
+
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+Outline tensorOutline(const Comparison& comparison) {
+    constexpr std::array statuses{"changed", "shape", "only in A", "only in B", "same"};
+    double worst = 0;
+    for (const TensorComparison& row : comparison.tensors) {
+        if (row.result.difference && std::isfinite(row.result.difference->relativeL2))
+            worst = std::max(worst, row.result.difference->relativeL2);
+    }
+    Outline outline;
+    for (const TensorComparison& row : comparison.tensors) {
+        const auto& found = row.result.difference;
+        const bool isBad = !row.result.problem.empty() || (found && !std::isfinite(found->maxAbs));
+        const Tone usual = row.agreement == Agreement::Same ? Tone::Faint : Tone::Normal;
+        OutlineRow& line = outline.emplace_back(
+            textRow({row.name,
+                     row.result.problem.empty() ? statuses.at(static_cast<std::size_t>(row.agreement)) : "unreadable"},
+                    isBad ? Tone::Bad : usual, row.name));
+        line.add(found ? std::optional(found->relativeL2) : std::nullopt, 3);
+        if (found && worst > 0 && found->relativeL2 <= worst)
+            line.with(ShareRole, found->relativeL2 / worst);
+        line.add(found ? std::optional(found->maxAbs) : std::nullopt, 3);
+        line.add(found ? found->cosine : std::nullopt, 5).add(row.remark());
+    }
+    return outline;
+}
+
+Outline settingOutline(const Comparison& comparison) {
+    Outline outline;
+    for (const auto& [name, a, b] : comparison.hyperparameters)
+        outline.push_back(textRow({name, a ? a->text() : "", b ? b->text() : ""}));
+    return outline;
+}
+
+/// The path without the folders that the other has too, unless nothing would be left.
+std::string labelOf(std::string_view path, std::string_view other) {
+    const std::vector<std::string_view> shared = split(other, '/');
+    std::string label;
+    for (const std::string_view part : split(path, '/')) {
+        if (std::ranges::find(shared, part) == shared.end() || part == fileName(path))
+            label = label.empty() ? std::string(part) : joinPath(label, part);
+    }
+    return label;
+}
+
+} // namespace
+
+ComparisonModel::ComparisonModel()
+    : tensors({tr("Tensor"), tr("Status"), tr("Relative L2"), tr("Max error"), tr("Cosine"), tr("Note")}),
+      hyperparameters({tr("Hyperparameter"), tr("A"), tr("B")}) {}
+
+void ComparisonModel::compare(const Subject& a, const Subject& b) {
+    start(a, [b](const Task&) { return b; });
+}
+
+void ComparisonModel::compare(const Subject& a, const std::string& path) {
+    start(a, [path](const Task& task) { return findSubject(path, task); });
+}
+
+void ComparisonModel::swap() {
+    if (comparison_)
+        compare(Subject(subjects_[1]), Subject(subjects_[0]));
+}
+
+void ComparisonModel::notice(const RunChanges& changes) {
+    const auto isOutdated = [&](const Subject& subject) {
+        const auto run = std::ranges::find(changes.changed, subject.run->path, &Run::path);
+        if (run == changes.changed.end())
+            return std::ranges::find(changes.gone, subject.run->path) != changes.gone.end();
+        return subject.checkpoint == nullptr || std::ranges::none_of((*run)->checkpoints, [&](const Checkpoint& now) {
+                   return now.path == subject.path() && now.modifiedNs == subject.checkpoint->modifiedNs;
+               });
+    };
+    if (comparison_ && !isOutdated_ && std::ranges::any_of(subjects_, isOutdated)) {
+        isOutdated_ = true;
+        Q_EMIT changed();
+    }
+}
+
+void ComparisonModel::start(const Subject& a, std::function<Subject(const Task&)> findB) {
+    clear();
+    lane_.start([this, a, find = std::move(findB)](const JobLane::Job& job) {
+        const Subject b = find(job.task);
+        const auto result = std::make_shared<const Comparison>(cairn::compare(a, b, {}, job.task));
+        job.deliver([this, a, b, result, rows = std::make_shared<Outline>(tensorOutline(*result))] {
+            subjects_ = {a, b};
+            labels_ = {labelOf(a.path(), b.path()), labelOf(b.path(), a.path())};
+            comparison_ = result;
+            tensors.setOutline(std::move(*rows));
+            hyperparameters.setOutline(settingOutline(*result));
+            Q_EMIT changed();
+        });
+    });
+}
+
+void ComparisonModel::clear() {
+    lane_.cancel();
+    comparison_.reset();
+    isOutdated_ = false;
+    tensors.setOutline({});
+    hyperparameters.setOutline({});
+    difference.show({});
+    Q_EMIT changed();
+}
+
+std::string ComparisonModel::summary() const {
+    if (!comparison_)
+        return {};
+    std::string text = comparison_->summary();
+    for (const std::string& note : comparison_->notes)
+        text += "; " + note;
+    if (const auto& problems = comparison_->problems; !problems.empty())
+        text += "; " + problems.front().path + ": " + problems.front().problem.message;
+    return text;
+}
+
+std::string ComparisonModel::worstDrawable() const {
+    if (!comparison_)
+        return {};
+    const auto worst = std::ranges::find_if(comparison_->tensors, [](const TensorComparison& row) {
+        return row.result.difference && (*row.a).elementCount > 1;
+    });
+    return worst != comparison_->tensors.end() ? worst->name : "";
+}
+
+bool ComparisonModel::choose(const std::string& name) {
+    TensorHandle shown;
+    for (const TensorComparison& row : comparison_ ? std::span(comparison_->tensors) : std::span<TensorComparison>()) {
+        if (row.name != name || !row.result.difference || !(*row.a).hasData())
+            continue;
+        try {
+            shown = deriveTensor({row.a, row.b}, [&](Arena& arena) { return subtracted(arena, {&*row.a, &*row.b}); });
+        } catch (const Error&) {
+            // Its figures stand without a picture.
+            shown = {};
+        }
+    }
+    difference.show(shown);
+    difference.fitColors();
+    return static_cast<bool>(shown);
+}
+
+} // namespace cairn

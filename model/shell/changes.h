@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/ops/journal/transaction.h"
+#include "model/shell/job_lane.h"
+
+namespace cairn {
+
+struct ChangeOutcome {
+    std::string message;
+    std::vector<ChangeId> undoable; ///< Its changes in the trash, oldest first.
+    bool needsRescan = true;
+};
+
+/// Runs what writes to the disk, one job at a time. A job that is stopped still reports how it ended.
+class Changes : public QObject {
+    Q_OBJECT
+
+public:
+    using Work = std::function<ChangeOutcome(const Task&)>;
+
+    /// Refuses, through `finished`, while another is running.
+    void start(Work work);
+    void stop() { stop_.request_stop(); }
+    const JobLane& lane() const { return lane_; }
+
+Q_SIGNALS:
+    void finished(const cairn::ChangeOutcome& outcome);
+
+private:
+    std::stop_source stop_;
+    JobLane lane_;
+};
+
+} // namespace cairn

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "core/base/task.h"
+
+#include <QObject>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+namespace cairn {
+
+/// Runs jobs on a thread of its own, where the newest wins: starting one cancels the one before, and nothing that a
+/// cancelled job delivers arrives. Destruction cancels and waits, so declare a lane after what its jobs deliver to.
+class JobLane : public QObject {
+    Q_OBJECT
+
+public:
+    struct Job {
+        Task task;
+        /// Runs a function on the GUI thread, unless the job has been cancelled by then.
+        std::function<void(std::function<void()>)> deliver;
+    };
+    using Work = std::function<void(const Job&)>;
+
+    JobLane();
+    ~JobLane() override;
+
+    void start(Work work);
+    void cancel();
+    bool isBusy() const { return busy_; }
+
+Q_SIGNALS:
+    void busyChanged(bool busy);
+    /// It finished, was cancelled, or gave way to a newer one.
+    void jobEnded();
+    void progressed(qint64 done, qint64 total);
+    void failed(const QString& message);
+    /// The job is about to read this much from a remote. Where anyone listens, it waits until `proceed` is called.
+    void fetchAnnounced(quint64 bytes, const std::function<void()>& proceed);
+
+private:
+    struct Delivery {
+        std::stop_token job;
+        std::function<void()> action;
+    };
+    struct Waiting {
+        std::stop_token stop;
+        Work work;
+    };
+
+    void serve(const std::stop_token& shutdown);
+    void execute(const Waiting& waiting);
+    void awaitConsent(std::uint64_t bytes, const std::stop_token& job);
+    void post(Delivery delivery);
+    void drain();
+    void setBusy(bool busy);
+
+    bool busy_ = false;
+    std::stop_source current_;
+    std::mutex mutex_;
+    std::condition_variable_any wake_;
+    std::optional<Waiting> waiting_;
+    std::deque<Delivery> deliveries_;
+    std::jthread thread_;
+};
+
+} // namespace cairn

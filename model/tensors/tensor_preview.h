@@ -1,0 +1,77 @@
+#pragma once
+
+#include "core/analysis/histogram.h"
+#include "core/analysis/plane.h"
+#include "model/tensors/value_grid_model.h"
+
+#include <QSize>
+
+namespace cairn {
+
+/// The tensor that is being looked at: its statistics, histogram, heatmap tile, values and profile.
+class TensorPreview : public QObject {
+    Q_OBJECT
+
+public:
+    /// A row of figures about the plane.
+    enum class Profile : std::uint8_t { None, RowMaxima, ColumnMaxima, SingularValues };
+    static constexpr std::array quantileFractions{0.01, 0.25, 0.5, 0.75, 0.99};
+
+    TensorPreview();
+
+    /// So that checkpoints can be stepped through, the same shape keeps its plane, and the same name its colours too.
+    void show(TensorHandle tensor);
+    void setPlane(Plane plane);
+    /// Makes the colours span this tensor's own values.
+    void fitColors();
+    void setProfile(Profile profile);
+    void stopProfile();
+    void requestTile(const Region& region, QSize pixels);
+
+    const TensorHandle& tensor() const { return tensor_; }
+    const Plane& plane() const { return plane_; }
+    const MatrixShape& shape() const { return shape_; }
+    const std::optional<Statistics>& statistics() const { return statistics_; }
+    /// Of the first tensor with this name that had finite values.
+    const std::optional<Statistics::Finite>& colorRange() const { return colorRange_; }
+    const Histogram& histogram() const { return histogram_; }
+    /// At `quantileFractions`; empty until they are known.
+    const std::vector<double>& quantiles() const { return quantiles_; }
+    /// Why it cannot be shown, or empty.
+    const QString& problem() const { return problem_; }
+    ValueGridModel& values() { return values_; }
+    const JobLane& profileLane() const { return profileLane_; }
+
+Q_SIGNALS:
+    /// The tensor or plane.
+    void matrixChanged();
+    /// The statistics, colours, histogram or problem.
+    void summaryChanged();
+    void tileReady(const cairn::Tile& tile);
+    /// The message says why there are no values.
+    void profileChanged(const std::vector<double>& values, const QString& message);
+
+private:
+    void summarize();
+    void cut();
+    void readProfile();
+
+    TensorHandle tensor_;
+    TensorHandle matrix_;
+    std::string lastName_;
+    std::optional<std::vector<std::int64_t>> lastShape_;
+    Plane plane_;
+    MatrixShape shape_;
+    Profile profile_ = Profile::None;
+    std::optional<Statistics> statistics_;
+    std::optional<Statistics::Finite> colorRange_;
+    Histogram histogram_;
+    std::vector<double> quantiles_;
+    QString problem_;
+    ValueGridModel values_;
+    JobLane summaryLane_;
+    JobLane tileLane_;
+    JobLane profileLane_;
+};
+
+} // namespace cairn

@@ -1,0 +1,67 @@
+#include "tests/support/assertions.h"
+#include "tests/support/server.h"
+#include "tests/support/torch_writer.h"
+#include "tests/window/driver.h"
+
+#include <QInputDialog>
+
+using namespace cairn;
+using namespace cairn::test;
+
+/// Runs that are not plain folders of this machine.
+class ArchivesAndRemotesTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void anArchiveOpensAsItsRun() {
+        const Scratch scratch;
+        const std::string archive = scratch.copy(fixture("archives/run.tar.gz"), "run.tar.gz");
+        Driver driver;
+        driver.open(archive);
+        QVERIFY(driver.row("Checkpoints", "epoch=7").isValid());
+        VERIFY_CONTAINS(driver.label("banner").toStdString(), "Extracted to " + scratch.path("run") + ": 5 files");
+        driver.open(scratch.write("notes.zip", "no archive"));
+        VERIFY_CONTAINS(driver.label("banner").toStdString(), "not a zip or tar archive");
+    }
+
+    void aRemoteIsBrowsedAndALargeReadWaitsForConsent() {
+        if (const std::string obstacle = obstacleTo("named"); !obstacle.empty())
+            QSKIP(obstacle.c_str());
+        Server server("named");
+        TorchFile file;
+        file.write(server.local("big.pt"),
+                   dict({{"small", file.tensor({1, 2})}, {"large", file.hollowTensor(15'000'000, {7})}}));
+        const Scratch scratch;
+        const QString settings = QString::fromStdString(scratch.path("cairn.ini"));
+        {
+            Driver driver({}, settings);
+            driver.window.open({"sftp://me:hunter2@cluster/run"});
+            driver.press(Qt::Key_L, Qt::ControlModifier);
+            auto* dialog = driver.window.findChild<QInputDialog*>();
+            dialog->setTextValue(QString::fromStdString(server.remote()));
+            dialog->accept();
+            QTRY_VERIFY(driver.window.findChild<QDialog*>() == nullptr);
+            driver.settle();
+            driver.activate();
+            QVERIFY(driver.row("Checkpoints", "big.pt").isValid());
+
+            driver.turnTo("Inspector", "Tensors");
+            QTRY_VERIFY2_WITH_TIMEOUT(driver.label("status").contains("up to 60.0 MB"),
+                                      qPrintable(driver.label("status")), 10'000);
+            QVERIFY(server.relay.bytesDown < 2'000'000);
+            driver.push("Fetch");
+            driver.settle();
+            QCOMPARE(driver.cell("Tensors", "large", "Max"), "7");
+
+            server.relay.mode = Relay::Mode::Hold;
+            driver.press(Qt::Key_F5);
+            QVERIFY(driver.window.isBusy());
+            driver.window.close();
+        }
+        VERIFY_CONTAINS(readFile(settings.toStdString()), "cluster:bucket");
+        QVERIFY(!contains(readFile(settings.toStdString()), "hunter2"));
+    }
+};
+
+QTEST_MAIN(ArchivesAndRemotesTest)
+#include "tst_archives_and_remotes.moc"

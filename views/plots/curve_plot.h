@@ -1,0 +1,70 @@
+#pragma once
+
+#include "views/plots/curve_painting.h"
+#include "views/plots/plot.h"
+
+namespace cairn {
+
+/// Curves with markers that can be clicked. The wheel and +/- zoom, dragging zooms to a box, arrows pan, and F or a
+/// double click fits.
+class CurvePlot : public Plot {
+    Q_OBJECT
+
+public:
+    explicit CurvePlot(const QString& name);
+
+    /// Keeps the zoom.
+    void setCurves(std::vector<Curve> curves);
+    void setEmptyText(const QString& text);
+    void setLogarithmic(bool logarithmic);
+    void setSmoothing(double weight);
+    void setSelected(const std::string& path);
+    void fit();
+
+    const CurveScene& scene() const { return scene_; }
+    /// The values under the pointer, the nearest first.
+    std::vector<Readout> readouts() const;
+    const Curve::Marker* markerAt(const std::string& path) const;
+    /// Where a checkpoint is drawn, if it is.
+    std::optional<QPoint> markerPosition(const std::string& path) const;
+
+Q_SIGNALS:
+    void checkpointClicked(const std::string& path);
+
+protected:
+    void paint(QPainter& painter) const override;
+    void paintOverlay(QPainter& painter) const override;
+    void resizeEvent(QResizeEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void leaveEvent(QEvent* event) override;
+
+private:
+    struct Hit {
+        const Curve::Marker* marker;
+        std::size_t color;
+    };
+
+    std::optional<Hit> markerNear(QPointF pixel) const;
+    /// Of the checkpoint that a click there selects, or "".
+    std::string pathNear(QPointF pixel) const;
+    /// To the steps between two pixel columns.
+    void zoomTo(double left, double right, std::optional<CurveScene::Range> values = {});
+    void zoomBy(double factor, double pixel);
+    /// Kept between paints, since hovering and selecting do not move the lines.
+    const QImage& imageOfLines() const;
+
+    CurveScene scene_;
+    mutable QImage lines_;
+    mutable std::tuple<std::uint64_t, qint64, double> linesKey_;
+    QString emptyText_;
+    std::string selected_;
+    std::optional<QPointF> pointer_;
+    std::optional<QPointF> dragStart_;
+};
+
+} // namespace cairn

@@ -1,0 +1,156 @@
+#include "views/plots/curve_scene.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace cairn {
+namespace {
+
+constexpr double fewestSteps = 2;
+
+void include(PlotScale& scale, double value) {
+    if (scale.holds(value)) {
+        scale.low = std::min(scale.low, value);
+        scale.high = std::max(scale.high, value);
+    }
+}
+
+} // namespace
+
+void CurveScene::setCurves(std::vector<Curve> curves) {
+    std::map<const Series*, Line> known;
+    for (Line& line : lines_) {
+        const Series* series = &line.raw->series();
+        known.emplace(series, std::move(line));
+    }
+    lines_.clear();
+    for (Curve& curve : curves) {
+        Line line = known[curve.points.get()];
+        if (!line.raw)
+            line.raw = std::make_shared<const SeriesIndex>(curve.points);
+        line.curve = std::move(curve);
+        lines_.push_back(std::move(line));
+    }
+    smoothLines();
+}
+
+void CurveScene::setSmoothing(double weight) {
+    smoothing_ = weight;
+    for (Line& line : lines_)
+        line.smooth.reset();
+    smoothLines();
+}
+
+void CurveScene::smoothLines() {
+    for (Line& line : lines_) {
+        if (smoothing_ > 0 && !line.smooth)
+            line.smooth = std::make_shared<const SeriesIndex>(
+                std::make_shared<const Series>(smoothed(line.raw->series(), smoothing_)));
+    }
+    layOut();
+}
+
+void CurveScene::setLogarithmic(bool isLogarithmic) {
+    y_.isLogarithmic = isLogarithmic;
+    setZoom(steps_);
+}
+
+void CurveScene::setArea(const QRectF& area) {
+    area_ = area;
+    layOut();
+}
+
+void CurveScene::setZoom(std::optional<Range> steps, std::optional<Range> values) {
+    steps_ = steps;
+    values_ = values;
+    layOut();
+}
+
+void CurveScene::fitSteps() {
+    x_ = {HUGE_VAL, -HUGE_VAL, area_.left(), area_.right(), false};
+    for (const Line& line : lines_) {
+        include(x_, static_cast<double>(line.raw->series().front().step));
+        include(x_, static_cast<double>(line.raw->series().back().step));
+        for (const Curve::Marker& marker : line.curve.markers)
+            include(x_, marker.position.x());
+    }
+    if (x_.low > x_.high)
+        x_.low = x_.high = 0;
+    x_.pad(0.03);
+    const double width = steps_ ? std::max(steps_->high - steps_->low, fewestSteps) : HUGE_VAL;
+    if (width >= x_.high - x_.low)
+        return steps_.reset();
+    x_.low = std::clamp((steps_->low + steps_->high - width) / 2, x_.low, x_.high - width);
+    x_.high = x_.low + width;
+}
+
+void CurveScene::fitValues() {
+    y_ = {HUGE_VAL, -HUGE_VAL, area_.bottom(), area_.top(), y_.isLogarithmic};
+    if (values_) {
+        y_.low = values_->low;
+        y_.high = values_->high;
+        return;
+    }
+    for (const Line& line : lines_) {
+        const SeriesIndex& index = *line.raw;
+        std::size_t first = index.find(x_.low);
+        std::size_t end = index.find(x_.high);
+        // Between two points, the line that joins them is all there is to see.
+        if (end - first < 2 && end > 0 && first < index.series().size()) {
+            first -= first > 0 ? 1 : 0;
+            end = std::min(end + 1, index.series().size());
+        }
+        for (const SeriesIndex* source : {&index, &line.shown()}) {
+            const SeriesIndex::Extremes found = source->extremes(first, end);
+            for (const double value : {found.low, found.lowestPositive, found.high})
+                include(y_, value);
+        }
+    }
+    if (y_.low > y_.high)
+        y_.low = y_.high = 1;
+    y_.pad(0.06);
+}
+
+void CurveScene::layOut() {
+    ++revision_;
+    fitSteps();
+    fitValues();
+    for (Line& line : lines_) {
+        line.rawPieces = trace(*line.raw);
+        line.smoothPieces = line.smooth ? trace(*line.smooth) : std::vector<QPolygonF>();
+    }
+}
+
+/// Points that share a pixel column shrink to their extremes, so spikes survive any number of points.
+std::vector<QPolygonF> CurveScene::trace(const SeriesIndex& index) const {
+    const Series& points = index.series();
+    std::vector<QPolygonF> pieces(1);
+    const std::size_t end = area_.isEmpty() ? 0 : std::min(index.find(x_.high) + 1, points.size());
+    for (std::size_t first = std::max<std::size_t>(index.find(x_.low), 1) - 1; first < end;) {
+        const double column = x_.toPixel(static_cast<double>(points[first].step));
+        const bool isInside = column >= area_.left() && column < area_.right();
+        const std::size_t next =
+            std::clamp(isInside ? index.find(x_.toValue(std::floor(column) + 1)) : 0, first + 1, end);
+        const SeriesIndex::Extremes found = index.extremes(first, next);
+        const double low = y_.isLogarithmic ? found.lowestPositive : found.low;
+        QPolygonF& piece = pieces.back();
+        if (low <= found.high) {
+            std::array ends{y_.toPixel(found.high), y_.toPixel(low)};
+            // Going to the nearer end first halves what there is to draw.
+            if (!piece.isEmpty() && piece.back().y() > std::midpoint(ends[0], ends[1]))
+                std::swap(ends[0], ends[1]);
+            piece << QPointF(column, ends[0]) << QPointF(column, ends[1]);
+        } else if (!piece.isEmpty()) {
+            pieces.emplace_back();
+        }
+        first = next;
+    }
+    return pieces;
+}
+
+QPointF CurveScene::pixelOf(const Curve::Marker& marker) const {
+    const double score = marker.position.y();
+    return {x_.toPixel(marker.position.x()), y_.holds(score) ? y_.toPixel(score) : area_.top()};
+}
+
+} // namespace cairn

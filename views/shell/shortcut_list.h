@@ -1,0 +1,24 @@
+#pragma once
+
+#include "model/shell/outline_model.h"
+
+#include <QDialog>
+
+class QMenuBar;
+
+namespace cairn {
+
+class ItemView;
+
+/// Every shortcut of the menus, and the keys of the plots and tables.
+class ShortcutList : public QDialog {
+public:
+    ShortcutList(const QMenuBar& menus, QWidget* parent);
+    ~ShortcutList() override;
+
+private:
+    OutlineModel shortcuts_;
+    ItemView* view_;
+};
+
+} // namespace cairn

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "model/storage/proposal.h"
+
+#include <QDialog>
+
+class QBoxLayout;
+class QLabel;
+class QPushButton;
+
+namespace cairn {
+
+class ItemView;
+
+/// Shows a proposal, and on a yes hands its work over.
+class PlanDialog : public QDialog {
+public:
+    PlanDialog(const QString& title, const QString& verb, Changes& changes, QWidget* parent);
+    ~PlanDialog() override;
+
+    /// Makes the proposal off the GUI thread. Until it is there, nothing can be confirmed.
+    void propose(std::function<Proposal(const Task&)> make);
+    void addForm(QWidget* form);
+    /// For work that cannot be undone: Enter then closes the dialog.
+    void setDestructive();
+
+private:
+    void showProposal(Proposal proposal, Tone tone);
+
+    Changes::Work work_;
+    OutlineModel outline_;
+    QBoxLayout* columns_;
+    ItemView* view_;
+    QLabel* summary_;
+    QPushButton* confirm_;
+    QPushButton* cancel_;
+    JobLane lane_;
+};
+
+} // namespace cairn

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "model/tensors/tensor_preview.h"
+
+#include <QWidget>
+
+class QBoxLayout;
+class QComboBox;
+class QSpinBox;
+
+namespace cairn {
+
+/// Chooses which axes of a tensor make the rows and columns, and an index on each of the others. Hidden for a tensor
+/// with fewer than three.
+class AxisPicker : public QWidget {
+public:
+    explicit AxisPicker(TensorPreview& preview);
+
+private:
+    void showPlane();
+    void listAxes(Dims shape);
+    void choose(bool rowsLead);
+
+    TensorPreview& preview_;
+    std::vector<std::int64_t> shape_;
+    QComboBox* rows_;
+    QComboBox* columns_;
+    std::vector<QSpinBox*> indices_;
+    QBoxLayout* row_;
+};
+
+} // namespace cairn
