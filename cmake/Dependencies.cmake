@@ -24,3 +24,11 @@ find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 add_library(cairn_deflate INTERFACE)
 target_link_libraries(cairn_deflate INTERFACE "${DEFLATE_LIBRARY}")
 target_include_directories(cairn_deflate SYSTEM INTERFACE "${DEFLATE_INCLUDE_DIR}")
+
+# Debian's utf8proc has no CMake package, and utfcpp's differs from release to release.
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+add_library(cairn_unicode INTERFACE)
+target_link_libraries(cairn_unicode INTERFACE "${UTF8PROC_LIBRARY}")
+target_include_directories(cairn_unicode SYSTEM INTERFACE "${UTF8PROC_INCLUDE_DIR}" "${UTFCPP_INCLUDE_DIR}")

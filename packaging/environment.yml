@@ -21,6 +21,8 @@ dependencies:
   - cli11 >=2.1,<3
   - fmt >=9
   - libdeflate >=1.14,<2
+  - libutf8proc >=2.8
+  - utfcpp >=3.2
   - zlib
   - libsqlite
   - rclone

@@ -3,7 +3,7 @@ file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/samples" "${PROJECT_BINARY_DIR}/sh
 install(DIRECTORY samples DESTINATION share/cairn)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" DESTINATION share/doc/cairn)
 install(FILES "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/CHANGELOG.md" "${PROJECT_SOURCE_DIR}/LICENSE"
-  DESTINATION share/doc/cairn)
+  "${PROJECT_SOURCE_DIR}/CONTRIBUTING.md" DESTINATION share/doc/cairn)
 
 if(CAIRN_WINDOW)
   configure_file(desktop/entry.desktop.in ${CAIRN_ID}.desktop @ONLY)

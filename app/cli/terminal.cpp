@@ -66,10 +66,6 @@ std::string styled(const std::string& text, Style style) {
     return fmt::format("\033[{}m{}\033[0m", codes.at(static_cast<std::size_t>(style)), text);
 }
 
-std::size_t widthOf(std::string_view text) {
-    return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, isContinuationByte));
-}
-
 } // namespace
 
 void print(std::string_view text) {
@@ -109,8 +105,8 @@ void Table::print(std::string_view indent) const {
     for (const auto& row : rows_) {
         for (std::size_t i = 0; i < row.size(); ++i) {
             if (!row[i].text.empty())
-                widths[i] =
-                    std::max({widths[i], std::min(widthOf(row[i].text), widestColumn), widthOf(titles_[i].text)});
+                widths[i] = std::max(
+                    {widths[i], std::min(terminalWidth(row[i].text), widestColumn), terminalWidth(titles_[i].text)});
         }
     }
     const auto printRow = [&](const std::vector<Cell>& row) {
@@ -118,7 +114,7 @@ void Table::print(std::string_view indent) const {
         for (std::size_t i = 0; i < row.size(); ++i) {
             if (widths[i] == 0)
                 continue;
-            const std::string padding(widths[i] - std::min(widths[i], widthOf(row[i].text)), ' ');
+            const std::string padding(widths[i] - std::min(widths[i], terminalWidth(row[i].text)), ' ');
             const std::string text = styled(row[i].text, row[i].style);
             line.append(aligns_[i] == Align::Right ? padding + text : text + padding).append("  ");
         }

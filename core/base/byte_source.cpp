@@ -25,14 +25,14 @@ private:
 class Narrowing {
 public:
     Narrowing(std::uint64_t before, std::uint64_t after) {
-        Surroundings::current() = {std::min(before, outer_.before), std::min(after, outer_.after)};
+        ReadAheadBounds::current() = {std::min(before, outer_.before), std::min(after, outer_.after)};
     }
     Narrowing(const Narrowing&) = delete;
     Narrowing& operator=(const Narrowing&) = delete;
-    ~Narrowing() { Surroundings::current() = outer_; }
+    ~Narrowing() { ReadAheadBounds::current() = outer_; }
 
 private:
-    Surroundings outer_ = Surroundings::current();
+    ReadAheadBounds outer_ = ReadAheadBounds::current();
 };
 
 class RangeSource final : public ByteSource {

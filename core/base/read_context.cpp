@@ -43,9 +43,9 @@ void FullRead::announce() const {
         ReadContext::current().onFullRead(bytes_);
 }
 
-Surroundings& Surroundings::current() {
-    thread_local Surroundings surroundings;
-    return surroundings;
+ReadAheadBounds& ReadAheadBounds::current() {
+    thread_local ReadAheadBounds bounds;
+    return bounds;
 }
 
 } // namespace cairn

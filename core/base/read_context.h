@@ -52,11 +52,11 @@ private:
 
 /// How far the record that this thread is reading reaches on either side of the read, so that reading ahead can stop
 /// at a tensor's end.
-struct Surroundings {
+struct ReadAheadBounds {
     std::uint64_t before = UINT64_MAX;
     std::uint64_t after = UINT64_MAX;
 
-    static Surroundings& current();
+    static ReadAheadBounds& current();
 };
 
 } // namespace cairn

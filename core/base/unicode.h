@@ -19,8 +19,11 @@ constexpr bool isContinuationByte(char byte) {
 std::optional<Character> firstCharacter(std::string_view text);
 /// Appends U+FFFD for what is not a character.
 void appendUtf8(std::string& out, char32_t code);
+/// Throws for half of a surrogate pair.
 std::string fromUtf16(std::string_view bytes, bool bigEndian);
 /// Little-endian, and without the zeros that pad NumPy's strings.
 std::string fromUtf32(std::string_view bytes);
+/// How many columns the text takes, where a Chinese character takes two and an accent none.
+std::size_t terminalWidth(std::string_view text);
 
 } // namespace cairn

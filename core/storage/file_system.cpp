@@ -6,7 +6,7 @@
 #include "core/storage/path.h"
 #include "core/storage/rclone/address.h"
 #include "core/storage/rclone/tree.h"
-#include "core/storage/watch/sightings.h"
+#include "core/storage/watch/file_dependencies.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -66,7 +66,7 @@ FileId readFolder(const std::string& path, Visit visit) {
     struct stat status {};
     if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0)
         throwSystemError(path);
-    Sightings::note(path, toInfo(status));
+    FileDependencies::note(path, toInfo(status));
     for (;;) {
         errno = 0;
         const dirent* raw = ::readdir(folder.get());
@@ -84,7 +84,7 @@ FileId readFolder(const std::string& path, Visit visit) {
 FileInfo fileInfo(const std::string& path) {
     if (isRemote(path)) {
         const FileInfo info = remote::fileInfo(path);
-        Sightings::note(path, info);
+        FileDependencies::note(path, info);
         return info;
     }
     struct stat status {};
@@ -92,7 +92,7 @@ FileInfo fileInfo(const std::string& path) {
     if (!exists && errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ENAMETOOLONG)
         throwSystemError(path);
     const FileInfo info = exists ? toInfo(status) : FileInfo();
-    Sightings::note(path, info);
+    FileDependencies::note(path, info);
     return info;
 }
 
@@ -113,7 +113,7 @@ FolderListing listFolder(const std::string& path) {
     FolderListing listing;
     if (isRemote(path)) {
         listing = remote::listFolder(path);
-        Sightings::note(path, remote::fileInfo(path));
+        FileDependencies::note(path, remote::fileInfo(path));
         return listing;
     }
     listing.id =
@@ -140,7 +140,7 @@ std::optional<std::string> linkTarget(const std::string& path) {
 OpenFile openFile(const std::string& path) {
     if (isRemote(path)) {
         OpenFile file = remote::openFile(path);
-        Sightings::note(path, file.info);
+        FileDependencies::note(path, file.info);
         return file;
     }
     Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
@@ -152,7 +152,7 @@ OpenFile openFile(const std::string& path) {
         throwSystemError(path, number);
     }
     const FileInfo info = toInfo(status);
-    Sightings::note(path, info);
+    FileDependencies::note(path, info);
     if (info.type == FileType::Folder)
         throw Error(ErrorCode::Unsupported, "a folder, not a file", path);
     if (info.type == FileType::Special)

@@ -25,7 +25,11 @@ std::string readTextFile(const std::string& path, std::uint64_t limit) {
     const OpenFile file = openFile(path);
     if (file.info.size > limit)
         throw Error(ErrorCode::Limit, "larger than the limit of " + formatBytes(limit), path);
-    return normalizedText(file.source->readString(0, file.info.size));
+    try {
+        return normalizedText(file.source->readString(0, file.info.size));
+    } catch (const Error& error) {
+        throw error.at(path);
+    }
 }
 
 std::string_view takeLine(std::string_view& text) {

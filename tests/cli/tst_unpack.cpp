@@ -1,8 +1,8 @@
 #include "core/base/checksum.h"
 #include "core/ops/unpack/unpack.h"
 #include "core/storage/local/file_changes.h"
+#include "core/storage/local/lock_file.h"
 #include "core/storage/local/process.h"
-#include "core/storage/local/turn.h"
 #include "tests/support/assertions.h"
 #include "tests/support/program.h"
 
@@ -132,7 +132,7 @@ private Q_SLOTS:
         const std::string archive = archived(scratch, "run.tar.gz");
         std::array<QProcess, 8> workers;
         {
-            const Turn turn(scratch.path(fmt::format(".cairn-lock-{:08x}", crc32Of("run"))), {}, {});
+            const LockFile lock(scratch.path(fmt::format(".cairn-lock-{:08x}", crc32Of("run"))), {}, {});
             for (QProcess& worker : workers) {
                 worker.setReadChannel(QProcess::StandardError);
                 worker.start(QString::fromStdString(cairnProgram()), {"unpack", QString::fromStdString(archive)});

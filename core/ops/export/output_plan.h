@@ -44,13 +44,13 @@ struct OutputPlan {
     /// Tries the first file before it gets its name, and returns what to tell the user.
     std::function<std::vector<std::string>(const std::string& path)> trial;
 
-    struct Keepsakes {
+    struct OwnedData {
         Arena arena;
         std::vector<DocumentPtr> documents;
         std::deque<std::pair<std::string, std::atomic<bool>>> overflows;
     };
     /// What the files' blueprints point into.
-    std::shared_ptr<Keepsakes> kept = std::make_shared<Keepsakes>();
+    std::shared_ptr<OwnedData> kept = std::make_shared<OwnedData>();
 
     Arena& arena() const { return kept->arena; }
     void addFile(std::string path, Blueprint blueprint, bool isDocument = true);

@@ -7,8 +7,8 @@
 #include "core/document/document.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/local/local_folders.h"
+#include "core/storage/local/lock_file.h"
 #include "core/storage/local/staging_folder.h"
-#include "core/storage/local/turn.h"
 #include "core/storage/local/work_path.h"
 #include "core/storage/path.h"
 #include "core/storage/rclone/address.h"
@@ -143,8 +143,8 @@ UnpackReport unpack(const std::string& archive, const UnpackOptions& options, co
             throw Error(ErrorCode::Usage,
                         "the current folder or a mount point cannot be replaced; name a new folder inside it",
                         report.folder);
-        const Turn turn(joinPath(parentPath(folder), fmt::format(".cairn-lock-{:08x}", crc32Of(fileName(folder)))),
-                        options.onWait, task);
+        const LockFile lock(joinPath(parentPath(folder), fmt::format(".cairn-lock-{:08x}", crc32Of(fileName(folder)))),
+                            options.onWait, task);
         const std::optional<Extracted> extracted = extractInTurn(archive, file, folder, receipt, task);
         report.wasSkipped = !extracted;
         report.extracted = extracted.value_or(Extracted());

@@ -10,39 +10,40 @@ namespace cairn {
 namespace {
 
 /// A state dict does not name its class, but each class has settings of its own.
-struct Tell {
+struct Signature {
     std::string_view key;
     std::string_view name;
 };
 
-constexpr std::array optimizerTells{
-    Tell{"amsgrad", "Adam or AdamW"}, Tell{"nesterov", "SGD"},         Tell{"centered", "RMSprop"},
-    Tell{"rho", "Adadelta"},          Tell{"lr_decay", "Adagrad"},     Tell{"momentum_decay", "NAdam"},
-    Tell{"history_size", "LBFGS"},    Tell{"decay_rate", "Adafactor"}, Tell{"betas", "Adam-like"},
+constexpr std::array optimizerSignatures{
+    Signature{"amsgrad", "Adam or AdamW"}, Signature{"nesterov", "SGD"},         Signature{"centered", "RMSprop"},
+    Signature{"rho", "Adadelta"},          Signature{"lr_decay", "Adagrad"},     Signature{"momentum_decay", "NAdam"},
+    Signature{"history_size", "LBFGS"},    Signature{"decay_rate", "Adafactor"}, Signature{"betas", "Adam-like"},
 };
-constexpr std::array schedulerTells{
-    Tell{"_schedulers", "SequentialLR or ChainedScheduler"},
-    Tell{"T_0", "CosineAnnealingWarmRestarts"},
-    Tell{"T_max", "CosineAnnealingLR"},
-    Tell{"patience", "ReduceLROnPlateau"},
-    Tell{"total_steps", "OneCycleLR"},
-    Tell{"step_size", "StepLR"},
-    Tell{"milestones", "MultiStepLR"},
-    Tell{"lr_lambdas", "LambdaLR"},
-    Tell{"start_factor", "LinearLR"},
-    Tell{"power", "PolynomialLR"},
-    Tell{"max_lrs", "CyclicLR"},
-    Tell{"gamma", "ExponentialLR"},
-    Tell{"factor", "ConstantLR"},
+constexpr std::array schedulerSignatures{
+    Signature{"_schedulers", "SequentialLR or ChainedScheduler"},
+    Signature{"T_0", "CosineAnnealingWarmRestarts"},
+    Signature{"T_max", "CosineAnnealingLR"},
+    Signature{"patience", "ReduceLROnPlateau"},
+    Signature{"total_steps", "OneCycleLR"},
+    Signature{"step_size", "StepLR"},
+    Signature{"milestones", "MultiStepLR"},
+    Signature{"lr_lambdas", "LambdaLR"},
+    Signature{"start_factor", "LinearLR"},
+    Signature{"power", "PolynomialLR"},
+    Signature{"max_lrs", "CyclicLR"},
+    Signature{"gamma", "ExponentialLR"},
+    Signature{"factor", "ConstantLR"},
 };
-constexpr std::array mindsporeTells{
-    Tell{"moments.", "Momentum"}, Tell{"moment1.", "Adam"},         Tell{"adam_m.", "AdamWeightDecay"},
-    Tell{"lamb_m.", "Lamb"},      Tell{"accum.", "SGD or Adagrad"}, Tell{"mean_square.", "RMSProp"},
+constexpr std::array mindsporeSignatures{
+    Signature{"moments.", "Momentum"}, Signature{"moment1.", "Adam"},         Signature{"adam_m.", "AdamWeightDecay"},
+    Signature{"lamb_m.", "Lamb"},      Signature{"accum.", "SGD or Adagrad"}, Signature{"mean_square.", "RMSProp"},
 };
 
-std::string classOf(Value settings, std::span<const Tell> tells) {
-    const auto found = std::ranges::find_if(tells, [&](const Tell& tell) { return !settings[tell.key].isNone(); });
-    return found == tells.end() ? "unknown" : std::string(found->name);
+std::string classOf(Value settings, std::span<const Signature> signatures) {
+    const auto found =
+        std::ranges::find_if(signatures, [&](const Signature& signature) { return !settings[signature.key].isNone(); });
+    return found == signatures.end() ? "unknown" : std::string(found->name);
 }
 
 class Describer {
@@ -90,7 +91,7 @@ private:
         const Value first = groups.at(0);
         const std::string name = numbered("optimizer", optimizers_);
         const std::string suffix = name.substr(std::string_view("optimizer").size());
-        std::string kind = classOf(first, optimizerTells);
+        std::string kind = classOf(first, optimizerSignatures);
         if (const auto decoupled = first["decoupled_weight_decay"].integer(); decoupled && !first["amsgrad"].isNone())
             kind = *decoupled != 0 ? "AdamW" : "Adam";
         add(name, kind);
@@ -109,7 +110,7 @@ private:
         if (state["last_epoch"].isNone() || schedulers_ == 8)
             return;
         const std::string name = numbered("scheduler", schedulers_);
-        add(name, classOf(state, schedulerTells));
+        add(name, classOf(state, schedulerSignatures));
         addNumber(name + "_steps", state["last_epoch"]);
     }
 
@@ -132,10 +133,10 @@ private:
     }
 
     void addMindspore(const Document& document) {
-        for (const Tell& tell : mindsporeTells) {
+        for (const Signature& signature : mindsporeSignatures) {
             if (std::ranges::any_of(document.tensors,
-                                    [&](const NamedTensor& named) { return named.name.starts_with(tell.key); }))
-                add("optimizer", std::string(tell.name));
+                                    [&](const NamedTensor& named) { return named.name.starts_with(signature.key); }))
+                add("optimizer", std::string(signature.name));
         }
         for (const std::string key : {"learning_rate", "momentum"})
             addNumber(key, document.root[key]);

@@ -150,7 +150,7 @@ private:
 } // namespace
 
 ScanResult scan(std::span<const std::string> paths, const ScanOptions& options, const Task& task) {
-    std::optional<Sightings::Recording> recording;
+    std::optional<FileDependencies::Recording> recording;
     if (options.memory != nullptr)
         recording.emplace(options.memory->startWalk());
     const ReadContext::Scope listing(ReadContext::forListing());

@@ -11,7 +11,7 @@ namespace {
 /// How long a writer may be silent before its file counts as abandoned.
 constexpr std::int64_t longestSilenceNs = 60 * nanosecondsPerSecond;
 
-void excuseIfBeingWritten(Checkpoint& checkpoint, Sightings& seen) {
+void excuseIfBeingWritten(Checkpoint& checkpoint, FileDependencies& seen) {
     std::optional<Problem>& problem = checkpoint.problem;
     if (!problem || problem->kind != ProblemKind::Truncated ||
         std::abs(nowNs() - checkpoint.modifiedNs) >= longestSilenceNs)
@@ -30,7 +30,7 @@ Result ScanMemory::recall(std::map<std::string, Known<Result>>& known, const std
         return found->second.result;
     lock.unlock();
     Known<Result> fresh;
-    const Sightings::Recording recording(fresh.seen);
+    const FileDependencies::Recording recording(fresh.seen);
     fresh.result = read(fresh.seen);
     lock.lock();
     ++readings_[key];
@@ -47,7 +47,7 @@ bool ScanMemory::read(Checkpoint& checkpoint, const Task& task) {
                                 &CheckpointFile::path))
             checkpoints_.erase(found);
     }
-    Row row = recall(checkpoints_, checkpoint.path, [&](Sightings& seen) {
+    Row row = recall(checkpoints_, checkpoint.path, [&](FileDependencies& seen) {
         Row fresh{checkpoint};
         fresh.deservesRow = readCheckpoint(fresh.checkpoint, task);
         excuseIfBeingWritten(fresh.checkpoint, seen);
@@ -58,7 +58,7 @@ bool ScanMemory::read(Checkpoint& checkpoint, const Task& task) {
 }
 
 void ScanMemory::read(Dump& dump) {
-    dump = recall(dumps_, dump.path, [&](Sightings&) {
+    dump = recall(dumps_, dump.path, [&](FileDependencies&) {
         Dump fresh = dump;
         readDump(fresh);
         return fresh;
@@ -80,7 +80,7 @@ RunPtr ScanMemory::complete(const Run& run, const std::function<RunPtr()>& compl
         if (const auto found = runs_.find(key); found != runs_.end() && found->second.result.rows != rows)
             runs_.erase(found);
     }
-    return recall(runs_, key, [&](Sightings&) { return Completed{rows, complete()}; }).run;
+    return recall(runs_, key, [&](FileDependencies&) { return Completed{rows, complete()}; }).run;
 }
 
 bool ScanMemory::forgetChanged(const Task& task) {
@@ -91,7 +91,7 @@ bool ScanMemory::forgetChanged(const Task& task) {
 
 std::set<std::string> ScanMemory::folders() const {
     std::set<std::string> found;
-    const auto add = [&](const Sightings& seen) {
+    const auto add = [&](const FileDependencies& seen) {
         for (const auto& [path, info] : seen.paths())
             found.insert(info.type == FileType::Folder ? path : parentPath(path));
     };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/runs/run.h"
-#include "core/storage/watch/sightings.h"
+#include "core/storage/watch/file_dependencies.h"
 
 #include <mutex>
 #include <set>
@@ -17,7 +17,7 @@ public:
     /// The same object as last time, unless the run's rows or anything that `complete` looked at have changed.
     RunPtr complete(const Run& run, const std::function<RunPtr()>& complete);
     /// For the folders that a scan lists. Each call starts afresh.
-    Sightings& startWalk() { return walk_ = {}; }
+    FileDependencies& startWalk() { return walk_ = {}; }
 
     /// Looks at every path, and returns whether a new scan could differ from the last.
     bool forgetChanged(const Task& task);
@@ -27,7 +27,7 @@ public:
 private:
     template <class Result>
     struct Known {
-        Sightings seen;
+        FileDependencies seen;
         Result result;
     };
     struct Row {
@@ -43,7 +43,7 @@ private:
     Result recall(std::map<std::string, Known<Result>>& known, const std::string& key, Read read);
 
     std::mutex mutex_;
-    Sightings walk_;
+    FileDependencies walk_;
     std::map<std::string, Known<Row>> checkpoints_;
     std::map<std::string, Known<Dump>> dumps_;
     std::map<std::string, Known<Completed>> runs_;

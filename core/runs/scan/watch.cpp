@@ -20,7 +20,7 @@ ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Task& 
     const ReadContext::Scope browsing(ReadContext::forBrowsing());
     std::vector<std::string> present;
     std::vector<Error> missing;
-    const Sightings::Recording recording(roots_ = {});
+    const FileDependencies::Recording recording(roots_ = {});
     for (const std::string& path : paths_) {
         if (fileInfo(path).type != FileType::Missing || linkTarget(path))
             present.push_back(path);

@@ -30,7 +30,7 @@ public:
 private:
     std::vector<std::string> paths_;
     ScanMemory memory_;
-    Sightings roots_;
+    FileDependencies roots_;
     std::map<std::string, RunPtr> runs_;
     bool isInterrupted_ = false;
 };

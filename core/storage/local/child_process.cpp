@@ -30,7 +30,7 @@ void closeFrom(int first) {
 }
 
 /// Between `fork` and `exec`, where nothing may allocate.
-[[noreturn]] void become(char* const* words, char* const* variables, int messages, pid_t parent) {
+[[noreturn]] void execChild(char* const* words, char* const* variables, int messages, pid_t parent) {
     sigset_t none;
     sigemptyset(&none);
     ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -70,7 +70,7 @@ struct ChildProcess::State {
         const pid_t parent = ::getpid();
         const pid_t child = ::pipe2(ends.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
         if (child == 0)
-            become(words.data(), settings.data(), ends[1], parent);
+            execChild(words.data(), settings.data(), ends[1], parent);
         const Descriptor reading(ends[0]);
         ::close(ends[1]);
         update([&] { id = child; });

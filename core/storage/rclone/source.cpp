@@ -162,7 +162,7 @@ private:
         fillsIndex_ = ReadContext::current().isListing && out.size() <= largestIndexedRead &&
                       std::abs(nowNs() - file_.modifiedNs) > 2 * nanosecondsPerSecond;
         usesIndex_ = fillsIndex_ && ReadContext::current().trustsIndex;
-        const Surroundings around = Surroundings::current();
+        const ReadAheadBounds around = ReadAheadBounds::current();
         const std::uint64_t end = offset + out.size();
         const std::uint64_t recordStart = offset - std::min(offset, around.before);
         const std::uint64_t recordEnd = end + std::min(size() - end, around.after);

@@ -1,6 +1,7 @@
 #include "core/base/display.h"
 #include "core/base/failure_text.h"
 #include "core/base/parallel.h"
+#include "core/base/unicode.h"
 #include "core/containers/inflate.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/local/file_changes.h"
@@ -68,6 +69,11 @@ private Q_SLOTS:
         COMPARE_TEXT(csvText("=1+1"), "'=1+1");
         COMPARE_TEXT(csvText(" @a,\"b\""), "\"' @a,\"\"b\"\"\"");
         COMPARE_TEXT(shortened("aéb", 2), "a…");
+    }
+
+    void wideCharactersTakeTwoColumns() {
+        QCOMPARE(terminalWidth("\u6A21\u578B_1.pt"), 9U);
+        QCOMPARE(terminalWidth("e\u0301poque"), 6U);
     }
 
     void quantitiesRead() {

@@ -1,4 +1,4 @@
-#include "core/storage/local/turn.h"
+#include "core/storage/local/lock_file.h"
 
 #include "core/base/clock.h"
 #include "core/storage/path.h"
@@ -33,7 +33,8 @@ bool takeName(const Descriptor& socket, const std::string& lockPath) {
 
 } // namespace
 
-Turn::Turn(std::string lockPath, const std::function<void()>& onWait, const Task& task) : path_(std::move(lockPath)) {
+LockFile::LockFile(std::string lockPath, const std::function<void()>& onWait, const Task& task)
+    : path_(std::move(lockPath)) {
     bool hasWaited = false;
     const auto wait = [&] {
         if (!std::exchange(hasWaited, true) && onWait)
@@ -63,7 +64,7 @@ Turn::Turn(std::string lockPath, const std::function<void()>& onWait, const Task
     }
 }
 
-Turn::~Turn() {
+LockFile::~LockFile() {
     ::unlink(path_.c_str());
 }
 

@@ -9,18 +9,18 @@
 namespace cairn {
 
 /// The files and folders that some work looked at, as they were then. While they stay so, its result holds.
-class Sightings {
+class FileDependencies {
 public:
     /// While it lives, whatever this thread opens, lists or asks about is noted. An inner one takes over.
     class Recording {
     public:
-        explicit Recording(Sightings& sightings);
+        explicit Recording(FileDependencies& dependencies);
         Recording(const Recording&) = delete;
         Recording& operator=(const Recording&) = delete;
         ~Recording();
 
     private:
-        Sightings* outer_;
+        FileDependencies* outer_;
     };
 
     /// For the functions of `file_system.h`. Does nothing outside a recording.

@@ -7,13 +7,13 @@ namespace cairn {
 
 /// Lets one process at a time do a job, across machines where the file system has locks. The turn ends with the
 /// process, however that dies. Its lock file goes with it.
-class Turn {
+class LockFile {
 public:
     /// Waits for whoever has the turn, after one call of `onWait`.
-    Turn(std::string lockPath, const std::function<void()>& onWait, const Task& task);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn();
+    LockFile(std::string lockPath, const std::function<void()>& onWait, const Task& task);
+    LockFile(const LockFile&) = delete;
+    LockFile& operator=(const LockFile&) = delete;
+    ~LockFile();
 
 private:
     std::string path_;

@@ -1,4 +1,4 @@
-#include "core/storage/watch/sightings.h"
+#include "core/storage/watch/file_dependencies.h"
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
@@ -13,17 +13,18 @@ namespace {
 /// The coarsest clock of any file system. A folder that changes twice within one tick keeps its time.
 constexpr std::int64_t clockTickNs = 2 * nanosecondsPerSecond;
 
-thread_local Sightings* recorded = nullptr;
+thread_local FileDependencies* recorded = nullptr;
 
 } // namespace
 
-Sightings::Recording::Recording(Sightings& sightings) : outer_(std::exchange(recorded, &sightings)) {}
+FileDependencies::Recording::Recording(FileDependencies& dependencies)
+    : outer_(std::exchange(recorded, &dependencies)) {}
 
-Sightings::Recording::~Recording() {
+FileDependencies::Recording::~Recording() {
     recorded = outer_;
 }
 
-void Sightings::note(const std::string& path, const FileInfo& info) {
+void FileDependencies::note(const std::string& path, const FileInfo& info) {
     if (recorded == nullptr)
         return;
     recorded->paths_.emplace(path, info);
@@ -31,7 +32,7 @@ void Sightings::note(const std::string& path, const FileInfo& info) {
         recorded->expireAt(info.modifiedNs + clockTickNs);
 }
 
-bool Sightings::areCurrent(const Task& task) const {
+bool FileDependencies::areCurrent(const Task& task) const {
     return nowNs() < expiryNs_ && std::ranges::all_of(paths_, [&](const auto& seen) {
                task.throwIfStopped();
                try {
