@@ -354,7 +354,10 @@ private Q_SLOTS:
             QSKIP("it does not depend on the back end");
         writeRun(*server);
         server->relay.refuse("epoch1.pt");
-        VERIFY_CONTAINS(runCairn({"best", server->remote("run")}).errors, "epoch1.pt: access was denied");
+        const Outcome best = runCairn({"best", server->remote("run")});
+        QCOMPARE(best.code, 2);
+        VERIFY_CONTAINS(best.errors, "epoch1.pt");
+        VERIFY_CONTAINS(best.errors, "access was denied");
         QCOMPARE(runCairn({"check", server->remote("run")}).code, 1);
         server->relay.refuse({});
         COMPARE_TEXT(runCairn({"best", server->remote("run")}).output, server->remote("run/epoch1.pt\n"));

@@ -71,8 +71,9 @@ bool nameSaysPerWeightData(std::string_view name) {
 class PartJudge {
 public:
     explicit PartJudge(const Part& part) : part_(part), document_(*part.document) {
+        const Section wanted = part.holds(Section::Weights) ? Section::Weights : Section::Ema;
         for (std::size_t i = 0; i < part.sections.size(); ++i) {
-            if (part.sections[i] == Section::Weights || part.sections[i] == Section::Ema)
+            if (part.sections[i] == wanted)
                 weights_.push_back(document_.tensors[i]);
         }
         std::ranges::copy_if(weights_, std::back_inserter(parameters_), isParameterName, &NamedTensor::name);
@@ -146,10 +147,21 @@ std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
     return hash ^ (hash >> 32U);
 }
 
+/// A bare state dict is the same model as one that is saved under a key, or from inside `DataParallel`.
+std::string_view withoutWrappers(std::string_view name) {
+    for (std::size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.')) {
+        const std::string_view key = name.substr(0, dot);
+        if (!key.ends_with("state_dict") && !isOneOf(key, {"model", "model_state", "module", "net", "_orig_mod"}))
+            break;
+        name.remove_prefix(dot + 1);
+    }
+    return name;
+}
+
 /// The hashes are sums, so that the order of tensors and of shards does not matter.
 void addHashes(std::span<const NamedTensor> tensors, Checkpoint& checkpoint, bool& hasChecksums) {
     for (const NamedTensor& named : tensors) {
-        std::uint64_t hash = std::hash<std::string_view>()(named.name);
+        std::uint64_t hash = std::hash<std::string_view>()(withoutWrappers(named.name));
         for (const std::int64_t extent : named.tensor->shape)
             hash = mixed(hash, extent);
         checkpoint.structure += hash;

@@ -39,7 +39,8 @@ Best findNamedBest(const Run& run) {
         if (row != nullptr && row->isWholeModel())
             named.push_back(row);
     }
-    if (named.empty()) {
+    const bool isByFileName = named.empty();
+    if (isByFileName) {
         const Rows rows = latestFirst(run);
         std::ranges::copy_if(rows, std::back_inserter(named), isNamedBest, &Checkpoint::name);
     }
@@ -51,7 +52,7 @@ Best findNamedBest(const Run& run) {
         return {};
     const Checkpoint& first = *named.front();
     for (const Checkpoint* other : named) {
-        const bool isEarlierBest = other->series == first.series && first.basis != Basis::Guessed;
+        const bool isEarlierBest = isByFileName && other->series == first.series && first.basis != Basis::Guessed;
         if (other != &first && !isEarlierBest && !isCopyOf(*other, first))
             return {.doubt = Doubt{fmt::format("both {} and {} are named as the best", first.name, other->name),
                                    Remedy::NameOne}};

@@ -221,6 +221,7 @@ private Q_SLOTS:
         };
         COMPARE_TEXT(usedOf(numbered("ckpt_#.pt", {10, 9})), "ckpt_10.pt");
         COMPARE_TEXT(usedOf({{"model_final.pt"}, {"model_1.pt"}, {"model_2.pt"}}), "model_final.pt");
+        COMPARE_TEXT(usedOf({{"final.pt"}, {"epoch_1.pt", Payload::Resumable}}), "final.pt");
         COMPARE_TEXT(usedOf({{"net.pt"}, {"scaler_rt.pt", Payload::BareTensor}}), "net.pt");
         VERIFY_REFUSED(usedOf(numbered("model_#.pt", {1, 2})), ErrorCode::Usage, "model_{epoch}.pt");
         VERIFY_REFUSED(usedOf({{"monday.pt"}, {"tuesday.pt"}}), ErrorCode::Usage, "monday.pt");
