@@ -4,6 +4,7 @@
 #include "core/storage/path.h"
 
 #include <algorithm>
+#include <set>
 
 namespace cairn {
 namespace {
@@ -91,20 +92,27 @@ std::map<std::string, Reason> findPartnersNextDoor(std::span<const RunPtr> runs,
         std::uint64_t structure;
     };
     std::multimap<std::pair<std::string, std::optional<std::int64_t>>, KnownBest> bests;
+    std::set<const Run*> ranked;
     for (const RunPtr& own : runs) {
         Run run = *own;
         settleRanking(run, ranking);
-        if (const Checkpoint* best = bestOf(run); best != nullptr && best->nameCounter)
+        const Checkpoint* best = bestOf(run);
+        if (best == nullptr)
+            continue;
+        ranked.insert(own.get());
+        if (best->nameCounter)
             bests.emplace(std::pair(parentPath(run.path), best->nameCounter), KnownBest{best->path, best->structure});
     }
     std::map<std::string, Reason> reasons;
     for (const RunPtr& run : runs) {
         if (!run->monitor.empty())
             continue;
+        const bool hasOwnBest = ranked.contains(run.get());
         for (const Checkpoint& row : run->checkpoints) {
             const auto [first, last] = bests.equal_range({parentPath(run->path), row.nameCounter});
-            const auto partner =
-                std::find_if(first, last, [&](const auto& best) { return best.second.structure != row.structure; });
+            // The same model with a best of its own is another trial. Without one it may be an average or a twin.
+            const auto partner = std::find_if(
+                first, last, [&](const auto& best) { return !hasOwnBest || best.second.structure != row.structure; });
             if (partner != last)
                 reasons.emplace(row.path,
                                 Reason{Why::Named, "it may have been saved together with " + partner->second.path});
