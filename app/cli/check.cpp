@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "app/cli/advice.h"
 #include <algorithm>
 
 namespace cairn::cli {
@@ -84,7 +85,7 @@ void printRun(const RunCheck& check, bool all) {
                   Style::Bad);
     for (const std::string& remark : check.remarks())
         printLine("  " + remark, Style::Faint);
-    printLine("  " + check.summary(), check.isSound() ? Style::Good : Style::Plain);
+    printLine("  " + worded(check.summary()), check.isSound() ? Style::Good : Style::Plain);
 }
 
 } // namespace

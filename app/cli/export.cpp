@@ -6,6 +6,7 @@
 #include "core/ops/choose/unread.h"
 #include "core/ops/export/average.h"
 
+#include "app/cli/advice.h"
 #include <fmt/format.h>
 
 namespace cairn::cli {
@@ -29,7 +30,7 @@ void printPlan(const OutputPlan& plan, bool all) {
     }
     if (!plan.lines.empty())
         table.print();
-    for (const std::string& note : plan.notes)
+    for (const std::string& note : worded(plan.notes))
         printLine(note);
 }
 
@@ -50,7 +51,7 @@ void printJson(const OutputPlan& plan, bool isWritten, const std::vector<std::st
             .field("name", line.name)
             .field("detail", line.detail)
             .end();
-    json.end().list("notes", plan.notes).list("remarks", remarks).end();
+    json.end().list("notes", worded(plan.notes)).list("remarks", remarks).end();
 }
 
 /// `folder` is what to call the output where its files make up one.
@@ -93,7 +94,7 @@ ExitCode runResave(const Options& options, const Task& task) {
         throw Error(ErrorCode::Usage, "say where to write: -o OUT, or --in-place");
     const Choice choice = choose(options.paths.front(), options, task);
     if (options.inPlace && choice.doubt)
-        throw Error(ErrorCode::Usage, choice.doubt->withFlag(), options.paths.front());
+        throw choice.doubt->refusalAt(options.paths.front());
     const Checkpoint& checkpoint = *choice.checkpoint;
     const std::string& output = options.inPlace ? checkpoint.path : options.resaving.output;
     return showAndWrite(planResave(checkpoint, options.resaving, task), options, task,

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "app/cli/advice.h"
 #include <map>
 
 namespace cairn::cli {
@@ -171,9 +172,9 @@ void printRun(const Run& run, bool all) {
     for (const std::string& note : run.notes)
         printLine("  " + note, Style::Faint);
     if (const auto doubt = doubtOfLatest(run, latestFirst(run)); doubt && doubt->remedy == Remedy::Pattern)
-        printLine("  To order them: " + doubt->advice() + '.', Style::Faint);
+        printLine("  To order them: " + worded(doubt->advice()) + '.', Style::Faint);
     if (const auto doubt = findBest(run).doubt)
-        printLine("  No best is known: " + doubt->withFlag() + '.', Style::Faint);
+        printLine("  No best is known: " + worded(doubt->note()) + '.', Style::Faint);
 }
 
 } // namespace

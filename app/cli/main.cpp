@@ -1,7 +1,7 @@
+#include "app/cli/advice.h"
 #include "app/cli/command_line.h"
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
-#include "core/base/failure_text.h"
 #include "core/storage/local/tuning.h"
 
 int main(int count, char** arguments) {
@@ -13,7 +13,7 @@ int main(int count, char** arguments) {
         complain("stopped");
         return interrupted;
     } catch (const std::exception& error) {
-        complain(cairn::describeFailure(error));
+        complain(worded(error));
         return failed;
     }
 }

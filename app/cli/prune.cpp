@@ -8,6 +8,7 @@
 #include "core/runs/summary.h"
 #include "core/storage/rclone/address.h"
 
+#include "app/cli/advice.h"
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -20,7 +21,7 @@ void printJson(const PrunePlan& plan, bool isApplied) {
     for (const RunPlan& run : plan.runs) {
         for (const PlanItem& item : run.items) {
             json.beginObject().field("path", item.checkpoint->path).field("action", nameOf(item.action));
-            json.list("reasons", item.reasonTexts())
+            json.list("reasons", worded(item.reasonNotes()))
                 .field("bytes_freed", item.bytesFreed)
                 .field("run", run.run->path)
                 .end();
@@ -45,7 +46,7 @@ void printRun(const RunPlan& plan) {
         table.addRow({Cell(nameOf(item.action), stays ? Style::Good : Style::Bad), checkpoint.name,
                       textOf(checkpoint.step, integerText), textOf(checkpoint.score(run.monitor), numberText),
                       stays ? "" : formatBytes(item.bytesFreed),
-                      fmt::format("{}", fmt::join(item.reasonTexts(), "; "))});
+                      fmt::format("{}", fmt::join(worded(item.reasonNotes()), "; "))});
     }
     table.print();
     print("\n");

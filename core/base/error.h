@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/remedy.h"
 #include <stdexcept>
 #include <string>
 
@@ -26,19 +27,21 @@ enum class ErrorCode {
 /// Parsers leave the path empty; the caller that opened the file adds it with `at`.
 class Error : public std::runtime_error {
 public:
-    Error(ErrorCode code, std::string cause, std::string path = {})
+    Error(ErrorCode code, std::string cause, std::string path = {}, Advice advice = {})
         : std::runtime_error(path.empty() ? cause : path + ": " + cause), code_(code), cause_(std::move(cause)),
-          path_(std::move(path)) {}
+          path_(std::move(path)), advice_(std::move(advice)) {}
 
     ErrorCode code() const { return code_; }
     const std::string& cause() const { return cause_; }
     const std::string& path() const { return path_; }
-    Error at(const std::string& path) const { return {code_, cause_, path_.empty() ? path : path_}; }
+    const Advice& advice() const { return advice_; }
+    Error at(const std::string& path) const { return {code_, cause_, path_.empty() ? path : path_, advice_}; }
 
 private:
     ErrorCode code_;
     std::string cause_;
     std::string path_;
+    Advice advice_;
 };
 
 [[noreturn]] inline void throwCorrupt(std::string cause) {

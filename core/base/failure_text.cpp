@@ -4,6 +4,7 @@
 
 #include <sys/resource.h>
 
+#include "core/base/error.h"
 #include <new>
 #include <system_error>
 
@@ -20,13 +21,15 @@ std::string memoryAdvice() {
 
 } // namespace
 
-std::string describeFailure(const std::exception& failure) {
+Note describeFailure(const std::exception& failure) {
     if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr)
-        return "there is not enough memory; " + memoryAdvice();
+        return {"there is not enough memory; " + memoryAdvice()};
     const auto* system = dynamic_cast<const std::system_error*>(&failure);
     if (system != nullptr && system->code() == std::errc::resource_unavailable_try_again)
-        return "no thread can be started, for lack of memory or through `ulimit -u`; " + memoryAdvice();
-    return failure.what();
+        return {"no thread can be started, for lack of memory or through `ulimit -u`; " + memoryAdvice()};
+    if (const auto* error = dynamic_cast<const Error*>(&failure))
+        return {error->what(), error->advice()};
+    return {failure.what()};
 }
 
 } // namespace cairn

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "core/base/remedy.h"
 #include <exception>
 #include <string>
 
 namespace cairn {
 
 /// What to tell the user of any exception. A lack of memory or threads is put into words, with the limit that is set.
-std::string describeFailure(const std::exception& failure);
+Note describeFailure(const std::exception& failure);
 
 } // namespace cairn

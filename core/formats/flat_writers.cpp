@@ -18,8 +18,8 @@ namespace {
 
 [[noreturn]] void refuseDType(std::string_view format, std::string_view name, DType dtype) {
     throw Error(ErrorCode::Unsupported,
-                fmt::format("{} cannot hold {}, which is {}{}", format, shortened(name, 200), info(dtype).name,
-                            info(dtype).kind == DTypeKind::Float ? "; cast it with --dtype fp32" : ""));
+                fmt::format("{} cannot hold {}, which is {}", format, shortened(name, 200), info(dtype).name), {},
+                {info(dtype).kind == DTypeKind::Float ? Remedy::Cast : Remedy::None});
 }
 
 const Storage* npyBytes(std::string_view name, const Tensor& tensor, const Blueprint& file) {
@@ -148,7 +148,7 @@ Blueprint safetensorsBlueprint(Value root) {
     }
     text.append((8 - text.size() % 8) % 8, ' ');
     if (text.size() > limits::headerBytes)
-        throw Error(ErrorCode::Limit, "the header would pass the limit of 100 MB; use --max-shard-size");
+        throw Error(ErrorCode::Limit, "the header would pass the limit of 100 MB", {}, {Remedy::Shard});
     std::string length;
     appendLittle(length, std::uint64_t{text.size()});
     if (checksummed != nullptr)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/error.h"
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -16,19 +17,15 @@ enum class Basis : std::uint8_t {
 
 std::string_view nameOf(Basis basis);
 
-/// What the user can state in order to settle a guess.
-enum class Remedy : std::uint8_t { None, Pattern, Metric, Mode, NameOne };
-
 /// Why Cairn does not act.
 struct Doubt {
     std::string cause;
     Remedy remedy = Remedy::None;
     std::string example; ///< A pattern or a metric that would fit, where one is known.
 
-    /// What to type, or "".
-    std::string advice() const;
-    /// The cause, and then the flag that settles it.
-    std::string withFlag() const;
+    Advice advice() const { return {remedy, example}; }
+    Note note() const { return {cause, advice()}; }
+    Error refusalAt(const std::string& path) const { return {ErrorCode::Usage, cause, path, advice()}; }
     bool operator==(const Doubt&) const = default;
 };
 

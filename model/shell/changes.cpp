@@ -18,7 +18,7 @@ void Changes::start(Work work) {
         } catch (const Cancelled&) {
             outcome.message = "Stopped. What was finished stays, and no checkpoint is left half changed.";
         } catch (const std::exception& error) {
-            outcome.message = describeFailure(error);
+            outcome.message = describeFailure(error).text;
         }
         job.deliver([this, outcome] { Q_EMIT finished(outcome); });
     });

@@ -76,7 +76,7 @@ void JobLane::execute(const Waiting& waiting) {
     } catch (const Cancelled&) {
         return;
     } catch (const std::exception& error) {
-        deliver([this, message = toQt(describeFailure(error))] { Q_EMIT failed(message); });
+        deliver([this, message = toQt(describeFailure(error).text)] { Q_EMIT failed(message); });
     }
     deliver([this] { setBusy(false); });
 }

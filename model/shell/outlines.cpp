@@ -91,7 +91,7 @@ Outline checkOutline(std::span<const RunCheck> checks, const std::string& folder
         const std::string& home = check.run->path;
         OutlineRow run = textRow({relativePath(home, folder)}, Tone::Heading);
         run.children.push_back(
-            textRow({check.summary(home)}, check.isSound() ? Tone::Good : Tone::Normal, check.resumeFrom));
+            textRow({check.summary(home).text}, check.isSound() ? Tone::Good : Tone::Normal, check.resumeFrom));
         if (const auto& divergence = check.divergence)
             run.children.push_back(
                 textRow({std::string(fileName(divergence->path)) + " is " + divergence->message + "."}, Tone::Bad,

@@ -95,8 +95,8 @@ std::vector<OutputPlan> planOutputs(OutputKind kind, const std::vector<Selected>
 OutlineRow outlineOf(const OutputPlan& plan) {
     OutlineRow file =
         textRow({fileName(plan.files.front().path), plan.summary()}, Tone::Heading, plan.files.front().path);
-    for (const std::string& note : plan.notes)
-        file.children.push_back(textRow({"note", note}));
+    for (const Note& note : plan.notes)
+        file.children.push_back(textRow({"note", note.text}));
     for (const Effect effect : effectsByConcern) {
         Outline lines;
         for (const PlanLine& line : plan.lines) {

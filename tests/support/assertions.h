@@ -21,3 +21,11 @@
         VERIFY_CONTAINS(refusal.what(), part);                                                                         \
         QCOMPARE(refusal.code(), errorCode);                                                                           \
     } while (false)
+
+/// The expression throws an `Error` with this code and remedy.
+#define VERIFY_ADVISED(expression, errorCode, expectedRemedy)                                                          \
+    do {                                                                                                               \
+        const auto refusal = cairn::test::errorOf([&] { expression; }).value_or(cairn::Error(errorCode, "no error"));  \
+        QCOMPARE(refusal.advice().remedy, expectedRemedy);                                                             \
+        QCOMPARE(refusal.code(), errorCode);                                                                           \
+    } while (false)

@@ -53,7 +53,7 @@ struct RunCheck {
     bool isSound() const;
     bool isFaulty() const;
     /// "3 of 4 are sound. Resume from …", with the path relative to `folder` if one is given.
-    std::string summary(const std::string& folder = {}) const;
+    Note summary(const std::string& folder = {}) const;
     /// What is worth knowing but is no fault: what was not checked, absent checksums, and what a safe load would
     /// refuse.
     std::vector<std::string> remarks() const;

@@ -31,7 +31,7 @@ bool RunCheck::isFaulty() const {
     return std::ranges::any_of(verdicts, &Verdict::isFaulty);
 }
 
-std::string RunCheck::summary(const std::string& folder) const {
+Note RunCheck::summary(const std::string& folder) const {
     const std::string_view noun =
         run->dumps.empty() && run->modelCount() == run->checkpoints.size() ? "checkpoint" : "file";
     const auto sound = std::ranges::count_if(verdicts, &Verdict::isSound);
@@ -40,19 +40,18 @@ std::string RunCheck::summary(const std::string& folder) const {
     std::string uncheckedCount =
         fmt::format("{} {} not checked.", formatCount(unchecked, noun), unchecked == 1 ? "was" : "were");
     if (judged == 0 && unchecked > 0)
-        return uncheckedCount;
+        return {uncheckedCount};
     std::string count =
         fmt::format("{} of {} {} sound.", formatCount(sound), formatCount(judged, noun), sound == 1 ? "is" : "are");
     if (unchecked > 0)
         count += " " + uncheckedCount;
     if (run->modelCount() == 0)
-        return count;
+        return {count};
     if (resumeDoubt)
-        return count + " What to resume from is unknown: " + resumeDoubt->withFlag() + '.';
-    return count +
-           (resumeFrom.empty()
-                ? " None can resume training."
-                : " Resume from " + (folder.empty() ? resumeFrom : std::string(relativePath(resumeFrom, folder))));
+        return {count + " What to resume from is unknown: " + resumeDoubt->cause + '.', resumeDoubt->advice()};
+    if (resumeFrom.empty())
+        return {count + " None can resume training."};
+    return {count + " Resume from " + (folder.empty() ? resumeFrom : std::string(relativePath(resumeFrom, folder)))};
 }
 
 std::vector<std::string> RunCheck::remarks() const {

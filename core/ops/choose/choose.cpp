@@ -22,7 +22,7 @@ namespace {
 using Rows = std::vector<const Checkpoint*>;
 
 [[noreturn]] void refuse(const Doubt& doubt, const std::string& where) {
-    throw Error(ErrorCode::Usage, doubt.withFlag(), where);
+    throw doubt.refusalAt(where);
 }
 
 void append(std::vector<std::string>& remarks, std::vector<std::string> more) {
@@ -47,8 +47,7 @@ std::vector<RunPtr> requireTrainings(std::span<const RunPtr> runs, const std::st
 
 RunPtr onlyRun(std::span<const RunPtr> runs, const std::string& where) {
     if (runs.size() > 1)
-        throw Error(ErrorCode::Usage,
-                    fmt::format("it holds {} runs; name one of those that `cairn ls` lists", runs.size()), where);
+        throw Error(ErrorCode::Usage, fmt::format("it holds {} runs", runs.size()), where, {Remedy::NameOneRun});
     return runs.front();
 }
 
@@ -65,9 +64,9 @@ void requireOpened(std::span<const RunPtr> runs) {
 [[noreturn]] void explainNoBest(std::span<const RunPtr> runs, const std::string& where) {
     requireOpened(runs);
     const std::vector<std::string> metrics = metricsOf(runs);
-    const std::string advice = metrics.empty() ? "--latest gives the newest"
-                                               : fmt::format("choose --metric from {}", fmt::join(metrics, ", "));
-    throw Error(ErrorCode::Usage, "no sound checkpoint has a score to rank by; " + advice, where);
+    const Remedy remedy = metrics.empty() ? Remedy::TakeLatest : Remedy::ChooseMetric;
+    throw Error(ErrorCode::Usage, "no sound checkpoint has a score to rank by", where,
+                {remedy, fmt::format("{}", fmt::join(metrics, ", "))});
 }
 
 /// The run with the best score, or null where none has any.
@@ -93,13 +92,11 @@ RunPtr bestScoringRun(std::span<const RunPtr> runs, const std::string& where) {
         }
     }
     if (monitors.size() > 1)
-        throw Error(
-            ErrorCode::Usage,
-            fmt::format("its runs monitor different metrics ({}); choose one with --metric", fmt::join(monitors, ", ")),
-            where);
+        throw Error(ErrorCode::Usage, fmt::format("its runs monitor different metrics ({})", fmt::join(monitors, ", ")),
+                    where, {Remedy::ChooseMetric});
     if (modes.size() > 1)
-        throw Error(ErrorCode::Usage,
-                    "its runs rank " + winner->monitor + " in opposite directions; choose one with --mode", where);
+        throw Error(ErrorCode::Usage, "its runs rank " + winner->monitor + " in opposite directions", where,
+                    {Remedy::Mode});
     return winner;
 }
 
@@ -266,8 +263,7 @@ Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, c
         if (queue->candidates.empty())
             queues.erase(queue);
     }
-    throw Error(ErrorCode::NotFound, "no checkpoint is both sound and able to resume training; `cairn check` shows why",
-                where);
+    throw Error(ErrorCode::NotFound, "no checkpoint is both sound and able to resume training", where, {Remedy::Check});
 }
 
 Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where) {

@@ -67,7 +67,7 @@ bool isOtherModel(const Checkpoint& a, const Checkpoint& b) {
 
 OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const ExportOptions& options, const Task& task) {
     if (checkpoints.size() < 2)
-        throw Error(ErrorCode::Usage, "an average needs at least two checkpoints, or a run's folder with --best K");
+        throw Error(ErrorCode::Usage, "an average needs at least two checkpoints", {}, {Remedy::AverageBest});
     std::vector<const Checkpoint*> ordered(checkpoints.begin(), checkpoints.end());
     std::ranges::stable_sort(ordered, {}, [](const Checkpoint* c) {
         return std::tuple(c->generation, c->epoch, c->step, c->nameCounter, c->modifiedNs);
@@ -79,7 +79,7 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
     for (const Checkpoint* checkpoint : ordered) {
         plan.lines.clear();
         all.push_back(findWeights(*checkpoint, options.choice, plan, task));
-        plan.notes.push_back("Averages " + checkpoint->path);
+        plan.note("Averages " + checkpoint->path);
     }
     WeightList mean = all.back();
     std::map<std::string, std::vector<const Tensor*>> byName;
@@ -120,7 +120,7 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
                     "a whole checkpoint keeps its names and is one file; write a .pt or .safetensors file instead",
                     options.output);
     std::erase_if(plan.lines, [](const PlanLine& line) { return line.effect != Effect::Change; });
-    plan.notes.push_back("All but the weights is that of " + newest.name + ", its scores included.");
+    plan.note("All but the weights is that of " + newest.name + ", its scores included.");
     return planResave(newest, resave, task, std::move(plan));
 }
 
@@ -128,13 +128,13 @@ std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size
     const std::vector<RunPtr> trainings = trainingsAmong(runs);
     if (trainings.size() != 1)
         throw Error(ErrorCode::Usage,
-                    fmt::format("--best takes one run, but there are {}; name one of those that `cairn ls` lists",
-                                trainings.size()));
+                    fmt::format("the best are taken from one run, but there are {}", trainings.size()), {},
+                    {Remedy::NameOneRun});
     const NetworkWitness witness;
     const Run& run = *trainings.front();
     const auto requireNo = [&](const std::optional<Doubt>& doubt) {
         if (doubt)
-            throw Error(ErrorCode::Usage, doubt->withFlag(), run.path);
+            throw doubt->refusalAt(run.path);
     };
     requireNo(findBestScore(run).doubt);
     std::vector<const Checkpoint*> chosen;

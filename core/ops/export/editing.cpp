@@ -84,20 +84,15 @@ void dropOptimizersIn(Value value, const std::string& prefix, int depth, std::ve
 std::shared_ptr<Document> openForRewriting(const std::string& path, Tolerance tolerance) {
     std::shared_ptr<Document> document = readEditableDocument(path);
     if (!isOneOf(document->format, {"torch", "pickle", "safetensors", "mindspore", "npz"}))
-        throw Error(ErrorCode::Unsupported,
-                    "Cairn cannot rewrite " + std::string(document->format) +
-                        " files; `cairn export` takes their weights",
-                    path);
+        throw Error(ErrorCode::Unsupported, "Cairn cannot rewrite " + std::string(document->format) + " files", path,
+                    {Remedy::Export});
     if (!document->unrecorded.empty() && !tolerance.ofLoss)
         throw Error(ErrorCode::Unsupported,
-                    "a rewrite would lose part of it (" + std::string(document->unrecorded) +
-                        "); `cairn export` takes its weights",
-                    path);
+                    "a rewrite would lose part of it (" + std::string(document->unrecorded) + ")", path,
+                    {Remedy::Export});
     if (document->fault && (!tolerance.ofDamage || document->fault->kind == FaultKind::Checksum))
-        throw Error(ErrorCode::Corrupt,
-                    document->fault->message +
-                        (tolerance.ofDamage ? "" : "; `cairn resave --salvage` keeps what is whole"),
-                    path);
+        throw Error(ErrorCode::Corrupt, document->fault->message, path,
+                    {tolerance.ofDamage ? Remedy::None : Remedy::ResaveSalvaging});
     return document;
 }
 
@@ -185,9 +180,8 @@ void requireChecksums(const Document& document, const Task& task) {
     const Integrity::BadRecord& bad = integrity.badRecords.front();
     const std::string_view name = bad.tensors.empty() ? bad.name : document.tensors[bad.tensors.front()].name;
     throw Error(ErrorCode::Corrupt,
-                shortened(name, 200) + (bad.cause.empty() ? " fails its checksum" : " cannot be read: " + bad.cause) +
-                    "; `cairn resave --salvage` keeps what is whole",
-                document.path);
+                shortened(name, 200) + (bad.cause.empty() ? " fails its checksum" : " cannot be read: " + bad.cause),
+                document.path, {Remedy::ResaveSalvaging});
 }
 
 } // namespace cairn

@@ -37,7 +37,8 @@ bool isFolderName(const std::string& path) {
 void refuseAir(std::string_view format, const std::string& path) {
     if (equalsIgnoringCase(format, "air") || (format.empty() && fileSuffix(path) == ".air"))
         throw Error(ErrorCode::Unsupported,
-                    "AIR can only be compiled on Ascend hardware; export into a MindIR graph with --graph", path);
+                    "AIR can only be compiled on Ascend hardware, but a MindIR graph can be filled", path,
+                    {Remedy::GiveGraph});
 }
 
 /// Tied weights stay one tensor, which PyTorch's format then stores once.
@@ -62,7 +63,7 @@ Blueprint blueprintFor(std::span<const Weight> weights, ExportFormat format, Are
     }
     for (const Weight& weight : weights) {
         if (format == ExportFormat::Safetensors && weight.name == "__metadata__")
-            throw Error(ErrorCode::Unsupported, "safetensors reserves the name __metadata__; change it with --rename");
+            throw Error(ErrorCode::Unsupported, "safetensors reserves the name __metadata__", {}, {Remedy::Rename});
         addEntry(arena, root, weight.name, Value(weight.tensor));
     }
     switch (format) {
@@ -127,12 +128,9 @@ ExportFormat exportFormatOf(std::string_view name, const std::string& path) {
             return known.format;
     }
     if (isOneOf(wanted, {"onnx", "mindir", "torchscript"}))
-        throw Error(ErrorCode::Usage,
-                    "a checkpoint holds no graph; name an existing " + wanted + " file of the network with --graph",
-                    path);
-    throw Error(ErrorCode::Usage,
-                "the format is unclear; end the name in .safetensors, .pt, .npz, .ckpt, .npy or .csv, or use --format",
-                path);
+        throw Error(ErrorCode::Usage, "a checkpoint holds no " + wanted + " graph", path, {Remedy::GiveGraph});
+    throw Error(ErrorCode::Usage, "the format is unclear; end the name in .safetensors, .pt, .npz, .ckpt, .npy or .csv",
+                path, {Remedy::ChooseFormat});
 }
 
 std::uint64_t parseSize(std::string_view text) {
@@ -175,17 +173,15 @@ void addWeightFiles(const WeightList& found, const ExportOptions& options, Outpu
     if (!options.graph.path.empty())
         return addGraphFiles(weights, options, plan, task);
     if (!options.graph.reference.empty() || !options.graph.inputs.empty())
-        throw Error(ErrorCode::Usage, "--reference and --input need --graph");
+        throw Error(ErrorCode::Usage, "a reference and inputs need a graph", {}, {Remedy::GiveGraph});
 
     const ExportFormat format = exportFormatOf(options.format, options.output);
     const std::string path = isFolderName(options.output)
                                  ? joinPath(options.output, formats.at(static_cast<std::size_t>(format)).usualFile)
                                  : options.output;
     if (format >= ExportFormat::Npy && weights.size() != 1)
-        throw Error(ErrorCode::Usage,
-                    fmt::format("this format holds one tensor, but there are {}; choose one with --tensor, such as {}",
-                                weights.size(), weights.front().storedName),
-                    path);
+        throw Error(ErrorCode::Usage, fmt::format("this format holds one tensor, but there are {}", weights.size()),
+                    path, {Remedy::ChooseTensor, std::string(weights.front().storedName)});
     if (options.maxShardBytes && format > ExportFormat::Torch)
         throw Error(ErrorCode::Usage, "only safetensors and PyTorch files come in shards", path);
     weights = converted(std::move(weights),

@@ -150,8 +150,8 @@ void requireNoOtherShards(const OutputPlan& plan, bool force) {
             throw Error(ErrorCode::Usage,
                         "this is an input, and loaders would confuse it with the result; choose another folder", path);
         if (!force)
-            throw Error(ErrorCode::Exists, "a model of this name exists already, in other shards; --force replaces it",
-                        path);
+            throw Error(ErrorCode::Exists, "a model of this name exists already, in other shards", path,
+                        {Remedy::Overwrite});
     }
 }
 
@@ -220,7 +220,7 @@ const Tensor* OutputPlan::convert(const std::string& name, const Tensor& tensor,
         fmt::format("{} overflows {}: some of its values became infinite.", name, info(dtype).name), false);
     return packed(arena(), tensor, dtype, &overflow.second);
 } catch (const Error& error) {
-    throw Error(error.code(), shortened(name, 200) + ": " + error.cause(), error.path());
+    throw Error(error.code(), shortened(name, 200) + ": " + error.cause(), error.path(), error.advice());
 }
 
 std::uint64_t OutputPlan::bytes() const {
@@ -244,10 +244,9 @@ void requireWritable(const OutputPlan& plan, bool force) {
         const FileInfo existing = fileInfo(file.path);
         if (isInput(plan, file.path))
             throw Error(ErrorCode::Usage,
-                        isRemote(file.path)
-                            ? "this is also an input, or looks just like one; choose another name"
-                            : "this is also an input; choose another name, or use `cairn resave --in-place`",
-                        file.path);
+                        isRemote(file.path) ? "this is also an input, or looks just like one; choose another name"
+                                            : "this is also an input",
+                        file.path, {isRemote(file.path) ? Remedy::None : Remedy::ResaveInPlace});
         if (existing.type == FileType::Folder || existing.type == FileType::Special)
             throw Error(ErrorCode::Exists, "it exists and is not a file; choose another name", file.path);
         if (existing.type != FileType::Missing && plan.files.size() > 1 && isRemote(file.path))
@@ -259,7 +258,7 @@ void requireWritable(const OutputPlan& plan, bool force) {
             throw Error(ErrorCode::Usage,
                         "not a kind of remote that Cairn knows, which are s3://, gs://, az:// and sftp://", file.path);
         if (!force && entryInfo(file.path))
-            throw Error(ErrorCode::Exists, "it exists already; --force replaces it", file.path);
+            throw Error(ErrorCode::Exists, "it exists already", file.path, {Remedy::Overwrite});
     }
     requireNoOtherShards(plan, force);
 }
@@ -290,7 +289,8 @@ OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task) {
                 (isRemote(plan.files.front().path) ? writeAnew<RemoteStaging> : writeAnew<Staging>)(plan, force, task);
         } catch (const Error& error) {
             const bool namesOwnFile = error.path().empty() || contains(error.path(), ".cairn-");
-            throw Error(error.code(), error.cause(), namesOwnFile ? plan.files.front().path : error.path());
+            throw Error(error.code(), error.cause(), namesOwnFile ? plan.files.front().path : error.path(),
+                        error.advice());
         }
         const CleanupPending cleanup;
         const ReadContext::Scope unstoppable({});

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <deque>
 
+#include "core/base/remedy.h"
 #include <array>
 
 namespace cairn {
@@ -32,7 +33,7 @@ struct OutputFile {
 struct OutputPlan {
     std::vector<OutputFile> files;
     std::vector<PlanLine> lines;
-    std::vector<std::string> notes;
+    std::vector<Note> notes;
     std::size_t tensorCount = 0;
 
     /// Set where the files replace their originals through the journal. It holds the removals that go with them.
@@ -57,6 +58,7 @@ struct OutputPlan {
     void addCopy(std::string path, const std::string& source);
     /// Adds a line for each file of an older model that writing would remove. For when all files have been added.
     void noteOtherShards();
+    void note(std::string text, Remedy remedy = Remedy::None) { notes.push_back({std::move(text), {remedy}}); }
     /// Keeps the document alive, and notes its file as an input.
     void addInput(const DocumentPtr& document);
     /// The tensor as `packed` gives it. A cast gets its line, and a warning if it overflows.

@@ -84,12 +84,12 @@ public:
         if (checkpoint_.isFolder && !plan_.inPlace)
             takeOpenSluRunFiles();
         if (hasLostOptimizer_)
-            plan_.notes.emplace_back("Without its optimizer state, the result cannot resume training.");
+            plan_.note("Without its optimizer state, the result cannot resume training.");
         else if (options_.weightsOnly && checkpoint_.resumable && (checkpoint_.isFolder || holdsOptimizer_))
-            throw Error(ErrorCode::Unsupported,
-                        "its optimizer state cannot be told from the rest; `cairn export` takes its weights");
+            throw Error(ErrorCode::Unsupported, "its optimizer state cannot be told from the rest", {},
+                        {Remedy::Export});
         else if (options_.weightsOnly)
-            plan_.notes.emplace_back("It has no optimizer state, and cannot resume training.");
+            plan_.note("It has no optimizer state, and cannot resume training.");
         if (documents_.empty())
             throw Error(ErrorCode::Unsupported, "it holds no file that Cairn can rewrite");
     }
@@ -101,8 +101,8 @@ private:
         if (options_.output.empty() && linkTarget(checkpoint_.path))
             throw Error(ErrorCode::Usage, "it is a link; resave the checkpoint that it points to");
         if (std::ranges::any_of(checkpoint_.files, &CheckpointFile::isRankShare))
-            throw Error(ErrorCode::Unsupported,
-                        "it is split among ranks, which Cairn cannot rewrite; `cairn export` takes its weights");
+            throw Error(ErrorCode::Unsupported, "it is split among ranks, which Cairn cannot rewrite", {},
+                        {Remedy::Export});
     }
 
     /// Beside the checkpoint, so that `undo` finds it from any folder above, and no trainer rotates it away.
@@ -196,7 +196,7 @@ private:
                 plan_.lines.push_back({Effect::Change, name, "becomes plain data"});
         }
         if (document.format == "pickle")
-            plan_.notes.emplace_back("It was a plain pickle, and the result opens with torch.load instead.");
+            plan_.note("It was a plain pickle, and the result opens with torch.load instead.");
         if (document.format == "npz" && std::ranges::any_of(document.root.entries(), [](const Entry& entry) {
                 return entry.value.tensor() == nullptr;
             }))

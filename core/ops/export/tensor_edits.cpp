@@ -162,8 +162,8 @@ void TensorEdits::sparsify(double fraction, bool perLayer) {
         const Tensor& tensor = *view.front()->current;
         total += tensor.elementCount;
         if ((perLayer ? tensor.elementCount : total) > mostValues)
-            throw Error(ErrorCode::Limit,
-                        "more than the limit of 2^31 values would be ranked at once; try --per-layer");
+            throw Error(ErrorCode::Limit, "more than the limit of 2^31 values would be ranked at once", {},
+                        {Remedy::SparsifyPerLayer});
         const auto bits = plan_.arena().array<std::uint8_t>(static_cast<std::size_t>(tensor.elementCount + 7) / 8);
         std::ranges::fill(bits, 0);
         const Tensor* result = masked(plan_.arena(), masks.emplace_back(Mask{&tensor, bits}));
@@ -177,7 +177,7 @@ void TensorEdits::sparsify(double fraction, bool perLayer) {
         for (std::size_t i = 0; i < masks.size(); i += perLayer ? 1 : masks.size())
             fillMasks(std::span(masks).subspan(i, perLayer ? 1 : masks.size()), fraction, task);
     });
-    plan_.notes.push_back(fmt::format(
+    plan_.note(fmt::format(
         "{}% of {} weights become zero, {}. Biases and norms are spared. Further training will refill the zeros.",
         formatNumber(100 * fraction), formatCount(total), perLayer ? "layer by layer" : "ranked across all layers"));
 }
@@ -187,7 +187,7 @@ void TensorEdits::cast(DType dtype) {
     const auto views = viewsWhere(
         [&](const Edit& edit) { return edit.isWeight && isFloating(*edit.current) && edit.current->dtype != dtype; });
     if (views.empty())
-        plan_.notes.emplace_back("None of its weights needs a cast.");
+        plan_.note("None of its weights needs a cast.");
     const auto storageOf = [](const Group& view) {
         return std::pair(&view.front()->current->storage->resolved(), view.front()->current->dtype);
     };
@@ -287,9 +287,8 @@ void TensorEdits::applyTo(Document& document) const {
         if (found == results.end())
             return;
         if (document.isBigEndian)
-            throw Error(ErrorCode::Unsupported,
-                        "the tensors of a big-endian file cannot be changed; `cairn export` converts them",
-                        document.path);
+            throw Error(ErrorCode::Unsupported, "the tensors of a big-endian file cannot be changed", document.path,
+                        {Remedy::Export});
         rebuildAs(slot, *found->second, document.arena);
     });
 }

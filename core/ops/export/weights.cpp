@@ -57,8 +57,8 @@ void refuseDamage(const Checkpoint& checkpoint, const Contents& contents, const 
         const bool isSalvageable =
             isOpen && (found.problem.kind == ProblemKind::Truncated || found.problem.kind == ProblemKind::Corrupt);
         if (!isBeside && !(salvages && isSalvageable))
-            throw Error(ErrorCode::Corrupt,
-                        found.problem.message + (isSalvageable ? "; --salvage keeps what is whole" : ""), found.path);
+            throw Error(ErrorCode::Corrupt, found.problem.message, found.path,
+                        {isSalvageable ? Remedy::Salvage : Remedy::None});
     }
 }
 
@@ -135,8 +135,7 @@ public:
         if (weights_.empty())
             refuseNothing();
         if (contributors_.size() > 1)
-            plan_.notes.push_back("The weights of " + listOf(contributors_) +
-                                  " are taken together; --section with one of those names takes it alone.");
+            plan_.note("The weights of " + listOf(contributors_) + " are taken together.", Remedy::ChooseSection);
         return std::move(weights_);
     }
 
@@ -191,9 +190,9 @@ private:
             }
         }
         if (!groupsBeside.empty() && source_.section.empty())
-            plan_.notes.push_back("What may be trained weights beside the model comes along under its own keys: " +
-                                  listOf(std::vector(groupsBeside.begin(), groupsBeside.end())) +
-                                  ". --section weights takes the model alone.");
+            plan_.note("What may be trained weights beside the model comes along under its own keys: " +
+                           listOf(std::vector(groupsBeside.begin(), groupsBeside.end())) + ".",
+                       Remedy::TakeWeightsAlone);
         noteUnread(document, selection);
         notePlainValues(document, selection);
     }
@@ -204,9 +203,8 @@ private:
             const bool isWanted = unread.name.starts_with(selection.prefix) || unread.name == source_.section;
             if (isWanted && !choice_.salvages)
                 throw Error(ErrorCode::Unsupported,
-                            fmt::format("{} cannot be exported: {}; --salvage leaves it out",
-                                        shortened(unread.name, 200), unread.cause),
-                            document.path);
+                            fmt::format("{} cannot be exported: {}", shortened(unread.name, 200), unread.cause),
+                            document.path, {Remedy::SkipUnreadable});
             plan_.lines.push_back({isWanted ? Effect::Lost : Effect::LeftOut, unread.name, unread.cause});
         }
         if (isOneOf(document.format, {"onnx", "mindir"}))
@@ -274,8 +272,8 @@ private:
             groups.push_back(group);
         const std::string cause =
             choice_.section.empty() ? "it holds no weights" : "it holds no tensors under " + choice_.section;
-        throw Error(ErrorCode::NotFound, cause + (groups.empty() ? "" : "; --section can be one of " + listOf(groups)),
-                    checkpoint_.path);
+        throw Error(ErrorCode::NotFound, cause, checkpoint_.path,
+                    {groups.empty() ? Remedy::None : Remedy::ChooseSection, listOf(groups)});
     }
 
     [[noreturn]] void refuseSeveralModels() const {
@@ -288,10 +286,8 @@ private:
             throw Error(ErrorCode::Unsupported,
                         "its weights are split among ranks in a way that Cairn cannot join: " + listOf(names),
                         checkpoint_.path);
-        throw Error(ErrorCode::Usage,
-                    fmt::format("it holds {}; choose one with --section: {}", formatCount(names.size(), "model"),
-                                listOf(names)),
-                    checkpoint_.path);
+        throw Error(ErrorCode::Usage, "it holds " + formatCount(names.size(), "model"), checkpoint_.path,
+                    {Remedy::ChooseSection, listOf(names)});
     }
 
     const Checkpoint& checkpoint_;

@@ -51,10 +51,10 @@ public:
             task_.throwIfStopped();
             reference_.empty() ? bindByName(parameter) : bindByValue(parameter);
         }
+        if (bindings_.empty() && graph_.format == "torchscript" && reference_.empty())
+            refuse("it has no parameters, as after torch.jit.freeze, and there is no reference", Remedy::GiveReference);
         if (bindings_.empty())
-            refuse(graph_.format == "torchscript" && reference_.empty()
-                       ? "it has no parameters, as after torch.jit.freeze; use the unfrozen module, or --reference"
-                       : "none of its parameters is one of the checkpoint's weights");
+            refuse("none of its parameters is one of the checkpoint's weights");
         for (const auto& [name, tensor] : weights_) {
             if (!used_.contains(name) && !name.ends_with("num_batches_tracked"))
                 judgeUnused(name, *tensor);
@@ -68,8 +68,8 @@ private:
         bool isTransposed;
     };
 
-    [[noreturn]] void refuse(const std::string& cause) const {
-        throw Error(ErrorCode::Unsupported, cause, graph_.path);
+    [[noreturn]] void refuse(const std::string& cause, Remedy remedy = Remedy::None) const {
+        throw Error(ErrorCode::Unsupported, cause, graph_.path, {remedy});
     }
 
     bool same(const Tensor& a, const Tensor& b) const { return holdSameValues(a, b, plainDType(a), task_); }
@@ -82,11 +82,8 @@ private:
     const Tensor& newValue(const NamedTensor& parameter, const Source& source) const {
         const auto found = weights_.find(source.name);
         if (found == weights_.end())
-            refuse(fmt::format(
-                "the checkpoint lacks the graph's parameter {}{}", source.name,
-                isGeneratedName(source.name)
-                    ? "; the exporter named it, so give the checkpoint that the graph was made from as --reference"
-                    : "; --rename can change the checkpoint's names"));
+            refuse(fmt::format("the checkpoint lacks the graph's parameter {}", source.name),
+                   isGeneratedName(source.name) ? Remedy::GiveReference : Remedy::Rename);
         const Tensor& value = oriented(*found->second, source.isTransposed);
         // MindSpore stores a scalar with or without a dimension.
         if (!std::ranges::equal(value.shape, parameter.tensor->shape) &&
@@ -165,10 +162,11 @@ private:
             return;
         if (!allowsUnused_)
             refuse(fmt::format(
-                "{} equals no weight of the reference, so it may have been computed from one. If it is a constant, "
-                "such as a table of positions, add --allow-unused",
-                parameter.name));
-        plan_.notes.push_back(fmt::format("{} is taken for a constant.", parameter.name));
+                       "{} equals no weight of the reference, so it may have been computed from one. It may also be a "
+                       "constant, such as a table of positions",
+                       parameter.name),
+                   Remedy::AllowUnused);
+        plan_.note(fmt::format("{} is taken for a constant.", parameter.name));
     }
 
     void judgeUnused(const std::string& name, const Tensor& tensor) {
@@ -192,8 +190,9 @@ private:
                 folded->first));
         if (!allowsUnused_)
             refuse(fmt::format("nothing in it takes the checkpoint's {}, which may have been folded or merged away. "
-                               "If inference does not need it, add --allow-unused",
-                               name));
+                               "It may also be that inference does not need it",
+                               name),
+                   Remedy::AllowUnused);
         plan_.lines.push_back({Effect::LeftOut, name, "the graph has no place for it"});
     }
 

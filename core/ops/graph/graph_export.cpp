@@ -164,7 +164,7 @@ void addGraphFiles(const WeightList& weights, const ExportOptions& options, Outp
     if (graph->fault)
         throw Error(ErrorCode::Corrupt, graph->fault->message, wanted.path);
     if (options.dtype || options.maxShardBytes || (!isScript && !wanted.inputs.empty()))
-        throw Error(ErrorCode::Usage, "a graph decides its own dtypes and files, and only TorchScript takes --input");
+        throw Error(ErrorCode::Usage, "a graph decides its own dtypes and files, and only TorchScript takes inputs");
     if (const std::string suffix = fileSuffix(options.output);
         isOneOf(suffix, {".onnx", ".mindir", ".safetensors", ".npz", ".ckpt"}) && suffix.substr(1) != graph->format)
         throw Error(

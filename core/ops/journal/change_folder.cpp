@@ -110,9 +110,7 @@ void ChangeFolder::purge() const try {
     deleteTree(path());
     deleteEmptyTrash(root);
 } catch (const Error& error) {
-    throw Error(error.code(),
-                error.cause() + "; the change stands, and `cairn purge` frees the rest once this can be deleted",
-                error.path());
+    throw Error(error.code(), error.cause() + "; the change stands", error.path(), {Remedy::Purge});
 }
 
 std::vector<ChangeFolder> changesIn(const std::string& root) {
@@ -145,7 +143,7 @@ void deleteEmptyTrash(const std::string& root) {
 
 void requireFinished(const ChangeFolder& change) {
     if (change.phase() == Phase::Open)
-        throw Error(ErrorCode::Busy, "an earlier change here was interrupted; run `cairn undo` first", change.root);
+        throw Error(ErrorCode::Busy, "an earlier change here was interrupted", change.root, {Remedy::Undo});
 }
 
 bool isInside(const std::string& root, const std::string& relative) {

@@ -66,9 +66,9 @@ bool isInHubCache(const std::string& path) {
 void requireOutsideHubCache(const std::string& path) {
     if (isInHubCache(path))
         throw Error(ErrorCode::Denied,
-                    "it lies in Hugging Face's cache, where every program expects the Hub's own files; write a copy "
-                    "elsewhere with `cairn resave -o`, or free space with `hf cache`",
-                    path);
+                    "it lies in Hugging Face's cache, where every program expects the Hub's own files, and which "
+                    "`hf cache` can clear",
+                    path, {Remedy::ResaveAsCopy});
 }
 
 } // namespace cairn

@@ -122,9 +122,9 @@ public:
             return folder_;
         } catch (const Error& error) {
             rollBack(error.what());
-            throw Error(error.code(), error.cause() + "; nothing was changed", error.path());
+            throw Error(error.code(), error.cause() + "; nothing was changed", error.path(), error.advice());
         } catch (const std::exception& failure) {
-            rollBack(describeFailure(failure));
+            rollBack(describeFailure(failure).text);
             throw;
         }
     }
@@ -196,8 +196,9 @@ private:
                 throw Error(ErrorCode::Exists, "a newer file has taken its place", report.conflicts.front());
             }
         } catch (const Error& error) {
-            throw Error(ErrorCode::Io, cause + ". Putting things back failed too (" + error.what() +
-                                           "), but nothing is lost: run `cairn undo` on " + folder_.root);
+            throw Error(ErrorCode::Io,
+                        cause + ". Putting things back failed too (" + error.what() + "), but nothing is lost", {},
+                        {Remedy::Undo, folder_.root});
         }
     }
 
@@ -264,18 +265,18 @@ void deleteLocally(const Transaction& transaction, const Task& task) {
 std::optional<ChangeId> carryOut(const Transaction& transaction, const Task& task) {
     if (transaction.changes.empty())
         return std::nullopt;
-    if (isRemote(transaction.root))
-        throw Error(ErrorCode::Usage,
-                    std::string("a remote has no trash, since most cannot rename without copying") +
-                        (isOneOf(transaction.title, {"prune", "slim"}) ? "; --permanent applies the plan for good"
-                                                                       : ", so nothing can be changed in place there"),
-                    transaction.root);
+    if (isRemote(transaction.root)) {
+        const std::string cause = "a remote has no trash, since most cannot rename without copying";
+        if (isOneOf(transaction.title, {"prune", "slim"}))
+            throw Error(ErrorCode::Usage, cause, transaction.root, {Remedy::Permanent});
+        throw Error(ErrorCode::Usage, cause + ", so nothing can be changed in place there", transaction.root);
+    }
     const std::optional<std::string> trashRoot = hostForOwnFiles(transaction.root);
     if (!trashRoot)
         throw Error(ErrorCode::Usage,
                     "accelerate would fail on a trash in this folder, and the one above is on another file system or "
-                    "read-only; prune with --permanent, or resave with -o",
-                    transaction.root);
+                    "read-only",
+                    transaction.root, {Remedy::PermanentOrCopy});
     const FolderLock lock(*trashRoot);
     const CleanupPending cleanup;
     requireAsPlanned(transaction);

@@ -110,8 +110,8 @@ void refuseIfNewerAbove(const std::string& folder, const Survey& survey, const T
         const bool isNewer = next == nullptr || entry.journal.timeNs > next->journal.timeNs;
         const auto touches = [&](const JournalStep& step) { return liesIn(folder, entry.folder, step.path); };
         if (stands && isNewer && std::ranges::any_of(entry.journal.steps, touches))
-            throw Error(ErrorCode::Usage,
-                        "its newest change was made from further up; run `cairn undo` on " + entry.id().folder, folder);
+            throw Error(ErrorCode::Usage, "its newest change was made from further up", folder,
+                        {Remedy::Undo, entry.id().folder});
     }
 }
 

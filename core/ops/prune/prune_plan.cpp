@@ -13,7 +13,7 @@ namespace cairn {
 
 void PruneRules::requireValid() const {
     if (!hasRule())
-        throw Error(ErrorCode::Usage, "say what to keep: --keep-best, --keep-last, --keep-every or --keep-within");
+        throw Error(ErrorCode::Usage, "no rule says what to keep", {}, {Remedy::ChooseRule});
     if (keepEvery && *keepEvery <= 0)
         throw Error(ErrorCode::Usage, "--keep-every needs a positive number of steps");
 }
@@ -46,11 +46,12 @@ bool PlanItem::isProtected() const {
     return std::ranges::any_of(reasons, isProtection, &Reason::why);
 }
 
-std::vector<std::string> PlanItem::reasonTexts() const {
-    std::vector<std::string> texts(reasons.size());
-    std::ranges::transform(reasons, texts.begin(),
-                           [](const Reason& reason) { return reason.doubt ? reason.doubt->withFlag() : reason.text; });
-    return texts;
+std::vector<Note> PlanItem::reasonNotes() const {
+    std::vector<Note> notes;
+    notes.reserve(reasons.size());
+    for (const Reason& reason : reasons)
+        notes.push_back(reason.doubt ? reason.doubt->note() : Note{reason.text});
+    return notes;
 }
 
 std::vector<std::string> PrunePlan::allWarnings() const {

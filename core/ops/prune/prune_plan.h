@@ -60,7 +60,7 @@ struct PlanItem {
 
     bool isProtected() const;
     /// Each with the flag that settles it, if it is a doubt.
-    std::vector<std::string> reasonTexts() const;
+    std::vector<Note> reasonNotes() const;
 };
 
 struct RunPlan {

@@ -297,9 +297,7 @@ RunPtr findDumpRun(const std::string& path, const Task& task) {
     if (runs.empty())
         throw Error(ErrorCode::NotFound, "not a dump folder, which has weights/, generate_weights/ or x_tensor/", path);
     if (runs.size() > 1)
-        throw Error(ErrorCode::Usage,
-                    fmt::format("it holds {} dump folders; name one of those that `cairn ls` lists", runs.size()),
-                    path);
+        throw Error(ErrorCode::Usage, fmt::format("it holds {} dump folders", runs.size()), path, {Remedy::NameOneRun});
     return runs.front();
 }
 

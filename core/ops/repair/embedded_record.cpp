@@ -73,10 +73,8 @@ private:
         if (contains(key, "'mode': "))
             mode = contains(key, "'mode': 'max'") ? Mode::Max : Mode::Min;
         if (!mode)
-            throw Error(
-                ErrorCode::Usage,
-                Doubt{"whether a lower or a higher " + monitor + " is better is unknown", Remedy::Mode}.withFlag(),
-                checkpoint_.path);
+            throw Error(ErrorCode::Usage, "whether a lower or a higher " + monitor + " is better is unknown",
+                        checkpoint_.path, {Remedy::Mode});
         const bool isMax = mode == Mode::Max;
         const auto badness = [&](const Entry& entry) {
             const double score = readScalar(entry.value, cache_).value_or(NAN);

@@ -78,9 +78,9 @@ private Q_SLOTS:
     void anUnknownDirectionDecidesNothing() {
         const Scratch scratch;
         writeSaves(scratch.path(), scored("val_score", {0.5, 0.1, 0.9, 0.4, 0.6}));
-        VERIFY_REFUSED(best(scratch.path()), ErrorCode::Usage, "--mode");
-        VERIFY_REFUSED(used(scratch.path()), ErrorCode::Usage, "--mode");
-        VERIFY_REFUSED(averaged(scratch.path(), 2), ErrorCode::Usage, "--mode");
+        VERIFY_ADVISED(best(scratch.path()), ErrorCode::Usage, Remedy::Mode);
+        VERIFY_ADVISED(used(scratch.path()), ErrorCode::Usage, Remedy::Mode);
+        VERIFY_ADVISED(averaged(scratch.path(), 2), ErrorCode::Usage, Remedy::Mode);
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
         COMPARE_TEXT(removedBy(scratch.path(), {.keepLast = 1}), "epoch_1.pt epoch_4.pt");
         COMPARE_TEXT(best(scratch.path(), {.mode = Mode::Max}), "epoch_3.pt");
@@ -101,7 +101,7 @@ private Q_SLOTS:
         };
         COMPARE_TEXT(bestWith("val_loss", "val_aux_loss"), "epoch_2.pt");
         COMPARE_TEXT(bestWith("val_fid", "val_d_loss"), "epoch_2.pt");
-        VERIFY_REFUSED(bestWith("val_mae", "val_rmse"), ErrorCode::Usage, "--metric");
+        VERIFY_ADVISED(bestWith("val_mae", "val_rmse"), ErrorCode::Usage, Remedy::ChooseMetric);
     }
 
     void settingsAndPlaceholdersAreNoScores() {
@@ -128,7 +128,7 @@ private Q_SLOTS:
         for (std::size_t i = 0; i < saves.size(); ++i)
             saves[i].numbers["best_epoch"] = std::min<double>(2, static_cast<double>(i));
         writeSaves(scratch.path(), saves);
-        VERIFY_REFUSED(best(scratch.path()), ErrorCode::Usage, "--metric");
+        VERIFY_ADVISED(best(scratch.path()), ErrorCode::Usage, Remedy::Metric);
         QVERIFY(!contains(removedBy(scratch.path(), {.keepLast = 1}), "epoch_2.pt"));
     }
 
@@ -144,7 +144,7 @@ private Q_SLOTS:
     void aNegatedLossInNamesHasNoKnownDirection() {
         const Scratch scratch;
         writeSaves(scratch.path(), {{"epoch1_val_loss=-0.9.pt"}, {"epoch2_val_loss=-0.3.pt"}});
-        VERIFY_REFUSED(best(scratch.path()), ErrorCode::Usage, "--mode");
+        VERIFY_ADVISED(best(scratch.path()), ErrorCode::Usage, Remedy::Mode);
     }
 
     void aRunningBestScoresOnlyWhatSetIt() {
@@ -160,7 +160,8 @@ private Q_SLOTS:
     void aRunningBestOfSparseSavesIsAGuess() {
         const Scratch scratch;
         writeSaves(scratch.path(), scored("best_acc1", {68, 71.5, 71.5}, 10));
-        VERIFY_REFUSED(best(scratch.path()), ErrorCode::Usage, "--metric best_acc1");
+        VERIFY_ADVISED(best(scratch.path()), ErrorCode::Usage, Remedy::Metric);
+        COMPARE_TEXT(errorOf([&] { best(scratch.path()); })->advice().detail, "best_acc1");
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
         COMPARE_TEXT(best(scratch.path(), {"best_acc1"}), "epoch_20.pt");
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1, .ranking = {"best_acc1"}}), "epoch_10.pt");
@@ -169,7 +170,7 @@ private Q_SLOTS:
     void aRunningBestThatMayLagIsAGuess() {
         const Scratch scratch;
         writeSaves(scratch.path(), scored("best_acc", {0, 0.5, 0.9, 0.9}));
-        VERIFY_REFUSED(best(scratch.path()), ErrorCode::Usage, "--metric");
+        VERIFY_ADVISED(best(scratch.path()), ErrorCode::Usage, Remedy::Metric);
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
     }
 

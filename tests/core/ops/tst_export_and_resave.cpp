@@ -180,7 +180,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string output = scratch.write("w.safetensors", "old");
         const OutputPlan plan = exportOf(sample("mindspore/lenet-8_25.ckpt"), {output});
-        VERIFY_REFUSED(writeOutput(plan, false), ErrorCode::Exists, "--force");
+        VERIFY_ADVISED(writeOutput(plan, false), ErrorCode::Exists, Remedy::Overwrite);
         int point = 0;
         for (std::atomic<int> changes = 0; readFile(output) == "old"; ++point, changes = 0) {
             const FileSpy spy(
@@ -261,7 +261,7 @@ private Q_SLOTS:
                        ErrorCode::NotFound, "its folder does not exist");
         VERIFY_REFUSED(exportOf(sample("lightning"), {"w.air"}), ErrorCode::Unsupported,
                        "Ascend hardware; export into a MindIR");
-        VERIFY_REFUSED(exportOf(sample("lightning"), {"w.onnx"}), ErrorCode::Usage, "--graph");
+        VERIFY_ADVISED(exportOf(sample("lightning"), {"w.onnx"}), ErrorCode::Usage, Remedy::GiveGraph);
         VERIFY_REFUSED(exportOf(sample("lightning"), {"w.npz", "", DType::BFloat16}), ErrorCode::Unsupported,
                        "NumPy cannot hold");
     }

@@ -223,9 +223,9 @@ private Q_SLOTS:
             undo(scratch.path());
             QVERIFY(suffer(Mishap::Killed, point, [&] { carryOut(transaction); }));
         }
-        VERIFY_REFUSED(purge(scratch.path()), ErrorCode::Busy, "cairn undo");
-        VERIFY_REFUSED(carryOut(transactionFor("repair", scratch.path("lightning"))), ErrorCode::Busy, "cairn undo");
-        VERIFY_REFUSED(carryOut(transactionFor("prune", scratch.path())), ErrorCode::Busy, "cairn undo");
+        VERIFY_ADVISED(purge(scratch.path()), ErrorCode::Busy, Remedy::Undo);
+        VERIFY_ADVISED(carryOut(transactionFor("repair", scratch.path("lightning"))), ErrorCode::Busy, Remedy::Undo);
+        VERIFY_ADVISED(carryOut(transactionFor("prune", scratch.path())), ErrorCode::Busy, Remedy::Undo);
     }
 
     void aJournalOfVersionOneIsUndone() {

@@ -1,0 +1,83 @@
+#include "app/cli/advice.h"
+
+#include "core/base/error.h"
+#include "core/base/failure_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace cairn::cli {
+namespace {
+
+struct Wording {
+    Remedy remedy;
+    std::string_view plain;
+    std::string_view withDetail; ///< Used where the advice has a detail, which takes the place of the braces.
+};
+
+constexpr auto wordings = std::to_array<Wording>({
+    {Remedy::Pattern, "name a checkpoint, or say what the numbers in names mean with --pattern",
+     "if these are saves of one model, say so with --pattern '{}'"},
+    {Remedy::Metric, "--metric ranks by it all the same", "--metric {} ranks by it all the same"},
+    {Remedy::ChooseMetric, "choose one with --metric", "choose --metric from {}"},
+    {Remedy::Mode, "pass --mode min or --mode max"},
+    {Remedy::NameOne, "name the checkpoint that you mean"},
+    {Remedy::NameOneRun, "name one of those that `cairn ls` lists"},
+    {Remedy::TakeLatest, "--latest gives the newest"},
+    {Remedy::Check, "`cairn check` shows why"},
+    {Remedy::ChooseRule, "use --keep-best, --keep-last, --keep-every or --keep-within"},
+    {Remedy::Permanent, "--permanent applies the plan for good"},
+    {Remedy::PermanentOrCopy, "prune with --permanent, or resave with -o"},
+    {Remedy::Undo, "run `cairn undo` first", "run `cairn undo` on {}"},
+    {Remedy::Purge, "`cairn purge` frees the rest once this can be deleted"},
+    {Remedy::Overwrite, "--force replaces it"},
+    {Remedy::ResaveInPlace, "choose another name, or use `cairn resave --in-place`"},
+    {Remedy::ResaveAsCopy, "write a copy elsewhere with `cairn resave -o`"},
+    {Remedy::ChooseFormat, "or use --format"},
+    {Remedy::ChooseSection, "--section with one of those names takes it alone", "--section can be one of {}"},
+    {Remedy::ChooseTensor, "choose one with --tensor", "choose one with --tensor, such as {}"},
+    {Remedy::TakeWeightsAlone, "--section weights takes the model alone"},
+    {Remedy::AverageBest, "name more, or a run's folder with --best K"},
+    {Remedy::Export, "`cairn export` takes its weights"},
+    {Remedy::Salvage, "--salvage keeps what is whole"},
+    {Remedy::ResaveSalvaging, "`cairn resave --salvage` keeps what is whole"},
+    {Remedy::SkipUnreadable, "--salvage leaves it out"},
+    {Remedy::Cast, "cast it with --dtype fp32"},
+    {Remedy::Shard, "use --max-shard-size"},
+    {Remedy::Rename, "--rename can change the checkpoint's names"},
+    {Remedy::SparsifyPerLayer, "try --per-layer"},
+    {Remedy::GiveGraph, "name an existing file of the network with --graph"},
+    {Remedy::GiveReference, "give the checkpoint that the graph was made from as --reference"},
+    {Remedy::AllowUnused, "if so, add --allow-unused"},
+});
+
+} // namespace
+
+std::string worded(const Advice& advice) {
+    const auto found = std::ranges::find(wordings, advice.remedy, &Wording::remedy);
+    if (found == wordings.end())
+        return {};
+    if (advice.detail.empty() || found->withDetail.empty())
+        return std::string(found->plain);
+    return fmt::format(fmt::runtime(found->withDetail), advice.detail);
+}
+
+std::string worded(const Note& note) {
+    return note.joinedWith(worded(note.advice));
+}
+
+std::vector<std::string> worded(std::span<const Note> notes) {
+    std::vector<std::string> texts;
+    texts.reserve(notes.size());
+    for (const Note& note : notes)
+        texts.push_back(worded(note));
+    return texts;
+}
+
+std::string worded(const std::exception& failure) {
+    return worded(describeFailure(failure));
+}
+
+} // namespace cairn::cli
