@@ -6,11 +6,12 @@
 
 namespace cairn::cli {
 
-ExitCode runBest(const Options& options, const Task& task) {
-    const ScanResult result = scanAndWarn(options, task);
+ExitCode runBest(const Options& options, const Context& context) {
+    const ScanResult result = scanAndWarn(options, context);
     requireListed(result);
     const std::string& where = options.paths.front();
-    const Choice choice = options.latest ? chooseResumable(result.runs, where, task) : chooseBest(result.runs, where);
+    const Choice choice =
+        options.latest ? chooseResumable(result.runs, where, context) : chooseBest(result.runs, where);
     for (const std::string& remark : choice.remarks)
         complain(remark);
     if (options.json) {

@@ -90,13 +90,13 @@ void printRun(const RunCheck& check, bool all) {
 
 } // namespace
 
-ExitCode runCheck(const Options& options, const Task& task) {
-    ScanResult result = scanAndWarn(options, task);
+ExitCode runCheck(const Options& options, const Context& context) {
+    ScanResult result = scanAndWarn(options, context);
     // A folder that went between being listed and being opened was rotated away.
     std::erase_if(result.errors, [](const Error& error) { return error.code() == ErrorCode::NotFound; });
     if (result.runs.empty() && result.errors.empty())
         throw Error(ErrorCode::NotFound, "no checkpoints were found there", options.paths.front());
-    const std::vector<RunCheck> checks = checkRuns(result.runs, task);
+    const std::vector<RunCheck> checks = checkRuns(result.runs, context);
     if (options.json) {
         printJson(checks, result.errors);
     } else {

@@ -17,7 +17,7 @@
 namespace cairn::cli {
 namespace {
 
-using Command = ExitCode (*)(const Options&, const Task&);
+using Command = ExitCode (*)(const Options&, const Context&);
 
 FlagHelp helpFor(const CLI::Option& option) {
     FlagHelp flag{.description = option.get_description()};
@@ -102,10 +102,10 @@ public:
         }
         if (!mode_.empty())
             options_.ranking.mode = mode_ == "min" ? Mode::Min : Mode::Max;
-        const Task task{stopOnSignals(), showProgress};
+        const Context context{stopOnSignals(), showProgress};
         const ReadContext::Scope scope(
-            {task.stop, [](std::uint64_t bytes) { complain("fetching up to " + formatBytes(bytes)); }});
-        const ExitCode code = command_(options_, task);
+            {context.stop, [](std::uint64_t bytes) { complain("fetching up to " + formatBytes(bytes)); }});
+        const ExitCode code = command_(options_, context);
         finishOutput();
         return code;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/difference.h"
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/ops/export/export.h"
 #include "core/ops/export/resave.h"
 #include "core/ops/prune/prune_plan.h"
@@ -37,21 +37,21 @@ struct Options {
     std::string folder;
 };
 
-ExitCode runLs(const Options& options, const Task& task);
-ExitCode runBest(const Options& options, const Task& task);
-ExitCode runShow(const Options& options, const Task& task);
-ExitCode runTensors(const Options& options, const Task& task);
-ExitCode runCheck(const Options& options, const Task& task);
+ExitCode runLs(const Options& options, const Context& context);
+ExitCode runBest(const Options& options, const Context& context);
+ExitCode runShow(const Options& options, const Context& context);
+ExitCode runTensors(const Options& options, const Context& context);
+ExitCode runCheck(const Options& options, const Context& context);
 
-ExitCode runDiff(const Options& options, const Task& task);
-ExitCode runQuant(const Options& options, const Task& task);
-ExitCode runPrune(const Options& options, const Task& task);
-ExitCode runUndo(const Options& options, const Task& task);
-ExitCode runPurge(const Options& options, const Task& task);
-ExitCode runRepair(const Options& options, const Task& task);
-ExitCode runExport(const Options& options, const Task& task);
-ExitCode runResave(const Options& options, const Task& task);
-ExitCode runAverage(const Options& options, const Task& task);
-ExitCode runUnpack(const Options& options, const Task& task);
+ExitCode runDiff(const Options& options, const Context& context);
+ExitCode runQuant(const Options& options, const Context& context);
+ExitCode runPrune(const Options& options, const Context& context);
+ExitCode runUndo(const Options& options, const Context& context);
+ExitCode runPurge(const Options& options, const Context& context);
+ExitCode runRepair(const Options& options, const Context& context);
+ExitCode runExport(const Options& options, const Context& context);
+ExitCode runResave(const Options& options, const Context& context);
+ExitCode runAverage(const Options& options, const Context& context);
+ExitCode runUnpack(const Options& options, const Context& context);
 
 } // namespace cairn::cli

@@ -75,10 +75,10 @@ void printTables(const Comparison& comparison, bool showsAll) {
 
 } // namespace
 
-ExitCode runDiff(const Options& options, const Task& task) {
-    const Subject a = findSubject(options.paths.at(0), task, options.ranking);
-    const Subject b = findSubject(options.paths.at(1), task, options.ranking);
-    const Comparison comparison = compare(a, b, options.tolerance, task);
+ExitCode runDiff(const Options& options, const Context& context) {
+    const Subject a = findSubject(options.paths.at(0), context, options.ranking);
+    const Subject b = findSubject(options.paths.at(1), context, options.ranking);
+    const Comparison comparison = compare(a, b, options.tolerance, context);
     for (const auto* remarks : {&a.remarks, &b.remarks, &comparison.notes})
         std::ranges::for_each(*remarks, complain);
     if (options.json)

@@ -55,12 +55,12 @@ void printJson(const OutputPlan& plan, bool isWritten, const std::vector<std::st
 }
 
 /// `folder` is what to call the output where its files make up one.
-ExitCode showAndWrite(const OutputPlan& plan, const Options& options, const Task& task,
+ExitCode showAndWrite(const OutputPlan& plan, const Options& options, const Context& context,
                       const std::string& folder = {}) {
     requireWritable(plan, options.forces);
     if (!options.json)
         printPlan(plan, options.all);
-    const OutputReport report = options.isDryRun ? OutputReport() : writeOutput(plan, options.forces, task);
+    const OutputReport report = options.isDryRun ? OutputReport() : writeOutput(plan, options.forces, context);
     std::ranges::for_each(report.warnings, complain);
     if (options.json) {
         printJson(plan, !options.isDryRun, report.all());
@@ -76,47 +76,48 @@ ExitCode showAndWrite(const OutputPlan& plan, const Options& options, const Task
     return done;
 }
 
-Choice choose(const std::string& path, const Options& options, const Task& task) {
-    Choice choice = chooseCheckpoint(path, task, options.ranking);
+Choice choose(const std::string& path, const Options& options, const Context& context) {
+    Choice choice = chooseCheckpoint(path, context, options.ranking);
     std::ranges::for_each(choice.remarks, complain);
     return choice;
 }
 
 } // namespace
 
-ExitCode runExport(const Options& options, const Task& task) {
-    return showAndWrite(planExport(*choose(options.paths.front(), options, task).checkpoint, options.exporting, task),
-                        options, task);
+ExitCode runExport(const Options& options, const Context& context) {
+    return showAndWrite(
+        planExport(*choose(options.paths.front(), options, context).checkpoint, options.exporting, context), options,
+        context);
 }
 
-ExitCode runResave(const Options& options, const Task& task) {
+ExitCode runResave(const Options& options, const Context& context) {
     if (options.resaving.output.empty() && !options.inPlace)
         throw Error(ErrorCode::Usage, "say where to write: -o OUT, or --in-place");
-    const Choice choice = choose(options.paths.front(), options, task);
+    const Choice choice = choose(options.paths.front(), options, context);
     if (options.inPlace && choice.doubt)
         throw choice.doubt->refusalAt(options.paths.front());
     const Checkpoint& checkpoint = *choice.checkpoint;
     const std::string& output = options.inPlace ? checkpoint.path : options.resaving.output;
-    return showAndWrite(planResave(checkpoint, options.resaving, task), options, task,
+    return showAndWrite(planResave(checkpoint, options.resaving, context), options, context,
                         checkpoint.isFolder ? output : "");
 }
 
-ExitCode runAverage(const Options& options, const Task& task) {
+ExitCode runAverage(const Options& options, const Context& context) {
     std::vector<RunPtr> runs;
     std::vector<const Checkpoint*> checkpoints;
     if (options.best > 0) {
-        const ScanResult result = scanAndWarn(options, task);
+        const ScanResult result = scanAndWarn(options, context);
         requireListed(result);
         runs = result.runs;
-        checkpoints = bestSound(runs, options.best, task);
+        checkpoints = bestSound(runs, options.best, context);
     } else {
         for (const std::string& path : options.paths) {
-            const Choice choice = choose(path, options, task);
+            const Choice choice = choose(path, options, context);
             runs.push_back(choice.run);
             checkpoints.push_back(choice.checkpoint);
         }
     }
-    return showAndWrite(planAverage(checkpoints, options.exporting, task), options, task);
+    return showAndWrite(planAverage(checkpoints, options.exporting, context), options, context);
 }
 
 } // namespace cairn::cli

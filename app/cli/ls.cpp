@@ -179,9 +179,9 @@ void printRun(const Run& run, bool all) {
 
 } // namespace
 
-ExitCode runLs(const Options& options, const Task& task) {
+ExitCode runLs(const Options& options, const Context& context) {
     const ReadContext::Scope browsing(ReadContext::forBrowsing());
-    const ScanResult result = scanAndWarn(options, task);
+    const ScanResult result = scanAndWarn(options, context);
     if (result.runs.empty())
         complain("no checkpoints were found");
     if (options.json) {

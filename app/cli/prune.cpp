@@ -52,9 +52,9 @@ void printRun(const RunPlan& plan) {
     print("\n");
 }
 
-void apply(const PrunePlan& plan, bool isPermanent, const Task& task) {
+void apply(const PrunePlan& plan, bool isPermanent, const Context& context) {
     try {
-        (isPermanent ? carryOutPermanently : carryOut)(plan.transaction, task);
+        (isPermanent ? carryOutPermanently : carryOut)(plan.transaction, context);
     } catch (const Error& error) {
         if (error.code() != ErrorCode::NoSpace || isPermanent)
             throw;
@@ -71,17 +71,17 @@ std::string nothingThere(const std::string& what, const std::string& folder) {
 
 } // namespace
 
-ExitCode runPrune(const Options& options, const Task& task) {
+ExitCode runPrune(const Options& options, const Context& context) {
     const std::string& folder = options.paths.front();
     PruneRules rules = options.rules;
     rules.ranking = options.ranking;
     rules.requireValid();
-    const PrunePlan plan = PruneSurvey(folder).plan(rules, task);
+    const PrunePlan plan = PruneSurvey(folder).plan(rules, context);
     if (!options.json)
         std::ranges::for_each(plan.runs, printRun);
     std::ranges::for_each(plan.allWarnings(), complain);
     if (options.applies)
-        apply(plan, options.isPermanent, task);
+        apply(plan, options.isPermanent, context);
     if (options.json)
         printJson(plan, options.applies);
     else
@@ -98,9 +98,9 @@ ExitCode runPrune(const Options& options, const Task& task) {
     return done;
 }
 
-ExitCode runUndo(const Options& options, const Task& task) {
+ExitCode runUndo(const Options& options, const Context& context) {
     const std::string& folder = options.paths.front();
-    const auto report = options.isDryRun ? previewUndo(folder, task) : undo(folder, task);
+    const auto report = options.isDryRun ? previewUndo(folder, context) : undo(folder, context);
     if (options.json) {
         const UndoReport shown = report.value_or(UndoReport());
         JsonWriter json;
@@ -131,9 +131,9 @@ ExitCode runUndo(const Options& options, const Task& task) {
     return report->isComplete() ? done : failed;
 }
 
-ExitCode runPurge(const Options& options, const Task& task) {
+ExitCode runPurge(const Options& options, const Context& context) {
     const std::string& folder = options.paths.front();
-    const std::vector<TrashEntry> entries = options.isDryRun ? listTrash(folder, task) : purge(folder, task);
+    const std::vector<TrashEntry> entries = options.isDryRun ? listTrash(folder, context) : purge(folder, context);
     std::vector<std::string> lines;
     for (const TrashEntry& entry : entries)
         lines.push_back(entry.id().folder + ": " + entry.summary());
@@ -154,13 +154,13 @@ ExitCode runPurge(const Options& options, const Task& task) {
     return done;
 }
 
-ExitCode runRepair(const Options& options, const Task& task) {
-    const RepairPlan plan = planRepair(options.paths.front(), task, options.ranking);
+ExitCode runRepair(const Options& options, const Context& context) {
+    const RepairPlan plan = planRepair(options.paths.front(), context, options.ranking);
     std::ranges::for_each(plan.warnings, complain);
     for (const Repair& repair : options.json ? std::span<const Repair>() : plan.repairs)
         printLine(repair.path + ": " + repair.description);
     if (options.applies)
-        carryOut(plan.transaction, task);
+        carryOut(plan.transaction, context);
     if (options.json) {
         JsonWriter json;
         json.beginObject().field("applied", options.applies).key("repairs").beginArray();

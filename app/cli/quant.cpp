@@ -51,8 +51,8 @@ void printTable(std::span<const LayerReport> layers) {
 
 } // namespace
 
-ExitCode runQuant(const Options& options, const Task& task) {
-    const std::vector<LayerReport> layers = reportQuantization(*findDumpRun(options.paths.front(), task), task);
+ExitCode runQuant(const Options& options, const Context& context) {
+    const std::vector<LayerReport> layers = reportQuantization(*findDumpRun(options.paths.front(), context), context);
     options.json ? writeJson(layers) : printTable(layers);
     for (const LayerReport& layer : layers) {
         if (!layer.problem.empty())

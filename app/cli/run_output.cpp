@@ -5,8 +5,8 @@
 
 namespace cairn::cli {
 
-ScanResult scanAndWarn(const Options& options, const Task& task) {
-    ScanResult result = scan(options.paths, {options.ranking, {}}, task);
+ScanResult scanAndWarn(const Options& options, const Context& context) {
+    ScanResult result = scan(options.paths, {options.ranking, {}}, context);
     for (const Error& error : result.errors)
         complain(error.what());
     for (const RunPtr& run : result.runs) {

@@ -1,3 +1,4 @@
+/// What several commands print alike.
 #pragma once
 
 #include "app/cli/commands.h"
@@ -5,11 +6,10 @@
 #include "core/runs/contents/property.h"
 #include "core/runs/scan/scan.h"
 
-/// What several commands print alike.
 namespace cairn::cli {
 
 /// Scans the paths, and sends what could not be read to stderr.
-ScanResult scanAndWarn(const Options& options, const Task& task);
+ScanResult scanAndWarn(const Options& options, const Context& context);
 
 /// These write fields into an object that is already open.
 void writeRankingFields(JsonWriter& json, const Run& run);

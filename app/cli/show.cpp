@@ -133,11 +133,11 @@ void printText(const Run& run, const Checkpoint& checkpoint, const Details& deta
 
 } // namespace
 
-ExitCode runShow(const Options& options, const Task& task) {
+ExitCode runShow(const Options& options, const Context& context) {
     const std::string& where = options.paths.front();
-    const Choice choice = chooseToShow(scanAndWarn(options, task).runs, where);
+    const Choice choice = chooseToShow(scanAndWarn(options, context).runs, where);
     const Checkpoint& checkpoint = *choice.checkpoint;
-    const Details details = readDetails(*choice.run, checkpoint, task);
+    const Details details = readDetails(*choice.run, checkpoint, context);
     if (details.contents.parts.empty() && checkpoint.problem)
         throw Error(ErrorCode::Io, checkpoint.problem->message, checkpoint.path);
     for (const auto* messages : {&choice.remarks, &details.warnings}) {

@@ -69,7 +69,7 @@ std::vector<Cell> rowOf(std::string_view file, const ListedTensor& listed) {
 
 } // namespace
 
-ExitCode runTensors(const Options& options, const Task& task) {
+ExitCode runTensors(const Options& options, const Context& context) {
     const ReadContext::Scope scope(options.statistics ? ReadContext::current() : ReadContext::forBrowsing());
     const std::string& path = options.paths.front();
     JsonWriter json;
@@ -78,7 +78,7 @@ ExitCode runTensors(const Options& options, const Task& task) {
     std::size_t files = 0;
     std::size_t tensors = 0;
     bool anyUnread = false;
-    const auto problems = listTensors(path, {options.statistics, options.match}, task, [&](const ListedFile& file) {
+    const auto problems = listTensors(path, {options.statistics, options.match}, context, [&](const ListedFile& file) {
         const std::string& filePath = file.document->path;
         ++files;
         tensors += file.tensors.size();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 
 #include <string>
 #include <vector>

@@ -7,10 +7,10 @@
 
 namespace cairn::cli {
 
-ExitCode runUnpack(const Options& options, const Task& task) {
+ExitCode runUnpack(const Options& options, const Context& context) {
     const std::string& archive = options.paths.front();
     const auto onWait = [&] { complain(archive + ": waiting for another process, which is extracting it"); };
-    const UnpackReport report = unpack(archive, {options.folder, options.isDryRun, onWait}, task);
+    const UnpackReport report = unpack(archive, {options.folder, options.isDryRun, onWait}, context);
     std::ranges::for_each(report.extracted.warnings, complain);
     if (options.json) {
         JsonWriter json;

@@ -8,12 +8,12 @@
 
 namespace cairn {
 
-std::vector<double> channelMaxima(const Tensor& tensor, Along along, const Task& task) {
+std::vector<double> channelMaxima(const Tensor& tensor, Along along, const Context& context) {
     const auto [rows, columns] = matrixShape(tensor);
     if ((along == Along::Rows ? rows : columns) > limits::channels)
         throw Error(ErrorCode::Limit, "it has more than the limit of 4,194,304 channels");
     Tile tile = readTile(tensor, {0, 0, rows, columns}, along == Along::Rows ? rows : 1,
-                         along == Along::Rows ? 1 : columns, task);
+                         along == Along::Rows ? 1 : columns, context);
     for (double& value : tile.values)
         value = std::abs(value);
     return std::move(tile.values);

@@ -195,7 +195,7 @@ bool encode(DType dtype, std::span<const double> values, char* out) {
     }
 }
 
-bool holdSameValues(const Tensor& a, const Tensor& b, DType dtype, const Task& task) {
+bool holdSameValues(const Tensor& a, const Tensor& b, DType dtype, const Context& context) {
     if (!std::ranges::equal(a.shape, b.shape))
         return false;
     if (viewKeyOf(a) == viewKeyOf(b))
@@ -206,7 +206,7 @@ bool holdSameValues(const Tensor& a, const Tensor& b, DType dtype, const Task& t
     const SourcePtr second = cache.open(*packed(arena, b, dtype)->storage);
     // Most pairs differ at once.
     for (std::uint64_t offset = 0, length = 64; offset < first->size(); offset += length, length = limits::mebibyte) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         length = std::min(length, first->size() - offset);
         if (first->readString(offset, length) != second->readString(offset, length))
             return false;

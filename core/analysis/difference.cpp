@@ -49,7 +49,7 @@ public:
 
     std::size_t chunkCount() const { return static_cast<std::size_t>((count() - 1) / chunkSize() + 1); }
 
-    PairSums readChunk(std::size_t chunk, double relativeTolerance, SourceCache& cache, const Task& task) const {
+    PairSums readChunk(std::size_t chunk, double relativeTolerance, SourceCache& cache, const Context& context) const {
         const std::span<char> buffer = threadBuffer();
         char* const first = buffer.data();
         char* const second = first + buffer.size() / 2;
@@ -59,7 +59,7 @@ public:
             const std::int64_t begin = static_cast<std::int64_t>(chunk) * chunkSize();
             const std::int64_t end = std::min(count(), begin + chunkSize());
             for (std::int64_t at = begin; at < end; at += piece) {
-                task.throwIfStopped();
+                context.throwIfStopped();
                 const auto size = static_cast<std::size_t>(std::min(piece, end - at));
                 read(at, size);
                 sums.merge(sumPairs(dtype, first, second, size, relativeTolerance));
@@ -124,7 +124,7 @@ struct Job {
 } // namespace
 
 std::vector<DifferenceResult> computeDifferences(std::span<const TensorPair> pairs, ErrorBounds tolerance,
-                                                 const Task& task) {
+                                                 const Context& context) {
     std::vector<DifferenceResult> results(pairs.size());
     Arena arena;
     std::vector<Job> jobs;
@@ -150,12 +150,12 @@ std::vector<DifferenceResult> computeDifferences(std::span<const TensorPair> pai
     parallelFor(chunkCount, [&](std::size_t chunk, std::size_t worker) {
         const Job& job = *std::prev(std::ranges::upper_bound(jobs, chunk, {}, &Job::firstChunk));
         try {
-            chunks[chunk] = job.stream.readChunk(chunk - job.firstChunk, tolerance.relative, caches[worker], task);
+            chunks[chunk] = job.stream.readChunk(chunk - job.firstChunk, tolerance.relative, caches[worker], context);
         } catch (const Error& error) {
             const std::lock_guard lock(mutex);
             results[job.index].problem = error.what();
         }
-        task.report(++done, chunkCount);
+        context.report(++done, chunkCount);
     });
     for (const Job& job : jobs) {
         if (results[job.index].problem.empty())

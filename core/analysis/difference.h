@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/document/tensor.h"
 
 #include <string>
@@ -35,7 +35,7 @@ struct DifferenceResult {
 
 /// One streamed pass on all cores, in flat memory.
 std::vector<DifferenceResult> computeDifferences(std::span<const TensorPair> pairs, ErrorBounds tolerance,
-                                                 const Task& task = {});
+                                                 const Context& context = {});
 
 /// B - A as a tensor that is worked out as it is read. It is zero where both hold the same NaN or infinity.
 const Tensor* subtracted(Arena& arena, TensorPair pair);

@@ -50,9 +50,9 @@ bool ElementStream::isNegated() const {
     return tensor_->negated && info(tensor_->dtype).kind != DTypeKind::Complex;
 }
 
-std::int64_t ElementStream::readChunk(std::size_t chunk, SourceCache& cache, const Task& task,
+std::int64_t ElementStream::readChunk(std::size_t chunk, SourceCache& cache, const Context& context,
                                       const Consumer& consume) const {
-    task.throwIfStopped();
+    context.throwIfStopped();
     if (tensor_->sparse != nullptr) {
         const ValueReader reader(*tensor_, cache);
         const auto values = reader.storedValues();
@@ -66,7 +66,7 @@ std::int64_t ElementStream::readChunk(std::size_t chunk, SourceCache& cache, con
         const std::int64_t end = std::min(layout_.count, begin + chunkElements());
         const auto piece = static_cast<std::int64_t>(buffer.size() / elementBytes(dtype));
         for (std::int64_t first = begin; first < end; first += piece) {
-            task.throwIfStopped();
+            context.throwIfStopped();
             const std::int64_t count = std::min(piece, end - first);
             read(first, count);
             consume(dtype, buffer.data(), static_cast<std::size_t>(count));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/document/tensor_reader.h"
 
 namespace cairn {
@@ -22,7 +22,8 @@ public:
     /// Whether the tensor holds the negatives of what is streamed.
     bool isNegated() const;
     /// Returns the number of zeros that the chunk implies but did not stream.
-    std::int64_t readChunk(std::size_t chunk, SourceCache& cache, const Task& task, const Consumer& consume) const;
+    std::int64_t readChunk(std::size_t chunk, SourceCache& cache, const Context& context,
+                           const Consumer& consume) const;
 
 private:
     std::int64_t chunkElements() const;

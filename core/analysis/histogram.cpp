@@ -39,7 +39,7 @@ private:
 
 /// Adds each finite value to its bin.
 template <class BinOf>
-void countValues(const Tensor& tensor, BinOf binOf, std::vector<std::int64_t>& total, const Task& task) {
+void countValues(const Tensor& tensor, BinOf binOf, std::vector<std::int64_t>& total, const Context& context) {
     const ElementStream stream(tensor);
     const double sign = stream.isNegated() ? -1 : 1;
     std::vector<SourceCache> caches(workerCount());
@@ -56,7 +56,7 @@ void countValues(const Tensor& tensor, BinOf binOf, std::vector<std::int64_t>& t
                     own[binOf(sign * value)] += std::isfinite(value) ? 1 : 0;
             }
         };
-        const std::int64_t implicitZeros = stream.readChunk(chunk, caches[worker], task, add);
+        const std::int64_t implicitZeros = stream.readChunk(chunk, caches[worker], context, add);
         own[binOf(0)] += implicitZeros;
     });
     for (const auto& own : counts) {
@@ -97,10 +97,10 @@ double valueOf(std::uint32_t key) {
     return std::bit_cast<float>(bits << (32 - keyBits));
 }
 
-std::vector<double> binnedQuantiles(const Tensor& tensor, std::span<const double> fractions, const Task& task) {
+std::vector<double> binnedQuantiles(const Tensor& tensor, std::span<const double> fractions, const Context& context) {
     std::vector<std::int64_t> counts(std::size_t{1} << keyBits);
     countValues(
-        tensor, [](double value) { return keyOf(value); }, counts, task);
+        tensor, [](double value) { return keyOf(value); }, counts, context);
     std::partial_sum(counts.begin(), counts.end(), counts.begin());
     std::vector<double> quantiles;
     for (const double fraction : counts.back() == 0 ? std::span<const double>() : fractions) {
@@ -116,17 +116,18 @@ double Histogram::edge(std::size_t bin) const {
     return std::lerp(low, high, static_cast<double>(bin) / static_cast<double>(counts.size()));
 }
 
-Histogram computeHistogram(const Tensor& tensor, const Statistics& statistics, std::size_t bins, const Task& task) {
+Histogram computeHistogram(const Tensor& tensor, const Statistics& statistics, std::size_t bins,
+                           const Context& context) {
     if (!statistics.finite)
         return {};
     Histogram histogram = emptyBins(tensor, *statistics.finite, bins);
-    countValues(tensor, Binner(histogram), histogram.counts, task);
+    countValues(tensor, Binner(histogram), histogram.counts, context);
     return histogram;
 }
 
-std::vector<double> computeQuantiles(const Tensor& tensor, std::span<const double> fractions, const Task& task) {
+std::vector<double> computeQuantiles(const Tensor& tensor, std::span<const double> fractions, const Context& context) {
     const bool isSmall = tensor.elementCount <= std::int64_t{1} << keyBits;
-    return isSmall ? exactQuantiles(tensor, fractions) : binnedQuantiles(tensor, fractions, task);
+    return isSmall ? exactQuantiles(tensor, fractions) : binnedQuantiles(tensor, fractions, context);
 }
 
 } // namespace cairn

@@ -36,7 +36,7 @@ struct Unit {
 
 class Verifier {
 public:
-    Verifier(const Document& document, const Task& task) : document_(document), task_(task) {}
+    Verifier(const Document& document, const Context& context) : document_(document), context_(context) {}
 
     Integrity run() {
         for (const Record& record : document_.checksummed)
@@ -77,7 +77,7 @@ private:
             named[document_.tensors[index].name] = index;
         SourceCache cache;
         for (const Record& file : document_.embedded) {
-            task_.throwIfStopped();
+            context_.throwIfStopped();
             const auto owner = named.find(file.name);
             if (owner == named.end())
                 continue;
@@ -108,7 +108,7 @@ private:
             const std::uint64_t begin = (chunk - unit.firstChunk) * chunkBytes;
             const std::uint64_t end = std::min(unit.bytes->available(), begin + chunkBytes);
             crcs[chunk] = readChunk(unit, begin, end, caches[worker]);
-            task_.report(done += end - begin, total);
+            context_.report(done += end - begin, total);
         });
         for (const Unit& unit : units_) {
             std::uint32_t crc = crcs[unit.firstChunk];
@@ -127,7 +127,7 @@ private:
         try {
             const SourcePtr source = cache.open(*unit.bytes);
             for (std::uint64_t at = begin; at < end; at += threadBuffer().size()) {
-                task_.throwIfStopped();
+                context_.throwIfStopped();
                 const std::span<char> piece = threadBuffer().first(std::min(threadBuffer().size(), end - at));
                 source->read(at, piece);
                 if (unit.bytes->checksum())
@@ -158,7 +158,7 @@ private:
         std::ranges::transform(suspects, tensors.begin(), [&](std::size_t i) { return document_.tensors[i].tensor; });
 
         std::vector<StatisticsResult> results(suspects.size());
-        computeStatistics(tensors, task_.silent(),
+        computeStatistics(tensors, context_.silent(),
                           [&](std::size_t i, StatisticsResult result) { results[i] = std::move(result); });
         for (std::size_t i = 0; i < suspects.size(); ++i) {
             const auto& statistics = results[i].statistics;
@@ -170,7 +170,7 @@ private:
     }
 
     const Document& document_;
-    const Task& task_;
+    const Context& context_;
     Document embedded_;
     std::vector<Unit> units_;
     std::unordered_map<const Storage*, std::size_t> indexOf_;
@@ -180,8 +180,8 @@ private:
 
 } // namespace
 
-Integrity verify(const Document& document, const Task& task) {
-    return Verifier(document, task).run();
+Integrity verify(const Document& document, const Context& context) {
+    return Verifier(document, context).run();
 }
 
 } // namespace cairn

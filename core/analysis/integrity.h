@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/document/document.h"
 
 namespace cairn {
@@ -23,6 +23,6 @@ struct Integrity {
 };
 
 /// Checksums and the search for NaN share one pass, on all cores. Progress is in bytes.
-Integrity verify(const Document& document, const Task& task = {});
+Integrity verify(const Document& document, const Context& context = {});
 
 } // namespace cairn

@@ -1,9 +1,9 @@
+/// The hot loops, compiled for every SIMD target and chosen at run time. Elements come as `TensorReader` gives them.
 #pragma once
 
 #include "core/analysis/moments.h"
 #include "core/document/dtype.h"
 
-/// The hot loops, compiled for every SIMD target and chosen at run time. Elements come as `TensorReader` gives them.
 namespace cairn {
 
 Moments summarize(DType dtype, const char* elements, std::size_t count);

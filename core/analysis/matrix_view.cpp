@@ -26,19 +26,19 @@ public:
     TileBand(const Tensor& tensor, const MatrixShape& shape, Tile& tile)
         : reader_(tensor, cache_), shape_(shape), tile_(tile), region_(tile.region) {}
 
-    void fill(std::int64_t firstY, std::int64_t endY, const Task& task) {
+    void fill(std::int64_t firstY, std::int64_t endY, const Context& context) {
         const std::int64_t endRow = cellStart(endY, tile_.height, region_.rows);
         for (std::int64_t y = firstY; y < endY; ++y) {
             const std::int64_t lastRow = cellStart(y + 1, tile_.height, region_.rows);
             for (std::int64_t row = cellStart(y, tile_.height, region_.rows); row < lastRow; ++row) {
-                task.throwIfStopped();
-                addRow(row, endRow, tile_.values.data() + y * tile_.width, task);
+                context.throwIfStopped();
+                addRow(row, endRow, tile_.values.data() + y * tile_.width, context);
             }
         }
     }
 
 private:
-    void addRow(std::int64_t row, std::int64_t endRow, double* cells, const Task& task) {
+    void addRow(std::int64_t row, std::int64_t endRow, double* cells, const Context& context) {
         const std::int64_t first = (region_.row + row) * shape_.columns + region_.column;
         // Whole rows follow one another, so several can be read at once.
         const std::int64_t limit = first + region_.columns * (region_.columns == shape_.columns ? endRow - row : 1);
@@ -47,7 +47,7 @@ private:
             const std::int64_t end = first + cellStart(x + 1, tile_.width, region_.columns);
             while (element < end) {
                 if (element >= loadedFirst_ + std::ssize(loaded_) || element < loadedFirst_) {
-                    task.throwIfStopped();
+                    context.throwIfStopped();
                     loaded_.resize(static_cast<std::size_t>(std::min(pieceElements, limit - element)));
                     reader_.read(loadedFirst_ = element, loaded_);
                 }
@@ -76,14 +76,14 @@ bool isColumnMajor(const Tensor& tensor) {
 
 /// Reading a transposed view by its rows would pass over the whole file for each few of them.
 Tile readFlipped(const Tensor& tensor, const Region& region, std::int64_t maximumHeight, std::int64_t maximumWidth,
-                 const Task& task) {
+                 const Context& context) {
     const std::array shape{tensor.shape[1], tensor.shape[0]};
     const std::array strides{tensor.strides[1], tensor.strides[0]};
     Tensor view = tensor;
     view.shape = shape;
     view.strides = strides;
     const Tile flipped =
-        readTile(view, {region.column, region.row, region.columns, region.rows}, maximumWidth, maximumHeight, task);
+        readTile(view, {region.column, region.row, region.columns, region.rows}, maximumWidth, maximumHeight, context);
     Tile tile{region, flipped.width, flipped.height, {}};
     for (std::int64_t y = 0; y < tile.height; ++y) {
         for (std::int64_t x = 0; x < tile.width; ++x)
@@ -103,13 +103,13 @@ MatrixShape matrixShape(const Tensor& tensor) {
 }
 
 Tile readTile(const Tensor& tensor, const Region& region, std::int64_t maximumHeight, std::int64_t maximumWidth,
-              const Task& task) {
+              const Context& context) {
     const MatrixShape shape = matrixShape(tensor);
     if (region.row < 0 || region.column < 0 || region.rows < 0 || region.columns < 0 ||
         region.row + region.rows > shape.rows || region.column + region.columns > shape.columns)
         throw Error(ErrorCode::Usage, "the region lies outside the tensor");
     if (isColumnMajor(tensor))
-        return readFlipped(tensor, region, maximumHeight, maximumWidth, task);
+        return readFlipped(tensor, region, maximumHeight, maximumWidth, context);
     const std::int64_t elements = region.rows * region.columns;
     if (elements > limits::unstoredElements &&
         (tensor.sparse != nullptr || bytesFor(tensor.dtype, elements) > tensor.bytesReached))
@@ -125,7 +125,7 @@ Tile readTile(const Tensor& tensor, const Region& region, std::int64_t maximumHe
     parallelFor(static_cast<std::size_t>(bands), [&](std::size_t index, std::size_t) {
         const auto band = static_cast<std::int64_t>(index);
         TileBand(tensor, shape, tile)
-            .fill(cellStart(band, bands, tile.height), cellStart(band + 1, bands, tile.height), task);
+            .fill(cellStart(band, bands, tile.height), cellStart(band + 1, bands, tile.height), context);
     });
     return tile;
 }

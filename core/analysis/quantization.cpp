@@ -193,12 +193,12 @@ void addSmoothed(const Matrix& weights, const Matrix& codes, const Scaling& plai
         found.push_back(std::move(scaling));
 }
 
-void measure(const Matrix& weights, const Matrix& codes, std::span<Scaling> scalings, const Task& task) {
+void measure(const Matrix& weights, const Matrix& codes, std::span<Scaling> scalings, const Context& context) {
     double norm = 0;
     for (const double weight : weights.values)
         norm += weight * weight;
     parallelFor(scalings.size(), [&](std::size_t i, std::size_t) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         double errors = 0;
         forEachDequantized(codes, scalings[i], [&](std::int64_t element, float value, std::int64_t) {
             const double error = value - weights.values[element];
@@ -209,7 +209,7 @@ void measure(const Matrix& weights, const Matrix& codes, std::span<Scaling> scal
 }
 
 std::vector<Scaling> scalingsOf(const Matrix& weights, const Matrix& codes, std::span<const Scales> files,
-                                const Task& task) {
+                                const Context& context) {
     const MatrixShape shape = weights.shape;
     const bool isUnsigned = std::ranges::none_of(codes.values, [](float code) { return code < 0; });
     const std::vector<Scaling> dumped = dumpedScalings(shape, files);
@@ -217,26 +217,26 @@ std::vector<Scaling> scalingsOf(const Matrix& weights, const Matrix& codes, std:
     found.insert(found.end(), dumped.begin(), dumped.end());
     for (const MatrixShape block : {shape, MatrixShape{1, shape.columns}, MatrixShape{shape.rows, 1}})
         addFitted(weights, codes, block, isUnsigned, found);
-    measure(weights, codes, found, task);
+    measure(weights, codes, found, context);
     // As good as 8-bit codes get: nothing is missing from the recipe.
     if (std::ranges::any_of(found, [](const Scaling& one) { return !one.isFitted && one.error < 0.02; }))
         return found;
 
     const std::size_t measured = found.size();
     for (const Scaling& plain : dumped) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         if (isUnsigned && plain.zeroPoints.empty() && plain.block.rows * plain.block.columns >= smallestFittedBlock)
             found.push_back(withFittedZeroPoints(weights, codes, plain));
         if (plain.block.columns > 1)
             addSmoothed(weights, codes, plain, files, found);
     }
-    measure(weights, codes, std::span(found).subspan(measured), task);
+    measure(weights, codes, std::span(found).subspan(measured), context);
     return found;
 }
 
 } // namespace
 
-Matrix readMatrix(const Tensor& tensor, const Task& task) {
+Matrix readMatrix(const Tensor& tensor, const Context& context) {
     Matrix matrix{matrixShape(tensor), {}};
     const std::int64_t count = matrix.shape.rows * matrix.shape.columns;
     if (count > limits::matrixElements)
@@ -246,7 +246,7 @@ Matrix readMatrix(const Tensor& tensor, const Task& task) {
     matrix.values.reserve(static_cast<std::size_t>(count));
     std::vector<double> piece;
     while (std::ssize(matrix.values) < count) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         piece.resize(static_cast<std::size_t>(std::min<std::int64_t>(count - std::ssize(matrix.values), 1 << 16)));
         reader.read(std::ssize(matrix.values), piece);
         for (const double value : piece)
@@ -279,14 +279,14 @@ std::string Scaling::describe() const {
 }
 
 std::vector<Scaling> tryScalings(const Matrix& weights, const Matrix& codes, std::span<const Scales> scales,
-                                 const Task& task) {
+                                 const Context& context) {
     std::vector<Scaling> found;
     if (weights.values.empty())
         return found;
     if (codes.shape == weights.shape)
-        found = scalingsOf(weights, codes, scales, task);
+        found = scalingsOf(weights, codes, scales, context);
     if (codes.shape == MatrixShape{weights.shape.columns, weights.shape.rows}) {
-        for (Scaling& scaling : scalingsOf(weights, transposed(codes), scales, task)) {
+        for (Scaling& scaling : scalingsOf(weights, transposed(codes), scales, context)) {
             scaling.isTransposed = true;
             found.push_back(std::move(scaling));
         }

@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::int64_t pieceElements = std::int64_t{1} << 20;
 
-Tile readFinite(const Tensor& tensor, const Region& region, const Task& task) {
-    Tile tile = readTile(tensor, region, region.rows, region.columns, task.silent());
+Tile readFinite(const Tensor& tensor, const Region& region, const Context& context) {
+    Tile tile = readTile(tensor, region, region.rows, region.columns, context.silent());
     if (!std::ranges::all_of(tile.values, [](double value) { return std::abs(value) < 1e140; }))
         throw Error(ErrorCode::Unsupported, "a matrix with NaN, Inf or values past 1e140 has no singular values here");
     return tile;
@@ -19,7 +19,7 @@ Tile readFinite(const Tensor& tensor, const Region& region, const Task& task) {
 
 } // namespace
 
-std::vector<double> singularValues(const Tensor& tensor, const Task& task) {
+std::vector<double> singularValues(const Tensor& tensor, const Context& context) {
     const auto [rows, columns] = matrixShape(tensor);
     const std::int64_t side = std::min(rows, columns);
     const std::int64_t length = std::max(rows, columns);
@@ -31,18 +31,18 @@ std::vector<double> singularValues(const Tensor& tensor, const Task& task) {
     if (side == 0)
         return {};
     if (side * length <= pieceElements)
-        return torchApi().singularValues({readFinite(tensor, {0, 0, rows, columns}, task).values, rows, columns});
+        return torchApi().singularValues({readFinite(tensor, {0, 0, rows, columns}, context).values, rows, columns});
 
     std::vector<double> gram(static_cast<std::size_t>(side * side));
     const bool isTall = rows >= columns;
     for (std::int64_t first = 0; first < length; first += pieceElements / side) {
         const std::int64_t count = std::min(pieceElements / side, length - first);
         const Tile piece =
-            readFinite(tensor, isTall ? Region{first, 0, count, columns} : Region{0, first, rows, count}, task);
+            readFinite(tensor, isTall ? Region{first, 0, count, columns} : Region{0, first, rows, count}, context);
         torchApi().addGram(gram, {piece.values, piece.height, piece.width}, isTall);
-        task.report(static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(length));
+        context.report(static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(length));
     }
-    task.throwIfStopped();
+    context.throwIfStopped();
     return torchApi().rootsOfEigenvalues({gram, side, side});
 }
 

@@ -53,8 +53,8 @@ Moments momentsOf(const Statistics& statistics, std::int64_t elements) {
     return moments;
 }
 
-void computeStatistics(std::span<const Tensor* const> tensors, const Task& task, const StatisticsHandler& onResult,
-                       SourceCache* warm) {
+void computeStatistics(std::span<const Tensor* const> tensors, const Context& context,
+                       const StatisticsHandler& onResult, SourceCache* warm) {
     std::vector<Job> jobs;
     jobs.reserve(tensors.size());
     std::size_t chunkCount = 0;
@@ -81,7 +81,7 @@ void computeStatistics(std::span<const Tensor* const> tensors, const Task& task,
             const auto add = [&](DType dtype, const char* elements, std::size_t count) {
                 moments.merge(summarize(dtype, elements, count));
             };
-            moments.merge(Moments::ofZeros(job.stream.readChunk(chunk - job.firstChunk, cache, task, add)));
+            moments.merge(Moments::ofZeros(job.stream.readChunk(chunk - job.firstChunk, cache, context, add)));
         } catch (const Error& error) {
             problem = error.cause();
         }
@@ -96,14 +96,14 @@ void computeStatistics(std::span<const Tensor* const> tensors, const Task& task,
             onResult(job.index,
                      {job.problem.empty() ? std::optional(finish(job.stream, chunks)) : std::nullopt, job.problem});
         }
-        task.report(++done, chunkCount);
+        context.report(++done, chunkCount);
     });
 }
 
-Statistics computeStatistics(const Tensor& tensor, const Task& task) {
+Statistics computeStatistics(const Tensor& tensor, const Context& context) {
     const Tensor* const pointer = &tensor;
     StatisticsResult result;
-    computeStatistics({&pointer, 1}, task, [&](std::size_t, StatisticsResult found) { result = std::move(found); });
+    computeStatistics({&pointer, 1}, context, [&](std::size_t, StatisticsResult found) { result = std::move(found); });
     if (!result.statistics)
         throw Error(ErrorCode::Io, result.problem);
     return *result.statistics;

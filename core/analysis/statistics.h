@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/moments.h"
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/document/tensor.h"
 
 #include <string>
@@ -35,9 +35,9 @@ using StatisticsHandler = std::function<void(std::size_t index, StatisticsResult
 /// One streamed pass on all cores, in flat memory. `onResult` is called once for each tensor, never concurrently, as
 /// soon as that tensor is done. Results do not depend on the number of cores. `warm` is a cache that has the
 /// tensors' file open already.
-void computeStatistics(std::span<const Tensor* const> tensors, const Task& task, const StatisticsHandler& onResult,
-                       SourceCache* warm = nullptr);
+void computeStatistics(std::span<const Tensor* const> tensors, const Context& context,
+                       const StatisticsHandler& onResult, SourceCache* warm = nullptr);
 /// Throws where the tensor cannot be read.
-Statistics computeStatistics(const Tensor& tensor, const Task& task = {});
+Statistics computeStatistics(const Tensor& tensor, const Context& context = {});
 
 } // namespace cairn

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 
 #include <chrono>
 
@@ -8,7 +8,7 @@ namespace cairn {
 
 /// On the scale of files' times.
 std::int64_t nowNs();
-/// Throws `Cancelled` as soon as the task is stopped.
-void pause(std::chrono::milliseconds duration, const Task& task);
+/// Throws `Cancelled` as soon as the job is stopped.
+void pause(std::chrono::milliseconds duration, const Context& context);
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// Text for people, the same in the terminal and the window.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,6 @@
 #include <string>
 #include <string_view>
 
-/// Text for people, the same in the terminal and the window.
 namespace cairn {
 
 /// Valid UTF-8 on one line: control characters, direction overrides and stray bytes become visible escapes.

@@ -1,9 +1,9 @@
+/// Input past these is refused. docs/formats.md lists them for users.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-/// Input past these is refused. docs/formats.md lists them for users.
 namespace cairn::limits {
 
 constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;

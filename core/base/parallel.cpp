@@ -27,9 +27,9 @@ void runOnThreads(std::size_t threadCount, std::size_t count,
     std::atomic<std::size_t> next = 0;
     std::mutex failureMutex;
     std::exception_ptr failure;
-    const ReadContext& context = ReadContext::current();
+    const ReadContext& reading = ReadContext::current();
     const auto work = [&](std::size_t worker) {
-        const ReadContext::Scope scope(context);
+        const ReadContext::Scope scope(reading);
         insideLoop = true;
         try {
             for (std::size_t index = next++; index < count; index = next++)

@@ -1,10 +1,10 @@
+/// Tells passwords, keys and tokens from the settings around them, so that nothing that Cairn shows holds one.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
 
-/// Tells passwords, keys and tokens from the settings around them, so that nothing that Cairn shows holds one.
 namespace cairn {
 
 /// What is shown in a secret's place.

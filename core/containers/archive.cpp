@@ -41,7 +41,7 @@ bool startsLikeCompressed(std::string_view head) {
 /// The archive's bytes in pieces. Gzip is undone here, since libarchive does not check its CRC.
 class Input {
 public:
-    Input(SourcePtr source, Task task) : source_(std::move(source)), task_(std::move(task)) {
+    Input(SourcePtr source, Context context) : source_(std::move(source)), context_(std::move(context)) {
         const std::string head = source_->readString(0, std::min<std::uint64_t>(source_->size(), 4));
         isZip = startsLikeZip(head);
         isCompressed = startsLikeCompressed(head);
@@ -74,14 +74,14 @@ public:
         }
     }
 
-    void report() const { task_.report(position_, source_->size()); }
+    void report() const { context_.report(position_, source_->size()); }
 
     bool isZip = false;
     bool isCompressed = false; ///< In a way that libarchive undoes.
 
 private:
     std::string_view nextStored() {
-        task_.throwIfStopped();
+        context_.throwIfStopped();
         // A zip is jumped about in, and then its next header is all that is wanted.
         const std::uint64_t wanted = isZip && position_ != lastEnd_ ? pieceBytes / 64 : pieceBytes;
         stored_.resize(std::min(wanted, source_->size() - position_));
@@ -91,7 +91,7 @@ private:
     }
 
     std::string_view nextInflated() {
-        task_.throwIfStopped();
+        context_.throwIfStopped();
         inflated_.resize(pieceBytes);
         stream_.next_out = reinterpret_cast<Bytef*>(inflated_.data());
         stream_.avail_out = pieceBytes;
@@ -118,7 +118,7 @@ private:
     }
 
     SourcePtr source_;
-    Task task_;
+    Context context_;
     std::uint64_t position_ = 0;
     std::uint64_t lastEnd_ = 0;
     std::string stored_;
@@ -159,7 +159,7 @@ void ArchiveEntry::applyPermissions(const std::string& file) const {
 
 class ArchiveReader::State {
 public:
-    State(SourcePtr source, const Task& task) : input(std::move(source), task) {
+    State(SourcePtr source, const Context& context) : input(std::move(source), context) {
         if (input.isZip) {
             archive_read_support_format_zip_seekable(handle.get());
             archive_read_set_seek_callback(handle.get(), [](archive*, void* self, la_int64_t offset, int origin) {
@@ -217,8 +217,8 @@ private:
     }
 };
 
-ArchiveReader::ArchiveReader(SourcePtr source, const Task& task)
-    : state_(std::make_unique<State>(std::move(source), task)) {}
+ArchiveReader::ArchiveReader(SourcePtr source, const Context& context)
+    : state_(std::make_unique<State>(std::move(source), context)) {}
 
 ArchiveReader::~ArchiveReader() = default;
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/byte_source.h"
-#include "core/base/task.h"
+#include "core/base/context.h"
 
 #include <optional>
 
@@ -25,7 +25,7 @@ struct ArchiveEntry {
 class ArchiveReader {
 public:
     /// Throws `UnknownFormat` for anything else. Progress counts the archive's own bytes.
-    ArchiveReader(SourcePtr source, const Task& task);
+    ArchiveReader(SourcePtr source, const Context& context);
     ~ArchiveReader();
 
     /// Nothing at the end, by when every checksum that the format has was found right.

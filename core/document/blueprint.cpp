@@ -16,7 +16,7 @@ using Piece = Blueprint::Piece;
 using ChunkHandler = std::function<void(std::uint64_t offset, std::string_view bytes)>;
 
 /// Reads every piece that has a storage, and sets its checksum.
-void stream(std::span<Piece> pieces, const Task& task, const ChunkHandler& onChunk) {
+void stream(std::span<Piece> pieces, const Context& context, const ChunkHandler& onChunk) {
     struct Chunk {
         Piece* piece;
         std::uint64_t offset;
@@ -32,7 +32,7 @@ void stream(std::span<Piece> pieces, const Task& task, const ChunkHandler& onChu
     std::vector<SourceCache> caches(workerCount());
     std::vector<std::string> buffers(workerCount());
     parallelFor(chunks.size(), [&](std::size_t index, std::size_t worker) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         Chunk& chunk = chunks[index];
         buffers[worker].resize(std::max(buffers[worker].size(), chunk.size()));
         const std::span<char> bytes(buffers[worker].data(), chunk.size());
@@ -60,13 +60,13 @@ void Blueprint::add(std::uint64_t size, std::function<std::string(std::span<cons
     size_ += size;
 }
 
-void Blueprint::write(const std::string& path, const Task& task) const {
+void Blueprint::write(const std::string& path, const Context& context) const {
     std::vector<Piece> pieces = pieces_;
     std::atomic<std::uint64_t> done = 0;
     const NewFile file(path);
-    stream(pieces, task, [&](std::uint64_t offset, std::string_view bytes) {
+    stream(pieces, context, [&](std::uint64_t offset, std::string_view bytes) {
         file.write(offset, bytes);
-        task.report(done += bytes.size(), size_);
+        context.report(done += bytes.size(), size_);
     });
     for (Piece& piece : pieces) {
         if (piece.make) {
@@ -76,13 +76,13 @@ void Blueprint::write(const std::string& path, const Task& task) const {
         }
     }
     file.sync();
-    requireReadsBack(path, size_, checksumOf(pieces), task);
+    requireReadsBack(path, size_, checksumOf(pieces), context);
 }
 
-void requireReadsBack(const std::string& path, std::uint64_t size, std::uint32_t crc, const Task& task) {
+void requireReadsBack(const std::string& path, std::uint64_t size, std::uint32_t crc, const Context& context) {
     const FileStorage written(path, fileInfo(path));
     Piece whole{0, written.size(), &written, {}};
-    stream({&whole, 1}, task, [](std::uint64_t, std::string_view) {});
+    stream({&whole, 1}, context, [](std::uint64_t, std::string_view) {});
     if (whole.size != size || whole.crc != crc)
         throw Error(ErrorCode::Io, "it did not read back as it was written", path);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/document/document.h"
 
 namespace cairn {
@@ -33,7 +33,7 @@ public:
 
     /// Creates the file on all cores in flat memory, syncs it, and reads it back. After a failure the caller deletes
     /// it. Progress is in bytes.
-    void write(const std::string& path, const Task& task = {}) const;
+    void write(const std::string& path, const Context& context = {}) const;
 
 private:
     std::shared_ptr<Arena> arena_ = std::make_shared<Arena>();
@@ -42,7 +42,7 @@ private:
 };
 
 /// Throws unless the file has this size and CRC-32.
-void requireReadsBack(const std::string& path, std::uint64_t size, std::uint32_t crc, const Task& task);
+void requireReadsBack(const std::string& path, std::uint64_t size, std::uint32_t crc, const Context& context);
 /// The CRC-32 of pieces in a row.
 std::uint32_t checksumOf(std::span<const Blueprint::Piece> pieces);
 

@@ -1,3 +1,4 @@
+/// A document as people think of it: a tree of named values.
 #pragma once
 
 #include "core/document/value.h"
@@ -5,7 +6,6 @@
 #include <functional>
 #include <string>
 
-/// A document as people think of it: a tree of named values.
 namespace cairn {
 
 struct NamedTensor {

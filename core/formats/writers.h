@@ -1,8 +1,8 @@
+/// Blueprints of each format that Cairn writes. They throw where the format cannot hold what they are given.
 #pragma once
 
 #include "core/document/blueprint.h"
 
-/// Blueprints of each format that Cairn writes. They throw where the format cannot hold what they are given.
 namespace cairn {
 
 struct TorchWriting {

@@ -99,6 +99,6 @@ bool isDumpKind(std::string_view folderName) {
     return std::ranges::find(kinds, folderName) != kinds.end();
 }
 
-const Layout dumpsLayout{"dumps", claim, [](Run& run, const Task& task) { plainLayout.complete(run, task); }};
+const Layout dumpsLayout{"dumps", claim, [](Run& run, const Context& context) { plainLayout.complete(run, context); }};
 
 } // namespace cairn

@@ -160,7 +160,7 @@ void noteFirstRow(const History& history, Checkpoint& checkpoint) {
     }
 }
 
-void complete(Run& run, const Task& task) {
+void complete(Run& run, const Context& context) {
     const Checkpoint* newest = nullptr;
     for (const Checkpoint& checkpoint : run.checkpoints) {
         if (lastStepIn(checkpoint) && (newest == nullptr || lastStepIn(checkpoint) > lastStepIn(*newest)))
@@ -178,7 +178,7 @@ void complete(Run& run, const Task& task) {
         }
     }
     separateTrainings(run);
-    plainLayout.complete(run, task);
+    plainLayout.complete(run, context);
     try {
         if (newest != nullptr)
             readRunState(*newest, run);

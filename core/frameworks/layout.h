@@ -12,7 +12,7 @@ struct Layout {
     /// checkpoints look like any others until they are read: it gets the runs where a checkpoint's `family` names it.
     bool (*claim)(Folder& folder, Run& run);
     /// Adds what logs, records and names say, once the checkpoints are read.
-    void (*complete)(Run& run, const Task& task);
+    void (*complete)(Run& run, const Context& context);
 };
 
 extern const Layout dumpsLayout;

@@ -38,7 +38,7 @@ void numberReruns(Run& run) {
     }
 }
 
-void complete(Run& run, const Task& task) {
+void complete(Run& run, const Context& context) {
     bool allHaveSteps = true;
     for (Checkpoint& checkpoint : run.checkpoints) {
         applyMindsporeName(checkpoint);
@@ -54,7 +54,7 @@ void complete(Run& run, const Task& task) {
     run.stepsLead = allHaveSteps;
     if (!allHaveSteps)
         run.notes.emplace_back("Steps count within each epoch, as in the file names.");
-    plainLayout.complete(run, task);
+    plainLayout.complete(run, context);
 }
 
 } // namespace

@@ -54,11 +54,11 @@ struct LogFolder {
     History metrics;
 };
 
-LogFolder readLogFolder(const std::string& path, const Task& task) {
+LogFolder readLogFolder(const std::string& path, const Context& context) {
     const auto entries = entriesOrNone(path);
     LogFolder log{path, findFile(path, entries, "config.jsonl"), {}, {}, false, {}};
     if (const std::string metrics = findFile(path, entries, "metric.jsonl"); !metrics.empty())
-        log.metrics = readTextLog(metrics, parseJsonLinesLog, task);
+        log.metrics = readTextLog(metrics, parseJsonLinesLog, context);
     try {
         if (!log.configPath.empty()) {
             const DocumentPtr config = readFirstJsonLine(log.configPath);
@@ -113,18 +113,18 @@ std::vector<std::string> nearbyLogFolders(const std::string& home) {
 }
 
 /// Logs lie apart from the save folder. They share its start time, or else its scores, or else name it.
-LogFolder findLog(const std::string& home, const Run& run, const Task& task) {
-    LogFolder found = readLogFolder(home, task);
+LogFolder findLog(const std::string& home, const Run& run, const Context& context) {
+    LogFolder found = readLogFolder(home, context);
     if (!found.metrics.series.empty())
         return found;
     const std::string name = realName(home);
     std::vector<std::string> folders = nearbyLogFolders(home);
     if (const auto twin = std::ranges::find(folders, name, fileName); twin != folders.end())
-        return readLogFolder(*twin, task);
+        return readLogFolder(*twin, context);
     folders.resize(std::min(folders.size(), mostLogFolders));
     const bool hasScores = std::ranges::any_of(run.checkpoints, [](const Checkpoint& c) { return storedBest(c) > 0; });
     for (const std::string& folder : folders) {
-        LogFolder log = readLogFolder(folder, task);
+        LogFolder log = readLogFolder(folder, context);
         if (!matchingMetric(log.metrics, run).empty())
             return log;
         if (log.saveFolder == name && found.saveFolder.empty() && (log.savesByStep || !hasScores))
@@ -158,7 +158,7 @@ void noteMissingRunFiles(const std::string& home, Run& run) {
         checkpoint.resumable = false;
 }
 
-void complete(Run& run, const Task& task) {
+void complete(Run& run, const Context& context) {
     const bool isLoneStep = run.checkpoints.front().path == run.path &&
                             fileInfo(joinPath(run.path, "label.json")).type == FileType::Missing &&
                             parseInteger(realName(run.path));
@@ -170,7 +170,7 @@ void complete(Run& run, const Task& task) {
         // Whether the stored best is the checkpoint's own score is settled below.
         checkpoint.metrics.erase(std::string(unnamedMetric));
     }
-    LogFolder log = findLog(home, run, task);
+    LogFolder log = findLog(home, run, context);
     const std::string matching = matchingMetric(log.metrics, run);
     const std::string monitor = !log.bestKey.empty() ? log.bestKey
                                 : !matching.empty()  ? matching
@@ -197,7 +197,7 @@ void complete(Run& run, const Task& task) {
     noteMissingRunFiles(home, run);
 
     if (const std::string losses = findFile(log.path, entriesOrNone(log.path), "loss.jsonl"); !losses.empty())
-        log.metrics.fillFrom(readTextLog(losses, parseJsonLinesLog, task));
+        log.metrics.fillFrom(readTextLog(losses, parseJsonLinesLog, context));
     run.hyperparameterFile = log.configPath;
     run.setHistory(std::move(log.metrics));
 }

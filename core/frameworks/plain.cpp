@@ -24,7 +24,7 @@ bool claim(Folder& folder, Run& run) {
     return !run.checkpoints.empty();
 }
 
-void complete(Run& run, const Task& /*task*/) {
+void complete(Run& run, const Context& /*context*/) {
     const auto known = run.metricNames();
     for (Checkpoint& checkpoint : run.checkpoints)
         applyName(checkpoint, fieldsOf(checkpoint, run, known));

@@ -1,3 +1,4 @@
+/// How a fact about a run is known, and what to say where it is not.
 #pragma once
 
 #include "core/base/error.h"
@@ -5,7 +6,6 @@
 #include <string>
 #include <string_view>
 
-/// How a fact about a run is known, and what to say where it is not.
 namespace cairn {
 
 /// A guess may keep a file or order a listing. It never removes a file, and is never given as an answer.

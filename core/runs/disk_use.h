@@ -1,9 +1,9 @@
+/// Where the bytes go. Storage that tensors share, and a file with several names, count once.
 #pragma once
 
 #include "core/runs/contents/contents.h"
 #include "core/runs/run.h"
 
-/// Where the bytes go. Storage that tensors share, and a file with several names, count once.
 namespace cairn {
 
 /// `Other` also takes whatever in the files is not tensor data.

@@ -1,3 +1,4 @@
+/// Which of a run's checkpoints came first, which are one save under two names, and which is the latest.
 #pragma once
 
 #include "core/runs/run.h"
@@ -5,7 +6,6 @@
 #include <span>
 #include <tuple>
 
-/// Which of a run's checkpoints came first, which are one save under two names, and which is the latest.
 namespace cairn {
 
 using Moment = std::tuple<std::int64_t, double, double, std::int64_t>;

@@ -1,10 +1,10 @@
+/// Small text files that name a checkpoint, such as MMEngine's `last_checkpoint` and DeepSpeed's `latest`.
 #pragma once
 
 #include "core/runs/run.h"
 
 #include <unordered_map>
 
-/// Small text files that name a checkpoint, such as MMEngine's `last_checkpoint` and DeepSpeed's `latest`.
 namespace cairn {
 
 /// Goes by the name alone.

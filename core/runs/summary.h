@@ -1,8 +1,8 @@
+/// One-line descriptions, the same in the terminal and the window.
 #pragma once
 
 #include "core/runs/run.h"
 
-/// One-line descriptions, the same in the terminal and the window.
 namespace cairn {
 
 /// "val_loss, lower is better (by its name)"; empty without a monitor.

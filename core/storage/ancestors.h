@@ -1,9 +1,9 @@
+/// Climbing from a path to the top. Repeating `parentPath` does not do, since it never stops once it has met "..".
 #pragma once
 
 #include <string>
 #include <vector>
 
-/// Climbing from a path to the top. Repeating `parentPath` does not do, since it never stops once it has met "..".
 namespace cairn {
 
 /// The folders that a path's text names, the nearest first: "a/b" and "a" for "a/b/c", and "/a" and "/" for "/a/b".

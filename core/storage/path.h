@@ -1,9 +1,9 @@
+/// Paths are byte strings that keep the user's spelling. Nothing here touches the disk.
 #pragma once
 
 #include <string>
 #include <string_view>
 
-/// Paths are byte strings that keep the user's spelling. Nothing here touches the disk.
 namespace cairn {
 
 std::string joinPath(std::string_view folder, std::string_view name);

@@ -1,3 +1,5 @@
+/// What `libcairn_torch` offers. It is loaded on first use, because linking LibTorch would add a quarter of a
+/// second to every start. Functions throw `std::invalid_argument` on inconsistent input.
 #pragma once
 
 #include <cstdint>
@@ -5,8 +7,6 @@
 #include <string>
 #include <vector>
 
-/// What `libcairn_torch` offers. It is loaded on first use, because linking LibTorch would add a quarter of a
-/// second to every start. Functions throw `std::invalid_argument` on inconsistent input.
 namespace cairn::torchlib {
 
 /// A row-major array of indices.

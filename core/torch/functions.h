@@ -1,8 +1,8 @@
+/// The members of `Api` that are defined outside the file that assembles it.
 #pragma once
 
 #include "core/torch/api.h"
 
-/// The members of `Api` that are defined outside the file that assembles it.
 namespace cairn::torchlib {
 
 std::vector<ScriptOutput> runScript(const std::string& path, std::span<const ScriptInput> inputs);

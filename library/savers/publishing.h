@@ -1,9 +1,9 @@
+/// How the savers put files in place: whole, durable, and never half-written under their own name.
 #pragma once
 
 #include "cairn/options.h"
 #include "core/document/document.h"
 
-/// How the savers put files in place: whole, durable, and never half-written under their own name.
 namespace cairn {
 
 bool isRankZero(train::Rank rank);

@@ -1,10 +1,10 @@
+/// Between LibTorch's objects and documents.
 #pragma once
 
 #include "cairn/training.h"
 #include "core/document/document.h"
 #include "core/runs/checkpoint.h"
 
-/// Between LibTorch's objects and documents.
 namespace cairn::train {
 
 /// Describes live tensors as values. It keeps their memory alive, so it must outlive the writing of those values.

@@ -58,11 +58,11 @@ ComparisonModel::ComparisonModel()
       hyperparameters({tr("Hyperparameter"), tr("A"), tr("B")}) {}
 
 void ComparisonModel::compare(const Subject& a, const Subject& b) {
-    start(a, [b](const Task&) { return b; });
+    start(a, [b](const Context&) { return b; });
 }
 
 void ComparisonModel::compare(const Subject& a, const std::string& path) {
-    start(a, [path](const Task& task) { return findSubject(path, task); });
+    start(a, [path](const Context& context) { return findSubject(path, context); });
 }
 
 void ComparisonModel::swap() {
@@ -85,11 +85,11 @@ void ComparisonModel::notice(const RunChanges& changes) {
     }
 }
 
-void ComparisonModel::start(const Subject& a, std::function<Subject(const Task&)> findB) {
+void ComparisonModel::start(const Subject& a, std::function<Subject(const Context&)> findB) {
     clear();
     lane_.start([this, a, find = std::move(findB)](const JobLane::Job& job) {
-        const Subject b = find(job.task);
-        const auto result = std::make_shared<const Comparison>(cairn::compare(a, b, {}, job.task));
+        const Subject b = find(job.context);
+        const auto result = std::make_shared<const Comparison>(cairn::compare(a, b, {}, job.context));
         job.deliver([this, a, b, result, rows = std::make_shared<Outline>(tensorOutline(*result))] {
             subjects_ = {a, b};
             labels_ = {labelOf(a.path(), b.path()), labelOf(b.path(), a.path())};

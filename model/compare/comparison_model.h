@@ -44,7 +44,7 @@ Q_SIGNALS:
     void changed();
 
 private:
-    void start(const Subject& a, std::function<Subject(const Task&)> findB);
+    void start(const Subject& a, std::function<Subject(const Context&)> findB);
 
     std::array<Subject, 2> subjects_;
     std::array<std::string, 2> labels_;

@@ -65,7 +65,8 @@ void TimelineModel::read() {
             read.add(checkpoint->path, checkpoint->sectionBytes[static_cast<std::size_t>(Section::Weights)]);
         read.announce();
         for (std::size_t i = 0; i < wanted.size(); ++i) {
-            const auto snapshot = std::make_shared<const Snapshot>(takeSnapshot(*wanted[i].second, job.task.silent()));
+            const auto snapshot =
+                std::make_shared<const Snapshot>(takeSnapshot(*wanted[i].second, job.context.silent()));
             job.deliver([this, column = wanted[i].first, snapshot] {
                 const auto added = static_cast<int>(newLayers(*snapshot).size());
                 if (added > 0)
@@ -77,7 +78,7 @@ void TimelineModel::read() {
                     Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, columnCount() - 1));
                 Q_EMIT summaryChanged();
             });
-            job.task.report(i + 1, wanted.size());
+            job.context.report(i + 1, wanted.size());
         }
     });
 }

@@ -21,7 +21,7 @@ void Inspection::select(const RunPtr& run, const Checkpoint& checkpoint) {
     }
     tensors.stop();
     lane_.start([this, run, checkpoint](const JobLane::Job& job) {
-        const auto details = std::make_shared<const Details>(readDetails(*run, checkpoint, job.task));
+        const auto details = std::make_shared<const Details>(readDetails(*run, checkpoint, job.context));
         job.deliver([this, run, checkpoint, details] { show(run, checkpoint, details); });
     });
 }

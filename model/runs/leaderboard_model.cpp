@@ -34,10 +34,10 @@ void LeaderboardModel::setRuns(std::vector<RunPtr> runs, const std::string& fold
     lane_.start([this, unread](const JobLane::Job& job) {
         std::atomic<std::size_t> done = 0;
         parallelFor(unread.size(), [&](std::size_t i, std::size_t) {
-            job.deliver([this, run = unread[i], found = readHyperparameters(*unread[i], job.task.silent())] {
+            job.deliver([this, run = unread[i], found = readHyperparameters(*unread[i], job.context.silent())] {
                 known_[run->path] = {run, found};
             });
-            job.task.report(++done, unread.size());
+            job.context.report(++done, unread.size());
         });
         job.deliver([this] { show(); });
     });

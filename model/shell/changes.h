@@ -16,7 +16,7 @@ class Changes : public QObject {
     Q_OBJECT
 
 public:
-    using Work = std::function<ChangeOutcome(const Task&)>;
+    using Work = std::function<ChangeOutcome(const Context&)>;
 
     /// Refuses, through `finished`, while another is running.
     void start(Work work);

@@ -95,7 +95,7 @@ void JobLane::awaitConsent(std::uint64_t bytes, const std::stop_token& job) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any().wait(lock, consent.get_token(), [] { return false; });
-    Task{own}.throwIfStopped();
+    Context{own}.throwIfStopped();
 }
 
 void JobLane::post(Delivery delivery) {

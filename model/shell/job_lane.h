@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 
 #include <QObject>
 
@@ -19,7 +19,7 @@ class JobLane : public QObject {
 
 public:
     struct Job {
-        Task task;
+        Context context;
         /// Runs a function on the GUI thread, unless the job has been cancelled by then.
         std::function<void(std::function<void()>)> deliver;
     };

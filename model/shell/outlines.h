@@ -1,10 +1,10 @@
+/// The window's outlines. A row's key is the path of the checkpoint or dump that it leads to.
 #pragma once
 
 #include "core/ops/check/check.h"
 #include "core/runs/contents/details.h"
 #include "model/shell/outline_model.h"
 
-/// The window's outlines. A row's key is the path of the checkpoint or dump that it leads to.
 namespace cairn {
 
 /// Name, value.

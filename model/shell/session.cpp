@@ -14,7 +14,7 @@ void Session::open(std::vector<std::string> paths) {
         for (std::string& path : paths) {
             if (!isRunArchive(path))
                 continue;
-            const UnpackReport report = unpackToBrowse(path, job.task);
+            const UnpackReport report = unpackToBrowse(path, job.context);
             path = report.folder;
             if (!report.wasSkipped)
                 news << tr("Extracted to %1: %2.").arg(toQt(path), toQt(report.summary()));
@@ -43,7 +43,7 @@ void Session::openAsTheyAre(std::vector<std::string> paths) {
             job.deliver([this, run] { Q_EMIT runFound(run); });
             std::ranges::for_each(run->warnings, warn);
         };
-        for (const Error& error : watch->scan(onRun, job.task).errors)
+        for (const Error& error : watch->scan(onRun, job.context).errors)
             warn(error.what());
         job.deliver([this, watch] { follow(watch); });
     });
@@ -54,7 +54,7 @@ void Session::follow(const std::shared_ptr<RunWatch>& watch) {
         return;
     watchLane_.start([this, watch](const JobLane::Job& job) {
         watch->follow([&](const RunChanges& changes) { job.deliver([this, changes] { Q_EMIT runsChanged(changes); }); },
-                      job.task);
+                      job.context);
     });
 }
 
@@ -68,7 +68,7 @@ void Session::setFollowing(bool follows) {
 
 void Session::check(std::vector<RunPtr> runs) {
     checkLane_.start([this, toCheck = std::move(runs)](const JobLane::Job& job) {
-        job.deliver([this, checks = checkRuns(toCheck, job.task)] {
+        job.deliver([this, checks = checkRuns(toCheck, job.context)] {
             for (const RunCheck& check : checks) {
                 std::map<std::string_view, std::int64_t> times;
                 for (const Checkpoint& checkpoint : check.run->checkpoints)

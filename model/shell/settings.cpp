@@ -1,6 +1,6 @@
 #include "model/shell/settings.h"
 
-#include "core/storage/rclone/address.h"
+#include "core/storage/address.h"
 
 #include <QStandardPaths>
 

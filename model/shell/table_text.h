@@ -1,8 +1,8 @@
+/// A model's cells as text for spreadsheets, where none can be taken for a formula.
 #pragma once
 
 #include <QAbstractItemModel>
 
-/// A model's cells as text for spreadsheets, where none can be taken for a formula.
 namespace cairn {
 
 /// The rows as they are shown, with tabs between their cells.

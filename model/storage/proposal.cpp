@@ -65,7 +65,7 @@ ResaveOptions resaveOptionsOf(const OutputForm& form) {
 }
 
 std::vector<OutputPlan> planOutputs(OutputKind kind, const std::vector<Selected>& selection, const OutputForm& form,
-                                    const Task& task) {
+                                    const Context& context) {
     if (!form.contains("output") && !form.contains("in-place"))
         throw Error(ErrorCode::Usage, "Say where to write.");
     std::vector<const Checkpoint*> checkpoints;
@@ -75,7 +75,7 @@ std::vector<OutputPlan> planOutputs(OutputKind kind, const std::vector<Selected>
             checkpoints.push_back(target);
     }
     if (kind == OutputKind::Average)
-        return {planAverage(checkpoints, exportOptionsOf(form), task)};
+        return {planAverage(checkpoints, exportOptionsOf(form), context)};
     const std::vector<std::string> names = distinctNames(checkpoints);
     std::vector<OutputPlan> plans;
     for (std::size_t i = 0; i < checkpoints.size(); ++i) {
@@ -86,8 +86,8 @@ std::vector<OutputPlan> planOutputs(OutputKind kind, const std::vector<Selected>
             exporting.output = joinPath(exporting.output, stem + suffixFor(exporting));
             resaving.output = resaving.output.empty() ? "" : joinPath(resaving.output, names[i]);
         }
-        plans.push_back(kind == OutputKind::Export ? planExport(*checkpoints[i], exporting, task)
-                                                   : planResave(*checkpoints[i], resaving, task));
+        plans.push_back(kind == OutputKind::Export ? planExport(*checkpoints[i], exporting, context)
+                                                   : planResave(*checkpoints[i], resaving, context));
     }
     return plans;
 }
@@ -123,10 +123,11 @@ OutlineRow outlineOf(const TrashEntry& entry) {
 }
 
 /// Oldest first. An open file stands for its folder.
-std::vector<TrashEntry> trashOf(const std::vector<std::string>& paths, const Task& task) {
+std::vector<TrashEntry> trashOf(const std::vector<std::string>& paths, const Context& context) {
     std::vector<TrashEntry> entries;
     for (const std::string& path : paths) {
-        for (TrashEntry& entry : listTrash(fileInfo(path).type == FileType::Folder ? path : parentPath(path), task)) {
+        for (TrashEntry& entry :
+             listTrash(fileInfo(path).type == FileType::Folder ? path : parentPath(path), context)) {
             if (std::ranges::none_of(
                     entries, [&](const TrashEntry& known) { return known.folder.path() == entry.folder.path(); }))
                 entries.push_back(std::move(entry));
@@ -136,12 +137,12 @@ std::vector<TrashEntry> trashOf(const std::vector<std::string>& paths, const Tas
     return entries;
 }
 
-ChangeOutcome writeAll(const std::vector<OutputPlan>& plans, bool force, const Task& task) {
+ChangeOutcome writeAll(const std::vector<OutputPlan>& plans, bool force, const Context& context) {
     const OutputPlan& last = plans.back();
     ChangeOutcome outcome{plans.size() > 1 ? "Wrote " + formatCount(plans.size(), "checkpoint") + "."
                                            : "Wrote " + last.files.front().path + ": " + last.summary() + "."};
     for (const OutputPlan& plan : plans) {
-        const OutputReport report = writeOutput(plan, force, task);
+        const OutputReport report = writeOutput(plan, force, context);
         for (const std::string& remark : report.all())
             outcome.message += " " + remark;
         if (report.change)
@@ -170,8 +171,8 @@ std::string describe(const UndoReport& report) {
 
 } // namespace
 
-Proposal proposeRepair(const std::string& folder, const Task& task) {
-    const auto plan = std::make_shared<const RepairPlan>(planRepair(folder, task));
+Proposal proposeRepair(const std::string& folder, const Context& context) {
+    const auto plan = std::make_shared<const RepairPlan>(planRepair(folder, context));
     Proposal proposal{{}, QObject::tr("Nothing to repair."), {}};
     for (const Repair& repair : plan->repairs)
         proposal.outline.push_back(
@@ -182,7 +183,7 @@ Proposal proposeRepair(const std::string& folder, const Task& task) {
         return proposal;
     const std::string files = formatCount(plan->repairs.size(), "file");
     proposal.summary = toQt(files + " to change. The originals go to the trash.");
-    proposal.work = [plan, files](const Task& own) {
+    proposal.work = [plan, files](const Context& own) {
         ChangeOutcome outcome{"Repaired " + files + "."};
         if (const auto change = carryOut(plan->transaction, own))
             outcome.undoable.push_back(*change);
@@ -192,12 +193,12 @@ Proposal proposeRepair(const std::string& folder, const Task& task) {
 }
 
 Changes::Work undoWork(const std::vector<ChangeId>& changes) {
-    return [changes](const Task& task) -> ChangeOutcome {
+    return [changes](const Context& context) -> ChangeOutcome {
         UndoReport total;
         std::vector<ChangeId> blocked;
         for (auto newest = changes.rbegin(); newest != changes.rend(); ++newest) {
             const ChangeId& change = *newest;
-            const auto report = undoOnly(change, task);
+            const auto report = undoOnly(change, context);
             if (!report)
                 continue;
             total.title = report->title;
@@ -213,34 +214,34 @@ Changes::Work undoWork(const std::vector<ChangeId>& changes) {
     };
 }
 
-Proposal proposeUndo(const std::vector<std::string>& folders, const Task& task) {
-    const std::vector<TrashEntry> entries = trashOf(folders, task);
+Proposal proposeUndo(const std::vector<std::string>& folders, const Context& context) {
+    const std::vector<TrashEntry> entries = trashOf(folders, context);
     const TrashEntry* next = nextToUndo(entries);
     if (next == nullptr)
         return {{}, QObject::tr("There is nothing to undo."), {}};
     return {{outlineOf(*next)}, QObject::tr("This change will be reversed."), undoWork({next->id()})};
 }
 
-Proposal proposePurge(const std::vector<std::string>& folders, const Task& task) {
+Proposal proposePurge(const std::vector<std::string>& folders, const Context& context) {
     Proposal proposal{{}, QObject::tr("The trash is empty."), {}};
-    const std::vector<TrashEntry> entries = trashOf(folders, task);
+    const std::vector<TrashEntry> entries = trashOf(folders, context);
     for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry)
         proposal.outline.push_back(outlineOf(*entry));
     if (proposal.outline.empty())
         return proposal;
     proposal.summary = toQt("Emptying the trash frees " + formatBytes(bytesIn(entries)) +
                             ". These changes can then no longer be undone.");
-    proposal.work = [entries](const Task& own) {
+    proposal.work = [entries](const Context& own) {
         return ChangeOutcome{"Freed " + formatBytes(bytesIn(purgeOnly(entries, own))) + ".", {}, false};
     };
     return proposal;
 }
 
 Proposal proposeOutput(OutputKind kind, const std::vector<Selected>& selection, const OutputForm& form,
-                       const Task& task) {
-    const auto plans = std::make_shared<const std::vector<OutputPlan>>(planOutputs(kind, selection, form, task));
+                       const Context& context) {
+    const auto plans = std::make_shared<const std::vector<OutputPlan>>(planOutputs(kind, selection, form, context));
     const bool force = form.contains("force");
-    Proposal proposal{{}, {}, [plans, force](const Task& own) { return writeAll(*plans, force, own); }};
+    Proposal proposal{{}, {}, [plans, force](const Context& own) { return writeAll(*plans, force, own); }};
     std::uint64_t bytes = 0;
     for (const OutputPlan& plan : *plans) {
         requireWritable(plan, force);

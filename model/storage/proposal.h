@@ -1,10 +1,10 @@
+/// Plans as the window shows them. The functions read files, so they run on a lane.
 #pragma once
 
 #include "core/runs/run.h"
 #include "model/shell/changes.h"
 #include "model/shell/outline_model.h"
 
-/// Plans as the window shows them. The functions read files, so they run on a lane.
 namespace cairn {
 
 struct Proposal {
@@ -13,13 +13,13 @@ struct Proposal {
     Changes::Work work; ///< Null where there is nothing to do.
 };
 
-Proposal proposeRepair(const std::string& folder, const Task& task);
+Proposal proposeRepair(const std::string& folder, const Context& context);
 /// Reverses these changes and no others, starting from the last.
 Changes::Work undoWork(const std::vector<ChangeId>& changes);
 /// Of the change that is next under any of the folders.
-Proposal proposeUndo(const std::vector<std::string>& folders, const Task& task);
+Proposal proposeUndo(const std::vector<std::string>& folders, const Context& context);
 /// Lists the trash, and offers to delete what is listed.
-Proposal proposePurge(const std::vector<std::string>& folders, const Task& task);
+Proposal proposePurge(const std::vector<std::string>& folders, const Context& context);
 
 enum class OutputKind : std::uint8_t { Export, Resave, Average };
 
@@ -33,7 +33,7 @@ using OutputForm = std::map<std::string, std::string>;
 
 /// With several checkpoints to export or resave, the output is a folder in which each gets its own name.
 Proposal proposeOutput(OutputKind kind, const std::vector<Selected>& selection, const OutputForm& form,
-                       const Task& task);
+                       const Context& context);
 std::string suggestOutput(OutputKind kind, const std::vector<Selected>& selection);
 
 } // namespace cairn

@@ -43,7 +43,7 @@ void PruneModel::replan() {
         return show(nullptr);
     }
     lane_.start([this, rules = rules_](const JobLane::Job& job) {
-        job.deliver([this, plan = std::make_shared<const PrunePlan>(survey_.plan(rules, job.task))] { show(plan); });
+        job.deliver([this, plan = std::make_shared<const PrunePlan>(survey_.plan(rules, job.context))] { show(plan); });
     });
     Q_EMIT planChanged();
 }
@@ -69,8 +69,8 @@ void PruneModel::show(std::shared_ptr<const PrunePlan> plan) {
 }
 
 Changes::Work PruneModel::work(bool isPermanent) const {
-    return [plan = plan_, isPermanent](const Task& task) -> ChangeOutcome {
-        const auto change = (isPermanent ? carryOutPermanently : carryOut)(plan->transaction, task);
+    return [plan = plan_, isPermanent](const Context& context) -> ChangeOutcome {
+        const auto change = (isPermanent ? carryOutPermanently : carryOut)(plan->transaction, context);
         const std::string done =
             fmt::format("{} {}", plan->count(Action::Slim) > 0 ? "Slimmed" : "Removed",
                         formatCount(plan->count(Action::Slim) + plan->count(Action::Remove), "checkpoint"));

@@ -22,7 +22,7 @@ void QuantModel::read() {
     if (isCurrent_ || !run_ || !run_->isComplete || lane_.isBusy())
         return;
     lane_.start([this, run = run_](const JobLane::Job& job) {
-        job.deliver([this, layers = reportQuantization(*run, job.task)] {
+        job.deliver([this, layers = reportQuantization(*run, job.context)] {
             isCurrent_ = true;
             show(layers);
         });

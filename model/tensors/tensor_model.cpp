@@ -139,7 +139,7 @@ void TensorModel::computeStatistics() {
         read.announce();
         std::vector<const Tensor*> described(wanted.size());
         std::ranges::transform(wanted, described.begin(), [](const auto& item) { return item.second.named.tensor; });
-        cairn::computeStatistics(described, job.task, [&](std::size_t i, StatisticsResult result) {
+        cairn::computeStatistics(described, job.context, [&](std::size_t i, StatisticsResult result) {
             batch.emplace_back(wanted[i].first, std::move(result));
             if (Clock::now() >= due)
                 flush();

@@ -40,7 +40,7 @@ void TensorPreview::show(TensorHandle tensor) {
 
 void TensorPreview::summarize() {
     summaryLane_.start([this, shown = tensor_](const JobLane::Job& job) {
-        const Statistics statistics = computeStatistics(*shown, job.task);
+        const Statistics statistics = computeStatistics(*shown, job.context);
         job.deliver([this, statistics] {
             statistics_ = statistics;
             if (!colorRange_)
@@ -48,11 +48,12 @@ void TensorPreview::summarize() {
             Q_EMIT summaryChanged();
         });
         const double bins = std::clamp(2 * std::sqrt(static_cast<double>((*shown).elementCount)), 16.0, 200.0);
-        job.deliver([this, histogram = computeHistogram(*shown, statistics, static_cast<std::size_t>(bins), job.task)] {
-            histogram_ = histogram;
-            Q_EMIT summaryChanged();
-        });
-        job.deliver([this, quantiles = computeQuantiles(*shown, quantileFractions, job.task)] {
+        job.deliver(
+            [this, histogram = computeHistogram(*shown, statistics, static_cast<std::size_t>(bins), job.context)] {
+                histogram_ = histogram;
+                Q_EMIT summaryChanged();
+            });
+        job.deliver([this, quantiles = computeQuantiles(*shown, quantileFractions, job.context)] {
             quantiles_ = quantiles;
             Q_EMIT summaryChanged();
         });
@@ -108,8 +109,8 @@ void TensorPreview::readProfile() {
         try {
             found =
                 profile == Profile::SingularValues
-                    ? singularValues(*matrix, job.task)
-                    : channelMaxima(*matrix, profile == Profile::RowMaxima ? Along::Rows : Along::Columns, job.task);
+                    ? singularValues(*matrix, job.context)
+                    : channelMaxima(*matrix, profile == Profile::RowMaxima ? Along::Rows : Along::Columns, job.context);
         } catch (const Error& error) {
             message = toQt(error.what());
         }
@@ -121,7 +122,7 @@ void TensorPreview::requestTile(const Region& region, QSize pixels) {
     if (!matrix_)
         return;
     tileLane_.start([this, matrix = matrix_, region, pixels](const JobLane::Job& job) {
-        job.deliver([this, tile = readTile(*matrix, region, pixels.height(), pixels.width(), job.task)] {
+        job.deliver([this, tile = readTile(*matrix, region, pixels.height(), pixels.width(), job.context)] {
             Q_EMIT tileReady(tile);
         });
     });

@@ -55,7 +55,7 @@ void ValueGridModel::fetch() {
             const int left = page.second * pageSize;
             const Region region{top, left, std::min<std::int64_t>(pageSize, shape.rows - top),
                                 std::min<std::int64_t>(pageSize, shape.columns - left)};
-            job.deliver([this, page, top, left, tile = readTile(*tensor, region, pageSize, pageSize, job.task)] {
+            job.deliver([this, page, top, left, tile = readTile(*tensor, region, pageSize, pageSize, job.context)] {
                 if (pages_.size() == pagesKept)
                     pages_.clear();
                 pages_[page] = tile;

@@ -1,11 +1,11 @@
+/// Drives each parser, and everything that consumes its result, over arbitrary bytes. Shared by the fuzzers and
+/// the corruption test.
 #pragma once
 
 #include <span>
 #include <string>
 #include <string_view>
 
-/// Drives each parser, and everything that consumes its result, over arbitrary bytes. Shared by the fuzzers and
-/// the corruption test.
 namespace cairn::test {
 
 struct Parser {

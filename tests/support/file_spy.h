@@ -1,10 +1,10 @@
+/// Watches the calls by which Cairn's own code opens, reads and changes files. The linker routes them here.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <string_view>
 
-/// Watches the calls by which Cairn's own code opens, reads and changes files. The linker routes them here.
 namespace cairn::test {
 
 struct Access {

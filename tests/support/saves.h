@@ -1,3 +1,4 @@
+/// The files that home-made training loops write, for tests of what Cairn concludes from them.
 #pragma once
 
 #include "core/ops/prune/prune_plan.h"
@@ -5,7 +6,6 @@
 
 #include <map>
 
-/// The files that home-made training loops write, for tests of what Cairn concludes from them.
 namespace cairn::test {
 
 enum class Payload : std::uint8_t {

@@ -1,3 +1,4 @@
+/// Writes files that no framework would: huge, hostile or odd in one chosen way. Functions return pickle opcodes.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,6 @@
 #include <string>
 #include <vector>
 
-/// Writes files that no framework would: huge, hostile or odd in one chosen way. Functions return pickle opcodes.
 namespace cairn::test {
 
 std::string text(std::string_view value);

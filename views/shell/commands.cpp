@@ -87,21 +87,22 @@ void Commands::prune(const std::string& folder) {
 
 void Commands::repair() {
     if (const std::string folder = browser_.folder(); !folder.empty())
-        openPlan(tr("Repair"), tr("Repair"), [folder](const Task& task) { return proposeRepair(folder, task); });
+        openPlan(tr("Repair"), tr("Repair"),
+                 [folder](const Context& context) { return proposeRepair(folder, context); });
 }
 
 void Commands::undo() {
     openPlan(tr("Undo"), tr("Undo"),
-             [roots = workspace_.session.roots()](const Task& task) { return proposeUndo(roots, task); });
+             [roots = workspace_.session.roots()](const Context& context) { return proposeUndo(roots, context); });
 }
 
 void Commands::showTrash() {
     openPlan(
         tr("Trash"), tr("Empty the Trash"),
-        [roots = workspace_.session.roots()](const Task& task) { return proposePurge(roots, task); }, true);
+        [roots = workspace_.session.roots()](const Context& context) { return proposePurge(roots, context); }, true);
 }
 
-void Commands::openPlan(const QString& title, const QString& verb, std::function<Proposal(const Task&)> make,
+void Commands::openPlan(const QString& title, const QString& verb, std::function<Proposal(const Context&)> make,
                         bool isDestructive) {
     auto* dialog = new PlanDialog(title, verb, workspace_.changes, &window_);
     if (isDestructive)

@@ -38,7 +38,7 @@ public:
     void exportTable();
 
 private:
-    void openPlan(const QString& title, const QString& verb, std::function<Proposal(const Task&)> make,
+    void openPlan(const QString& title, const QString& verb, std::function<Proposal(const Context&)> make,
                   bool isDestructive = false);
     /// Empty, after a hint, where none is chosen.
     TensorHandle chosenTensor();

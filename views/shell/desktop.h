@@ -1,10 +1,10 @@
+/// The clipboard, the file manager and saving.
 #pragma once
 
 #include <QWidget>
 
 #include <functional>
 
-/// The clipboard, the file manager and saving.
 namespace cairn {
 
 void copyText(const QString& text);

@@ -1,7 +1,7 @@
 #include "views/shell/main_window.h"
 
+#include "core/storage/address.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
 #include "model/shell/qt_text.h"
 #include "views/shell/activity_bar.h"
 #include "views/shell/banner.h"

@@ -1,7 +1,7 @@
 #include "views/shell/start_page.h"
 
+#include "core/storage/address.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
 #include "views/shell/theme.h"
 #include "views/widgets/item_view.h"
 

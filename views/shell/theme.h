@@ -1,3 +1,4 @@
+/// Colours that read on light and dark palettes, and to people with colour blindness.
 #pragma once
 
 #include "model/shell/roles.h"
@@ -6,7 +7,6 @@
 #include <QIcon>
 #include <QPalette>
 
-/// Colours that read on light and dark palettes, and to people with colour blindness.
 namespace cairn {
 
 enum class Theme : std::uint8_t { System, Light, Dark };

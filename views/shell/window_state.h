@@ -1,9 +1,9 @@
+/// The window's size, its splitters, its tick boxes and its views' columns, each under its widget's name.
 #pragma once
 
 class QMainWindow;
 class QSettings;
 
-/// The window's size, its splitters, its tick boxes and its views' columns, each under its widget's name.
 namespace cairn {
 
 void saveWindowState(const QMainWindow& window, QSettings& settings);

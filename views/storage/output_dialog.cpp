@@ -109,8 +109,8 @@ void OutputDialog::set(const std::string& key, const QString& text) {
 }
 
 void OutputDialog::replan() {
-    propose([kind = kind_, selection = selection_, form = form_](const Task& task) {
-        return proposeOutput(kind, selection, form, task);
+    propose([kind = kind_, selection = selection_, form = form_](const Context& context) {
+        return proposeOutput(kind, selection, form, context);
     });
 }
 

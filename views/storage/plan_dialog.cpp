@@ -46,12 +46,12 @@ PlanDialog::~PlanDialog() {
     delete view_;
 }
 
-void PlanDialog::propose(std::function<Proposal(const Task&)> make) {
+void PlanDialog::propose(std::function<Proposal(const Context&)> make) {
     confirm_->setEnabled(false);
     summary_->setText(tr("Planning…"));
     setTone(*summary_, Tone::Faint);
     lane_.start([this, maker = std::move(make)](const JobLane::Job& job) {
-        job.deliver([this, proposal = maker(job.task)] { showProposal(proposal, Tone::Normal); });
+        job.deliver([this, proposal = maker(job.context)] { showProposal(proposal, Tone::Normal); });
     });
 }
 

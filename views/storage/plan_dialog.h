@@ -19,7 +19,7 @@ public:
     ~PlanDialog() override;
 
     /// Makes the proposal off the GUI thread. Until it is there, nothing can be confirmed.
-    void propose(std::function<Proposal(const Task&)> make);
+    void propose(std::function<Proposal(const Context&)> make);
     void addForm(QWidget* form);
     /// For work that cannot be undone: Enter then closes the dialog.
     void setDestructive();

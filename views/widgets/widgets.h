@@ -1,3 +1,4 @@
+/// Small widgets, made the same way everywhere.
 #pragma once
 
 #include "model/shell/roles.h"
@@ -11,7 +12,6 @@ class QLabel;
 class QLineEdit;
 class QPushButton;
 
-/// Small widgets, made the same way everywhere.
 namespace cairn {
 
 class SortFilterModel;

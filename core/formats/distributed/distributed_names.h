@@ -1,3 +1,4 @@
+/// The names of the files that `torch.distributed.checkpoint` writes for each rank.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,6 @@
 #include <string>
 #include <string_view>
 
-/// The names of the files that `torch.distributed.checkpoint` writes for each rank.
 namespace cairn {
 
 /// The 3 in "__3.metadata".

@@ -1,10 +1,10 @@
+/// A copy of some bytes with parts of them exchanged, and all the rest as it was.
 #pragma once
 
 #include "core/document/storage.h"
 
 #include <map>
 
-/// A copy of some bytes with parts of them exchanged, and all the rest as it was.
 namespace cairn {
 
 class Arena;

@@ -1,8 +1,8 @@
+/// The encodings of numbers, strings and names inside pickles.
 #pragma once
 
 #include "core/document/value.h"
 
-/// The encodings of numbers, strings and names inside pickles.
 namespace cairn {
 
 /// Decimal text, as the INT and LONG opcodes hold.

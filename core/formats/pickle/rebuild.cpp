@@ -45,25 +45,25 @@ void adoptContents(Object& object, std::string_view function) {
 
 } // namespace
 
-void understandCall(Object& object, const RebuildContext& context) {
+void understandCall(Object& object, const PickleSetting& pickle) {
     const std::string_view function = object.callable.global();
     if (function.starts_with("torch.")) {
-        setMeaning(object, rebuildTorch(function, object.arguments, context));
+        setMeaning(object, rebuildTorch(function, object.arguments, pickle));
     } else if (function.starts_with("numpy.") || function.starts_with("dill.")) {
-        setMeaning(object, rebuildNumpy(function, object.arguments, context));
+        setMeaning(object, rebuildNumpy(function, object.arguments, pickle));
     } else {
         adoptContents(object, function);
-        setMeaning(object, rebuildBuiltin(function, object.arguments, context.input.arena()));
+        setMeaning(object, rebuildBuiltin(function, object.arguments, pickle.input.arena()));
     }
 }
 
-void understandState(Object& object, const RebuildContext& context) {
+void understandState(Object& object, const PickleSetting& pickle) {
     const std::string_view function = object.callable.global();
     if (function.starts_with("numpy.") && function.ends_with("multiarray._reconstruct"))
-        setMeaning(object, rebuildNumpyArray(object.state, context));
+        setMeaning(object, rebuildNumpyArray(object.state, pickle));
     // PyTorch 0.1 made an empty tensor, and then gave it its storage, offset, shape and strides.
     else if (function.starts_with("torch.") && function.ends_with("Tensor") && object.state.at(0).storage() != nullptr)
-        setMeaning(object, rebuildTorch("torch._utils._rebuild_tensor", object.state, context));
+        setMeaning(object, rebuildTorch("torch._utils._rebuild_tensor", object.state, pickle));
     // Before PyTorch 0.4, variables and parameters were wrappers whose state began with the tensor.
     else if (function.starts_with("torch.") && (function.ends_with(".Variable") || function.ends_with(".Parameter")) &&
              object.state.at(0).tensor() != nullptr)

@@ -47,23 +47,23 @@ Value scalar(Value dtype, Value data, const FormatInput& input) {
 
 } // namespace
 
-Value rebuildNumpy(std::string_view function, Value arguments, const RebuildContext& context) {
+Value rebuildNumpy(std::string_view function, Value arguments, const PickleSetting& pickle) {
     if (function.ends_with("multiarray.scalar"))
-        return scalar(arguments.at(0), arguments.at(1), context.input);
+        return scalar(arguments.at(0), arguments.at(1), pickle.input);
     if (function.ends_with("numeric._frombuffer"))
         return array(arguments.at(1), arguments.at(2), arguments.at(3).string() == "F", arguments.at(0),
-                     context.input.arena());
+                     pickle.input.arena());
     if (function == "dill._dill._create_array")
-        return rebuildNumpyArray(arguments.at(2), context);
+        return rebuildNumpyArray(arguments.at(2), pickle);
     return {};
 }
 
-Value rebuildNumpyArray(Value state, const RebuildContext& context) {
+Value rebuildNumpyArray(Value state, const PickleSetting& pickle) {
     const Value data = state.at(4);
     // An object array holds a list. `numpy.save` wraps a dict in one with no dimensions.
     if (data.kind() == Kind::List)
         return state.at(1).items().empty() ? data.at(0) : data;
-    return array(state.at(2), state.at(1), state.at(3).integer() == 1, data, context.input.arena());
+    return array(state.at(2), state.at(1), state.at(3).integer() == 1, data, pickle.input.arena());
 }
 
 } // namespace cairn

@@ -8,15 +8,15 @@
 namespace cairn {
 namespace {
 
-Tensor* denseView(Value arguments, std::optional<DType> dtype, const RebuildContext& context) {
+Tensor* denseView(Value arguments, std::optional<DType> dtype, const PickleSetting& pickle) {
     const TypedStorage* storage = arguments.at(0).storage();
     const auto offset = arguments.at(1).integer();
     if (storage == nullptr || !offset)
         throwCorrupt("a tensor has no storage");
-    Tensor* tensor = makeView(context.input.arena(), dtype.value_or(storage->dtype), toDims(arguments.at(2)),
+    Tensor* tensor = makeView(pickle.input.arena(), dtype.value_or(storage->dtype), toDims(arguments.at(2)),
                               toDims(arguments.at(3)), *offset, storage);
     tensor->device = storage->device;
-    tensor->bigEndian = context.bigEndian;
+    tensor->bigEndian = pickle.bigEndian;
     return tensor;
 }
 
@@ -33,9 +33,9 @@ const Tensor* plainTensor(Value value) {
     return tensor;
 }
 
-Value quantized(Value arguments, const RebuildContext& context) {
-    Tensor* tensor = denseView(arguments, std::nullopt, context);
-    auto* quantization = context.input.arena().make<Quantization>();
+Value quantized(Value arguments, const PickleSetting& pickle) {
+    Tensor* tensor = denseView(arguments, std::nullopt, pickle);
+    auto* quantization = pickle.input.arena().make<Quantization>();
     const Value parameters = arguments.at(4);
     if (parameters.items().size() == 3) {
         quantization->scale = parameters.at(1).number().value_or(1);
@@ -121,32 +121,32 @@ Value wrapperInstance(std::string_view type, Value wrapperArguments, Value state
     return localPartOfDTensor(slots, toDims(shape), document);
 }
 
-Value subclassInstance(Value arguments, const RebuildContext& context) {
+Value subclassInstance(Value arguments, const PickleSetting& pickle) {
     const std::string_view inner = arguments.at(0).global();
     if (inner.ends_with("._rebuild_wrapper_subclass"))
-        return wrapperInstance(arguments.at(1).global(), arguments.at(2), arguments.at(3), context.input.document);
-    return contains(inner, "_rebuild_from_type") ? Value() : rebuildTorch(inner, arguments.at(2), context);
+        return wrapperInstance(arguments.at(1).global(), arguments.at(2), arguments.at(3), pickle.input.document);
+    return contains(inner, "_rebuild_from_type") ? Value() : rebuildTorch(inner, arguments.at(2), pickle);
 }
 
-Value embeddedFile(Value bytes, const RebuildContext& context) {
-    const Storage* file = bytesOf(bytes, context.input.arena());
+Value embeddedFile(Value bytes, const PickleSetting& pickle) {
+    const Storage* file = bytesOf(bytes, pickle.input.arena());
     if (file == nullptr)
         throwCorrupt("an embedded storage has no bytes");
-    const FormatInput inner = context.input.inner(*file);
+    const FormatInput inner = pickle.input.inner(*file);
     const bool isZip = file->size() >= 4 && startsLikeZip(inner.open()->readString(0, 4));
     return (isZip ? torchZipFormat : torchLegacyFormat).read(inner);
 }
 
-Value rebuildUtility(std::string_view name, Value arguments, const RebuildContext& context) {
-    Arena& arena = context.input.arena();
+Value rebuildUtility(std::string_view name, Value arguments, const PickleSetting& pickle) {
+    Arena& arena = pickle.input.arena();
     if (name == "tensor_v2" || name == "tensor")
-        return withLazyBits(denseView(arguments, std::nullopt, context), arguments.at(6));
+        return withLazyBits(denseView(arguments, std::nullopt, pickle), arguments.at(6));
     if (name == "tensor_v3") {
         const auto dtype = torchDType(arguments.at(6));
-        return dtype ? withLazyBits(denseView(arguments, dtype, context), arguments.at(7)) : Value();
+        return dtype ? withLazyBits(denseView(arguments, dtype, pickle), arguments.at(7)) : Value();
     }
     if (name == "qtensor")
-        return quantized(arguments, context);
+        return quantized(arguments, pickle);
     if (name == "sparse_tensor" || name == "sparse_csr_tensor")
         return sparse(arguments, arena);
     if (name == "meta_tensor_no_storage")
@@ -160,16 +160,16 @@ Value rebuildUtility(std::string_view name, Value arguments, const RebuildContex
 
 } // namespace
 
-Value rebuildTorch(std::string_view function, Value arguments, const RebuildContext& context) {
+Value rebuildTorch(std::string_view function, Value arguments, const PickleSetting& pickle) {
     constexpr std::string_view utilities = "torch._utils._rebuild_";
     if (function.starts_with(utilities))
-        return rebuildUtility(function.substr(utilities.size()), arguments, context);
+        return rebuildUtility(function.substr(utilities.size()), arguments, pickle);
     if (contains(function, "._rebuild_from_type"))
-        return subclassInstance(arguments, context);
+        return subclassInstance(arguments, pickle);
     if (function.ends_with("._rebuild_njt"))
         return arguments.at(0)["values"];
     if (function == "torch.storage._load_from_bytes")
-        return embeddedFile(arguments.at(0), context);
+        return embeddedFile(arguments.at(0), pickle);
     if (function == "torch.Size" || function == "torch.nn.parameter.Parameter" ||
         function.starts_with("torch.jit._pickle."))
         return arguments.at(0);

@@ -51,7 +51,7 @@ bool isTrainingLog(const std::string& path) {
            contains(head, "epoch train loss");
 }
 
-FastNlpLog readLogs(Run& run, const Task& task) {
+FastNlpLog readLogs(Run& run, const Context& context) {
     const std::string home = isOneOf(realName(run.path), {"train", "eval"}) ? parentPath(run.path) : run.path;
     FastNlpLog log;
     for (const std::string& folder : {joinPath(home, "log"), joinPath(home, "logs"), joinPath(home, "train"), home}) {
@@ -61,7 +61,7 @@ FastNlpLog readLogs(Run& run, const Task& task) {
                                   expectationOf(entry.name) == Expectation::Possible;
             try {
                 if (entry.type == FileType::Regular && mayBeLog && !isOwnName(entry.name) && isTrainingLog(path))
-                    log.parse(readTextFile(path, limits::logBytes), task);
+                    log.parse(readTextFile(path, limits::logBytes), context);
             } catch (const Error& error) {
                 run.warnings.emplace_back(error.what());
             }
@@ -135,9 +135,9 @@ std::optional<std::int64_t> epochOf(Checkpoint& checkpoint, const Run& run, cons
     return wholeNumber(checkpoint.epoch.value_or(NAN));
 }
 
-void complete(Run& run, const Task& task) {
-    plainLayout.complete(run, task);
-    const FastNlpLog log = readLogs(run, task);
+void complete(Run& run, const Context& context) {
+    plainLayout.complete(run, context);
+    const FastNlpLog log = readLogs(run, context);
     run.setHistory(historyOf(log));
     if (const std::string monitor = monitorOf(run, log); !monitor.empty()) {
         run.monitor = monitor;

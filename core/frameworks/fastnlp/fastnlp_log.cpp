@@ -177,13 +177,13 @@ private:
 
 } // namespace
 
-void FastNlpLog::parse(std::string_view text, const Task& task) {
+void FastNlpLog::parse(std::string_view text, const Context& context) {
     // A last line without its end may have lost digits.
     if (const std::size_t end = text.rfind('\n') + 1; !text.empty() && isDigit(text.back()) && end > 0)
         text = text.substr(0, end);
     LogParser parser(*this);
     while (!text.empty()) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         if (const std::string_view message = messageOf(trimmed(takeLine(text).substr(0, longestLine)));
             !message.empty())
             parser.addLine(message);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 
 #include <cstdint>
 #include <map>
@@ -31,7 +31,7 @@ struct FastNlpLog {
     bool negatedLoss = false;
 
     /// Takes normalized text, with either logger's prefix or none.
-    void parse(std::string_view text, const Task& task = {});
+    void parse(std::string_view text, const Context& context = {});
 };
 
 } // namespace cairn

@@ -22,7 +22,7 @@ namespace {
 
 class LightningRun {
 public:
-    LightningRun(Run& run, const Task& task) : run_(run), task_(task), record_(run) {
+    LightningRun(Run& run, const Context& context) : run_(run), context_(context), record_(run) {
         separateTrainings(run);
         for (Checkpoint& checkpoint : run.checkpoints) {
             if (checkpoint.lightning && !checkpoint.problem)
@@ -34,7 +34,7 @@ public:
 
     void complete() {
         const std::string home = realName(run_.path) == "checkpoints" ? parentPath(run_.path) : run_.path;
-        LoggerFolder logs = readLoggerFolder(home, task_);
+        LoggerFolder logs = readLoggerFolder(home, context_);
         findMonitor();
         findDirections();
         parseNames(logs.history);
@@ -303,7 +303,7 @@ private:
     void findNearbyLogs(const std::string& home, LoggerFolder& logs) const {
         std::ptrdiff_t mostConfirmed = 0;
         for (const std::string& folder : nearbyLoggerFolders(home)) {
-            LoggerFolder candidate = readLoggerFolder(folder, task_);
+            LoggerFolder candidate = readLoggerFolder(folder, context_);
             const auto confirmed = std::ranges::count_if(run_.checkpoints, [&](const Checkpoint& checkpoint) {
                 return logAgreement(candidate.history, checkpoint, fieldsOf(checkpoint)) > 0;
             });
@@ -317,7 +317,7 @@ private:
     }
 
     Run& run_;
-    const Task& task_;
+    const Context& context_;
     BestKRecord record_;
     std::vector<Checkpoint*> newestFirst_;
     std::vector<NameFields> fields_; ///< Of each checkpoint, in the run's order.
@@ -326,6 +326,6 @@ private:
 } // namespace
 
 const Layout lightningLayout{"lightning", nullptr,
-                             [](Run& run, const Task& task) { LightningRun(run, task).complete(); }};
+                             [](Run& run, const Context& context) { LightningRun(run, context).complete(); }};
 
 } // namespace cairn

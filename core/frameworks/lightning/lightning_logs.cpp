@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t mostEventFiles = 500;
 constexpr std::size_t mostNearbyFolders = 30;
 
-History readEventFiles(const std::string& folder, std::span<const FolderEntry> entries, const Task& task) {
+History readEventFiles(const std::string& folder, std::span<const FolderEntry> entries, const Context& context) {
     std::vector<SourcePtr> files;
     std::vector<std::string> failures;
     for (const FolderEntry& entry : entries) {
@@ -24,7 +24,7 @@ History readEventFiles(const std::string& folder, std::span<const FolderEntry> e
             failures.emplace_back(error.what());
         }
     }
-    History history = parseEventLogs(files, task);
+    History history = parseEventLogs(files, context);
     for (std::string& warning : history.warnings)
         warning.insert(0, joinPath(folder, "events.out.tfevents.*: "));
     history.warnings.insert(history.warnings.end(), failures.begin(), failures.end());
@@ -46,12 +46,12 @@ void collectVersions(const std::string& folder, int depth, std::vector<std::stri
 
 } // namespace
 
-LoggerFolder readLoggerFolder(const std::string& folder, const Task& task) {
+LoggerFolder readLoggerFolder(const std::string& folder, const Context& context) {
     const auto entries = entriesOrNone(folder);
     LoggerFolder logs{{}, findFile(folder, entries, "hparams.yaml")};
     if (const std::string table = findFile(folder, entries, "metrics.csv"); !table.empty())
-        logs.history = readTextLog(table, parseCsvLog, task);
-    logs.history.fillFrom(readEventFiles(folder, entries, task));
+        logs.history = readTextLog(table, parseCsvLog, context);
+    logs.history.fillFrom(readEventFiles(folder, entries, context));
     return logs;
 }
 

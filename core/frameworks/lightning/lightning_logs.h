@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/runs/logs/history.h"
 
 namespace cairn {
@@ -12,7 +12,7 @@ struct LoggerFolder {
 };
 
 /// `metrics.csv`, completed by the TensorBoard event files.
-LoggerFolder readLoggerFolder(const std::string& folder, const Task& task);
+LoggerFolder readLoggerFolder(const std::string& folder, const Context& context);
 /// The `version_N` folders near a run whose checkpoints were sent elsewhere with `dirpath`, newest first.
 std::vector<std::string> nearbyLoggerFolders(const std::string& runFolder);
 

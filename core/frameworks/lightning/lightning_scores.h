@@ -1,10 +1,10 @@
+/// Setting a Lightning checkpoint's stored and named scores against its run's log.
 #pragma once
 
 #include "core/runs/checkpoint.h"
 #include "core/runs/logs/history.h"
 #include "core/runs/naming/name_fields.h"
 
-/// Setting a Lightning checkpoint's stored and named scores against its run's log.
 namespace cairn {
 
 /// How many of the checkpoint's own scores the log confirms. Negative where it contradicts one, and so belongs to

@@ -1,8 +1,8 @@
+/// Telling apart what Lightning leaves in one folder: several callbacks' files, and those of several trainings.
 #pragma once
 
 #include "core/frameworks/lightning/lightning_state.h"
 
-/// Telling apart what Lightning leaves in one folder: several callbacks' files, and those of several trainings.
 namespace cairn {
 
 /// The `dirpath` of the callbacks that saved into the folder where the checkpoint is now, though the run may have

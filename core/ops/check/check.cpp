@@ -64,8 +64,8 @@ bool wasRemoved(const Checkpoint& checkpoint) {
 
 class CheckpointChecker {
 public:
-    CheckpointChecker(const Checkpoint& checkpoint, const Task& task)
-        : checkpoint_(checkpoint), task_(task), contents_(openContents(checkpoint, task.silent())) {}
+    CheckpointChecker(const Checkpoint& checkpoint, const Context& context)
+        : checkpoint_(checkpoint), context_(context), contents_(openContents(checkpoint, context.silent())) {}
 
     Verdict run() {
         verdict_.path = checkpoint_.path;
@@ -127,7 +127,7 @@ private:
     void checkPart(const Part& part) try {
         const Document& document = *part.document;
         const Integrity integrity =
-            verify(document, {task_.stop, [&](Progress progress) { task_.report(done_ + progress.done, 0); }});
+            verify(document, {context_.stop, [&](Progress progress) { context_.report(done_ + progress.done, 0); }});
         done_ += document.file.size;
         verdict_.hasChecksums = verdict_.hasChecksums || (integrity.hasChecksums && part.role != FileRole::State &&
                                                           part.role != FileRole::Optimizer);
@@ -200,7 +200,7 @@ private:
     }
 
     const Checkpoint& checkpoint_;
-    const Task& task_;
+    const Context& context_;
     Contents contents_;
     Verdict verdict_;
     std::optional<std::unordered_map<const Tensor*, std::string>> slotNames_;
@@ -248,16 +248,16 @@ void conclude(RunCheck& check) {
 
 } // namespace
 
-Verdict checkCheckpoint(const Checkpoint& checkpoint, const Task& task) {
+Verdict checkCheckpoint(const Checkpoint& checkpoint, const Context& context) {
     if (checkpoint.status() != Status::Link)
-        return CheckpointChecker(checkpoint, task).run();
+        return CheckpointChecker(checkpoint, context).run();
     Verdict verdict{checkpoint.path, {}, {}, {}, false};
     if (checkpoint.problem)
         verdict.findings.push_back({checkpoint.path, {}, checkpoint.problem->kind, checkpoint.problem->message});
     return verdict;
 }
 
-std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task) {
+std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context) {
     struct Item {
         Verdict* verdict;
         const Checkpoint* checkpoint;
@@ -286,10 +286,10 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task) 
 
     std::atomic<std::uint64_t> done = 0;
     const auto checkItem = [&](const Item& item) {
-        const Task own{task.stop,
-                       [&](Progress progress) { task.report(std::min(total, done + progress.done), total); }};
+        const Context own{context.stop,
+                          [&](Progress progress) { context.report(std::min(total, done + progress.done), total); }};
         *item.verdict = checkCheckpoint(item.dump != nullptr ? asCheckpoint(*item.dump) : *item.checkpoint, own);
-        task.report(done += item.bytes, total);
+        context.report(done += item.bytes, total);
     };
     const auto firstLarge =
         std::partition(items.begin(), items.end(), [](const Item& item) { return item.bytes < smallCheckpointBytes; });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/runs/run.h"
 
 #include <span>
@@ -59,8 +59,8 @@ struct RunCheck {
     std::vector<std::string> remarks() const;
 };
 
-Verdict checkCheckpoint(const Checkpoint& checkpoint, const Task& task = {});
+Verdict checkCheckpoint(const Checkpoint& checkpoint, const Context& context = {});
 /// Progress is in bytes.
-std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Task& task = {});
+std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context = {});
 
 } // namespace cairn

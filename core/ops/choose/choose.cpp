@@ -228,7 +228,7 @@ Choice chooseBest(std::span<const RunPtr> runs, const std::string& where) {
     return choice;
 }
 
-Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, const Task& task) {
+Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, const Context& context) {
     const std::vector<RunPtr> trainings = requireTrainings(runs, where);
     const NetworkWitness witness;
     std::vector<Queue> queues;
@@ -250,7 +250,7 @@ Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, c
         if (const auto doubt = doubtOfLatest(*queue->run, queue->candidates))
             refuse(*doubt, where);
         const Checkpoint* candidate = queue->candidates.front();
-        const Verdict verdict = checkCheckpoint(*candidate, task);
+        const Verdict verdict = checkCheckpoint(*candidate, context);
         if (verdict.isSound()) {
             append(remarks, requireNoneLaterUnread(*queue->run, *candidate));
             return {queue->run, candidate, remarks};
@@ -296,17 +296,17 @@ Choice chooseToUse(std::span<const RunPtr> runs, const std::string& where) {
     return choice;
 }
 
-Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, const Task& task) {
+Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, const Context& context) {
     Choice choice = chooseToUse(runs, where);
     if (const std::string& target = choice.checkpoint->linkTarget; !target.empty() && target != where)
-        return chooseCheckpoint(target, task);
+        return chooseCheckpoint(target, context);
     return choice;
 }
 
-Choice chooseCheckpoint(const std::string& path, const Task& task, const RankOptions& options) {
-    const ScanResult result = scan(path, {options}, task.silent());
+Choice chooseCheckpoint(const std::string& path, const Context& context, const RankOptions& options) {
+    const ScanResult result = scan(path, {options}, context.silent());
     requireListed(result);
-    return chooseToRead(result.runs, path, task);
+    return chooseToRead(result.runs, path, context);
 }
 
 } // namespace cairn

@@ -1,8 +1,8 @@
+/// A choice among the checkpoints that could be read is wrong where one that could not may have won.
 #pragma once
 
 #include "core/runs/scan/scan.h"
 
-/// A choice among the checkpoints that could be read is wrong where one that could not may have won.
 namespace cairn {
 
 /// Throws where a folder that may hold checkpoints could not be listed.

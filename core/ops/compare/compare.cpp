@@ -35,8 +35,8 @@ struct Side {
     std::vector<LocatedProblem> problems;
 };
 
-Side openCheckpoint(const Subject& subject, const Task& task) {
-    Details details = readDetails(*subject.run, *subject.checkpoint, task);
+Side openCheckpoint(const Subject& subject, const Context& context) {
+    Details details = readDetails(*subject.run, *subject.checkpoint, context);
     Side side{{}, std::move(details.hyperparameters), std::move(details.contents.problems)};
     for (const Part& part : details.contents.parts) {
         const std::string file = std::string(relativePath(part.document->path, subject.path())) + ':';
@@ -55,10 +55,10 @@ Side openCheckpoint(const Subject& subject, const Task& task) {
     return side;
 }
 
-Side openDumps(const Run& run, const Task& task) {
+Side openDumps(const Run& run, const Context& context) {
     std::vector<Side> opened(run.dumps.size());
     parallelFor(opened.size(), [&](std::size_t i, std::size_t) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         const Dump& dump = run.dumps[i];
         try {
             const DocumentPtr document = readDocument(dump.path);
@@ -80,8 +80,8 @@ Side openDumps(const Run& run, const Task& task) {
     return side;
 }
 
-Side open(const Subject& subject, const Task& task) {
-    Side side = subject.checkpoint != nullptr ? openCheckpoint(subject, task) : openDumps(*subject.run, task);
+Side open(const Subject& subject, const Context& context) {
+    Side side = subject.checkpoint != nullptr ? openCheckpoint(subject, context) : openDumps(*subject.run, context);
     if (side.tensors.empty() && !side.problems.empty())
         throw Error(ErrorCode::Corrupt, side.problems.front().problem.message, side.problems.front().path);
     return side;
@@ -159,7 +159,7 @@ void pairTensors(const Side& a, const Side& b, Comparison& comparison) {
         rows.push_back({named->name, {}, named->tensor, Agreement::OnlyB, {}, named->isModel});
 }
 
-void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const Task& task) {
+void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const Context& context) {
     std::vector<TensorPair> pairs;
     FullRead read;
     for (const TensorComparison& row : rows) {
@@ -170,7 +170,7 @@ void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const T
             read.add(side->document->path, bytesFor((**side).dtype, (**side).elementCount));
     }
     read.announce();
-    std::vector<DifferenceResult> results = computeDifferences(pairs, tolerance, task);
+    std::vector<DifferenceResult> results = computeDifferences(pairs, tolerance, context);
     auto next = results.begin();
     for (TensorComparison& row : rows) {
         if (row.agreement != Agreement::Changed)
@@ -202,19 +202,19 @@ void addHiddenChanges(const Properties& a, const Properties& b, std::vector<Sett
 
 } // namespace
 
-Subject findSubject(const std::string& path, const Task& task, const RankOptions& options) {
+Subject findSubject(const std::string& path, const Context& context, const RankOptions& options) {
     // A file needs no scan of its run, which can be long.
     if (const FileInfo file = fileInfo(path); file.type == FileType::Regular && !standsForFolder(path)) {
         const auto run = std::make_shared<Run>();
         return {run, &run->checkpoints.emplace_back(
                          fileCheckpoint(path, std::string(fileName(path)), Expectation::Certain))};
     }
-    const ScanResult result = scan(path, {options}, task.silent());
+    const ScanResult result = scan(path, {options}, context.silent());
     const std::vector<RunPtr>& runs = result.runs;
     if (runs.size() == 1 && !runs.front()->dumps.empty())
         return {runs.front()};
     requireListed(result);
-    Choice choice = chooseToRead(runs, path, task);
+    Choice choice = chooseToRead(runs, path, context);
     return {choice.run, choice.checkpoint, std::move(choice.remarks)};
 }
 
@@ -265,19 +265,19 @@ std::string Comparison::summary() const {
     return text.empty() ? "Neither holds a tensor" : text;
 }
 
-Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Task& task) {
+Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Context& context) {
     if (!(tolerance.absolute >= 0 && tolerance.relative >= 0 && std::isfinite(tolerance.relative)))
         throw Error(ErrorCode::Usage, "a tolerance must be a number that is 0 or more");
     if ((a.checkpoint == nullptr) != (b.checkpoint == nullptr))
         throw Error(ErrorCode::Usage, "a dump folder can be compared only with another dump folder",
                     (a.checkpoint == nullptr ? a : b).path());
-    Side first = open(a, task.silent());
-    Side second = open(b, task.silent());
+    Side first = open(a, context.silent());
+    Side second = open(b, context.silent());
     makeNamesUnique(first, second);
 
     Comparison comparison;
     pairTensors(first, second, comparison);
-    measure(comparison.tensors, tolerance, task);
+    measure(comparison.tensors, tolerance, context);
     const std::array<Configuration, 2> settings{{{"", &first.hyperparameters}, {"", &second.hyperparameters}}};
     for (const Variation& variation : findVariations(settings)) {
         const auto valueIn = [&](std::size_t side) {

@@ -27,8 +27,8 @@ std::optional<double> LayerSnapshot::measure(Measure which) const {
     }
 }
 
-Snapshot takeSnapshot(const Checkpoint& checkpoint, const Task& task) {
-    const Contents contents = openContents(checkpoint, task);
+Snapshot takeSnapshot(const Checkpoint& checkpoint, const Context& context) {
+    const Contents contents = openContents(checkpoint, context);
     Snapshot snapshot;
     std::vector<const Tensor*> tensors;
     for (const Part& part : contents.parts) {
@@ -40,7 +40,7 @@ Snapshot takeSnapshot(const Checkpoint& checkpoint, const Task& task) {
             }
         }
     }
-    computeStatistics(tensors, task, [&](std::size_t i, StatisticsResult result) {
+    computeStatistics(tensors, context, [&](std::size_t i, StatisticsResult result) {
         snapshot[i].elements = result.statistics ? tensors[i]->elementCount : 0;
         snapshot[i].statistics = result.statistics.value_or(Statistics());
     });

@@ -1,9 +1,9 @@
+/// A statistic of each layer across a run's checkpoints.
 #pragma once
 
 #include "core/analysis/statistics.h"
 #include "core/runs/run.h"
 
-/// A statistic of each layer across a run's checkpoints.
 namespace cairn {
 
 enum class Measure : std::uint8_t { Rms, AbsMax, Mean, Std, NonFinite, ZeroShare };
@@ -21,7 +21,7 @@ struct LayerSnapshot {
 using Snapshot = std::vector<LayerSnapshot>;
 
 /// The floating-point weights that can be read, in the checkpoint's order. Reads all their bytes.
-Snapshot takeSnapshot(const Checkpoint& checkpoint, const Task& task = {});
+Snapshot takeSnapshot(const Checkpoint& checkpoint, const Context& context = {});
 
 /// The whole checkpoints, oldest first and without copies under rolling names.
 std::vector<const Checkpoint*> timelineOf(const Run& run);

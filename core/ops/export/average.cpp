@@ -65,7 +65,8 @@ bool isOtherModel(const Checkpoint& a, const Checkpoint& b) {
 
 } // namespace
 
-OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const ExportOptions& options, const Task& task) {
+OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const ExportOptions& options,
+                       const Context& context) {
     if (checkpoints.size() < 2)
         throw Error(ErrorCode::Usage, "an average needs at least two checkpoints", {}, {Remedy::AverageBest});
     std::vector<const Checkpoint*> ordered(checkpoints.begin(), checkpoints.end());
@@ -78,7 +79,7 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
     std::vector<WeightList> all;
     for (const Checkpoint* checkpoint : ordered) {
         plan.lines.clear();
-        all.push_back(findWeights(*checkpoint, options.choice, plan, task));
+        all.push_back(findWeights(*checkpoint, options.choice, plan, context));
         plan.note("Averages " + checkpoint->path);
     }
     WeightList mean = all.back();
@@ -94,7 +95,7 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
             continue;
         }
         const auto isSame = [&](const Tensor* other) {
-            return holdSameValues(*other, *weight.tensor, weight.tensor->dtype, task);
+            return holdSameValues(*other, *weight.tensor, weight.tensor->dtype, context);
         };
         if (info(weight.tensor->dtype).kind == DTypeKind::Complex && std::ranges::all_of(byName[weight.name], isSame))
             continue;
@@ -112,7 +113,7 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
     }
     if (!options.format.empty() || fileSuffix(options.output) != ".ckpt" || newest.format != "torch" ||
         newest.isFolder) {
-        addWeightFiles(mean, options, plan, task);
+        addWeightFiles(mean, options, plan, context);
         return plan;
     }
     if (!options.renaming.prefixes.empty() || options.maxShardBytes)
@@ -121,10 +122,10 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
                     options.output);
     std::erase_if(plan.lines, [](const PlanLine& line) { return line.effect != Effect::Change; });
     plan.note("All but the weights is that of " + newest.name + ", its scores included.");
-    return planResave(newest, resave, task, std::move(plan));
+    return planResave(newest, resave, context, std::move(plan));
 }
 
-std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size_t count, const Task& task) {
+std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size_t count, const Context& context) {
     const std::vector<RunPtr> trainings = trainingsAmong(runs);
     if (trainings.size() != 1)
         throw Error(ErrorCode::Usage,
@@ -145,7 +146,7 @@ std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size
         if (chosen.size() == count || addsNothing)
             continue;
         requireNo(doubtOfScore(run, *candidate));
-        if (checkCheckpoint(*candidate, task.silent()).isSound())
+        if (checkCheckpoint(*candidate, context.silent()).isSound())
             chosen.push_back(candidate);
     }
     if (!chosen.empty())

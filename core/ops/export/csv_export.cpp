@@ -31,7 +31,7 @@ void appendElement(std::string& text, DType dtype, const char* element) {
         fmt::format_to(std::back_inserter(text), "{}", value);
 }
 
-void writeCsv(const std::string& path, const Tensor& tensor, std::uint64_t estimate, const Task& task) {
+void writeCsv(const std::string& path, const Tensor& tensor, std::uint64_t estimate, const Context& context) {
     constexpr std::int64_t batch = 65536;
     SourceCache cache;
     TensorReader reader(tensor, ElementLayout::rowMajor(tensor), cache);
@@ -43,7 +43,7 @@ void writeCsv(const std::string& path, const Tensor& tensor, std::uint64_t estim
     std::uint64_t size = 0;
     std::uint32_t crc = 0;
     for (std::int64_t first = 0; first < layout.count; first += batch) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         const std::int64_t count = std::min(batch, layout.count - first);
         reader.read(first, count, elements.data());
         std::string text;
@@ -53,10 +53,10 @@ void writeCsv(const std::string& path, const Tensor& tensor, std::uint64_t estim
         }
         file.write(std::exchange(size, size + text.size()), text);
         crc = crc32Of(text, crc);
-        task.report(std::min(size, estimate), estimate);
+        context.report(std::min(size, estimate), estimate);
     }
     file.sync();
-    requireReadsBack(path, size, crc, task);
+    requireReadsBack(path, size, crc, context);
 }
 
 } // namespace
@@ -68,9 +68,10 @@ OutputFile csvFile(const std::string& path, const Tensor& tensor) {
         static_cast<std::uint64_t>(tensor.elementCount) * (info(tensor.dtype).kind == DTypeKind::Float ? 12 : 4);
     if (estimate > limits::outputBytes)
         throw Error(ErrorCode::Limit, "the result would be larger than the limit of 4 TiB in one file");
-    return {path, estimate,
-            [&tensor, estimate](const std::string& to, const Task& task) { writeCsv(to, tensor, estimate, task); },
-            false};
+    return {
+        path, estimate,
+        [&tensor, estimate](const std::string& to, const Context& context) { writeCsv(to, tensor, estimate, context); },
+        false};
 }
 
 } // namespace cairn

@@ -152,13 +152,13 @@ std::vector<std::string> dropOptimizers(Document& document) {
     return dropped;
 }
 
-std::set<const Tensor*> lostTensors(const Document& document, const Task& task) {
+std::set<const Tensor*> lostTensors(const Document& document, const Context& context) {
     std::set<const Tensor*> lost;
     for (const NamedTensor& named : document.tensors) {
         if (!named.tensor->isIntact())
             lost.insert(named.tensor);
     }
-    for (const Integrity::BadRecord& bad : verify(document, task).badRecords) {
+    for (const Integrity::BadRecord& bad : verify(document, context).badRecords) {
         if (bad.tensors.empty() && !bad.name.starts_with('.') && !isOneOf(bad.name, {"version", "byteorder"}))
             throw Error(ErrorCode::Corrupt,
                         shortened(bad.name, 200) + " fails its checksum, so nothing in it can be trusted",
@@ -169,12 +169,12 @@ std::set<const Tensor*> lostTensors(const Document& document, const Task& task) 
     return lost;
 }
 
-void requireChecksums(const Document& document, const Task& task) {
+void requireChecksums(const Document& document, const Context& context) {
     for (const DocumentPtr& part : document.borrowed)
-        requireChecksums(*part, task);
+        requireChecksums(*part, context);
     if (document.checksummed.empty() && document.embedded.empty())
         return;
-    const Integrity integrity = verify(document, task);
+    const Integrity integrity = verify(document, context);
     if (integrity.badRecords.empty())
         return;
     const Integrity::BadRecord& bad = integrity.badRecords.front();

@@ -1,10 +1,10 @@
+/// Changing a document's values in memory, to write it again with everything else as it was.
 #pragma once
 
 #include "core/document/blueprint.h"
 
 #include <set>
 
-/// Changing a document's values in memory, to write it again with everything else as it was.
 namespace cairn {
 
 struct Tolerance {
@@ -29,9 +29,9 @@ void setMember(Value dict, std::string_view key, Value value);
 std::vector<std::string> dropOptimizers(Document& document);
 
 /// The tensors whose bytes are missing or fail their checksum. Throws where the damage lies in what describes them.
-std::set<const Tensor*> lostTensors(const Document& document, const Task& task);
+std::set<const Tensor*> lostTensors(const Document& document, const Context& context);
 /// Throws unless every byte reads back with the checksum that the file recorded: damaged data must never get a fresh
 /// one.
-void requireChecksums(const Document& document, const Task& task);
+void requireChecksums(const Document& document, const Context& context);
 
 } // namespace cairn

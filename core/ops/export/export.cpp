@@ -167,11 +167,11 @@ std::vector<std::string> distinctNames(std::span<const Checkpoint* const> checkp
     return names;
 }
 
-void addWeightFiles(const WeightList& found, const ExportOptions& options, OutputPlan& plan, const Task& task) {
+void addWeightFiles(const WeightList& found, const ExportOptions& options, OutputPlan& plan, const Context& context) {
     refuseAir(options.format, options.output);
     WeightList weights = renamed(found, options.renaming, plan);
     if (!options.graph.path.empty())
-        return addGraphFiles(weights, options, plan, task);
+        return addGraphFiles(weights, options, plan, context);
     if (!options.graph.reference.empty() || !options.graph.inputs.empty())
         throw Error(ErrorCode::Usage, "a reference and inputs need a graph", {}, {Remedy::GiveGraph});
 
@@ -205,9 +205,9 @@ void addWeightFiles(const WeightList& found, const ExportOptions& options, Outpu
     }
 }
 
-OutputPlan planExport(const Checkpoint& checkpoint, const ExportOptions& options, const Task& task) try {
+OutputPlan planExport(const Checkpoint& checkpoint, const ExportOptions& options, const Context& context) try {
     OutputPlan plan;
-    addWeightFiles(findWeights(checkpoint, options.choice, plan, task), options, plan, task);
+    addWeightFiles(findWeights(checkpoint, options.choice, plan, context), options, plan, context);
     return plan;
 } catch (const Error& error) {
     throw error.at(checkpoint.path);

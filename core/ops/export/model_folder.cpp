@@ -29,8 +29,8 @@ bool isNamedAsSave(const FolderEntry& entry) {
 
 class ModelFolder {
 public:
-    ModelFolder(const Checkpoint& checkpoint, const std::string& output, OutputPlan& plan, const Task& task)
-        : checkpoint_(checkpoint), output_(fileInfo(output)), plan_(plan), state_{task, {}, {}} {
+    ModelFolder(const Checkpoint& checkpoint, const std::string& output, OutputPlan& plan, const Context& context)
+        : checkpoint_(checkpoint), output_(fileInfo(output)), plan_(plan), state_{context, {}, {}} {
         for (const CheckpointFile& file : checkpoint.files)
             roles_[file.path] = file.role;
     }
@@ -114,8 +114,8 @@ private:
 } // namespace
 
 std::vector<CheckpointFile> filesOfModel(const Checkpoint& checkpoint, const std::string& output, OutputPlan& plan,
-                                         const Task& task) {
-    return ModelFolder(checkpoint, output, plan, task).run();
+                                         const Context& context) {
+    return ModelFolder(checkpoint, output, plan, context).run();
 }
 
 // These edit the text, so that the layout and Python's spellings of numbers stay as they were.

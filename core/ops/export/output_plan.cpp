@@ -56,7 +56,7 @@ public:
         return joinPath(work_.path(), relative);
     }
 
-    void publish(bool force, const Task& /*task*/) const { moveEntries(work_.path(), base_, force); }
+    void publish(bool force, const Context& /*context*/) const { moveEntries(work_.path(), base_, force); }
 
 private:
     static void moveEntries(const std::string& from, const std::string& to, bool force) {
@@ -89,7 +89,7 @@ public:
         return joinPath(folder_.path(), relative);
     }
 
-    void publish(bool force, const Task& task) const {
+    void publish(bool force, const Context& context) const {
         std::vector<Upload> uploads;
         for (const OutputFile& file : plan_.files) {
             remote::forget(file.path);
@@ -99,7 +99,7 @@ public:
         // Readers start from an index, so it must not be there before its shards.
         std::stable_partition(uploads.begin(), uploads.end(),
                               [](const Upload& upload) { return !upload.path.ends_with(".index.json"); });
-        uploadAll(uploads, task);
+        uploadAll(uploads, context);
     }
 
 private:
@@ -121,9 +121,9 @@ void requireWhole(const std::string& path) {
         throw Error(ErrorCode::Io, "it did not read back whole: " + document->fault->message, path);
 }
 
-std::optional<ChangeId> replaceInPlace(const OutputPlan& plan, Transaction transaction, const Task& task) {
+std::optional<ChangeId> replaceInPlace(const OutputPlan& plan, Transaction transaction, const Context& context) {
     for (const OutputFile& file : plan.files) {
-        const auto stage = [&file](const std::string& staged, const Task& own) {
+        const auto stage = [&file](const std::string& staged, const Context& own) {
             file.write(staged, own);
             if (file.isDocument)
                 requireWhole(staged);
@@ -135,7 +135,7 @@ std::optional<ChangeId> replaceInPlace(const OutputPlan& plan, Transaction trans
     for (const Change& change : transaction.changes)
         paths.push_back(change.target.path());
     transaction.scope = folderHolding(paths);
-    return carryOut(transaction, task);
+    return carryOut(transaction, context);
 }
 
 bool isInput(const OutputPlan& plan, const std::string& path) {
@@ -156,12 +156,12 @@ void requireNoOtherShards(const OutputPlan& plan, bool force) {
 }
 
 template <class Place>
-std::vector<std::string> writeAnew(const OutputPlan& plan, bool force, const Task& task) {
+std::vector<std::string> writeAnew(const OutputPlan& plan, bool force, const Context& context) {
     const Place staging(plan);
     std::uint64_t done = 0;
     for (const OutputFile& file : plan.files) {
         file.write(staging.placeFor(file.path),
-                   {task.stop, [&](Progress own) { task.report(done + own.done, plan.bytes()); }});
+                   {context.stop, [&](Progress own) { context.report(done + own.done, plan.bytes()); }});
         done += file.bytes;
     }
     for (const OutputFile& file : plan.files) {
@@ -172,8 +172,8 @@ std::vector<std::string> writeAnew(const OutputPlan& plan, bool force, const Tas
         plan.trial ? plan.trial(staging.placeFor(plan.files.front().path)) : std::vector<std::string>();
     for (const Stamp& input : plan.inputs)
         input.requireUnchanged();
-    task.throwIfStopped();
-    staging.publish(force, task);
+    context.throwIfStopped();
+    staging.publish(force, context);
     return remarks;
 }
 
@@ -186,7 +186,9 @@ std::string_view nameOf(Effect effect) {
 
 void OutputPlan::addFile(std::string path, Blueprint blueprint, bool isDocument) {
     const std::uint64_t size = blueprint.size();
-    const auto write = [file = std::move(blueprint)](const std::string& to, const Task& task) { file.write(to, task); };
+    const auto write = [file = std::move(blueprint)](const std::string& to, const Context& context) {
+        file.write(to, context);
+    };
     files.push_back({std::move(path), size, write, isDocument});
 }
 
@@ -269,24 +271,24 @@ std::vector<std::string> OutputReport::all() const {
     return lines;
 }
 
-OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task) {
+OutputReport writeOutput(const OutputPlan& plan, bool force, const Context& context) {
     requireWritable(plan, force);
     FullRead read;
     for (const DocumentPtr& document : plan.kept->documents)
         read.add(document->path, document->file.size);
     read.announce();
     for (const auto& prepare : plan.preparations)
-        prepare(task.silent());
+        prepare(context.silent());
     OutputReport report;
     if (const std::string& path = plan.files.front().path; looksRemote(path) && !isRemote(path))
         report.warnings.push_back(path + " was written on this machine, since rclone has no remote of that name.");
     if (plan.inPlace) {
-        report.change = replaceInPlace(plan, *plan.inPlace, task);
+        report.change = replaceInPlace(plan, *plan.inPlace, context);
     } else {
         const std::vector<std::string> otherShards = otherShardsOf(pathsOf(plan));
         try {
-            report.trial =
-                (isRemote(plan.files.front().path) ? writeAnew<RemoteStaging> : writeAnew<Staging>)(plan, force, task);
+            report.trial = (isRemote(plan.files.front().path) ? writeAnew<RemoteStaging>
+                                                              : writeAnew<Staging>)(plan, force, context);
         } catch (const Error& error) {
             const bool namesOwnFile = error.path().empty() || contains(error.path(), ".cairn-");
             throw Error(error.code(), error.cause(), namesOwnFile ? plan.files.front().path : error.path(),

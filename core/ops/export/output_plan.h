@@ -25,7 +25,7 @@ struct PlanLine {
 struct OutputFile {
     std::string path;
     std::uint64_t bytes = 0;
-    std::function<void(const std::string& path, const Task&)> write;
+    std::function<void(const std::string& path, const Context&)> write;
     bool isDocument = false; ///< Must then open whole before it gets its name.
 };
 
@@ -41,7 +41,7 @@ struct OutputPlan {
     /// Of the files that are read. They must stay as they are, and only `inPlace` may replace one.
     std::vector<Stamp> inputs;
     /// Runs before anything is written.
-    std::vector<std::function<void(const Task&)>> preparations;
+    std::vector<std::function<void(const Context&)>> preparations;
     /// Tries the first file before it gets its name, and returns what to tell the user.
     std::function<std::vector<std::string>(const std::string& path)> trial;
 
@@ -81,6 +81,6 @@ struct OutputReport {
 void requireWritable(const OutputPlan& plan, bool force);
 /// Writes every file under a temporary name, syncs it, reads it back, and only then renames. After a failure or a stop
 /// nothing is left.
-OutputReport writeOutput(const OutputPlan& plan, bool force, const Task& task = {});
+OutputReport writeOutput(const OutputPlan& plan, bool force, const Context& context = {});
 
 } // namespace cairn

@@ -61,8 +61,8 @@ std::uint64_t tensorBytesOf(const Document& document) {
 
 class Resaver {
 public:
-    Resaver(const Checkpoint& checkpoint, const ResaveOptions& options, OutputPlan& plan, const Task& task)
-        : checkpoint_(checkpoint), options_(options), plan_(plan), task_(task), edits_(plan) {}
+    Resaver(const Checkpoint& checkpoint, const ResaveOptions& options, OutputPlan& plan, const Context& context)
+        : checkpoint_(checkpoint), options_(options), plan_(plan), context_(context), edits_(plan) {}
 
     void run() {
         requireRewritable();
@@ -120,7 +120,7 @@ private:
 
     std::vector<CheckpointFile> filesToTake() {
         if (checkpoint_.isFolder)
-            return plan_.inPlace ? checkpoint_.files : filesOfModel(checkpoint_, options_.output, plan_, task_);
+            return plan_.inPlace ? checkpoint_.files : filesOfModel(checkpoint_, options_.output, plan_, context_);
         for (const CheckpointFile& file : std::span(checkpoint_.files).subspan(1))
             plan_.lines.push_back(
                 {Effect::LeftOut, std::string(fileName(file.path)), "a file of its own, which stays as it is"});
@@ -147,7 +147,7 @@ private:
     bool isWhole(const std::string& path) const {
         try {
             const DocumentPtr document = readDocument(path);
-            return !document->fault && lostTensors(*document, task_).empty();
+            return !document->fault && lostTensors(*document, context_).empty();
         } catch (const Error&) {
             return false;
         }
@@ -162,9 +162,10 @@ private:
         const std::vector<Section> sections = classifyTensors(*document, file.role);
         holdsOptimizer_ = holdsOptimizer_ || std::ranges::count(sections, Section::Optimizer) > 0;
         const std::set<const Tensor*> weights = modelTensors(*document, sections);
-        const auto lost = options_.salvages ? lostTensors(*document, task_) : std::set<const Tensor*>();
+        const auto lost = options_.salvages ? lostTensors(*document, context_) : std::set<const Tensor*>();
         if (!options_.salvages)
-            plan_.preparations.emplace_back([document](const Task& task) { requireChecksums(*document, task); });
+            plan_.preparations.emplace_back(
+                [document](const Context& context) { requireChecksums(*document, context); });
 
         // An optimizer with some of its state would fail to load, or train on wrongly.
         bool dropsOptimizer = options_.weightsOnly;
@@ -241,7 +242,9 @@ private:
         Blueprint file;
         file.add(*text);
         if (plan_.inPlace) {
-            const auto stage = [file](const std::string& staged, const Task& task) { file.write(staged, task); };
+            const auto stage = [file](const std::string& staged, const Context& context) {
+                file.write(staged, context);
+            };
             plan_.inPlace->changes.push_back({Stamp(path), stage, true});
         } else {
             plan_.inputs.emplace_back(path);
@@ -265,7 +268,7 @@ private:
     const Checkpoint& checkpoint_;
     const ResaveOptions& options_;
     OutputPlan& plan_;
-    const Task& task_;
+    const Context& context_;
     TensorEdits edits_;
     std::vector<std::shared_ptr<Document>> documents_;
     std::vector<std::string> unchangedFiles_; ///< Of a folder: those whose tensors, if any, stay as they are.
@@ -275,9 +278,9 @@ private:
 
 } // namespace
 
-OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Task& task,
+OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Context& context,
                       OutputPlan plan) try {
-    Resaver(checkpoint, options, plan, task).run();
+    Resaver(checkpoint, options, plan, context).run();
     plan.noteOtherShards();
     return plan;
 } catch (const Error& error) {

@@ -21,7 +21,7 @@ struct ResaveOptions {
 };
 
 /// The same checkpoint, changed only as asked. Throws where a rewrite would lose anything else.
-OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Task& task = {},
+OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Context& context = {},
                       OutputPlan plan = {});
 
 } // namespace cairn

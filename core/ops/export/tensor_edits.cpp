@@ -33,7 +33,7 @@ struct Mask {
 };
 
 /// One selection over all the masks' tensors in a row, so that ties fall as they do in PyTorch.
-void fillMasks(std::span<const Mask> masks, double fraction, const Task& task) {
+void fillMasks(std::span<const Mask> masks, double fraction, const Context& context) {
     constexpr std::int64_t batch = 65536;
     std::vector<double> magnitudes;
     SourceCache cache;
@@ -42,7 +42,7 @@ void fillMasks(std::span<const Mask> masks, double fraction, const Task& task) {
         const std::size_t start = magnitudes.size();
         magnitudes.resize(start + static_cast<std::size_t>(mask.tensor->elementCount));
         for (std::int64_t first = 0; first < mask.tensor->elementCount; first += batch) {
-            task.throwIfStopped();
+            context.throwIfStopped();
             reader.read(
                 first,
                 std::span(magnitudes).subspan(start + first, std::min(batch, mask.tensor->elementCount - first)));
@@ -173,9 +173,9 @@ void TensorEdits::sparsify(double fraction, bool perLayer) {
     }
     if (masks.empty())
         throw Error(ErrorCode::NotFound, "it has no weight matrices to make sparse");
-    plan_.preparations.emplace_back([masks, fraction, perLayer](const Task& task) {
+    plan_.preparations.emplace_back([masks, fraction, perLayer](const Context& context) {
         for (std::size_t i = 0; i < masks.size(); i += perLayer ? 1 : masks.size())
-            fillMasks(std::span(masks).subspan(i, perLayer ? 1 : masks.size()), fraction, task);
+            fillMasks(std::span(masks).subspan(i, perLayer ? 1 : masks.size()), fraction, context);
     });
     plan_.note(fmt::format(
         "{}% of {} weights become zero, {}. Biases and norms are spared. Further training will refill the zeros.",

@@ -1,8 +1,8 @@
+/// Which of one file's tensors an export takes, and under which names.
 #pragma once
 
 #include "core/runs/contents/contents.h"
 
-/// Which of one file's tensors an export takes, and under which names.
 namespace cairn {
 
 enum class Membership : std::uint8_t {

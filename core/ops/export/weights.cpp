@@ -117,9 +117,9 @@ Source chooseSource(const Contents& contents, const WeightChoice& choice) {
 /// Gathers the weights of the chosen files, and gives everything else a line in the plan.
 class WeightFinder {
 public:
-    WeightFinder(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan, const Task& task)
-        : checkpoint_(checkpoint), choice_(choice), plan_(plan), task_(task), contents_(openContents(checkpoint, task)),
-          source_(chooseSource(contents_, choice)) {}
+    WeightFinder(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan, const Context& context)
+        : checkpoint_(checkpoint), choice_(choice), plan_(plan), context_(context),
+          contents_(openContents(checkpoint, context)), source_(chooseSource(contents_, choice)) {}
 
     WeightList run() {
         std::set<const Part*> taken;
@@ -164,10 +164,10 @@ private:
 
     void takePart(const Part& part, WeightList& own, WeightList& beside) {
         const Document& document = *part.document;
-        const auto lost = choice_.salvages ? lostTensors(document, task_) : std::set<const Tensor*>();
+        const auto lost = choice_.salvages ? lostTensors(document, context_) : std::set<const Tensor*>();
         if (!choice_.salvages)
             plan_.preparations.emplace_back(
-                [kept = part.document](const Task& task) { requireChecksums(*kept, task); });
+                [kept = part.document](const Context& context) { requireChecksums(*kept, context); });
         const Selection selection = selectWeights(part, source_.section);
         std::set<std::string> groupsBeside;
         for (std::size_t i = 0; i < part.sections.size(); ++i) {
@@ -293,7 +293,7 @@ private:
     const Checkpoint& checkpoint_;
     const WeightChoice& choice_;
     OutputPlan& plan_;
-    const Task& task_;
+    const Context& context_;
     Contents contents_;
     Source source_;
     WeightList weights_;
@@ -305,8 +305,9 @@ private:
 
 } // namespace
 
-WeightList findWeights(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan, const Task& task) {
-    return WeightFinder(checkpoint, choice, plan, task).run();
+WeightList findWeights(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan,
+                       const Context& context) {
+    return WeightFinder(checkpoint, choice, plan, context).run();
 }
 
 } // namespace cairn

@@ -37,8 +37,8 @@ bool isUniform(const Tensor& tensor) {
 class Binder {
 public:
     Binder(const Document& graph, const WeightList& weights, const WeightList* reference, OutputPlan& plan,
-           const Task& task)
-        : graph_(graph), weights_(byName(weights)), plan_(plan), task_(task) {
+           const Context& context)
+        : graph_(graph), weights_(byName(weights)), plan_(plan), context_(context) {
         if (reference != nullptr)
             reference_ = byName(*reference);
         for (const NamedTensor& parameter : graph.tensors)
@@ -48,7 +48,7 @@ public:
     std::vector<Binding> run(bool allowsUnused) {
         allowsUnused_ = allowsUnused;
         for (const NamedTensor& parameter : graph_.tensors) {
-            task_.throwIfStopped();
+            context_.throwIfStopped();
             reference_.empty() ? bindByName(parameter) : bindByValue(parameter);
         }
         if (bindings_.empty() && graph_.format == "torchscript" && reference_.empty())
@@ -72,7 +72,7 @@ private:
         throw Error(ErrorCode::Unsupported, cause, graph_.path, {remedy});
     }
 
-    bool same(const Tensor& a, const Tensor& b) const { return holdSameValues(a, b, plainDType(a), task_); }
+    bool same(const Tensor& a, const Tensor& b) const { return holdSameValues(a, b, plainDType(a), context_); }
 
     const Tensor& oriented(const Tensor& tensor, bool isTransposed) const {
         constexpr std::array<std::size_t, 2> swapped{1, 0};
@@ -200,7 +200,7 @@ private:
     ByName weights_;
     ByName reference_;
     OutputPlan& plan_;
-    const Task& task_;
+    const Context& context_;
     std::set<std::string_view, std::less<>> graphNames_;
     std::set<std::string> used_;
     std::vector<Binding> bindings_;
@@ -210,8 +210,8 @@ private:
 } // namespace
 
 std::vector<Binding> bindGraph(const Document& graph, const WeightList& weights, const WeightList* reference,
-                               bool allowsUnused, OutputPlan& plan, const Task& task) {
-    return Binder(graph, weights, reference, plan, task).run(allowsUnused);
+                               bool allowsUnused, OutputPlan& plan, const Context& context) {
+    return Binder(graph, weights, reference, plan, context).run(allowsUnused);
 }
 
 } // namespace cairn

@@ -13,6 +13,6 @@ struct Binding {
 /// that the graph was made from, each parameter is identified by its values. Without, names must account for
 /// everything.
 std::vector<Binding> bindGraph(const Document& graph, const WeightList& weights, const WeightList* reference,
-                               bool allowsUnused, OutputPlan& plan, const Task& task);
+                               bool allowsUnused, OutputPlan& plan, const Context& context);
 
 } // namespace cairn

@@ -155,7 +155,7 @@ std::vector<std::string> runTrial(const std::string& path, std::span<const torch
 
 } // namespace
 
-void addGraphFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan, const Task& task) {
+void addGraphFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan, const Context& context) {
     const GraphOptions& wanted = options.graph;
     const DocumentPtr graph = readDocument(wanted.path);
     const bool isScript = graph->format == "torchscript";
@@ -172,19 +172,19 @@ void addGraphFiles(const WeightList& weights, const ExportOptions& options, Outp
             fmt::format("the graph is {}, and the output will be too; give it a suffix to match", graph->format),
             options.output);
     plan.addInput(graph);
-    plan.preparations.emplace_back([graph](const Task& own) { requireChecksums(*graph, own); });
+    plan.preparations.emplace_back([graph](const Context& own) { requireChecksums(*graph, own); });
 
     OutputPlan aside;
     WeightList reference;
     if (!wanted.reference.empty()) {
-        reference =
-            renamed(findWeights(*chooseCheckpoint(wanted.reference, task).checkpoint, options.choice, aside, task),
-                    options.renaming, aside);
+        reference = renamed(
+            findWeights(*chooseCheckpoint(wanted.reference, context).checkpoint, options.choice, aside, context),
+            options.renaming, aside);
         std::ranges::for_each(aside.kept->documents, [&](const DocumentPtr& document) { plan.addInput(document); });
     }
     try {
         const auto bindings =
-            bindGraph(*graph, weights, reference.empty() ? nullptr : &reference, wanted.allowsUnused, plan, task);
+            bindGraph(*graph, weights, reference.empty() ? nullptr : &reference, wanted.allowsUnused, plan, context);
         std::vector<Binding> filled;
         std::ranges::copy_if(bindings, std::back_inserter(filled),
                              [](const Binding& b) { return b.value->elementCount > 0; });

@@ -5,6 +5,6 @@
 namespace cairn {
 
 /// Plans a copy of a MindIR, ONNX or TorchScript file, and of its external data, in which only the weights differ.
-void addGraphFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan, const Task& task);
+void addGraphFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan, const Context& context);
 
 } // namespace cairn

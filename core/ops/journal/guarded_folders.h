@@ -1,9 +1,9 @@
+/// Folders whose own program breaks on anything that it did not put there.
 #pragma once
 
 #include <optional>
 #include <string>
 
-/// Folders whose own program breaks on anything that it did not put there.
 namespace cairn {
 
 /// Where Cairn keeps a trash or a temporary file for work on a local folder. That is the folder itself, unless it

@@ -128,13 +128,13 @@ Journal Journal::read(const std::string& path) try {
     throw error.at(path);
 }
 
-std::uint32_t contentChecksum(const std::string& path, const Task& task) {
+std::uint32_t contentChecksum(const std::string& path, const Context& context) {
     if (const auto text = linkTarget(path))
         return crc32Of(*text);
     const OpenFile file = openFile(path);
     std::uint32_t checksum = 0;
     for (std::uint64_t offset = 0; offset < file.info.size; offset += limits::mebibyte) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         const std::uint64_t count = std::min(limits::mebibyte, file.info.size - offset);
         checksum = crc32Of(file.source->readString(offset, count), checksum);
     }

@@ -1,6 +1,7 @@
+/// The stored record of one change to a folder. docs/trash.md describes the format.
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 
 #include <cstdint>
 #include <optional>
@@ -8,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-/// The stored record of one change to a folder. docs/trash.md describes the format.
 namespace cairn {
 
 enum class StepKind : std::uint8_t { Remove, Replace, Create };
@@ -57,6 +57,6 @@ struct Journal {
 };
 
 /// The CRC-32 of a file's bytes, or of a link's text.
-std::uint32_t contentChecksum(const std::string& path, const Task& task = {});
+std::uint32_t contentChecksum(const std::string& path, const Context& context = {});
 
 } // namespace cairn

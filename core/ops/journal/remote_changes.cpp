@@ -38,21 +38,21 @@ FolderTimes folderTimesToKeep(const Transaction& transaction) try {
 }
 
 /// A replacement keeps its original's time, as on a disk. One second more shows a change that left the size alone.
-void replace(const std::string& staged, const std::string& path, const Task& task) {
+void replace(const std::string& staged, const std::string& path, const Context& context) {
     const FileInfo old = fileInfo(path);
     if (old.type != FileType::Regular)
-        return remote::upload(staged, path, task);
+        return remote::upload(staged, path, context);
     const bool hasSameSize = fileInfo(staged).size == old.size;
     setModified(staged, old.modifiedNs + (hasSameSize ? nanosecondsPerSecond : 0));
-    remote::uploadWithTime(staged, path, task);
+    remote::uploadWithTime(staged, path, context);
 }
 
-void carryOutOne(const Change& change, const FolderTimes& folderTimes, const Task& task) {
+void carryOutOne(const Change& change, const FolderTimes& folderTimes, const Context& context) {
     const std::string& path = change.target.path();
     const TemporaryFolder folder;
     const std::string staged = joinPath(folder.path(), fileName(path));
     if (change.stage)
-        change.stage(staged, task);
+        change.stage(staged, context);
     remote::forget(path);
     change.target.requireUnchanged();
     // Half of a folder checkpoint is of use to nobody.
@@ -62,7 +62,7 @@ void carryOutOne(const Change& change, const FolderTimes& folderTimes, const Tas
             remote::setOwnFolderTime(kept->first, kept->second);
     };
     try {
-        change.stage ? replace(staged, path, task) : remote::deleteTree(path);
+        change.stage ? replace(staged, path, context) : remote::deleteTree(path);
     } catch (...) {
         restoreFolderTime();
         throw;
@@ -72,7 +72,7 @@ void carryOutOne(const Change& change, const FolderTimes& folderTimes, const Tas
 
 } // namespace
 
-void carryOutRemotely(const Transaction& transaction, const Task& task) {
+void carryOutRemotely(const Transaction& transaction, const Context& context) {
     remote::listAhead(transaction.root);
     for (const Stamp& stamp : transaction.reliedOn)
         stamp.requireUnchanged();
@@ -82,9 +82,9 @@ void carryOutRemotely(const Transaction& transaction, const Task& task) {
     std::size_t done = 0;
     try {
         for (const Change& change : transaction.changes) {
-            task.throwIfStopped();
-            carryOutOne(change, folderTimes, task.silent());
-            task.report(++done, transaction.changes.size());
+            context.throwIfStopped();
+            carryOutOne(change, folderTimes, context.silent());
+            context.report(++done, transaction.changes.size());
         }
     } catch (const Error& error) {
         throw Error(error.code(),
@@ -94,13 +94,13 @@ void carryOutRemotely(const Transaction& transaction, const Task& task) {
     }
 }
 
-void uploadAll(std::span<const Upload> uploads, const Task& task) {
+void uploadAll(std::span<const Upload> uploads, const Context& context) {
     std::vector<std::string> created;
     try {
         for (const Upload& upload : uploads) {
-            task.throwIfStopped();
+            context.throwIfStopped();
             const bool isNew = fileInfo(upload.path).type == FileType::Missing;
-            remote::upload(upload.localPath, upload.path, task);
+            remote::upload(upload.localPath, upload.path, context);
             if (isNew)
                 created.push_back(upload.path);
         }
@@ -111,8 +111,8 @@ void uploadAll(std::span<const Upload> uploads, const Task& task) {
     }
 }
 
-std::vector<std::string> remoteLinksBelow(const std::string& folder, const Task& task) {
-    task.throwIfStopped();
+std::vector<std::string> remoteLinksBelow(const std::string& folder, const Context& context) {
+    context.throwIfStopped();
     std::vector<std::string> found;
     const std::set<std::string> links = remote::linksIn(folder);
     for (const FolderEntry& entry : listFolder(folder).entries) {
@@ -120,7 +120,7 @@ std::vector<std::string> remoteLinksBelow(const std::string& folder, const Task&
         if (links.contains(entry.name))
             found.push_back(path);
         else if (entry.type == FileType::Folder)
-            std::ranges::move(remoteLinksBelow(path, task), std::back_inserter(found));
+            std::ranges::move(remoteLinksBelow(path, context), std::back_inserter(found));
     }
     return found;
 }

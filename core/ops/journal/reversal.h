@@ -1,10 +1,10 @@
+/// Putting back what one change took out of the tree.
 #pragma once
 
 #include "core/ops/journal/change_folder.h"
 
 #include <set>
 
-/// Putting back what one change took out of the tree.
 namespace cairn {
 
 struct UndoReport {

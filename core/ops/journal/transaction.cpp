@@ -94,8 +94,8 @@ void inheritFrom(const Stamp& original, const std::string& staged) {
 class Execution {
 public:
     /// `trashRoot` is the transaction's root, or a folder above it.
-    Execution(const Transaction& transaction, const std::string& trashRoot, const Task& task)
-        : transaction_(transaction), task_(task), folder_(nextChangeFolder(trashRoot)) {
+    Execution(const Transaction& transaction, const std::string& trashRoot, const Context& context)
+        : transaction_(transaction), context_(context), folder_(nextChangeFolder(trashRoot)) {
         journal_.title = transaction.title;
         journal_.timeNs = nowNs();
         journal_.scope = wayDown(trashRoot, transaction.scope.empty() ? transaction.root : transaction.scope);
@@ -139,14 +139,14 @@ private:
             JournalStep& step = journal_.steps[i];
             if (step.kind == StepKind::Remove)
                 continue;
-            task_.report(i, journal_.steps.size());
-            change.stage(folder_.staged(i), journal_.steps.size() == 1 ? task_ : task_.silent());
+            context_.report(i, journal_.steps.size());
+            change.stage(folder_.staged(i), journal_.steps.size() == 1 ? context_ : context_.silent());
             if (step.kind == StepKind::Replace)
                 inheritFrom(change.target, folder_.staged(i));
             const FileInfo staged = entryInfo(folder_.staged(i)).value_or(EntryInfo()).file;
             step.newSize = staged.size;
             step.newModifiedNs = staged.modifiedNs;
-            step.newChecksum = contentChecksum(folder_.staged(i), task_);
+            step.newChecksum = contentChecksum(folder_.staged(i), context_);
         }
         writeNewFile(folder_.journal(Phase::Staging), journal_.text());
         const std::string changes = parentPath(folder_.path());
@@ -160,7 +160,7 @@ private:
         for (const Stamp& stamp : transaction_.reliedOn)
             stamp.requireUnchanged();
         for (std::size_t i = 0; i < journal_.steps.size(); ++i) {
-            task_.throwIfStopped();
+            context_.throwIfStopped();
             const Change& change = transaction_.changes[i];
             requireInside(folder_.root, journal_.steps[i].path);
             change.target.requireUnchanged();
@@ -203,14 +203,14 @@ private:
     }
 
     const Transaction& transaction_;
-    const Task& task_;
+    const Context& context_;
     ChangeFolder folder_;
     Journal journal_;
     bool ownsFolder_ = false;
 };
 
 /// Deleting needs no trash and no space, and frees what the replacements then need.
-void carryOutOneByOne(const Transaction& transaction, const Task& task) {
+void carryOutOneByOne(const Transaction& transaction, const Context& context) {
     requireAsPlanned(transaction);
     for (const Change& change : transaction.changes) {
         if (change.stage)
@@ -227,7 +227,7 @@ void carryOutOneByOne(const Transaction& transaction, const Task& task) {
             continue;
         try {
             const Transaction single{parentPath(change.target.path()), transaction.title, {change}};
-            Execution(single, single.root, task).run().purge();
+            Execution(single, single.root, context).run().purge();
         } catch (const Error& error) {
             if (error.code() != ErrorCode::NoSpace)
                 throw;
@@ -243,26 +243,26 @@ void carryOutOneByOne(const Transaction& transaction, const Task& task) {
     }
 }
 
-void deleteLocally(const Transaction& transaction, const Task& task) {
+void deleteLocally(const Transaction& transaction, const Context& context) {
     const std::optional<std::string> trashRoot = hostForOwnFiles(transaction.root);
     const FolderLock lock(trashRoot.value_or(transaction.root));
     if (!trashRoot)
-        return carryOutOneByOne(transaction, task);
+        return carryOutOneByOne(transaction, context);
     requireAsPlanned(transaction);
     ChangeFolder done;
     try {
-        done = Execution(transaction, *trashRoot, task).run();
+        done = Execution(transaction, *trashRoot, context).run();
     } catch (const Error& error) {
         if (error.code() != ErrorCode::NoSpace)
             throw;
-        return carryOutOneByOne(transaction, task);
+        return carryOutOneByOne(transaction, context);
     }
     done.purge();
 }
 
 } // namespace
 
-std::optional<ChangeId> carryOut(const Transaction& transaction, const Task& task) {
+std::optional<ChangeId> carryOut(const Transaction& transaction, const Context& context) {
     if (transaction.changes.empty())
         return std::nullopt;
     if (isRemote(transaction.root)) {
@@ -280,19 +280,19 @@ std::optional<ChangeId> carryOut(const Transaction& transaction, const Task& tas
     const FolderLock lock(*trashRoot);
     const CleanupPending cleanup;
     requireAsPlanned(transaction);
-    Execution execution(transaction, *trashRoot, task);
+    Execution execution(transaction, *trashRoot, context);
     execution.run();
     return execution.id();
 }
 
-std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, const Task& task) {
+std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, const Context& context) {
     if (transaction.changes.empty())
         return std::nullopt;
     const CleanupPending cleanup;
     if (isRemote(transaction.root))
-        carryOutRemotely(transaction, task);
+        carryOutRemotely(transaction, context);
     else
-        deleteLocally(transaction, task);
+        deleteLocally(transaction, context);
     return std::nullopt;
 }
 

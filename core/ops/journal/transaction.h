@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/storage/stamp.h"
 
 namespace cairn {
@@ -9,7 +9,7 @@ namespace cairn {
 struct Change {
     Stamp target; ///< As it was when the plan was made; empty for a path to create.
     /// Creates the new file or link at a path of the journal's choosing. Null for a removal.
-    std::function<void(const std::string& path, const Task&)> stage;
+    std::function<void(const std::string& path, const Context&)> stage;
     /// Trainers rotate checkpoint folders by modification time, so losing a file must not make one look new.
     bool keepsFolderTime = false;
 };
@@ -35,9 +35,9 @@ struct ChangeId {
 
 /// Whatever is removed or replaced goes to the trash of `root`. On any error or stop, the tree is put back.
 /// Returns the change that can be undone, unless there was nothing to do.
-std::optional<ChangeId> carryOut(const Transaction& transaction, const Task& task = {});
+std::optional<ChangeId> carryOut(const Transaction& transaction, const Context& context = {});
 /// The same with no trash, so there is never a change to undo. It works on a full disk too, and where no trash can lie,
 /// but then one change at a time.
-std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, const Task& task = {});
+std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, const Context& context = {});
 
 } // namespace cairn

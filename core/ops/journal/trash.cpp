@@ -17,11 +17,11 @@
 namespace cairn {
 namespace {
 
-std::vector<std::string> rootsBelow(const std::string& folder, const Task& task) {
+std::vector<std::string> rootsBelow(const std::string& folder, const Context& context) {
     std::vector<std::string> roots;
     std::vector<std::string> pending{folder};
     while (!pending.empty()) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         const std::string next = std::move(pending.back());
         pending.pop_back();
         try {
@@ -92,8 +92,8 @@ struct Survey {
     std::vector<TrashEntry> own;
     std::vector<TrashEntry> above;
 
-    Survey(const std::string& folder, const Task& task) {
-        for (const std::string& root : rootsBelow(folder, task))
+    Survey(const std::string& folder, const Context& context) {
+        for (const std::string& root : rootsBelow(folder, context))
             std::ranges::transform(changesIn(root), std::back_inserter(own), readEntry);
         for (const ChangeFolder& change : changesAbove(folder)) {
             TrashEntry entry = readEntry(change);
@@ -160,8 +160,8 @@ UndoReport undoEntry(const TrashEntry& entry, const Survey& survey, Undoing undo
     return report;
 }
 
-std::optional<UndoReport> undoNext(const std::string& folder, Undoing undoing, const Task& task) {
-    const Survey survey(folder, task);
+std::optional<UndoReport> undoNext(const std::string& folder, Undoing undoing, const Context& context) {
+    const Survey survey(folder, context);
     const TrashEntry* next = nextToUndo(survey.own);
     refuseIfNewerAbove(folder, survey, next);
     if (next == nullptr)
@@ -170,8 +170,8 @@ std::optional<UndoReport> undoNext(const std::string& folder, Undoing undoing, c
 }
 
 /// A process that was killed can leave a trash with nothing in it.
-void deleteEmptyTrashes(const std::string& folder, const Task& task) {
-    std::ranges::for_each(rootsBelow(folder, task), deleteEmptyTrash);
+void deleteEmptyTrashes(const std::string& folder, const Context& context) {
+    std::ranges::for_each(rootsBelow(folder, context), deleteEmptyTrash);
     if (const auto host = hostForOwnFiles(folder); host && host != folder)
         deleteEmptyTrash(*host);
 }
@@ -193,8 +193,8 @@ std::string TrashEntry::summary() const {
     return fmt::format("{}, {}", fmt::join(parts, ", "), formatBytes(bytes));
 }
 
-std::vector<TrashEntry> listTrash(const std::string& folder, const Task& task) {
-    std::vector<TrashEntry> entries = Survey(folder, task).own;
+std::vector<TrashEntry> listTrash(const std::string& folder, const Context& context) {
+    std::vector<TrashEntry> entries = Survey(folder, context).own;
     for (TrashEntry& entry : entries)
         entry.bytes = bytesOf(entry.folder);
     return entries;
@@ -226,21 +226,21 @@ const TrashEntry* nextToUndo(const std::vector<TrashEntry>& entries) {
     return newestBlocked;
 }
 
-std::optional<UndoReport> undo(const std::string& folder, const Task& task) {
+std::optional<UndoReport> undo(const std::string& folder, const Context& context) {
     const FolderLock lock(folder);
-    std::optional<UndoReport> report = undoNext(folder, Undoing::Apply, task);
+    std::optional<UndoReport> report = undoNext(folder, Undoing::Apply, context);
     if (!report)
-        deleteEmptyTrashes(folder, task);
+        deleteEmptyTrashes(folder, context);
     return report;
 }
 
-std::optional<UndoReport> previewUndo(const std::string& folder, const Task& task) {
-    return undoNext(folder, Undoing::Preview, task);
+std::optional<UndoReport> previewUndo(const std::string& folder, const Context& context) {
+    return undoNext(folder, Undoing::Preview, context);
 }
 
-std::optional<UndoReport> undoOnly(const ChangeId& change, const Task& task) {
+std::optional<UndoReport> undoOnly(const ChangeId& change, const Context& context) {
     const FolderLock lock(change.trashRoot);
-    const Survey survey(change.trashRoot, task);
+    const Survey survey(change.trashRoot, context);
     for (const TrashEntry& entry : survey.own) {
         const bool isSame = entry.folder.root == change.trashRoot && entry.folder.number == change.number &&
                             entry.journal.timeNs == change.timeNs;
@@ -250,29 +250,29 @@ std::optional<UndoReport> undoOnly(const ChangeId& change, const Task& task) {
     return std::nullopt;
 }
 
-std::vector<TrashEntry> purge(const std::string& folder, const Task& task) {
+std::vector<TrashEntry> purge(const std::string& folder, const Context& context) {
     const FolderLock lock(folder);
     const CleanupPending cleanup;
-    std::vector<TrashEntry> entries = listTrash(folder, task);
+    std::vector<TrashEntry> entries = listTrash(folder, context);
     for (const TrashEntry& entry : entries)
         requireFinished(entry.folder);
     for (std::size_t i = 0; i < entries.size(); ++i) {
-        task.throwIfStopped();
-        task.report(i, entries.size());
+        context.throwIfStopped();
+        context.report(i, entries.size());
         entries[i].folder.purge();
     }
-    deleteEmptyTrashes(folder, task);
+    deleteEmptyTrashes(folder, context);
     return entries;
 }
 
-std::vector<TrashEntry> purgeOnly(const std::vector<TrashEntry>& listed, const Task& task) {
+std::vector<TrashEntry> purgeOnly(const std::vector<TrashEntry>& listed, const Context& context) {
     const CleanupPending cleanup;
     for (const TrashEntry& entry : listed)
         requireFinished(entry.folder);
     std::vector<TrashEntry> purged;
     for (const TrashEntry& entry : listed) {
-        task.throwIfStopped();
-        task.report(purged.size(), listed.size());
+        context.throwIfStopped();
+        context.report(purged.size(), listed.size());
         const FolderLock lock(entry.folder.root);
         // A later change takes the number of one that has been undone.
         const TrashEntry now = readEntry(entry.folder);

@@ -15,10 +15,10 @@
 /// Turning a survey and rules into changes.
 namespace cairn {
 
-const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Task& task) {
+const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Context& context) {
     std::optional<std::string>& damage = known_.at(checkpoint.path).damage;
     if (!damage) {
-        const Task own{task.stop, [&](Progress progress) { task.report(progress.done, checkpoint.bytes); }};
+        const Context own{context.stop, [&](Progress progress) { context.report(progress.done, checkpoint.bytes); }};
         FullRead().add(checkpoint.path, checkpoint.bytes).announce();
         const NetworkWitness witness;
         const Verdict verdict = checkCheckpoint(checkpoint, own);
@@ -32,7 +32,7 @@ const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Tas
     return *damage;
 }
 
-void PruneSurvey::addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Task& task) {
+void PruneSurvey::addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Context& context) {
     Known& known = known_.at(item.checkpoint->path);
     std::vector<Change> changes;
     for (const Stamp& stamp : known.stamps)
@@ -41,7 +41,7 @@ void PruneSurvey::addChanges(PlanItem& item, bool slims, FreedBytes& freed, Prun
     if (slims) {
         const Slimming& slimming =
             known.slimming ? *known.slimming : known.slimming.emplace(planSlimming(*item.checkpoint));
-        const std::string refusal = slimming.changes.empty() ? slimming.refusal : damageOf(*item.checkpoint, task);
+        const std::string refusal = slimming.changes.empty() ? slimming.refusal : damageOf(*item.checkpoint, context);
         item.action = refusal.empty() ? Action::Slim : Action::Keep;
         if (!refusal.empty()) {
             item.reasons = {{Why::CannotSlim, "not slimmed: " + refusal}};
@@ -76,16 +76,16 @@ void PruneSurvey::keepRecordsTrue(RunPlan& run, Transaction& transaction) const 
     }
 }
 
-PrunePlan PruneSurvey::plan(const PruneRules& rules, const Task& task) {
+PrunePlan PruneSurvey::plan(const PruneRules& rules, const Context& context) {
     rules.requireValid();
     if (patterns_ != rules.ranking.patterns)
-        take(rules.ranking.patterns, task);
+        take(rules.ranking.patterns, context);
     PrunePlan plan{{}, warnings_, 0, {root_, rules.slims ? "slim" : "prune", {}, {}}};
     FreedBytes freed;
     std::vector<RunPtr> ranked;
     const std::map<std::string, Reason> partners = findPartnersNextDoor(runs_, rules.ranking);
     for (const RunPtr& run : runs_) {
-        RunFacts facts{{}, [&](std::size_t index) { return damageOf(run->checkpoints[index], task); }, nowNs()};
+        RunFacts facts{{}, [&](std::size_t index) { return damageOf(run->checkpoints[index], context); }, nowNs()};
         for (const Checkpoint& checkpoint : run->checkpoints)
             facts.protections.push_back(known_.at(checkpoint.path).protections);
         for (std::size_t i = 0; i < run->checkpoints.size(); ++i) {
@@ -102,14 +102,14 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Task& task) {
                                        ", so all are kept.");
         const std::size_t changesBefore = plan.transaction.changes.size();
         for (PlanItem& item : runPlan.items) {
-            task.throwIfStopped();
+            context.throwIfStopped();
             if (const Known& known = known_.at(item.checkpoint->path);
                 item.action == Action::Remove && known.isUnjudged)
                 item = {item.checkpoint,
                         Action::Keep,
                         {{Why::Unreadable, "it could not be read: " + known.damage.value_or("")}}};
             if (item.action == Action::Remove)
-                addChanges(item, rules.slims, freed, plan, task);
+                addChanges(item, rules.slims, freed, plan, context);
         }
         if (plan.transaction.changes.size() == changesBefore)
             continue;

@@ -13,7 +13,7 @@ public:
     explicit PruneSurvey(std::string folder) : root_(std::move(folder)) {}
 
     /// Writes nothing. Refuses where there is no rule.
-    PrunePlan plan(const PruneRules& rules, const Task& task = {});
+    PrunePlan plan(const PruneRules& rules, const Context& context = {});
 
 private:
     struct Known {
@@ -26,13 +26,13 @@ private:
         std::optional<Slimming> slimming;
     };
 
-    void take(const std::vector<NamePattern>& patterns, const Task& task);
+    void take(const std::vector<NamePattern>& patterns, const Context& context);
     void survey(const Run& run);
     void stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device);
-    void protectReferenced(const Task& task);
-    void protectRemoteLinks(const Task& task);
-    const std::string& damageOf(const Checkpoint& checkpoint, const Task& task);
-    void addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Task& task);
+    void protectReferenced(const Context& context);
+    void protectRemoteLinks(const Context& context);
+    const std::string& damageOf(const Checkpoint& checkpoint, const Context& context);
+    void addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Context& context);
     void keepRecordsTrue(RunPlan& run, Transaction& transaction) const;
 
     std::string root_;

@@ -86,12 +86,12 @@ std::set<const Checkpoint*> findFoldersWithExtraModels(const Run& run) {
 
 } // namespace
 
-void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Task& task) {
+void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Context& context) {
     if (const FileType type = fileInfo(root_).type; type != FileType::Folder && type != FileType::Missing)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the runs", root_);
     *this = PruneSurvey(root_);
     const NetworkWitness witness;
-    ScanResult result = scan(root_, {{.patterns = patterns}}, task);
+    ScanResult result = scan(root_, {{.patterns = patterns}}, context);
     std::ranges::copy_if(result.runs, std::back_inserter(runs_),
                          [](const RunPtr& run) { return !run->checkpoints.empty(); });
     for (const Error& error : result.errors)
@@ -103,21 +103,21 @@ void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Task& tas
         }
     }
     for (const RunPtr& run : runs_) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         survey(*run);
     }
-    protectReferenced(task);
+    protectReferenced(context);
     if (isRemote(root_)) {
-        protectRemoteLinks(task);
+        protectRemoteLinks(context);
         witness.requireNoFailure();
     }
     patterns_ = patterns;
 }
 
 /// Where a link leads cannot be seen, so whatever looks just like it is taken for its target.
-void PruneSurvey::protectRemoteLinks(const Task& task) {
+void PruneSurvey::protectRemoteLinks(const Context& context) {
     const auto looksOf = [](const FileInfo& info) { return std::tuple(info.type, info.size, info.modifiedNs); };
-    for (const std::string& link : remoteLinksBelow(root_, task)) {
+    for (const std::string& link : remoteLinksBelow(root_, context)) {
         const auto looks = looksOf(fileInfo(link));
         for (auto& [path, known] : known_) {
             const bool isTarget = std::ranges::any_of(known.stamps, [&](const Stamp& stamp) {
@@ -192,7 +192,7 @@ void PruneSurvey::survey(const Run& run) {
     }
 }
 
-void PruneSurvey::protectReferenced(const Task& task) {
+void PruneSurvey::protectReferenced(const Context& context) {
     std::map<std::string, std::pair<Known*, const Stamp*>> byRealPath;
     for (auto& [path, known] : known_) {
         for (const Stamp& stamp : known.stamps)
@@ -215,7 +215,7 @@ void PruneSurvey::protectReferenced(const Task& task) {
         protect(path, "", {Why::BeingWritten, "a program has it open for writing"});
     std::vector<std::string> namingFiles;
     const auto visit = [&](const std::string& path, const EntryInfo& entry) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         if (entry.isLink) {
             for (const std::string& hop : hopsOf(path, root_))
                 protect(hop, path, {Why::LinkTarget, std::string(relativePath(path, root_)) + " links to it"});
@@ -226,14 +226,14 @@ void PruneSurvey::protectReferenced(const Task& task) {
     };
     walkTree(joinPath(root_, ""), visit, true);
     if (!isRemote(root_)) {
-        std::ranges::move(findNamingFilesAround(root_, task), std::back_inserter(namingFiles));
+        std::ranges::move(findNamingFilesAround(root_, context), std::back_inserter(namingFiles));
         const std::string above = parentPath(canonicalPath(root_));
         for (const FolderEntry& entry : entriesOrNone(above)) {
             if (const std::string link = joinPath(above, entry.name); entry.isLink)
                 protect(canonicalPath(link), link, {Why::LinkTarget, link + " links to it"});
         }
     }
-    for (const auto& [checkpoint, reason] : findReferences(namingFiles, runs_, root_, task)) {
+    for (const auto& [checkpoint, reason] : findReferences(namingFiles, runs_, root_, context)) {
         std::vector<Reason>& protections = known_.at(checkpoint->path).protections;
         if (std::ranges::count(protections, reason.why, &Reason::why) == 0)
             protections.push_back(reason);

@@ -48,12 +48,12 @@ bool mayNameCheckpoints(std::string_view fileName) {
     return fileName == adapterConfiguration || mayBePointer(fileName);
 }
 
-std::vector<std::string> findNamingFilesAround(const std::string& root, const Task& task) {
+std::vector<std::string> findNamingFilesAround(const std::string& root, const Context& context) {
     const std::string realRoot = canonicalPath(root);
     std::vector<std::string> files;
     std::vector<std::pair<std::string, int>> folders{{parentPath(realRoot), 0}};
     for (std::size_t next = 0; next < std::min(folders.size(), mostFoldersAround); ++next) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         const auto [folder, depth] = folders[next];
         for (const FolderEntry& entry : entriesOrNone(folder)) {
             std::string path = joinPath(folder, entry.name);
@@ -69,13 +69,13 @@ std::vector<std::string> findNamingFilesAround(const std::string& root, const Ta
 }
 
 std::vector<Reference> findReferences(std::span<const std::string> files, std::span<const RunPtr> runs,
-                                      const std::string& root, const Task& task) {
+                                      const std::string& root, const Context& context) {
     CheckpointFinder finder;
     for (const RunPtr& run : runs)
         finder.add(*run);
     std::vector<Reference> references;
     for (const std::string& file : files) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         const bool isInside = file.starts_with(joinPath(root, ""));
         const std::string name = isInside ? std::string(relativePath(file, root)) : file;
         const bool isAdapter = fileName(file) == adapterConfiguration;

@@ -1,11 +1,11 @@
+/// What other files say of the checkpoints below a folder: the pointers and adapters that name them.
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/ops/prune/prune_plan.h"
 
 #include <span>
 
-/// What other files say of the checkpoints below a folder: the pointers and adapters that name them.
 namespace cairn {
 
 struct Reference {
@@ -16,9 +16,9 @@ struct Reference {
 /// Whether a file of this name is a pointer, or an adapter's configuration.
 bool mayNameCheckpoints(std::string_view fileName);
 /// Such files in the folder above `root`, and the adapters in the folders beside it.
-std::vector<std::string> findNamingFilesAround(const std::string& root, const Task& task);
+std::vector<std::string> findNamingFilesAround(const std::string& root, const Context& context);
 /// What the files name. One that cannot be read may name anything below its folder.
 std::vector<Reference> findReferences(std::span<const std::string> files, std::span<const RunPtr> runs,
-                                      const std::string& root, const Task& task);
+                                      const std::string& root, const Context& context);
 
 } // namespace cairn

@@ -1,8 +1,8 @@
+/// Which checkpoints of one run stay, and why. Nothing here touches the disk.
 #pragma once
 
 #include "core/ops/prune/prune_plan.h"
 
-/// Which checkpoints of one run stay, and why. Nothing here touches the disk.
 namespace cairn {
 
 /// What the disk says of a run. Indices are into its checkpoints.

@@ -1,11 +1,11 @@
+/// Home-made code often saves several models at once: a generator and a discriminator, or a file for each rank. Where
+/// one of them stays, so must the others.
 #pragma once
 
 #include "core/ops/prune/prune_plan.h"
 
 #include <span>
 
-/// Home-made code often saves several models at once: a generator and a discriminator, or a file for each rank. Where
-/// one of them stays, so must the others.
 namespace cairn {
 
 /// Adds a reason to each item that was saved with one that a rule, a record or a link keeps.

@@ -41,12 +41,12 @@ void addRewrite(const std::string& path, bool isInFolder, Slimming& slimming) {
         return;
     slimming.newBytes += blueprintOf(*document).size();
     // The file is read again when its turn comes, so that a plan of thousands holds no documents.
-    const auto stage = [path](const std::string& staged, const Task& task) {
+    const auto stage = [path](const std::string& staged, const Context& context) {
         const auto fresh = withoutOptimizers(path);
         if (!fresh)
             throw Error(ErrorCode::Changed, "it changed after the plan was made, so plan again", path);
-        requireChecksums(*fresh, task.silent());
-        blueprintOf(*fresh).write(staged, task);
+        requireChecksums(*fresh, context.silent());
+        blueprintOf(*fresh).write(staged, context);
         readDocument(staged);
     };
     slimming.changes.push_back({std::move(stamp), stage, isInFolder});

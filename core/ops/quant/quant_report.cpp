@@ -21,14 +21,14 @@ constexpr double largestSoundError = 0.5;
 constexpr std::int64_t rowsPerProduct = 256;
 
 /// A dump as a matrix of its first axis, or of its last, against the others.
-Matrix load(const Dump& dump, const Task& task, bool keepsLastAxis = false) try {
+Matrix load(const Dump& dump, const Context& context, bool keepsLastAxis = false) try {
     const DocumentPtr document = readDocument(dump.path);
     if (const auto number = document->root.number(); number && document->tensors.empty())
         return {{1, 1}, {static_cast<float>(*number)}};
     if (document->tensors.size() != 1)
         throw Error(ErrorCode::Unsupported, "a dump must hold exactly one tensor");
     const Tensor& tensor = *document->tensors.front().tensor;
-    Matrix matrix = readMatrix(tensor, task);
+    Matrix matrix = readMatrix(tensor, context);
     if (keepsLastAxis && !tensor.shape.empty() && !matrix.values.empty())
         matrix.shape = {std::ssize(matrix.values) / tensor.shape.back(), tensor.shape.back()};
     return matrix;
@@ -50,8 +50,8 @@ struct OutputSums {
 
 class LayerAnalysis {
 public:
-    LayerAnalysis(const LayerDumps& dumps, LayerReport& report, const Task& task)
-        : dumps_(dumps), report_(report), task_(task) {}
+    LayerAnalysis(const LayerDumps& dumps, LayerReport& report, const Context& context)
+        : dumps_(dumps), report_(report), context_(context) {}
 
     void run() {
         if (dumps_.codes != nullptr && dumps_.weight == nullptr)
@@ -72,8 +72,8 @@ private:
         std::vector<Scales> scales;
         for (const Dump* dump : dumps_.scales) {
             const Dump* zeroPoints = dumps_.zeroPointsOf(*dump);
-            scales.push_back({dump->name.substr(report_.name.size() + 1), load(*dump, task_),
-                              zeroPoints != nullptr ? load(*zeroPoints, task_).values : std::vector<float>()});
+            scales.push_back({dump->name.substr(report_.name.size() + 1), load(*dump, context_),
+                              zeroPoints != nullptr ? load(*zeroPoints, context_).values : std::vector<float>()});
         }
         return scales;
     }
@@ -134,11 +134,11 @@ private:
     void compareWeights() {
         if (dumps_.weight == nullptr || dumps_.codes == nullptr)
             return;
-        const Matrix weights = load(*dumps_.weight, task_);
+        const Matrix weights = load(*dumps_.weight, context_);
         Matrix residual;
         {
-            const Matrix codes = load(*dumps_.codes, task_);
-            const std::vector<Scaling> scalings = tryScalings(weights, codes, loadScales(), task_);
+            const Matrix codes = load(*dumps_.codes, context_);
+            const std::vector<Scaling> scalings = tryScalings(weights, codes, loadScales(), context_);
             if (scalings.empty())
                 throw Error(ErrorCode::Unsupported,
                             fmt::format("its shape {} does not match the weights' {}; packed codes are not unpacked",
@@ -161,17 +161,17 @@ private:
     std::optional<OutputSums> sumOutputs(const Matrix& weights, const Matrix& residual, bool isFlipped) const {
         const std::int64_t inputs = isFlipped ? weights.shape.rows : weights.shape.columns;
         const std::int64_t outputs = isFlipped ? weights.shape.columns : weights.shape.rows;
-        std::vector<float> bias = dumps_.bias != nullptr ? load(*dumps_.bias, task_).values : std::vector<float>();
+        std::vector<float> bias = dumps_.bias != nullptr ? load(*dumps_.bias, context_).values : std::vector<float>();
         if (std::ssize(bias) != outputs)
             bias.assign(static_cast<std::size_t>(outputs), 0);
         OutputSums sums;
         for (const auto& [number, call] : dumps_.calls) {
-            const Matrix x = call.input != nullptr ? load(*call.input, task_, true) : Matrix();
+            const Matrix x = call.input != nullptr ? load(*call.input, context_, true) : Matrix();
             if (!x.values.empty() && x.shape.columns != inputs)
                 return std::nullopt;
-            const Matrix y = call.output != nullptr ? load(*call.output, task_, true) : Matrix();
+            const Matrix y = call.output != nullptr ? load(*call.output, context_, true) : Matrix();
             for (std::int64_t first = 0; first < x.shape.rows; first += rowsPerProduct) {
-                task_.throwIfStopped();
+                context_.throwIfStopped();
                 const std::int64_t rows = std::min(rowsPerProduct, x.shape.rows - first);
                 const auto times = [&](const Matrix& other) {
                     return torchApi().multiply(
@@ -222,7 +222,7 @@ private:
     void findChannels() {
         std::vector<double>& maxima = report_.channelMaxima;
         const auto include = [&](const Dump& dump, bool isRange) {
-            const Matrix values = load(dump, task_, true);
+            const Matrix values = load(dump, context_, true);
             if (values.values.empty() || (!maxima.empty() && std::ssize(maxima) != values.shape.columns) ||
                 (isRange && values.shape.columns == 1))
                 return;
@@ -242,7 +242,7 @@ private:
 
     const LayerDumps& dumps_;
     LayerReport& report_;
-    Task task_;
+    Context context_;
 };
 
 /// NaN is the worst, and no figure the least.
@@ -263,7 +263,7 @@ std::vector<std::string> LayerReport::remarks() const {
     return lines;
 }
 
-std::vector<LayerReport> reportQuantization(const Run& run, const Task& task) {
+std::vector<LayerReport> reportQuantization(const Run& run, const Context& context) {
     std::map<std::string, LayerDumps> layers = groupByLayer(run);
     std::erase_if(layers, [](const auto& named) {
         const LayerDumps& dumps = named.second;
@@ -278,8 +278,8 @@ std::vector<LayerReport> reportQuantization(const Run& run, const Task& task) {
     for (const auto& [name, dumps] : layers) {
         LayerReport& report =
             reports.emplace_back(LayerReport{name, dumps.weight != nullptr ? dumps.weight->path : ""});
-        LayerAnalysis(dumps, report, task.silent()).run();
-        task.report(reports.size(), layers.size());
+        LayerAnalysis(dumps, report, context.silent()).run();
+        context.report(reports.size(), layers.size());
     }
     std::ranges::stable_sort(reports, std::greater(), [](const LayerReport& report) {
         // Ruined weights need no inputs to show it.
@@ -291,8 +291,8 @@ std::vector<LayerReport> reportQuantization(const Run& run, const Task& task) {
     return reports;
 }
 
-RunPtr findDumpRun(const std::string& path, const Task& task) {
-    std::vector<RunPtr> runs = scan(path, {}, task.silent()).runs;
+RunPtr findDumpRun(const std::string& path, const Context& context) {
+    std::vector<RunPtr> runs = scan(path, {}, context.silent()).runs;
     std::erase_if(runs, [](const RunPtr& run) { return run->dumps.empty(); });
     if (runs.empty())
         throw Error(ErrorCode::NotFound, "not a dump folder, which has weights/, generate_weights/ or x_tensor/", path);

@@ -32,9 +32,9 @@ struct LayerReport {
 
 /// The layers that have quantized weights or activations, by falling output error. Those without one follow, by
 /// weight error, unless that is ruinous. Throws where there are none.
-std::vector<LayerReport> reportQuantization(const Run& run, const Task& task = {});
+std::vector<LayerReport> reportQuantization(const Run& run, const Context& context = {});
 
 /// The one dump folder at or below a path.
-RunPtr findDumpRun(const std::string& path, const Task& task = {});
+RunPtr findDumpRun(const std::string& path, const Context& context = {});
 
 } // namespace cairn

@@ -57,7 +57,7 @@ std::string bestKText(const BestKScores& scores) {
 
 Change writeBestKFile(Stamp target, const BestKScores& scores) {
     return {std::move(target),
-            [text = bestKText(scores)](const std::string& staged, const Task&) { writeNewFile(staged, text); }};
+            [text = bestKText(scores)](const std::string& staged, const Context&) { writeNewFile(staged, text); }};
 }
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// Lightning's `best_k_models.yaml`, a flat map from path to score.
 #pragma once
 
 #include "core/ops/journal/transaction.h"
@@ -6,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-/// Lightning's `best_k_models.yaml`, a flat map from path to score.
 namespace cairn {
 
 using BestKScores = std::vector<std::pair<std::string, double>>;

@@ -27,7 +27,7 @@ std::string describe(std::size_t ghosts, bool hasMoved) {
 
 class RepairPlanner {
 public:
-    RepairPlanner(const std::string& folder, const Task& task) : task_(task) {
+    RepairPlanner(const std::string& folder, const Context& context) : context_(context) {
         plan.transaction = {folder, "repair", {}, {}};
     }
 
@@ -48,7 +48,7 @@ public:
 
 private:
     void tolerate(const std::function<void()>& action) {
-        task_.throwIfStopped();
+        context_.throwIfStopped();
         try {
             action();
         } catch (const Error& error) {
@@ -98,7 +98,7 @@ private:
         const std::string relative =
             std::filesystem::path(target).lexically_relative(canonicalPath(parentPath(link.path))).string();
         addChange(
-            {Stamp(link.path), [relative](const std::string& staged, const Task&) { createLink(relative, staged); }},
+            {Stamp(link.path), [relative](const std::string& staged, const Context&) { createLink(relative, staged); }},
             "link to " + relative + " in place of " + text);
     }
 
@@ -170,29 +170,29 @@ private:
         const RecordCorrections corrections = correctEmbeddedRecord(*document, checkpoint, *run);
         if (!corrections)
             return;
-        requireChecksums(*document, task_);
-        const auto stage = [run, &checkpoint](const std::string& staged, const Task& task) {
+        requireChecksums(*document, context_);
+        const auto stage = [run, &checkpoint](const std::string& staged, const Context& context) {
             const auto fresh = openForRewriting(checkpoint.path);
             correctEmbeddedRecord(*fresh, checkpoint, *run);
-            blueprintOf(*fresh).write(staged, task);
+            blueprintOf(*fresh).write(staged, context);
             readDocument(staged);
         };
         addChange({std::move(stamp), stage}, "in its record, " + describe(corrections.ghosts, corrections.hasMoved));
     }
 
-    const Task& task_;
+    const Context& context_;
 };
 
 } // namespace
 
-RepairPlan planRepair(const std::string& folder, const Task& task, const RankOptions& options) {
+RepairPlan planRepair(const std::string& folder, const Context& context, const RankOptions& options) {
     if (isRemote(folder))
         throw Error(ErrorCode::Usage, "only a folder on this machine can be repaired, since a remote has no trash",
                     folder);
     if (fileInfo(folder).type == FileType::Regular)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the run", folder);
-    const ScanResult result = scan(folder, {options}, task);
-    RepairPlanner planner(folder, task);
+    const ScanResult result = scan(folder, {options}, context);
+    RepairPlanner planner(folder, context);
     for (const Error& error : result.errors)
         planner.plan.warnings.emplace_back(error.what());
     for (const RunPtr& run : result.runs)

@@ -18,6 +18,6 @@ struct RepairPlan {
 
 /// Makes links, `best_k_models.yaml` and the record inside Lightning's checkpoints true again after a move or a
 /// deletion. Writes nothing itself.
-RepairPlan planRepair(const std::string& folder, const Task& task = {}, const RankOptions& options = {});
+RepairPlan planRepair(const std::string& folder, const Context& context = {}, const RankOptions& options = {});
 
 } // namespace cairn

@@ -44,23 +44,24 @@ void announceStatistics(const std::string& folder, std::span<const Run> runs) {
     FullRead().add(folder, bytes).announce();
 }
 
-void addStatistics(ListedFile& file, const Task& task, SourceCache* warm) {
+void addStatistics(ListedFile& file, const Context& context, SourceCache* warm) {
     std::vector<const Tensor*> tensors(file.tensors.size());
     std::ranges::transform(file.tensors, tensors.begin(),
                            [](const ListedTensor& listed) { return listed.named.tensor; });
     computeStatistics(
-        tensors, task, [&](std::size_t i, StatisticsResult result) { file.tensors[i].result = std::move(result); },
+        tensors, context, [&](std::size_t i, StatisticsResult result) { file.tensors[i].result = std::move(result); },
         warm);
 }
 
 class FolderLister {
 public:
-    FolderLister(const ListingOptions& options, const Task& task, const std::function<void(const ListedFile&)>& onFile)
-        : options_(options), task_(task), onFile_(onFile) {}
+    FolderLister(const ListingOptions& options, const Context& context,
+                 const std::function<void(const ListedFile&)>& onFile)
+        : options_(options), context_(context), onFile_(onFile) {}
 
     std::vector<LocatedProblem> run(const std::string& path) {
         std::vector<Run> runs;
-        const auto errors = discoverRuns({&path, 1}, task_, [&](FoundRun found) {
+        const auto errors = discoverRuns({&path, 1}, context_, [&](FoundRun found) {
             std::erase_if(found.run.checkpoints, [&](const Checkpoint& checkpoint) {
                 return !checkpoint.linkTarget.empty() ||
                        (!found.wanted.empty() && !found.wanted.contains(checkpoint.path));
@@ -90,7 +91,7 @@ private:
 
     Opened open(const Checkpoint& checkpoint) const {
         SourceCache cache;
-        Contents contents = openContents(checkpoint, cache, task_.silent());
+        Contents contents = openContents(checkpoint, cache, context_.silent());
         if (!deservesRow(checkpoint, contents))
             return {};
         Opened opened{{}, std::move(contents.problems), false};
@@ -99,7 +100,7 @@ private:
             opened.needsStatistics =
                 options_.withStatistics && (checkpoint.isFolder || part.document->file.size > smallFileBytes);
             if (options_.withStatistics && !opened.needsStatistics)
-                addStatistics(opened.files.back(), task_.silent(), &cache);
+                addStatistics(opened.files.back(), context_.silent(), &cache);
         }
         return opened;
     }
@@ -111,17 +112,17 @@ private:
             for (Opened& opened : batch) {
                 for (ListedFile& file : opened.files) {
                     if (opened.needsStatistics)
-                        addStatistics(file, total_ == 1 ? task_ : task_.silent(), nullptr);
+                        addStatistics(file, total_ == 1 ? context_ : context_.silent(), nullptr);
                     onFile_(file);
                 }
                 problems_.insert(problems_.end(), opened.problems.begin(), opened.problems.end());
-                task_.report(++done_, total_);
+                context_.report(++done_, total_);
             }
         }
     }
 
     const ListingOptions& options_;
-    const Task& task_;
+    const Context& context_;
     const std::function<void(const ListedFile&)>& onFile_;
     std::vector<LocatedProblem> problems_;
     decltype(&parallelFor) forEach_ = parallelFor;
@@ -131,15 +132,15 @@ private:
 
 } // namespace
 
-std::vector<LocatedProblem> listTensors(const std::string& path, const ListingOptions& options, const Task& task,
+std::vector<LocatedProblem> listTensors(const std::string& path, const ListingOptions& options, const Context& context,
                                         const std::function<void(const ListedFile&)>& onFile) {
     if (fileInfo(path).type == FileType::Folder || standsForFolder(path))
-        return FolderLister(options, task, onFile).run(path);
+        return FolderLister(options, context, onFile).run(path);
     SourceCache cache;
     ListedFile file = select(readDocument(path, cache), options);
     if (options.withStatistics) {
         announceStatistics(file);
-        addStatistics(file, task, &cache);
+        addStatistics(file, context, &cache);
     }
     onFile(file);
     if (const auto problem = Problem::in(*file.document))

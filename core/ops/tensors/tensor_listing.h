@@ -22,7 +22,7 @@ struct ListingOptions {
 
 /// Lists the tensors of a file, or of every checkpoint and dump below a folder. Files arrive in order on the calling
 /// thread, and are not kept. Throws where `path` is one file and cannot be read; other problems are returned.
-std::vector<LocatedProblem> listTensors(const std::string& path, const ListingOptions& options, const Task& task,
+std::vector<LocatedProblem> listTensors(const std::string& path, const ListingOptions& options, const Context& context,
                                         const std::function<void(const ListedFile&)>& onFile);
 
 } // namespace cairn

@@ -159,11 +159,11 @@ private:
 
 } // namespace
 
-Extracted extract(const SourcePtr& archive, const std::string& folder, std::uint64_t room, const Task& task) {
+Extracted extract(const SourcePtr& archive, const std::string& folder, std::uint64_t room, const Context& context) {
     // A zip lists its entries, so a bad or oversized one is refused before anything is written.
     if (!folder.empty() && startsLikeZip(archive->readString(0, std::min<std::uint64_t>(archive->size(), 4))))
-        extract(archive, {}, room, task.silent());
-    ArchiveReader reader(archive, task);
+        extract(archive, {}, room, context.silent());
+    ArchiveReader reader(archive, context);
     return Extraction(folder, room).run(reader);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/storage/file_system.h"
 
 namespace cairn {
@@ -13,6 +13,6 @@ struct Extracted {
 
 /// Writes an archive's entries into an empty folder, with their times, and nothing outside it. Refuses one that does
 /// not fit in `room` bytes. With no folder, it only reads.
-Extracted extract(const SourcePtr& archive, const std::string& folder, std::uint64_t room, const Task& task);
+Extracted extract(const SourcePtr& archive, const std::string& folder, std::uint64_t room, const Context& context);
 
 } // namespace cairn

@@ -76,9 +76,9 @@ std::string nearestFolderThatExists(std::string path) {
 }
 
 Extracted extractAndPublish(const OpenFile& archive, const std::string& folder, const std::string& receipt,
-                            const Task& task) {
+                            const Context& context) {
     const StagingFolder staging(parentPath(folder), fmt::format(".cairn-unpacking-{:08x}", crc32Of(fileName(folder))));
-    Extracted extracted = extract(archive.source, staging.path(), freeBytes(staging.path()), task);
+    Extracted extracted = extract(archive.source, staging.path(), freeBytes(staging.path()), context);
     deleteTree(joinPath(staging.path(), receiptName));
     writeNewFile(joinPath(staging.path(), receiptName), receipt);
     syncFileSystem(staging.path());
@@ -92,12 +92,12 @@ Extracted extractAndPublish(const OpenFile& archive, const std::string& folder, 
 
 /// Nothing where another process was first. Without locks that reach every machine, several can extract at once.
 std::optional<Extracted> extractInTurn(const std::string& archive, const OpenFile& file, const std::string& folder,
-                                       const std::string& receipt, const Task& task) {
+                                       const std::string& receipt, const Context& context) {
     if (isUnpacked(folder, receipt))
         return std::nullopt;
     FullRead().add(archive, file.info.size).announce();
     try {
-        return extractAndPublish(file, folder, receipt, task);
+        return extractAndPublish(file, folder, receipt, context);
     } catch (const Error&) {
         if (!isUnpacked(folder, receipt))
             throw;
@@ -120,7 +120,7 @@ bool isRunArchive(const std::string& path) {
     return isNamedLikeArchive(path) && fileInfo(path).type == FileType::Regular && !isCheckpoint(path);
 }
 
-UnpackReport unpack(const std::string& archive, const UnpackOptions& options, const Task& task) try {
+UnpackReport unpack(const std::string& archive, const UnpackOptions& options, const Context& context) try {
     const auto start = std::chrono::steady_clock::now();
     UnpackReport report{options.folder.empty() ? defaultFolder(archive) : options.folder};
     if (isRemote(report.folder))
@@ -131,7 +131,7 @@ UnpackReport unpack(const std::string& archive, const UnpackOptions& options, co
     const std::string receipt = receiptFor(file);
     report.wasSkipped = isUnpacked(report.folder, receipt);
     if (!report.wasSkipped && options.isDryRun) {
-        report.extracted = extract(file.source, {}, freeBytes(nearestFolderThatExists(report.folder)), task);
+        report.extracted = extract(file.source, {}, freeBytes(nearestFolderThatExists(report.folder)), context);
     } else if (!report.wasSkipped) {
         createFolders(parentPath(report.folder));
         clearAbandonedWork(parentPath(report.folder));
@@ -144,8 +144,8 @@ UnpackReport unpack(const std::string& archive, const UnpackOptions& options, co
                         "the current folder or a mount point cannot be replaced; name a new folder inside it",
                         report.folder);
         const LockFile lock(joinPath(parentPath(folder), fmt::format(".cairn-lock-{:08x}", crc32Of(fileName(folder)))),
-                            options.onWait, task);
-        const std::optional<Extracted> extracted = extractInTurn(archive, file, folder, receipt, task);
+                            options.onWait, context);
+        const std::optional<Extracted> extracted = extractInTurn(archive, file, folder, receipt, context);
         report.wasSkipped = !extracted;
         report.extracted = extracted.value_or(Extracted());
     }
@@ -158,17 +158,17 @@ UnpackReport unpack(const std::string& archive, const UnpackOptions& options, co
                 namesOwnFile ? archive : error.path());
 }
 
-UnpackReport unpackToBrowse(const std::string& archive, const Task& task) {
+UnpackReport unpackToBrowse(const std::string& archive, const Context& context) {
     try {
         if (!isRemote(archive))
-            return unpack(archive, {}, task);
+            return unpack(archive, {}, context);
     } catch (const Error& error) {
         if (error.code() != ErrorCode::Denied && error.code() != ErrorCode::Exists)
             throw;
     }
     const std::string home =
         joinPath(cacheFolder(), fmt::format("unpacked/{:08x}", crc32Of(receiptFor(openFile(archive)))));
-    return unpack(archive, {joinPath(home, fileName(defaultFolder(archive)))}, task);
+    return unpack(archive, {joinPath(home, fileName(defaultFolder(archive)))}, context);
 }
 
 } // namespace cairn

@@ -27,8 +27,8 @@ bool isNamedLikeArchive(const std::string& path);
 bool isRunArchive(const std::string& path);
 
 /// Extracts an archive once, however many processes ask. The folder gets its name only when it is whole and synced.
-UnpackReport unpack(const std::string& archive, const UnpackOptions& options = {}, const Task& task = {});
+UnpackReport unpack(const std::string& archive, const UnpackOptions& options = {}, const Context& context = {});
 /// The same, but into the user's cache where the archive is remote, or its usual place is taken or unwritable.
-UnpackReport unpackToBrowse(const std::string& archive, const Task& task = {});
+UnpackReport unpackToBrowse(const std::string& archive, const Context& context = {});
 
 } // namespace cairn

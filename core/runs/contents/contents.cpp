@@ -106,10 +106,10 @@ const Part* Contents::find(std::string_view name) const {
     return found == parts.end() ? nullptr : &*found;
 }
 
-Contents openContents(const Checkpoint& checkpoint, SourceCache& cache, const Task& task) {
+Contents openContents(const Checkpoint& checkpoint, SourceCache& cache, const Context& context) {
     Contents contents;
     for (const CheckpointFile& file : checkpoint.files) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         addFile(checkpoint, file, cache, contents);
     }
     if (checkpoint.isFolder)
@@ -118,9 +118,9 @@ Contents openContents(const Checkpoint& checkpoint, SourceCache& cache, const Ta
     return contents;
 }
 
-Contents openContents(const Checkpoint& checkpoint, const Task& task) {
+Contents openContents(const Checkpoint& checkpoint, const Context& context) {
     SourceCache cache;
-    return openContents(checkpoint, cache, task);
+    return openContents(checkpoint, cache, context);
 }
 
 } // namespace cairn

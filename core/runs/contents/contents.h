@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/runs/contents/sections.h"
 
 #include <set>
@@ -44,7 +44,7 @@ struct Contents {
 };
 
 /// Never throws for a bad file: that becomes a problem. `cache` keeps the last files open.
-Contents openContents(const Checkpoint& checkpoint, SourceCache& cache, const Task& task = {});
-Contents openContents(const Checkpoint& checkpoint, const Task& task = {});
+Contents openContents(const Checkpoint& checkpoint, SourceCache& cache, const Context& context = {});
+Contents openContents(const Checkpoint& checkpoint, const Context& context = {});
 
 } // namespace cairn

@@ -73,9 +73,9 @@ void describeSharedFiles(const Run& run, Properties& state) {
 
 } // namespace
 
-Details readDetails(const Run& run, const Checkpoint& checkpoint, const Task& task) {
+Details readDetails(const Run& run, const Checkpoint& checkpoint, const Context& context) {
     Details details;
-    details.contents = openContents(checkpoint, task);
+    details.contents = openContents(checkpoint, context);
     details.trainState = describeTrainState(checkpoint, details.contents);
     details.hyperparameters = storedHyperparameters(details.contents);
     details.sectionBytes = measureSections(checkpoint, details.contents);

@@ -15,7 +15,7 @@ struct Details {
     std::vector<std::string> warnings;
 };
 
-Details readDetails(const Run& run, const Checkpoint& checkpoint, const Task& task = {});
+Details readDetails(const Run& run, const Checkpoint& checkpoint, const Context& context = {});
 /// Epoch, step, and whatever optimizers, schedulers and loss scalers the files hold.
 Properties describeTrainState(const Checkpoint& checkpoint, const Contents& contents);
 /// A dump as a checkpoint of one file, for what opens and checks both.

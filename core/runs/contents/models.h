@@ -1,8 +1,8 @@
+/// Which files of a checkpoint hold its weights. A folder can hold several models, and one model several times over.
 #pragma once
 
 #include "core/runs/contents/contents.h"
 
-/// Which files of a checkpoint hold its weights. A folder can hold several models, and one model several times over.
 namespace cairn {
 
 /// One set of weights in one form: a file, or the shards that belong together.

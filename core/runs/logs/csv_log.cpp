@@ -204,13 +204,13 @@ private:
 
 } // namespace
 
-History parseCsvLog(std::string_view text, const Task& task) {
+History parseCsvLog(std::string_view text, const Context& context) {
     const bool endsLine = text.ends_with('\n');
     Header header;
     std::size_t lineNumber = takeHeader(text, header);
     TableReader table(std::move(header));
     while (!text.empty()) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         const std::string_view line = takeLine(text);
         ++lineNumber;
         if (!line.empty())

@@ -106,10 +106,10 @@ void readEvent(std::string_view record, EventFile& file) {
     }
 }
 
-void readRecords(ByteSource& source, EventFile& file, History& history, const Task& task) {
+void readRecords(ByteSource& source, EventFile& file, History& history, const Context& context) {
     Cursor cursor(source);
     while (cursor.remaining() > 0) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         const std::string_view header = cursor.take(12);
         const auto length = loadLittle<std::uint64_t>(header);
         if (maskedCrc(header.substr(0, 8)) != loadLittle<std::uint32_t>(header, 8))
@@ -142,14 +142,14 @@ void applyEpochs(History& history) {
 
 } // namespace
 
-History parseEventLogs(std::span<const SourcePtr> files, const Task& task) {
+History parseEventLogs(std::span<const SourcePtr> files, const Context& context) {
     History history;
     LoggedPoints points;
     double lastTime = 0;
     for (const SourcePtr& source : files) {
         EventFile file;
         try {
-            readRecords(*source, file, history, task);
+            readRecords(*source, file, history, context);
         } catch (const Error& error) {
             // The last record may still be being written.
             if (error.code() != ErrorCode::Truncated)

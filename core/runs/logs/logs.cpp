@@ -24,12 +24,12 @@ void addNumbers(LoggedPoints& points, Value object, const std::string& prefix, P
 
 } // namespace
 
-History parseJsonLinesLog(std::string_view text, const Task& task) {
+History parseJsonLinesLog(std::string_view text, const Context& context) {
     History history;
     LoggedPoints points;
     const bool endsLine = text.ends_with('\n');
     for (std::size_t lineNumber = 1; !text.empty(); ++lineNumber) {
-        task.throwIfStopped();
+        context.throwIfStopped();
         const std::string_view line = trimmed(takeLine(text));
         if (line.empty())
             continue;
@@ -50,10 +50,11 @@ History parseJsonLinesLog(std::string_view text, const Task& task) {
     return history;
 }
 
-History readTextLog(const std::string& path, History (*parse)(std::string_view, const Task&), const Task& task) {
+History readTextLog(const std::string& path, History (*parse)(std::string_view, const Context&),
+                    const Context& context) {
     History history;
     try {
-        history = parse(readTextFile(path, limits::logBytes), task);
+        history = parse(readTextFile(path, limits::logBytes), context);
     } catch (const Error& error) {
         history.warnings = {error.cause()};
     }

@@ -16,7 +16,7 @@ constexpr std::size_t mostLogs = 20;
 /// A larger table is likelier to be a data set.
 constexpr std::uint64_t largestLog = 64'000'000;
 
-std::string findIn(const std::string& folder, const Task& task) {
+std::string findIn(const std::string& folder, const Context& context) {
     std::size_t logsRead = 0;
     for (const FolderEntry& entry : entriesOrNone(folder)) {
         const std::string path = joinPath(folder, entry.name);
@@ -29,8 +29,8 @@ std::string findIn(const std::string& folder, const Task& task) {
         if (fileInfo(path).size > largestLog)
             continue;
         const History history = isEvents
-                                    ? readLoggerFolder(folder, task).history
-                                    : readTextLog(path, suffix == ".jsonl" ? parseJsonLinesLog : parseCsvLog, task);
+                                    ? readLoggerFolder(folder, context).history
+                                    : readTextLog(path, suffix == ".jsonl" ? parseJsonLinesLog : parseCsvLog, context);
         if (hasHeldOutScore(history))
             return path;
     }
@@ -45,13 +45,13 @@ bool hasHeldOutScore(const History& history) {
     });
 }
 
-std::string findValidationLog(const std::string& runFolder, const Task& task) {
+std::string findValidationLog(const std::string& runFolder, const Context& context) {
     std::vector<std::string> homes{runFolder};
     if (isOneOf(lowercase(realName(runFolder)), {"checkpoints", "ckpt", "ckpts", "weights", "models", "saved_models"}))
         homes.push_back(parentPath(runFolder));
     for (const std::string& home : homes) {
         for (const std::string& folder : {home, joinPath(home, "logs"), joinPath(home, "log")}) {
-            if (std::string path = findIn(folder, task); !path.empty())
+            if (std::string path = findIn(folder, context); !path.empty())
                 return path;
         }
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/runs/logs/history.h"
 
 #include <string>
@@ -9,6 +9,6 @@ namespace cairn {
 
 bool hasHeldOutScore(const History& history);
 /// A CSV or JSON-lines log in or near a run's folder that has a metric of held-out data, or "".
-std::string findValidationLog(const std::string& runFolder, const Task& task);
+std::string findValidationLog(const std::string& runFolder, const Context& context);
 
 } // namespace cairn

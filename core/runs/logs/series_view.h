@@ -1,3 +1,4 @@
+/// What drawing a series of any length needs.
 #pragma once
 
 #include "core/runs/logs/history.h"
@@ -5,7 +6,6 @@
 #include <memory>
 #include <span>
 
-/// What drawing a series of any length needs.
 namespace cairn {
 
 /// An exponential moving average that is corrected for its start, as TensorBoard's. `weight` is below 1. Values that

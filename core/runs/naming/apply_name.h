@@ -1,10 +1,10 @@
+/// Giving a run's checkpoints what their names say.
 #pragma once
 
 #include "core/runs/run.h"
 
 #include <functional>
 
-/// Giving a run's checkpoints what their names say.
 namespace cairn {
 
 /// By the first of the run's patterns that fits, or else by the labels in the name.

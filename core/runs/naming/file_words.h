@@ -1,8 +1,8 @@
+/// What the words in the name of a checkpoint, or of a file beside one, say about it.
 #pragma once
 
 #include <string_view>
 
-/// What the words in the name of a checkpoint, or of a file beside one, say about it.
 namespace cairn {
 
 /// The name without a suffix such as ".pt" or ".pth.tar". The decimals of a name without one stay.

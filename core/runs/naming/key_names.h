@@ -1,3 +1,4 @@
+/// What the keys of a checkpoint say about the values under them. A key that says nothing may hold trained weights.
 #pragma once
 
 #include "core/document/tensor.h"
@@ -5,7 +6,6 @@
 #include <optional>
 #include <string_view>
 
-/// What the keys of a checkpoint say about the values under them. A key that says nothing may hold trained weights.
 namespace cairn {
 
 /// How usual a key is for the model itself, with 0 for the most usual. Empty for any other key.

@@ -1,10 +1,10 @@
+/// What the name of a metric says about it.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
-/// What the name of a metric says about it.
 namespace cairn {
 
 enum class Mode : std::uint8_t { Min, Max };

@@ -1,3 +1,4 @@
+/// Reading the counters and scores in a checkpoint's name.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,6 @@
 #include <string>
 #include <vector>
 
-/// Reading the counters and scores in a checkpoint's name.
 namespace cairn {
 
 enum class NumberRole : std::uint8_t {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/runs/contents/property.h"
 #include "core/runs/run.h"
 
@@ -17,7 +17,7 @@ struct Standing {
 std::vector<Standing> rankRuns(std::span<const RunPtr> runs);
 
 /// Those of its most notable checkpoint.
-Properties readHyperparameters(const Run& run, const Task& task = {});
+Properties readHyperparameters(const Run& run, const Context& context = {});
 
 struct Configuration {
     std::string_view family; ///< A name that is absent counts as a difference only within one family.

@@ -1,8 +1,8 @@
+/// Finding the metric that ranks a run whose records name none.
 #pragma once
 
 #include "core/runs/run.h"
 
-/// Finding the metric that ranks a run whose records name none.
 namespace cairn {
 
 /// A training loss counts as a guess.

@@ -1,10 +1,10 @@
+/// Which metric ranks a run, in which direction, and which checkpoint is then the best.
 #pragma once
 
 #include "core/runs/naming/file_words.h"
 #include "core/runs/order.h"
 #include "core/runs/run.h"
 
-/// Which metric ranks a run, in which direction, and which checkpoint is then the best.
 namespace cairn {
 
 /// What the user says of how to read and rank runs, which overrides what each run says.

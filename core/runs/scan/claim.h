@@ -1,9 +1,9 @@
+/// Turning a folder's entries into checkpoints that are yet to be read. Only names are looked at.
 #pragma once
 
 #include "core/runs/run.h"
 #include "core/runs/scan/folder.h"
 
-/// Turning a folder's entries into checkpoints that are yet to be read. Only names are looked at.
 namespace cairn {
 
 Expectation expectationOf(std::string_view fileName);

@@ -62,7 +62,7 @@ void acceptPatterned(Run& run) {
     }
 }
 
-void chooseMonitor(Run& run, const Task& task) {
+void chooseMonitor(Run& run, const Context& context) {
     if (run.monitor.empty())
         adoptLikeliestMonitor(run);
     const bool mayBeOfTraining =
@@ -71,7 +71,7 @@ void chooseMonitor(Run& run, const Task& task) {
     if (!mayBeOfTraining || (run.monitorBasis != Basis::Guessed && isRunningBestName(run.monitor)))
         return;
     if (run.history->series.empty())
-        run.unmatchedLog = findValidationLog(run.path, task);
+        run.unmatchedLog = findValidationLog(run.path, context);
     else if (hasHeldOutScore(*run.history))
         run.unmatchedLog = "its log";
     if (!run.unmatchedLog.empty())
@@ -109,7 +109,7 @@ void keepWanted(Run& run, const TypedPaths& wanted) {
 
 } // namespace
 
-Run completeRun(FoundRun found, const RankOptions& options, const Task& task) {
+Run completeRun(FoundRun found, const RankOptions& options, const Context& context) {
     Run run = std::move(found.run);
     run.patterns = options.patterns;
     std::vector<Checkpoint> aliases = takeAliases(run);
@@ -122,7 +122,7 @@ Run completeRun(FoundRun found, const RankOptions& options, const Task& task) {
     run.layout = layout.name;
     try {
         if (!run.checkpoints.empty())
-            layout.complete(run, task);
+            layout.complete(run, context);
     } catch (const Error& error) {
         run.warnings.emplace_back(error.what());
     }
@@ -131,7 +131,7 @@ Run completeRun(FoundRun found, const RankOptions& options, const Task& task) {
     dropPlaceholderScores(run);
     creditRunningBests(run);
     mentionStoredBests(run);
-    chooseMonitor(run, task);
+    chooseMonitor(run, context);
     if (!aliases.empty()) {
         addAliases(std::move(aliases), run);
         sortByAge(run);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/runs/scan/discover.h"
 
@@ -8,6 +8,6 @@ namespace cairn {
 
 /// Turns a run whose files have each been read into one whose checkpoints are grouped, ordered and ranked. Its rows
 /// must be only those that deserve one.
-Run completeRun(FoundRun found, const RankOptions& options, const Task& task);
+Run completeRun(FoundRun found, const RankOptions& options, const Context& context);
 
 } // namespace cairn

@@ -53,7 +53,8 @@ bool leadsUpwards(const std::string& link) {
 
 class Discovery {
 public:
-    Discovery(const Task& task, const std::function<void(FoundRun)>& onRun) : state_{task, {}, {}}, onRun_(onRun) {}
+    Discovery(const Context& context, const std::function<void(FoundRun)>& onRun)
+        : state_{context, {}, {}}, onRun_(onRun) {}
 
     void add(const std::string& path) {
         if (isRemote(path))
@@ -134,7 +135,7 @@ private:
             if (found.run.path == home && holds(found.run, path))
                 return &found;
         }
-        WalkState state{state_.task, {}, {}};
+        WalkState state{state_.context, {}, {}};
         const auto folder = Folder::open(home, state);
         auto run = folder ? claimRun(*folder) : std::nullopt;
         return run && holds(*run, path) ? &named_.emplace_back(FoundRun{std::move(*run), {}}) : nullptr;
@@ -171,9 +172,9 @@ bool standsForFolder(std::string_view path) {
     return path.ends_with(".index.json") || path.ends_with(".distcp");
 }
 
-std::vector<Error> discoverRuns(std::span<const std::string> paths, const Task& task,
+std::vector<Error> discoverRuns(std::span<const std::string> paths, const Context& context,
                                 const std::function<void(FoundRun)>& onRun) {
-    Discovery discovery(task, onRun);
+    Discovery discovery(context, onRun);
     for (const std::string& path : paths)
         discovery.add(path);
     return discovery.finish();

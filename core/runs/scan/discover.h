@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/context.h"
 #include "core/base/error.h"
-#include "core/base/task.h"
 #include "core/runs/run.h"
 
 #include <span>
@@ -21,7 +21,7 @@ bool standsForFolder(std::string_view path);
 
 /// Walks the paths, without opening any file, and hands over each run as it is found. Throws for a path that is
 /// not there. Returns the folders that could not be listed.
-std::vector<Error> discoverRuns(std::span<const std::string> paths, const Task& task,
+std::vector<Error> discoverRuns(std::span<const std::string> paths, const Context& context,
                                 const std::function<void(FoundRun)>& onRun);
 
 /// For a path that the user gave.

@@ -18,7 +18,7 @@ bool isPassedOver(std::string_view name) {
 } // namespace
 
 std::unique_ptr<Folder> Folder::open(const std::string& path, WalkState& state) {
-    state.task.throwIfStopped();
+    state.context.throwIfStopped();
     try {
         FolderListing listing = listFolder(path);
         if (!state.visited.insert(listing.id).second)

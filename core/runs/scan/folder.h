@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/context.h"
 #include "core/base/error.h"
-#include "core/base/task.h"
 #include "core/storage/file_system.h"
 
 #include <map>
@@ -11,7 +11,7 @@ namespace cairn {
 
 /// What the folders of one walk share.
 struct WalkState {
-    Task task;
+    Context context;
     std::set<FileId> visited;
     std::vector<Error> errors; ///< Folders that could not be listed.
 };

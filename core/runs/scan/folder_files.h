@@ -1,8 +1,8 @@
+/// What the names of the files in a folder checkpoint say about them.
 #pragma once
 
 #include "core/runs/checkpoint.h"
 
-/// What the names of the files in a folder checkpoint say about them.
 namespace cairn {
 
 /// Nothing for a name that no framework gives to a part of a checkpoint.

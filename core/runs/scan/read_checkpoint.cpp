@@ -180,9 +180,9 @@ bool deservesRow(const Checkpoint& checkpoint, const Contents& contents) {
     return checkpoint.expectation == Expectation::Likely && !contents.isUnknownFormat;
 }
 
-bool readCheckpoint(Checkpoint& checkpoint, const Task& task) {
+bool readCheckpoint(Checkpoint& checkpoint, const Context& context) {
     SourceCache cache;
-    const Contents contents = openContents(checkpoint, cache, task);
+    const Contents contents = openContents(checkpoint, cache, context);
     if (!deservesRow(checkpoint, contents))
         return false;
     std::vector<LocatedProblem> problems = contents.problems;

@@ -28,15 +28,15 @@ struct PendingRun {
 
     std::size_t rowCount() const { return found.run.checkpoints.size() + found.run.dumps.size(); }
 
-    void readRow(std::size_t row, ScanMemory* memory, const Task& task) {
+    void readRow(std::size_t row, ScanMemory* memory, const Context& context) {
         if (row >= isCheckpoint.size()) {
             Dump& dump = found.run.dumps[row - isCheckpoint.size()];
             return memory != nullptr ? memory->read(dump) : readDump(dump);
         }
         Checkpoint& checkpoint = found.run.checkpoints[row];
-        isCheckpoint[row] =
-            static_cast<char>(!checkpoint.linkTarget.empty() ||
-                              (memory != nullptr ? memory->read(checkpoint, task) : readCheckpoint(checkpoint, task)));
+        isCheckpoint[row] = static_cast<char>(
+            !checkpoint.linkTarget.empty() ||
+            (memory != nullptr ? memory->read(checkpoint, context) : readCheckpoint(checkpoint, context)));
     }
 
     /// The rows read so far, without what logs and records will add.
@@ -53,21 +53,21 @@ struct PendingRun {
         return run;
     }
 
-    Run complete(const RankOptions& ranking, const Task& task) {
+    Run complete(const RankOptions& ranking, const Context& context) {
         std::vector<Checkpoint> all = std::exchange(found.run.checkpoints, {});
         for (std::size_t row = 0; row < all.size(); ++row) {
             if (isCheckpoint[row] != 0)
                 found.run.checkpoints.push_back(std::move(all[row]));
         }
-        return completeRun(std::move(found), ranking, task);
+        return completeRun(std::move(found), ranking, context);
     }
 };
 
 /// Gathers small runs until there is work for every core, and reads large ones in slices.
 class Scanner {
 public:
-    Scanner(const ScanOptions& options, bool isRemote, const Task& task)
-        : options_(options), forEach_(isRemote ? overlappedFor : parallelFor), task_(task) {}
+    Scanner(const ScanOptions& options, bool isRemote, const Context& context)
+        : options_(options), forEach_(isRemote ? overlappedFor : parallelFor), context_(context) {}
 
     void add(FoundRun found) {
         PendingRun& pending = pending_.emplace_back(PendingRun{std::move(found), {}});
@@ -104,9 +104,9 @@ private:
                 rows.emplace_back(&pending, pending.rowsRead++);
         }
         forEach_(rows.size(), [&](std::size_t index, std::size_t) {
-            task_.throwIfStopped();
-            rows[index].first->readRow(rows[index].second, options_.memory, task_.silent());
-            task_.report(++done_, total_);
+            context_.throwIfStopped();
+            rows[index].first->readRow(rows[index].second, options_.memory, context_.silent());
+            context_.report(++done_, total_);
         });
     }
 
@@ -117,7 +117,7 @@ private:
         forEach_(finished.size(), [&](std::size_t index, std::size_t) {
             PendingRun& pending = pending_[index];
             const auto complete = [&] {
-                return std::make_shared<Run>(pending.complete(options_.ranking, task_.silent()));
+                return std::make_shared<Run>(pending.complete(options_.ranking, context_.silent()));
             };
             finished[index] =
                 options_.memory != nullptr ? options_.memory->complete(pending.found.run, complete) : complete();
@@ -139,7 +139,7 @@ private:
 
     const ScanOptions& options_;
     decltype(&parallelFor) forEach_;
-    const Task& task_;
+    const Context& context_;
     std::vector<PendingRun> pending_;
     std::vector<RunPtr> runs_;
     std::size_t total_ = 0;
@@ -149,20 +149,20 @@ private:
 
 } // namespace
 
-ScanResult scan(std::span<const std::string> paths, const ScanOptions& options, const Task& task) {
+ScanResult scan(std::span<const std::string> paths, const ScanOptions& options, const Context& context) {
     std::optional<FileDependencies::Recording> recording;
     if (options.memory != nullptr)
         recording.emplace(options.memory->startWalk());
     const ReadContext::Scope listing(ReadContext::forListing());
-    Scanner scanner(options, std::ranges::any_of(paths, isRemote), task);
-    std::vector<Error> errors = discoverRuns(paths, task, [&](FoundRun found) { scanner.add(std::move(found)); });
+    Scanner scanner(options, std::ranges::any_of(paths, isRemote), context);
+    std::vector<Error> errors = discoverRuns(paths, context, [&](FoundRun found) { scanner.add(std::move(found)); });
     ScanResult result{scanner.finish(), std::move(errors)};
     requireOptionsFit(result.runs, options.ranking);
     return result;
 }
 
-ScanResult scan(const std::string& path, const ScanOptions& options, const Task& task) {
-    return scan(std::span(&path, 1), options, task);
+ScanResult scan(const std::string& path, const ScanOptions& options, const Context& context) {
+    return scan(std::span(&path, 1), options, context);
 }
 
 } // namespace cairn

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/context.h"
 #include "core/base/error.h"
-#include "core/base/task.h"
 #include "core/runs/ranking/ranking.h"
 
 #include <span>
@@ -26,7 +26,7 @@ struct ScanOptions {
 /// Finds and reads the runs in and below the paths, on all cores, and writes nothing. A bad file becomes a row that
 /// says why. Throws where the ranking options fit nothing. Progress counts files, and its total grows while folders are
 /// still being walked.
-ScanResult scan(std::span<const std::string> paths, const ScanOptions& options = {}, const Task& task = {});
-ScanResult scan(const std::string& path, const ScanOptions& options = {}, const Task& task = {});
+ScanResult scan(std::span<const std::string> paths, const ScanOptions& options = {}, const Context& context = {});
+ScanResult scan(const std::string& path, const ScanOptions& options = {}, const Context& context = {});
 
 } // namespace cairn

@@ -37,7 +37,7 @@ Result ScanMemory::recall(std::map<std::string, Known<Result>>& known, const std
     return known.insert_or_assign(key, std::move(fresh)).first->second.result;
 }
 
-bool ScanMemory::read(Checkpoint& checkpoint, const Task& task) {
+bool ScanMemory::read(Checkpoint& checkpoint, const Context& context) {
     {
         // A folder that gains a file is another checkpoint.
         const std::lock_guard lock(mutex_);
@@ -49,7 +49,7 @@ bool ScanMemory::read(Checkpoint& checkpoint, const Task& task) {
     }
     Row row = recall(checkpoints_, checkpoint.path, [&](FileDependencies& seen) {
         Row fresh{checkpoint};
-        fresh.deservesRow = readCheckpoint(fresh.checkpoint, task);
+        fresh.deservesRow = readCheckpoint(fresh.checkpoint, context);
         excuseIfBeingWritten(fresh.checkpoint, seen);
         return fresh;
     });
@@ -83,10 +83,10 @@ RunPtr ScanMemory::complete(const Run& run, const std::function<RunPtr()>& compl
     return recall(runs_, key, [&](FileDependencies&) { return Completed{rows, complete()}; }).run;
 }
 
-bool ScanMemory::forgetChanged(const Task& task) {
-    const auto isStale = [&](const auto& named) { return !named.second.seen.areCurrent(task); };
+bool ScanMemory::forgetChanged(const Context& context) {
+    const auto isStale = [&](const auto& named) { return !named.second.seen.areCurrent(context); };
     return std::erase_if(checkpoints_, isStale) + std::erase_if(dumps_, isStale) + std::erase_if(runs_, isStale) > 0 ||
-           !walk_.areCurrent(task);
+           !walk_.areCurrent(context);
 }
 
 std::set<std::string> ScanMemory::folders() const {

@@ -12,7 +12,7 @@ namespace cairn {
 class ScanMemory {
 public:
     /// As `readCheckpoint`. A file that ends early and was written moments ago counts as incomplete, not as damaged.
-    bool read(Checkpoint& checkpoint, const Task& task);
+    bool read(Checkpoint& checkpoint, const Context& context);
     void read(Dump& dump);
     /// The same object as last time, unless the run's rows or anything that `complete` looked at have changed.
     RunPtr complete(const Run& run, const std::function<RunPtr()>& complete);
@@ -20,7 +20,7 @@ public:
     FileDependencies& startWalk() { return walk_ = {}; }
 
     /// Looks at every path, and returns whether a new scan could differ from the last.
-    bool forgetChanged(const Task& task);
+    bool forgetChanged(const Context& context);
     /// Those that were listed, or that hold a file which was read.
     std::set<std::string> folders() const;
 

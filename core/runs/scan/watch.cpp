@@ -16,7 +16,7 @@ constexpr int restPerWork = 10;
 
 } // namespace
 
-ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Task& task) {
+ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Context& context) {
     const ReadContext::Scope browsing(ReadContext::forBrowsing());
     std::vector<std::string> present;
     std::vector<Error> missing;
@@ -28,7 +28,7 @@ ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Task& 
             missing.push_back(notFound(path));
     }
     isInterrupted_ = true;
-    ScanResult result = cairn::scan(present, {{}, onRun, &memory_}, task);
+    ScanResult result = cairn::scan(present, {{}, onRun, &memory_}, context);
     isInterrupted_ = false;
     result.errors.insert(result.errors.begin(), missing.begin(), missing.end());
     runs_.clear();
@@ -37,12 +37,12 @@ ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Task& 
     return result;
 }
 
-RunChanges RunWatch::poll(const Task& task) {
-    if (!memory_.forgetChanged(task) && roots_.areCurrent(task) && !isInterrupted_)
+RunChanges RunWatch::poll(const Context& context) {
+    if (!memory_.forgetChanged(context) && roots_.areCurrent(context) && !isInterrupted_)
         return {};
     std::map<std::string, RunPtr> before = runs_;
     RunChanges changes;
-    for (const RunPtr& run : scan({}, task).runs) {
+    for (const RunPtr& run : scan({}, context).runs) {
         if (const auto old = before.extract(run->path); old.empty() || old.mapped() != run)
             changes.changed.push_back(run);
     }
@@ -51,14 +51,14 @@ RunChanges RunWatch::poll(const Task& task) {
     return changes;
 }
 
-void RunWatch::follow(const std::function<void(RunChanges)>& onChanges, const Task& task) {
+void RunWatch::follow(const std::function<void(RunChanges)>& onChanges, const Context& context) {
     FolderEvents events;
-    for (bool hasNews = true;; events.wait(pollInterval, task)) {
+    for (bool hasNews = true;; events.wait(pollInterval, context)) {
         const auto start = std::chrono::steady_clock::now();
         for (const std::string& folder : hasNews ? memory_.folders() : std::set<std::string>())
             events.watch(folder);
         try {
-            RunChanges changes = poll(task.silent());
+            RunChanges changes = poll(context.silent());
             if (hasNews = !changes.isEmpty(); hasNews)
                 onChanges(std::move(changes));
         } catch (const Error&) {
@@ -66,7 +66,7 @@ void RunWatch::follow(const std::function<void(RunChanges)>& onChanges, const Ta
             hasNews = false;
         }
         const auto work = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
-        pause(std::max(shortestRest, restPerWork * work), task);
+        pause(std::max(shortestRest, restPerWork * work), context);
     }
 }
 

@@ -20,12 +20,12 @@ public:
     explicit RunWatch(std::vector<std::string> paths) : paths_(std::move(paths)) {}
 
     /// A path that is not there is one of the result's errors, and is looked for again later.
-    ScanResult scan(const std::function<void(RunPtr)>& onRun, const Task& task = {});
+    ScanResult scan(const std::function<void(RunPtr)>& onRun, const Context& context = {});
     /// Since the last scan or poll. It needs no events, and reads only the files that have changed.
-    RunChanges poll(const Task& task = {});
-    /// Polls after each event and every few seconds, until the task is stopped. It rests ten times as long as it
+    RunChanges poll(const Context& context = {});
+    /// Polls after each event and every few seconds, until the job is stopped. It rests ten times as long as it
     /// works, which spares a large tree's file server.
-    [[noreturn]] void follow(const std::function<void(RunChanges)>& onChanges, const Task& task);
+    [[noreturn]] void follow(const std::function<void(RunChanges)>& onChanges, const Context& context);
 
 private:
     std::vector<std::string> paths_;

@@ -110,11 +110,11 @@ bool ChildProcess::isRunning() const {
 }
 
 std::string ChildProcess::awaitMessages(const std::function<bool(const std::string&)>& isEnough,
-                                        const Task& task) const {
+                                        const Context& context) const {
     std::unique_lock lock(state_->mutex);
-    state_->changed.wait_for(lock, task.stop, std::chrono::minutes(1),
+    state_->changed.wait_for(lock, context.stop, std::chrono::minutes(1),
                              [&] { return state_->id < 0 || isEnough(state_->messages); });
-    task.throwIfStopped();
+    context.throwIfStopped();
     return state_->messages;
 }
 

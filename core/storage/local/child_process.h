@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/storage/local/process.h"
 
 #include <memory>
@@ -20,7 +20,7 @@ public:
 
     bool isRunning() const;
     /// Waits until the last of what it wrote to stderr satisfies `isEnough`, or it ends, and returns that text.
-    std::string awaitMessages(const std::function<bool(const std::string&)>& isEnough, const Task& task) const;
+    std::string awaitMessages(const std::function<bool(const std::string&)>& isEnough, const Context& context) const;
 
 private:
     struct State;

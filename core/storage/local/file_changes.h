@@ -1,11 +1,11 @@
+/// The calls that change the user's files. None of them follows a link at the end of its path. Moving and
+/// deleting work on remotes too, where folders are made by the first file in them; writing in place does not.
 #pragma once
 
 #include "core/storage/local/posix.h"
 
 #include <set>
 
-/// The calls that change the user's files. None of them follows a link at the end of its path. Moving and
-/// deleting work on remotes too, where folders are made by the first file in them; writing in place does not.
 namespace cairn {
 
 /// A file that did not exist before.

@@ -1,8 +1,8 @@
+/// Places on this machine that Cairn uses for itself.
 #pragma once
 
 #include "core/storage/local/work_path.h"
 
-/// Places on this machine that Cairn uses for itself.
 namespace cairn {
 
 /// Cairn's folder in the user's cache. It is made if need be, for that user alone.

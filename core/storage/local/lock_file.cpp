@@ -33,13 +33,13 @@ bool takeName(const Descriptor& socket, const std::string& lockPath) {
 
 } // namespace
 
-LockFile::LockFile(std::string lockPath, const std::function<void()>& onWait, const Task& task)
+LockFile::LockFile(std::string lockPath, const std::function<void()>& onWait, const Context& context)
     : path_(std::move(lockPath)) {
     bool hasWaited = false;
     const auto wait = [&] {
         if (!std::exchange(hasWaited, true) && onWait)
             onWait();
-        pause(std::chrono::milliseconds(50), task);
+        pause(std::chrono::milliseconds(50), context);
     };
     for (;;) {
         const int file = held_.emplace(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)).number();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/storage/local/posix.h"
 
 namespace cairn {
@@ -10,7 +10,7 @@ namespace cairn {
 class LockFile {
 public:
     /// Waits for whoever has the turn, after one call of `onWait`.
-    LockFile(std::string lockPath, const std::function<void()>& onWait, const Task& task);
+    LockFile(std::string lockPath, const std::function<void()>& onWait, const Context& context);
     LockFile(const LockFile&) = delete;
     LockFile& operator=(const LockFile&) = delete;
     ~LockFile();

@@ -1,3 +1,4 @@
+/// What the files of this layer that make system calls have in common.
 #pragma once
 
 #include "core/storage/file_system.h"
@@ -7,7 +8,6 @@
 
 struct stat;
 
-/// What the files of this layer that make system calls have in common.
 namespace cairn {
 
 [[noreturn]] void throwSystemError(const std::string& path, int number = errno);

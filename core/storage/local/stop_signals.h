@@ -1,8 +1,8 @@
+/// How the two programs answer signals. A library leaves them to its host.
 #pragma once
 
 #include <stop_token>
 
-/// How the two programs answer signals. A library leaves them to its host.
 namespace cairn {
 
 /// The exit code of a program that was stopped.

@@ -1,20 +1,17 @@
+/// How remote paths are spelled: s3://, gs://, az:// and sftp:// URLs, and NAME:path for the user's rclone remotes.
 #pragma once
 
+#include "core/storage/address.h"
 #include <string>
 #include <string_view>
 
-/// How remote paths are spelled: s3://, gs://, az:// and sftp:// URLs, and NAME:path for the user's rclone remotes.
 namespace cairn {
 
 /// NAME:path counts only where nothing on this machine has that name and rclone has such a remote, so the first
 /// question about a name can start rclone.
 bool isRemote(std::string_view path);
-/// The same by its spelling and the local disk alone.
-bool looksRemote(std::string_view path);
 /// The length of "s3://bucket" or of "NAME:", where `isRemote` has accepted that name; 0 for a local path.
 std::size_t remoteRootLength(std::string_view path);
-/// As in sftp://user:password@host, which is refused and must not be stored.
-bool holdsPassword(std::string_view path);
 
 struct RemoteAddress {
     enum class Kind { Bucket, Ssh, Named };

@@ -164,7 +164,7 @@ Json transfer(const std::string& fromRoot, const std::string& from, const Remote
 }
 
 /// A stop waits for the job's end, so that nothing more arrives afterwards.
-void runJob(const RemoteAddress& address, Json parameters, std::uint64_t bytes, const Task& task) {
+void runJob(const RemoteAddress& address, Json parameters, std::uint64_t bytes, const Context& context) {
     const ReadContext::Scope unstoppable({});
     parameters["_async"] = true;
     const Json job{{"jobid", callOnce(address, "operations/copyfile", parameters).value("jobid", 0)}};
@@ -178,7 +178,7 @@ void runJob(const RemoteAddress& address, Json parameters, std::uint64_t bytes, 
         if (status.value("success", false))
             return;
         if (status.value("finished", false) || (stopped && now - *stopped > 10s)) {
-            task.throwIfStopped();
+            context.throwIfStopped();
             if (stopped)
                 throw Error(ErrorCode::Io, "timed out: the upload made no progress");
             throw explainFailure(address, textOf(status, "error"));
@@ -186,10 +186,10 @@ void runJob(const RemoteAddress& address, Json parameters, std::uint64_t bytes, 
         if (const auto count = callOnce(address, "core/stats", group).value("bytes", sent);
             std::exchange(sent, count) != count)
             lastNews = now;
-        task.report(std::min(sent, bytes), bytes);
+        context.report(std::min(sent, bytes), bytes);
         // Before it sends, rclone reads the whole file for its checksum.
         const auto allowed = 5 * patience() + std::chrono::seconds(bytes / (20 * limits::mebibyte));
-        if (!stopped && (task.stop.stop_requested() || now - lastNews > allowed)) {
+        if (!stopped && (context.stop.stop_requested() || now - lastNews > allowed)) {
             stopped = now;
             callOnce(address, "job/stop", job);
         }
@@ -288,7 +288,7 @@ std::string readRange(const RemoteAddress& file, const FileInfo& expected, std::
     throw;
 }
 
-void upload(const std::string& localPath, const RemoteAddress& target, bool needsTime, const Task& task) {
+void upload(const std::string& localPath, const RemoteAddress& target, bool needsTime, const Context& context) {
     const bool isStore = isObjectStore(target);
     const std::string suffix = fmt::format(".{:06x}.partial", nowNs() / 1000 % 0x1000000);
     // From 1.63 on, rclone itself writes under another name and then renames.
@@ -300,7 +300,7 @@ void upload(const std::string& localPath, const RemoteAddress& target, bool need
     if (needsTime)
         parameters["dstFs"] = first.fileSystem(std::string(largeReads).append(settingTimes));
     try {
-        withRetries(target, [&] { runJob(target, parameters, fileInfo(local).size, task); });
+        withRetries(target, [&] { runJob(target, parameters, fileInfo(local).size, context); });
     } catch (...) {
         if (!isStore)
             deleteLeftovers(target.parent(), suffix);

@@ -1,12 +1,12 @@
+/// What Cairn asks of rclone, one request each, with retries and without caching.
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/storage/file_system.h"
 #include "core/storage/rclone/address.h"
 
 #include <map>
 
-/// What Cairn asks of rclone, one request each, with retries and without caching.
 namespace cairn::rclone {
 
 /// By the path below the folder that was listed. Times are whole seconds, and folders have none.
@@ -30,7 +30,7 @@ std::string readRange(const RemoteAddress& file, const FileInfo& expected, std::
 
 /// Replaces what is there. The file appears whole or not at all. With `needsTime`, it gets the local file's time even
 /// on a host that is configured not to set times.
-void upload(const std::string& localPath, const RemoteAddress& target, bool needsTime, const Task& task);
+void upload(const std::string& localPath, const RemoteAddress& target, bool needsTime, const Context& context);
 /// The time that the host itself keeps for a folder.
 std::int64_t folderTime(const RemoteAddress& folder);
 /// Throws where the time does not stick.

@@ -1,3 +1,4 @@
+/// What goes wrong on a network, in words that say what to do, and which of it is tried again.
 #pragma once
 
 #include "core/base/error.h"
@@ -6,7 +7,6 @@
 #include <cstdint>
 #include <functional>
 
-/// What goes wrong on a network, in words that say what to do, and which of it is tried again.
 namespace cairn {
 
 /// Without the passwords and queries of URLs, which can hold signatures, and the secrets of the environment.

@@ -1,9 +1,9 @@
+/// A SQLite file in the user's cache that keeps the bytes which listings have read, by path, size and time. It is only
+/// ever a short cut: where it is missing, damaged, busy or unwritable, it is rebuilt or done without.
 #pragma once
 
 #include "core/storage/file_system.h"
 
-/// A SQLite file in the user's cache that keeps the bytes which listings have read, by path, size and time. It is only
-/// ever a short cut: where it is missing, damaged, busy or unwritable, it is rebuilt or done without.
 namespace cairn::remote {
 
 struct IndexKey {

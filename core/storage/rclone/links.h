@@ -1,10 +1,10 @@
+/// rclone follows the links of an SFTP host, and never says that it did. They are found by listing twice.
 #pragma once
 
 #include "core/storage/rclone/calls.h"
 
 #include <set>
 
-/// rclone follows the links of an SFTP host, and never says that it did. They are found by listing twice.
 namespace cairn::rclone {
 
 struct LinkedListing {

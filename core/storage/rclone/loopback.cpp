@@ -47,15 +47,15 @@ std::string_view HttpReply::header(std::string_view name) const {
     return {};
 }
 
-HttpReply exchange(int port, std::string_view request, std::chrono::seconds patience, const Task& task) {
+HttpReply exchange(int port, std::string_view request, std::chrono::seconds patience, const Context& context) {
     const Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const sockaddr_in helper{AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}, {}};
     if (::connect(socket.number(), reinterpret_cast<const sockaddr*>(&helper), sizeof helper) != 0)
         throwBroken();
-    const std::stop_callback onStop(task.stop, [&] { ::shutdown(socket.number(), SHUT_RDWR); });
+    const std::stop_callback onStop(context.stop, [&] { ::shutdown(socket.number(), SHUT_RDWR); });
     while (!request.empty()) {
         const ssize_t count = ::send(socket.number(), request.data(), request.size(), MSG_NOSIGNAL);
-        task.throwIfStopped();
+        context.throwIfStopped();
         if (count < 0 && errno != EINTR)
             throwBroken();
         request.remove_prefix(std::max<ssize_t>(count, 0));
@@ -65,7 +65,7 @@ HttpReply exchange(int port, std::string_view request, std::chrono::seconds pati
     for (;;) {
         awaitBytes(socket.number(), patience);
         const ssize_t count = ::recv(socket.number(), piece.data(), piece.size(), MSG_DONTWAIT);
-        task.throwIfStopped();
+        context.throwIfStopped();
         if (count == 0)
             return parse(std::move(bytes));
         if (count < 0 && errno != EINTR && errno != EAGAIN)

@@ -1,9 +1,9 @@
+/// The one rclone helper of this process, which is started when it is first needed, and again if it has died. It
+/// listens on loopback, and takes a random secret that only its environment holds.
 #pragma once
 
 #include "core/storage/rclone/loopback.h"
 
-/// The one rclone helper of this process, which is started when it is first needed, and again if it has died. It
-/// listens on loopback, and takes a random secret that only its environment holds.
 namespace cairn::rclone {
 
 /// False too where rclone is not installed.

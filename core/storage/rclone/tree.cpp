@@ -190,12 +190,12 @@ void forget(const std::string& path) {
     Listings::instance().forget(RemoteAddress(path));
 }
 
-void upload(const std::string& localPath, const std::string& path, const Task& task) {
-    change(path, [&](const RemoteAddress& address) { rclone::upload(localPath, address, false, task); });
+void upload(const std::string& localPath, const std::string& path, const Context& context) {
+    change(path, [&](const RemoteAddress& address) { rclone::upload(localPath, address, false, context); });
 }
 
-void uploadWithTime(const std::string& localPath, const std::string& path, const Task& task) {
-    change(path, [&](const RemoteAddress& address) { rclone::upload(localPath, address, true, task); });
+void uploadWithTime(const std::string& localPath, const std::string& path, const Context& context) {
+    change(path, [&](const RemoteAddress& address) { rclone::upload(localPath, address, true, context); });
 }
 
 std::optional<std::int64_t> ownFolderTime(const std::string& path) {

@@ -1,12 +1,12 @@
+/// Remote files and folders, as `file_system.h` and `file_changes.h` offer local ones. Listings are kept for half a
+/// minute. Links are followed, and only a dangling one shows as a link.
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/storage/file_system.h"
 
 #include <set>
 
-/// Remote files and folders, as `file_system.h` and `file_changes.h` offer local ones. Listings are kept for half a
-/// minute. Links are followed, and only a dangling one shows as a link.
 namespace cairn::remote {
 
 /// A folder's time is that of its newest file, with a fraction of a second that changes whenever its listing does.
@@ -22,9 +22,9 @@ void listAhead(const std::string& path);
 void forget(const std::string& path);
 
 /// Replaces what is there. The file appears whole or not at all.
-void upload(const std::string& localPath, const std::string& path, const Task& task = {});
+void upload(const std::string& localPath, const std::string& path, const Context& context = {});
 /// The same, and the file gets the local one's time, where the remote keeps times other than those of uploads.
-void uploadWithTime(const std::string& localPath, const std::string& path, const Task& task);
+void uploadWithTime(const std::string& localPath, const std::string& path, const Context& context);
 /// The time that programs on the host see for a folder. Nothing on an object store, whose folders have none.
 std::optional<std::int64_t> ownFolderTime(const std::string& path);
 /// In whole seconds. Throws where the host does not take it.

@@ -32,9 +32,9 @@ void FileDependencies::note(const std::string& path, const FileInfo& info) {
         recorded->expireAt(info.modifiedNs + clockTickNs);
 }
 
-bool FileDependencies::areCurrent(const Task& task) const {
+bool FileDependencies::areCurrent(const Context& context) const {
     return nowNs() < expiryNs_ && std::ranges::all_of(paths_, [&](const auto& seen) {
-               task.throwIfStopped();
+               context.throwIfStopped();
                try {
                    return fileInfo(seen.first) == seen.second;
                } catch (const Error&) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/storage/file_system.h"
 
 #include <limits>
@@ -29,7 +29,7 @@ public:
     /// For a result that also depends on the time.
     void expireAt(std::int64_t nanoseconds) { expiryNs_ = std::min(expiryNs_, nanoseconds); }
     /// Costs a system call for each path.
-    bool areCurrent(const Task& task) const;
+    bool areCurrent(const Context& context) const;
     const std::map<std::string, FileInfo>& paths() const { return paths_; }
 
 private:

@@ -18,16 +18,16 @@ void FolderEvents::watch(const std::string& folder) {
     ::inotify_add_watch(events_.number(), folder.c_str(), IN_CREATE | IN_DELETE | IN_MODIFY | IN_MOVE | IN_ONLYDIR);
 }
 
-void FolderEvents::wait(std::chrono::milliseconds longest, const Task& task) {
+void FolderEvents::wait(std::chrono::milliseconds longest, const Context& context) {
     if (interruption_.number() < 0)
-        return pause(longest, task);
-    const std::stop_callback onStop(task.stop, [this] { ::eventfd_write(interruption_.number(), 1); });
+        return pause(longest, context);
+    const std::stop_callback onStop(context.stop, [this] { ::eventfd_write(interruption_.number(), 1); });
     std::array<pollfd, 2> sources{{{events_.number(), POLLIN, 0}, {interruption_.number(), POLLIN, 0}}};
     ::poll(sources.data(), sources.size(), static_cast<int>(longest.count()));
     std::array<char, 16384> ignored{};
-    while (!task.stop.stop_requested() && ::read(events_.number(), ignored.data(), ignored.size()) > 0) {
+    while (!context.stop.stop_requested() && ::read(events_.number(), ignored.data(), ignored.size()) > 0) {
     }
-    task.throwIfStopped();
+    context.throwIfStopped();
 }
 
 } // namespace cairn

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/task.h"
+#include "core/base/context.h"
 #include "core/storage/local/posix.h"
 
 #include <chrono>
@@ -15,7 +15,7 @@ public:
 
     void watch(const std::string& folder);
     /// Returns at the first event since the last call, or after the time.
-    void wait(std::chrono::milliseconds longest, const Task& task);
+    void wait(std::chrono::milliseconds longest, const Context& context);
 
 private:
     Descriptor events_;

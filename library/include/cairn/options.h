@@ -1,3 +1,4 @@
+/// The settings and plain values of the savers in `cairn/training.h`.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,6 @@
 #include <string>
 #include <vector>
 
-/// The settings and plain values of the savers in `cairn/training.h`.
 namespace cairn::train {
 
 using Metrics = std::map<std::string, double>;

@@ -1,3 +1,6 @@
+/// Loading and saving for programs that train with LibTorch. Every save is synced, read back and only then given its
+/// name, before anything older is removed. Failures throw `std::runtime_error`, naming the file and the cause. Each
+/// object is for one thread at a time.
 #pragma once
 
 #include "cairn/options.h"
@@ -16,9 +19,6 @@ class Optimizer;
 
 #define CAIRN_API __attribute__((visibility("default")))
 
-/// Loading and saving for programs that train with LibTorch. Every save is synced, read back and only then given its
-/// name, before anything older is removed. Failures throw `std::runtime_error`, naming the file and the cause. Each
-/// object is for one thread at a time.
 namespace cairn::train {
 
 using Tensors = std::map<std::string, at::Tensor>;

@@ -249,10 +249,10 @@ private Q_SLOTS:
 
     void anExperimentIsARunAndNeverACheckpoint() {
         const Scratch scratch;
-        for (const std::string task : {"mnli", "qqp_epoch3"}) {
-            scratch.copy(sample("huggingface"), task);
+        for (const std::string context : {"mnli", "qqp_epoch3"}) {
+            scratch.copy(sample("huggingface"), context);
             for (const std::string name : {"/model.safetensors", "/config.json", "/trainer_state.json"})
-                scratch.copy(sample("huggingface/checkpoint-600" + name), task + name);
+                scratch.copy(sample("huggingface/checkpoint-600" + name), context + name);
         }
         scratch.copy(sample("huggingface/checkpoint-550"), "finished_early");
         scratch.copy(sample("huggingface/checkpoint-550"), "mnli/paper_submission");

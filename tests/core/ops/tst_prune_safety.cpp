@@ -165,7 +165,7 @@ private Q_SLOTS:
             const auto names = split(list, ' ');
             std::set<std::string_view> removed(names.begin(), names.end());
             removed.erase("");
-            const std::string context = fmt::format("seed {} removed {}", seed, list);
+            const std::string scenario = fmt::format("seed {} removed {}", seed, list);
             for (const Training& training : trainings) {
                 for (const Snapshot& snapshot : training.snapshots) {
                     if (!isSuperseded(training, snapshot, rules))
@@ -173,12 +173,12 @@ private Q_SLOTS:
                     std::size_t files = 0;
                     for (const std::string& file : snapshot.files)
                         files += removed.erase(file);
-                    QVERIFY2(files == 0 || files == snapshot.files.size(), context.c_str());
+                    QVERIFY2(files == 0 || files == snapshot.files.size(), scenario.c_str());
                     ++superseded;
                     gone += files > 0 ? 1 : 0;
                 }
             }
-            QVERIFY2(removed.empty(), fmt::format("{}, but must keep {}", context, fmt::join(removed, " ")).c_str());
+            QVERIFY2(removed.empty(), fmt::format("{}, but must keep {}", scenario, fmt::join(removed, " ")).c_str());
         }
         // The rest stay for being saved with another model's keeper, or for an extreme of a doubtful score.
         qInfo("%zu of %zu superseded checkpoints went", gone, superseded);

@@ -19,7 +19,7 @@ Change removal(const std::string& path) {
 }
 
 Change replacement(const std::string& path, const std::string& bytes) {
-    return {Stamp(path), [bytes](const std::string& staged, const Task&) { writeNewFile(staged, bytes); }};
+    return {Stamp(path), [bytes](const std::string& staged, const Context&) { writeNewFile(staged, bytes); }};
 }
 
 ChangeId change(const std::string& root, std::vector<Change> changes) {

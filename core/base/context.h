@@ -19,7 +19,7 @@ struct Progress {
 };
 
 /// What every long call takes. `onProgress` may be called from several threads at once.
-struct Task {
+struct Context {
     std::stop_token stop;
     std::function<void(Progress)> onProgress;
 
@@ -32,7 +32,7 @@ struct Task {
             onProgress({done, total});
     }
     /// For a step whose own progress would confuse that of the whole.
-    Task silent() const { return {stop, {}}; }
+    Context silent() const { return {stop, {}}; }
 };
 
 } // namespace cairn
