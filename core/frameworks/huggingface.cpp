@@ -39,7 +39,7 @@ void addRow(Value row, History& history) {
     for (const Entry& entry : row.entries()) {
         const auto value = jsonNumber(entry.value);
         if (step && value && isMetric(entry.key.string()))
-            history.series[std::string(entry.key.string())].push_back(
+            history.curves[std::string(entry.key.string())].push_back(
                 {*step, *value, jsonNumber(row["epoch"]).value_or(Point().epoch)});
     }
 }
@@ -53,7 +53,7 @@ History historyOf(Value state) {
         hasEnded = hasEnded || isSummary(row);
         History later;
         addRow(row, hasEnded ? later : history);
-        history.series.merge(later.series);
+        history.curves.merge(later.curves);
     }
     history.tidy();
     return history;
@@ -88,9 +88,9 @@ void readStatedMonitor(const Checkpoint& checkpoint, Run& run) {
 
 /// The state keeps the best score but not its name or direction, so they are looked for in the history.
 void deduceMonitor(double bestScore, Run& run) {
-    for (const auto& [name, series] : run.history->series) {
-        const auto [lowest, highest] = std::ranges::minmax(series, {}, &Point::value);
-        if (!name.starts_with("eval_") || std::ranges::find(series, bestScore, &Point::value) == series.end())
+    for (const auto& [name, curve] : run.history->curves) {
+        const auto [lowest, highest] = std::ranges::minmax(curve, {}, &Point::value);
+        if (!name.starts_with("eval_") || std::ranges::find(curve, bestScore, &Point::value) == curve.end())
             continue;
         run.monitor = name;
         if ((lowest.value == bestScore) != (highest.value == bestScore)) {
@@ -147,14 +147,14 @@ void separateTrainings(Run& run) {
 /// Sums up the first row of the history, by which `separateTrainings` goes.
 void noteFirstRow(const History& history, Checkpoint& checkpoint) {
     std::int64_t firstStep = INT64_MAX;
-    for (const auto& [name, series] : history.series)
-        firstStep = std::min(firstStep, series.front().step);
+    for (const auto& [name, curve] : history.curves)
+        firstStep = std::min(firstStep, curve.front().step);
     double sum = 0;
-    for (const auto& [name, series] : history.series) {
-        if (series.front().step == firstStep && std::isfinite(series.front().value))
-            sum += series.front().value;
+    for (const auto& [name, curve] : history.curves) {
+        if (curve.front().step == firstStep && std::isfinite(curve.front().value))
+            sum += curve.front().value;
     }
-    if (!history.series.empty()) {
+    if (!history.curves.empty()) {
         checkpoint.numbers[firstStepKey] = static_cast<double>(firstStep);
         checkpoint.numbers[firstRowKey] = sum;
     }
@@ -215,8 +215,8 @@ void readTrainerState(Checkpoint& checkpoint) {
         checkpoint.resumable = false;
         checkpoint.notes.emplace_back("scheduler.pt is missing, so the Trainer would resume with a new optimizer.");
     }
-    for (const auto& [name, series] : history.series) {
-        if (const Point* point = checkpoint.step ? pointAt(series, *checkpoint.step) : nullptr)
+    for (const auto& [name, curve] : history.curves) {
+        if (const Point* point = checkpoint.step ? pointAt(curve, *checkpoint.step) : nullptr)
             checkpoint.offerMetric(name, point->value, MetricSource::Log);
     }
 }

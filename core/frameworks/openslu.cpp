@@ -81,7 +81,7 @@ std::optional<double> storedBest(const Checkpoint& checkpoint) {
 std::string matchingMetric(const History& history, const Run& run) {
     std::string name;
     std::ptrdiff_t mostMatches = 0;
-    for (const auto& named : history.series) {
+    for (const auto& named : history.curves) {
         const auto matches = std::ranges::count_if(run.checkpoints, [&](const Checkpoint& checkpoint) {
             const Point* point = checkpoint.step ? pointAt(named.second, *checkpoint.step) : nullptr;
             const double stored = storedBest(checkpoint).value_or(0);
@@ -115,7 +115,7 @@ std::vector<std::string> nearbyLogFolders(const std::string& home) {
 /// Logs lie apart from the save folder. They share its start time, or else its scores, or else name it.
 LogFolder findLog(const std::string& home, const Run& run, const Context& context) {
     LogFolder found = readLogFolder(home, context);
-    if (!found.metrics.series.empty())
+    if (!found.metrics.curves.empty())
         return found;
     const std::string name = realName(home);
     std::vector<std::string> folders = nearbyLogFolders(home);
@@ -178,13 +178,13 @@ void complete(Run& run, const Context& context) {
     const bool ownScores = !log.savesByStep && storesOwnScores(run);
 
     for (Checkpoint& checkpoint : run.checkpoints) {
-        const Series* monitored = log.metrics.find(monitor);
+        const Curve* monitored = log.metrics.find(monitor);
         const auto stored = storedBest(checkpoint);
         const Point* logged = monitored != nullptr && checkpoint.step ? pointAt(*monitored, *checkpoint.step) : nullptr;
         if (stored && (logged != nullptr ? sameScore(logged->value, *stored) : ownScores && monitored == nullptr))
             checkpoint.offerMetric(monitor, *stored, MetricSource::Checkpoint);
-        for (const auto& [name, series] : log.metrics.series) {
-            if (const Point* point = checkpoint.step ? pointAt(series, *checkpoint.step) : nullptr)
+        for (const auto& [name, curve] : log.metrics.curves) {
+            if (const Point* point = checkpoint.step ? pointAt(curve, *checkpoint.step) : nullptr)
                 checkpoint.offerMetric(name, point->value, MetricSource::Log);
         }
         if (checkpoint.score(monitor)) {

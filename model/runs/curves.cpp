@@ -13,28 +13,28 @@ namespace cairn {
 namespace {
 
 /// A checkpoint without a score of its own sits on the last logged value before it.
-std::optional<QPointF> loggedPosition(const Checkpoint& checkpoint, const Series& series, const std::string& metric) {
+std::optional<QPointF> loggedPosition(const Checkpoint& checkpoint, const Curve& curve, const std::string& metric) {
     if (!checkpoint.logPosition)
         return std::nullopt;
-    const Point* point = pointAt(series, *checkpoint.logPosition);
-    point = point != nullptr ? point : pointBefore(series, *checkpoint.logPosition);
+    const Point* point = pointAt(curve, *checkpoint.logPosition);
+    point = point != nullptr ? point : pointBefore(curve, *checkpoint.logPosition);
     if (point == nullptr)
         return std::nullopt;
     return QPointF(static_cast<double>(*checkpoint.logPosition), checkpoint.score(metric).value_or(point->value));
 }
 
-Curve makeCurve(const RunPtr& run, const std::string& metric) {
-    const Series* logged = run->history->find(metric);
+PlottedCurve makeCurve(const RunPtr& run, const std::string& metric) {
+    const Curve* logged = run->history->find(metric);
     const bool bySteps = logged != nullptr
                              ? run->history->axis == Axis::Step
                              : run->stepsLead && std::ranges::any_of(run->checkpoints, [](const Checkpoint& c) {
                                    return c.step.has_value();
                                });
-    Curve curve{run, {}, bySteps ? QObject::tr("step") : QObject::tr("epoch"), {run->history, logged}, {}};
+    PlottedCurve curve{run, {}, bySteps ? QObject::tr("step") : QObject::tr("epoch"), {run->history, logged}, {}};
     if (logged != nullptr && run->history->axis == Axis::Row)
         curve.axis = QObject::tr("row");
 
-    Series scores;
+    Curve scores;
     const Checkpoint* best = bestOf(*run);
     for (const Checkpoint& checkpoint : run->checkpoints) {
         std::optional<QPointF> position;
@@ -51,7 +51,7 @@ Curve makeCurve(const RunPtr& run, const std::string& metric) {
     }
     std::ranges::stable_sort(scores, {}, &Point::step);
     if (logged == nullptr)
-        curve.points = std::make_shared<const Series>(std::move(scores));
+        curve.points = std::make_shared<const Curve>(std::move(scores));
     return curve;
 }
 
@@ -60,7 +60,7 @@ Curve makeCurve(const RunPtr& run, const std::string& metric) {
 std::vector<std::string> curveNames(std::span<const RunPtr> runs) {
     std::set<std::string> found;
     for (const RunPtr& run : runs) {
-        for (const auto& named : run->history->series)
+        for (const auto& named : run->history->curves)
             found.insert(named.first);
         for (std::string& name : run->metricNames())
             found.insert(std::move(name));
@@ -74,27 +74,28 @@ std::vector<std::string> curveNames(std::span<const RunPtr> runs) {
     return names;
 }
 
-std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder,
-                              const std::string& leadingRun, const std::set<std::string>& onlyRuns) {
-    std::vector<Curve> curves;
+std::vector<PlottedCurve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder,
+                                     const std::string& leadingRun, const std::set<std::string>& onlyRuns) {
+    std::vector<PlottedCurve> curves;
     for (const RunPtr& run : runs) {
         if (!onlyRuns.empty() && !onlyRuns.contains(run->path))
             continue;
-        Curve curve = makeCurve(run, metric);
+        PlottedCurve curve = makeCurve(run, metric);
         curve.color = static_cast<std::size_t>(&run - runs.data());
         curve.label = toQt(shortLabel(*run, folder));
         if (!curve.points->empty())
             curves.push_back(std::move(curve));
     }
     if (!curves.empty()) {
-        const auto lead = std::ranges::find(curves, leadingRun, [](const Curve& curve) { return curve.run->path; });
+        const auto lead =
+            std::ranges::find(curves, leadingRun, [](const PlottedCurve& curve) { return curve.run->path; });
         const QString axis = (lead != curves.end() ? *lead : curves.front()).axis;
-        std::erase_if(curves, [&](const Curve& curve) { return curve.axis != axis; });
+        std::erase_if(curves, [&](const PlottedCurve& curve) { return curve.axis != axis; });
     }
     return curves;
 }
 
-std::vector<Curve> makeCurves(const PrunePlan& plan, const std::string& selected, const std::string& folder) {
+std::vector<PlottedCurve> makeCurves(const PrunePlan& plan, const std::string& selected, const std::string& folder) {
     std::vector<RunPtr> runs;
     std::set<std::string> leaving;
     RunPtr lead;
@@ -110,22 +111,23 @@ std::vector<Curve> makeCurves(const PrunePlan& plan, const std::string& selected
     if (runs.empty())
         return {};
     lead = lead ? lead : runs.front();
-    std::vector<Curve> curves = makeCurves(runs, lead->monitor, folder, lead->path);
-    for (Curve& curve : curves) {
-        for (Curve::Marker& marker : curve.markers)
+    std::vector<PlottedCurve> curves = makeCurves(runs, lead->monitor, folder, lead->path);
+    for (PlottedCurve& curve : curves) {
+        for (PlottedCurve::Marker& marker : curve.markers)
             marker.isLeaving = leaving.contains(marker.path);
     }
     return curves;
 }
 
-std::vector<Curve> makeCurves(std::span<const double> values, const QString& axis, std::span<const Outlier> outliers) {
+std::vector<PlottedCurve> makeCurves(std::span<const double> values, const QString& axis,
+                                     std::span<const Outlier> outliers) {
     constexpr std::size_t mostMarkers = 50;
     if (values.empty())
         return {};
-    Series points;
+    Curve points;
     for (const double value : values)
         points.push_back({std::ssize(points), value});
-    Curve curve{nullptr, {}, axis, std::make_shared<const Series>(std::move(points))};
+    PlottedCurve curve{nullptr, {}, axis, std::make_shared<const Curve>(std::move(points))};
     for (const Outlier& outlier : outliers.first(std::min(outliers.size(), mostMarkers)))
         curve.markers.push_back({{static_cast<double>(outlier.channel), values[outlier.channel]},
                                  {},

@@ -13,7 +13,7 @@
 namespace cairn {
 
 /// One metric of one run, with its checkpoints as markers.
-struct Curve {
+struct PlottedCurve {
     struct Marker {
         QPointF position; ///< Its y is NaN where the score is.
         std::string path; ///< Empty for one that leads nowhere.
@@ -25,7 +25,7 @@ struct Curve {
     RunPtr run;
     QString label;
     QString axis;
-    std::shared_ptr<const Series> points;
+    std::shared_ptr<const Curve> points;
     std::vector<Marker> markers;
     std::size_t color = 0;
 };
@@ -34,13 +34,14 @@ struct Curve {
 std::vector<std::string> curveNames(std::span<const RunPtr> runs);
 /// From each run's log, or else from its checkpoints' scores. Runs are named relative to `folder`. Steps and
 /// epochs cannot share a plot, so only the curves with the axis of `leadingRun`, or else of the first, are made.
-std::vector<Curve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder,
-                              const std::string& leadingRun, const std::set<std::string>& onlyRuns = {});
+std::vector<PlottedCurve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder,
+                                     const std::string& leadingRun, const std::set<std::string>& onlyRuns = {});
 
 /// Of the metric that ranks the selected checkpoint's run, or else the first that loses anything.
-std::vector<Curve> makeCurves(const PrunePlan& plan, const std::string& selected, const std::string& folder);
+std::vector<PlottedCurve> makeCurves(const PrunePlan& plan, const std::string& selected, const std::string& folder);
 
 /// Values by their index, with markers on the outliers. None for no values.
-std::vector<Curve> makeCurves(std::span<const double> values, const QString& axis, std::span<const Outlier> outliers);
+std::vector<PlottedCurve> makeCurves(std::span<const double> values, const QString& axis,
+                                     std::span<const Outlier> outliers);
 
 } // namespace cairn

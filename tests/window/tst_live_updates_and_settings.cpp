@@ -179,8 +179,8 @@ private Q_SLOTS:
         plot.resize(400, 200);
         plot.show();
         const auto imageWith = [&](std::size_t first, std::size_t second) {
-            std::vector<Curve> curves{makeCurves(std::vector<double>{1, 3, 2}, "step", {}).front(),
-                                      makeCurves(std::vector<double>{3, 1, 3}, "step", {}).front()};
+            std::vector<PlottedCurve> curves{makeCurves(std::vector<double>{1, 3, 2}, "step", {}).front(),
+                                             makeCurves(std::vector<double>{3, 1, 3}, "step", {}).front()};
             curves[0].color = first;
             curves[1].color = second;
             plot.setCurves(std::move(curves));

@@ -24,7 +24,7 @@ double climbOf(const QPolygonF& piece) {
 }
 
 /// Tells apart the curves that share a colour.
-Qt::PenStyle styleOf(const Curve& curve, const CurveScene& scene) {
+Qt::PenStyle styleOf(const PlottedCurve& curve, const CurveScene& scene) {
     constexpr std::array styles{Qt::SolidLine, Qt::DashLine, Qt::DotLine, Qt::DashDotLine};
     const auto repeats = std::ranges::count_if(scene.lines(), [&](const CurveScene::Line& other) {
         return other.curve.color < curve.color && (curve.color - other.curve.color) % seriesColorCount == 0;
@@ -45,7 +45,7 @@ void paintPieces(QPainter& painter, const std::vector<QPolygonF>& pieces, const 
     }
 }
 
-void paintMarker(QPainter& painter, const QPalette& palette, const Curve::Marker& marker, QPointF centre,
+void paintMarker(QPainter& painter, const QPalette& palette, const PlottedCurve::Marker& marker, QPointF centre,
                  const QColor& color) {
     if (marker.isLeaving) {
         constexpr double reach = markerRadius + 2;
@@ -84,13 +84,13 @@ void paintLines(QPainter& painter, const QPalette& palette, const CurveScene& sc
 void paintMarkers(QPainter& painter, const QPalette& palette, const CurveScene& scene, const std::string& selected) {
     std::ptrdiff_t inView = 0;
     for (const CurveScene::Line& line : scene.lines())
-        inView += std::ranges::count_if(line.curve.markers, [&](const Curve::Marker& marker) {
+        inView += std::ranges::count_if(line.curve.markers, [&](const PlottedCurve::Marker& marker) {
             return marker.position.x() >= scene.x().low && marker.position.x() <= scene.x().high;
         });
     painter.setRenderHint(QPainter::Antialiasing);
     for (const CurveScene::Line& line : scene.lines()) {
         QPointF last(-markerRadius, 0);
-        for (const Curve::Marker& marker : line.curve.markers) {
+        for (const PlottedCurve::Marker& marker : line.curve.markers) {
             const bool isSelected = !selected.empty() && marker.path == selected;
             if (inView > mostMarkers && !isSelected && !marker.isBest && std::isfinite(marker.position.y()))
                 continue;

@@ -22,7 +22,7 @@ CurvePlot::CurvePlot(const QString& name) : Plot(name) {
     setMinimumHeight(110);
 }
 
-void CurvePlot::setCurves(std::vector<Curve> curves) {
+void CurvePlot::setCurves(std::vector<PlottedCurve> curves) {
     scene_.setCurves(std::move(curves));
     // Making many curves and drawing them each take a frame or so, which should not add up.
     QTimer::singleShot(1, this, [this] { update(); });
@@ -62,17 +62,17 @@ void CurvePlot::zoomBy(double factor, double pixel) {
     zoomTo(pixel - (pixel - scene_.area().left()) / factor, pixel + (scene_.area().right() - pixel) / factor);
 }
 
-const Curve::Marker* CurvePlot::markerAt(const std::string& path) const {
+const PlottedCurve::Marker* CurvePlot::markerAt(const std::string& path) const {
     for (const CurveScene::Line& line : scene_.lines()) {
         const auto& markers = line.curve.markers;
-        if (const auto found = std::ranges::find(markers, path, &Curve::Marker::path); found != markers.end())
+        if (const auto found = std::ranges::find(markers, path, &PlottedCurve::Marker::path); found != markers.end())
             return &*found;
     }
     return nullptr;
 }
 
 std::optional<QPoint> CurvePlot::markerPosition(const std::string& path) const {
-    const Curve::Marker* marker = markerAt(path);
+    const PlottedCurve::Marker* marker = markerAt(path);
     return marker != nullptr ? std::optional(scene_.pixelOf(*marker).toPoint()) : std::nullopt;
 }
 
@@ -80,7 +80,7 @@ std::optional<CurvePlot::Hit> CurvePlot::markerNear(QPointF pixel) const {
     std::optional<Hit> nearest;
     double shortest = 2.5 * markerRadius;
     for (const CurveScene::Line& line : scene_.lines()) {
-        for (const Curve::Marker& marker : line.curve.markers) {
+        for (const PlottedCurve::Marker& marker : line.curve.markers) {
             if (const double distance = QLineF(scene_.pixelOf(marker), pixel).length(); distance < shortest) {
                 shortest = distance;
                 nearest = Hit{&marker, line.curve.color};
@@ -99,7 +99,7 @@ std::vector<Readout> CurvePlot::readouts() const {
     if (!pointer_ || dragStart_ || !scene_.area().adjusted(0, -8, 0, 8).contains(*pointer_))
         return {};
     if (const auto hit = markerNear(*pointer_)) {
-        const Curve::Marker& marker = *hit->marker;
+        const PlottedCurve::Marker& marker = *hit->marker;
         const QString text = toQt(marker.name) + ": " + toQt(formatNumber(marker.position.y(), 6));
         return {Readout{text, hit->color, scene_.pixelOf(marker)}};
     }

@@ -14,7 +14,7 @@ public:
     explicit CurvePlot(const QString& name);
 
     /// Keeps the zoom.
-    void setCurves(std::vector<Curve> curves);
+    void setCurves(std::vector<PlottedCurve> curves);
     void setEmptyText(const QString& text);
     void setLogarithmic(bool logarithmic);
     void setSmoothing(double weight);
@@ -24,7 +24,7 @@ public:
     const CurveScene& scene() const { return scene_; }
     /// The values under the pointer, the nearest first.
     std::vector<Readout> readouts() const;
-    const Curve::Marker* markerAt(const std::string& path) const;
+    const PlottedCurve::Marker* markerAt(const std::string& path) const;
     /// Where a checkpoint is drawn, if it is.
     std::optional<QPoint> markerPosition(const std::string& path) const;
 
@@ -45,7 +45,7 @@ protected:
 
 private:
     struct Hit {
-        const Curve::Marker* marker;
+        const PlottedCurve::Marker* marker;
         std::size_t color;
     };
 

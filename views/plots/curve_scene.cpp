@@ -17,17 +17,17 @@ void include(PlotScale& scale, double value) {
 
 } // namespace
 
-void CurveScene::setCurves(std::vector<Curve> curves) {
-    std::map<const Series*, Line> known;
+void CurveScene::setCurves(std::vector<PlottedCurve> curves) {
+    std::map<const Curve*, Line> known;
     for (Line& line : lines_) {
-        const Series* series = &line.raw->series();
-        known.emplace(series, std::move(line));
+        const Curve* points = &line.raw->curve();
+        known.emplace(points, std::move(line));
     }
     lines_.clear();
-    for (Curve& curve : curves) {
+    for (PlottedCurve& curve : curves) {
         Line line = known[curve.points.get()];
         if (!line.raw)
-            line.raw = std::make_shared<const SeriesIndex>(curve.points);
+            line.raw = std::make_shared<const CurveIndex>(curve.points);
         line.curve = std::move(curve);
         lines_.push_back(std::move(line));
     }
@@ -44,8 +44,8 @@ void CurveScene::setSmoothing(double weight) {
 void CurveScene::smoothLines() {
     for (Line& line : lines_) {
         if (smoothing_ > 0 && !line.smooth)
-            line.smooth = std::make_shared<const SeriesIndex>(
-                std::make_shared<const Series>(smoothed(line.raw->series(), smoothing_)));
+            line.smooth = std::make_shared<const CurveIndex>(
+                std::make_shared<const Curve>(smoothed(line.raw->curve(), smoothing_)));
     }
     layOut();
 }
@@ -69,9 +69,9 @@ void CurveScene::setZoom(std::optional<Range> steps, std::optional<Range> values
 void CurveScene::fitSteps() {
     x_ = {HUGE_VAL, -HUGE_VAL, area_.left(), area_.right(), false};
     for (const Line& line : lines_) {
-        include(x_, static_cast<double>(line.raw->series().front().step));
-        include(x_, static_cast<double>(line.raw->series().back().step));
-        for (const Curve::Marker& marker : line.curve.markers)
+        include(x_, static_cast<double>(line.raw->curve().front().step));
+        include(x_, static_cast<double>(line.raw->curve().back().step));
+        for (const PlottedCurve::Marker& marker : line.curve.markers)
             include(x_, marker.position.x());
     }
     if (x_.low > x_.high)
@@ -92,16 +92,16 @@ void CurveScene::fitValues() {
         return;
     }
     for (const Line& line : lines_) {
-        const SeriesIndex& index = *line.raw;
+        const CurveIndex& index = *line.raw;
         std::size_t first = index.find(x_.low);
         std::size_t end = index.find(x_.high);
         // Between two points, the line that joins them is all there is to see.
-        if (end - first < 2 && end > 0 && first < index.series().size()) {
+        if (end - first < 2 && end > 0 && first < index.curve().size()) {
             first -= first > 0 ? 1 : 0;
-            end = std::min(end + 1, index.series().size());
+            end = std::min(end + 1, index.curve().size());
         }
-        for (const SeriesIndex* source : {&index, &line.shown()}) {
-            const SeriesIndex::Extremes found = source->extremes(first, end);
+        for (const CurveIndex* source : {&index, &line.shown()}) {
+            const CurveIndex::Extremes found = source->extremes(first, end);
             for (const double value : {found.low, found.lowestPositive, found.high})
                 include(y_, value);
         }
@@ -122,8 +122,8 @@ void CurveScene::layOut() {
 }
 
 /// Points that share a pixel column shrink to their extremes, so spikes survive any number of points.
-std::vector<QPolygonF> CurveScene::trace(const SeriesIndex& index) const {
-    const Series& points = index.series();
+std::vector<QPolygonF> CurveScene::trace(const CurveIndex& index) const {
+    const Curve& points = index.curve();
     std::vector<QPolygonF> pieces(1);
     const std::size_t end = area_.isEmpty() ? 0 : std::min(index.find(x_.high) + 1, points.size());
     for (std::size_t first = std::max<std::size_t>(index.find(x_.low), 1) - 1; first < end;) {
@@ -131,7 +131,7 @@ std::vector<QPolygonF> CurveScene::trace(const SeriesIndex& index) const {
         const bool isInside = column >= area_.left() && column < area_.right();
         const std::size_t next =
             std::clamp(isInside ? index.find(x_.toValue(std::floor(column) + 1)) : 0, first + 1, end);
-        const SeriesIndex::Extremes found = index.extremes(first, next);
+        const CurveIndex::Extremes found = index.extremes(first, next);
         const double low = y_.isLogarithmic ? found.lowestPositive : found.low;
         QPolygonF& piece = pieces.back();
         if (low <= found.high) {
@@ -148,7 +148,7 @@ std::vector<QPolygonF> CurveScene::trace(const SeriesIndex& index) const {
     return pieces;
 }
 
-QPointF CurveScene::pixelOf(const Curve::Marker& marker) const {
+QPointF CurveScene::pixelOf(const PlottedCurve::Marker& marker) const {
     const double score = marker.position.y();
     return {x_.toPixel(marker.position.x()), y_.holds(score) ? y_.toPixel(score) : area_.top()};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runs/logs/series_view.h"
+#include "core/runs/logs/curve_view.h"
 #include "model/runs/curves.h"
 #include "views/plots/plot_scale.h"
 
@@ -17,17 +17,17 @@ public:
         double high;
     };
     struct Line {
-        Curve curve;
-        std::shared_ptr<const SeriesIndex> raw;
-        std::shared_ptr<const SeriesIndex> smooth; ///< Null without smoothing.
+        PlottedCurve curve;
+        std::shared_ptr<const CurveIndex> raw;
+        std::shared_ptr<const CurveIndex> smooth; ///< Null without smoothing.
         /// In pixels, and broken where the values have no place.
         std::vector<QPolygonF> rawPieces;
         std::vector<QPolygonF> smoothPieces;
 
-        const SeriesIndex& shown() const { return smooth ? *smooth : *raw; }
+        const CurveIndex& shown() const { return smooth ? *smooth : *raw; }
     };
 
-    void setCurves(std::vector<Curve> curves);
+    void setCurves(std::vector<PlottedCurve> curves);
     void setSmoothing(double weight);
     void setLogarithmic(bool isLogarithmic);
     void setArea(const QRectF& area);
@@ -43,14 +43,14 @@ public:
     const PlotScale& x() const { return x_; }
     const PlotScale& y() const { return y_; }
     /// One whose score is NaN sits on the top edge.
-    QPointF pixelOf(const Curve::Marker& marker) const;
+    QPointF pixelOf(const PlottedCurve::Marker& marker) const;
 
 private:
     void smoothLines();
     void layOut();
     void fitSteps();
     void fitValues();
-    std::vector<QPolygonF> trace(const SeriesIndex& index) const;
+    std::vector<QPolygonF> trace(const CurveIndex& index) const;
 
     std::vector<Line> lines_;
     std::uint64_t revision_ = 0;

@@ -86,7 +86,7 @@ void QuantPanel::showLayer() {
     remarks_->setVisible(!lines.isEmpty());
     channels_->setEmptyText(report != nullptr ? tr("No inputs or ranges were dumped for this layer.") : QString());
     channels_->setCurves(report != nullptr ? makeCurves(report->channelMaxima, tr("channel"), report->outliers)
-                                           : std::vector<Curve>());
+                                           : std::vector<PlottedCurve>());
     channels_->fit();
 }
 

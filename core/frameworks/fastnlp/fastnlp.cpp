@@ -75,7 +75,7 @@ History historyOf(const FastNlpLog& log) {
     history.axis = Axis::Epoch;
     for (const auto& [epoch, record] : log.epochs) {
         for (const auto& [name, value] : record.metrics)
-            history.series[name].push_back({epoch, value, static_cast<double>(epoch)});
+            history.curves[name].push_back({epoch, value, static_cast<double>(epoch)});
     }
     return history;
 }
@@ -85,7 +85,7 @@ std::string monitorOf(const Run& run, const FastNlpLog& log) {
     std::string monitor;
     for (const Checkpoint& checkpoint : run.checkpoints) {
         const std::string_view start = std::string_view(checkpoint.name).substr(0, checkpoint.name.rfind('_'));
-        for (const auto& named : run.history->series) {
+        for (const auto& named : run.history->curves) {
             if (isBestModelName(checkpoint.name) && start.ends_with("_" + named.first) &&
                 named.first.size() > monitor.size())
                 monitor = named.first;
@@ -110,9 +110,9 @@ std::string describe(const FastNlpLog::EarlyStop& stop) {
 
 /// For a training that is still going, or was killed before its summary.
 std::optional<std::int64_t> bestLoggedEpoch(const Run& run) {
-    const Series* series = run.history->find(run.monitor);
+    const Curve* curve = run.history->find(run.monitor);
     const Point* best = nullptr;
-    for (const Point& point : series != nullptr ? std::span(*series) : std::span<const Point>()) {
+    for (const Point& point : curve != nullptr ? std::span(*curve) : std::span<const Point>()) {
         if (std::isfinite(point.value) &&
             (best == nullptr || isBetter(point.value, best->value, run.mode.value_or(Mode::Max))))
             best = &point;

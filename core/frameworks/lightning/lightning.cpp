@@ -45,7 +45,7 @@ public:
         for (Checkpoint* checkpoint : newestFirst_)
             takeStoredScores(*checkpoint);
         readRecords();
-        if (logs.history.series.empty() && !realName(home).starts_with("version_"))
+        if (logs.history.curves.empty() && !realName(home).starts_with("version_"))
             findNearbyLogs(home, logs);
         for (Checkpoint& checkpoint : run_.checkpoints)
             reconcileWithLog(checkpoint, fieldsOf(checkpoint), logs.history, run_.monitor);
@@ -135,7 +135,7 @@ private:
 
     void parseNames(const History& history) {
         std::vector<std::string> known{run_.monitor};
-        for (const auto& named : history.series)
+        for (const auto& named : history.curves)
             known.push_back(named.first);
         for (const Checkpoint& checkpoint : run_.checkpoints)
             fields_.push_back(cairn::fieldsOf(checkpoint, run_, known));
@@ -167,7 +167,7 @@ private:
                 const double score = callback.bestScore.value_or(0);
                 const std::string path = portablePath(callback.bestPath);
                 run_.monitor = "val_loss";
-                for (const auto& named : history.series) {
+                for (const auto& named : history.curves) {
                     if (std::ranges::none_of(named.second,
                                              [&](const Point& point) { return sameScore(point.value, score); }))
                         continue;

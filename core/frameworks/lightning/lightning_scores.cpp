@@ -21,15 +21,15 @@ bool savesMidEpoch(const Checkpoint& checkpoint, const std::string& monitor) {
 }
 
 /// The log's value for the moment at which the checkpoint was saved.
-const Point* loggedPoint(const History& history, const Series& series, const Checkpoint& checkpoint) {
+const Point* loggedPoint(const History& history, const Curve& curve, const Checkpoint& checkpoint) {
     // Logging a metric called `step` replaces the axis, nearly always with the epoch.
     const bool countsEpochs = history.axis == Axis::Epoch ||
-                              (series.size() > 1 && static_cast<double>(series.back().step) == series.back().epoch &&
-                               checkpoint.step > series.back().step + 1);
+                              (curve.size() > 1 && static_cast<double>(curve.back().step) == curve.back().epoch &&
+                               checkpoint.step > curve.back().step + 1);
     std::optional<std::int64_t> position = checkpoint.logPosition;
     if (countsEpochs)
         position = wholeNumber(checkpoint.epoch.value_or(NAN));
-    const Point* point = position && history.axis != Axis::Row ? pointAt(series, *position) : nullptr;
+    const Point* point = position && history.axis != Axis::Row ? pointAt(curve, *position) : nullptr;
     return point != nullptr && (std::isnan(point->epoch) || !checkpoint.epoch || point->epoch == checkpoint.epoch)
                ? point
                : nullptr;
@@ -38,20 +38,20 @@ const Point* loggedPoint(const History& history, const Series& series, const Che
 /// A callback that fires between validations stores the score of the one before.
 bool isLeftOver(const History& history, const Checkpoint& checkpoint, const std::string& name, double score) {
     const bool midEpoch = savesMidEpoch(checkpoint, name);
-    const Series* series = history.find(name);
-    if (series == nullptr || history.axis != Axis::Step || !checkpoint.logPosition)
+    const Curve* curve = history.find(name);
+    if (curve == nullptr || history.axis != Axis::Step || !checkpoint.logPosition)
         return midEpoch && name.starts_with("val");
-    if (const Point* own = loggedPoint(history, *series, checkpoint); own != nullptr && sameScore(own->value, score))
+    if (const Point* own = loggedPoint(history, *curve, checkpoint); own != nullptr && sameScore(own->value, score))
         return false;
-    const Point* earlier = pointBefore(*series, *checkpoint.logPosition);
+    const Point* earlier = pointBefore(*curve, *checkpoint.logPosition);
     return earlier != nullptr && sameScore(earlier->value, score) && (midEpoch || earlier->epoch < checkpoint.epoch);
 }
 
 /// Lightning stores a NaN score as the worst infinity.
 void restoreNan(Checkpoint& checkpoint, const NameFields& fields, const History& history) {
     for (auto& named : checkpoint.metrics) {
-        const Series* series = std::isinf(named.second.value) ? history.find(named.first) : nullptr;
-        const Point* point = series != nullptr ? loggedPoint(history, *series, checkpoint) : nullptr;
+        const Curve* curve = std::isinf(named.second.value) ? history.find(named.first) : nullptr;
+        const Point* point = curve != nullptr ? loggedPoint(history, *curve, checkpoint) : nullptr;
         const auto inName = std::ranges::find(fields.metrics, named.first, &NamedNumber::name);
         const bool wasInfinite = (point != nullptr && std::isinf(point->value)) ||
                                  (inName != fields.metrics.end() && std::isinf(inName->value));
@@ -65,8 +65,8 @@ void restoreNan(Checkpoint& checkpoint, const NameFields& fields, const History&
 int logAgreement(const History& history, const Checkpoint& checkpoint, const NameFields& fields) {
     int confirmed = 0;
     const auto compare = [&](const std::string& name, const auto& matches) {
-        const Series* series = history.find(name);
-        if (const Point* point = series != nullptr ? loggedPoint(history, *series, checkpoint) : nullptr)
+        const Curve* curve = history.find(name);
+        if (const Point* point = curve != nullptr ? loggedPoint(history, *curve, checkpoint) : nullptr)
             confirmed += matches(point->value) ? 1 : -1000;
     };
     for (const auto& named : checkpoint.metrics) {
@@ -99,8 +99,8 @@ void reconcileWithLog(Checkpoint& checkpoint, NameFields fields, const History& 
     std::erase_if(checkpoint.metrics, [&](const auto& named) {
         return isStored(named.second) && dropIfLeftOver(named.first, named.second.value);
     });
-    for (const auto& [name, series] : history.series) {
-        if (const Point* point = isOwnLog ? loggedPoint(history, series, checkpoint) : nullptr) {
+    for (const auto& [name, curve] : history.curves) {
+        if (const Point* point = isOwnLog ? loggedPoint(history, curve, checkpoint) : nullptr) {
             checkpoint.offerMetric(equalsIgnoringCase(name, monitor) ? monitor : name, point->value, MetricSource::Log);
             checkpoint.logPosition = point->step;
         }

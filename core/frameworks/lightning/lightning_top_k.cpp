@@ -10,7 +10,7 @@ namespace cairn {
 namespace {
 
 /// Whether no validation without a checkpoint is better than one with.
-bool explains(const Series& logged, Mode mode, const std::set<std::int64_t>& savedSteps) {
+bool explains(const Curve& logged, Mode mode, const std::set<std::int64_t>& savedSteps) {
     std::vector<double> saved;
     std::vector<double> unsaved;
     for (const Point& point : logged)
@@ -34,7 +34,7 @@ void inferMonitorFromSurvivors(Run& run) {
     if (savedSteps.size() < 2)
         return;
     std::vector<std::string> explaining;
-    for (const auto& [name, logged] : run.history->series) {
+    for (const auto& [name, logged] : run.history->curves) {
         const auto mode = modeFromName(name);
         if (mode && splitOf(name) != Split::Training && explains(logged, *mode, savedSteps))
             explaining.push_back(name);

@@ -164,7 +164,7 @@ public:
     History finish() {
         if (header_.step == noColumn)
             history_.axis = header_.epoch == noColumn ? Axis::Row : Axis::Epoch;
-        history_.series = points_.curves();
+        history_.curves = points_.curves();
         history_.tidy();
         return std::move(history_);
     }

@@ -129,10 +129,10 @@ void readRecords(ByteSource& source, EventFile& file, History& history, const Co
 
 /// Event files have no epoch field: Lightning logs it as one more scalar.
 void applyEpochs(History& history) {
-    const auto epochs = history.series.extract("epoch");
+    const auto epochs = history.curves.extract("epoch");
     if (epochs.empty())
         return;
-    for (auto& named : history.series) {
+    for (auto& named : history.curves) {
         for (Point& point : named.second) {
             if (const Point* epoch = pointAt(epochs.mapped(), point.step))
                 point.epoch = epoch->value;
@@ -158,7 +158,7 @@ History parseEventLogs(std::span<const SourcePtr> files, const Context& context)
         points.addWriter(file.points, file.firstTime.value_or(lastTime) < lastTime);
         lastTime = std::max(lastTime, file.lastTime);
     }
-    history.series = points.curves();
+    history.curves = points.curves();
     history.tidy();
     applyEpochs(history);
     return history;

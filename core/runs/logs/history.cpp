@@ -8,9 +8,9 @@
 namespace cairn {
 
 void History::tidy() {
-    std::erase_if(series, [](const auto& named) { return named.second.empty(); });
-    for (auto& named : series) {
-        Series& points = named.second;
+    std::erase_if(curves, [](const auto& named) { return named.second.empty(); });
+    for (auto& named : curves) {
+        Curve& points = named.second;
         if (!std::ranges::is_sorted(points, {}, &Point::step))
             std::ranges::stable_sort(points, {}, &Point::step);
         const auto kept = std::unique(points.rbegin(), points.rend(),
@@ -21,35 +21,35 @@ void History::tidy() {
 
 void History::fillFrom(History other) {
     warnings.insert(warnings.end(), other.warnings.begin(), other.warnings.end());
-    if (series.empty())
+    if (curves.empty())
         axis = other.axis;
     if (axis == other.axis)
-        series.merge(other.series);
+        curves.merge(other.curves);
 }
 
-const Series* History::find(std::string_view name) const {
-    auto found = series.find(std::string(name));
-    if (found == series.end())
-        found = std::ranges::find_if(series, [&](const auto& named) { return equalsIgnoringCase(named.first, name); });
-    return found == series.end() ? nullptr : &found->second;
+const Curve* History::find(std::string_view name) const {
+    auto found = curves.find(std::string(name));
+    if (found == curves.end())
+        found = std::ranges::find_if(curves, [&](const auto& named) { return equalsIgnoringCase(named.first, name); });
+    return found == curves.end() ? nullptr : &found->second;
 }
 
 std::optional<double> History::epochAt(std::int64_t step) const {
-    for (const auto& named : series) {
+    for (const auto& named : curves) {
         if (const Point* point = pointAt(named.second, step); point != nullptr && !std::isnan(point->epoch))
             return point->epoch;
     }
     return std::nullopt;
 }
 
-const Point* pointAt(const Series& series, std::int64_t step) {
-    const auto found = std::ranges::lower_bound(series, step, {}, &Point::step);
-    return found != series.end() && found->step == step ? &*found : nullptr;
+const Point* pointAt(const Curve& curve, std::int64_t step) {
+    const auto found = std::ranges::lower_bound(curve, step, {}, &Point::step);
+    return found != curve.end() && found->step == step ? &*found : nullptr;
 }
 
-const Point* pointBefore(const Series& series, std::int64_t step) {
-    const auto found = std::ranges::lower_bound(series, step, {}, &Point::step);
-    return found != series.begin() ? &*std::prev(found) : nullptr;
+const Point* pointBefore(const Curve& curve, std::int64_t step) {
+    const auto found = std::ranges::lower_bound(curve, step, {}, &Point::step);
+    return found != curve.begin() ? &*std::prev(found) : nullptr;
 }
 
 bool sameScore(double a, double b) {

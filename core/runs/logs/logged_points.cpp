@@ -13,22 +13,22 @@ using Logged = LoggedPoints::Logged;
 using Restart = LoggedPoints::Restart;
 using Points = std::span<const Logged>;
 
-/// Each restart of a whole job is tried on every series, so only this many of the latest are.
+/// Each restart of a whole job is tried on every curve, so only this many of the latest are.
 constexpr std::size_t mostJobRestarts = 1000;
 constexpr std::ptrdiff_t mostStrayPoints = 4;
 
-/// A place where one series went back to an earlier step, and went on from there.
+/// A place where one curve went back to an earlier step, and went on from there.
 struct Rewind {
     Restart restart;
-    std::size_t abandonedPosition; ///< Of the series' last point before it.
+    std::size_t abandonedPosition; ///< Of the curve's last point before it.
     double stepLimit;              ///< The step that its next point would have had.
     bool resumesTraining;          ///< As opposed to an evaluation, or a count that starts afresh.
 };
 
-/// A restart of the whole job, which also abandons the tails of series that have not been logged since.
+/// A restart of the whole job, which also abandons the tails of curves that have not been logged since.
 struct JobRestart {
     Restart restart;
-    std::optional<double> stepLimit; ///< For one that is inferred: a series that is past this counts something else.
+    std::optional<double> stepLimit; ///< For one that is inferred: a curve that is past this counts something else.
 };
 
 bool isEvaluation(std::string_view name) {
@@ -48,7 +48,7 @@ bool isMostlyRising(Points points) {
     return 3 * falls <= points.size();
 }
 
-/// Whether the series went on from `points[at]`, which lies before the furthest step so far. One point alone can be a
+/// Whether the curve went on from `points[at]`, which lies before the furthest step so far. One point alone can be a
 /// result that came late, or the evaluation of an old checkpoint.
 bool goesOnFrom(Points points, std::size_t at, std::int64_t furthest, bool isRewritten, bool isEvaluated) {
     const Logged& logged = points[at];
@@ -93,7 +93,7 @@ std::vector<Rewind> findRewinds(const std::string& name, Points points) {
     return rewinds;
 }
 
-/// The first series to go back shows where the job restarted. Those that follow only confirm it.
+/// The first curve to go back shows where the job restarted. Those that follow only confirm it.
 std::vector<JobRestart> findJobRestarts(std::vector<Rewind> rewinds, std::span<const Restart> marked) {
     std::ranges::sort(rewinds, {}, [](const Rewind& rewind) {
         return std::tuple(rewind.restart.position, !rewind.resumesTraining, rewind.restart.step);
@@ -114,12 +114,12 @@ std::vector<JobRestart> findJobRestarts(std::vector<Rewind> rewinds, std::span<c
     return restarts;
 }
 
-/// What a job's restart means for one series, if anything.
+/// What a job's restart means for one curve, if anything.
 std::optional<Restart> restartOf(Points points, const JobRestart& job) {
     if (!job.stepLimit)
         return job.restart;
     const auto next = std::ranges::lower_bound(points, job.restart.position, {}, &Logged::position);
-    // The last few points can be evaluations of old checkpoints, which say nothing of how far the series got.
+    // The last few points can be evaluations of old checkpoints, which say nothing of how far the curve got.
     std::int64_t reached = job.restart.step;
     for (auto logged = next - std::min(next - points.begin(), mostStrayPoints + 1); logged != next; ++logged) {
         if (static_cast<double>(logged->point.step) <= *job.stepLimit)
@@ -134,9 +134,9 @@ std::optional<Restart> restartOf(Points points, const JobRestart& job) {
     return Restart{job.restart.position, job.restart.step + 1};
 }
 
-Series withoutAbandoned(Points points, std::vector<Restart> restarts) {
+Curve withoutAbandoned(Points points, std::vector<Restart> restarts) {
     std::ranges::sort(restarts, {}, &Restart::position);
-    Series kept;
+    Curve kept;
     std::optional<std::int64_t> firstAbandoned;
     for (auto logged = points.rbegin(); logged != points.rend(); ++logged) {
         for (; !restarts.empty() && restarts.back().position > logged->position; restarts.pop_back())
@@ -151,7 +151,7 @@ Series withoutAbandoned(Points points, std::vector<Restart> restarts) {
 } // namespace
 
 void LoggedPoints::add(const std::string& name, Point point) {
-    series_[name].push_back({point, count_++, 0, false});
+    points_[name].push_back({point, count_++, 0, false});
 }
 
 void LoggedPoints::markRestart(std::int64_t step) {
@@ -159,8 +159,8 @@ void LoggedPoints::markRestart(std::int64_t step) {
 }
 
 void LoggedPoints::addWriter(const LoggedPoints& writer, bool hasCompany) {
-    for (const auto& [name, points] : writer.series_) {
-        std::vector<Logged>& all = series_[name];
+    for (const auto& [name, points] : writer.points_) {
+        std::vector<Logged>& all = points_[name];
         for (const Logged& logged : points)
             all.push_back({logged.point, count_ + logged.position, count_, hasCompany});
     }
@@ -172,18 +172,18 @@ void LoggedPoints::addWriter(const LoggedPoints& writer, bool hasCompany) {
     count_ += writer.count_;
 }
 
-std::map<std::string, Series> LoggedPoints::curves() const {
+std::map<std::string, Curve> LoggedPoints::curves() const {
     std::map<std::string, std::vector<Restart>> ownRestarts;
     std::vector<Rewind> rewinds;
-    for (const auto& [name, points] : series_) {
+    for (const auto& [name, points] : points_) {
         for (const Rewind& rewind : findRewinds(name, points)) {
             ownRestarts[name].push_back(rewind.restart);
             rewinds.push_back(rewind);
         }
     }
     const std::vector<JobRestart> jobRestarts = findJobRestarts(std::move(rewinds), marked_);
-    std::map<std::string, Series> curves;
-    for (const auto& [name, points] : series_) {
+    std::map<std::string, Curve> curves;
+    for (const auto& [name, points] : points_) {
         std::vector<Restart> restarts = std::move(ownRestarts[name]);
         for (const JobRestart& job : jobRestarts) {
             if (const auto restart = restartOf(points, job))

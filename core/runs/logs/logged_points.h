@@ -7,8 +7,8 @@ namespace cairn {
 /// A log's points in the order of their writing, from which the curves are made without what a restart abandoned.
 ///
 /// A job that dies at step 900 and resumes from step 500 leaves points from 500 to 900 that belong to no living model.
-/// As in TensorBoard, a series that goes back loses its tail, and a marked restart cuts every series. The step of one
-/// series is never held against another's, because series can lag, or count different things.
+/// As in TensorBoard, a curve that goes back loses its tail, and a marked restart cuts every curve. The step of one
+/// curve is never held against another's, because curves can lag, or count different things.
 class LoggedPoints {
 public:
     struct Logged {
@@ -29,10 +29,10 @@ public:
     void addWriter(const LoggedPoints& writer, bool hasCompany);
 
     /// Each in the order of its writing.
-    std::map<std::string, Series> curves() const;
+    std::map<std::string, Curve> curves() const;
 
 private:
-    std::map<std::string, std::vector<Logged>> series_;
+    std::map<std::string, std::vector<Logged>> points_;
     std::vector<Restart> marked_;
     std::size_t count_ = 0;
 };

@@ -45,7 +45,7 @@ History parseJsonLinesLog(std::string_view text, const Context& context) {
                 history.warnings.push_back(fmt::format("line {} is not JSON, and was left out", lineNumber));
         }
     }
-    history.series = points.curves();
+    history.curves = points.curves();
     history.tidy();
     return history;
 }

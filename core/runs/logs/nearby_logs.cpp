@@ -40,7 +40,7 @@ std::string findIn(const std::string& folder, const Context& context) {
 } // namespace
 
 bool hasHeldOutScore(const History& history) {
-    return std::ranges::any_of(history.series, [](const auto& named) {
+    return std::ranges::any_of(history.curves, [](const auto& named) {
         return named.second.size() > 1 && isScoreName(named.first) && splitOf(named.first) >= Split::Test;
     });
 }

@@ -70,7 +70,7 @@ void chooseMonitor(Run& run, const Context& context) {
     // A running best is kept of the validation score, whatever it is called.
     if (!mayBeOfTraining || (run.monitorBasis != Basis::Guessed && isRunningBestName(run.monitor)))
         return;
-    if (run.history->series.empty())
+    if (run.history->curves.empty())
         run.unmatchedLog = findValidationLog(run.path, context);
     else if (hasHeldOutScore(*run.history))
         run.unmatchedLog = "its log";

@@ -5,7 +5,7 @@
 #include "core/analysis/plane.h"
 #include "core/analysis/spectrum.h"
 #include "core/document/document.h"
-#include "core/runs/logs/series_view.h"
+#include "core/runs/logs/curve_view.h"
 #include "tests/support/assertions.h"
 #include "tests/support/memory_tensor.h"
 
@@ -126,18 +126,18 @@ private Q_SLOTS:
 
     void anIndexFindsWhatALoopFinds() {
         std::mt19937 random(5);
-        const auto series = std::make_shared<Series>();
+        const auto curve = std::make_shared<Curve>();
         for (std::int64_t step = 0; step < 3000; ++step)
-            series->push_back({3 * step, step % 97 == 0 ? NAN : std::normal_distribution()(random)});
-        const SeriesIndex index(series);
+            curve->push_back({3 * step, step % 97 == 0 ? NAN : std::normal_distribution()(random)});
+        const CurveIndex index(curve);
         for (int round = 0; round < 300; ++round) {
             const std::size_t first = random() % 3000;
             const std::size_t end = first + random() % (3001 - first);
             double low = HUGE_VAL;
             double high = -HUGE_VAL;
             for (std::size_t i = first; i < end; ++i) {
-                low = std::fmin(low, (*series)[i].value);
-                high = std::fmax(high, (*series)[i].value);
+                low = std::fmin(low, (*curve)[i].value);
+                high = std::fmax(high, (*curve)[i].value);
             }
             QCOMPARE(index.extremes(first, end).low, low);
             QCOMPARE(index.extremes(first, end).high, high);
@@ -147,7 +147,7 @@ private Q_SLOTS:
     }
 
     void smoothingStartsAtTheFirstValueAndSkipsNan() {
-        const Series result = smoothed({{0, 4}, {1, NAN}, {2, 1}}, 0.5);
+        const Curve result = smoothed({{0, 4}, {1, NAN}, {2, 1}}, 0.5);
         QCOMPARE(result[0].value, 4.0);
         QVERIFY(std::isnan(result[1].value));
         QCOMPARE(result[2].value, 2.0);

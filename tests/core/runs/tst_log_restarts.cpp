@@ -49,9 +49,9 @@ std::string eventFile(const Scalars& scalars, double time) {
 
 std::string describe(const History& history) {
     std::string out;
-    for (const auto& [name, series] : history.series) {
+    for (const auto& [name, curve] : history.curves) {
         out += name + ":";
-        for (const Point& point : series)
+        for (const Point& point : curve)
             out += fmt::format(" {}={}", point.step, point.value);
         out += ";";
     }

@@ -19,9 +19,9 @@ namespace {
 
 std::string describe(const History& history) {
     std::string out;
-    for (const auto& [name, series] : history.series) {
+    for (const auto& [name, curve] : history.curves) {
         out += name + ":";
-        for (const Point& point : series)
+        for (const Point& point : curve)
             out += fmt::format(" {}/{}={}", point.epoch, point.step, static_cast<float>(point.value));
         out += ";";
     }
@@ -104,8 +104,8 @@ private Q_SLOTS:
         for (int i = 0; i < 1'000'000; ++i)
             text += fmt::format("{},{}.5\n", i, i);
         const History history = parseCsvLog(text);
-        QCOMPARE(history.series.at("loss").size(), 1'000'000U);
-        QCOMPARE(pointAt(history.series.at("loss"), 765'432)->value, 765'432.5);
+        QCOMPARE(history.curves.at("loss").size(), 1'000'000U);
+        QCOMPARE(pointAt(history.curves.at("loss"), 765'432)->value, 765'432.5);
     }
 
     void jsonLinesSurviveBlanksNanAndAHalfLine() {

@@ -1,4 +1,4 @@
-#include "core/runs/logs/series_view.h"
+#include "core/runs/logs/curve_view.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,8 +10,8 @@ constexpr std::size_t blockSize = 64;
 
 } // namespace
 
-Series smoothed(const Series& series, double weight) {
-    Series result = series;
+Curve smoothed(const Curve& curve, double weight) {
+    Curve result = curve;
     double average = 0;
     double total = 0;
     for (Point& point : result) {
@@ -24,44 +24,44 @@ Series smoothed(const Series& series, double weight) {
     return result;
 }
 
-void SeriesIndex::Extremes::add(double value) {
+void CurveIndex::Extremes::add(double value) {
     if (std::isfinite(value))
         add({value, value > 0 ? value : lowestPositive, value});
 }
 
-void SeriesIndex::Extremes::add(const Extremes& other) {
+void CurveIndex::Extremes::add(const Extremes& other) {
     low = std::min(low, other.low);
     lowestPositive = std::min(lowestPositive, other.lowestPositive);
     high = std::max(high, other.high);
 }
 
-SeriesIndex::SeriesIndex(std::shared_ptr<const Series> series)
-    : series_(std::move(series)), blocks_(series_->size() / blockSize) {
+CurveIndex::CurveIndex(std::shared_ptr<const Curve> curve)
+    : curve_(std::move(curve)), blocks_(curve_->size() / blockSize) {
     for (std::size_t i = 0; i < blocks_.size() * blockSize; ++i)
-        blocks_[i / blockSize].add((*series_)[i].value);
+        blocks_[i / blockSize].add((*curve_)[i].value);
 }
 
-std::size_t SeriesIndex::find(double step) const {
+std::size_t CurveIndex::find(double step) const {
     const auto stepOf = [](const Point& point) { return static_cast<double>(point.step); };
-    return static_cast<std::size_t>(std::ranges::lower_bound(*series_, step, {}, stepOf) - series_->begin());
+    return static_cast<std::size_t>(std::ranges::lower_bound(*curve_, step, {}, stepOf) - curve_->begin());
 }
 
-const Point* SeriesIndex::nearest(double step) const {
-    if (series_->empty())
+const Point* CurveIndex::nearest(double step) const {
+    if (curve_->empty())
         return nullptr;
-    const std::size_t after = std::min(find(step), series_->size() - 1);
-    const auto distance = [&](std::size_t i) { return std::abs(static_cast<double>((*series_)[i].step) - step); };
-    return &(*series_)[after > 0 && distance(after - 1) < distance(after) ? after - 1 : after];
+    const std::size_t after = std::min(find(step), curve_->size() - 1);
+    const auto distance = [&](std::size_t i) { return std::abs(static_cast<double>((*curve_)[i].step) - step); };
+    return &(*curve_)[after > 0 && distance(after - 1) < distance(after) ? after - 1 : after];
 }
 
-SeriesIndex::Extremes SeriesIndex::extremes(std::size_t first, std::size_t end) const {
+CurveIndex::Extremes CurveIndex::extremes(std::size_t first, std::size_t end) const {
     Extremes found;
     while (first < end) {
         if (first % blockSize == 0 && end - first >= blockSize) {
             found.add(blocks_[first / blockSize]);
             first += blockSize;
         } else {
-            found.add((*series_)[first++].value);
+            found.add((*curve_)[first++].value);
         }
     }
     return found;

@@ -1,4 +1,4 @@
-/// What drawing a series of any length needs.
+/// What drawing a curve of any length needs.
 #pragma once
 
 #include "core/runs/logs/history.h"
@@ -10,10 +10,10 @@ namespace cairn {
 
 /// An exponential moving average that is corrected for its start, as TensorBoard's. `weight` is below 1. Values that
 /// are not finite stay as they are, and do not spread.
-Series smoothed(const Series& series, double weight);
+Curve smoothed(const Curve& curve, double weight);
 
-/// Finds the extremes of any stretch of a tidy series without visiting all its points.
-class SeriesIndex {
+/// Finds the extremes of any stretch of a tidy curve without visiting all its points.
+class CurveIndex {
 public:
     /// Of the finite values. `low` exceeds `high` where there are none.
     struct Extremes {
@@ -25,17 +25,17 @@ public:
         void add(const Extremes& other);
     };
 
-    explicit SeriesIndex(std::shared_ptr<const Series> series);
+    explicit CurveIndex(std::shared_ptr<const Curve> curve);
 
-    const Series& series() const { return *series_; }
+    const Curve& curve() const { return *curve_; }
     /// The index of the first point at or after a step.
     std::size_t find(double step) const;
-    /// Null for an empty series.
+    /// Null for an empty curve.
     const Point* nearest(double step) const;
     Extremes extremes(std::size_t first, std::size_t end) const;
 
 private:
-    std::shared_ptr<const Series> series_;
+    std::shared_ptr<const Curve> curve_;
     std::vector<Extremes> blocks_;
 };
 
