@@ -155,7 +155,32 @@ Choice acceptLatest(const RunPtr& run, const std::string& where) {
     return choice;
 }
 
+Choice bestOrLatest(const RunPtr& run, const std::string& where) {
+    if (run->modelCount() == 1)
+        return {run, &run->checkpoints.front(), {"taking the run's only model, " + run->checkpoints.front().name}};
+    const Best best = findBest(*run);
+    if (best.doubt)
+        refuse(*best.doubt, where);
+    if (best.checkpoint == nullptr && run->isMonitorChosen)
+        explainNoBest({&run, 1}, where);
+    if (best.checkpoint == nullptr)
+        return acceptLatest(run, where);
+    Choice choice = acceptBest(run, best);
+    choice.remarks.insert(choice.remarks.begin(), "taking the run's best checkpoint, " + best.checkpoint->name);
+    return choice;
+}
+
 /// What was asked for by name is taken whatever it holds.
+std::optional<Choice> onlyCheckpointOf(const RunPtr& run, const std::string& where) {
+    if (run->checkpoints.size() != 1)
+        return std::nullopt;
+    const Checkpoint& row = run->checkpoints.front();
+    const bool isNamed = joinPath(row.path, "") == joinPath(where, "");
+    if (!isNamed && row.holds != Holding::Model)
+        return std::nullopt;
+    return Choice{run, &row, {}};
+}
+
 std::optional<Choice> choiceByName(std::span<const RunPtr> runs, const std::string& where) {
     if (runs.size() != 1)
         return std::nullopt;
@@ -166,11 +191,7 @@ std::optional<Choice> choiceByName(std::span<const RunPtr> runs, const std::stri
         readCheckpoint(dump, {});
         return Choice{run, &dump, {}};
     }
-    if (only->checkpoints.size() != 1)
-        return std::nullopt;
-    const Checkpoint& row = only->checkpoints.front();
-    const bool isNamed = joinPath(row.path, "") == joinPath(where, "");
-    return isNamed || row.holds == Holding::Model ? std::optional(Choice{only, &row, {}}) : std::nullopt;
+    return onlyCheckpointOf(only, where);
 }
 
 /// The candidates of one run for resuming.
@@ -281,19 +302,13 @@ Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where) {
 Choice chooseToUse(std::span<const RunPtr> runs, const std::string& where) {
     if (auto choice = choiceByName(runs, where))
         return std::move(*choice);
-    const RunPtr run = onlyRun(requireTrainings(runs, where), where);
-    if (run->modelCount() == 1)
-        return {run, &run->checkpoints.front(), {"taking the run's only model, " + run->checkpoints.front().name}};
-    const Best best = findBest(*run);
-    if (best.doubt)
-        refuse(*best.doubt, where);
-    if (best.checkpoint == nullptr && run->isMonitorChosen)
-        explainNoBest({&run, 1}, where);
-    if (best.checkpoint == nullptr)
-        return acceptLatest(run, where);
-    Choice choice = acceptBest(run, best);
-    choice.remarks.insert(choice.remarks.begin(), "taking the run's best checkpoint, " + best.checkpoint->name);
-    return choice;
+    return bestOrLatest(onlyRun(requireTrainings(runs, where), where), where);
+}
+
+Choice chooseWithin(const RunPtr& run) {
+    if (auto choice = onlyCheckpointOf(run, run->path))
+        return std::move(*choice);
+    return bestOrLatest(requireTrainings({&run, 1}, run->path).front(), run->path);
 }
 
 Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, const Context& context) {

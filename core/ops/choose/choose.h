@@ -25,6 +25,8 @@ Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where);
 /// The only checkpoint or run there is; of a run, its best, or its latest where it has no scores.
 Choice chooseToUse(std::span<const RunPtr> runs, const std::string& where);
 
+/// As `chooseToUse` for the checkpoints of one run. It never touches the disk.
+Choice chooseWithin(const RunPtr& run);
 /// As `chooseToUse`, but a link stands for its target.
 Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, const Context& context = {});
 /// The checkpoint at a path, or the one to use of the run there. A link stands for its target.

@@ -80,7 +80,7 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Context& context) {
     rules.requireValid();
     if (patterns_ != rules.ranking.patterns)
         take(rules.ranking.patterns, context);
-    PrunePlan plan{{}, warnings_, 0, {root_, rules.slims ? "slim" : "prune", {}, {}}};
+    PrunePlan plan{{{}, warnings_, 0}, {root_, rules.slims ? "slim" : "prune", {}, {}}};
     FreedBytes freed;
     std::vector<RunPtr> ranked;
     const std::map<std::string, Reason> partners = findPartnersNextDoor(runs_, rules.ranking);

@@ -54,7 +54,7 @@ std::vector<Note> PlanItem::reasonNotes() const {
     return notes;
 }
 
-std::vector<std::string> PrunePlan::allWarnings() const {
+std::vector<std::string> PruneDecisions::allWarnings() const {
     std::vector<std::string> all = warnings;
     for (const RunPlan& run : runs) {
         for (const std::string& warning : run.warnings)
@@ -63,7 +63,7 @@ std::vector<std::string> PrunePlan::allWarnings() const {
     return all;
 }
 
-std::vector<Doubt> PrunePlan::doubts() const {
+std::vector<Doubt> PruneDecisions::doubts() const {
     std::vector<Doubt> all;
     for (const RunPlan& run : runs) {
         for (const PlanItem& item : run.items) {
@@ -76,14 +76,14 @@ std::vector<Doubt> PrunePlan::doubts() const {
     return all;
 }
 
-std::size_t PrunePlan::count(Action action) const {
+std::size_t PruneDecisions::count(Action action) const {
     std::size_t total = 0;
     for (const RunPlan& run : runs)
         total += static_cast<std::size_t>(std::ranges::count(run.items, action, &PlanItem::action));
     return total;
 }
 
-std::string PrunePlan::summary() const {
+std::string PruneDecisions::summary() const {
     const std::size_t slimmed = count(Action::Slim);
     const std::size_t changed = slimmed + count(Action::Remove);
     std::size_t models = 0;

@@ -69,11 +69,11 @@ struct RunPlan {
     std::vector<std::string> warnings;
 };
 
-struct PrunePlan {
+/// What a prune would do with each checkpoint, as plain data.
+struct PruneDecisions {
     std::vector<RunPlan> runs;
     std::vector<std::string> warnings; ///< That concern no single run.
     std::uint64_t bytesFreed = 0;      ///< Once the trash is emptied.
-    Transaction transaction;
 
     /// Those of the runs too, each after its run's path where there are several.
     std::vector<std::string> allWarnings() const;
@@ -82,6 +82,10 @@ struct PrunePlan {
     std::size_t count(Action action) const;
     /// "Remove 3 checkpoints and keep 4, which frees 1.2 GB"
     std::string summary() const;
+};
+
+struct PrunePlan : PruneDecisions {
+    Transaction transaction;
 };
 
 } // namespace cairn
