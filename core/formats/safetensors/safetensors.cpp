@@ -4,7 +4,7 @@
 #include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/document/json_value.h"
-#include "core/formats/mindspore/mindspore_checksum.h"
+#include "core/formats/safetensors/metadata_checksum.h"
 #include "core/formats/safetensors/safetensors_dtype.h"
 
 #include <unordered_map>

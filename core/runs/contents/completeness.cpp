@@ -3,8 +3,8 @@
 #include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/document/json_value.h"
+#include "core/formats/deepspeed/zero_weights.h"
 #include "core/formats/distributed/distributed_names.h"
-#include "core/formats/distributed/zero_weights.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
 

@@ -1,4 +1,4 @@
-#include "core/formats/distributed/zero_weights.h"
+#include "core/formats/deepspeed/zero_weights.h"
 
 #include <fmt/format.h>
 

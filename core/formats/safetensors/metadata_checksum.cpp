@@ -1,4 +1,4 @@
-#include "core/formats/mindspore/mindspore_checksum.h"
+#include "core/formats/safetensors/metadata_checksum.h"
 
 #include "core/document/tensor_reader.h"
 
