@@ -1,8 +1,9 @@
-# Dependencies point one way: ops -> runs and frameworks, analysis -> formats and document -> containers, storage and base.
+# Dependencies point one way: ops -> runs and frameworks, analysis -> formats -> document -> containers, storage and base.
 cairn_layer(cairn_base FOLDERS base storage containers PUBLIC fmt::fmt Threads::Threads
   PRIVATE ZLIB::ZLIB cairn_deflate cairn_unicode LibArchive::LibArchive SQLite::SQLite3
     nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-cairn_layer(cairn_formats FOLDERS document formats PUBLIC cairn_base PRIVATE nlohmann_json::nlohmann_json)
+cairn_layer(cairn_document FOLDERS document PUBLIC cairn_base PRIVATE nlohmann_json::nlohmann_json)
+cairn_layer(cairn_formats FOLDERS formats PUBLIC cairn_document PRIVATE nlohmann_json::nlohmann_json)
 cairn_layer(cairn_runs FOLDERS runs frameworks PUBLIC cairn_formats PRIVATE yaml-cpp::yaml-cpp)
 add_subdirectory(torch)
 cairn_layer(cairn_analysis FOLDERS analysis PUBLIC cairn_formats PRIVATE hwy::hwy)

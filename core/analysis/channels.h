@@ -1,3 +1,4 @@
+/// The largest magnitude in each channel of a tensor, and the channels that stand out.
 #pragma once
 
 #include "core/base/context.h"

@@ -1,3 +1,4 @@
+/// How far two tensors of one shape are apart.
 #pragma once
 
 #include "core/base/context.h"

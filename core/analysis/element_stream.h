@@ -1,3 +1,4 @@
+/// A tensor's values as a stream, for work in which their order does not matter.
 #pragma once
 
 #include "core/base/context.h"

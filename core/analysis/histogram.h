@@ -1,3 +1,4 @@
+/// Histograms and quantiles of a tensor's finite values.
 #pragma once
 
 #include "core/analysis/statistics.h"

@@ -5,7 +5,7 @@
 #include "core/analysis/statistics.h"
 #include "core/base/checksum.h"
 #include "core/base/parallel.h"
-#include "core/formats/format.h"
+#include "core/formats/registry.h"
 #include "core/storage/rclone/address.h"
 
 #include <atomic>
@@ -83,7 +83,7 @@ private:
                 continue;
             const std::size_t known = embedded_.checksummed.size();
             try {
-                torchZipFormat.read({embedded_, *file.bytes, cache, 1});
+                formatOf(document_).checksums.readEmbedded({embedded_, *file.bytes, cache, 1});
             } catch (const Error& error) {
                 result_.badRecords.push_back({std::string(file.name), causeOfDamage(error), {owner->second}});
             }

@@ -1,3 +1,4 @@
+/// Reading all of a document, to find wrong checksums, NaN and infinity.
 #pragma once
 
 #include "core/base/context.h"

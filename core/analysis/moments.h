@@ -1,3 +1,4 @@
+/// The running sums from which statistics are made.
 #pragma once
 
 #include <cstdint>

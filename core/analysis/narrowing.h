@@ -1,3 +1,4 @@
+/// Rounding float32 to the 16-bit types.
 #pragma once
 
 #include "core/document/dtype.h"

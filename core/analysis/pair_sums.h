@@ -1,3 +1,4 @@
+/// The running sums from which a difference is made.
 #pragma once
 
 #include "core/document/dtype.h"

@@ -1,3 +1,4 @@
+/// Cutting a matrix out of a tensor of more dimensions, to look at it.
 #pragma once
 
 #include "core/document/tensor.h"

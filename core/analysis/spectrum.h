@@ -1,3 +1,4 @@
+/// The singular values of a tensor's matrix.
 #pragma once
 
 #include "core/base/context.h"

@@ -1,3 +1,4 @@
+/// The range, mean and deviation of tensors, and their counts of NaN, infinity and zero.
 #pragma once
 
 #include "core/analysis/moments.h"

@@ -1,3 +1,4 @@
+/// The way in to the maths that needs LibTorch.
 #pragma once
 
 #include "core/torch/api.h"

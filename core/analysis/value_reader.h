@@ -1,3 +1,4 @@
+/// Reading a tensor's elements as numbers, however they are stored.
 #pragma once
 
 #include "core/document/tensor_reader.h"

@@ -1,3 +1,4 @@
+/// Reading the entries of a zip or tar archive in order, to extract them.
 #pragma once
 
 #include "core/base/byte_source.h"

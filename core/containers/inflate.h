@@ -1,3 +1,4 @@
+/// Reading deflated bytes at any offset.
 #pragma once
 
 #include "core/base/byte_source.h"

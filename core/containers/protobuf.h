@@ -1,3 +1,4 @@
+/// The framing of protobuf messages, without a schema.
 #pragma once
 
 #include "core/base/cursor.h"

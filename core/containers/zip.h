@@ -1,3 +1,4 @@
+/// Finding the members of a zip archive and reading them in place, even where it was cut short.
 #pragma once
 
 #include "core/base/byte_source.h"

@@ -1,3 +1,4 @@
+/// The memory in which the values, tensors and storages of a document live.
 #pragma once
 
 #include "core/base/error.h"

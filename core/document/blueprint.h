@@ -1,3 +1,4 @@
+/// Describing a file before it is written, and then writing it.
 #pragma once
 
 #include "core/base/context.h"
@@ -5,7 +6,8 @@
 
 namespace cairn {
 
-/// A file that is yet to be written, as a row of pieces. Its size is exact, and making it reads no tensor.
+/// A file that is yet to be written, as a list of pieces that follow one another. Its size is exact, and making it
+/// reads no tensor. A safetensors file, for example, is a piece for its header and then one for each tensor's storage.
 class Blueprint {
 public:
     struct Piece {

@@ -1,3 +1,4 @@
+/// What reading a file gives, whatever its format.
 #pragma once
 
 #include "core/document/value_tree.h"
@@ -6,6 +7,7 @@
 
 namespace cairn {
 
+/// A named run of bytes in a file, such as a member of a zip.
 struct Record {
     std::string_view name;
     const Storage* bytes;
@@ -28,7 +30,7 @@ struct UnreadTensor {
 /// One file's tree of values. Immutable once read, and then safe to share between threads. Holds no open file.
 struct Document {
     std::string path;
-    std::string_view format;
+    std::string_view format; ///< Its name, which is for showing. `formatOf` says what the format can do.
     FileInfo file;
     Value root;
     Value nesting; ///< Where `root` was flattened into dotted keys for saving: the same values as they were nested.
@@ -37,13 +39,13 @@ struct Document {
     std::vector<const Tensor*> rankShares; ///< Those of which other ranks hold the rest.
     std::optional<Fault> fault;
     std::vector<Record> checksummed; ///< Bytes whose CRC the file records.
-    std::vector<Record> embedded;    ///< Torch files that hold a tensor's chunks, and have checksums of their own.
+    std::vector<Record> embedded;    ///< Inner files that hold a tensor's chunks, and have checksums of their own.
     std::vector<std::string_view> globals; ///< Every class and function that its pickles name.
-    int pickleProtocol = -1;
-    bool isBigEndian = false;     ///< Of the storages in a torch archive.
+    int pickleProtocol = -1;               ///< Negative where no pickle states one.
+    bool isBigEndian = false;              ///< Of the storages in a torch archive.
     std::string_view refusedForm; ///< What `torch.load(weights_only=True)` refuses here, besides classes and protocol.
-    std::string_view
-        unrecorded; ///< Something in its pickle that `root` does not hold, so that a rewrite would lose it.
+    /// Something in its pickle that `root` does not hold, so that a rewrite would lose it.
+    std::string_view unrecorded;
     Arena arena;
     std::vector<std::shared_ptr<const Document>> borrowed; ///< Documents whose storages this one points into.
 

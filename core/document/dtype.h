@@ -1,3 +1,4 @@
+/// The types of tensor elements, and how they decode to numbers.
 #pragma once
 
 #include <cstdint>

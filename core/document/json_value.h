@@ -1,3 +1,4 @@
+/// Reading JSON into the same values that a checkpoint holds.
 #pragma once
 
 #include "core/document/document.h"

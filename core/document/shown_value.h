@@ -1,3 +1,4 @@
+/// Turning values into text for a person, with their secrets masked.
 #pragma once
 
 #include "core/base/secrets.h"

@@ -1,3 +1,4 @@
+/// The places where bytes can lie: in a file, a range, a zip member, memory, or several of those joined.
 #pragma once
 
 #include "core/containers/zip.h"

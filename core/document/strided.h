@@ -1,3 +1,4 @@
+/// Copying the elements of a view whose strides are not row-major.
 #pragma once
 
 #include "core/document/tensor.h"

@@ -1,3 +1,4 @@
+/// The description of a tensor: its dtype, shape, strides and storage.
 #pragma once
 
 #include "core/document/arena.h"

@@ -1,3 +1,4 @@
+/// Reading a dense tensor's elements as they are stored.
 #pragma once
 
 #include "core/document/value.h"

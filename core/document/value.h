@@ -1,3 +1,4 @@
+/// The nodes of a document's tree, which mirror Python's values.
 #pragma once
 
 #include "core/document/tensor.h"
@@ -72,7 +73,12 @@ public:
 
     /// The record of how an object was built, whether or not it is understood.
     Object* object() const { return kind_ == Kind::Object ? object_ : nullptr; }
-    Container* container() const { return kind_ >= Kind::Tuple && kind_ <= Kind::Dict ? container_ : nullptr; }
+    /// Of a tuple, list, set or dict.
+    Container* container() const {
+        const bool isContainer =
+            kind_ == Kind::Tuple || kind_ == Kind::List || kind_ == Kind::Set || kind_ == Kind::Dict;
+        return isContainer ? container_ : nullptr;
+    }
     /// The value that an understood object stands for, else this one.
     const Value& meaning() const;
 

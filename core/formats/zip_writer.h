@@ -1,3 +1,4 @@
+/// Writing a zip archive, for the formats that are one.
 #pragma once
 
 #include "core/document/blueprint.h"

@@ -1,7 +1,7 @@
 #include "library/savers/dump_keeper.h"
 
 #include "core/base/text.h"
-#include "core/formats/writers.h"
+#include "core/formats/torch/torch_writer.h"
 #include "core/runs/scan/folder.h"
 #include "core/storage/path.h"
 

@@ -1,7 +1,7 @@
 #include "library/savers/top_k_keeper.h"
 
 #include "core/base/text.h"
-#include "core/formats/writers.h"
+#include "core/document/blueprint.h"
 #include "core/ops/repair/best_k_file.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/runs/scan/folder.h"

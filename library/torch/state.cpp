@@ -2,7 +2,8 @@
 
 #include "core/analysis/conversion.h"
 #include "core/base/display.h"
-#include "core/formats/writers.h"
+#include "core/formats/read_document.h"
+#include "core/formats/safetensors/safetensors.h"
 #include "core/ops/compare/compare.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/export/weights.h"

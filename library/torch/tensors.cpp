@@ -2,7 +2,7 @@
 
 #include "core/analysis/conversion.h"
 #include "core/base/parallel.h"
-#include "core/formats/writers.h"
+#include "core/formats/torch/torch_writer.h"
 
 #include <ATen/ops/empty.h>
 

@@ -6,8 +6,9 @@
 #include "core/analysis/plane.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
-#include "core/formats/format.h"
 #include "core/formats/pickle/pickle_safety.h"
+#include "core/formats/read_document.h"
+#include "core/formats/registry.h"
 #include "core/frameworks/fastnlp/fastnlp_log.h"
 #include "core/frameworks/lightning/lightning_state.h"
 #include "core/ops/export/editing.h"
@@ -82,7 +83,7 @@ bool exerciseDocument(const std::string& path, std::string_view bytes) {
     return succeeds([&] {
         const DocumentPtr document = readDocumentFromMemory(path, bytes);
         consume(document);
-        if (document->format == "torch" || document->format == "pickle")
+        if (formatOf(*document).isPickled())
             succeeds([&] { planRewrites(const_cast<Document&>(*document)); });
     });
 }
@@ -111,37 +112,33 @@ bool exerciseEvents(const std::string& /*path*/, std::string_view bytes) {
     return parseEventLogs({&source, 1}).warnings.empty();
 }
 
-template <const Format&... Formats>
-bool isFormat(std::string_view name, std::string_view bytes) {
-    return (Formats.recognises({bytes, bytes.size(), name}) || ...);
+std::vector<Parser> listParsers() {
+    std::vector<Parser> all;
+    for (const Format* format : allFormats()) {
+        const auto takes = [format](std::string_view name, std::string_view bytes) {
+            return formatOfFile({bytes, bytes.size(), name}) == format;
+        };
+        if (format->recognises != nullptr)
+            all.push_back({format->name, exerciseDocument, takes});
+    }
+    const auto byName = [](const std::string& glob) {
+        return [glob](std::string_view name, std::string_view) { return matchesGlob(glob, name); };
+    };
+    const auto isTrainingLog = [](std::string_view name, std::string_view) {
+        return name.ends_with(".log") || name.starts_with("train_2");
+    };
+    all.push_back({"events", exerciseEvents, byName("*tfevents*")});
+    all.push_back({"csv", exerciseText<parseCsv>, byName("*.csv")});
+    all.push_back({"yaml", exerciseText<parseYaml>, byName("*.yaml")});
+    all.push_back({"json", exerciseText<parseJsonLines>, byName("*.json*")});
+    all.push_back({"training_log", exerciseText<parseTrainingLog>, isTrainingLog});
+    return all;
 }
-
-constexpr std::array all{
-    Parser{"numpy", exerciseDocument, isFormat<npyFormat, npzFormat>},
-    Parser{"torch_zip", exerciseDocument, isFormat<torchZipFormat>},
-    Parser{"torch_legacy", exerciseDocument, isFormat<torchLegacyFormat>},
-    Parser{"torch_tar", exerciseDocument, isFormat<torchTarFormat>},
-    Parser{"safetensors", exerciseDocument, isFormat<safetensorsFormat>},
-    Parser{"distributed", exerciseDocument, isFormat<distributedFormat>},
-    Parser{"graphs", exerciseDocument, isFormat<mindirFormat, onnxFormat>},
-    Parser{"mindspore", exerciseDocument, isFormat<mindsporeFormat>},
-    Parser{"pickle", exerciseDocument, isFormat<pickleFormat>},
-    Parser{"events", exerciseEvents,
-           [](std::string_view name, std::string_view) { return contains(name, "tfevents"); }},
-    Parser{"csv", exerciseText<parseCsv>,
-           [](std::string_view name, std::string_view) { return name.ends_with(".csv"); }},
-    Parser{"yaml", exerciseText<parseYaml>,
-           [](std::string_view name, std::string_view) { return name.ends_with(".yaml"); }},
-    Parser{"json", exerciseText<parseJsonLines>,
-           [](std::string_view name, std::string_view) { return contains(name, ".json"); }},
-    Parser{
-        "training_log", exerciseText<parseTrainingLog>,
-        [](std::string_view name, std::string_view) { return name.ends_with(".log") || name.starts_with("train_2"); }},
-};
 
 } // namespace
 
 std::span<const Parser> parsers() {
+    static const std::vector<Parser> all = listParsers();
     return all;
 }
 

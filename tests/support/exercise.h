@@ -2,6 +2,7 @@
 /// the corruption test.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,9 +15,10 @@ struct Parser {
     /// where they were refused. Anything thrown is a bug.
     bool (*exercise)(const std::string& path, std::string_view bytes);
     /// Whether the parser is the one for such a file.
-    bool (*takes)(std::string_view fileName, std::string_view bytes);
+    std::function<bool(std::string_view fileName, std::string_view bytes)> takes;
 };
 
+/// One for each format of the registry that has a reader, and then those of logs and settings.
 std::span<const Parser> parsers();
 
 } // namespace cairn::test

@@ -1,5 +1,7 @@
 #include "core/formats/deepspeed/zero_weights.h"
 
+#include "core/formats/format.h"
+
 #include <fmt/format.h>
 
 #include <unordered_map>
@@ -176,6 +178,9 @@ private:
 
 } // namespace
 
+/// Its files are PyTorch's. Only the document that is joined from them has this format.
+extern constexpr Format deepspeedFormat{.name = "deepspeed"};
+
 std::int64_t zeroRankCount(const Document& optimizer) {
     // With experts, it is a list that has one count per group.
     const Value count = optimizer.root["optimizer_state_dict"]["partition_count"];
@@ -189,7 +194,7 @@ DocumentPtr joinZeroWeights(const std::string& path, std::span<const DocumentPtr
                             std::span<const DocumentPtr> optimizers) {
     auto document = std::make_shared<Document>();
     document->path = path;
-    document->format = "deepspeed";
+    document->format = deepspeedFormat.name;
     document->borrowed.assign(models.begin(), models.end());
     document->borrowed.insert(document->borrowed.end(), optimizers.begin(), optimizers.end());
     document->root = makeContainer(document->arena, Kind::Dict);

@@ -1,3 +1,4 @@
+/// Joining the weights that DeepSpeed's ZeRO spreads over its ranks' files.
 #pragma once
 
 #include "core/document/document.h"

@@ -4,6 +4,8 @@
 #include "core/base/text.h"
 #include "core/formats/distributed/distributed_chunks.h"
 #include "core/formats/distributed/distributed_names.h"
+#include "core/formats/safetensors/safetensors.h"
+#include "core/formats/torch/torch_containers.h"
 #include "core/formats/torch/torch_storages.h"
 #include "core/storage/path.h"
 
@@ -85,7 +87,7 @@ private:
 
     std::vector<Value> readAllMetadata() const {
         if (!hasRankMetadata_)
-            return {pickleFormat.read(input_)};
+            return {readPlainPickle(input_)};
         std::map<std::int64_t, std::string> names;
         for (std::string& name : listNames(parentPath(input_.document.path))) {
             if (const auto rank = rankOfMetadata(name))
@@ -95,7 +97,7 @@ private:
         for (const auto& [rank, name] : names) {
             if (rank != std::ssize(all))
                 input_.noteFault(FaultKind::MissingFile, metadataNameOfRank(std::ssize(all)) + " is missing");
-            all.push_back(pickleFormat.read(input_.inner(*input_.sideFile(name))));
+            all.push_back(readPlainPickle(input_.inner(*input_.sideFile(name))));
         }
         return all;
     }
@@ -153,7 +155,7 @@ private:
         if (isNew) {
             const auto* rest = arena_.make<RangeStorage>(*place.file, place.offset, place.file->size() - place.offset);
             try {
-                for (const Entry& entry : safetensorsFormat.read(input_.inner(*rest)).entries())
+                for (const Entry& entry : readSafetensors(input_.inner(*rest)).entries())
                     tensors->second[entry.key.string()] = entry.value.tensor();
             } catch (const Error& error) {
                 throw Error(error.code(), shortened(place.fileName, 200) + ": " + error.cause(), error.path());
@@ -228,7 +230,7 @@ private:
         const FormatInput inner = input_.inner(*piece);
         if (piece->size() < 4 || piece->size() > 65536 || !startsLikeZip(inner.open()->readString(0, 4)))
             return Value(piece);
-        return torchZipFormat.read(inner);
+        return readTorchZip(inner);
     }
 
     const FormatInput& input_;
@@ -247,9 +249,32 @@ bool recognises(const Sample& sample) {
            contains(sample.head.substr(0, 200), "state_dict_metadata");
 }
 
+Value read(const FormatInput& input) {
+    return DistributedCheckpoint(input).read();
+}
+
+FolderPart partOf(std::string_view name) {
+    if (name == ".metadata")
+        return FolderPart::Index;
+    if (name.ends_with(".distcp"))
+        return FolderPart::Data;
+    return rankOfMetadata(name) ? FolderPart::RankIndex : FolderPart::None;
+}
+
+std::string indexFor(std::string_view dataFileName, bool hasRankIndexes) {
+    const auto rank = rankOfChunkFile(dataFileName);
+    return rank && hasRankIndexes ? metadataNameOfRank(*rank) : ".metadata";
+}
+
 } // namespace
 
-const Format distributedFormat{"distributed", recognises,
-                               [](const FormatInput& input) { return DistributedCheckpoint(input).read(); }};
+extern constexpr Format distributedFormat{
+    .name = "distributed",
+    .recognises = recognises,
+    .read = read,
+    .folder = {.partOf = partOf, .indexFor = indexFor},
+    .mixesOptimizerState = true,
+    .checksums = {.readEmbedded = readTorchZip},
+};
 
 } // namespace cairn

@@ -1,7 +1,7 @@
 #include "core/formats/distributed/distributed_chunks.h"
 
 #include "core/document/strided.h"
-#include "core/formats/format.h"
+#include "core/formats/torch/torch_containers.h"
 
 namespace cairn {
 namespace {
@@ -51,7 +51,7 @@ private:
         if (opened_[index] == nullptr) {
             const Tensor* tensor = chunks_[index].stored;
             if (tensor == nullptr)
-                tensor = torchZipFormat.read({scratch_, *chunks_[index].file, cache_, 1}).tensor();
+                tensor = readTorchZip({scratch_, *chunks_[index].file, cache_, 1}).tensor();
             if (tensor == nullptr || tensor->storage == nullptr || tensor->dtype != dtype_ || tensor->bigEndian ||
                 !std::ranges::equal(tensor->shape, chunks_[index].sizes))
                 throwCorrupt("a chunk is not what the checkpoint's metadata describes");

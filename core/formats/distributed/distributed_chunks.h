@@ -1,3 +1,4 @@
+/// Joining the chunks that the ranks of a distributed checkpoint saved into whole tensors.
 #pragma once
 
 #include "core/document/tensor.h"

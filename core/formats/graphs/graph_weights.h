@@ -1,3 +1,4 @@
+/// Reading the weights of a protobuf graph, for the formats that are one.
 #pragma once
 
 #include "core/containers/protobuf.h"

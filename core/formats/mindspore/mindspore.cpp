@@ -1,143 +1,69 @@
-#include "core/formats/format.h"
+#include "core/formats/mindspore/mindspore.h"
 
-#include "core/base/display.h"
-#include "core/base/text.h"
-#include "core/base/unicode.h"
-#include "core/containers/protobuf.h"
+#include "core/formats/mindspore/checkpoint_file.h"
+#include "core/formats/safetensors/safetensors.h"
+
+#include <fmt/format.h>
 
 namespace cairn {
 namespace {
 
-constexpr std::string_view trailerTag = "crc_num";
-constexpr std::uint64_t trailerBytes = 17;
-
-/// One entry of the file: a parameter, or a slice of a large one.
-struct Slice {
-    std::string name;
-    std::string type;
-    std::vector<std::int64_t> dims;
-    const Storage* bytes = nullptr;
-    bool isMap = false;
-};
-
-/// There is no signature, so this looks for an entry that holds a name and then a tensor.
-bool recognises(const Sample& sample) {
-    try {
-        const SourcePtr head = memorySource(sample.head);
-        Cursor cursor(*head, 0, 256);
-        ProtoMessage file(cursor);
-        const auto first = file.next();
-        if (!first || !first->is(1))
-            return false;
-        ProtoMessage entry = file.message(*first);
-        const auto name = entry.next();
-        if (!name || !name->is(1))
-            return false;
-        const auto tensor = entry.next();
-        return tensor && (tensor->is(2) || tensor->is(3)) &&
-               tensor->offset + tensor->value == first->offset + first->value;
-    } catch (const Error&) {
-        return false;
-    }
+/// `current_stage`, then an item that starts with a name.
+bool isStrategyFile(std::string_view head) {
+    return head.size() > 6 && head[0] == '\x08' && (head[2] == '\x12' || head[2] == '\x1A') &&
+           (head[4] == '\x0A' || head[5] == '\x0A');
 }
 
-/// Stops at the content, which comes last, so that a slice cut short is still listed.
-Slice readSlice(ProtoMessage entry, const FormatInput& input) {
-    Slice slice;
-    while (const auto field = entry.next()) {
-        if (field->is(1))
-            slice.name = entry.text(*field);
-        slice.isMap = slice.isMap || field->is(3);
-        if (!field->is(2))
-            continue;
-        ProtoMessage tensor = entry.message(*field);
-        while (const auto part = tensor.next()) {
-            if (part->number == 1)
-                tensor.appendIntegers(*part, slice.dims, limits::dimensions);
-            else if (part->is(2))
-                slice.type = tensor.text(*part);
-            else if (part->is(3))
-                slice.bytes = input.range(part->offset, part->value);
-            if (slice.bytes != nullptr && !slice.type.empty() && !slice.name.empty())
-                return slice;
-        }
-    }
-    return slice;
+std::string_view describeUnread(std::string_view head) {
+    if (head.starts_with("\xD8\x5E\x3A\x7F"))
+        return "an encrypted MindSpore checkpoint or MindIR file (AES-GCM); decrypt it first";
+    if (head.starts_with("\xD9\x5E\x3A\x7F"))
+        return "an encrypted MindSpore checkpoint or MindIR file (AES-CBC); decrypt it first";
+    if (head.starts_with("\xDA\x5E\x3A\x7F"))
+        return "an encrypted MindSpore checkpoint or MindIR file (SM4-CBC); decrypt it first";
+    if (isStrategyFile(head))
+        return "a MindSpore parallel strategy file, which holds no tensors";
+    return {};
 }
 
-Value joinSlices(std::span<const Slice> slices, const FormatInput& input) {
-    Arena& arena = input.arena();
-    const Slice& first = slices.front();
-    if (first.isMap)
-        input.document.unread.push_back({first.name, "Cairn does not read MindSpore's map tensors"});
-    if (first.bytes == nullptr)
-        return {};
-    const Storage* bytes = first.bytes;
-    if (slices.size() > 1) {
-        const auto parts = arena.array<const Storage*>(slices.size());
-        std::ranges::transform(slices, parts.begin(), &Slice::bytes);
-        bytes = arena.make<JoinedStorage>(parts);
-    }
-    if (first.type == "str") {
-        const std::uint64_t length = std::min(bytes->available(), limits::mebibyte);
-        return makeString(arena, fromUtf32(input.cache.open(*bytes)->readString(0, length)));
-    }
-    auto dtype = dtypeNamed(lowercase(first.type));
-    if (!dtype)
-        throw Error(ErrorCode::Unsupported, "a tensor has the unknown dtype " + shortened(first.type, 40));
-    const bool isOldScalar = first.dims == std::vector<std::int64_t>{0} && bytes->size() > 0;
-    const Dims shape = isOldScalar ? Dims() : Dims(first.dims);
-    // Int4 is saved from its packed int8 form, under that form's shape.
-    if (dtype == DType::Int4 && bytes->size() == static_cast<std::uint64_t>(elementCount(shape)))
-        dtype = DType::Int8;
-    return Value(makeRowMajor(arena, *dtype, shape, bytes));
+std::string python(const PythonLoad& load) {
+    return fmt::format("import mindspore\ntensor = mindspore.load_checkpoint({})[{}]\n", load.path, load.name);
 }
 
-/// Returns the length of the protobuf before it.
-std::uint64_t readTrailer(ByteSource& source, const FormatInput& input) {
-    if (source.size() < trailerBytes)
-        return source.size();
-    const std::uint64_t length = source.size() - trailerBytes;
-    const std::string trailer = source.readString(length, trailerBytes);
-    if (!trailer.starts_with(trailerTag))
-        return source.size();
-    const std::uint32_t crc = __builtin_bswap32(loadLittle<std::uint32_t>(trailer, trailerBytes - 4));
-    input.document.checksummed.push_back({"the file", input.arena().make<RangeStorage>(input.bytes, 0U, length, crc)});
-    return length;
+UnwrittenFile write(std::span<const NamedTensor> tensors) {
+    Arena arena;
+    return unwrittenFile(mindspore::blueprintOf(makeFlatDict(arena, tensors), false));
 }
 
-Value read(const FormatInput& input) {
-    const SourcePtr whole = input.open();
-    const SourcePtr body = rangeSource(whole, 0, readTrailer(*whole, input));
-    Cursor cursor(*body, 0, 512);
-    ProtoMessage file(cursor);
-    const Value root = makeContainer(input.arena(), Kind::Dict);
-    std::vector<Slice> pending;
-    const auto flush = [&] {
-        if (!pending.empty())
-            addEntry(input.arena(), root, pending.front().name, joinSlices(pending, input));
-        pending.clear();
-    };
-    try {
-        while (const auto field = file.next()) {
-            if (!field->is(1))
-                throwCorrupt("it holds something other than parameters");
-            Slice slice = readSlice(file.message(*field), input);
-            if (!pending.empty() && (slice.name != pending.front().name || slice.bytes == nullptr))
-                flush();
-            pending.push_back(std::move(slice));
-        }
-    } catch (const Error& error) {
-        if (error.code() != ErrorCode::Truncated)
-            throw;
-        input.noteFault(FaultKind::Truncated, "truncated, so later tensors may be lost");
-    }
-    flush();
-    return root;
+Blueprint rewrite(const Document& document, bool /*onCpu*/) {
+    return mindspore::blueprintOf(document.root, !document.checksummed.empty());
 }
 
 } // namespace
 
-const Format mindsporeFormat{"mindspore", recognises, read};
+extern constexpr Format mindsporeFormat{
+    .name = "mindspore",
+    .suffixes = {".ckpt"},
+    .recognises = mindspore::recognises,
+    .hasWeakSignature = true,
+    .read = mindspore::read,
+    .describeUnread = describeUnread,
+    .mixesOptimizerState = true,
+    .python = python,
+    .writing = {.label = "MindSpore",
+                .suffixes = {".ckpt"},
+                .usualFile = "model.ckpt",
+                .dropsEmptyTensors = true,
+                .write = write},
+    .rewriting = {rewrite},
+};
+
+bool isMindsporeCheckpoint(const Document& document) {
+    return document.format == mindsporeFormat.name;
+}
+
+bool isSavedByMindspore(const Document& document) {
+    return isMindsporeCheckpoint(document) || safetensorsFlavour(document) == "ms";
+}
 
 } // namespace cairn

@@ -2,7 +2,11 @@
 
 #include "core/base/text.h"
 #include "core/formats/numpy/numpy_dtype.h"
+#include "core/formats/numpy/numpy_writer.h"
 #include "core/formats/pickle/pickle.h"
+#include "core/formats/pickle/pickle_python.h"
+
+#include <fmt/format.h>
 
 namespace cairn {
 namespace {
@@ -41,6 +45,10 @@ std::uint64_t leastItemBytes(std::string_view description) {
                      (code[1] == 'U' ? 4 : 1);
     }
     return bytes;
+}
+
+bool isNpy(const Sample& sample) {
+    return sample.head.starts_with(magic);
 }
 
 Value readNpy(const FormatInput& input) {
@@ -103,9 +111,40 @@ Value readNpz(const FormatInput& input) {
     return root;
 }
 
+std::string pythonForNpy(const PythonLoad& load) {
+    const bool isPickled = load.tensor.document->root.tensor() == nullptr;
+    if (isPickled)
+        return pythonForPickle(load.tensor, "numpy", "numpy.load(" + load.path + ", allow_pickle=True)[()]", false);
+    return fmt::format("import numpy\ntensor = numpy.load({})\n", load.path);
+}
+
+std::string pythonForNpz(const PythonLoad& load) {
+    return fmt::format("import numpy\ntensor = numpy.load({})[{}]\n", load.path, load.name);
+}
+
 } // namespace
 
-const Format npyFormat{"npy", [](const Sample& sample) { return sample.head.starts_with(magic); }, readNpy};
-const Format npzFormat{"npz", isNpz, readNpz};
+extern constexpr Format npyFormat{
+    .name = "npy",
+    .likelySuffixes = {".npy"},
+    .recognises = isNpy,
+    .read = readNpy,
+    .python = pythonForNpy,
+    .writing = {.label = "NumPy array",
+                .suffixes = {".npy"},
+                .usualFile = "tensor.npy",
+                .holdsOneTensor = true,
+                .write = writeNpy},
+};
+
+extern constexpr Format npzFormat{
+    .name = "npz",
+    .likelySuffixes = {".npz"},
+    .recognises = isNpz,
+    .read = readNpz,
+    .python = pythonForNpz,
+    .writing = {.label = "NumPy archive", .suffixes = {".npz"}, .usualFile = "model.npz", .write = writeNpz},
+    .rewriting = {rewriteNpz},
+};
 
 } // namespace cairn

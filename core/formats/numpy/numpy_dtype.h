@@ -1,3 +1,4 @@
+/// NumPy's type codes and array orders, which its own files and its pickles share.
 #pragma once
 
 #include "core/document/tensor.h"

@@ -1,20 +1,26 @@
 #include "core/formats/graphs/graph_weights.h"
 
 #include "core/base/text.h"
+#include "core/formats/graphs/refilling.h"
+#include "core/storage/path.h"
+
+#include <fmt/format.h>
 
 #include <array>
 
 namespace cairn {
 namespace {
 
-enum ModelField { irVersion = 1, producer = 2, mainGraph = 7 };
-enum GraphField { initializer = 5, sparseInitializer = 15 };
+/// The numbers of the fields in onnx.proto.
+enum ModelField { IrVersion = 1, Producer = 2, MainGraph = 7 };
+enum GraphField { Initializer = 5, SparseInitializer = 15 };
 // clang-format off
 enum TensorField {
-    dims = 1, dataType = 2, floatData = 4, int32Data = 5, int64Data = 7, name = 8, rawData = 9, doubleData = 10,
-    uint64Data = 11, externalData = 13,
+    Shape = 1, DataType = 2, FloatData = 4, Int32Data = 5, Int64Data = 7, Name = 8, RawData = 9, DoubleData = 10,
+    UInt64Data = 11, ExternalData = 13,
 };
 // clang-format on
+enum SettingField { SettingKey = 1, SettingValue = 2 };
 
 /// The first few fields of a message that may be cut short.
 std::vector<ProtoField> leadingFields(std::string_view head) {
@@ -34,10 +40,10 @@ std::vector<ProtoField> leadingFields(std::string_view head) {
 /// There is no signature: a model is a small version number, a few names, and then a graph.
 bool recognises(const Sample& sample) {
     const auto fields = leadingFields(sample.head);
-    if (fields.empty() || !fields[0].is(irVersion, WireType::Varint) || fields[0].value > 100)
+    if (fields.empty() || !fields[0].is(IrVersion, WireType::Varint) || fields[0].value > 100)
         return false;
     for (std::size_t i = 1; i < fields.size() && fields[i].number > fields[i - 1].number; ++i) {
-        if (fields[i].is(mainGraph))
+        if (fields[i].is(MainGraph))
             return true;
     }
     return false;
@@ -47,7 +53,9 @@ std::optional<DType> dtypeOf(std::uint64_t code) {
     using enum DType;
     constexpr std::uint64_t firstOwnCode = 17;
     constexpr std::array own{Float8E4M3, Float8E4M3Fnuz, Float8E5M2, Float8E5M2Fnuz, UInt4, Int4, Float4, Float8E8M0};
-    return code - firstOwnCode < own.size() ? own.at(code - firstOwnCode) : sharedGraphDType(code);
+    if (code >= firstOwnCode && code < firstOwnCode + own.size())
+        return own.at(code - firstOwnCode);
+    return sharedGraphDType(code);
 }
 
 /// Integers stored as varints, decoded when they are first read.
@@ -76,32 +84,36 @@ private:
 };
 
 void readExternalSetting(ProtoMessage message, GraphTensor& tensor) {
-    std::array<std::string, 3> texts;
+    std::string key;
+    std::string value;
     while (const auto field = message.next()) {
-        if (field->is(1) || field->is(2))
-            texts.at(field->number) = message.text(*field);
+        if (field->is(SettingKey))
+            key = message.text(*field);
+        else if (field->is(SettingValue))
+            value = message.text(*field);
     }
-    if (texts[1] == "location")
-        tensor.externalFile = texts[2];
-    else if (texts[1] == "offset")
-        tensor.externalOffset = static_cast<std::uint64_t>(parseInteger(texts[2]).value_or(-1));
+    // An offset that is no number lies past the end of any file, so the tensor's data counts as missing.
+    if (key == "location")
+        tensor.externalFile = value;
+    else if (key == "offset")
+        tensor.externalOffset = static_cast<std::uint64_t>(parseInteger(value).value_or(-1));
 }
 
 GraphTensor readInitializer(ProtoMessage message, const FormatInput& input) {
     GraphTensor tensor;
     const Storage* varints = nullptr;
     while (const auto field = message.next()) {
-        if (field->number == dims)
+        if (field->number == Shape)
             message.appendIntegers(*field, tensor.dims, limits::dimensions);
-        else if (field->is(dataType, WireType::Varint))
+        else if (field->is(DataType, WireType::Varint))
             tensor.typeCode = field->value;
-        else if (field->is(name))
+        else if (field->is(Name))
             tensor.name = message.text(*field);
-        else if (field->is(rawData) || field->is(floatData) || field->is(doubleData))
+        else if (field->is(RawData) || field->is(FloatData) || field->is(DoubleData))
             tensor.bytes = input.range(field->offset, field->value);
-        else if (field->is(int32Data) || field->is(int64Data) || field->is(uint64Data))
+        else if (field->is(Int32Data) || field->is(Int64Data) || field->is(UInt64Data))
             varints = input.range(field->offset, field->value);
-        else if (field->is(externalData))
+        else if (field->is(ExternalData))
             readExternalSetting(message.message(*field), tensor);
     }
     tensor.dtype = dtypeOf(tensor.typeCode);
@@ -113,11 +125,36 @@ GraphTensor readInitializer(ProtoMessage message, const FormatInput& input) {
 
 Value read(const FormatInput& input) {
     return readGraphWeights(input,
-                            {producer, "__producer__", mainGraph, initializer, readInitializer, sparseInitializer});
+                            {Producer, "__producer__", MainGraph, Initializer, readInitializer, SparseInitializer});
+}
+
+std::string python(const PythonLoad& load) {
+    return fmt::format(
+        "import onnx\n"
+        "tensor = next(onnx.numpy_helper.to_array(t) for t in onnx.load({}).graph.initializer if t.name == {})\n",
+        load.path, load.name);
+}
+
+std::string dataFileName(const std::string& output, std::size_t index) {
+    const std::string first = std::string(fileName(output)) + ".data";
+    return index == 0 ? first : fmt::format("{}.{}", first, index);
+}
+
+std::vector<GraphFile> refillGraph(const GraphRefill& refill) {
+    return refillProtobufGraph(refill, {"location\x12", dataFileName});
 }
 
 } // namespace
 
-const Format onnxFormat{"onnx", recognises, read};
+extern constexpr Format onnxFormat{
+    .name = "onnx",
+    .suffixes = {".onnx"},
+    .recognises = recognises,
+    .hasWeakSignature = true,
+    .read = read,
+    .structure = Structure::Graph,
+    .python = python,
+    .writing = {.label = "ONNX", .suffixes = {".onnx"}, .refill = refillGraph},
+};
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// Reading Python's pickles as inert data.
 #pragma once
 
 #include "core/base/cursor.h"
@@ -16,5 +17,7 @@ struct PickleOptions {
 /// Reads one pickle of protocol 0 to 5 from `cursor`, which runs over `input.bytes`. Executes nothing: calls
 /// become `Object` records, and long byte strings stay in the file.
 Value readPickle(Cursor& cursor, const FormatInput& input, const PickleOptions& options = {});
+/// Reads a file that is one pickle.
+Value readPlainPickle(const FormatInput& input);
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// What loading a pickle in Python would refuse, or would run.
 #pragma once
 
 #include "core/document/document.h"

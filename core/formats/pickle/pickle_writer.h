@@ -1,3 +1,4 @@
+/// Writing a document's values as a pickle.
 #pragma once
 
 #include "core/document/blueprint.h"

@@ -2,6 +2,8 @@
 
 #include "core/base/text.h"
 #include "core/formats/pickle/pickle.h"
+#include "core/formats/pickle/pickle_python.h"
+#include "core/formats/torch/torch_writer.h"
 
 namespace cairn {
 namespace {
@@ -26,14 +28,29 @@ bool recognises(const Sample& sample) {
     return (head.size() >= 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5) || startsLikeOldPickle(head);
 }
 
-Value read(const FormatInput& input) {
+std::string python(const PythonLoad& load) {
+    return pythonForPickle(load.tensor, "pickle", "pickle.load(open(" + load.path + ", \"rb\"))", false);
+}
+
+} // namespace
+
+Value readPlainPickle(const FormatInput& input) {
     const SourcePtr source = input.open();
     Cursor cursor(*source, 0, 16384);
     return readPickle(cursor, input);
 }
 
-} // namespace
-
-const Format pickleFormat{"pickle", recognises, read};
+extern constexpr Format pickleFormat{
+    .name = "pickle",
+    .suffixes = {".pdparams"},
+    .likelySuffixes = {".pkl", ".pickle"},
+    .recognises = recognises,
+    .hasWeakSignature = true,
+    .read = readPlainPickle,
+    .structure = Structure::Objects,
+    .isGeneralPurpose = true,
+    .python = python,
+    .rewriting = {rewriteAsTorch, "It was a plain pickle, and the result opens with torch.load instead."},
+};
 
 } // namespace cairn

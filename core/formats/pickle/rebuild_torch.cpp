@@ -1,6 +1,7 @@
 #include "core/formats/pickle/rebuild.h"
 
 #include "core/base/text.h"
+#include "core/formats/torch/torch_containers.h"
 #include "core/formats/torch/torch_storages.h"
 
 #include <array>
@@ -134,7 +135,7 @@ Value embeddedFile(Value bytes, const PickleSetting& pickle) {
         throwCorrupt("an embedded storage has no bytes");
     const FormatInput inner = pickle.input.inner(*file);
     const bool isZip = file->size() >= 4 && startsLikeZip(inner.open()->readString(0, 4));
-    return (isZip ? torchZipFormat : torchLegacyFormat).read(inner);
+    return isZip ? readTorchZip(inner) : readLegacyTorch(inner);
 }
 
 Value rebuildUtility(std::string_view name, Value arguments, const PickleSetting& pickle) {

@@ -35,7 +35,11 @@ bool isIntegerScalar(const Tensor& tensor) {
 
 } // namespace
 
-const Storage* mindsporeChecksummedBytes(Value root, Arena& arena, SourceCache& cache) {
+bool definesChecksum(Value metadata) {
+    return metadata["format"].string() == "ms";
+}
+
+const Storage* bytesUnderChecksum(Value root, Arena& arena, SourceCache& cache) {
     std::map<std::string_view, const Tensor*> byName;
     for (const Entry& entry : root.entries()) {
         if (const Tensor* tensor = entry.value.tensor())
@@ -49,12 +53,12 @@ const Storage* mindsporeChecksummedBytes(Value root, Arena& arena, SourceCache& 
             parts.push_back(tensor->storage);
             continue;
         }
-        // MindSpore calls Python's `bytes` on each array, which turns an integer scalar into that many zeros.
-        const double count = readScalar(Value(tensor), cache).value_or(-1);
-        zeros += count;
-        if (count < 0 || zeros > mostZeros)
+        // The checksum is of Python's `bytes` of each array, which turns an integer scalar into that many zeros.
+        const std::optional<double> count = readScalar(Value(tensor), cache);
+        if (!count || *count < 0 || zeros + *count > mostZeros)
             return nullptr;
-        parts.push_back(arena.make<ZeroStorage>(static_cast<std::uint64_t>(count)));
+        zeros += *count;
+        parts.push_back(arena.make<ZeroStorage>(static_cast<std::uint64_t>(*count)));
     }
     return arena.make<JoinedStorage>(arena.copyOf<const Storage*>(parts));
 }

@@ -1,4 +1,4 @@
-#include "core/formats/format.h"
+#include "core/formats/safetensors/safetensors.h"
 
 #include "core/base/cursor.h"
 #include "core/base/display.h"
@@ -6,6 +6,8 @@
 #include "core/document/json_value.h"
 #include "core/formats/safetensors/metadata_checksum.h"
 #include "core/formats/safetensors/safetensors_dtype.h"
+
+#include <fmt/format.h>
 
 #include <unordered_map>
 
@@ -51,18 +53,60 @@ std::vector<Entry> distinctEntries(Value header) {
     return entries;
 }
 
-void noteMindsporeChecksum(Value root, const FormatInput& input) {
-    const Value metadata = root["__metadata__"];
-    const auto crc = parseInteger(metadata[mindsporeChecksumKey].string());
-    if (!crc || metadata["format"].string() != "ms")
+void noteChecksum(Value root, const FormatInput& input) {
+    const Value metadata = root[safetensorsMetadataKey];
+    const auto crc = parseInteger(metadata[metadataChecksumKey].string());
+    if (!crc || !definesChecksum(metadata))
         return;
-    if (const Storage* covered = mindsporeChecksummedBytes(root, input.arena(), input.cache))
+    if (const Storage* covered = bytesUnderChecksum(root, input.arena(), input.cache))
         input.document.checksummed.push_back(
             {"the file",
              input.arena().make<RangeStorage>(*covered, 0U, covered->size(), static_cast<std::uint32_t>(*crc))});
 }
 
-Value read(const FormatInput& input) {
+/// Adds the tensor's place in the data to `extents`.
+const Tensor* readTensor(const Entry& entry, std::uint64_t dataStart, const FormatInput& input,
+                         std::vector<Extent>& extents) {
+    DType dtype = safetensorsDType(entry.value["dtype"].string());
+    std::vector<std::int64_t> shape = toDims(entry.value["shape"]);
+    const std::vector<std::int64_t> offsets = toDims(entry.value["data_offsets"]);
+    const std::uint64_t size = bytesFor(dtype, elementCount(shape));
+    if (offsets.size() != 2 || offsets[0] < 0 || offsets[1] < offsets[0] ||
+        static_cast<std::uint64_t>(offsets[1] - offsets[0]) != size)
+        throwCorrupt("the offsets of " + shortened(entry.key.string(), 200) + " do not match its shape");
+    // PyTorch counts float4 in pairs.
+    if (dtype == DType::Float4 && !shape.empty() && shape.back() % 2 == 0) {
+        dtype = DType::Float4Pair;
+        shape.back() /= 2;
+    }
+    const auto begin = static_cast<std::uint64_t>(offsets[0]);
+    extents.push_back({begin, begin + size});
+    return makeRowMajor(input.arena(), dtype, shape, input.range(dataStart + begin, size));
+}
+
+std::string python(const PythonLoad& load) {
+    return fmt::format("import safetensors\ntensor = safetensors.safe_open({}, \"pt\").get_tensor({})\n", load.path,
+                       load.name);
+}
+
+UnwrittenFile write(std::span<const NamedTensor> tensors) {
+    if (std::ranges::find(tensors, safetensorsMetadataKey, &NamedTensor::name) != tensors.end())
+        throw Error(ErrorCode::Unsupported, "safetensors reserves the name __metadata__", {}, {Remedy::Rename});
+    Arena arena;
+    const Value root = makeFlatDict(arena, tensors);
+    const Value metadata = makeContainer(arena, Kind::Dict);
+    addEntry(arena, metadata, "format", makeString(arena, "pt"));
+    addEntry(arena, root, safetensorsMetadataKey, metadata);
+    return unwrittenFile(safetensorsBlueprint(root));
+}
+
+Blueprint rewrite(const Document& document, bool /*onCpu*/) {
+    return safetensorsBlueprint(document.root);
+}
+
+} // namespace
+
+Value readSafetensors(const FormatInput& input) {
     const SourcePtr source = input.open();
     const auto headerLength = loadLittle<std::uint64_t>(source->readString(0, lengthBytes));
     if (headerLength > limits::headerBytes)
@@ -73,24 +117,8 @@ Value read(const FormatInput& input) {
     const Value root = makeContainer(input.arena(), Kind::Dict);
     std::vector<Extent> extents;
     for (Entry entry : distinctEntries(header)) {
-        const std::string_view name = entry.key.string();
-        if (name != "__metadata__") {
-            DType dtype = safetensorsDType(entry.value["dtype"].string());
-            std::vector<std::int64_t> shape = toDims(entry.value["shape"]);
-            const std::vector<std::int64_t> offsets = toDims(entry.value["data_offsets"]);
-            const std::uint64_t size = bytesFor(dtype, elementCount(shape));
-            if (offsets.size() != 2 || offsets[0] < 0 || offsets[1] < offsets[0] ||
-                static_cast<std::uint64_t>(offsets[1] - offsets[0]) != size)
-                throwCorrupt("the offsets of " + shortened(name, 200) + " do not match its shape");
-            // PyTorch counts float4 in pairs.
-            if (dtype == DType::Float4 && !shape.empty() && shape.back() % 2 == 0) {
-                dtype = DType::Float4Pair;
-                shape.back() /= 2;
-            }
-            const auto begin = static_cast<std::uint64_t>(offsets[0]);
-            extents.push_back({begin, begin + size});
-            entry.value = Value(makeRowMajor(input.arena(), dtype, shape, input.range(dataStart + begin, size)));
-        }
+        if (entry.key.string() != safetensorsMetadataKey)
+            entry.value = Value(readTensor(entry, dataStart, input, extents));
         root.container()->entries.push_back(entry);
     }
     const std::uint64_t end = dataStart + requireTiling(extents);
@@ -99,12 +127,29 @@ Value read(const FormatInput& input) {
     else if (end < source->size())
         input.noteFault(FaultKind::MissingData, "stray bytes follow its last tensor, so safetensors refuses it");
     else
-        noteMindsporeChecksum(root, input);
+        noteChecksum(root, input);
     return root;
 }
 
-} // namespace
+extern constexpr Format safetensorsFormat{
+    .name = "safetensors",
+    .suffixes = {".safetensors"},
+    .recognises = recognises,
+    .read = readSafetensors,
+    .isMadeForWeights = true,
+    .python = python,
+    .writing = {.label = "safetensors",
+                .suffixes = {".safetensors"},
+                .usualFile = "model.safetensors",
+                .canShard = true,
+                .write = write},
+    .rewriting = {rewrite},
+};
 
-const Format safetensorsFormat{"safetensors", recognises, read};
+std::string_view safetensorsFlavour(const Document& document) {
+    if (document.format != safetensorsFormat.name)
+        return {};
+    return document.root[safetensorsMetadataKey]["format"].string();
+}
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// The names that a safetensors header gives to dtypes.
 #pragma once
 
 #include "core/document/dtype.h"

@@ -1,4 +1,4 @@
-#include "core/formats/format.h"
+#include "core/formats/torch/torch_containers.h"
 
 #include "core/base/text.h"
 #include "core/formats/torch/torch_storages.h"
@@ -9,12 +9,14 @@ namespace {
 constexpr std::string_view binaryMagic = "\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19";
 constexpr std::string_view textMagic = "L119547037146038801333356L";
 
-bool recognises(const Sample& sample) {
-    const std::string_view start = sample.head.substr(0, 32);
+} // namespace
+
+bool startsLikeLegacyTorch(std::string_view head) {
+    const std::string_view start = head.substr(0, 32);
     return (start.starts_with('\x80') && contains(start, binaryMagic)) || start.starts_with(textMagic);
 }
 
-Value read(const FormatInput& input) {
+Value readLegacyTorch(const FormatInput& input) {
     const SourcePtr source = input.open();
     Cursor cursor(*source, 0, 16384);
     // The magic number, the version and the system's description. Storages are little-endian whatever that says.
@@ -38,9 +40,5 @@ Value read(const FormatInput& input) {
         input.noteFault(FaultKind::Truncated, "truncated");
     return root;
 }
-
-} // namespace
-
-const Format torchLegacyFormat{"torch", recognises, read};
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// The storages and dtypes that PyTorch's pickles name.
 #pragma once
 
 #include "core/formats/pickle/pickle.h"

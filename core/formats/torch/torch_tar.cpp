@@ -1,4 +1,4 @@
-#include "core/formats/format.h"
+#include "core/formats/torch/torch_containers.h"
 
 #include "core/base/text.h"
 #include "core/formats/torch/torch_storages.h"
@@ -10,10 +10,6 @@ namespace cairn {
 namespace {
 
 constexpr std::size_t blockBytes = 512;
-
-bool recognises(const Sample& sample) {
-    return sample.head.size() >= blockBytes && sample.head.substr(257, 5) == "ustar";
-}
 
 /// Octal text, or big-endian binary for members of 8 GiB and more.
 std::uint64_t memberSize(std::string_view field) {
@@ -135,9 +131,13 @@ private:
 
 } // namespace
 
-const Format torchTarFormat{"torch", recognises, [](const FormatInput& input) {
-                                input.document.refusedForm = "the tar container";
-                                return TarCheckpoint(input).read();
-                            }};
+bool startsLikeTar(std::string_view head) {
+    return head.size() >= blockBytes && head.substr(257, 5) == "ustar";
+}
+
+Value readTorchTar(const FormatInput& input) {
+    input.document.refusedForm = "the tar container";
+    return TarCheckpoint(input).read();
+}
 
 } // namespace cairn

@@ -1,6 +1,7 @@
+#include "core/formats/torch/torch_writer.h"
+
 #include "core/formats/pickle/pickle_writer.h"
 #include "core/formats/torch/torch_storages.h"
-#include "core/formats/writers.h"
 #include "core/formats/zip_writer.h"
 
 #include <map>
@@ -86,6 +87,10 @@ Blueprint torchBlueprint(Value root, const TorchWriting& options) {
     members.push_back({"archive/version", file.keep("3\n")});
     addZip(file, members);
     return file;
+}
+
+Blueprint rewriteAsTorch(const Document& document, bool onCpu) {
+    return torchBlueprint(document.root, {std::max(document.pickleProtocol, 2), document.isBigEndian, onCpu});
 }
 
 } // namespace cairn

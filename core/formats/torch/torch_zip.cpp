@@ -1,4 +1,4 @@
-#include "core/formats/format.h"
+#include "core/formats/torch/torch_containers.h"
 
 #include "core/base/checksum.h"
 #include "core/base/text.h"
@@ -101,7 +101,7 @@ private:
     /// Freezing a TorchScript module turns its weights into constants, which its code calls `CONSTANTS.c0` and so on.
     void attachConstants(Value root, Value constants) const {
         if (input_.embedding == 0) {
-            input_.document.format = "torchscript";
+            input_.document.format = torchScriptName;
             input_.document.refusedForm = "TorchScript archives";
         }
         if (root.object() == nullptr || constants.items().empty())
@@ -135,7 +135,12 @@ private:
 
 } // namespace
 
-const Format torchZipFormat{"torch", [](const Sample& sample) { return startsLikeZip(sample.head); },
-                            [](const FormatInput& input) { return TorchArchive(input).read(); }};
+Value readTorchZip(const FormatInput& input) {
+    return TorchArchive(input).read();
+}
+
+bool isDispensableTorchRecord(std::string_view name) {
+    return name.starts_with('.') || isOneOf(name, {"version", "byteorder"});
+}
 
 } // namespace cairn

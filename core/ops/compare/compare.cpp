@@ -3,6 +3,7 @@
 #include "core/base/display.h"
 #include "core/base/parallel.h"
 #include "core/base/read_context.h"
+#include "core/formats/read_document.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/choose/unread.h"
 #include "core/runs/ranking/leaderboard.h"

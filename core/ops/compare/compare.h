@@ -1,3 +1,4 @@
+/// Comparing two checkpoints, or two dump folders, tensor by tensor.
 #pragma once
 
 #include "core/analysis/difference.h"

@@ -4,6 +4,7 @@
 #include "core/analysis/torch_library.h"
 #include "core/analysis/value_reader.h"
 #include "core/base/display.h"
+#include "core/formats/registry.h"
 #include "core/ops/check/check.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/choose/unread.h"
@@ -16,6 +17,9 @@
 
 namespace cairn {
 namespace {
+
+/// Each weight's tensors in all the checkpoints, the oldest first.
+using TensorsByName = std::map<std::string, std::vector<const Tensor*>>;
 
 const Tensor* meanOf(Arena& arena, std::span<const Tensor* const> tensors) {
     const Tensor& newest = *tensors.back();
@@ -39,7 +43,7 @@ const Tensor* meanOf(Arena& arena, std::span<const Tensor* const> tensors) {
 
 /// Adds each weight to the list of its name.
 void gather(const WeightList& weights, const Checkpoint& checkpoint, const WeightList& model,
-            const std::string& modelPath, std::map<std::string, std::vector<const Tensor*>>& byName) {
+            const std::string& modelPath, TensorsByName& byName) {
     const auto refuse = [&](const std::string& cause) { throw Error(ErrorCode::Usage, cause, checkpoint.path); };
     std::map<std::string_view, const Tensor*> own;
     for (const Weight& weight : weights)
@@ -57,10 +61,49 @@ void gather(const WeightList& weights, const Checkpoint& checkpoint, const Weigh
         refuse(fmt::format("it has {}, which {} lacks", own.begin()->first, modelPath));
 }
 
+/// Gives each of the newest checkpoint's weights its mean, and returns those that changed. Tied weights stay tied.
+Replacements replaceByMeans(WeightList& weights, const TensorsByName& byName, const Checkpoint& newest,
+                            OutputPlan& plan, const Context& context) {
+    Replacements replacements;
+    std::map<std::vector<ViewKey>, const Tensor*> tied;
+    for (Weight& weight : weights) {
+        if (info(plainDType(*weight.tensor)).kind == DTypeKind::Integer) {
+            plan.lines.push_back({Effect::Change, weight.name, "an integer, so copied from " + newest.name});
+            continue;
+        }
+        const std::vector<const Tensor*>& tensors = byName.at(weight.name);
+        const auto isSame = [&](const Tensor* other) {
+            return holdSameValues(*other, *weight.tensor, weight.tensor->dtype, context);
+        };
+        if (info(weight.tensor->dtype).kind == DTypeKind::Complex && std::ranges::all_of(tensors, isSame))
+            continue;
+        if (!isFloating(*weight.tensor))
+            throw Error(ErrorCode::Unsupported,
+                        fmt::format("{} is {}, which cannot be averaged", weight.name, info(weight.tensor->dtype).name),
+                        newest.path);
+        std::vector<ViewKey> key;
+        std::ranges::transform(tensors, std::back_inserter(key),
+                               [](const Tensor* tensor) { return viewKeyOf(*tensor); });
+        const Tensor*& mean = tied[key];
+        if (mean == nullptr)
+            mean = meanOf(plan.arena(), tensors);
+        weight.tensor = mean;
+        replacements[weight.storedName] = mean;
+    }
+    return replacements;
+}
+
 /// The weights of two models have no meaningful mean, even where their shapes agree.
 bool isOtherModel(const Checkpoint& a, const Checkpoint& b) {
     const bool isOtherTraining = a.training != b.training || a.generation != b.generation;
     return a.structure != b.structure || isOtherTraining || (a.series != b.series && a.nameShape == b.nameShape);
+}
+
+/// A pickled checkpoint has more than weights, and a `.ckpt` of it is expected to keep that.
+bool asksForWholeCheckpoint(const ExportOptions& options, const Checkpoint& newest) {
+    const Format& format = formatNamed(newest.format);
+    return options.format.empty() && fileSuffix(options.output) == ".ckpt" && !newest.isFolder && format.isPickled() &&
+           format.rewritesAsItself();
 }
 
 } // namespace
@@ -83,36 +126,11 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
         plan.note("Averages " + checkpoint->path);
     }
     WeightList mean = all.back();
-    std::map<std::string, std::vector<const Tensor*>> byName;
+    TensorsByName byName;
     for (std::size_t i = 0; i < all.size(); ++i)
         gather(all[i], *ordered[i], mean, newest.path, byName);
-
-    std::map<std::vector<ViewKey>, const Tensor*> tied;
-    ResaveOptions resave{.output = options.output, .weightsOnly = true, .dtype = options.dtype};
-    for (Weight& weight : mean) {
-        if (info(plainDType(*weight.tensor)).kind == DTypeKind::Integer) {
-            plan.lines.push_back({Effect::Change, weight.name, "an integer, so copied from " + newest.name});
-            continue;
-        }
-        const auto isSame = [&](const Tensor* other) {
-            return holdSameValues(*other, *weight.tensor, weight.tensor->dtype, context);
-        };
-        if (info(weight.tensor->dtype).kind == DTypeKind::Complex && std::ranges::all_of(byName[weight.name], isSame))
-            continue;
-        if (!isFloating(*weight.tensor))
-            throw Error(ErrorCode::Unsupported,
-                        fmt::format("{} is {}, which cannot be averaged", weight.name, info(weight.tensor->dtype).name),
-                        newest.path);
-        std::vector<ViewKey> key;
-        std::ranges::transform(byName[weight.name], std::back_inserter(key),
-                               [](const Tensor* tensor) { return viewKeyOf(*tensor); });
-        const Tensor*& result = tied[key];
-        if (result == nullptr)
-            result = meanOf(plan.arena(), byName[weight.name]);
-        resave.replacements[weight.storedName] = weight.tensor = result;
-    }
-    if (!options.format.empty() || fileSuffix(options.output) != ".ckpt" || newest.format != "torch" ||
-        newest.isFolder) {
+    const Replacements replacements = replaceByMeans(mean, byName, newest, plan, context);
+    if (!asksForWholeCheckpoint(options, newest)) {
         addWeightFiles(mean, options, plan, context);
         return plan;
     }
@@ -122,7 +140,9 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
                     options.output);
     std::erase_if(plan.lines, [](const PlanLine& line) { return line.effect != Effect::Change; });
     plan.note("All but the weights is that of " + newest.name + ", its scores included.");
-    return planResave(newest, resave, context, std::move(plan));
+    addResave(newest, {.output = options.output, .weightsOnly = true, .dtype = options.dtype}, replacements, plan,
+              context);
+    return plan;
 }
 
 std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size_t count, const Context& context) {

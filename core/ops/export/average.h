@@ -1,3 +1,4 @@
+/// Averaging the weights of several checkpoints.
 #pragma once
 
 #include "core/ops/export/export.h"

@@ -3,7 +3,8 @@
 #include "core/analysis/integrity.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
-#include "core/formats/writers.h"
+#include "core/formats/read_document.h"
+#include "core/formats/registry.h"
 #include "core/runs/contents/sections.h"
 
 #include <unordered_set>
@@ -83,7 +84,7 @@ void dropOptimizersIn(Value value, const std::string& prefix, int depth, std::ve
 
 std::shared_ptr<Document> openForRewriting(const std::string& path, Tolerance tolerance) {
     std::shared_ptr<Document> document = readEditableDocument(path);
-    if (!isOneOf(document->format, {"torch", "pickle", "safetensors", "mindspore", "npz"}))
+    if (formatOf(*document).rewriting.blueprint == nullptr)
         throw Error(ErrorCode::Unsupported, "Cairn cannot rewrite " + std::string(document->format) + " files", path,
                     {Remedy::Export});
     if (!document->unrecorded.empty() && !tolerance.ofLoss)
@@ -97,51 +98,9 @@ std::shared_ptr<Document> openForRewriting(const std::string& path, Tolerance to
 }
 
 Blueprint blueprintOf(const Document& document, bool onCpu) try {
-    if (document.format == "safetensors")
-        return safetensorsBlueprint(document.root);
-    if (document.format == "mindspore")
-        return mindsporeBlueprint(document.root, !document.checksummed.empty());
-    if (document.format == "npz")
-        return npzBlueprint(document.root);
-    return torchBlueprint(document.root, {std::max(document.pickleProtocol, 2), document.isBigEndian, onCpu});
+    return formatOf(document).rewriting.blueprint(document, onCpu);
 } catch (const Error& error) {
     throw error.at(document.path);
-}
-
-void forEachSlot(Value& root, const std::function<void(Value&)>& visit) {
-    std::unordered_set<const Container*> seen;
-    std::vector<Value*> pending{&root};
-    while (!pending.empty()) {
-        Value& slot = *pending.back();
-        pending.pop_back();
-        visit(slot);
-        Object* object = slot.object();
-        Container* container = object != nullptr ? object : slot.container();
-        if (container == nullptr || !seen.insert(container).second)
-            continue;
-        for (Value& item : container->items)
-            pending.push_back(&item);
-        for (Entry& entry : container->entries)
-            pending.insert(pending.end(), {&entry.key, &entry.value});
-        if (object != nullptr && object->construction != Construction::PersistentId)
-            pending.insert(pending.end(), {&object->arguments, &object->keywords, &object->state});
-    }
-}
-
-Container* membersOf(Value value) {
-    Object* object = value.object();
-    if (object == nullptr)
-        return value.kind() == Kind::Dict ? value.container() : nullptr;
-    if (value.kind() != Kind::Object)
-        return nullptr;
-    return object->entries.empty() && object->state.kind() == Kind::Dict ? object->state.container() : object;
-}
-
-void setMember(Value dict, std::string_view key, Value value) {
-    if (Container* members = membersOf(dict)) {
-        for (Entry& entry : members->entries)
-            entry.value = entry.key.string() == key ? value : entry.value;
-    }
 }
 
 std::vector<std::string> dropOptimizers(Document& document) {
@@ -158,8 +117,9 @@ std::set<const Tensor*> lostTensors(const Document& document, const Context& con
         if (!named.tensor->isIntact())
             lost.insert(named.tensor);
     }
+    const auto isDispensable = formatOf(document).checksums.isDispensable;
     for (const Integrity::BadRecord& bad : verify(document, context).badRecords) {
-        if (bad.tensors.empty() && !bad.name.starts_with('.') && !isOneOf(bad.name, {"version", "byteorder"}))
+        if (bad.tensors.empty() && (isDispensable == nullptr || !isDispensable(bad.name)))
             throw Error(ErrorCode::Corrupt,
                         shortened(bad.name, 200) + " fails its checksum, so nothing in it can be trusted",
                         document.path);

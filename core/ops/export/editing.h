@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/document/blueprint.h"
+#include "core/document/value_editing.h"
 
 #include <set>
 
@@ -14,16 +15,8 @@ struct Tolerance {
 
 /// Throws where the file is damaged, or where a rewrite could not keep all of it.
 std::shared_ptr<Document> openForRewriting(const std::string& path, Tolerance tolerance = {});
-/// In the document's own format; PyTorch's older containers become its zip. The document must outlive the result.
+/// Of a document that `openForRewriting` gave, which must outlive the result.
 Blueprint blueprintOf(const Document& document, bool onCpu = false);
-
-/// Calls `visit` with every place that holds a value, the root and the arguments of calls included. What it leaves
-/// there is entered next, each container only once.
-void forEachSlot(Value& root, const std::function<void(Value& slot)>& visit);
-/// The dict, or the state of the object, that holds a value's entries or attributes. Null for anything else.
-Container* membersOf(Value value);
-/// Replaces an entry's value, where there is such an entry.
-void setMember(Value dict, std::string_view key, Value value);
 
 /// Returns the names of what it took out.
 std::vector<std::string> dropOptimizers(Document& document);

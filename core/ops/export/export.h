@@ -1,13 +1,11 @@
+/// Writing a checkpoint's weights for inference.
 #pragma once
 
+#include "core/ops/export/export_formats.h"
 #include "core/ops/export/weights.h"
 
 namespace cairn {
 
-enum class ExportFormat : std::uint8_t { Safetensors, Torch, Npz, MindSpore, Npy, Csv };
-
-/// By name, or else by the path's suffix.
-ExportFormat exportFormatOf(std::string_view name, const std::string& path);
 /// "5GB", "500 MiB" or a number of bytes.
 std::uint64_t parseSize(std::string_view text);
 

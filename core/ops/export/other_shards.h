@@ -1,3 +1,4 @@
+/// Finding the files of an older model that an export would be confused with.
 #pragma once
 
 #include <string>

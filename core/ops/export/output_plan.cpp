@@ -4,6 +4,8 @@
 #include "core/base/display.h"
 #include "core/base/read_context.h"
 #include "core/base/text.h"
+#include "core/formats/format.h"
+#include "core/formats/read_document.h"
 #include "core/ops/export/other_shards.h"
 #include "core/ops/journal/guarded_folders.h"
 #include "core/ops/journal/remote_changes.h"
@@ -185,11 +187,8 @@ std::string_view nameOf(Effect effect) {
 }
 
 void OutputPlan::addFile(std::string path, Blueprint blueprint, bool isDocument) {
-    const std::uint64_t size = blueprint.size();
-    const auto write = [file = std::move(blueprint)](const std::string& to, const Context& context) {
-        file.write(to, context);
-    };
-    files.push_back({std::move(path), size, write, isDocument});
+    UnwrittenFile file = unwrittenFile(std::move(blueprint));
+    files.push_back({std::move(path), file.bytes, std::move(file.write), isDocument});
 }
 
 void OutputPlan::addCopy(std::string path, const std::string& source) {

@@ -1,13 +1,13 @@
+/// The plan that an export, a resave or an average makes, and carrying it out safely.
 #pragma once
 
+#include "core/base/remedy.h"
 #include "core/document/blueprint.h"
 #include "core/ops/journal/transaction.h"
 
+#include <array>
 #include <atomic>
 #include <deque>
-
-#include "core/base/remedy.h"
-#include <array>
 
 namespace cairn {
 

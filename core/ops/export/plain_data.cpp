@@ -4,9 +4,9 @@
 #include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/base/unicode.h"
+#include "core/document/value_editing.h"
 #include "core/formats/pickle/pickle_safety.h"
-#include "core/formats/writers.h"
-#include "core/ops/export/editing.h"
+#include "core/formats/torch/torch_writer.h"
 #include "core/storage/path.h"
 
 #include <map>
@@ -31,7 +31,7 @@ public:
             for (int round = 0; round < 16 && slot.object() != nullptr && !isAccepted(*slot.object()); ++round)
                 slot = standIn(slot);
             slot = plainLeaf(slot);
-            if (Container* container = slot.object() != nullptr ? slot.object() : slot.container())
+            if (Container* container = storedContainer(slot))
                 simplifyKeys(*container);
         });
         document_.pickleProtocol = 2;

@@ -1,3 +1,4 @@
+/// Making a pickled checkpoint safe to load.
 #pragma once
 
 #include "core/document/document.h"

@@ -2,6 +2,8 @@
 
 #include "core/base/display.h"
 #include "core/base/text.h"
+#include "core/formats/read_document.h"
+#include "core/formats/registry.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/export/model_folder.h"
 #include "core/ops/export/plain_data.h"
@@ -22,7 +24,7 @@ void dropTensors(Document& document, const std::set<const Tensor*>& lost) {
     forEachSlot(document.root, [&](Value& slot) {
         if (isLost(slot))
             slot = {};
-        if (Container* container = slot.object() != nullptr ? slot.object() : slot.container())
+        if (Container* container = storedContainer(slot))
             std::erase_if(container->entries, [&](const Entry& entry) { return isLost(entry.value); });
     });
 }
@@ -64,13 +66,13 @@ public:
     Resaver(const Checkpoint& checkpoint, const ResaveOptions& options, OutputPlan& plan, const Context& context)
         : checkpoint_(checkpoint), options_(options), plan_(plan), context_(context), edits_(plan) {}
 
-    void run() {
+    void run(const Replacements& replacements) {
         requireRewritable();
         if (options_.output.empty())
             plan_.inPlace = {journalRoot(), "resave", {}, {}};
         for (const CheckpointFile& file : filesToTake())
             take(file);
-        edits_.replace(options_.replacements);
+        edits_.replace(replacements);
         if (options_.sparsity)
             edits_.sparsify(*options_.sparsity, options_.perLayer);
         if (options_.dtype)
@@ -191,17 +193,13 @@ private:
 
     void finish(Document& document) {
         edits_.applyTo(document);
-        const bool isPickled = document.isPickled();
-        if (options_.makesSafe && isPickled) {
+        const Format& format = formatOf(document);
+        if (options_.makesSafe && format.isPickled()) {
             for (const std::string& name : makePlainData(document))
                 plan_.lines.push_back({Effect::Change, name, "becomes plain data"});
         }
-        if (document.format == "pickle")
-            plan_.note("It was a plain pickle, and the result opens with torch.load instead.");
-        if (document.format == "npz" && std::ranges::any_of(document.root.entries(), [](const Entry& entry) {
-                return entry.value.tensor() == nullptr;
-            }))
-            throw Error(ErrorCode::Unsupported, "it holds arrays of text or objects, which Cairn cannot write");
+        if (!format.rewritesAsItself())
+            plan_.note(std::string(format.rewriting.conversion));
         plan_.addFile(outputFor(document.path), blueprintOf(document, options_.movesToCpu));
     }
 
@@ -278,11 +276,16 @@ private:
 
 } // namespace
 
-OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Context& context,
-                      OutputPlan plan) try {
-    Resaver(checkpoint, options, plan, context).run();
-    plan.noteOtherShards();
+OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Context& context) {
+    OutputPlan plan;
+    addResave(checkpoint, options, {}, plan, context);
     return plan;
+}
+
+void addResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Replacements& replacements,
+               OutputPlan& plan, const Context& context) try {
+    Resaver(checkpoint, options, plan, context).run(replacements);
+    plan.noteOtherShards();
 } catch (const Error& error) {
     throw error.at(checkpoint.path);
 }

@@ -1,3 +1,4 @@
+/// Writing a checkpoint again, smaller, safer or repaired.
 #pragma once
 
 #include "core/ops/export/output_plan.h"
@@ -16,12 +17,15 @@ struct ResaveOptions {
     std::optional<double> sparsity;
     bool perLayer = false;
     bool salvages = false;
-    /// New values for tensors, by their names from the file's root.
-    std::map<std::string, const Tensor*> replacements;
 };
 
 /// The same checkpoint, changed only as asked. Throws where a rewrite would lose anything else.
-OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Context& context = {},
-                      OutputPlan plan = {});
+OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Context& context = {});
+
+/// New values for tensors, by their names from the file's root.
+using Replacements = std::map<std::string, const Tensor*>;
+/// Adds a resave to a plan that has begun, and that keeps the replacements alive.
+void addResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Replacements& replacements,
+               OutputPlan& plan, const Context& context);
 
 } // namespace cairn

@@ -5,8 +5,9 @@
 #include "core/analysis/value_reader.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
-#include "core/formats/writers.h"
-#include "core/ops/export/editing.h"
+#include "core/document/value_editing.h"
+#include "core/formats/registry.h"
+#include "core/formats/torch/torch_writer.h"
 
 #include <fmt/format.h>
 
@@ -109,7 +110,7 @@ void rebuildAs(Value& slot, const Tensor& tensor, Arena& arena) {
 
 void TensorEdits::add(const Document& document, const NamedTensor& named, bool isWeight) {
     const Tensor& tensor = *named.tensor;
-    const bool isPickled = document.isPickled();
+    const bool isPickled = formatOf(document).isPickled();
     if (tensor.storage == nullptr || tensor.quantization != nullptr ||
         (isPickled && dynamic_cast<const TypedStorage*>(tensor.storage) == nullptr))
         return;

@@ -1,3 +1,4 @@
+/// The changes that a resave makes to tensors: new values, sparsity, casts and compaction.
 #pragma once
 
 #include "core/ops/export/output_plan.h"

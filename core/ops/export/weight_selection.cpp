@@ -1,6 +1,7 @@
 #include "core/ops/export/weight_selection.h"
 
 #include "core/base/text.h"
+#include "core/formats/registry.h"
 #include "core/runs/naming/key_names.h"
 
 #include <unordered_set>
@@ -37,7 +38,9 @@ Place descend(const Part& part, Place place, std::optional<Section> section) {
     const auto usualness = [](const Entry& child) {
         return usualnessAsModelKey(child.key.string()).value_or(SIZE_MAX);
     };
-    for (int depth = 0; depth < deepest && !isModule(place.value) && part.document->format != "torchscript"; ++depth) {
+    if (formatOf(*part.document).structure == Structure::Module)
+        return place;
+    for (int depth = 0; depth < deepest && !isModule(place.value); ++depth) {
         std::vector<Entry> children = childrenOf(place.value);
         if (children.size() > widest || isStateDict(place.value))
             break;
@@ -93,10 +96,9 @@ Selection selectModel(const Part& part) {
     const Document& document = *part.document;
     const Place place = descend(part, {"", document.structure()}, Section::Weights);
     const Value model = place.value;
-    if (!place.prefix.empty() || isModule(model) || document.format == "torchscript")
+    if (!place.prefix.empty() || isModule(model) || formatOf(document).structure == Structure::Module)
         return selectAllBelow(part, place);
-    // These formats put the optimizer's tensors beside the model's.
-    if (isMindspore(document) || document.format == "distributed")
+    if (formatOf(document).mixesOptimizerState || isMindspore(document))
         return selectSectionBelow(part, place, Section::Weights);
     const auto isNested = [](const Entry& entry) {
         return entry.key.string() != "__metadata__" && (!entry.value.entries().empty() || isModule(entry.value));

@@ -2,6 +2,7 @@
 
 #include "core/base/display.h"
 #include "core/base/text.h"
+#include "core/formats/registry.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/export/weight_selection.h"
 #include "core/runs/contents/models.h"
@@ -207,7 +208,7 @@ private:
                             document.path, {Remedy::SkipUnreadable});
             plan_.lines.push_back({isWanted ? Effect::Lost : Effect::LeftOut, unread.name, unread.cause});
         }
-        if (isOneOf(document.format, {"onnx", "mindir"}))
+        if (formatOf(document).structure == Structure::Graph)
             leaveOut("the graph", "its nodes, and any constants in them");
     }
 

@@ -1,3 +1,4 @@
+/// Finding the weights that an export takes, and giving them their names.
 #pragma once
 
 #include "core/ops/export/output_plan.h"

@@ -4,6 +4,7 @@
 #include "core/analysis/statistics.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
+#include "core/formats/registry.h"
 
 #include <fmt/format.h>
 
@@ -51,7 +52,7 @@ public:
             context_.throwIfStopped();
             reference_.empty() ? bindByName(parameter) : bindByValue(parameter);
         }
-        if (bindings_.empty() && graph_.format == "torchscript" && reference_.empty())
+        if (bindings_.empty() && formatOf(graph_).structure == Structure::Module && reference_.empty())
             refuse("it has no parameters, as after torch.jit.freeze, and there is no reference", Remedy::GiveReference);
         if (bindings_.empty())
             refuse("none of its parameters is one of the checkpoint's weights");
@@ -85,7 +86,7 @@ private:
             refuse(fmt::format("the checkpoint lacks the graph's parameter {}", source.name),
                    isGeneratedName(source.name) ? Remedy::GiveReference : Remedy::Rename);
         const Tensor& value = oriented(*found->second, source.isTransposed);
-        // MindSpore stores a scalar with or without a dimension.
+        // A scalar can be stored with or without a dimension.
         if (!std::ranges::equal(value.shape, parameter.tensor->shape) &&
             (value.elementCount != 1 || parameter.tensor->elementCount != 1))
             refuse(fmt::format("{} is {} in the graph, but {} in the checkpoint", source.name,

@@ -1,3 +1,4 @@
+/// Matching a checkpoint's weights with the parameters of a graph.
 #pragma once
 
 #include "core/ops/export/weights.h"

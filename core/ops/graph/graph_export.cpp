@@ -4,9 +4,9 @@
 #include "core/analysis/torch_library.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
-#include "core/containers/protobuf.h"
-#include "core/formats/graphs/patching.h"
-#include "core/formats/zip_writer.h"
+#include "core/formats/graphs/refilling.h"
+#include "core/formats/read_document.h"
+#include "core/formats/registry.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/graph/graph_binding.h"
@@ -41,89 +41,52 @@ void addPatch(const Binding& binding, std::uint64_t offset, Patches& patches, Ou
                     name + " is tied to another parameter in the graph, but not in the checkpoint");
 }
 
-/// Only the records of the storages change. Saving through LibTorch would drop extra files, and needs it to know every
-/// operator.
-void addTorchScript(const Document& graph, std::span<const Binding> bindings, const std::string& path,
-                    OutputPlan& plan) {
-    std::map<const Storage*, Patches> patches;
-    for (const Binding& binding : bindings) {
-        if (binding.parameter.tensor->storage == nullptr)
-            throw Error(ErrorCode::Unsupported, std::string(binding.parameter.name) + " is not a dense tensor");
-        addPatch(binding, 0, patches[&binding.parameter.tensor->storage->resolved()], plan);
-    }
-    std::vector<Record> members;
-    for (const Record& record : graph.checksummed) {
-        const auto found = patches.extract(record.bytes);
-        members.push_back({plan.arena().copy("archive/" + std::string(record.name)),
-                           found ? patched(plan.arena(), *record.bytes, found.mapped()) : record.bytes});
-    }
-    if (!patches.empty())
-        throw Error(ErrorCode::Unsupported, "its parameters do not lie in checksummed records of their own");
-    Blueprint file;
-    addZip(file, members);
-    plan.addFile(path, std::move(file));
-}
-
-std::string externalNameFor(const Document& graph, const std::string& output, std::size_t index) {
-    if (graph.format == "onnx")
-        return fmt::format("{}.data{}", fileName(output), index == 0 ? "" : fmt::format(".{}", index));
-    std::string_view stem = fileStem(output);
-    stem.remove_suffix(stem.ends_with("_graph") ? 6 : 0);
-    return fmt::format("{}_variables/data_{}", stem, index);
-}
-
-/// The copy gets data files of its own, so that it can lie beside the original. Subgraphs name those files too, so
-/// every field that holds the old name is changed.
-void renameLocation(const Storage& graphBytes, bool isOnnx, std::string_view from, const std::string& to,
-                    Patches& patches, Arena& arena) {
-    SourceCache cache;
-    const SourcePtr source = cache.open(graphBytes);
-    const std::string field = (isOnnx ? "location\x12" : "\x0A") + encodeVarint(from.size()) + std::string(from);
-    const Storage* name = arena.make<MemoryStorage>(arena.copy(to));
-    const std::size_t before = patches.size();
-    for (std::uint64_t start = 0; start < source->size(); start += limits::mebibyte) {
-        const std::string window =
-            source->readString(start, std::min(limits::mebibyte + field.size(), source->size() - start));
-        for (auto at = window.find(field); at != std::string::npos; at = window.find(field, at + 1))
-            patches[start + at + field.size() - from.size()] = {from.size(), name};
-    }
-    if (patches.size() == before)
-        throw Error(ErrorCode::Unsupported, "it names its data file in a way that Cairn cannot change");
-}
-
-void addProtobufGraph(const Document& graph, std::span<const Binding> bindings, const std::string& path,
+void addRefilledFiles(const Document& graph, std::span<const Binding> bindings, const std::string& output,
                       OutputPlan& plan) {
-    Arena& arena = plan.arena();
-    std::map<std::string, Patches> patches;
-    for (const NamedTensor& parameter : graph.tensors) {
-        if (const Storage* bytes = parameter.tensor->storage; bytes != nullptr && bytes->position())
-            patches[std::string(bytes->position().value_or(FilePosition()).path)];
-    }
+    std::vector<NewWeight> weights;
     for (const Binding& binding : bindings) {
-        const Tensor& parameter = *binding.parameter.tensor;
-        if (const auto position = parameter.storage != nullptr ? parameter.storage->position() : std::nullopt)
-            addPatch(binding, position->offset, patches[std::string(position->path)], plan);
-        else if (!parameter.hasData() || !holdSameValues(parameter, *binding.value, parameter.dtype))
-            throw Error(ErrorCode::Unsupported,
-                        std::string(binding.parameter.name) + " is not stored as raw bytes, so it cannot be replaced");
+        if (binding.value->elementCount == 0)
+            continue;
+        const Tensor* old = binding.parameter.tensor;
+        weights.push_back(
+            {binding.parameter,
+             [&binding, &plan](std::uint64_t offset, Patches& patches) { addPatch(binding, offset, patches, plan); },
+             [&binding, old] { return holdSameValues(*old, *binding.value, old->dtype); }});
     }
-    const Storage& graphBytes = *arena.make<FileStorage>(graph.path, graph.file);
-    Patches own = std::move(patches[graph.path]);
-    patches.erase(graph.path);
-    std::vector<std::pair<std::string, Blueprint>> dataFiles;
-    for (const auto& [source, changes] : patches) {
-        const std::string name = externalNameFor(graph, path, dataFiles.size());
-        renameLocation(graphBytes, graph.format == "onnx", relativePath(source, parentPath(graph.path)), name, own,
-                       arena);
-        plan.inputs.emplace_back(source);
-        dataFiles.emplace_back(path.substr(0, path.size() - fileName(path).size()) + name, Blueprint())
-            .second.add(*patched(arena, *arena.make<FileStorage>(arena.copy(source), fileInfo(source)), changes));
+    for (GraphFile& file : formatOf(graph).writing.refill({graph, weights, output, plan.arena()})) {
+        const bool isGraph = file.source == graph.path;
+        if (!isGraph)
+            plan.inputs.emplace_back(file.source);
+        plan.addFile(std::move(file.path), std::move(file.blueprint), isGraph);
     }
-    Blueprint file;
-    file.add(*patchedProtobuf(arena, graphBytes, own));
-    plan.addFile(path, std::move(file));
-    for (auto& [name, data] : dataFiles)
-        plan.addFile(name, std::move(data), false);
+}
+
+/// Whether the output would pass for a model in another format. The suffixes of pickles are given to anything.
+bool hasMisleadingSuffix(const std::string& output, const Format& own) {
+    const std::string suffix = fileSuffix(output);
+    return std::ranges::any_of(allFormats(), [&](const Format* other) {
+        return other != &own && !other->isPickled() && !other->writing.holdsOneTensor && other->read != nullptr &&
+               other->writing.suffixes.contains(suffix);
+    });
+}
+
+/// Throws unless it is a whole graph, and the other options suit it.
+DocumentPtr openGraph(const ExportOptions& options) {
+    const GraphOptions& wanted = options.graph;
+    DocumentPtr graph = readDocument(wanted.path);
+    const Format& format = formatOf(*graph);
+    if (format.writing.refill == nullptr)
+        throw Error(ErrorCode::Usage, "not a " + graphFormatLabels() + " file", wanted.path);
+    if (graph->fault)
+        throw Error(ErrorCode::Corrupt, graph->fault->message, wanted.path);
+    const bool canBeRun = format.structure == Structure::Module;
+    if (options.dtype || options.maxShardBytes || (!canBeRun && !wanted.inputs.empty()))
+        throw Error(ErrorCode::Usage, "a graph decides its own dtypes and files, and only TorchScript takes inputs");
+    if (hasMisleadingSuffix(options.output, format))
+        throw Error(ErrorCode::Usage,
+                    fmt::format("the graph is {}, and the output will be too; give it a suffix to match", format.name),
+                    options.output);
+    return graph;
 }
 
 torchlib::ScriptInput parseInput(std::string_view text) {
@@ -157,20 +120,7 @@ std::vector<std::string> runTrial(const std::string& path, std::span<const torch
 
 void addGraphFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan, const Context& context) {
     const GraphOptions& wanted = options.graph;
-    const DocumentPtr graph = readDocument(wanted.path);
-    const bool isScript = graph->format == "torchscript";
-    if (!isScript && !isOneOf(graph->format, {"onnx", "mindir"}))
-        throw Error(ErrorCode::Usage, "not a MindIR, ONNX or TorchScript file", wanted.path);
-    if (graph->fault)
-        throw Error(ErrorCode::Corrupt, graph->fault->message, wanted.path);
-    if (options.dtype || options.maxShardBytes || (!isScript && !wanted.inputs.empty()))
-        throw Error(ErrorCode::Usage, "a graph decides its own dtypes and files, and only TorchScript takes inputs");
-    if (const std::string suffix = fileSuffix(options.output);
-        isOneOf(suffix, {".onnx", ".mindir", ".safetensors", ".npz", ".ckpt"}) && suffix.substr(1) != graph->format)
-        throw Error(
-            ErrorCode::Usage,
-            fmt::format("the graph is {}, and the output will be too; give it a suffix to match", graph->format),
-            options.output);
+    const DocumentPtr graph = openGraph(options);
     plan.addInput(graph);
     plan.preparations.emplace_back([graph](const Context& own) { requireChecksums(*graph, own); });
 
@@ -185,11 +135,8 @@ void addGraphFiles(const WeightList& weights, const ExportOptions& options, Outp
     try {
         const auto bindings =
             bindGraph(*graph, weights, reference.empty() ? nullptr : &reference, wanted.allowsUnused, plan, context);
-        std::vector<Binding> filled;
-        std::ranges::copy_if(bindings, std::back_inserter(filled),
-                             [](const Binding& b) { return b.value->elementCount > 0; });
         plan.tensorCount = bindings.size();
-        (isScript ? addTorchScript : addProtobufGraph)(*graph, filled, options.output, plan);
+        addRefilledFiles(*graph, bindings, options.output, plan);
     } catch (const Error& error) {
         throw error.at(wanted.path);
     }

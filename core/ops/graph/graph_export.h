@@ -1,3 +1,4 @@
+/// Exporting weights into a copy of an existing graph.
 #pragma once
 
 #include "core/ops/export/export.h"

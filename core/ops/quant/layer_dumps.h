@@ -1,3 +1,4 @@
+/// Sorting the files of a dump folder by the layer that they belong to.
 #pragma once
 
 #include "core/runs/run.h"

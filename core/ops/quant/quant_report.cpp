@@ -5,7 +5,7 @@
 #include "core/base/display.h"
 #include "core/base/read_context.h"
 #include "core/base/text.h"
-#include "core/document/document.h"
+#include "core/formats/read_document.h"
 #include "core/ops/quant/layer_dumps.h"
 #include "core/runs/scan/scan.h"
 

@@ -1,3 +1,4 @@
+/// Reporting what quantization cost each layer of a dump folder.
 #pragma once
 
 #include "core/analysis/channels.h"

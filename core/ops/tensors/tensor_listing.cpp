@@ -3,6 +3,7 @@
 #include "core/base/parallel.h"
 #include "core/base/read_context.h"
 #include "core/base/text.h"
+#include "core/formats/read_document.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/scan/discover.h"
 #include "core/runs/scan/read_checkpoint.h"

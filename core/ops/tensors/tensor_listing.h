@@ -1,3 +1,4 @@
+/// Listing the tensors of a file or a folder, with their statistics if asked.
 #pragma once
 
 #include "core/analysis/statistics.h"

@@ -1,3 +1,4 @@
+/// Writing an archive's entries to disk, and nothing outside their folder.
 #pragma once
 
 #include "core/base/context.h"

@@ -4,7 +4,7 @@
 #include "core/base/display.h"
 #include "core/base/read_context.h"
 #include "core/base/text.h"
-#include "core/document/document.h"
+#include "core/formats/read_document.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/local/local_folders.h"
 #include "core/storage/local/lock_file.h"

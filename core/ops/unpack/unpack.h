@@ -1,3 +1,4 @@
+/// Unpacking the archive of a run, once and whole.
 #pragma once
 
 #include "core/ops/unpack/extraction.h"

@@ -155,4 +155,5 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(PlanesAndCurvesTest)
+#include "core/formats/read_document.h"
 #include "tst_planes_and_curves.moc"

@@ -232,8 +232,8 @@ private Q_SLOTS:
                 errorOf([&] { document = readDocumentFromMemory(path, cut); });
                 // Protobuf has no end mark, so a cut between two fields cannot be seen. Tar files end in padding,
                 // and a chunk file is a row of whole archives, which only its checkpoint's metadata can miss.
-                if (document && !path.ends_with(".distcp") &&
-                    !isOneOf(parser.name, {"mindspore", "graphs", "torch_tar"}))
+                if (document && !path.ends_with(".distcp") && !isOneOf(parser.name, {"mindspore", "mindir", "onnx"}) &&
+                    !startsLikeTar(bytes))
                     QVERIFY2(document->fault, qPrintable(QString("%1 cut at %2").arg(path.c_str()).arg(cut.size())));
                 ++cuts;
             }
@@ -259,4 +259,6 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(BadInputTest)
+#include "core/formats/read_document.h"
+#include "core/formats/torch/torch_containers.h"
 #include "tst_bad_input.moc"

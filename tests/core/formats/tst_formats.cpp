@@ -246,4 +246,5 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(FormatsTest)
+#include "core/formats/read_document.h"
 #include "tst_formats.moc"

@@ -268,4 +268,5 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(ExportAndResaveTest)
+#include "core/formats/read_document.h"
 #include "tst_export_and_resave.moc"

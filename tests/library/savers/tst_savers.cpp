@@ -328,4 +328,5 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(SaversTest)
+#include "core/formats/read_document.h"
 #include "tst_savers.moc"

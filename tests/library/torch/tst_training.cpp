@@ -325,4 +325,5 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(TrainingTest)
+#include "core/formats/read_document.h"
 #include "tst_training.moc"

@@ -1,4 +1,4 @@
-#include "core/ops/export/csv_export.h"
+#include "core/formats/format.h"
 
 #include "core/base/checksum.h"
 #include "core/document/tensor_reader.h"
@@ -51,7 +51,8 @@ void writeCsv(const std::string& path, const Tensor& tensor, std::uint64_t estim
             appendElement(text, layout.dtype, &elements[static_cast<std::size_t>(i) * width]);
             text += (first + i + 1) % columns == 0 ? '\n' : ',';
         }
-        file.write(std::exchange(size, size + text.size()), text);
+        file.write(size, text);
+        size += text.size();
         crc = crc32Of(text, crc);
         context.report(std::min(size, estimate), estimate);
     }
@@ -59,19 +60,28 @@ void writeCsv(const std::string& path, const Tensor& tensor, std::uint64_t estim
     requireReadsBack(path, size, crc, context);
 }
 
-} // namespace
-
-OutputFile csvFile(const std::string& path, const Tensor& tensor) {
-    if (info(tensor.dtype).kind == DTypeKind::Complex)
+/// A line for each row of the last dimension, and for each element of a vector, in the fewest digits that read back
+/// exactly.
+UnwrittenFile write(std::span<const NamedTensor> tensors) {
+    const Tensor& tensor = *tensors.front().tensor;
+    const DTypeKind kind = info(tensor.dtype).kind;
+    if (kind == DTypeKind::Complex)
         throw Error(ErrorCode::Unsupported, "CSV cannot hold complex numbers; use .npy");
-    const auto estimate =
-        static_cast<std::uint64_t>(tensor.elementCount) * (info(tensor.dtype).kind == DTypeKind::Float ? 12 : 4);
+    const std::uint64_t usualCharacters = kind == DTypeKind::Float ? 12 : 4;
+    const std::uint64_t estimate = static_cast<std::uint64_t>(tensor.elementCount) * usualCharacters;
     if (estimate > limits::outputBytes)
         throw Error(ErrorCode::Limit, "the result would be larger than the limit of 4 TiB in one file");
-    return {
-        path, estimate,
-        [&tensor, estimate](const std::string& to, const Context& context) { writeCsv(to, tensor, estimate, context); },
-        false};
+    return {estimate, [&tensor, estimate](const std::string& path, const Context& context) {
+                writeCsv(path, tensor, estimate, context);
+            }};
 }
+
+} // namespace
+
+extern constexpr Format csvFormat{
+    .name = "csv",
+    .writing =
+        {.label = "CSV", .suffixes = {".csv"}, .usualFile = "tensor.csv", .holdsOneTensor = true, .write = write},
+};
 
 } // namespace cairn

@@ -1,4 +1,4 @@
-/// Blueprints of each format that Cairn writes. They throw where the format cannot hold what they are given.
+/// Writing values as `torch.save` does.
 #pragma once
 
 #include "core/document/blueprint.h"
@@ -13,17 +13,11 @@ struct TorchWriting {
 
 /// `torch.save`'s zip container, fit for `mmap=True`.
 Blueprint torchBlueprint(Value root, const TorchWriting& options = {});
+/// A pickled document in that container, with its own protocol and byte order.
+Blueprint rewriteAsTorch(const Document& document, bool onCpu);
+
 /// The call by which PyTorch rebuilds a dense tensor.
 Value makeTensorCall(Arena& arena, const Tensor& tensor, bool requiresGrad);
 Value makeCall(Arena& arena, std::string_view function, std::initializer_list<Value> arguments);
-
-// The rest take a flat dict. Its tensors are row-major and little-endian, each with a storage of exactly its size.
-
-/// A `__metadata__` entry is kept, and MindSpore's checksum in it is made anew.
-Blueprint safetensorsBlueprint(Value root);
-/// Text entries are kept.
-Blueprint mindsporeBlueprint(Value root, bool withChecksum);
-Blueprint npzBlueprint(Value root);
-Blueprint npyBlueprint(const Tensor& tensor);
 
 } // namespace cairn
