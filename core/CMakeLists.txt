@@ -1,11 +1,12 @@
-# Dependencies point one way: ops -> runs and frameworks, analysis -> formats -> document -> containers, storage and base.
+# Dependencies point one way: ops -> frameworks -> runs, analysis -> formats -> document -> containers, storage and base.
 cairn_layer(cairn_base FOLDERS base storage containers PUBLIC fmt::fmt Threads::Threads
   PRIVATE ZLIB::ZLIB cairn_deflate cairn_unicode LibArchive::LibArchive SQLite::SQLite3
     nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 cairn_layer(cairn_document FOLDERS document PUBLIC cairn_base PRIVATE nlohmann_json::nlohmann_json)
 cairn_layer(cairn_formats FOLDERS formats PUBLIC cairn_document PRIVATE nlohmann_json::nlohmann_json)
-cairn_layer(cairn_runs FOLDERS runs frameworks PUBLIC cairn_formats PRIVATE yaml-cpp::yaml-cpp)
+cairn_layer(cairn_runs FOLDERS runs PUBLIC cairn_formats PRIVATE yaml-cpp::yaml-cpp)
+cairn_layer(cairn_frameworks FOLDERS frameworks PUBLIC cairn_runs)
 add_subdirectory(torch)
 cairn_layer(cairn_analysis FOLDERS analysis PUBLIC cairn_formats PRIVATE hwy::hwy)
 add_dependencies(cairn_analysis cairn_torch)
-cairn_layer(cairn_ops FOLDERS ops PUBLIC cairn_runs cairn_analysis PRIVATE nlohmann_json::nlohmann_json)
+cairn_layer(cairn_ops FOLDERS ops PUBLIC cairn_frameworks cairn_analysis PRIVATE nlohmann_json::nlohmann_json)

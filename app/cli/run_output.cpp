@@ -3,10 +3,12 @@
 #include "app/cli/terminal.h"
 #include "core/base/display.h"
 
+#include "core/frameworks/registry.h"
+
 namespace cairn::cli {
 
 ScanResult scanAndWarn(const Options& options, const Context& context) {
-    ScanResult result = scan(options.paths, {options.ranking, {}}, context);
+    ScanResult result = scan(options.paths, allFrameworks(), {options.ranking, {}}, context);
     for (const Error& error : result.errors)
         complain(error.what());
     for (const RunPtr& run : result.runs) {

@@ -2,6 +2,7 @@
 #include "app/cli/terminal.h"
 #include "core/base/display.h"
 #include "core/document/shown_value.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/choose/choose.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/summary.h"
@@ -137,7 +138,7 @@ ExitCode runShow(const Options& options, const Context& context) {
     const std::string& where = options.paths.front();
     const Choice choice = chooseToShow(scanAndWarn(options, context).runs, where);
     const Checkpoint& checkpoint = *choice.checkpoint;
-    const Details details = readDetails(*choice.run, checkpoint, context);
+    const Details details = readDetails(*choice.run, checkpoint, allFrameworks(), context);
     if (details.contents.parts.empty() && checkpoint.problem)
         throw Error(ErrorCode::Io, checkpoint.problem->message, checkpoint.path);
     for (const auto* messages : {&choice.remarks, &details.warnings}) {

@@ -1,5 +1,4 @@
-#include "core/frameworks/layout.h"
-
+/// Folders of tensors that a quantization script dumped, layer by layer.
 #include "core/base/text.h"
 #include "core/runs/scan/claim.h"
 #include "core/storage/path.h"
@@ -14,6 +13,10 @@ namespace {
 constexpr std::array<std::string_view, 7> kinds{"prompt_input_ids", "input_ids", "weights", "generate_weights",
                                                 "act_range",        "x_tensor",  "y_tensor"};
 
+bool isDumpKind(std::string_view folderName) {
+    return std::ranges::find(kinds, folderName) != kinds.end();
+}
+
 bool isDumpFile(std::string_view name) {
     return isOneOf(fileSuffix(name), {".pt", ".pth", ".npy"});
 }
@@ -21,7 +24,9 @@ bool isDumpFile(std::string_view name) {
 /// "64x32", or nothing at all for a scalar.
 std::optional<std::vector<std::int64_t>> parseShape(std::string_view text) {
     std::vector<std::int64_t> shape;
-    for (const std::string_view part : text.empty() ? std::vector<std::string_view>() : split(text, 'x')) {
+    if (text.empty())
+        return shape;
+    for (const std::string_view part : split(text, 'x')) {
         const auto size = parseInteger(part);
         if (!size)
             return std::nullopt;
@@ -73,7 +78,7 @@ void takeDumps(Folder& folder, std::string_view kind, Run& run) {
     }
 }
 
-bool claim(Folder& folder, Run& run) {
+bool claim(const Framework& /*self*/, Folder& folder, Run& run) {
     if (const std::string name = realName(folder.path()); isDumpKind(name) && holdsDumps(folder, name))
         takeDumps(folder, name, run);
     const auto hasDumps = [&](std::string_view kind) {
@@ -95,10 +100,11 @@ bool claim(Folder& folder, Run& run) {
 
 } // namespace
 
-bool isDumpKind(std::string_view folderName) {
-    return std::ranges::find(kinds, folderName) != kinds.end();
+Framework dumpsFramework() {
+    Framework dumps{"dumps"};
+    dumps.checkpointFolders = {kinds.begin(), kinds.end()};
+    dumps.claim = claim;
+    return dumps;
 }
-
-const Layout dumpsLayout{"dumps", claim, [](Run& run, const Context& context) { plainLayout.complete(run, context); }};
 
 } // namespace cairn

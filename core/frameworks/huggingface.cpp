@@ -1,10 +1,12 @@
-#include "core/frameworks/huggingface.h"
-
+/// The Hugging Face Trainer's checkpoints, models in the form that the Hub publishes, and the Hub's cache.
 #include "core/base/text.h"
 #include "core/document/json_value.h"
-#include "core/frameworks/layout.h"
+#include "core/formats/read_document.h"
 #include "core/runs/ranking/best_k.h"
 #include "core/runs/ranking/monitor.h"
+#include "core/runs/scan/by_table.h"
+#include "core/runs/scan/claim.h"
+#include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
@@ -15,14 +17,11 @@
 namespace cairn {
 namespace {
 
+constexpr const char* stateFile = "trainer_state.json";
+constexpr const char* argumentsFile = "training_args.bin";
 constexpr const char* lastStepKey = "trainer_state.global_step";
 constexpr const char* firstStepKey = "trainer_state.first_step";
 constexpr const char* firstRowKey = "trainer_state.first_row";
-
-std::string fileOf(const Checkpoint& checkpoint, std::string_view name) {
-    const std::string path = joinPath(checkpoint.path, name);
-    return std::ranges::find(checkpoint.files, path, &CheckpointFile::path) != checkpoint.files.end() ? path : "";
-}
 
 bool isMetric(std::string_view name) {
     return !isOneOf(name, {"step", "epoch", "total_flos", "num_input_tokens_seen", "train_loss"}) &&
@@ -66,14 +65,14 @@ std::optional<std::int64_t> stepOfWeights(const Checkpoint& checkpoint, Value st
     if (best.empty() || std::ranges::none_of(state["log_history"].items(), isSummary))
         return lastStep;
     const auto bestStep = parseInteger(std::string_view(best).substr(best.rfind('-') + 1));
-    const std::string arguments = fileOf(checkpoint, "training_args.bin");
+    const std::string arguments = checkpoint.fileNamed(argumentsFile);
     if (arguments.empty())
         return bestStep == lastStep ? lastStep : std::nullopt;
     return readDocument(arguments)->root["load_best_model_at_end"].integer() == 1 ? bestStep : lastStep;
 }
 
 void readStatedMonitor(const Checkpoint& checkpoint, Run& run) {
-    const std::string path = fileOf(checkpoint, "training_args.bin");
+    const std::string path = checkpoint.fileNamed(argumentsFile);
     if (path.empty())
         return;
     const DocumentPtr arguments = readDocument(path);
@@ -102,7 +101,7 @@ void deduceMonitor(double bestScore, Run& run) {
 }
 
 void readRunState(const Checkpoint& newest, Run& run) {
-    const DocumentPtr document = readJsonFile(fileOf(newest, "trainer_state.json"));
+    const DocumentPtr document = readJsonFile(newest.fileNamed(stateFile));
     const Value state = document->root;
     run.setHistory(historyOf(state));
     readStatedMonitor(newest, run);
@@ -113,33 +112,32 @@ void readRunState(const Checkpoint& newest, Run& run) {
     if (best.empty())
         return;
     BestKRecord record(run);
-    record.add(best, run.monitor, bestScore, "trainer_state.json");
+    record.add(best, run.monitor, bestScore, stateFile);
     if (const Checkpoint* named = record.resolve(best))
-        run.mentions.push_back({named->path, "trainer_state.json", MentionRole::Best});
+        run.mentions.push_back({named->path, stateFile, MentionRole::Best});
 }
 
 /// How far the history in its `trainer_state.json` goes.
 std::optional<double> lastStepIn(const Checkpoint& checkpoint) {
-    const auto found = checkpoint.numbers.find(lastStepKey);
-    return found == checkpoint.numbers.end() ? std::nullopt : std::optional(found->second);
+    return checkpoint.number(lastStepKey);
 }
 
 bool wasSavedByTrainer(const Checkpoint& checkpoint) {
     const bool hasTrainersFile =
-        !fileOf(checkpoint, "training_args.bin").empty() || !fileOf(checkpoint, "rng_state.pth").empty();
-    return hasTrainersFile && !fileOf(checkpoint, "optimizer.pt").empty();
+        !checkpoint.fileNamed(argumentsFile).empty() || !checkpoint.fileNamed("rng_state.pth").empty();
+    return hasTrainersFile && !checkpoint.fileNamed("optimizer.pt").empty();
 }
 
 /// Every state of one training starts with the same row. Other values for that step are those of a second training.
 void separateTrainings(Run& run) {
     std::map<double, std::set<double>> firstRowsByStep;
     for (const Checkpoint& checkpoint : run.checkpoints) {
-        if (const auto step = checkpoint.numbers.find(firstStepKey); step != checkpoint.numbers.end())
-            firstRowsByStep[step->second].insert(checkpoint.numbers.at(firstRowKey));
+        if (const auto step = checkpoint.number(firstStepKey))
+            firstRowsByStep[*step].insert(checkpoint.numbers.at(firstRowKey));
     }
     for (Checkpoint& checkpoint : run.checkpoints) {
-        const auto step = checkpoint.numbers.find(firstStepKey);
-        if (step != checkpoint.numbers.end() && firstRowsByStep[step->second].size() > 1)
+        const auto step = checkpoint.number(firstStepKey);
+        if (step && firstRowsByStep[*step].size() > 1)
             checkpoint.training = fmt::format("{}", checkpoint.numbers.at(firstRowKey));
     }
 }
@@ -160,7 +158,7 @@ void noteFirstRow(const History& history, Checkpoint& checkpoint) {
     }
 }
 
-void complete(Run& run, const Context& context) {
+void complete(const Framework& self, Run& run, const Context& context) {
     const Checkpoint* newest = nullptr;
     for (const Checkpoint& checkpoint : run.checkpoints) {
         if (lastStepIn(checkpoint) && (newest == nullptr || lastStepIn(checkpoint) > lastStepIn(*newest)))
@@ -178,7 +176,7 @@ void complete(Run& run, const Context& context) {
         }
     }
     separateTrainings(run);
-    plainLayout.complete(run, context);
+    completeByTable(self, run, context);
     try {
         if (newest != nullptr)
             readRunState(*newest, run);
@@ -189,10 +187,9 @@ void complete(Run& run, const Context& context) {
         adoptMonitor(run, "eval_loss");
 }
 
-} // namespace
-
-void readTrainerState(Checkpoint& checkpoint) {
-    const std::string path = checkpoint.isFolder ? fileOf(checkpoint, "trainer_state.json") : "";
+/// Takes the step, epoch and scores from the state, for a checkpoint that has one.
+void readTrainerState(Checkpoint& checkpoint, const Context& /*context*/) {
+    const std::string path = checkpoint.isFolder ? checkpoint.fileNamed(stateFile) : "";
     if (path.empty())
         return;
     const DocumentPtr document = readJsonFile(path);
@@ -203,15 +200,18 @@ void readTrainerState(Checkpoint& checkpoint) {
         checkpoint.numbers[lastStepKey] = static_cast<double>(*lastStep);
     noteFirstRow(history, checkpoint);
     checkpoint.logPosition = checkpoint.step = stepOfWeights(checkpoint, state);
-    checkpoint.epoch =
-        checkpoint.step == lastStep ? jsonNumber(state["epoch"]) : history.epochAt(checkpoint.step.value_or(-1));
-    if (!(checkpoint.epoch >= 0))
+    checkpoint.epoch.reset();
+    if (checkpoint.step == lastStep)
+        checkpoint.epoch = jsonNumber(state["epoch"]);
+    else if (checkpoint.step)
+        checkpoint.epoch = history.epochAt(*checkpoint.step);
+    if (checkpoint.epoch && (*checkpoint.epoch < 0 || std::isnan(*checkpoint.epoch)))
         checkpoint.epoch.reset();
     checkpoint.basis = checkpoint.hasCounter() ? Basis::Stored : Basis::Guessed;
     // Without its scheduler, the Trainer skips the optimizer too, and says nothing.
     const bool hasOwnOptimizer =
-        !fileOf(checkpoint, "optimizer.pt").empty() || !fileOf(checkpoint, "optimizer.bin").empty();
-    if (hasOwnOptimizer && fileOf(checkpoint, "scheduler.pt").empty() && checkpoint.resumable) {
+        !checkpoint.fileNamed("optimizer.pt").empty() || !checkpoint.fileNamed("optimizer.bin").empty();
+    if (hasOwnOptimizer && checkpoint.fileNamed("scheduler.pt").empty() && checkpoint.resumable) {
         checkpoint.resumable = false;
         checkpoint.notes.emplace_back("scheduler.pt is missing, so the Trainer would resume with a new optimizer.");
     }
@@ -221,6 +221,61 @@ void readTrainerState(Checkpoint& checkpoint) {
     }
 }
 
-const Layout huggingFaceLayout{"huggingface", nullptr, complete};
+bool holdsSave(const Folder& folder) {
+    return folder.hasFile(stateFile) && folder.anyFile(isDocumentName);
+}
+
+bool holdsPublishedModel(const Folder& folder) {
+    const Frameworks& frameworks = folder.frameworks();
+    const auto isProof = [&](std::string_view name) {
+        return name.ends_with(".safetensors.index.json") || name.ends_with(".bin.index.json") || isShardName(name) ||
+               frameworks.adapterOf(name) != nullptr;
+    };
+    // Many programs save a "model.pkl" beside a "config.json".
+    const auto isWeights = [&](std::string_view name) {
+        return frameworks.roleOf(name) == FileRole::Weights && name != "model.pkl";
+    };
+    const bool hasConfiguration = folder.hasFile("config.json") || folder.hasFile("adapter_config.json");
+    return folder.anyFile(isProof) || (hasConfiguration && folder.anyFile(isWeights));
+}
+
+/// sentence-transformers keeps the later modules of one model in numbered subfolders, such as "2_Dense".
+bool isModuleFolder(const Folder& parent, std::string_view name) {
+    return fitsPattern(name, "#_*") && parent.hasFile("modules.json");
+}
+
+bool isHubCacheFolder(const std::string& folder, const Context& /*context*/) {
+    if (!isOneOf(fileName(folder), {"snapshots", "blobs"}))
+        return false;
+    const Patterns repositories{"models--*", "datasets--*", "spaces--*", "kernels--*"};
+    return fitsAny(fileName(parentPath(folder)), repositories) ||
+           entryInfo(joinPath(folder, ".huggingface-shared-blobs"));
+}
+
+} // namespace
+
+Framework huggingFaceFramework() {
+    Framework trainer{"huggingface"};
+    trainer.holdsSave = holdsSave;
+    trainer.saveFolderNames = {"checkpoint-#", "tmp-checkpoint-#"};
+    trainer.holdsPublishedModel = holdsPublishedModel;
+    trainer.complete = complete;
+
+    trainer.isBorrowedFrom = true;
+    trainer.files = {{.pattern = "pytorch_model", .role = FileRole::Weights, .isStem = true},
+                     {.pattern = "diffusion_pytorch_model", .role = FileRole::Weights, .isStem = true},
+                     {.pattern = "rng_state", .role = FileRole::State, .isStem = true},
+                     {.pattern = "training_args", .role = FileRole::State, .isStem = true},
+                     {.pattern = argumentsFile, .role = FileRole::State, .hasSettings = true},
+                     {.pattern = stateFile}};
+    trainer.stateFile = stateFile;
+    trainer.isPartOfModel = isModuleFolder;
+    trainer.readSave = readTrainerState;
+
+    trainer.sharedCache = {"Hugging Face's cache",
+                           "where every program expects the Hub's own files, and which `hf cache` can clear",
+                           isHubCacheFolder};
+    return trainer;
+}
 
 } // namespace cairn

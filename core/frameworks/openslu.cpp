@@ -1,10 +1,12 @@
-#include "core/frameworks/layout.h"
-
+/// OpenSLU's runs, flat or with a folder for each step, whose logs lie apart from them.
 #include "core/base/text.h"
 #include "core/document/json_value.h"
+#include "core/formats/read_document.h"
+#include "core/runs/contents/details.h"
 #include "core/runs/logs/logs.h"
 #include "core/runs/scan/claim.h"
 #include "core/storage/path.h"
+#include "core/storage/text_file.h"
 
 #include <cmath>
 #include <utility>
@@ -19,12 +21,17 @@ bool holdsModel(const Folder& folder) {
     return folder.hasFile("model.pkl") || folder.hasFile("train_state.pkl") || folder.hasFile("random_states_0.pkl");
 }
 
-bool claim(Folder& folder, Run& run) {
-    const bool hasRunFiles = holdsOpenSluRunFiles(folder);
+/// With the Trainer's state beside it, a file of this name is only part of the Trainer's checkpoint.
+bool holdsSave(const Folder& folder) {
+    return folder.hasFile("train_state.pkl") && !folder.hasFile("trainer_state.json");
+}
+
+bool claim(const Framework& self, Folder& folder, Run& run) {
+    const bool hasRunFiles = holdsRunFiles(folder, self);
     std::vector<std::pair<std::string, Folder*>> steps;
     for (const FolderEntry& entry : folder.entries()) {
         if (Folder* inner = parseInteger(entry.name) ? folder.subfolder(entry.name) : nullptr;
-            inner != nullptr && !holdsOpenSluRunFiles(*inner) && (holdsModel(*inner) || inner->isEmpty()))
+            inner != nullptr && !holdsRunFiles(*inner, self) && (holdsModel(*inner) || inner->isEmpty()))
             steps.emplace_back(entry.name, inner);
     }
     const bool hasStep = std::ranges::any_of(steps, [&](const auto& step) {
@@ -34,9 +41,9 @@ bool claim(Folder& folder, Run& run) {
     if (!hasStep && !isFlat)
         return false;
     if (isFlat)
-        run.checkpoints.push_back(claimStandardFiles(folder, "openslu"));
+        run.checkpoints.push_back(claimStandardFiles(folder, self.name));
     for (const auto& [name, inner] : steps) {
-        run.checkpoints.push_back(claimWholeFolder(*inner, "openslu"));
+        run.checkpoints.push_back(claimWholeFolder(*inner, self.name));
         folder.take(name);
     }
     folder.take("tokenizer.pkl");
@@ -56,9 +63,8 @@ struct LogFolder {
 
 LogFolder readLogFolder(const std::string& path, const Context& context) {
     const auto entries = entriesOrNone(path);
-    LogFolder log{path, findFile(path, entries, "config.jsonl"), {}, {}, false, {}};
-    if (const std::string metrics = findFile(path, entries, "metric.jsonl"); !metrics.empty())
-        log.metrics = readTextLog(metrics, parseJsonLinesLog, context);
+    LogFolder log{path, findFile(path, entries, "config.jsonl")};
+    log.metrics = readLogs(path, entries, {"metric.jsonl"}, {}, context);
     try {
         if (!log.configPath.empty()) {
             const DocumentPtr config = readFirstJsonLine(log.configPath);
@@ -73,8 +79,7 @@ LogFolder readLogFolder(const std::string& path, const Context& context) {
 }
 
 std::optional<double> storedBest(const Checkpoint& checkpoint) {
-    const auto found = checkpoint.numbers.find(std::string(unnamedMetric));
-    return found == checkpoint.numbers.end() ? std::nullopt : std::optional(found->second);
+    return checkpoint.number(std::string(unnamedMetric));
 }
 
 /// The metric whose logged values at the checkpoints' steps are the scores that they store.
@@ -138,8 +143,8 @@ bool storesOwnScores(const Run& run) {
     double previous = -HUGE_VAL;
     for (const Checkpoint& checkpoint : run.checkpoints) {
         // Cairn's own pool says so.
-        if (const auto said = checkpoint.numbers.find("saved_by_step"); said != checkpoint.numbers.end()) {
-            if (said->second != 0)
+        if (const auto said = checkpoint.number("saved_by_step")) {
+            if (*said != 0)
                 return false;
             continue;
         }
@@ -150,6 +155,24 @@ bool storesOwnScores(const Run& run) {
     return true;
 }
 
+/// The stored best is the checkpoint's own score where the log confirms it, or where there is no log to ask.
+void takeScores(const History& log, const std::string& monitor, bool storesOwnScore, Checkpoint& checkpoint) {
+    const auto ownPoint = [&](const Curve& curve) {
+        return checkpoint.step ? pointAt(curve, *checkpoint.step) : nullptr;
+    };
+    if (const auto stored = storedBest(checkpoint)) {
+        const Curve* monitored = log.find(monitor);
+        const Point* logged = monitored != nullptr ? ownPoint(*monitored) : nullptr;
+        const bool isConfirmed = logged != nullptr && sameScore(logged->value, *stored);
+        if (isConfirmed || (storesOwnScore && monitored == nullptr))
+            checkpoint.offerMetric(monitor, *stored, MetricSource::Checkpoint);
+    }
+    for (const auto& [name, curve] : log.curves) {
+        if (const Point* point = ownPoint(curve))
+            checkpoint.offerMetric(name, point->value, MetricSource::Log);
+    }
+}
+
 void noteMissingRunFiles(const std::string& home, Run& run) {
     if (!findFile(home, entriesOrNone(home), "label.json").empty())
         return;
@@ -158,7 +181,7 @@ void noteMissingRunFiles(const std::string& home, Run& run) {
         checkpoint.resumable = false;
 }
 
-void complete(Run& run, const Context& context) {
+void complete(const Framework& /*self*/, Run& run, const Context& context) {
     const bool isLoneStep = run.checkpoints.front().path == run.path &&
                             fileInfo(joinPath(run.path, "label.json")).type == FileType::Missing &&
                             parseInteger(realName(run.path));
@@ -171,22 +194,13 @@ void complete(Run& run, const Context& context) {
         checkpoint.metrics.erase(std::string(unnamedMetric));
     }
     LogFolder log = findLog(home, run, context);
-    const std::string matching = matchingMetric(log.metrics, run);
-    const std::string monitor = !log.bestKey.empty() ? log.bestKey
-                                : !matching.empty()  ? matching
-                                                     : std::string(unnamedMetric);
+    std::string monitor = log.bestKey.empty() ? matchingMetric(log.metrics, run) : log.bestKey;
+    if (monitor.empty())
+        monitor = unnamedMetric;
     const bool ownScores = !log.savesByStep && storesOwnScores(run);
 
     for (Checkpoint& checkpoint : run.checkpoints) {
-        const Curve* monitored = log.metrics.find(monitor);
-        const auto stored = storedBest(checkpoint);
-        const Point* logged = monitored != nullptr && checkpoint.step ? pointAt(*monitored, *checkpoint.step) : nullptr;
-        if (stored && (logged != nullptr ? sameScore(logged->value, *stored) : ownScores && monitored == nullptr))
-            checkpoint.offerMetric(monitor, *stored, MetricSource::Checkpoint);
-        for (const auto& [name, curve] : log.metrics.curves) {
-            if (const Point* point = checkpoint.step ? pointAt(curve, *checkpoint.step) : nullptr)
-                checkpoint.offerMetric(name, point->value, MetricSource::Log);
-        }
+        takeScores(log.metrics, monitor, ownScores, checkpoint);
         if (checkpoint.score(monitor)) {
             run.monitor = monitor;
             run.mode = Mode::Max;
@@ -196,14 +210,54 @@ void complete(Run& run, const Context& context) {
         run.notes.emplace_back("It saved by step, so the best score that each checkpoint stores is not its own.");
     noteMissingRunFiles(home, run);
 
-    if (const std::string losses = findFile(log.path, entriesOrNone(log.path), "loss.jsonl"); !losses.empty())
-        log.metrics.fillFrom(readTextLog(losses, parseJsonLinesLog, context));
+    log.metrics.fillFrom(readLogs(log.path, entriesOrNone(log.path), {"loss.jsonl"}, {}, context));
     run.hyperparameterFile = log.configPath;
     run.setHistory(std::move(log.metrics));
 }
 
+/// A C++ program saves its tokenizer in any form, not as a pickle.
+std::string describeTokenizer(const std::string& path) try {
+    return typeNameOf(readDocument(path)->root);
+} catch (const Error& error) {
+    if (error.code() != ErrorCode::UnknownFormat && error.code() != ErrorCode::Unsupported)
+        throw;
+    return "not a pickle";
+}
+
+void describeRunFiles(const Run& run, Properties& state, const Context& /*context*/) {
+    const auto entries = entriesOrNone(run.path);
+    if (const std::string path = findFile(run.path, entries, "label.json"); !path.empty()) {
+        const DocumentPtr labels = readJsonFile(path);
+        for (const std::string kind : {"intent", "slot"})
+            state.push_back({kind + "_labels", std::ssize(labels->root[kind].items())});
+    }
+    if (const std::string path = findFile(run.path, entries, "tokenizer.pkl"); !path.empty())
+        state.push_back({"tokenizer", describeTokenizer(path)});
+    if (const std::string path = findFile(run.path, entries, "outputs.jsonl"); !path.empty()) {
+        const std::string text = readTextFile(path, limits::logBytes);
+        std::int64_t predictions = 0;
+        for (std::string_view rest = text; !rest.empty();)
+            predictions += takeLine(rest).find('{') != std::string_view::npos ? 1 : 0;
+        state.push_back({"test_predictions", predictions});
+    }
+}
+
 } // namespace
 
-const Layout openSluLayout{"openslu", claim, complete};
+Framework openSluFramework() {
+    Framework openSlu{"openslu"};
+    openSlu.runMarkers = {"label.json"};
+    openSlu.claim = claim;
+    openSlu.holdsSave = holdsSave;
+    openSlu.runFiles = {"label.json", "tokenizer.pkl"};
+    openSlu.savesThrough = {"accelerate"};
+    openSlu.complete = complete;
+    openSlu.describeRun = describeRunFiles;
+
+    openSlu.isBorrowedFrom = true;
+    openSlu.files = {{.pattern = "train_state.pkl", .role = FileRole::Whole, .lacksWeights = true},
+                     {.pattern = "model.pkl", .role = FileRole::Weights}};
+    return openSlu;
+}
 
 } // namespace cairn

@@ -3,6 +3,7 @@
 #include "core/document/document.h"
 #include "core/storage/path.h"
 
+#include <algorithm>
 #include <array>
 
 namespace cairn {
@@ -26,6 +27,17 @@ std::string_view nameOf(ProblemKind kind) {
     constexpr std::array names{"truncated",   "checksum",   "corrupt",     "missing",    "empty",      "dangling_link",
                                "placeholder", "unreadable", "unsupported", "ungathered", "non_finite", "unsafe"};
     return names.at(static_cast<std::size_t>(kind));
+}
+
+bool mayHoldMore(FileRole role, FileRole than) {
+    constexpr std::array fullestFirst{FileRole::Whole, FileRole::Weights, FileRole::Optimizer, FileRole::State,
+                                      FileRole::Companion};
+    return std::ranges::find(fullestFirst, role) < std::ranges::find(fullestFirst, than);
+}
+
+bool isCount(double number) {
+    constexpr double firstInexactInteger = 0x1p53;
+    return number >= 0 && number < firstInexactInteger;
 }
 
 Basis Metric::basis() const {
@@ -95,6 +107,16 @@ std::string Checkpoint::explanation() const {
 std::optional<double> Checkpoint::score(const std::string& metric) const {
     const auto found = metrics.find(metric);
     return found == metrics.end() ? std::nullopt : std::optional(found->second.value);
+}
+
+std::optional<double> Checkpoint::number(const std::string& key) const {
+    const auto found = numbers.find(key);
+    return found == numbers.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string Checkpoint::fileNamed(std::string_view fileName) const {
+    const std::string wanted = joinPath(path, fileName);
+    return std::ranges::find(files, wanted, &CheckpointFile::path) != files.end() ? wanted : "";
 }
 
 void Checkpoint::offerMetric(const std::string& metric, double value, MetricSource source) {

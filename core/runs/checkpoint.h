@@ -1,3 +1,4 @@
+/// One row of a run: a file, a few files or a folder, and what is known of it.
 #pragma once
 
 #include "core/runs/basis.h"
@@ -42,7 +43,6 @@ std::string_view nameOf(ProblemKind kind);
 
 class Error;
 struct Document;
-struct LightningState;
 
 struct Problem {
     ProblemKind kind;
@@ -76,9 +76,18 @@ struct CheckpointFile {
     FileRole role = FileRole::Whole;
     std::uint64_t bytes = 0;
     FileId id;
+};
 
-    /// One rank's share of a distributed save, in which weights and optimizer state cannot be told apart by file.
-    bool isRankShare() const { return path.ends_with(".distcp") || path.ends_with("_optim_states.pt"); }
+/// Whether a file of the first role may hold more of a checkpoint than one of the second.
+bool mayHoldMore(FileRole role, FileRole than);
+/// Whether a stored number can be an epoch or a step.
+bool isCount(double number);
+
+/// What a checkpoint's framework promises, for the rules that go by a checkpoint alone.
+struct SaveTraits {
+    bool namesKeepSigns = false;   ///< A negative score in its name is negative, and not a loss that was negated.
+    bool linksMayLag = false;      ///< Its counters are exact, and a link to it that is called "last" need not be.
+    bool knowsItsTraining = false; ///< It was not saved together with one of another `training` or `generation`.
 };
 
 /// How firmly a name promises a checkpoint, which decides whether a file that turns out not to be one gets a row.
@@ -90,7 +99,7 @@ struct Checkpoint {
     std::vector<CheckpointFile> files;
     bool isFolder = false;
     Expectation expectation = Expectation::Certain;
-    std::string_view family; ///< The layout that its files or contents point to, if any.
+    std::string_view family; ///< The framework that its files or contents point to, if any.
     std::string linkTarget;  ///< The path of the row that this one is an alias of.
 
     std::string_view format;
@@ -116,8 +125,8 @@ struct Checkpoint {
     std::int64_t generation = 0;             ///< Rises with each rerun into the same folder, where names tell.
     std::optional<std::int64_t> nameCounter; ///< The counter that its name labels, in whatever unit.
     std::optional<double> firstNumber;       ///< In its name. Files that were saved together share it.
-    std::string training;                    ///< Set by a layout that can tell the trainings in one folder apart.
-    bool isVouchedFor = false;               ///< The layout knows that it is of that training, whatever its name.
+    std::string training;                    ///< Set by a framework that can tell the trainings in one folder apart.
+    bool isVouchedFor = false;               ///< Its framework knows it to be of that training, whatever its name.
     std::string nameShape;                   ///< Its name with a "#" for each number.
     std::size_t series = 0;                  ///< Equal for the saves of one model.
     bool isVisitor = false; ///< A model from elsewhere, such as a teacher, that lies among a run's own saves.
@@ -125,8 +134,9 @@ struct Checkpoint {
     std::optional<Doubt> seriesDoubt;
 
     std::optional<std::int64_t> logPosition; ///< Where it lies on its run's history.
-    std::map<std::string, double> numbers;   ///< Its top-level scalars, for layouts to interpret.
-    std::shared_ptr<const LightningState> lightning;
+    std::map<std::string, double> numbers;   ///< Its top-level scalars, for frameworks to interpret.
+    SaveTraits traits;
+    std::shared_ptr<const void> frameworkState; ///< Only the hooks of its `family` know what this is.
 
     Status status() const;
     /// Whether it holds a model whose structure is whole, and is no link.
@@ -135,6 +145,10 @@ struct Checkpoint {
     /// Why its status is not `Ok`, or "".
     std::string explanation() const;
     std::optional<double> score(const std::string& metric) const;
+    /// The top-level scalar of that name.
+    std::optional<double> number(const std::string& key) const;
+    /// The path of the file of that name at the top of a folder checkpoint, or "".
+    std::string fileNamed(std::string_view fileName) const;
     /// Keeps the value from the more trusted source.
     void offerMetric(const std::string& metric, double value, MetricSource source);
 };

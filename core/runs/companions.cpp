@@ -1,6 +1,7 @@
 #include "core/runs/companions.h"
 
 #include "core/base/text.h"
+#include "core/formats/registry.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/naming/file_words.h"
 #include "core/storage/path.h"
@@ -113,7 +114,7 @@ void attachCompanions(Run& run, const std::function<bool(const Checkpoint&)>& st
     std::map<std::optional<double>, std::vector<Candidate>> modelsByKey;
     std::vector<Candidate> parts;
     for (Checkpoint& row : run.checkpoints) {
-        if (row.isFolder || row.problem || isOneOf(row.format, {"onnx", "mindir"}))
+        if (row.isFolder || row.problem || formatNamed(row.format).structure == Structure::Graph)
             continue;
         Candidate candidate = describe(row, run);
         if (row.holds == Holding::Model)

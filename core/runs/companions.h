@@ -1,3 +1,4 @@
+/// Joining a model with the files that were saved beside it.
 #pragma once
 
 #include "core/runs/run.h"

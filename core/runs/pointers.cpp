@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/runs/frameworks.h"
 #include "core/runs/naming/file_words.h"
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
@@ -55,9 +56,12 @@ MentionRole roleOf(std::string_view name) {
 
 } // namespace
 
-bool mayBePointer(std::string_view fileName) {
+bool mayBePointer(std::string_view fileName, const Frameworks& frameworks) {
     if (!isOneOf(fileSuffix(fileName), {"", ".txt", ".json", ".yaml", ".yml", ".path"}) ||
-        std::ranges::any_of(fileName, isDigit) || equalsIgnoringCase(fileName, "best_k_models.yaml"))
+        std::ranges::any_of(fileName, isDigit))
+        return false;
+    const auto isItsRecord = [&](const Framework* one) { return equalsIgnoringCase(fileName, one->recordName); };
+    if (std::ranges::any_of(frameworks.conventionsFor({}), isItsRecord))
         return false;
     const std::vector<std::string> parts = words(fileName);
     const auto has = [&](std::initializer_list<std::string_view> wanted) {
@@ -147,8 +151,7 @@ std::vector<const Checkpoint*> CheckpointFinder::targetsOf(const std::string& po
 
 void readPointers(Run& run) {
     for (const Checkpoint& row : run.checkpoints) {
-        // Lightning's `last.ckpt` can lag behind, and its counters are exact.
-        if (!row.linkTarget.empty() && !row.lightning && roleOf(row.name) != MentionRole::Other)
+        if (!row.linkTarget.empty() && !row.traits.linksMayLag && roleOf(row.name) != MentionRole::Other)
             run.mentions.push_back({row.linkTarget, row.name, roleOf(row.name)});
     }
     if (run.pointerFiles.empty())

@@ -7,8 +7,10 @@
 
 namespace cairn {
 
+class Frameworks;
+
 /// Goes by the name alone.
-bool mayBePointer(std::string_view fileName);
+bool mayBePointer(std::string_view fileName, const Frameworks& frameworks);
 
 /// Finds the checkpoints that recorded paths stand for. A path may be relative to a folder that nobody recorded, or
 /// lead to where the run was before it moved, so the one whose end fits best counts as well as the one that it leads

@@ -1,3 +1,4 @@
+/// A run: the checkpoints of one save folder, with its history, monitor and direction.
 #pragma once
 
 #include "core/document/dtype.h"
@@ -61,7 +62,9 @@ struct Dump {
 
 struct Run {
     std::string path;
-    std::string_view layout;
+    std::string_view layout; ///< The name of its framework.
+    /// Parts of a path that tell no runs apart: a folder on the way, as "logs/", or the last one, as "/version_0".
+    std::vector<std::string> labelFillers;
     std::vector<Checkpoint> checkpoints; ///< Oldest first, and then the files that hold no model.
     std::vector<Dump> dumps;             ///< By layer.
     std::string monitor;                 ///< Empty where there is none.

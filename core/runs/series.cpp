@@ -31,7 +31,8 @@ struct Member {
     }
 };
 
-/// Checkpoints that may be one series. Unless a layout vouches for them, their names have the same columns of numbers.
+/// Checkpoints that may be one series. Unless a framework vouches for them, their names have the same columns of
+/// numbers.
 using Group = std::vector<Member>;
 
 /// The metrics that something other than a name gives.

@@ -1,3 +1,4 @@
+/// Telling apart the models that one folder holds.
 #pragma once
 
 #include "core/runs/run.h"

@@ -68,12 +68,12 @@ std::string summarize(const Checkpoint& checkpoint) {
 
 std::string shortLabel(const Run& run, const std::string& folder) {
     std::string label(relativePath(run.path, folder));
-    constexpr std::string_view logs = "lightning_logs/";
-    constexpr std::string_view firstVersion = "/version_0";
-    if (const std::size_t at = ("/" + label).find("/" + std::string(logs)); at != std::string::npos)
-        label.erase(at, logs.size());
-    if (label.ends_with(firstVersion))
-        label.resize(label.size() - firstVersion.size());
+    for (const std::string& filler : run.labelFillers) {
+        if (filler.starts_with('/') && label.ends_with(filler))
+            label.resize(label.size() - filler.size());
+        else if (const std::size_t at = ('/' + label).find('/' + filler); at != std::string::npos)
+            label.erase(at, filler.size());
+    }
     return label;
 }
 

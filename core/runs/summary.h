@@ -15,7 +15,7 @@ std::string_view describe(Holding holding);
 std::string summarize(const Run& run);
 /// "4 runs, 17 checkpoints, 455.0 kB", or the summary of the only run.
 std::string summarize(std::span<const RunPtr> runs);
-/// A run's path below `folder`, without the components that Lightning gives every run.
+/// A run's path below `folder`, without its `labelFillers`.
 std::string shortLabel(const Run& run, const std::string& folder);
 /// The monitors of the runs, the most widely used first.
 std::vector<std::string> monitorsOf(std::span<const RunPtr> runs);

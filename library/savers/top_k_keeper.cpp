@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/document/blueprint.h"
-#include "core/ops/repair/best_k_file.h"
+#include "core/frameworks/lightning/best_k_file.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/runs/scan/folder.h"
 #include "core/storage/local/file_changes.h"

@@ -4,6 +4,7 @@
 #include "core/base/display.h"
 #include "core/formats/read_document.h"
 #include "core/formats/safetensors/safetensors.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/compare/compare.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/export/weights.h"
@@ -142,7 +143,7 @@ void warnOfCasts(const torch::nn::Module& model, const WeightList& weights, cons
 
 Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom, bool isWeightsOnly) try {
     const VerifiedWeights weights(checkpoint, {});
-    const Contents contents = openContents(checkpoint);
+    const Contents contents = openContents(checkpoint, allFrameworks());
     std::vector<Value> stored;
     Value random;
     Value extras;
@@ -174,7 +175,7 @@ Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom,
         (*state.extras)[name] = tensor;
     for (const auto& commit : commits)
         commit();
-    readCheckpoint(checkpoint, {});
+    readCheckpoint(checkpoint, allFrameworks(), {});
     return {static_cast<std::int64_t>(checkpoint.epoch.value_or(0)), checkpoint.step.value_or(0)};
 } catch (const Error& error) {
     throw error.at(checkpoint.path);
@@ -301,7 +302,7 @@ std::optional<Position> resumeFromNewest(const State& state, const Candidates& c
 
 Tensors loadTensors(const std::string& path) {
     const Checkpoint checkpoint = checkpointAt(path);
-    const Contents contents = openContents(checkpoint);
+    const Contents contents = openContents(checkpoint, allFrameworks());
     for (const LocatedProblem& found : contents.problems)
         throw Error(ErrorCode::Corrupt, found.problem.message, found.path);
     WeightList all;

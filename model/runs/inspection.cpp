@@ -1,6 +1,8 @@
 #include "model/runs/inspection.h"
 
 #include "core/runs/summary.h"
+
+#include "core/frameworks/registry.h"
 #include "model/shell/outlines.h"
 
 namespace cairn {
@@ -21,7 +23,8 @@ void Inspection::select(const RunPtr& run, const Checkpoint& checkpoint) {
     }
     tensors.stop();
     lane_.start([this, run, checkpoint](const JobLane::Job& job) {
-        const auto details = std::make_shared<const Details>(readDetails(*run, checkpoint, job.context));
+        const auto details =
+            std::make_shared<const Details>(readDetails(*run, checkpoint, allFrameworks(), job.context));
         job.deliver([this, run, checkpoint, details] { show(run, checkpoint, details); });
     });
 }

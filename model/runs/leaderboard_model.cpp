@@ -2,6 +2,7 @@
 
 #include "core/base/display.h"
 #include "core/base/parallel.h"
+#include "core/frameworks/registry.h"
 #include "core/runs/disk_use.h"
 #include "core/runs/summary.h"
 #include "model/shell/qt_text.h"
@@ -34,7 +35,8 @@ void LeaderboardModel::setRuns(std::vector<RunPtr> runs, const std::string& fold
     lane_.start([this, unread](const JobLane::Job& job) {
         std::atomic<std::size_t> done = 0;
         parallelFor(unread.size(), [&](std::size_t i, std::size_t) {
-            job.deliver([this, run = unread[i], found = readHyperparameters(*unread[i], job.context.silent())] {
+            job.deliver([this, run = unread[i],
+                         found = readHyperparameters(*unread[i], allFrameworks(), job.context.silent())] {
                 known_[run->path] = {run, found};
             });
             job.context.report(++done, unread.size());

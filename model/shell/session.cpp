@@ -1,6 +1,8 @@
 #include "model/shell/session.h"
 
 #include "core/ops/unpack/unpack.h"
+
+#include "core/frameworks/registry.h"
 #include "model/shell/qt_text.h"
 
 namespace cairn {
@@ -35,7 +37,7 @@ void Session::openAsTheyAre(std::vector<std::string> paths) {
     roots_ = std::move(paths);
     verdicts_.clear();
     Q_EMIT opened();
-    scanLane_.start([this, watch = std::make_shared<RunWatch>(roots_)](const JobLane::Job& job) {
+    scanLane_.start([this, watch = std::make_shared<RunWatch>(roots_, allFrameworks())](const JobLane::Job& job) {
         const auto warn = [&](const std::string& message) {
             job.deliver([this, message] { Q_EMIT warned(toQt(message)); });
         };

@@ -11,6 +11,7 @@
 #include "core/formats/registry.h"
 #include "core/frameworks/fastnlp/fastnlp_log.h"
 #include "core/frameworks/lightning/lightning_state.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/export/plain_data.h"
 #include "core/runs/contents/details.h"
@@ -45,9 +46,9 @@ void readValues(const Tensor& tensor) {
 
 void consume(const DocumentPtr& document) {
     Contents contents;
-    contents.parts.push_back({FileRole::Whole, document, classifyTensors(*document, FileRole::Whole)});
-    countParameters(*document, contents.parts[0].sections);
-    describeTrainState({}, contents);
+    contents.parts.push_back(makePart(FileRole::Whole, document, allFrameworks()));
+    countParameters(*document, contents.parts[0].sections, contents.parts[0].dialect);
+    describeTrainState({}, contents, allFrameworks());
     nameOptimizerSlots(contents);
     flatten(document->root);
     refusedGlobals(*document);

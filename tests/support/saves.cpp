@@ -75,9 +75,9 @@ std::vector<Save> numbered(const std::string& name, const std::vector<int>& numb
     return saves;
 }
 
-std::string removedBy(const std::string& folder, const PruneRules& rules) {
+std::string removedBy(const std::string& folder, const PruneRules& rules, const Frameworks& frameworks) {
     std::vector<std::string> paths;
-    for (const Change& change : PruneSurvey(folder).plan(rules).transaction.changes) {
+    for (const Change& change : PruneSurvey(folder, frameworks).plan(rules).transaction.changes) {
         if (!change.stage)
             paths.emplace_back(relativePath(change.target.path(), folder));
     }

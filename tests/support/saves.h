@@ -1,6 +1,7 @@
 /// The files that home-made training loops write, for tests of what Cairn concludes from them.
 #pragma once
 
+#include "core/frameworks/registry.h"
 #include "core/ops/prune/prune_plan.h"
 #include "tests/support/files.h"
 
@@ -31,7 +32,8 @@ void writeSaves(const std::string& folder, const std::vector<Save>& saves);
 std::vector<Save> numbered(const std::string& name, const std::vector<int>& numbers,
                            Payload payload = Payload::Weights);
 /// The paths that a prune would remove, relative to the folder, in natural order and between spaces.
-std::string removedBy(const std::string& folder, const PruneRules& rules);
+std::string removedBy(const std::string& folder, const PruneRules& rules,
+                      const Frameworks& frameworks = allFrameworks());
 /// What the user could state in order to let more go.
 std::vector<Doubt> doubtsOf(const std::string& folder, const PruneRules& rules);
 

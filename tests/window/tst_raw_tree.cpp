@@ -1,3 +1,4 @@
+#include "core/frameworks/registry.h"
 #include "core/runs/scan/claim.h"
 #include "model/runs/raw_tree_model.h"
 #include "tests/support/assertions.h"
@@ -38,7 +39,7 @@ private Q_SLOTS:
                                                {"argv", list({text("--token"), text("canary")})}}));
         const Checkpoint checkpoint = fileCheckpoint(scratch.path("a.pt"), "a.pt", Expectation::Certain);
         RawTreeModel model;
-        model.setDetails(std::make_shared<Details>(readDetails(Run(), checkpoint)));
+        model.setDetails(std::make_shared<Details>(readDetails(Run(), checkpoint, allFrameworks())));
         const QString texts = textsBelow(model, {});
         QVERIFY(texts.contains("padding") && texts.contains("--token"));
         QVERIFY2(!texts.contains("canary"), qPrintable(texts));

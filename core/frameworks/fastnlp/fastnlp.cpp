@@ -1,9 +1,9 @@
-#include "core/frameworks/layout.h"
-
+/// fastNLP's runs, whose files hold only weights, so that everything else comes from the training log.
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/frameworks/fastnlp/fastnlp_log.h"
 #include "core/runs/ranking/ranking.h"
+#include "core/runs/scan/by_table.h"
 #include "core/runs/scan/claim.h"
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
@@ -27,7 +27,7 @@ bool isOwnName(std::string_view name) {
            (name.starts_with("epoch_") && name.ends_with(".pkl"));
 }
 
-bool claim(Folder& folder, Run& run) {
+bool claim(const Framework& /*self*/, Folder& folder, Run& run) {
     std::vector<Folder*> holders;
     for (Folder* candidate : {&folder, folder.subfolder("train"), folder.subfolder("eval")}) {
         if (candidate != nullptr && candidate->anyFile(isOwnName))
@@ -51,7 +51,7 @@ bool isTrainingLog(const std::string& path) {
            contains(head, "epoch train loss");
 }
 
-FastNlpLog readLogs(Run& run, const Context& context) {
+FastNlpLog readTrainingLogs(Run& run, const Context& context) {
     const std::string home = isOneOf(realName(run.path), {"train", "eval"}) ? parentPath(run.path) : run.path;
     FastNlpLog log;
     for (const std::string& folder : {joinPath(home, "log"), joinPath(home, "logs"), joinPath(home, "train"), home}) {
@@ -111,8 +111,10 @@ std::string describe(const FastNlpLog::EarlyStop& stop) {
 /// For a training that is still going, or was killed before its summary.
 std::optional<std::int64_t> bestLoggedEpoch(const Run& run) {
     const Curve* curve = run.history->find(run.monitor);
+    if (curve == nullptr)
+        return std::nullopt;
     const Point* best = nullptr;
-    for (const Point& point : curve != nullptr ? std::span(*curve) : std::span<const Point>()) {
+    for (const Point& point : *curve) {
         if (std::isfinite(point.value) &&
             (best == nullptr || isBetter(point.value, best->value, run.mode.value_or(Mode::Max))))
             best = &point;
@@ -132,12 +134,12 @@ std::optional<std::int64_t> epochOf(Checkpoint& checkpoint, const Run& run, cons
             return own->second;
         return log.lastBestEpoch ? log.lastBestEpoch : bestLoggedEpoch(run);
     }
-    return wholeNumber(checkpoint.epoch.value_or(NAN));
+    return checkpoint.epoch ? wholeNumber(*checkpoint.epoch) : std::nullopt;
 }
 
-void complete(Run& run, const Context& context) {
-    plainLayout.complete(run, context);
-    const FastNlpLog log = readLogs(run, context);
+void complete(const Framework& self, Run& run, const Context& context) {
+    completeByTable(self, run, context);
+    const FastNlpLog log = readTrainingLogs(run, context);
     run.setHistory(historyOf(log));
     if (const std::string monitor = monitorOf(run, log); !monitor.empty()) {
         run.monitor = monitor;
@@ -170,6 +172,12 @@ void complete(Run& run, const Context& context) {
 
 } // namespace
 
-const Layout fastNlpLayout{"fastnlp", claim, complete};
+Framework fastNlpFramework() {
+    Framework fastNlp{"fastnlp"};
+    fastNlp.checkpointFolders = {"train", "eval"};
+    fastNlp.claim = claim;
+    fastNlp.complete = complete;
+    return fastNlp;
+}
 
 } // namespace cairn

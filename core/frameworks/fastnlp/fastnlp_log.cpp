@@ -39,7 +39,8 @@ std::optional<double> numberAfter(std::string_view line, std::string_view label)
 }
 
 std::optional<std::int64_t> integerAfter(std::string_view line, std::string_view label) {
-    return wholeNumber(numberAfter(line, label).value_or(0.5));
+    const auto number = numberAfter(line, label);
+    return number ? wholeNumber(*number) : std::nullopt;
 }
 
 using Scores = std::vector<std::pair<std::string, double>>;

@@ -1,3 +1,4 @@
+/// The reader of fastNLP's training logs, which are prose.
 #pragma once
 
 #include "core/base/context.h"

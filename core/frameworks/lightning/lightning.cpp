@@ -1,7 +1,9 @@
-#include "core/frameworks/layout.h"
-
+/// PyTorch Lightning, from 0.9 to 2.x.
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/document/document.h"
+#include "core/frameworks/lightning/best_k_file.h"
+#include "core/frameworks/lightning/embedded_record.h"
 #include "core/frameworks/lightning/lightning_logs.h"
 #include "core/frameworks/lightning/lightning_scores.h"
 #include "core/frameworks/lightning/lightning_state.h"
@@ -12,6 +14,7 @@
 #include "core/runs/ranking/best_k.h"
 #include "core/runs/ranking/monitor.h"
 #include "core/runs/ranking/ranking.h"
+#include "core/runs/scan/folder.h"
 #include "core/storage/path.h"
 
 #include <cmath>
@@ -22,10 +25,11 @@ namespace {
 
 class LightningRun {
 public:
-    LightningRun(Run& run, const Context& context) : run_(run), context_(context), record_(run) {
+    LightningRun(const Framework& framework, Run& run, const Context& context)
+        : framework_(framework), run_(run), context_(context), record_(run) {
         separateTrainings(run);
         for (Checkpoint& checkpoint : run.checkpoints) {
-            if (checkpoint.lightning && !checkpoint.problem)
+            if (lightningStateOf(checkpoint) != nullptr && !checkpoint.problem)
                 newestFirst_.push_back(&checkpoint);
         }
         std::ranges::stable_sort(newestFirst_, std::greater(),
@@ -34,7 +38,7 @@ public:
 
     void complete() {
         const std::string home = realName(run_.path) == "checkpoints" ? parentPath(run_.path) : run_.path;
-        LoggerFolder logs = readLoggerFolder(home, context_);
+        LoggerFolder logs = readLoggerFolder(framework_, home, context_);
         findMonitor();
         findDirections();
         parseNames(logs.history);
@@ -66,7 +70,7 @@ private:
     void findMonitor() {
         for (const Checkpoint* checkpoint : newestFirst_) {
             const auto home = homeFolderOf(*checkpoint);
-            for (const CallbackState& callback : checkpoint->lightning->callbacks) {
+            for (const CallbackState& callback : lightningStateOf(*checkpoint)->callbacks) {
                 if (!callback.monitorsScore() || !savesHere(callback, home))
                     continue;
                 if (run_.monitor.empty())
@@ -89,7 +93,7 @@ private:
 
     void findDirections() {
         for (const Checkpoint* checkpoint : newestFirst_) {
-            for (const CallbackState& callback : checkpoint->lightning->callbacks) {
+            for (const CallbackState& callback : lightningStateOf(*checkpoint)->callbacks) {
                 const auto mode = callback.mode ? callback.mode : modeShownBy(callback);
                 if (!callback.monitorsScore() || !mode || !run_.recordedModes.emplace(callback.monitor, *mode).second)
                     continue;
@@ -106,7 +110,7 @@ private:
         if (newestFirst_.empty())
             return;
         const auto home = homeFolderOf(*newestFirst_.front());
-        for (const CallbackState& callback : newestFirst_.front()->lightning->callbacks) {
+        for (const CallbackState& callback : lightningStateOf(*newestFirst_.front())->callbacks) {
             const Checkpoint* best = record_.resolve(callback.bestPath);
             if (best == nullptr || !savesHere(callback, home) || isCounterMonitor(callback.monitor))
                 continue;
@@ -143,9 +147,9 @@ private:
 
     void settleCounters(Checkpoint& checkpoint, const History& history) const {
         const NameFields& fields = fieldsOf(checkpoint);
-        if (!checkpoint.lightning)
+        if (lightningStateOf(checkpoint) == nullptr)
             return applyName(checkpoint, {.epoch = fields.epoch, .step = fields.step});
-        const LightningState& state = *checkpoint.lightning;
+        const LightningState& state = *lightningStateOf(checkpoint);
         checkpoint.logPosition = state.loggedStep;
         if (!checkpoint.epoch || !(state.countsAhead || state.savedAfterTraining))
             return;
@@ -158,39 +162,44 @@ private:
             checkpoint.epoch = std::max(0.0, *checkpoint.epoch - 1);
     }
 
-    /// Before 1.1 the best score was stored without its name, so the name is that of a metric with the same value.
+    /// Before 1.1 the best score was stored without its name.
     void deduceMonitor(const History& history) {
         for (const Checkpoint* checkpoint : newestFirst_) {
-            for (const CallbackState& callback : checkpoint->lightning->callbacks) {
-                if (!checkpoint->lightning->countsAhead || callback.bestScore.value_or(0) == 0)
-                    continue;
-                const double score = callback.bestScore.value_or(0);
-                const std::string path = portablePath(callback.bestPath);
-                run_.monitor = "val_loss";
-                for (const auto& named : history.curves) {
-                    if (std::ranges::none_of(named.second,
-                                             [&](const Point& point) { return sameScore(point.value, score); }))
-                        continue;
-                    run_.monitor = named.first;
-                    if (run_.monitor.starts_with("val"))
-                        return;
+            const LightningState& state = *lightningStateOf(*checkpoint);
+            for (const CallbackState& callback : state.callbacks) {
+                if (state.countsAhead && callback.bestScore && callback.bestScore != 0) {
+                    run_.monitor = metricWithValue(*callback.bestScore, history, portablePath(callback.bestPath));
+                    return;
                 }
-                for (const NamedNumber& metric : parseName(fileName(path)).metrics) {
-                    if (metric.couldBe(score))
-                        run_.monitor = metric.name;
-                }
-                return;
             }
         }
     }
 
+    /// A validation metric of the log is likeliest, then one in the best file's name, and then any other of the log.
+    static std::string metricWithValue(double score, const History& history, const std::string& bestPath) {
+        std::string found = "val_loss";
+        for (const auto& [name, curve] : history.curves) {
+            if (std::ranges::none_of(curve, [&](const Point& point) { return sameScore(point.value, score); }))
+                continue;
+            if (name.starts_with("val"))
+                return name;
+            found = name;
+        }
+        for (const NamedNumber& metric : parseName(fileName(bestPath)).metrics) {
+            if (metric.couldBe(score))
+                found = metric.name;
+        }
+        return found;
+    }
+
     /// Whether the file at a recorded path was saved at the same moment as this one; nothing where that is unknown.
     std::optional<bool> isSameSave(const std::string& recordedPath, const Checkpoint& checkpoint) const {
-        if (const Checkpoint* other = record_.resolve(recordedPath); other != nullptr && other->lightning)
+        if (const Checkpoint* other = record_.resolve(recordedPath);
+            other != nullptr && lightningStateOf(*other) != nullptr)
             return other->step == checkpoint.step;
         const NameFields fields = parseName(portablePath(recordedPath));
         if (fields.step && checkpoint.step)
-            return *fields.step == *checkpoint.step - (checkpoint.lightning->countsAhead ? 1 : 0);
+            return *fields.step == *checkpoint.step - (lightningStateOf(checkpoint)->countsAhead ? 1 : 0);
         if (fields.epoch)
             return static_cast<double>(*fields.epoch) == checkpoint.epoch;
         return std::nullopt;
@@ -207,9 +216,10 @@ private:
         // Without a record, the score belongs to the earliest file that carries it.
         bool hasTwin = false;
         for (const Checkpoint* other : newestFirst_) {
-            const bool carriesIt = std::ranges::any_of(other->lightning->callbacks, [&](const CallbackState& theirs) {
-                return theirs.monitor == callback.monitor && theirs.currentScore == callback.currentScore;
-            });
+            const bool carriesIt =
+                std::ranges::any_of(lightningStateOf(*other)->callbacks, [&](const CallbackState& theirs) {
+                    return theirs.monitor == callback.monitor && theirs.currentScore == callback.currentScore;
+                });
             if (carriesIt && other->step < checkpoint.step && !fieldsOf(checkpoint).epoch)
                 return false;
             hasTwin = hasTwin || (carriesIt && other != &checkpoint && other->step == checkpoint.step);
@@ -220,13 +230,13 @@ private:
     void takeStoredScores(Checkpoint& checkpoint) const {
         const auto home = homeFolderOf(checkpoint);
         const bool isNameUnique = fieldsOf(checkpoint).epoch || fieldsOf(checkpoint).step;
-        for (const CallbackState& callback : checkpoint.lightning->callbacks) {
+        for (const CallbackState& callback : lightningStateOf(checkpoint)->callbacks) {
             // The `best.ckpt` of a callback that saves elsewhere is another file.
             if (isCounterMonitor(callback.monitor) ||
                 (!savesHere(callback, home) && !(isNameUnique && callback.listedScore)))
                 continue;
             const std::string& name =
-                callback.monitor.empty() && checkpoint.lightning->countsAhead ? run_.monitor : callback.monitor;
+                callback.monitor.empty() && lightningStateOf(checkpoint)->countsAhead ? run_.monitor : callback.monitor;
             std::optional<double> score = callback.listedScore;
             if (!score && callback.currentScore && ownsCurrentScore(checkpoint, callback))
                 score = callback.currentScore;
@@ -246,12 +256,12 @@ private:
     }
 
     void readEmbedded(const Checkpoint& newest) {
-        const auto& callbacks = newest.lightning->callbacks;
+        const auto& callbacks = lightningStateOf(newest)->callbacks;
         if (std::ranges::any_of(callbacks, &CallbackState::hasRecord)) {
             for (const RecordedScore& entry : readOwnRecord(newest))
                 addToRecord(entry, "checkpoint");
         } else if (!callbacks.empty() && !run_.monitor.empty() && callbacks[0].bestScore &&
-                   !callbacks[0].bestPath.empty() && newest.lightning->countsAhead) {
+                   !callbacks[0].bestPath.empty() && lightningStateOf(newest)->countsAhead) {
             addToRecord({callbacks[0].bestPath, run_.monitor, callbacks[0].bestScore}, "checkpoint");
         }
     }
@@ -265,12 +275,14 @@ private:
                 run_.monitor = namedLike(*checkpoint, *score).value_or("val_loss");
             const auto monitor = checkpoint != nullptr && score ? namedLike(*checkpoint, *score) : std::nullopt;
             if (score)
-                addToRecord({entry.name, monitor.value_or(run_.monitor), score}, "best_k_models.yaml");
+                addToRecord({entry.name, monitor.value_or(run_.monitor), score}, bestKFileName);
         }
     }
 
     std::optional<std::string> namedLike(const Checkpoint& checkpoint, double score) const {
-        if (sameScore(checkpoint.score(run_.monitor).value_or(score + 1), score))
+        // Lightning records a score that was NaN as an infinity, which no name or other metric can confirm.
+        const auto monitored = checkpoint.score(run_.monitor);
+        if (monitored ? sameScore(*monitored, score) : !std::isfinite(score))
             return run_.monitor;
         for (const auto& named : checkpoint.metrics) {
             if (sameScore(named.second.value, score))
@@ -291,11 +303,11 @@ private:
                 run_.warnings.emplace_back(error.what());
             }
         };
-        const auto newest =
-            std::ranges::find_if(newestFirst_, [](const Checkpoint* c) { return !c->lightning->callbacks.empty(); });
+        const auto newest = std::ranges::find_if(
+            newestFirst_, [](const Checkpoint* c) { return !lightningStateOf(*c)->callbacks.empty(); });
         if (newest != newestFirst_.end())
             tolerate([&] { readEmbedded(**newest); });
-        for (const std::string& path : bestKFilesOf(run_))
+        for (const std::string& path : bestKFilesOf(run_, context_))
             tolerate([&] { readYaml(path); });
     }
 
@@ -303,7 +315,7 @@ private:
     void findNearbyLogs(const std::string& home, LoggerFolder& logs) const {
         std::ptrdiff_t mostConfirmed = 0;
         for (const std::string& folder : nearbyLoggerFolders(home)) {
-            LoggerFolder candidate = readLoggerFolder(folder, context_);
+            LoggerFolder candidate = readLoggerFolder(framework_, folder, context_);
             const auto confirmed = std::ranges::count_if(run_.checkpoints, [&](const Checkpoint& checkpoint) {
                 return logAgreement(candidate.history, checkpoint, fieldsOf(checkpoint)) > 0;
             });
@@ -316,6 +328,7 @@ private:
         }
     }
 
+    const Framework& framework_;
     Run& run_;
     const Context& context_;
     BestKRecord record_;
@@ -325,7 +338,41 @@ private:
 
 } // namespace
 
-const Layout lightningLayout{"lightning", nullptr,
-                             [](Run& run, const Context& context) { LightningRun(run, context).complete(); }};
+Framework lightningFramework() {
+    Framework lightning{lightningName};
+    lightning.wrote = [](const Document& document) { return isWrittenByLightning(document.root); };
+    lightning.savesOnlyModels = true;
+    lightning.takesTopLevelScores = false;
+    lightning.traits = {.namesKeepSigns = true, .linksMayLag = true, .knowsItsTraining = true};
+    lightning.readState = [](Value root, std::string_view ownName, SourceCache& cache) {
+        return std::shared_ptr<const void>(readLightningState(root, ownName, cache));
+    };
+
+    lightning.settingsFile = "hparams.yaml";
+    lightning.logFiles = {"metrics.csv", eventFiles};
+    lightning.complete = [](const Framework& self, Run& run, const Context& context) {
+        LightningRun(self, run, context).complete();
+    };
+
+    lightning.repairRecord = repairBestKFile;
+    lightning.createRecord = createBestKFile;
+    lightning.embedsRecord = embedsRecord;
+    lightning.repairEmbeddedRecord = repairEmbeddedRecord;
+
+    lightning.isBorrowedFrom = true;
+    // These are the keys of its `WeightAveraging` callback.
+    lightning.shippedAverage = {"state_dict", "current_model_state", "averaging_state"};
+    lightning.callbacksKey = "callbacks";
+    lightning.spareKeys = {"callbacks"};
+    lightning.classKeys = {"hparams_type"};
+    lightning.versionKeys = {{"pytorch-lightning_version", "lightning_version"}};
+    lightning.recordName = bestKFileName;
+    lightning.recordFiles = bestKFilesOf;
+    lightning.recordWithout = bestKTextWithout;
+
+    lightning.logFolders = {"lightning_logs"};
+    lightning.labelFillers = {"lightning_logs/", "/version_0"};
+    return lightning;
+}
 
 } // namespace cairn

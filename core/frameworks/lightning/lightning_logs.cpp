@@ -1,6 +1,5 @@
 #include "core/frameworks/lightning/lightning_logs.h"
 
-#include "core/base/text.h"
 #include "core/runs/logs/logs.h"
 #include "core/runs/scan/folder.h"
 #include "core/storage/path.h"
@@ -10,26 +9,7 @@
 namespace cairn {
 namespace {
 
-constexpr std::size_t mostEventFiles = 500;
 constexpr std::size_t mostNearbyFolders = 30;
-
-History readEventFiles(const std::string& folder, std::span<const FolderEntry> entries, const Context& context) {
-    std::vector<SourcePtr> files;
-    std::vector<std::string> failures;
-    for (const FolderEntry& entry : entries) {
-        try {
-            if (contains(entry.name, ".tfevents.") && entry.type == FileType::Regular && files.size() < mostEventFiles)
-                files.push_back(openFile(joinPath(folder, entry.name)).source);
-        } catch (const Error& error) {
-            failures.emplace_back(error.what());
-        }
-    }
-    History history = parseEventLogs(files, context);
-    for (std::string& warning : history.warnings)
-        warning.insert(0, joinPath(folder, "events.out.tfevents.*: "));
-    history.warnings.insert(history.warnings.end(), failures.begin(), failures.end());
-    return history;
-}
 
 void collectVersions(const std::string& folder, int depth, std::vector<std::string>& found) {
     auto entries = entriesOrNone(folder);
@@ -46,13 +26,10 @@ void collectVersions(const std::string& folder, int depth, std::vector<std::stri
 
 } // namespace
 
-LoggerFolder readLoggerFolder(const std::string& folder, const Context& context) {
+LoggerFolder readLoggerFolder(const Framework& lightning, const std::string& folder, const Context& context) {
     const auto entries = entriesOrNone(folder);
-    LoggerFolder logs{{}, findFile(folder, entries, "hparams.yaml")};
-    if (const std::string table = findFile(folder, entries, "metrics.csv"); !table.empty())
-        logs.history = readTextLog(table, parseCsvLog, context);
-    logs.history.fillFrom(readEventFiles(folder, entries, context));
-    return logs;
+    return {readLogs(folder, entries, lightning.logFiles, lightning.logColumns, context),
+            findFile(folder, entries, lightning.settingsFile)};
 }
 
 std::vector<std::string> nearbyLoggerFolders(const std::string& runFolder) {

@@ -1,7 +1,7 @@
+/// Finding the folders that Lightning's loggers wrote.
 #pragma once
 
-#include "core/base/context.h"
-#include "core/runs/logs/history.h"
+#include "core/runs/framework.h"
 
 namespace cairn {
 
@@ -11,8 +11,7 @@ struct LoggerFolder {
     std::string hyperparameterFile;
 };
 
-/// `metrics.csv`, completed by the TensorBoard event files.
-LoggerFolder readLoggerFolder(const std::string& folder, const Context& context);
+LoggerFolder readLoggerFolder(const Framework& lightning, const std::string& folder, const Context& context);
 /// The `version_N` folders near a run whose checkpoints were sent elsewhere with `dirpath`, newest first.
 std::vector<std::string> nearbyLoggerFolders(const std::string& runFolder);
 

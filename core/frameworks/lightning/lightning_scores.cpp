@@ -14,8 +14,8 @@ bool isStored(const Metric& metric) {
 }
 
 bool savesMidEpoch(const Checkpoint& checkpoint, const std::string& monitor) {
-    return checkpoint.lightning &&
-           std::ranges::any_of(checkpoint.lightning->callbacks, [&](const CallbackState& callback) {
+    return lightningStateOf(checkpoint) != nullptr &&
+           std::ranges::any_of(lightningStateOf(checkpoint)->callbacks, [&](const CallbackState& callback) {
                return callback.savesMidEpoch && callback.monitor == monitor;
            });
 }
@@ -113,7 +113,8 @@ void reconcileWithLog(Checkpoint& checkpoint, NameFields fields, const History& 
     const auto wroteItMidEpoch = [&](const CallbackState& callback) {
         return callback.savesMidEpoch && !callback.monitorsScore() && callback.namesFile(checkpoint.name);
     };
-    if (checkpoint.lightning && std::ranges::any_of(checkpoint.lightning->callbacks, wroteItMidEpoch))
+    if (lightningStateOf(checkpoint) != nullptr &&
+        std::ranges::any_of(lightningStateOf(checkpoint)->callbacks, wroteItMidEpoch))
         std::erase_if(fields.metrics,
                       [](const NamedNumber& metric) { return splitOf(metric.name) == Split::Validation; });
     applyName(checkpoint, fields);

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/document/document.h"
 #include "core/document/tensor_reader.h"
+#include "core/formats/read_document.h"
 #include "core/frameworks/lightning/lightning_trainings.h"
 #include "core/storage/path.h"
 
@@ -106,16 +107,23 @@ bool recordNames(std::string_view recordedPath, std::string_view name) {
     return path.ends_with("/" + std::string(name));
 }
 
-std::shared_ptr<const LightningState> readLightningState(Value root, std::string_view ownName, SourceCache& cache) {
-    const std::string_view version = root["pytorch-lightning_version"].string();
-    // Releases before 0.8 left no version.
-    const bool isUnversioned =
-        root["global_step"].integer() && !root["optimizer_states"].isNone() && !root["lr_schedulers"].isNone();
-    if (version.empty() && !isUnversioned)
+const LightningState* lightningStateOf(const Checkpoint& checkpoint) {
+    if (checkpoint.family != lightningName)
         return nullptr;
+    return static_cast<const LightningState*>(checkpoint.frameworkState.get());
+}
 
+bool isWrittenByLightning(Value root) {
+    // Releases before 0.8 left no version.
+    return !root["pytorch-lightning_version"].string().empty() ||
+           (root["global_step"].integer() && !root["optimizer_states"].isNone() && !root["lr_schedulers"].isNone());
+}
+
+std::shared_ptr<const LightningState> readLightningState(Value root, std::string_view ownName, SourceCache& cache) {
+    if (!isWrittenByLightning(root))
+        return nullptr;
     auto state = std::make_shared<LightningState>();
-    state->countsAhead = countsAhead(version);
+    state->countsAhead = countsAhead(root["pytorch-lightning_version"].string());
     readProgress(root, *state);
     for (const Entry& entry : root["callbacks"].entries()) {
         if (isModelCheckpoint(entry) && state->callbacks.size() < 100)

@@ -1,3 +1,4 @@
+/// What Lightning stores in a checkpoint about its counters and callbacks.
 #pragma once
 
 #include "core/document/value.h"
@@ -38,6 +39,11 @@ struct RecordedScore {
     std::string folder;
 };
 
+constexpr std::string_view lightningName = "lightning";
+
+/// Null for a checkpoint that Lightning did not write.
+const LightningState* lightningStateOf(const Checkpoint& checkpoint);
+bool isWrittenByLightning(Value root);
 /// Null for a document that Lightning did not write. Reads at most three scalars per callback.
 std::shared_ptr<const LightningState> readLightningState(Value root, std::string_view ownName, SourceCache& cache);
 /// The whole embedded `best_k_models` of every callback.

@@ -26,9 +26,9 @@ bool explains(const Curve& logged, Mode mode, const std::set<std::int64_t>& save
 void inferMonitorFromSurvivors(Run& run) {
     std::set<std::int64_t> savedSteps;
     for (const Checkpoint& row : run.checkpoints) {
-        if (row.lightning && !row.lightning->callbacks.empty())
+        if (lightningStateOf(row) != nullptr && !lightningStateOf(row)->callbacks.empty())
             return;
-        if (row.lightning && row.logPosition && !isNamedLast(row.name))
+        if (lightningStateOf(row) != nullptr && row.logPosition && !isNamedLast(row.name))
             savedSteps.insert(*row.logPosition);
     }
     if (savedSteps.size() < 2)

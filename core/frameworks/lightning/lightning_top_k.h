@@ -1,3 +1,4 @@
+/// Finding the monitor of a run whose checkpoints hold only weights.
 #pragma once
 
 #include "core/runs/run.h"

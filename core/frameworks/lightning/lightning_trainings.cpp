@@ -27,7 +27,10 @@ std::size_t sharedEnd(std::string_view a, std::string_view b) {
 std::int64_t versionOf(std::string_view path) {
     const std::string_view stem = fileStem(path);
     const std::size_t mark = stem.rfind("-v");
-    return mark == std::string_view::npos ? 0 : parseInteger(stem.substr(mark + 2)).value_or(-1) + 1;
+    if (mark == std::string_view::npos)
+        return 0;
+    const auto version = parseInteger(stem.substr(mark + 2));
+    return version ? *version + 1 : 0;
 }
 
 std::string withoutVersion(const std::string& name) {
@@ -46,7 +49,7 @@ struct Save {
 Save describe(Checkpoint& row) {
     Save save{&row};
     const auto home = homeFolderOf(row);
-    for (const CallbackState& callback : row.lightning->callbacks) {
+    for (const CallbackState& callback : lightningStateOf(row)->callbacks) {
         if (!savesHere(callback, home))
             continue;
         if (!callback.monitor.empty())
@@ -69,7 +72,7 @@ class TrainingFinder {
 public:
     explicit TrainingFinder(Run& run) : names_(run) {
         for (Checkpoint& row : run.checkpoints) {
-            if (row.lightning && !row.problem)
+            if (lightningStateOf(row) != nullptr && !row.problem)
                 saves_.push_back(describe(row));
         }
         std::ranges::stable_sort(saves_, std::greater(), [](const Save& save) { return save.row->step; });
@@ -102,7 +105,7 @@ private:
                 const auto found = saveOf_.find(names_.resolve(entry.path));
                 if (found == saveOf_.end() || !entry.score)
                     continue;
-                const auto& callbacks = found->second->row->lightning->callbacks;
+                const auto& callbacks = lightningStateOf(*found->second->row)->callbacks;
                 if (std::ranges::any_of(callbacks, [&](const auto& own) { return own.listedScore == entry.score; }))
                     listed.push_back(found->second);
             }
@@ -116,8 +119,10 @@ private:
     void claimByRecord(Save& founder) {
         const std::vector<Save*> listed = listedBy(founder);
         // The record of a file that one callback saved misses what the next saved at the same step.
-        for (const Save* other : listed)
-            founder.training = founder.training ? founder.training : other->training;
+        for (const Save* other : listed) {
+            if (!founder.training)
+                founder.training = other->training;
+        }
         for (const Save* other : founders_) {
             if (!founder.training && haveSameWeights(*founder.row, *other->row))
                 founder.training = other->training;
@@ -126,8 +131,10 @@ private:
             founder.training = founders_.size();
             founders_.push_back(&founder);
         }
-        for (Save* other : listed)
-            other->training = other->training ? other->training : founder.training;
+        for (Save* other : listed) {
+            if (!other->training)
+                other->training = founder.training;
+        }
     }
 
     std::optional<std::size_t> onlyTrainingThatFits(const Save& save,
@@ -186,7 +193,7 @@ private:
 } // namespace
 
 std::optional<std::string> homeFolderOf(const Checkpoint& checkpoint) {
-    const std::vector<CallbackState>& callbacks = checkpoint.lightning->callbacks;
+    const std::vector<CallbackState>& callbacks = lightningStateOf(checkpoint)->callbacks;
     std::set<std::string> folders;
     for (const CallbackState& callback : callbacks)
         folders.insert(callback.folder);

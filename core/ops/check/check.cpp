@@ -6,6 +6,9 @@
 #include "core/base/read_context.h"
 #include "core/base/text.h"
 #include "core/formats/pickle/pickle_safety.h"
+#include "core/formats/read_document.h"
+#include "core/formats/registry.h"
+#include "core/frameworks/registry.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/contents/optimizer_slots.h"
 #include "core/runs/ranking/ranking.h"
@@ -65,7 +68,8 @@ bool wasRemoved(const Checkpoint& checkpoint) {
 class CheckpointChecker {
 public:
     CheckpointChecker(const Checkpoint& checkpoint, const Context& context)
-        : checkpoint_(checkpoint), context_(context), contents_(openContents(checkpoint, context.silent())) {}
+        : checkpoint_(checkpoint), context_(context),
+          contents_(openContents(checkpoint, allFrameworks(), context.silent())) {}
 
     Verdict run() {
         verdict_.path = checkpoint_.path;
@@ -138,13 +142,13 @@ private:
         }
         for (const Integrity::BadRecord& record : integrity.badRecords)
             addBadRecord(document, record);
-        // Bookkeeping may be infinite. The scores of Lightning's callbacks so often are that they get no remark.
+        // Bookkeeping may be infinite. The scores of callbacks so often are that they get no remark.
         std::vector<std::string_view> excused;
         for (const Integrity::NonFinite& found : integrity.nonFinite) {
             const std::string_view name = document.tensors[found.tensor].name;
             if (part.sections[found.tensor] != Section::Other)
                 addNonFinite(part, found);
-            else if (!name.starts_with("callbacks.") || !document.tensors[found.tensor].tensor->shape.empty())
+            else if (!part.dialect.isInCallback(name) || !document.tensors[found.tensor].tensor->shape.empty())
                 excused.push_back(name);
         }
         if (!excused.empty())
@@ -189,7 +193,7 @@ private:
         }
         if (!document.refusedForm.empty())
             verdict_.refusedForm = document.refusedForm;
-        if (!document.isPickled())
+        if (!formatOf(document).isPickled())
             return;
         for (const std::string_view global : refusedGlobals(document))
             verdict_.refusedClasses.emplace_back(global);

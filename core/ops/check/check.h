@@ -1,3 +1,4 @@
+/// Reading checkpoints in full, to find damage, NaN and unsafe pickles.
 #pragma once
 
 #include "core/base/context.h"

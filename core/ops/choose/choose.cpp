@@ -1,6 +1,7 @@
 #include "core/ops/choose/choose.h"
 
 #include "core/base/text.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/check/check.h"
 #include "core/ops/choose/unread.h"
 #include "core/runs/contents/details.h"
@@ -138,10 +139,7 @@ void requireOneModel(const Rows& rows, const std::string& where) {
 
 Choice acceptLatest(const RunPtr& run, const std::string& where) {
     Rows rows = latestFirst(*run);
-    // A graph beside checkpoints is an export of one.
-    const auto isGraph = [](const Checkpoint* row) { return isOneOf(row->format, {"onnx", "mindir", "torchscript"}); };
-    if (!std::ranges::all_of(rows, isGraph))
-        std::erase_if(rows, isGraph);
+    dropExportedGraphs(rows);
     if (rows.empty()) {
         requireOpened({&run, 1});
         throw Error(ErrorCode::NotFound, "none of its checkpoints is whole; name one to use it all the same", where);
@@ -188,7 +186,7 @@ std::optional<Choice> choiceByName(std::span<const RunPtr> runs, const std::stri
     if (only->checkpoints.empty() && only->dumps.size() == 1) {
         const auto run = std::make_shared<Run>(*only);
         Checkpoint& dump = run->checkpoints.emplace_back(asCheckpoint(run->dumps.front()));
-        readCheckpoint(dump, {});
+        readCheckpoint(dump, allFrameworks(), {});
         return Choice{run, &dump, {}};
     }
     return onlyCheckpointOf(only, where);
@@ -319,7 +317,7 @@ Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, cons
 }
 
 Choice chooseCheckpoint(const std::string& path, const Context& context, const RankOptions& options) {
-    const ScanResult result = scan(path, {options}, context.silent());
+    const ScanResult result = scan(path, allFrameworks(), {options}, context.silent());
     requireListed(result);
     return chooseToRead(result.runs, path, context);
 }

@@ -4,6 +4,7 @@
 #include "core/base/parallel.h"
 #include "core/base/read_context.h"
 #include "core/formats/read_document.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/choose/unread.h"
 #include "core/runs/ranking/leaderboard.h"
@@ -37,7 +38,7 @@ struct Side {
 };
 
 Side openCheckpoint(const Subject& subject, const Context& context) {
-    Details details = readDetails(*subject.run, *subject.checkpoint, context);
+    Details details = readDetails(*subject.run, *subject.checkpoint, allFrameworks(), context);
     Side side{{}, std::move(details.hyperparameters), std::move(details.contents.problems)};
     for (const Part& part : details.contents.parts) {
         const std::string file = std::string(relativePath(part.document->path, subject.path())) + ':';
@@ -210,7 +211,7 @@ Subject findSubject(const std::string& path, const Context& context, const RankO
         return {run, &run->checkpoints.emplace_back(
                          fileCheckpoint(path, std::string(fileName(path)), Expectation::Certain))};
     }
-    const ScanResult result = scan(path, {options}, context.silent());
+    const ScanResult result = scan(path, allFrameworks(), {options}, context.silent());
     const std::vector<RunPtr>& runs = result.runs;
     if (runs.size() == 1 && !runs.front()->dumps.empty())
         return {runs.front()};

@@ -1,5 +1,6 @@
 #include "core/ops/compare/timeline.h"
 
+#include "core/frameworks/registry.h"
 #include "core/runs/contents/contents.h"
 #include "core/runs/ranking/ranking.h"
 
@@ -28,7 +29,7 @@ std::optional<double> LayerSnapshot::measure(Measure which) const {
 }
 
 Snapshot takeSnapshot(const Checkpoint& checkpoint, const Context& context) {
-    const Contents contents = openContents(checkpoint, context);
+    const Contents contents = openContents(checkpoint, allFrameworks(), context);
     Snapshot snapshot;
     std::vector<const Tensor*> tensors;
     for (const Part& part : contents.parts) {

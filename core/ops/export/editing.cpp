@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/formats/read_document.h"
 #include "core/formats/registry.h"
+#include "core/frameworks/registry.h"
 #include "core/runs/contents/sections.h"
 
 #include <unordered_set>
@@ -13,8 +14,8 @@ namespace cairn {
 namespace {
 
 /// MindSpore keeps a slot under its parameter's name with a prefix, so a name that only looks like one is spared.
-std::vector<std::string> dropMindsporeOptimizer(Document& document) {
-    const std::vector<Section> sections = classifyTensors(document, FileRole::Whole);
+std::vector<std::string> dropFlatOptimizer(Document& document, const Dialect& dialect) {
+    const std::vector<Section> sections = classifyTensors(document, FileRole::Whole, dialect);
     std::unordered_set<std::string_view> weights;
     for (std::size_t i = 0; i < sections.size(); ++i) {
         if (sections[i] == Section::Weights)
@@ -104,8 +105,8 @@ Blueprint blueprintOf(const Document& document, bool onCpu) try {
 }
 
 std::vector<std::string> dropOptimizers(Document& document) {
-    if (isMindspore(document))
-        return dropMindsporeOptimizer(document);
+    if (const Dialect dialect(document, allFrameworks()); dialect.isFlat())
+        return dropFlatOptimizer(document, dialect);
     std::vector<std::string> dropped;
     dropOptimizersIn(document.root, "", 0, dropped);
     return dropped;

@@ -1,6 +1,7 @@
 #include "core/ops/export/model_folder.h"
 
 #include "core/base/text.h"
+#include "core/frameworks/registry.h"
 #include "core/runs/scan/claim.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
@@ -30,7 +31,7 @@ bool isNamedAsSave(const FolderEntry& entry) {
 class ModelFolder {
 public:
     ModelFolder(const Checkpoint& checkpoint, const std::string& output, OutputPlan& plan, const Context& context)
-        : checkpoint_(checkpoint), output_(fileInfo(output)), plan_(plan), state_{context, {}, {}} {
+        : checkpoint_(checkpoint), output_(fileInfo(output)), plan_(plan), state_{allFrameworks(), context} {
         for (const CheckpointFile& file : checkpoint.files)
             roles_[file.path] = file.role;
     }
@@ -70,7 +71,9 @@ private:
 
     FileRole roleOf(const std::string& path) const {
         const auto known = roles_.find(path);
-        return known != roles_.end() ? known->second : standardRole(fileName(path)).value_or(FileRole::Companion);
+        if (known != roles_.end())
+            return known->second;
+        return allFrameworks().roleOf(fileName(path), checkpoint_.family).value_or(FileRole::Companion);
     }
 
     /// Empty for what belongs to the model.
@@ -99,7 +102,8 @@ private:
         if (!isTrainersOutput_ || inner == nullptr || isDigit(entry.name.front()))
             return false;
         // PEFT keeps each further adapter of a model in a subfolder.
-        return folderFamily(*inner).has_value() && !inner->anyFile(isAdapterName);
+        const auto isAdapter = [](std::string_view name) { return allFrameworks().adapterOf(name) != nullptr; };
+        return folderFamily(*inner).has_value() && !inner->anyFile(isAdapter);
     }
 
     const Checkpoint& checkpoint_;

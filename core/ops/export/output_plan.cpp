@@ -238,7 +238,8 @@ std::string OutputPlan::summary() const {
 
 void requireWritable(const OutputPlan& plan, bool force) {
     if (plan.inPlace) {
-        std::ranges::for_each(pathsOf(plan), requireOutsideHubCache);
+        for (const std::string& path : pathsOf(plan))
+            requireOutsideSharedCache(path);
         return;
     }
     for (const OutputFile& file : plan.files) {

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/formats/read_document.h"
 #include "core/formats/registry.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/export/model_folder.h"
 #include "core/ops/export/plain_data.h"
@@ -30,15 +31,16 @@ void dropTensors(Document& document, const std::set<const Tensor*>& lost) {
 }
 
 /// The weights and buffers. An EMA counts where it is part of the model's own state dict, or all that there is.
-std::set<const Tensor*> modelTensors(const Document& document, const std::vector<Section>& sections) {
+std::set<const Tensor*> modelTensors(const Document& document, const Dialect& dialect,
+                                     const std::vector<Section>& sections) {
     const auto topKeyOf = [](const NamedTensor& named) { return named.name.substr(0, named.name.find('.')); };
     std::set<std::string_view> modelKeys;
     for (std::size_t i = 0; i < sections.size(); ++i) {
         if (sections[i] == Section::Weights)
             modelKeys.insert(topKeyOf(document.tensors[i]));
     }
-    if (shipsAverage(document))
-        modelKeys.insert("state_dict");
+    if (dialect.average != nullptr)
+        modelKeys.insert(dialect.average->key);
     const auto isInModel = [&](std::string_view key) {
         return modelKeys.empty() || modelKeys.contains(key) || document.root[key].isNone();
     };
@@ -102,7 +104,10 @@ private:
             throw Error(ErrorCode::Corrupt, checkpoint_.problem->message);
         if (options_.output.empty() && linkTarget(checkpoint_.path))
             throw Error(ErrorCode::Usage, "it is a link; resave the checkpoint that it points to");
-        if (std::ranges::any_of(checkpoint_.files, &CheckpointFile::isRankShare))
+        const auto isRankShare = [&](const std::string& path) {
+            return allFrameworks().isRankShare(path, checkpoint_.family);
+        };
+        if (std::ranges::any_of(checkpoint_.files, isRankShare, &CheckpointFile::path))
             throw Error(ErrorCode::Unsupported, "it is split among ranks, which Cairn cannot rewrite", {},
                         {Remedy::Export});
     }
@@ -161,9 +166,10 @@ private:
             throw Error(ErrorCode::Unsupported, "it holds only one rank's share of its tensors", file.path);
         plan_.addInput(document);
         documents_.push_back(document);
-        const std::vector<Section> sections = classifyTensors(*document, file.role);
+        const Dialect dialect(*document, allFrameworks(), checkpoint_.family);
+        const std::vector<Section> sections = classifyTensors(*document, file.role, dialect);
         holdsOptimizer_ = holdsOptimizer_ || std::ranges::count(sections, Section::Optimizer) > 0;
-        const std::set<const Tensor*> weights = modelTensors(*document, sections);
+        const std::set<const Tensor*> weights = modelTensors(*document, dialect, sections);
         const auto lost = options_.salvages ? lostTensors(*document, context_) : std::set<const Tensor*>();
         if (!options_.salvages)
             plan_.preparations.emplace_back(
@@ -211,8 +217,8 @@ private:
         bool describesWeights = false;
         std::uint64_t shardBytes = 0;
         for (const auto& document : documents_) {
-            const bool isBeside =
-                parentPath(document->path) == parentPath(path) && !isAdapterName(fileName(document->path));
+            const bool isBeside = parentPath(document->path) == parentPath(path) &&
+                                  allFrameworks().adapterOf(fileName(document->path)) == nullptr;
             const bool isIndexed = withoutShardNumbers(document->path) + ".index.json" == path;
             describesWeights = describesWeights || (isConfiguration ? isBeside : isIndexed);
             if (isIndexed)

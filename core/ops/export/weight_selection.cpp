@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/registry.h"
+#include "core/runs/framework.h"
 #include "core/runs/naming/key_names.h"
 
 #include <unordered_set>
@@ -98,7 +99,7 @@ Selection selectModel(const Part& part) {
     const Value model = place.value;
     if (!place.prefix.empty() || isModule(model) || formatOf(document).structure == Structure::Module)
         return selectAllBelow(part, place);
-    if (formatOf(document).mixesOptimizerState || isMindspore(document))
+    if (formatOf(document).mixesOptimizerState || part.dialect.isFlat())
         return selectSectionBelow(part, place, Section::Weights);
     const auto isNested = [](const Entry& entry) {
         return entry.key.string() != "__metadata__" && (!entry.value.entries().empty() || isModule(entry.value));
@@ -110,10 +111,10 @@ Selection selectModel(const Part& part) {
         for (const Entry& entry : model.entries())
             ownKeys.insert(entry.key.string());
     }
-    const SpareWeights spares(document);
+
     return selectBelow(part, place, [&](std::size_t i) {
         const std::string_view name = document.tensors[i].name;
-        return ownKeys.contains(name) || (part.sections[i] == Section::Weights && !spares.contains(name));
+        return ownKeys.contains(name) || (part.sections[i] == Section::Weights && !part.dialect.isSpare(name));
     });
 }
 
@@ -126,14 +127,14 @@ Selection selectSection(const Part& part, Section section) {
 
 Selection selectByDefault(const Part& part) {
     const Document& document = *part.document;
-    const bool takesAverage = shipsAverage(document);
+    const bool takesAverage = part.dialect.average != nullptr;
     Selection selection = selectSection(part, takesAverage ? Section::Ema : Section::Weights);
-    const SpareWeights spares(document);
+
     for (std::size_t i = 0; i < part.sections.size(); ++i) {
         const std::string_view name = document.tensors[i].name;
-        const bool isAveraged = takesAverage && name.starts_with("current_model_state.");
+        const bool isAveraged = takesAverage && name.starts_with(std::string(part.dialect.average->trainedKey) + '.');
         if (selection.members[i] == Membership::None && part.sections[i] == Section::Weights && !isAveraged &&
-            !spares.contains(name))
+            !part.dialect.isSpare(name))
             selection.members[i] = Membership::Beside;
     }
     return selection;

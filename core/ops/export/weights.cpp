@@ -3,6 +3,7 @@
 #include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/formats/registry.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/export/weight_selection.h"
 #include "core/runs/contents/models.h"
@@ -120,7 +121,7 @@ class WeightFinder {
 public:
     WeightFinder(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan, const Context& context)
         : checkpoint_(checkpoint), choice_(choice), plan_(plan), context_(context),
-          contents_(openContents(checkpoint, context)), source_(chooseSource(contents_, choice)) {}
+          contents_(openContents(checkpoint, allFrameworks(), context)), source_(chooseSource(contents_, choice)) {}
 
     WeightList run() {
         std::set<const Part*> taken;

@@ -90,9 +90,11 @@ bool ChangeFolder::create() const {
 }
 
 void ChangeFolder::clearLitter() const {
-    for (const std::string& name : isRealFolder(path()) ? listNames(path()) : std::vector<std::string>()) {
-        if (name.starts_with(stagedPrefix))
-            deleteTree(joinPath(path(), name));
+    if (isRealFolder(path())) {
+        for (const std::string& name : listNames(path())) {
+            if (name.starts_with(stagedPrefix))
+                deleteTree(joinPath(path(), name));
+        }
     }
     deleteTree(journal(Phase::Staging));
     if (!deleteEmptyFolder(path()))

@@ -1,3 +1,4 @@
+/// The folder in which the trash keeps one change.
 #pragma once
 
 #include "core/ops/journal/journal.h"

@@ -62,7 +62,10 @@ void carryOutOne(const Change& change, const FolderTimes& folderTimes, const Con
             remote::setOwnFolderTime(kept->first, kept->second);
     };
     try {
-        change.stage ? replace(staged, path, context) : remote::deleteTree(path);
+        if (change.stage)
+            replace(staged, path, context);
+        else
+            remote::deleteTree(path);
     } catch (...) {
         restoreFolderTime();
         throw;

@@ -30,12 +30,12 @@ std::string pathInRoot(const Transaction& transaction, const Change& change) {
     return path.substr(prefix.size());
 }
 
-void requireAsPlanned(const Transaction& transaction) {
+void requireAsPlanned(const Transaction& transaction, const Context& context) {
     for (const Stamp& stamp : transaction.reliedOn)
         stamp.requireUnchanged();
     for (const Change& change : transaction.changes) {
         requireInside(transaction.root, pathInRoot(transaction, change));
-        requireOutsideHubCache(change.target.path());
+        requireOutsideSharedCache(change.target.path(), context);
         change.target.requireUnchanged();
     }
 }
@@ -211,7 +211,7 @@ private:
 
 /// Deleting needs no trash and no space, and frees what the replacements then need.
 void carryOutOneByOne(const Transaction& transaction, const Context& context) {
-    requireAsPlanned(transaction);
+    requireAsPlanned(transaction, context);
     for (const Change& change : transaction.changes) {
         if (change.stage)
             continue;
@@ -244,11 +244,11 @@ void carryOutOneByOne(const Transaction& transaction, const Context& context) {
 }
 
 void deleteLocally(const Transaction& transaction, const Context& context) {
-    const std::optional<std::string> trashRoot = hostForOwnFiles(transaction.root);
+    const std::optional<std::string> trashRoot = hostForOwnFiles(transaction.root, context);
     const FolderLock lock(trashRoot.value_or(transaction.root));
     if (!trashRoot)
         return carryOutOneByOne(transaction, context);
-    requireAsPlanned(transaction);
+    requireAsPlanned(transaction, context);
     ChangeFolder done;
     try {
         done = Execution(transaction, *trashRoot, context).run();
@@ -262,6 +262,11 @@ void deleteLocally(const Transaction& transaction, const Context& context) {
 
 } // namespace
 
+Change writingOf(std::string text, Stamp target) {
+    return {std::move(target),
+            [content = std::move(text)](const std::string& staged, const Context&) { writeNewFile(staged, content); }};
+}
+
 std::optional<ChangeId> carryOut(const Transaction& transaction, const Context& context) {
     if (transaction.changes.empty())
         return std::nullopt;
@@ -271,15 +276,16 @@ std::optional<ChangeId> carryOut(const Transaction& transaction, const Context& 
             throw Error(ErrorCode::Usage, cause, transaction.root, {Remedy::Permanent});
         throw Error(ErrorCode::Usage, cause + ", so nothing can be changed in place there", transaction.root);
     }
-    const std::optional<std::string> trashRoot = hostForOwnFiles(transaction.root);
+    const std::optional<std::string> trashRoot = hostForOwnFiles(transaction.root, context);
     if (!trashRoot)
-        throw Error(ErrorCode::Usage,
-                    "accelerate would fail on a trash in this folder, and the one above is on another file system or "
-                    "read-only",
-                    transaction.root, {Remedy::PermanentOrCopy});
+        throw Error(
+            ErrorCode::Usage,
+            std::string(trainerGuarding(transaction.root, context)) +
+                " would fail on a trash in this folder, and the one above is on another file system or read-only",
+            transaction.root, {Remedy::PermanentOrCopy});
     const FolderLock lock(*trashRoot);
     const CleanupPending cleanup;
-    requireAsPlanned(transaction);
+    requireAsPlanned(transaction, context);
     Execution execution(transaction, *trashRoot, context);
     execution.run();
     return execution.id();

@@ -1,3 +1,4 @@
+/// Changes to files that happen together, and that can be undone.
 #pragma once
 
 #include "core/base/context.h"
@@ -13,6 +14,9 @@ struct Change {
     /// Trainers rotate checkpoint folders by modification time, so losing a file must not make one look new.
     bool keepsFolderTime = false;
 };
+
+/// Replaces or creates a file with this text.
+Change writingOf(std::string text, Stamp target);
 
 /// Changes below one folder that happen all together or not at all, and that `undo` reverses.
 struct Transaction {

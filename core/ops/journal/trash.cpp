@@ -67,9 +67,9 @@ bool liesIn(const std::string& folder, const ChangeFolder& change, const std::st
 }
 
 /// For a change in a trash above the folder. One that has no journal yet is judged by where its litter lies.
-bool wasMadeOn(const std::string& folder, const TrashEntry& entry) {
+bool wasMadeOn(const std::string& folder, const TrashEntry& entry, const Context& context) {
     if (entry.phase == Phase::Staging)
-        return hostForOwnFiles(folder) == entry.folder.root;
+        return hostForOwnFiles(folder, context) == entry.folder.root;
     return liesIn(folder, entry.folder, entry.journal.scope);
 }
 
@@ -97,7 +97,10 @@ struct Survey {
             std::ranges::transform(changesIn(root), std::back_inserter(own), readEntry);
         for (const ChangeFolder& change : changesAbove(folder)) {
             TrashEntry entry = readEntry(change);
-            (wasMadeOn(folder, entry) ? own : above).push_back(std::move(entry));
+            if (wasMadeOn(folder, entry, context))
+                own.push_back(std::move(entry));
+            else
+                above.push_back(std::move(entry));
         }
         sortByAge(own);
     }
@@ -172,7 +175,7 @@ std::optional<UndoReport> undoNext(const std::string& folder, Undoing undoing, c
 /// A process that was killed can leave a trash with nothing in it.
 void deleteEmptyTrashes(const std::string& folder, const Context& context) {
     std::ranges::for_each(rootsBelow(folder, context), deleteEmptyTrash);
-    if (const auto host = hostForOwnFiles(folder); host && host != folder)
+    if (const auto host = hostForOwnFiles(folder, context); host && host != folder)
         deleteEmptyTrash(*host);
 }
 
@@ -184,8 +187,11 @@ ChangeId TrashEntry::id() const {
 }
 
 std::string TrashEntry::summary() const {
-    const char* state = phase == Phase::Open ? " (interrupted)" : phase == Phase::Blocked ? " (partly undone)" : "";
-    std::vector<std::string> parts{journal.title + state};
+    std::vector<std::string> parts{journal.title};
+    if (phase == Phase::Open)
+        parts.front() += " (interrupted)";
+    else if (phase == Phase::Blocked)
+        parts.front() += " (partly undone)";
     for (const StepKind kind : {StepKind::Remove, StepKind::Replace, StepKind::Create}) {
         if (const auto count = std::ranges::count(journal.steps, kind, &JournalStep::kind); count > 0)
             parts.push_back(fmt::format("{} {}", count, pastTenseOf(kind)));

@@ -1,3 +1,4 @@
+/// How a file or folder lies in the trash.
 #pragma once
 
 #include "core/ops/journal/change_folder.h"

@@ -1,5 +1,6 @@
 #include "core/ops/prune/links.h"
 
+#include "core/runs/scan/folder.h"
 #include "core/storage/file_system.h"
 #include "core/storage/path.h"
 
@@ -38,12 +39,6 @@ std::vector<std::string> hopsOf(const std::string& link, const std::string& root
         hops.push_back(path = absolutePath(next.string()));
     }
     return hops;
-}
-
-std::string absolutePath(const std::string& path) {
-    if (fileName(path) == "." || fileName(path) == "..")
-        return canonicalPath(path);
-    return joinPath(canonicalPath(parentPath(path)), fileName(path));
 }
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// Which paths a symbolic link depends on.
 #pragma once
 
 #include <string>
@@ -11,8 +12,5 @@ std::string relocatedTarget(const std::string& link, const std::string& root);
 
 /// Every absolute path that a link needs: each link on its way, where it ends, and its relocated target.
 std::vector<std::string> hopsOf(const std::string& link, const std::string& root);
-
-/// Absolute, with links resolved in all but the last component.
-std::string absolutePath(const std::string& path);
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// What a plan warns of, though it changes nothing in it.
 #pragma once
 
 #include "core/runs/run.h"

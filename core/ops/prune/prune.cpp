@@ -5,8 +5,6 @@
 #include "core/ops/check/check.h"
 #include "core/ops/prune/remote_space.h"
 #include "core/ops/prune/saved_together.h"
-#include "core/ops/repair/best_k_file.h"
-#include "core/runs/ranking/best_k.h"
 #include "core/storage/rclone/address.h"
 #include "core/storage/rclone/failures.h"
 
@@ -40,7 +38,7 @@ void PruneSurvey::addChanges(PlanItem& item, bool slims, FreedBytes& freed, Prun
     std::uint64_t newBytes = 0;
     if (slims) {
         const Slimming& slimming =
-            known.slimming ? *known.slimming : known.slimming.emplace(planSlimming(*item.checkpoint));
+            known.slimming ? *known.slimming : known.slimming.emplace(planSlimming(*item.checkpoint, *frameworks_));
         const std::string refusal = slimming.changes.empty() ? slimming.refusal : damageOf(*item.checkpoint, context);
         item.action = refusal.empty() ? Action::Slim : Action::Keep;
         if (!refusal.empty()) {
@@ -58,22 +56,59 @@ void PruneSurvey::addChanges(PlanItem& item, bool slims, FreedBytes& freed, Prun
     plan.bytesFreed += item.bytesFreed;
 }
 
-void PruneSurvey::keepRecordsTrue(RunPlan& run, Transaction& transaction) const {
-    const RecordedNames names(*run.run);
-    const auto isRemoved = [&](const Checkpoint* checkpoint) {
-        return checkpoint != nullptr &&
-               run.items[static_cast<std::size_t>(checkpoint - run.run->checkpoints.data())].action == Action::Remove;
+void PruneSurvey::keepRecordsTrue(RunPlan& run, Transaction& transaction, const Context& context) const {
+    const auto isRemoved = [&](const Checkpoint& checkpoint) {
+        return run.items[static_cast<std::size_t>(&checkpoint - run.run->checkpoints.data())].action == Action::Remove;
     };
-    for (const std::string& path : bestKFilesOf(*run.run)) {
-        try {
-            Stamp stamp(path);
-            BestKScores scores = readBestKFile(path);
-            if (std::erase_if(scores, [&](const auto& entry) { return isRemoved(names.resolve(entry.first)); }) > 0)
-                transaction.changes.push_back(writeBestKFile(std::move(stamp), scores));
-        } catch (const Error& error) {
-            run.warnings.push_back(std::string(error.what()) + ", so it is left as it is.");
+    for (const Framework* framework : frameworks_->conventionsFor(run.run->layout)) {
+        if (framework->recordFiles == nullptr || framework->recordWithout == nullptr)
+            continue;
+        for (const std::string& path : framework->recordFiles(*run.run, context)) {
+            try {
+                Stamp stamp(path);
+                if (auto text = framework->recordWithout(path, *run.run, isRemoved, context))
+                    transaction.changes.push_back(writingOf(std::move(*text), std::move(stamp)));
+            } catch (const Error& error) {
+                run.warnings.push_back(std::string(error.what()) + ", so it is left as it is.");
+            }
         }
     }
+}
+
+void PruneSurvey::addRun(const Run& run, const PruneRules& rules, const std::map<std::string, Reason>& partners,
+                         FreedBytes& freed, PrunePlan& plan, const Context& context) {
+    RunFacts facts{{}, [&](std::size_t index) { return damageOf(run.checkpoints[index], context); }, nowNs()};
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        facts.protections.push_back(known_.at(checkpoint.path).protections);
+        if (const auto partner = partners.find(checkpoint.path); partner != partners.end())
+            facts.protections.back().push_back(partner->second);
+    }
+    RunPlan& runPlan = plan.runs.emplace_back(retain(run, rules, facts));
+    const std::string& monitor = runPlan.run->monitor;
+    const auto hasScore = [&](const Checkpoint& row) { return row.score(monitor).has_value(); };
+    if (rules.keepBest && run.modelCount() > 1 && std::ranges::none_of(runPlan.run->checkpoints, hasScore))
+        runPlan.warnings.push_back("No checkpoint has " + (monitor.empty() ? "a score" : monitor) +
+                                   ", so all are kept.");
+
+    const std::size_t changesBefore = plan.transaction.changes.size();
+    for (PlanItem& item : runPlan.items) {
+        context.throwIfStopped();
+        if (item.action != Action::Remove)
+            continue;
+        if (const Known& known = known_.at(item.checkpoint->path); known.isUnjudged)
+            item = {item.checkpoint,
+                    Action::Keep,
+                    {{Why::Unreadable, "it could not be read: " + known.damage.value_or("")}}};
+        else
+            addChanges(item, rules.slims, freed, plan, context);
+    }
+    if (plan.transaction.changes.size() == changesBefore)
+        return;
+    for (const PlanItem& item : runPlan.items) {
+        if (std::ranges::any_of(item.reasons, fillsSlot, &Reason::why))
+            std::ranges::copy(known_.at(item.checkpoint->path).stamps, std::back_inserter(plan.transaction.reliedOn));
+    }
+    keepRecordsTrue(runPlan, plan.transaction, context);
 }
 
 PrunePlan PruneSurvey::plan(const PruneRules& rules, const Context& context) {
@@ -85,40 +120,8 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Context& context) {
     std::vector<RunPtr> ranked;
     const std::map<std::string, Reason> partners = findPartnersNextDoor(runs_, rules.ranking);
     for (const RunPtr& run : runs_) {
-        RunFacts facts{{}, [&](std::size_t index) { return damageOf(run->checkpoints[index], context); }, nowNs()};
-        for (const Checkpoint& checkpoint : run->checkpoints)
-            facts.protections.push_back(known_.at(checkpoint.path).protections);
-        for (std::size_t i = 0; i < run->checkpoints.size(); ++i) {
-            if (const auto found = partners.find(run->checkpoints[i].path); found != partners.end())
-                facts.protections[i].push_back(found->second);
-        }
-        RunPlan& runPlan = plan.runs.emplace_back(retain(*run, rules, facts));
-        ranked.push_back(runPlan.run);
-        if (rules.keepBest && run->modelCount() > 1 &&
-            std::ranges::none_of(runPlan.run->checkpoints,
-                                 [&](const Checkpoint& c) { return c.score(runPlan.run->monitor).has_value(); }))
-            runPlan.warnings.push_back("No checkpoint has " +
-                                       (runPlan.run->monitor.empty() ? "a score" : runPlan.run->monitor) +
-                                       ", so all are kept.");
-        const std::size_t changesBefore = plan.transaction.changes.size();
-        for (PlanItem& item : runPlan.items) {
-            context.throwIfStopped();
-            if (const Known& known = known_.at(item.checkpoint->path);
-                item.action == Action::Remove && known.isUnjudged)
-                item = {item.checkpoint,
-                        Action::Keep,
-                        {{Why::Unreadable, "it could not be read: " + known.damage.value_or("")}}};
-            if (item.action == Action::Remove)
-                addChanges(item, rules.slims, freed, plan, context);
-        }
-        if (plan.transaction.changes.size() == changesBefore)
-            continue;
-        for (const PlanItem& item : runPlan.items) {
-            if (std::ranges::any_of(item.reasons, fillsSlot, &Reason::why))
-                std::ranges::copy(known_.at(item.checkpoint->path).stamps,
-                                  std::back_inserter(plan.transaction.reliedOn));
-        }
-        keepRecordsTrue(runPlan, plan.transaction);
+        addRun(*run, rules, partners, freed, plan, context);
+        ranked.push_back(plan.runs.back().run);
     }
     requireOptionsFit(ranked, rules.ranking);
     discountKeptVersions(plan);

@@ -1,5 +1,7 @@
+/// Planning a prune of a folder.
 #pragma once
 
+#include "core/frameworks/registry.h"
 #include "core/ops/prune/retention.h"
 #include "core/ops/prune/slim.h"
 
@@ -10,7 +12,8 @@ namespace cairn {
 /// time.
 class PruneSurvey {
 public:
-    explicit PruneSurvey(std::string folder) : root_(std::move(folder)) {}
+    explicit PruneSurvey(std::string folder, const Frameworks& frameworks = allFrameworks())
+        : root_(std::move(folder)), frameworks_(&frameworks) {}
 
     /// Writes nothing. Refuses where there is no rule.
     PrunePlan plan(const PruneRules& rules, const Context& context = {});
@@ -27,15 +30,18 @@ private:
     };
 
     void take(const std::vector<NamePattern>& patterns, const Context& context);
-    void survey(const Run& run);
-    void stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device);
+    void survey(const Run& run, const Context& context);
+    void stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device, const Context& context);
     void protectReferenced(const Context& context);
     void protectRemoteLinks(const Context& context);
     const std::string& damageOf(const Checkpoint& checkpoint, const Context& context);
     void addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Context& context);
-    void keepRecordsTrue(RunPlan& run, Transaction& transaction) const;
+    void addRun(const Run& run, const PruneRules& rules, const std::map<std::string, Reason>& partners,
+                FreedBytes& freed, PrunePlan& plan, const Context& context);
+    void keepRecordsTrue(RunPlan& run, Transaction& transaction, const Context& context) const;
 
     std::string root_;
+    const Frameworks* frameworks_;
     std::optional<std::vector<NamePattern>> patterns_; ///< Those of the survey, once it is whole.
     std::vector<RunPtr> runs_;
     std::vector<std::string> warnings_;

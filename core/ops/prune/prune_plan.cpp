@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace cairn {
 
@@ -27,11 +28,10 @@ std::chrono::seconds parseDuration(std::string_view text) {
     std::string_view rest = lower;
     do {
         const std::size_t end = rest.find_first_of(units);
-        const double amount =
-            end == std::string_view::npos ? -1 : parseNumber(trimmed(rest.substr(0, end))).value_or(-1);
-        if (!(amount >= 0))
+        const auto amount = end != std::string_view::npos ? parseNumber(trimmed(rest.substr(0, end))) : std::nullopt;
+        if (!amount || std::isnan(*amount) || *amount < 0)
             throw Error(ErrorCode::Usage, fmt::format("\"{}\" is not a duration such as 90m, 12h, 2d or 1w", text));
-        total += amount * seconds.at(units.find(rest[end]));
+        total += *amount * seconds.at(units.find(rest[end]));
         rest.remove_prefix(end + 1);
     } while (!rest.empty());
     return std::chrono::seconds(static_cast<std::int64_t>(std::min(total, century)));

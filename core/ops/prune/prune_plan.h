@@ -1,3 +1,4 @@
+/// The rules of a prune, and the plan that comes of them.
 #pragma once
 
 #include "core/ops/journal/transaction.h"
@@ -29,16 +30,29 @@ std::chrono::seconds parseDuration(std::string_view text);
 enum class Action : std::uint8_t { Keep, Slim, Remove };
 std::string_view nameOf(Action action);
 
-// clang-format off
 enum class Why : std::uint8_t {
-    Unwanted, Choice, Rule, Damaged, Guess,
-    // The protections, which nothing overrides.
-    Best, Newest, Unranked, Unreadable, BeingWritten, Link, LinkTarget, Named, Outside, Shared, CannotSlim, NoModel,
+    Unwanted,
+    Choice,
+    Rule,
+    Damaged,
+    Guess,
+    Best,
+    Newest,
+    Unranked,
+    Unreadable,
+    BeingWritten,
+    Link,
+    LinkTarget,
+    Named,
+    Outside,
+    Shared,
+    CannotSlim,
+    NoModel,
 };
-// clang-format on
 
+/// Nothing overrides a protection.
 constexpr bool isProtection(Why why) {
-    return why >= Why::Best;
+    return why != Why::Unwanted && why != Why::Choice && why != Why::Rule && why != Why::Damaged && why != Why::Guess;
 }
 
 /// Whether a checkpoint that is kept for this reason is why others may go.

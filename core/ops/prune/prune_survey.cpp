@@ -7,7 +7,6 @@
 #include "core/ops/prune/links.h"
 #include "core/ops/prune/references.h"
 #include "core/runs/scan/claim.h"
-#include "core/runs/scan/folder_files.h"
 #include "core/runs/scan/scan.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/local/file_changes.h"
@@ -51,28 +50,32 @@ bool looksUnfinished(const Checkpoint& checkpoint, const Run& run) {
 }
 
 /// A run that was started inside a checkpoint's folder has no rows of its own, and must not go unseen.
-bool holdsOtherCheckpoints(const Stamp& stamp) {
+bool holdsOtherCheckpoints(const Stamp& stamp, std::span<const Framework* const> conventions) {
     const std::string& top = stamp.path();
     return std::ranges::any_of(stamp.entries(), [&](const auto& entry) {
+        if (entry.first == top)
+            return false;
         const std::string_view name = fileName(entry.first);
-        return entry.first != top && (name == trashName || name.starts_with("checkpoint-") || name.ends_with(".ckpt") ||
-                                      (name == "trainer_state.json" && parentPath(entry.first) != top));
+        const bool isStateFile = std::ranges::count(conventions, name, &Framework::stateFile) > 0;
+        return name == trashName || name.starts_with("checkpoint-") || name.ends_with(".ckpt") ||
+               (isStateFile && parentPath(entry.first) != top);
     });
 }
 
 /// Folders in which a model's file lies that no other of the run's has, such as an export that its owner put there.
-std::set<const Checkpoint*> findFoldersWithExtraModels(const Run& run) {
+std::set<const Checkpoint*> findFoldersWithExtraModels(const Run& run, const Frameworks& frameworks) {
     std::map<std::string, std::vector<const Checkpoint*>> holders;
     for (const Checkpoint& checkpoint : run.checkpoints) {
         if (!checkpoint.isFolder || !checkpoint.linkTarget.empty())
             continue;
         for (const CheckpointFile& file : checkpoint.files) {
             const std::string_view name = fileName(file.path);
-            if (standardRole(name) && parentPath(file.path) == checkpoint.path)
+            const auto role = frameworks.roleOf(name, checkpoint.family);
+            if (role && parentPath(file.path) == checkpoint.path)
                 continue;
             std::string shape(relativePath(file.path, checkpoint.path));
             std::erase_if(shape, isDigit);
-            if (expectationOf(name) == Expectation::Certain || isWeightsName(name) || fileSuffix(name) == ".gguf")
+            if (expectationOf(name) == Expectation::Certain || role == FileRole::Weights || fileSuffix(name) == ".gguf")
                 holders[shape].push_back(&checkpoint);
         }
     }
@@ -89,9 +92,9 @@ std::set<const Checkpoint*> findFoldersWithExtraModels(const Run& run) {
 void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Context& context) {
     if (const FileType type = fileInfo(root_).type; type != FileType::Folder && type != FileType::Missing)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the runs", root_);
-    *this = PruneSurvey(root_);
+    *this = PruneSurvey(root_, *frameworks_);
     const NetworkWitness witness;
-    ScanResult result = scan(root_, {{.patterns = patterns}}, context);
+    ScanResult result = scan(root_, *frameworks_, {{.patterns = patterns}}, context);
     std::ranges::copy_if(result.runs, std::back_inserter(runs_),
                          [](const RunPtr& run) { return !run->checkpoints.empty(); });
     for (const Error& error : result.errors)
@@ -104,7 +107,7 @@ void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Context& 
     }
     for (const RunPtr& run : runs_) {
         context.throwIfStopped();
-        survey(*run);
+        survey(*run, context);
     }
     protectReferenced(context);
     if (isRemote(root_)) {
@@ -134,7 +137,8 @@ void PruneSurvey::protectRemoteLinks(const Context& context) {
 }
 
 /// Stamps nothing where any of the checkpoint's files cannot safely be moved.
-void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device) {
+void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device,
+                        const Context& context) {
     Known& known = known_[checkpoint.path];
     const auto protect = [&](Why why, std::string text) { known.protections.push_back({why, std::move(text)}); };
     const std::string prefix = joinPath(root_, "");
@@ -146,8 +150,8 @@ void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoo
     }
     if (!checkpoint.isFolder && owners_.at(checkpoint.path) > 1)
         return protect(Why::Shared, "another checkpoint needs it");
-    if (!isRemote(root_) && isInHubCache(checkpoint.path))
-        return protect(Why::Shared, "it lies in Hugging Face's cache, which every user of the model shares");
+    if (const std::string cache(sharedCacheHolding(checkpoint.path, context)); !cache.empty())
+        return protect(Why::Shared, "it lies in " + cache + ", which every user of the model shares");
     for (const std::string& path : paths) {
         if (!path.starts_with(prefix) || path == prefix)
             return protect(Why::Shared, "it shares its folder with the run's other files");
@@ -161,14 +165,15 @@ void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoo
     paths.front() = outermostOwnPath(checkpoint);
     for (const std::string& path : paths)
         known.stamps.emplace_back(path);
-    if (checkpoint.isFolder && holdsOtherCheckpoints(known.stamps.front()))
+    if (checkpoint.isFolder &&
+        holdsOtherCheckpoints(known.stamps.front(), frameworks_->conventionsFor(checkpoint.family)))
         protect(Why::Shared, "it holds other checkpoints");
 }
 
-void PruneSurvey::survey(const Run& run) {
+void PruneSurvey::survey(const Run& run, const Context& context) {
     const std::string realRoot = canonicalPath(root_);
     const std::uint64_t device = fileInfo(root_).id.device;
-    const std::set<const Checkpoint*> withExtraModels = findFoldersWithExtraModels(run);
+    const std::set<const Checkpoint*> withExtraModels = findFoldersWithExtraModels(run, *frameworks_);
     for (const Checkpoint& checkpoint : run.checkpoints) {
         std::vector<Reason>& protections = known_[checkpoint.path].protections;
         if (!checkpoint.isWholeModel())
@@ -177,7 +182,7 @@ void PruneSurvey::survey(const Run& run) {
             if (checkpoint.path == run.path)
                 protections.push_back({Why::Shared, "it shares its folder with the run's other files"});
             else
-                stamp(checkpoint, realRoot, device);
+                stamp(checkpoint, realRoot, device, context);
             if (withExtraModels.contains(&checkpoint))
                 protections.push_back({Why::Shared, "it holds a model's file that the other checkpoints lack"});
             if (!isAsScanned(checkpoint) || looksUnfinished(checkpoint, run))
@@ -220,20 +225,20 @@ void PruneSurvey::protectReferenced(const Context& context) {
             for (const std::string& hop : hopsOf(path, root_))
                 protect(hop, path, {Why::LinkTarget, std::string(relativePath(path, root_)) + " links to it"});
         }
-        if (entry.file.type != FileType::Folder && mayNameCheckpoints(fileName(path)))
+        if (entry.file.type != FileType::Folder && mayNameCheckpoints(fileName(path), *frameworks_))
             namingFiles.push_back(path);
         return !isCairnsOwnName(fileName(path));
     };
     walkTree(joinPath(root_, ""), visit, true);
     if (!isRemote(root_)) {
-        std::ranges::move(findNamingFilesAround(root_, context), std::back_inserter(namingFiles));
+        std::ranges::move(findNamingFilesAround(root_, *frameworks_, context), std::back_inserter(namingFiles));
         const std::string above = parentPath(canonicalPath(root_));
         for (const FolderEntry& entry : entriesOrNone(above)) {
             if (const std::string link = joinPath(above, entry.name); entry.isLink)
                 protect(canonicalPath(link), link, {Why::LinkTarget, link + " links to it"});
         }
     }
-    for (const auto& [checkpoint, reason] : findReferences(namingFiles, runs_, root_, context)) {
+    for (const auto& [checkpoint, reason] : findReferences(namingFiles, runs_, root_, *frameworks_, context)) {
         std::vector<Reason>& protections = known_.at(checkpoint->path).protections;
         if (std::ranges::count(protections, reason.why, &Reason::why) == 0)
             protections.push_back(reason);

@@ -12,14 +12,13 @@ namespace {
 
 using Rows = std::vector<const Checkpoint*>;
 
-constexpr std::string_view adapterConfiguration = "adapter_config.json";
 /// The folder above may be a home folder, with anything in it.
 constexpr std::size_t mostFoldersAround = 500;
 constexpr int deepestAdapterAround = 2;
 
-Rows baseOfAdapter(const std::string& path, const CheckpointFinder& finder) {
+Rows baseOfAdapter(const Adapter& adapter, const std::string& path, const CheckpointFinder& finder) {
     const DocumentPtr configuration = readJsonFile(path);
-    const std::string_view base = configuration->root["base_model_name_or_path"].string();
+    const std::string_view base = configuration->root[adapter.baseKey].string();
     return base.empty() ? Rows() : finder.namedBy(base, parentPath(path), CheckpointFinder::Reach::Anywhere);
 }
 
@@ -44,11 +43,12 @@ bool isMentionedBy(const Checkpoint& row, const std::string& file, std::span<con
 
 } // namespace
 
-bool mayNameCheckpoints(std::string_view fileName) {
-    return fileName == adapterConfiguration || mayBePointer(fileName);
+bool mayNameCheckpoints(std::string_view fileName, const Frameworks& frameworks) {
+    return frameworks.adapterSetUpBy(fileName) != nullptr || mayBePointer(fileName, frameworks);
 }
 
-std::vector<std::string> findNamingFilesAround(const std::string& root, const Context& context) {
+std::vector<std::string> findNamingFilesAround(const std::string& root, const Frameworks& frameworks,
+                                               const Context& context) {
     const std::string realRoot = canonicalPath(root);
     std::vector<std::string> files;
     std::vector<std::pair<std::string, int>> folders{{parentPath(realRoot), 0}};
@@ -57,7 +57,8 @@ std::vector<std::string> findNamingFilesAround(const std::string& root, const Co
         const auto [folder, depth] = folders[next];
         for (const FolderEntry& entry : entriesOrNone(folder)) {
             std::string path = joinPath(folder, entry.name);
-            const bool mayName = depth == 0 ? mayNameCheckpoints(entry.name) : entry.name == adapterConfiguration;
+            const bool mayName = frameworks.adapterSetUpBy(entry.name) != nullptr ||
+                                 (depth == 0 && mayBePointer(entry.name, frameworks));
             if (entry.type == FileType::Regular && mayName)
                 files.push_back(std::move(path));
             else if (entry.type == FileType::Folder && !entry.isLink && !entry.name.starts_with('.') &&
@@ -69,7 +70,7 @@ std::vector<std::string> findNamingFilesAround(const std::string& root, const Co
 }
 
 std::vector<Reference> findReferences(std::span<const std::string> files, std::span<const RunPtr> runs,
-                                      const std::string& root, const Context& context) {
+                                      const std::string& root, const Frameworks& frameworks, const Context& context) {
     CheckpointFinder finder;
     for (const RunPtr& run : runs)
         finder.add(*run);
@@ -78,16 +79,17 @@ std::vector<Reference> findReferences(std::span<const std::string> files, std::s
         context.throwIfStopped();
         const bool isInside = file.starts_with(joinPath(root, ""));
         const std::string name = isInside ? std::string(relativePath(file, root)) : file;
-        const bool isAdapter = fileName(file) == adapterConfiguration;
+        const Adapter* adapter = frameworks.adapterSetUpBy(fileName(file));
+        const Reason reason{Why::Named, name + (adapter != nullptr ? " names it as its base" : " names it")};
         try {
-            for (const Checkpoint* row : isAdapter ? baseOfAdapter(file, finder) : finder.targetsOf(file)) {
+            const Rows named = adapter != nullptr ? baseOfAdapter(*adapter, file, finder) : finder.targetsOf(file);
+            for (const Checkpoint* row : named) {
                 const bool isOwnFile = file.starts_with(joinPath(row->path, ""));
                 if (!isOwnFile && !isMentionedBy(*row, file, runs))
-                    references.push_back(
-                        {row, {Why::Named, name + (isAdapter ? " names it as its base" : " names it")}});
+                    references.push_back({row, reason});
             }
         } catch (const Error& error) {
-            if (isAdapter || !isInside)
+            if (adapter != nullptr || !isInside)
                 continue;
             for (const Checkpoint* row : checkpointsBelow(parentPath(file), runs))
                 references.push_back({row, {Why::Named, name + " may name it, but cannot be read: " + error.cause()}});

@@ -1,3 +1,4 @@
+/// How much space a prune really frees on a remote.
 #pragma once
 
 #include "core/ops/prune/prune_plan.h"

@@ -279,9 +279,12 @@ private:
         if (item.isProtected() || (!item.reasons.empty() && !isUnticked))
             return;
         item.action = Action::Remove;
-        item.reasons = {isUnticked       ? Reason{Why::Choice, "unticked"}
-                        : damage.empty() ? Reason{Why::Unwanted, "no rule keeps it"}
-                                         : Reason{Why::Damaged, "damaged: " + damage}};
+        if (isUnticked)
+            item.reasons = {{Why::Choice, "unticked"}};
+        else if (damage.empty())
+            item.reasons = {{Why::Unwanted, "no rule keeps it"}};
+        else
+            item.reasons = {{Why::Damaged, "damaged: " + damage}};
     }
 
     const Run& own_;

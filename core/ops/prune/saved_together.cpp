@@ -4,6 +4,7 @@
 #include "core/storage/path.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 namespace cairn {
@@ -21,25 +22,39 @@ public:
         std::vector<Anchor*> anchors;
         // A bare state dict stores no counter, so the number in its name has to do.
         if (row.firstNumber && !row.isVouchedFor)
-            anchors.push_back(&byNumber_[row.firstNumber]);
+            anchors.push_back(&byNumber_[*row.firstNumber]);
         if (row.epoch || row.step)
             anchors.push_back(&byCounters_[{row.generation, row.epoch, row.step}]);
         return anchors;
     }
 
 private:
-    std::map<std::optional<double>, Anchor> byNumber_;
+    std::map<double, Anchor> byNumber_;
     std::map<std::tuple<std::int64_t, std::optional<double>, std::optional<std::int64_t>>, Anchor> byCounters_;
 };
 
-bool isAnchoring(Why why) {
-    return fillsSlot(why) || why == Why::Named || why == Why::LinkTarget;
+/// Nothing for a reason that does not pass to a checkpoint's partners. Of several that do, the strongest passes.
+std::optional<std::ptrdiff_t> strengthOf(Why why) {
+    constexpr std::array weakestFirst{Why::Rule, Why::Best, Why::Newest, Why::LinkTarget, Why::Named};
+    const auto* found = std::ranges::find(weakestFirst, why);
+    return found != weakestFirst.end() ? std::optional(found - weakestFirst.begin()) : std::nullopt;
 }
 
 bool couldBeSavedTogether(const Checkpoint& a, const Checkpoint& b) {
-    const bool isOtherTraining =
-        a.lightning && b.lightning && (a.training != b.training || a.generation != b.generation);
+    const bool isOtherTraining = a.traits.knowsItsTraining && b.traits.knowsItsTraining &&
+                                 (a.training != b.training || a.generation != b.generation);
     return a.series != b.series && !isOtherTraining;
+}
+
+/// As "rank0", "rank_1" and "localrank2" are, and "reranker" is not.
+bool isNamedAsRank(std::string_view folderName) {
+    return std::ranges::any_of(words(folderName), [](std::string word) {
+        std::ranges::replace_if(word, isDigit, ' ');
+        return std::ranges::any_of(split(word, ' '), [](std::string_view letters) {
+            return isOneOf(letters, {"rank", "ranks", "localrank", "globalrank", "noderank", "worldrank", "dprank",
+                                     "tprank", "pprank", "mprank", "gpurank"});
+        });
+    });
 }
 
 /// With a folder for each rank, the newest save that all have finished is that of the rank which is furthest behind.
@@ -47,7 +62,7 @@ void addWholeSetsOfRanks(std::span<const RunPtr> runs, std::map<std::string, Rea
     std::vector<const Run*> ranks;
     std::map<std::pair<std::string, std::optional<std::int64_t>>, std::string> newest;
     for (const RunPtr& run : runs) {
-        const Checkpoint* latest = contains(lowercase(fileName(run->path)), "rank") ? latestOf(*run) : nullptr;
+        const Checkpoint* latest = isNamedAsRank(fileName(run->path)) ? latestOf(*run) : nullptr;
         if (latest == nullptr || !latest->nameCounter)
             continue;
         ranks.push_back(run.get());
@@ -62,16 +77,26 @@ void addWholeSetsOfRanks(std::span<const RunPtr> runs, std::map<std::string, Rea
     }
 }
 
+/// The scan has ranked the run by its own monitor, so only another metric or direction calls for a copy.
+const Checkpoint* bestUnder(const RankOptions& ranking, const Run& run) {
+    if (ranking.metric.empty() && !ranking.mode)
+        return bestOf(run);
+    Run reranked = run;
+    settleRanking(reranked, ranking);
+    const Checkpoint* best = bestOf(reranked);
+    return best != nullptr ? run.find(best->path) : nullptr;
+}
+
 } // namespace
 
 void keepSavedTogether(std::span<PlanItem> items) {
     Anchors anchors;
     for (const PlanItem& item : items) {
         for (const Reason& reason : item.reasons) {
-            if (isFixedName(item.checkpoint->name) || !isAnchoring(reason.why))
+            if (isFixedName(item.checkpoint->name) || !strengthOf(reason.why))
                 continue;
             for (Anchor* anchor : anchors.of(*item.checkpoint)) {
-                if (anchor->why < reason.why)
+                if (strengthOf(anchor->why) < strengthOf(reason.why))
                     *anchor = {item.checkpoint, reason.why};
             }
         }
@@ -87,21 +112,21 @@ void keepSavedTogether(std::span<PlanItem> items) {
 }
 
 std::map<std::string, Reason> findPartnersNextDoor(std::span<const RunPtr> runs, const RankOptions& ranking) {
-    struct KnownBest {
-        std::string path;
-        std::uint64_t structure;
-    };
-    std::multimap<std::pair<std::string, std::optional<std::int64_t>>, KnownBest> bests;
+    std::set<std::string> parentsOfUnscored;
+    for (const RunPtr& run : runs) {
+        if (run->monitor.empty())
+            parentsOfUnscored.insert(parentPath(run->path));
+    }
+    std::multimap<std::pair<std::string, std::optional<std::int64_t>>, const Checkpoint*> bests;
     std::set<const Run*> ranked;
-    for (const RunPtr& own : runs) {
-        Run run = *own;
-        settleRanking(run, ranking);
-        const Checkpoint* best = bestOf(run);
+    for (const RunPtr& run : runs) {
+        const std::string parent = parentPath(run->path);
+        const Checkpoint* best = parentsOfUnscored.contains(parent) ? bestUnder(ranking, *run) : nullptr;
         if (best == nullptr)
             continue;
-        ranked.insert(own.get());
+        ranked.insert(run.get());
         if (best->nameCounter)
-            bests.emplace(std::pair(parentPath(run.path), best->nameCounter), KnownBest{best->path, best->structure});
+            bests.emplace(std::pair(parent, best->nameCounter), best);
     }
     std::map<std::string, Reason> reasons;
     for (const RunPtr& run : runs) {
@@ -112,10 +137,10 @@ std::map<std::string, Reason> findPartnersNextDoor(std::span<const RunPtr> runs,
             const auto [first, last] = bests.equal_range({parentPath(run->path), row.nameCounter});
             // The same model with a best of its own is another trial. Without one it may be an average or a twin.
             const auto partner = std::find_if(
-                first, last, [&](const auto& best) { return !hasOwnBest || best.second.structure != row.structure; });
+                first, last, [&](const auto& best) { return !hasOwnBest || best.second->structure != row.structure; });
             if (partner != last)
                 reasons.emplace(row.path,
-                                Reason{Why::Named, "it may have been saved together with " + partner->second.path});
+                                Reason{Why::Named, "it may have been saved together with " + partner->second->path});
         }
     }
     addWholeSetsOfRanks(runs, reasons);

@@ -1,8 +1,10 @@
 #include "core/ops/prune/slim.h"
 
 #include "core/base/text.h"
+#include "core/formats/read_document.h"
+#include "core/formats/registry.h"
 #include "core/ops/export/editing.h"
-#include "core/runs/contents/sections.h"
+#include "core/runs/contents/contents.h"
 #include "core/runs/naming/key_names.h"
 #include "core/storage/path.h"
 
@@ -14,20 +16,18 @@ namespace {
 /// Null where there is nothing to drop. A plain pickle would come out in a container that its program cannot open.
 std::shared_ptr<Document> withoutOptimizers(const std::string& path) {
     std::shared_ptr<Document> document = openForRewriting(path);
-    return document->format != "pickle" && !dropOptimizers(*document).empty() ? document : nullptr;
+    return formatOf(*document).rewritesAsItself() && !dropOptimizers(*document).empty() ? document : nullptr;
 }
 
 /// NeMo's EMA and torchcontrib's SWA wrap the optimizer, and keep the only copy of their average in its state.
-bool keepsAverageInOptimizer(const CheckpointFile& file) {
-    const DocumentPtr document = readDocument(file.path);
-    const std::vector<Section> sections = classifyTensors(*document, file.role);
-    for (std::size_t i = 0; i < sections.size(); ++i) {
-        const std::vector<std::string> parts = words(document->tensors[i].name);
+bool keepsAverageInOptimizer(const Part& part) {
+    for (std::size_t i = 0; i < part.sections.size(); ++i) {
+        const std::vector<std::string> parts = words(part.document->tensors[i].name);
         const auto has = [&](std::initializer_list<std::string_view> wanted) {
             return std::ranges::any_of(parts, [&](const std::string& word) { return isOneOf(word, wanted); });
         };
         const bool isInOptimizer =
-            sections[i] == Section::Optimizer || namesOptimizer(parts.empty() ? "" : parts.front());
+            part.sections[i] == Section::Optimizer || namesOptimizer(parts.empty() ? "" : parts.front());
         if (isInOptimizer && has({"ema", "swa"}))
             return true;
     }
@@ -54,17 +54,18 @@ void addRewrite(const std::string& path, bool isInFolder, Slimming& slimming) {
 
 } // namespace
 
-Slimming planSlimming(const Checkpoint& checkpoint) {
+Slimming planSlimming(const Checkpoint& checkpoint, const Frameworks& frameworks) {
     Slimming slimming;
     try {
         for (const CheckpointFile& file : checkpoint.files) {
-            if (file.isRankShare())
+            if (frameworks.isRankShare(file.path, checkpoint.family))
                 return {{}, 0, "its ranks keep weights and optimizer state in the same files"};
-            if ((file.role == FileRole::Optimizer || file.role == FileRole::Whole) && keepsAverageInOptimizer(file))
+            if ((file.role == FileRole::Optimizer || file.role == FileRole::Whole) &&
+                keepsAverageInOptimizer(makePart(file.role, readDocument(file.path), frameworks, checkpoint.family)))
                 return {{}, 0, "its optimizer's state holds averaged weights"};
             if (file.role == FileRole::Optimizer)
                 slimming.changes.push_back({Stamp(file.path), {}, checkpoint.isFolder});
-            else if (file.role == FileRole::Whole && fileName(file.path) != ".metadata")
+            else if (file.role == FileRole::Whole && folderFileNamed(fileName(file.path)).part != FolderPart::Index)
                 addRewrite(file.path, checkpoint.isFolder, slimming);
         }
     } catch (const Error& error) {

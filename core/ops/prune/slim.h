@@ -1,7 +1,8 @@
+/// Dropping the optimizer state of a checkpoint, in place of removing it.
 #pragma once
 
 #include "core/ops/journal/transaction.h"
-#include "core/runs/checkpoint.h"
+#include "core/runs/frameworks.h"
 
 namespace cairn {
 
@@ -13,6 +14,6 @@ struct Slimming {
 };
 
 /// Reads no tensor.
-Slimming planSlimming(const Checkpoint& checkpoint);
+Slimming planSlimming(const Checkpoint& checkpoint, const Frameworks& frameworks);
 
 } // namespace cairn

@@ -6,6 +6,7 @@
 #include "core/base/read_context.h"
 #include "core/base/text.h"
 #include "core/formats/read_document.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/quant/layer_dumps.h"
 #include "core/runs/scan/scan.h"
 
@@ -292,7 +293,7 @@ std::vector<LayerReport> reportQuantization(const Run& run, const Context& conte
 }
 
 RunPtr findDumpRun(const std::string& path, const Context& context) {
-    std::vector<RunPtr> runs = scan(path, {}, context.silent()).runs;
+    std::vector<RunPtr> runs = scan(path, allFrameworks(), {}, context.silent()).runs;
     std::erase_if(runs, [](const RunPtr& run) { return run->dumps.empty(); });
     if (runs.empty())
         throw Error(ErrorCode::NotFound, "not a dump folder, which has weights/, generate_weights/ or x_tensor/", path);

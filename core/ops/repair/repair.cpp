@@ -1,29 +1,21 @@
 #include "core/ops/repair/repair.h"
 
-#include "core/base/display.h"
 #include "core/base/text.h"
-#include "core/frameworks/lightning/lightning_state.h"
+#include "core/formats/read_document.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/journal/change_folder.h"
 #include "core/ops/prune/links.h"
-#include "core/ops/repair/best_k_file.h"
-#include "core/ops/repair/embedded_record.h"
-#include "core/runs/ranking/best_k.h"
+#include "core/runs/scan/folder.h"
 #include "core/runs/scan/scan.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/path.h"
 #include "core/storage/rclone/address.h"
 
-#include <cmath>
 #include <filesystem>
 
 namespace cairn {
 namespace {
-
-std::string describe(std::size_t ghosts, bool hasMoved) {
-    const std::string dropped = ghosts > 0 ? "drop " + formatCount(ghosts, "missing file") : "";
-    return dropped + (!hasMoved ? "" : ghosts > 0 ? ", and point the rest here" : "point its paths here");
-}
 
 class RepairPlanner {
 public:
@@ -34,14 +26,11 @@ public:
     void add(const RunPtr& run) {
         for (const Checkpoint& checkpoint : run->checkpoints)
             tolerate([&] { repairLink(checkpoint, *run); });
-        if (run->layout != "lightning")
-            return;
-        const std::vector<std::string> files = bestKFilesOf(*run);
-        for (const std::string& path : files)
-            tolerate([&] { repairYaml(path, *run); });
-        if (files.empty())
-            tolerate([&] { createYaml(*run); });
-        repairEmbeddedRecords(run);
+        const Framework& framework = allFrameworks().named(run->layout);
+        if (framework.recordFiles != nullptr)
+            repairRecordFiles(framework, *run);
+        if (framework.embedsRecord != nullptr && framework.repairEmbeddedRecord != nullptr)
+            repairEmbeddedRecords(framework, run);
     }
 
     RepairPlan plan;
@@ -81,9 +70,11 @@ private:
         if (text.starts_with('/') && fileInfo(parentPath(text)).type == FileType::Missing)
             throw Error(ErrorCode::DanglingLink, "it leads to a folder that is not there", link.path);
         const std::string_view stem = fileStem(link.name);
-        const Checkpoint* meant = stem == "best" && !doubtOfRanking(run) ? bestOf(run)
-                                  : isOneOf(stem, {"last", "latest"})    ? latestOf(run)
-                                                                         : nullptr;
+        const Checkpoint* meant = nullptr;
+        if (stem == "best" && !doubtOfRanking(run))
+            meant = bestOf(run);
+        else if (isOneOf(stem, {"last", "latest"}))
+            meant = latestOf(run);
         if (meant == nullptr)
             throw Error(ErrorCode::DanglingLink, "nothing in the run is what this link stood for", link.path);
         return absolutePath(meant->path);
@@ -102,52 +93,31 @@ private:
             "link to " + relative + " in place of " + text);
     }
 
-    void repairYaml(const std::string& path, const Run& run) {
-        Stamp stamp(path);
-        const RecordedNames names(run);
-        const BestKScores recorded = readBestKFile(path);
-        BestKScores scores;
-        bool hasMoved = false;
-        for (const auto& [name, score] : recorded) {
-            if (const Checkpoint* checkpoint = names.resolve(name)) {
-                scores.emplace_back(absolutePath(checkpoint->path), score);
-                hasMoved = hasMoved || scores.back().first != name;
-            }
-        }
-        if (hasMoved || scores.size() < recorded.size())
-            addChange(writeBestKFile(std::move(stamp), scores), describe(recorded.size() - scores.size(), hasMoved));
-    }
-
-    /// Of what the checkpoints' record lists, or else of everything that has a score.
-    void createYaml(const Run& run) {
-        if (run.monitorBasis == Basis::Guessed)
-            return;
-        BestKScores scores;
-        std::string folder;
-        for (const Checkpoint& checkpoint : run.checkpoints) {
-            const auto score = checkpoint.score(run.monitor);
-            const bool isListed = std::ranges::any_of(run.bestK, [&](const BestKEntry& entry) {
-                return entry.path == checkpoint.path && entry.state == RecordState::Present &&
-                       entry.monitor == run.monitor;
+    void repairRecordFiles(const Framework& framework, const Run& run) {
+        const std::vector<std::string> files = framework.recordFiles(run, context_);
+        if (files.empty() && framework.createRecord != nullptr) {
+            tolerate([&] {
+                if (const auto edit = framework.createRecord(run, context_))
+                    addChange(writingOf(edit->text, Stamp(edit->path)), edit->description);
             });
-            if (!score || checkpoint.status() != Status::Ok ||
-                (run.bestK.empty() ? isRollingName(checkpoint.name) : !isListed))
-                continue;
-            scores.emplace_back(absolutePath(checkpoint.path), *score);
-            folder = checkpoint.path.substr(0, checkpoint.path.size() - checkpoint.name.size());
         }
-        if (!scores.empty())
-            addChange(writeBestKFile(Stamp(joinPath(folder, "best_k_models.yaml")), scores),
-                      "write it, with " + formatCount(scores.size(), "score") + " of " + run.monitor);
+        if (framework.repairRecord == nullptr)
+            return;
+        for (const std::string& path : files) {
+            tolerate([&] {
+                Stamp stamp(path);
+                if (const auto edit = framework.repairRecord(path, run, context_))
+                    addChange(writingOf(edit->text, std::move(stamp)), edit->description);
+            });
+        }
     }
 
     /// Older checkpoints of a healthy run also list files that were rotated out since. So nothing is rewritten unless
     /// the newest record is wrong.
-    void repairEmbeddedRecords(const RunPtr& run) {
+    void repairEmbeddedRecords(const Framework& framework, const RunPtr& run) {
         std::vector<const Checkpoint*> rows;
         for (const Checkpoint& row : run->checkpoints) {
-            if (row.status() == Status::Ok && row.lightning && !row.lightning->callbacks.empty() && !row.isFolder &&
-                !linkTarget(row.path))
+            if (row.status() == Status::Ok && framework.embedsRecord(row) && !row.isFolder && !linkTarget(row.path))
                 rows.push_back(&row);
         }
         // The first of two callbacks to save at a step records a file that the second then rotates out.
@@ -155,29 +125,31 @@ private:
             bool isRight = true;
             const bool isNewest = row->step == rows.back()->step && row->generation == rows.back()->generation;
             if (isNewest)
-                tolerate([&] { isRight = !correctEmbeddedRecord(*readEditableDocument(row->path), *row, *run); });
+                tolerate([&] {
+                    isRight = !framework.repairEmbeddedRecord(*readEditableDocument(row->path), *row, *run, context_);
+                });
             return isNewest && isRight;
         };
         if (std::ranges::any_of(rows, isNewestAndRight))
             return;
         for (const Checkpoint* row : rows)
-            tolerate([&] { repairEmbeddedRecord(*row, run); });
+            tolerate([&] { repairEmbeddedRecord(framework, *row, run); });
     }
 
-    void repairEmbeddedRecord(const Checkpoint& checkpoint, const RunPtr& run) {
+    void repairEmbeddedRecord(const Framework& framework, const Checkpoint& checkpoint, const RunPtr& run) {
         Stamp stamp(checkpoint.path);
         const auto document = openForRewriting(checkpoint.path);
-        const RecordCorrections corrections = correctEmbeddedRecord(*document, checkpoint, *run);
-        if (!corrections)
+        const auto description = framework.repairEmbeddedRecord(*document, checkpoint, *run, context_);
+        if (!description)
             return;
         requireChecksums(*document, context_);
-        const auto stage = [run, &checkpoint](const std::string& staged, const Context& context) {
+        const auto stage = [run, &framework, &checkpoint](const std::string& staged, const Context& context) {
             const auto fresh = openForRewriting(checkpoint.path);
-            correctEmbeddedRecord(*fresh, checkpoint, *run);
+            framework.repairEmbeddedRecord(*fresh, checkpoint, *run, context);
             blueprintOf(*fresh).write(staged, context);
             readDocument(staged);
         };
-        addChange({std::move(stamp), stage}, "in its record, " + describe(corrections.ghosts, corrections.hasMoved));
+        addChange({std::move(stamp), stage}, "in its record, " + *description);
     }
 
     const Context& context_;
@@ -191,7 +163,7 @@ RepairPlan planRepair(const std::string& folder, const Context& context, const R
                     folder);
     if (fileInfo(folder).type == FileType::Regular)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the run", folder);
-    const ScanResult result = scan(folder, {options}, context);
+    const ScanResult result = scan(folder, allFrameworks(), {options}, context);
     RepairPlanner planner(folder, context);
     for (const Error& error : result.errors)
         planner.plan.warnings.emplace_back(error.what());

@@ -1,3 +1,4 @@
+/// Planning the repair of a run's links and records.
 #pragma once
 
 #include "core/ops/journal/transaction.h"
@@ -16,7 +17,7 @@ struct RepairPlan {
     Transaction transaction;
 };
 
-/// Makes links, `best_k_models.yaml` and the record inside Lightning's checkpoints true again after a move or a
+/// Makes links and the frameworks' records true again after a move or a
 /// deletion. Writes nothing itself.
 RepairPlan planRepair(const std::string& folder, const Context& context = {}, const RankOptions& options = {});
 

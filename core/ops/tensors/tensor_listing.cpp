@@ -4,6 +4,7 @@
 #include "core/base/read_context.h"
 #include "core/base/text.h"
 #include "core/formats/read_document.h"
+#include "core/frameworks/registry.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/scan/discover.h"
 #include "core/runs/scan/read_checkpoint.h"
@@ -62,7 +63,7 @@ public:
 
     std::vector<LocatedProblem> run(const std::string& path) {
         std::vector<Run> runs;
-        const auto errors = discoverRuns({&path, 1}, context_, [&](FoundRun found) {
+        const auto errors = discoverRuns({&path, 1}, allFrameworks(), context_, [&](FoundRun found) {
             std::erase_if(found.run.checkpoints, [&](const Checkpoint& checkpoint) {
                 return !checkpoint.linkTarget.empty() ||
                        (!found.wanted.empty() && !found.wanted.contains(checkpoint.path));
@@ -92,7 +93,7 @@ private:
 
     Opened open(const Checkpoint& checkpoint) const {
         SourceCache cache;
-        Contents contents = openContents(checkpoint, cache, context_.silent());
+        Contents contents = openContents(checkpoint, allFrameworks(), cache, context_.silent());
         if (!deservesRow(checkpoint, contents))
             return {};
         Opened opened{{}, std::move(contents.problems), false};

@@ -1,11 +1,30 @@
+/// Finding the shards, ranks and files that a folder checkpoint lacks.
 #pragma once
 
 #include "core/runs/contents/contents.h"
 
 namespace cairn {
 
-/// Notes the shards, ranks and files that a folder checkpoint lacks, and joins ZeRO's weights where all are there.
-/// An index decides what its shards hold, so this also marks their leftovers.
-void completeFolder(const Checkpoint& checkpoint, Contents& contents);
+/// A folder checkpoint whose files are open, while it is checked for those that are not there.
+class SaveCheck {
+public:
+    SaveCheck(const Checkpoint& checkpoint, Contents& contents);
+
+    const Checkpoint& checkpoint() const { return checkpoint_; }
+    Contents& contents() const { return contents_; }
+    bool has(const std::string& path) const { return paths_.contains(path); }
+    /// Adds a problem, once for each path. `detail` says why the file is needed.
+    void noteMissing(const std::string& path, std::string_view detail);
+    std::size_t missingCount() const { return missing_.size(); }
+
+private:
+    const Checkpoint& checkpoint_;
+    Contents& contents_;
+    std::set<std::string> paths_;
+    std::set<std::string> missing_;
+};
+
+/// Notes what the folder lacks. An index decides what its shards hold, so this also marks their leftovers.
+void completeFolder(const Checkpoint& checkpoint, const Frameworks& frameworks, Contents& contents);
 
 } // namespace cairn

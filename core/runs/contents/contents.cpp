@@ -2,9 +2,11 @@
 
 #include "core/base/display.h"
 #include "core/base/text.h"
+#include "core/formats/read_document.h"
+#include "core/formats/registry.h"
 #include "core/runs/contents/completeness.h"
+#include "core/runs/frameworks.h"
 #include "core/runs/naming/key_names.h"
-#include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
@@ -25,8 +27,7 @@ void noteUngathered(const Part& part, Contents& contents) {
             part.sections[i] == Section::Weights && count++ == 0)
             first = named.name;
     }
-    // DeepSpeed's own model files look like this when all is well.
-    if (count > 0 && document.root["ds_version"].isNone())
+    if (count > 0 && !part.dialect.isPartitioned)
         contents.problems.push_back(
             {document.path,
              {ProblemKind::Ungathered,
@@ -50,10 +51,11 @@ void noteRankShares(const Part& part, Contents& contents) {
 }
 
 /// Trainers write such a file without complaint when the weights are on other ranks or under other names.
-void noteNoTensors(const Part& part, Contents& contents) {
+void noteNoTensors(const Part& part, const Frameworks& frameworks, Contents& contents) {
     const Document& document = *part.document;
-    const bool promisesWeights = part.role == FileRole::Weights || isAdapterName(fileName(document.path));
-    if (promisesWeights && document.tensors.empty() && !document.fault && document.format != "pickle")
+    const bool promisesWeights =
+        part.role == FileRole::Weights || frameworks.adapterOf(fileName(document.path)) != nullptr;
+    if (promisesWeights && document.tensors.empty() && !document.fault && !formatOf(document).isGeneralPurpose)
         contents.problems.push_back({document.path, {ProblemKind::Empty, "it holds no tensors"}});
 }
 
@@ -72,7 +74,8 @@ bool isOtherFormOfModel(const std::string& path) {
     return isOneOf(fileSuffix(path), {".gguf", ".h5", ".keras", ".msgpack", ".onnx", ".ot", ".tflite", ".npz", ".npy"});
 }
 
-void addFile(const Checkpoint& checkpoint, const CheckpointFile& file, SourceCache& cache, Contents& contents) {
+void addFile(const Checkpoint& checkpoint, const CheckpointFile& file, const Frameworks& frameworks, SourceCache& cache,
+             Contents& contents) {
     const std::string name(relativePath(file.path, checkpoint.path));
     if (file.role == FileRole::Companion) {
         if (isOtherFormOfModel(file.path))
@@ -81,12 +84,13 @@ void addFile(const Checkpoint& checkpoint, const CheckpointFile& file, SourceCac
     }
     try {
         const DocumentPtr document = readDocument(file.path, cache);
-        contents.parts.push_back({file.role, document, classifyTensors(*document, file.role), false, name});
+        contents.parts.push_back(makePart(file.role, document, frameworks, checkpoint.family));
+        contents.parts.back().name = name;
         if (const auto problem = Problem::in(*document))
             contents.problems.push_back({file.path, *problem});
         noteUngathered(contents.parts.back(), contents);
         noteRankShares(contents.parts.back(), contents);
-        noteNoTensors(contents.parts.back(), contents);
+        noteNoTensors(contents.parts.back(), frameworks, contents);
     } catch (const Error& error) {
         const bool isUnknownFormat = error.code() == ErrorCode::UnknownFormat;
         if (&file == &checkpoint.files.front())
@@ -101,26 +105,28 @@ void addFile(const Checkpoint& checkpoint, const CheckpointFile& file, SourceCac
 
 } // namespace
 
-const Part* Contents::find(std::string_view name) const {
-    const auto found = std::ranges::find(parts, name, [](const Part& part) { return fileName(part.document->path); });
-    return found == parts.end() ? nullptr : &*found;
+Part makePart(FileRole role, DocumentPtr document, const Frameworks& frameworks, std::string_view family) {
+    Dialect dialect(*document, frameworks, family);
+    std::vector<Section> sections = classifyTensors(*document, role, dialect);
+    return {role, std::move(document), std::move(dialect), std::move(sections)};
 }
 
-Contents openContents(const Checkpoint& checkpoint, SourceCache& cache, const Context& context) {
+Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks, SourceCache& cache,
+                      const Context& context) {
     Contents contents;
     for (const CheckpointFile& file : checkpoint.files) {
         context.throwIfStopped();
-        addFile(checkpoint, file, cache, contents);
+        addFile(checkpoint, file, frameworks, cache, contents);
     }
     if (checkpoint.isFolder)
-        completeFolder(checkpoint, contents);
+        completeFolder(checkpoint, frameworks, contents);
     markAveragedFiles(contents);
     return contents;
 }
 
-Contents openContents(const Checkpoint& checkpoint, const Context& context) {
+Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context) {
     SourceCache cache;
-    return openContents(checkpoint, cache, context);
+    return openContents(checkpoint, frameworks, cache, context);
 }
 
 } // namespace cairn

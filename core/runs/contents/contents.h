@@ -1,3 +1,4 @@
+/// The opened files of one checkpoint.
 #pragma once
 
 #include "core/base/context.h"
@@ -11,6 +12,7 @@ namespace cairn {
 struct Part {
     FileRole role;
     DocumentPtr document;
+    Dialect dialect;
     std::vector<Section> sections; ///< Of each of its tensors.
     bool isJoined = false;         ///< Put together from other parts' bytes, and not a file of its own.
     std::string name;              ///< Its path within the checkpoint.
@@ -19,7 +21,12 @@ struct Part {
     std::set<std::size_t> leftovers;
 
     bool holds(Section section) const { return std::ranges::find(sections, section) != sections.end(); }
+    /// What describes its values is damaged, so none of them can be trusted.
+    bool failsChecksum() const { return document->fault && document->fault->kind == FaultKind::Checksum; }
 };
+
+/// Sorts the document's tensors into sections. `family` names the framework of its checkpoint.
+Part makePart(FileRole role, DocumentPtr document, const Frameworks& frameworks, std::string_view family = {});
 
 /// A file of a checkpoint that may hold tensors, but that Cairn does not read.
 struct UnreadFile {
@@ -38,13 +45,11 @@ struct Contents {
     std::vector<LocatedProblem> problems; ///< Unreadable and damaged files, missing shards and missing ranks.
     std::vector<UnreadFile> unread;
     bool isUnknownFormat = false; ///< Of its first file.
-
-    /// The part read from the file of that name, or null.
-    const Part* find(std::string_view fileName) const;
 };
 
 /// Never throws for a bad file: that becomes a problem. `cache` keeps the last files open.
-Contents openContents(const Checkpoint& checkpoint, SourceCache& cache, const Context& context = {});
-Contents openContents(const Checkpoint& checkpoint, const Context& context = {});
+Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks, SourceCache& cache,
+                      const Context& context = {});
+Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context = {});
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// A checkpoint's training state and hyperparameters.
 #pragma once
 
 #include "core/runs/contents/contents.h"
@@ -15,9 +16,12 @@ struct Details {
     std::vector<std::string> warnings;
 };
 
-Details readDetails(const Run& run, const Checkpoint& checkpoint, const Context& context = {});
+Details readDetails(const Run& run, const Checkpoint& checkpoint, const Frameworks& frameworks,
+                    const Context& context = {});
 /// Epoch, step, and whatever optimizers, schedulers and loss scalers the files hold.
-Properties describeTrainState(const Checkpoint& checkpoint, const Contents& contents);
+Properties describeTrainState(const Checkpoint& checkpoint, const Contents& contents, const Frameworks& frameworks);
+/// A number as it is shown, or why it cannot be read. Nothing for a value that is no number.
+std::optional<Property::Data> shownNumber(Value value, SourceCache& cache);
 /// A dump as a checkpoint of one file, for what opens and checks both.
 Checkpoint asCheckpoint(const Dump& dump);
 

@@ -1,6 +1,8 @@
 #include "core/runs/contents/holding.h"
 
 #include "core/base/text.h"
+#include "core/formats/registry.h"
+#include "core/runs/framework.h"
 #include "core/runs/naming/file_words.h"
 #include "core/runs/naming/metric_names.h"
 #include "core/storage/path.h"
@@ -83,7 +85,7 @@ public:
         const std::string_view name = fileName(document_.path);
         if (part_.role == FileRole::Optimizer || fileSuffix(name) == ".pdopt")
             return {Holding::Optimizer, Basis::Labelled};
-        if (isOneOf(document_.format, {"onnx", "mindir", "torchscript"}) || isMindspore(document_))
+        if (formatOf(document_).holdsGraph() || part_.dialect.isFlat())
             return {Holding::Model, Basis::Stored};
         if (weights_.empty() || document_.root.tensor() != nullptr)
             return {hasOptimizer() ? Holding::Optimizer : Holding::Data, Basis::Stored};
@@ -174,7 +176,7 @@ void addHashes(std::span<const NamedTensor> tensors, Checkpoint& checkpoint, boo
 
 } // namespace
 
-void judgeHolding(const Contents& contents, Checkpoint& checkpoint) {
+void judgeHolding(const Contents& contents, const Framework& framework, Checkpoint& checkpoint) {
     std::optional<std::pair<Holding, Basis>> verdict;
     bool hasChecksums = true;
     for (const Part& part : contents.parts) {
@@ -188,8 +190,7 @@ void judgeHolding(const Contents& contents, Checkpoint& checkpoint) {
     }
     if (!hasChecksums)
         checkpoint.fingerprint = 0;
-    const bool isTrainersFolder = checkpoint.isFolder && isOneOf(checkpoint.family, {"deepspeed", "distributed"});
-    if (checkpoint.lightning || isTrainersFolder)
+    if (framework.savesOnlyModels)
         verdict = {Holding::Model, Basis::Stored};
     // Damage can hide the weights.
     if (verdict && (contents.problems.empty() || verdict->first == Holding::Model))

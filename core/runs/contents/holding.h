@@ -1,3 +1,4 @@
+/// Telling a model from an optimizer or from data.
 #pragma once
 
 #include "core/runs/contents/contents.h"
@@ -6,6 +7,6 @@ namespace cairn {
 
 /// Decides whether a checkpoint's files hold a model, and hashes its weights' structure and checksums. A file that
 /// cannot be read keeps the benefit of the doubt.
-void judgeHolding(const Contents& contents, Checkpoint& checkpoint);
+void judgeHolding(const Contents& contents, const Framework& framework, Checkpoint& checkpoint);
 
 } // namespace cairn

@@ -1,6 +1,7 @@
 #include "core/runs/contents/models.h"
 
 #include "core/base/text.h"
+#include "core/formats/registry.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
 
@@ -41,7 +42,7 @@ bool isPreferred(const StoredModel& model, const StoredModel& other) {
     const auto merits = [](const StoredModel& form) {
         const Part& first = *form.parts.front();
         const bool isVariant = contains(fileStem(form.name), ".");
-        return std::tuple(!isVariant, first.document->format == "safetensors", first.name == form.name);
+        return std::tuple(!isVariant, formatOf(*first.document).isMadeForWeights, first.name == form.name);
     };
     return merits(model) > merits(other);
 }
@@ -122,7 +123,7 @@ std::int64_t countParameters(std::span<const StoredModel> models) {
     std::int64_t total = 0;
     for (const StoredModel& model : models) {
         for (const Part* part : model.parts)
-            total = std::min(total + countParameters(*part->document, part->sections), INT64_MAX / 4);
+            total = std::min(total + countParameters(*part->document, part->sections, part->dialect), INT64_MAX / 4);
     }
     return total;
 }

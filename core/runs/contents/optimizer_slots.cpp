@@ -1,5 +1,6 @@
 #include "core/runs/contents/optimizer_slots.h"
 
+#include "core/formats/registry.h"
 #include "core/runs/naming/key_names.h"
 
 #include <set>
@@ -16,16 +17,16 @@ Parameters trainableWeights(const Contents& contents) {
     Parameters parameters;
     std::set<std::pair<const Storage*, std::int64_t>> seen;
     for (const Part& part : contents.parts) {
-        const SpareWeights spares(*part.document);
+
         for (std::size_t i = 0; i < part.sections.size(); ++i) {
             const NamedTensor& named = part.document->tensors[i];
             if (part.sections[i] != Section::Weights || info(named.tensor->dtype).kind == DTypeKind::Integer ||
-                isBuffer(named.name, *named.tensor) || spares.contains(named.name) ||
+                isBuffer(named.name, *named.tensor) || part.dialect.isSpare(named.name) ||
                 !seen.emplace(named.tensor->storage, named.tensor->offset).second)
                 continue;
             parameters.tensors.push_back(named);
-            // safetensors sorts its tensors by name.
-            parameters.inModelOrder = parameters.inModelOrder && part.document->format == "torch";
+
+            parameters.inModelOrder = parameters.inModelOrder && formatOf(*part.document).keepsModelOrder;
         }
     }
     return parameters;

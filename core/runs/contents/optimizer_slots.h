@@ -1,3 +1,4 @@
+/// Matching an optimizer's tensors to the parameters that they belong to.
 #pragma once
 
 #include "core/runs/contents/contents.h"

@@ -1,5 +1,7 @@
 #include "core/runs/contents/property.h"
 
+#include "core/base/secrets.h"
+#include "core/document/json_value.h"
 #include "core/document/shown_value.h"
 
 #include <fmt/format.h>
@@ -100,6 +102,17 @@ std::optional<double> Property::number() const {
 
 Properties flatten(Value root) {
     return Flattener().run(root);
+}
+
+Properties readSettingsFile(const std::string& path) {
+    if (path.ends_with(".json"))
+        return flatten(readJsonFile(path)->root);
+    if (path.ends_with(".jsonl"))
+        return flatten(readFirstJsonLine(path)->root);
+    Properties properties = readYamlFile(path);
+    for (Property& property : properties)
+        property.name = maskSecrets(property.name);
+    return properties;
 }
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// Settings and states as flat lists of names and values.
 #pragma once
 
 #include "core/document/value.h"
@@ -29,5 +30,7 @@ Properties flatten(Value root);
 /// Names stay as they are, since some files use paths as keys.
 Properties parseYaml(std::string_view text);
 Properties readYamlFile(const std::string& path);
+/// JSON, the first record of JSON Lines, or YAML, as the suffix says. Secrets in names are masked too.
+Properties readSettingsFile(const std::string& path);
 
 } // namespace cairn

@@ -1,6 +1,8 @@
 #include "core/runs/contents/sections.h"
 
 #include "core/base/text.h"
+#include "core/formats/registry.h"
+#include "core/runs/framework.h"
 #include "core/runs/naming/key_names.h"
 #include "core/storage/path.h"
 
@@ -12,30 +14,6 @@ namespace {
 
 std::string_view firstComponent(std::string_view name) {
     return name.substr(0, name.find('.'));
-}
-
-bool isLoneScore(const NamedTensor& named) {
-    return named.tensor->elementCount == 1 && !contains(named.name, ".") &&
-           (namesBookkeeping(named.name) || namesResult(named.name));
-}
-
-/// MindSpore saves everything side by side, and names optimizer slots by prefixing their parameter.
-Section mindsporeSection(const NamedTensor& named) {
-    const std::string_view name = named.name;
-    const std::string_view first = firstComponent(name);
-    if (first == "ema" || first == "shadow")
-        return Section::Ema;
-    if (isOneOf(first,
-                {"moments", "moment1", "moment2", "adam_m", "adam_v", "lamb_m", "lamb_v", "accum", "vhat", "stat",
-                 "exp_avg", "exp_avg_sq", "max_exp_avg_sq", "mean_square", "mean_grad", "moment", "fp32"}) &&
-        first != name)
-        return Section::Optimizer;
-    if (isOneOf(name, {"momentum", "beta1_power", "beta2_power"}) || name.starts_with("learning_rate"))
-        return Section::Optimizer;
-    if (isOneOf(name, {"epoch_num", "step_num", "global_step", "loss_scale", "scale_sense", "current_iterator_step",
-                       "last_overflow_iterator_step", "random_op"}))
-        return Section::Other;
-    return isLoneScore(named) ? Section::Other : Section::Weights;
 }
 
 bool holdsLayers(Value value) {
@@ -62,9 +40,9 @@ bool isParameter(Value value) {
 /// Sorts tensors by the dicts, lists and objects that they lie in.
 class Classifier {
 public:
-    explicit Classifier(const Document& document) : shipsAverage_(shipsAverage(document)) {
+    Classifier(const Document& document, const Dialect& dialect) : dialect_(dialect) {
         const Value root = document.structure();
-        if (document.format == "torchscript")
+        if (formatOf(document).structure == Structure::Module)
             return;
         const auto isNotTensor = [](const Entry& entry) {
             return entry.value.tensor() == nullptr && !entry.value.isNone() && !entry.key.string().starts_with("__");
@@ -87,7 +65,9 @@ public:
         const std::string_view key = firstComponent(inside);
         if (group == &root_ && namesOptimizer(key) && !hasEmaWord(key))
             return Section::Optimizer;
-        if (group->isMixed ? isLooseBookkeeping(named) : group == &root_ && isLoneScore(named))
+        if (group->isMixed && isLooseBookkeeping(named))
+            return Section::Other;
+        if (!group->isMixed && group == &root_ && isLoneScore(named))
             return Section::Other;
         return hasEmaWord(key) ? Section::Ema : Section::Weights;
     }
@@ -140,15 +120,19 @@ private:
     }
 
     Group judge(std::string_view key, Value value, const Group& parent, int depth) const {
-        if (depth == 0 && shipsAverage_ && isOneOf(key, {"state_dict", "averaging_state"}))
-            return {key == "state_dict" ? Section::Ema : Section::Other};
+        if (const ShippedAverage* average = dialect_.average; average != nullptr && depth == 0) {
+            if (key == average->key)
+                return {Section::Ema};
+            if (key == average->bookkeepingKey)
+                return {Section::Other};
+        }
         if (hasOptimizerForm(value))
             return {Section::Optimizer};
         if (namesAverage(key))
             return {Section::Ema};
         if (namesOptimizer(key))
             return {Section::Optimizer};
-        if (key == "callbacks")
+        if (std::ranges::count(dialect_.callbacksKeys, key) > 0)
             return {.isCallback = true};
         const bool isNetwork = holdsLayers(value) || isTrainedLoss(key, value);
         if (namesSettings(key) || (namesBookkeeping(key) && !isNetwork))
@@ -185,7 +169,7 @@ private:
         return namesLayerTensor(named.name) ? Section::Weights : Section::Other;
     }
 
-    bool shipsAverage_;
+    const Dialect& dialect_;
     Group root_;
     std::map<std::string, Group, std::less<>> groups_; ///< By their dotted paths.
     std::unordered_set<const Tensor*> parameters_;     ///< Those in mixed groups that were an `nn.Parameter`.
@@ -201,13 +185,7 @@ bool looksLikeNetwork(const Document& document) {
     };
     if (std::ranges::any_of(document.tensors, isOfNetwork))
         return true;
-    return !namesBookkeeping(stem) && (document.format == "safetensors" || namesNetwork(stem));
-}
-
-std::string_view firstTensorKey(Value value) {
-    const auto entries = value.entries();
-    const auto first = std::ranges::find_if(entries, [](const Entry& entry) { return entry.value.tensor(); });
-    return first == entries.end() ? "" : first->key.string();
+    return !namesBookkeeping(stem) && (formatOf(document).isMadeForWeights || namesNetwork(stem));
 }
 
 void collectOptimizers(Value value, const std::string& name, int depth, std::size_t& budget,
@@ -235,14 +213,9 @@ std::string_view nameOf(Section section) {
     return names.at(static_cast<std::size_t>(section));
 }
 
-bool isMindspore(const Document& document) {
-    return document.format == "mindspore" ||
-           (document.format == "safetensors" && document.root["__metadata__"]["format"].string() == "ms");
-}
-
-bool shipsAverage(const Document& document) {
-    const Value root = document.structure();
-    return !root["current_model_state"].isNone() && !root["state_dict"].isNone();
+bool isLoneScore(const NamedTensor& named) {
+    return named.tensor->elementCount == 1 && !contains(named.name, ".") &&
+           (namesBookkeeping(named.name) || namesResult(named.name));
 }
 
 bool isStateDict(Value value) {
@@ -252,16 +225,16 @@ bool isStateDict(Value value) {
     });
 }
 
-std::vector<Section> classifyTensors(const Document& document, FileRole role) {
+std::vector<Section> classifyTensors(const Document& document, FileRole role, const Dialect& dialect) {
     std::vector<Section> sections(document.tensors.size(),
                                   role == FileRole::Optimizer ? Section::Optimizer : Section::Other);
     const bool isSideFile = role == FileRole::State && looksLikeNetwork(document);
     if (role != FileRole::Whole && role != FileRole::Weights && !isSideFile)
         return sections;
-    if (isMindspore(document))
-        std::ranges::transform(document.tensors, sections.begin(), mindsporeSection);
+    if (dialect.isFlat())
+        std::ranges::transform(document.tensors, sections.begin(), dialect.writer->sectionInFlatFile);
     else
-        std::ranges::transform(document.tensors, sections.begin(), Classifier(document));
+        std::ranges::transform(document.tensors, sections.begin(), Classifier(document, dialect));
     for (std::size_t i = 0; i < sections.size(); ++i) {
         if (document.tensors[i].isTransient)
             sections[i] = Section::Other;
@@ -269,37 +242,14 @@ std::vector<Section> classifyTensors(const Document& document, FileRole role) {
     return sections;
 }
 
-SpareWeights::SpareWeights(const Document& document) {
-    constexpr std::size_t widest = 200;
-    const Value root = document.structure();
-    if (root.entries().size() > widest || isStateDict(root))
-        return;
-    const auto isCopyOf = [](Value copy, const Entry& original) {
-        const std::string_view key = firstTensorKey(copy);
-        return !namesCopy(original.key.string()) && !namesAverage(original.key.string()) && !key.empty() &&
-               key == firstTensorKey(original.value) && copy.entries().size() == original.value.entries().size();
-    };
-    for (const Entry& entry : root.entries()) {
-        const std::string_view key = entry.key.string();
-        const auto isOriginal = [&](const Entry& other) { return isCopyOf(entry.value, other); };
-        if (isOneOf(key, {"callbacks", "frozen_param_fragments"}) ||
-            (namesCopy(key) && std::ranges::any_of(root.entries(), isOriginal)))
-            prefixes_.push_back(std::string(key) + ".");
-    }
-}
-
-bool SpareWeights::contains(std::string_view tensorName) const {
-    return std::ranges::any_of(prefixes_, [&](const std::string& prefix) { return tensorName.starts_with(prefix); });
-}
-
-std::int64_t countParameters(const Document& document, std::span<const Section> sections) {
+std::int64_t countParameters(const Document& document, std::span<const Section> sections, const Dialect& dialect) {
     std::vector<std::tuple<const void*, std::int64_t, std::int64_t>> views;
-    const SpareWeights spares(document);
+
     for (std::size_t i = 0; i < sections.size(); ++i) {
         const std::string_view name = document.tensors[i].name;
         const Tensor* tensor = document.tensors[i].tensor;
         const void* data = tensor->storage != nullptr ? static_cast<const void*>(tensor->storage) : tensor;
-        if (sections[i] == Section::Weights && !isBuffer(name, *tensor) && !spares.contains(name))
+        if (sections[i] == Section::Weights && !isBuffer(name, *tensor) && !dialect.isSpare(name))
             views.emplace_back(data, tensor->offset, tensor->elementCount);
     }
     std::ranges::sort(views);

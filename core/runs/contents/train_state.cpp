@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/document/tensor_reader.h"
+#include "core/runs/frameworks.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
@@ -35,10 +36,6 @@ constexpr std::array schedulerSignatures{
     Signature{"gamma", "ExponentialLR"},
     Signature{"factor", "ConstantLR"},
 };
-constexpr std::array mindsporeSignatures{
-    Signature{"moments.", "Momentum"}, Signature{"moment1.", "Adam"},         Signature{"adam_m.", "AdamWeightDecay"},
-    Signature{"lamb_m.", "Lamb"},      Signature{"accum.", "SGD or Adagrad"}, Signature{"mean_square.", "RMSProp"},
-};
 
 std::string classOf(Value settings, std::span<const Signature> signatures) {
     const auto found =
@@ -48,13 +45,16 @@ std::string classOf(Value settings, std::span<const Signature> signatures) {
 
 class Describer {
 public:
-    explicit Describer(Properties& out) : out_(out) {}
+    Describer(std::span<const Framework* const> conventions, Properties& out) : out_(out) {
+        for (const Framework* framework : conventions)
+            versionKeys_.insert(versionKeys_.end(), framework->versionKeys.begin(), framework->versionKeys.end());
+    }
 
     void addPart(const Part& part) {
         const Document& document = *part.document;
         const Value root = document.root;
-        if (document.format == "mindspore")
-            return addMindspore(document);
+        if (addAsItsWriterDoes(part))
+            return;
         // Every rank of a sharded optimizer has the same settings.
         if (optimizers_ == 0) {
             for (const OptimizerState& optimizer : findOptimizers(root))
@@ -73,14 +73,8 @@ private:
     }
 
     void addNumber(const std::string& name, Value value) {
-        try {
-            if (const auto whole = value.integer())
-                add(name, *whole);
-            else if (const auto number = readScalar(value, cache_))
-                add(name, *number);
-        } catch (const Error& error) {
-            add(name, error.cause());
-        }
+        if (auto number = shownNumber(value, cache_))
+            add(name, std::move(*number));
     }
 
     static std::string numbered(std::string_view name, int& count) {
@@ -115,10 +109,8 @@ private:
     }
 
     void addEntry(std::string_view key, Value value) {
-        if (key == "pytorch-lightning_version") {
-            add("lightning_version", std::string(value.string()));
-        } else if (key == "ds_version") {
-            add("deepspeed_version", std::string(value.string()));
+        if (const auto version = std::ranges::find(versionKeys_, key, &NamedKey::key); version != versionKeys_.end()) {
+            add(std::string(version->name), std::string(value.string()));
         } else if (key == "best_metric") {
             addNumber("best_metric", value);
         } else if (key.ends_with("param_groups.0.lr")) {
@@ -132,17 +124,20 @@ private:
         }
     }
 
-    void addMindspore(const Document& document) {
-        for (const Signature& signature : mindsporeSignatures) {
-            if (std::ranges::any_of(document.tensors,
-                                    [&](const NamedTensor& named) { return named.name.starts_with(signature.key); }))
-                add("optimizer", std::string(signature.name));
-        }
-        for (const std::string key : {"learning_rate", "momentum"})
-            addNumber(key, document.root[key]);
+    bool addAsItsWriterDoes(const Part& part) {
+        const Framework* writer = part.dialect.writer;
+        if (writer == nullptr || writer->describeOptimizer == nullptr)
+            return false;
+        const std::optional<Properties> described = writer->describeOptimizer(*part.document, cache_);
+        if (!described)
+            return false;
+        for (const Property& property : *described)
+            add(property.name, property.value);
+        return true;
     }
 
     Properties& out_;
+    std::vector<NamedKey> versionKeys_;
     SourceCache cache_;
     int optimizers_ = 0;
     int schedulers_ = 0;
@@ -150,7 +145,17 @@ private:
 
 } // namespace
 
-Properties describeTrainState(const Checkpoint& checkpoint, const Contents& contents) {
+std::optional<Property::Data> shownNumber(Value value, SourceCache& cache) try {
+    if (const auto whole = value.integer())
+        return *whole;
+    if (const auto number = readScalar(value, cache))
+        return *number;
+    return std::nullopt;
+} catch (const Error& error) {
+    return error.cause();
+}
+
+Properties describeTrainState(const Checkpoint& checkpoint, const Contents& contents, const Frameworks& frameworks) {
     Properties state;
     if (checkpoint.epoch) {
         const auto whole = wholeNumber(*checkpoint.epoch);
@@ -158,7 +163,7 @@ Properties describeTrainState(const Checkpoint& checkpoint, const Contents& cont
     }
     if (checkpoint.step)
         state.push_back({"step", *checkpoint.step});
-    Describer describer(state);
+    Describer describer(frameworks.conventionsFor(checkpoint.family), state);
     for (const Part& part : contents.parts)
         describer.addPart(part);
     if (const auto rate = checkpoint.score("lr");

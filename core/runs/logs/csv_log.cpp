@@ -79,7 +79,7 @@ struct Header {
     bool hasCounter() const { return step != noColumn || epoch != noColumn; }
 };
 
-Header parseHeader(std::string_view line) {
+Header parseHeader(std::string_view line, const LogColumns& columns) {
     Header header;
     for (const char separator : {';', '\t', '|'}) {
         if (std::ranges::count(line, separator) > std::ranges::count(line, header.separator))
@@ -91,21 +91,23 @@ Header parseHeader(std::string_view line) {
         throw Error(ErrorCode::Limit, "it has more than the limit of 10,000 columns");
     bool wasRecased = false;
     for (const std::string_view cell : cells) {
-        const std::string name = lowercase(cell);
-        if (name == "step" || name == "epoch") {
-            (name == "step" ? header.step : header.epoch) = header.names.size();
-            wasRecased = wasRecased || name != cell;
+        if (equalsIgnoringCase(cell, columns.step)) {
+            header.step = header.names.size();
+            wasRecased = wasRecased || cell != columns.step;
+        } else if (equalsIgnoringCase(cell, columns.epoch)) {
+            header.epoch = header.names.size();
+            wasRecased = wasRecased || cell != columns.epoch;
         }
         header.names.emplace_back(cell);
     }
-    // Loggers write their counters in lower case. Where those were recased, so were the metrics.
+    // Where a spreadsheet recased the counters, it recased the metrics too, which loggers write in lower case.
     if (wasRecased)
         std::ranges::transform(header.names, header.names.begin(), lowercase);
     return header;
 }
 
 /// Passes over titles, comments and Excel's `sep=` line. Returns the number of lines taken.
-std::size_t takeHeader(std::string_view& text, Header& header) {
+std::size_t takeHeader(std::string_view& text, const LogColumns& columns, Header& header) {
     std::string_view rest = text;
     std::size_t taken = 0;
     std::size_t seen = 0;
@@ -114,7 +116,7 @@ std::size_t takeHeader(std::string_view& text, Header& header) {
         if (std::ranges::none_of(line, isLetter) || line.starts_with("sep="))
             continue;
         ++seen;
-        Header candidate = parseHeader(line);
+        Header candidate = parseHeader(line, columns);
         if (candidate.hasCounter() || candidate.names.size() > header.names.size()) {
             header = std::move(candidate);
             text = rest;
@@ -204,10 +206,10 @@ private:
 
 } // namespace
 
-History parseCsvLog(std::string_view text, const Context& context) {
+History parseCsvLog(std::string_view text, const LogColumns& columns, const Context& context) {
     const bool endsLine = text.ends_with('\n');
     Header header;
-    std::size_t lineNumber = takeHeader(text, header);
+    std::size_t lineNumber = takeHeader(text, columns, header);
     TableReader table(std::move(header));
     while (!text.empty()) {
         context.throwIfStopped();

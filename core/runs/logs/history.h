@@ -1,3 +1,4 @@
+/// The curves of a run's logged metrics.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+/// Making curves of a log that was written across restarts.
 #pragma once
 
 #include "core/runs/logs/history.h"

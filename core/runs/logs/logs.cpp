@@ -3,6 +3,8 @@
 #include "core/base/text.h"
 #include "core/document/json_value.h"
 #include "core/runs/logs/logged_points.h"
+#include "core/runs/scan/folder.h"
+#include "core/storage/path.h"
 #include "core/storage/text_file.h"
 
 #include <fmt/format.h>
@@ -10,22 +12,44 @@
 namespace cairn {
 namespace {
 
-void addNumbers(LoggedPoints& points, Value object, const std::string& prefix, Point point) {
+constexpr std::size_t mostEventFiles = 500;
+constexpr std::size_t longestPrefix = 200;
+
+void addNumbers(LoggedPoints& points, Value object, const std::string& prefix, Point point, const LogColumns& columns) {
     for (const Entry& entry : object.entries()) {
         const std::string name = prefix + std::string(entry.key.string());
-        if (const auto number = jsonNumber(entry.value); number && !isOneOf(name, {"step", "epoch"})) {
+        if (const auto number = jsonNumber(entry.value); number && !isOneOf(name, {columns.step, columns.epoch})) {
             point.value = *number;
             points.add(name, point);
-        } else if (prefix.size() < 200) {
-            addNumbers(points, entry.value, name == "dev" ? "" : name + "/", point);
+        } else if (prefix.size() < longestPrefix) {
+            addNumbers(points, entry.value, name == "dev" ? "" : name + "/", point, columns);
         }
     }
 }
 
+History readEventFiles(const std::string& folder, std::span<const FolderEntry> entries, const Context& context) {
+    std::vector<SourcePtr> files;
+    std::vector<std::string> failures;
+    for (const FolderEntry& entry : entries) {
+        try {
+            if (isEventFile(entry.name) && entry.type == FileType::Regular && files.size() < mostEventFiles)
+                files.push_back(openFile(joinPath(folder, entry.name)).source);
+        } catch (const Error& error) {
+            failures.emplace_back(error.what());
+        }
+    }
+    History history = parseEventLogs(files, context);
+    for (std::string& warning : history.warnings)
+        warning.insert(0, joinPath(folder, eventFiles) + ": ");
+    history.warnings.insert(history.warnings.end(), failures.begin(), failures.end());
+    return history;
+}
+
 } // namespace
 
-History parseJsonLinesLog(std::string_view text, const Context& context) {
+History parseJsonLinesLog(std::string_view text, const LogColumns& columns, const Context& context) {
     History history;
+    history.axis = columns.hasOnlyEpochs ? Axis::Epoch : Axis::Step;
     LoggedPoints points;
     const bool endsLine = text.ends_with('\n');
     for (std::size_t lineNumber = 1; !text.empty(); ++lineNumber) {
@@ -36,8 +60,9 @@ History parseJsonLinesLog(std::string_view text, const Context& context) {
         try {
             Arena arena;
             const Value object = parseJson(line, arena);
-            if (const auto step = jsonInteger(object["step"]))
-                addNumbers(points, object, "", {*step, 0, jsonNumber(object["epoch"]).value_or(Point().epoch)});
+            const double epoch = jsonNumber(object[columns.epoch]).value_or(Point().epoch);
+            if (const auto position = jsonInteger(object[columns.hasOnlyEpochs ? columns.epoch : columns.step]))
+                addNumbers(points, object, "", {*position, 0, epoch}, columns);
         } catch (const Error& error) {
             // The last line may still be being written.
             const bool isUnfinished = trimmed(text).empty() && (!endsLine || error.code() == ErrorCode::Truncated);
@@ -50,16 +75,32 @@ History parseJsonLinesLog(std::string_view text, const Context& context) {
     return history;
 }
 
-History readTextLog(const std::string& path, History (*parse)(std::string_view, const Context&),
-                    const Context& context) {
+bool isEventFile(std::string_view fileName) {
+    return contains(fileName, ".tfevents.");
+}
+
+History readTextLog(const std::string& path, const LogColumns& columns, const Context& context) {
+    const auto parse = isOneOf(fileSuffix(path), {".jsonl", ".json"}) ? parseJsonLinesLog : parseCsvLog;
     History history;
     try {
-        history = parse(readTextFile(path, limits::logBytes), context);
+        history = parse(readTextFile(path, limits::logBytes), columns, context);
     } catch (const Error& error) {
         history.warnings = {error.cause()};
     }
     for (std::string& warning : history.warnings)
         warning.insert(0, path + ": ");
+    return history;
+}
+
+History readLogs(const std::string& folder, std::span<const FolderEntry> entries,
+                 const std::vector<std::string_view>& names, const LogColumns& columns, const Context& context) {
+    History history;
+    for (const std::string_view name : names) {
+        if (name == eventFiles)
+            history.fillFrom(readEventFiles(folder, entries, context));
+        else if (const std::string path = findFile(folder, entries, name); !path.empty())
+            history.fillFrom(readTextLog(path, columns, context));
+    }
     return history;
 }
 

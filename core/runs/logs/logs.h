@@ -5,18 +5,25 @@
 #include "core/base/byte_source.h"
 #include "core/base/context.h"
 #include "core/runs/logs/history.h"
+#include "core/runs/logs/log_columns.h"
+#include "core/storage/file_system.h"
 
 namespace cairn {
 
 /// A table with a column per metric, as Lightning's CSVLogger writes and spreadsheets resave it.
-History parseCsvLog(std::string_view text, const Context& context = {});
+History parseCsvLog(std::string_view text, const LogColumns& columns = {}, const Context& context = {});
 /// An object per line, each with a `step`. Nested objects give names such as "test/acc"; those under "dev" go bare.
-History parseJsonLinesLog(std::string_view text, const Context& context = {});
+History parseJsonLinesLog(std::string_view text, const LogColumns& columns = {}, const Context& context = {});
 /// The scalars of TensorBoard event files, oldest file first.
 History parseEventLogs(std::span<const SourcePtr> files, const Context& context = {});
 
-/// Reads a file with one of the parsers above. A failure becomes a warning, and every warning names the file.
-History readTextLog(const std::string& path, History (*parse)(std::string_view, const Context&),
-                    const Context& context);
+bool isEventFile(std::string_view fileName);
+/// Reads a table, or JSON lines where the name ends in ".jsonl" or ".json". A failure becomes a warning, and every
+/// warning names the file.
+History readTextLog(const std::string& path, const LogColumns& columns, const Context& context);
+/// Reads those of the named logs that are among a folder's entries, in any letter case. A name may be `eventFiles`.
+/// Where several have the same metric, the first counts.
+History readLogs(const std::string& folder, std::span<const FolderEntry> entries,
+                 const std::vector<std::string_view>& names, const LogColumns& columns, const Context& context);
 
 } // namespace cairn

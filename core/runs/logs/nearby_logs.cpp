@@ -1,7 +1,6 @@
 #include "core/runs/logs/nearby_logs.h"
 
 #include "core/base/text.h"
-#include "core/frameworks/lightning/lightning_logs.h"
 #include "core/runs/logs/logs.h"
 #include "core/runs/naming/metric_names.h"
 #include "core/runs/scan/folder.h"
@@ -18,19 +17,20 @@ constexpr std::uint64_t largestLog = 64'000'000;
 
 std::string findIn(const std::string& folder, const Context& context) {
     std::size_t logsRead = 0;
-    for (const FolderEntry& entry : entriesOrNone(folder)) {
+    const std::vector<FolderEntry> entries = entriesOrNone(folder);
+    for (const FolderEntry& entry : entries) {
         const std::string path = joinPath(folder, entry.name);
         const std::string suffix = fileSuffix(entry.name);
-        const bool isEvents = contains(entry.name, ".tfevents.");
+        const bool isEvents = isEventFile(entry.name);
         if (entry.type != FileType::Regular || (!isEvents && !isOneOf(suffix, {".csv", ".tsv", ".jsonl"})))
             continue;
         if (++logsRead > mostLogs)
             break;
         if (fileInfo(path).size > largestLog)
             continue;
-        const History history = isEvents
-                                    ? readLoggerFolder(folder, context).history
-                                    : readTextLog(path, suffix == ".jsonl" ? parseJsonLinesLog : parseCsvLog, context);
+        // A table of this name and the event files beside it are two forms of one log.
+        const History history = isEvents ? readLogs(folder, entries, {"metrics.csv", eventFiles}, {}, context)
+                                         : readTextLog(path, {}, context);
         if (hasHeldOutScore(history))
             return path;
     }

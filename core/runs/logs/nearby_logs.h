@@ -1,3 +1,4 @@
+/// Looking around a run for validation scores that its checkpoints lack.
 #pragma once
 
 #include "core/base/context.h"

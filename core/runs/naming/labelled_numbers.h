@@ -1,3 +1,4 @@
+/// Pairing the numbers in a name with the words that label them.
 #pragma once
 
 #include "core/runs/naming/name_fields.h"

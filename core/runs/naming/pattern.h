@@ -1,3 +1,4 @@
+/// Patterns that say what the numbers in names mean.
 #pragma once
 
 #include "core/runs/naming/name_fields.h"

@@ -4,7 +4,6 @@
 #include "core/base/text.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/runs/scan/claim.h"
-#include "core/runs/scan/folder.h"
 #include "core/storage/path.h"
 
 #include <algorithm>
@@ -78,15 +77,6 @@ void BestKRecord::finish() {
                                   RecordState::Untracked,
                                   {}});
     }
-}
-
-std::vector<std::string> bestKFilesOf(const Run& run) {
-    std::vector<std::string> paths;
-    for (const std::string& folder : {joinPath(run.path, "checkpoints"), run.path}) {
-        if (std::string path = findFile(folder, entriesOrNone(folder), "best_k_models.yaml"); !path.empty())
-            paths.push_back(std::move(path));
-    }
-    return paths;
 }
 
 } // namespace cairn

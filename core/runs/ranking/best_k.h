@@ -1,3 +1,4 @@
+/// A run's own record of its best checkpoints, set against what is on disk.
 #pragma once
 
 #include "core/runs/run.h"
@@ -37,8 +38,5 @@ private:
     RecordedNames names_;
     std::map<std::pair<std::string, std::string>, std::size_t> entryIndex_;
 };
-
-/// The run's files named `best_k_models.yaml`.
-std::vector<std::string> bestKFilesOf(const Run& run);
 
 } // namespace cairn

@@ -61,9 +61,9 @@ std::vector<Standing> rankRuns(std::span<const RunPtr> runs) {
     return standings;
 }
 
-Properties readHyperparameters(const Run& run, const Context& context) {
+Properties readHyperparameters(const Run& run, const Frameworks& frameworks, const Context& context) {
     const Checkpoint* checkpoint = mostNotableOf(run);
-    return checkpoint != nullptr ? readDetails(run, *checkpoint, context).hyperparameters : Properties();
+    return checkpoint != nullptr ? readDetails(run, *checkpoint, frameworks, context).hyperparameters : Properties();
 }
 
 std::vector<Variation> findVariations(std::span<const Configuration> configurations) {

@@ -1,3 +1,4 @@
+/// Ranking runs against each other, and finding the settings in which they differ.
 #pragma once
 
 #include "core/base/context.h"
@@ -5,6 +6,8 @@
 #include "core/runs/run.h"
 
 namespace cairn {
+
+class Frameworks;
 
 struct Standing {
     RunPtr run;
@@ -17,7 +20,7 @@ struct Standing {
 std::vector<Standing> rankRuns(std::span<const RunPtr> runs);
 
 /// Those of its most notable checkpoint.
-Properties readHyperparameters(const Run& run, const Context& context = {});
+Properties readHyperparameters(const Run& run, const Frameworks& frameworks, const Context& context = {});
 
 struct Configuration {
     std::string_view family; ///< A name that is absent counts as a difference only within one family.

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/registry.h"
 #include "core/runs/summary.h"
 #include "core/storage/path.h"
 
@@ -21,7 +22,7 @@ using Rows = std::vector<const Checkpoint*>;
 bool mayBeNegated(const Run& run, const std::string& metric) {
     return modeFromName(metric) == Mode::Min && std::ranges::any_of(run.checkpoints, [&](const Checkpoint& row) {
                const auto found = row.metrics.find(metric);
-               return !row.lightning && found != row.metrics.end() && found->second.value < 0 &&
+               return !row.traits.namesKeepSigns && found != row.metrics.end() && found->second.value < 0 &&
                       found->second.source == MetricSource::Filename;
            });
 }
@@ -44,10 +45,7 @@ Best findNamedBest(const Run& run) {
         const Rows rows = latestFirst(run);
         std::ranges::copy_if(rows, std::back_inserter(named), isNamedBest, &Checkpoint::name);
     }
-    // A graph beside a checkpoint is an export of it.
-    const auto isGraph = [](const Checkpoint* row) { return isOneOf(row->format, {"onnx", "mindir", "torchscript"}); };
-    if (!std::ranges::all_of(named, isGraph))
-        std::erase_if(named, isGraph);
+    dropExportedGraphs(named);
     if (named.empty())
         return {};
     const Checkpoint& first = *named.front();
@@ -115,6 +113,12 @@ void requireOptionsFit(std::span<const RunPtr> runs, const RankOptions& options)
             throw Error(ErrorCode::Usage,
                         fmt::format("the pattern \"{}\" fits no checkpoint's whole name", pattern.text()));
     }
+}
+
+void dropExportedGraphs(std::vector<const Checkpoint*>& rows) {
+    const auto isGraph = [](const Checkpoint* row) { return formatNamed(row->format).holdsGraph(); };
+    if (!std::ranges::all_of(rows, isGraph))
+        std::erase_if(rows, isGraph);
 }
 
 bool isBetter(double score, double than, Mode mode) {

@@ -21,6 +21,9 @@ void requireOptionsFit(std::span<const RunPtr> runs, const RankOptions& options)
 /// By the run's records, or else by the metric's name.
 std::optional<Mode> directionOf(const Run& run, const std::string& metric);
 
+/// A graph beside other checkpoints is an export of one, so graphs stay only where there is nothing else.
+void dropExportedGraphs(std::vector<const Checkpoint*>& rows);
+
 bool isBetter(double score, double than, Mode mode);
 /// The whole models with a finite score, best first. The earlier wins a tie. Empty without a direction.
 std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metric, std::optional<Mode> mode);

@@ -18,11 +18,6 @@ auto momentOf(const Checkpoint& row) {
     return std::tuple(row.epoch, row.step, row.epoch || row.step ? std::nullopt : row.nameCounter);
 }
 
-std::optional<double> storedNumber(const Checkpoint& row, const std::string& name) {
-    const auto found = row.numbers.find(name);
-    return found == row.numbers.end() ? std::nullopt : std::optional(found->second);
-}
-
 /// A stored 1 is the second epoch of a run that counts from 0, which a name that counts from 1 gives away.
 bool isFirstEpoch(const Checkpoint& row) {
     const bool nameCountsEpochs = row.nameCounter && !row.step;
@@ -42,7 +37,7 @@ Credit creditOf(const Checkpoint& row, const Checkpoint* previous, const Checkpo
     if (isNamedBest(setter.name))
         return Credit::Own;
     // A loop that saves before it updates its best is an epoch behind, and so is one that counts epochs in two ways.
-    if (const auto bestEpoch = storedNumber(row, "best_epoch"))
+    if (const auto bestEpoch = row.number("best_epoch"))
         return bestEpoch == row.epoch ? Credit::Own : Credit::Guessed;
     const bool setIt = previous == nullptr ? isFirstEpoch(row) : isEpochAfter(row, *previous);
     return setIt ? Credit::Own : Credit::Guessed;
@@ -91,11 +86,11 @@ void mentionStoredBests(Run& run) {
             bySeries[row.series].push_back(&row);
     }
     for (const auto& [series, rows] : bySeries) {
-        const auto flagged = std::find_if(rows.rbegin(), rows.rend(),
-                                          [](const Checkpoint* row) { return storedNumber(*row, "is_best") == 1; });
+        const auto flagged =
+            std::find_if(rows.rbegin(), rows.rend(), [](const Checkpoint* row) { return row->number("is_best") == 1; });
         if (flagged != rows.rend() && rows.size() > 1)
             run.mentions.push_back({(*flagged)->path, "its own is_best", MentionRole::Other});
-        const auto bestEpoch = storedNumber(*rows.back(), "best_epoch");
+        const auto bestEpoch = rows.back()->number("best_epoch");
         for (const Checkpoint* row : rows) {
             if (bestEpoch && row->epoch == bestEpoch && rows.size() > 1)
                 run.mentions.push_back({row->path, "the best_epoch in " + rows.back()->name, MentionRole::Other});
@@ -109,7 +104,7 @@ void creditRunningBests(Run& run) {
     std::map<std::pair<std::string, std::uint64_t>, Rows> byMetricAndModel;
     for (Checkpoint& row : run.checkpoints) {
         for (const auto& [name, metric] : row.metrics) {
-            // A layout that names its monitor knows whose scores those are.
+            // A framework that names its monitor knows whose scores those are.
             const bool isTopLevel = metric.source == MetricSource::Checkpoint && row.numbers.contains(name);
             if (row.isWholeModel() && isTopLevel && name != run.monitor && isRunningBestName(name))
                 byMetricAndModel[{name, row.structure}].push_back(&row);

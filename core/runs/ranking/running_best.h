@@ -1,3 +1,4 @@
+/// Stored scores that are the best so far, and not those of one moment.
 #pragma once
 
 #include "core/runs/run.h"

@@ -1,8 +1,10 @@
 #include "core/runs/scan/claim.h"
 
 #include "core/base/text.h"
+#include "core/formats/registry.h"
 #include "core/runs/naming/file_words.h"
 #include "core/runs/pointers.h"
+#include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
 
 #include <algorithm>
@@ -23,39 +25,47 @@ bool isNameFragment(Folder& folder, int depth) {
     });
 }
 
-/// A published model or a flat OpenSLU save is a run of its own, where a training step belongs to the folder above.
-bool belongsToParent(const Folder& folder, std::string_view family) {
-    if (family == "openslu" && holdsOpenSluRunFiles(folder))
+/// A published model, or a save that lies among its run's own files, is a run of its own. A training step belongs to
+/// the folder above.
+bool belongsToParent(const Folder& folder, const FolderFamily& family) {
+    if (holdsRunFiles(folder, *family.framework) || holdsStepFolders(folder))
         return false;
     const std::string_view name = fileName(folder.path());
     const bool isLabelled = std::ranges::any_of(words(name), [](const std::string& word) {
         return isOneOf(word.substr(0, word.find_first_of("0123456789")),
                        {"checkpoint", "ckpt", "step", "epoch", "iter"});
     });
+    if (isLabelled || fitsAny(name, family.framework->saveFolderNames))
+        return true;
     // An output folder has a trainer's state too, but is named after its experiment.
-    return (isLabelled || (!family.empty() && (parseInteger(name) || isRollingName(name)))) &&
-           !holdsStepFolders(folder);
+    return !family.isPublished && (parseInteger(name) || isRollingName(name));
+}
+
+void claimFile(Folder& folder, const FolderEntry& entry, const std::string& prefix, Run& run) {
+    Expectation expectation = expectationOf(entry.name);
+    if (entry.type == FileType::Missing && isOneOf(entry.name, {"last", "best", "latest"}))
+        expectation = Expectation::Certain;
+    if (expectation == Expectation::None)
+        return;
+    run.checkpoints.push_back(fileCheckpoint(folder.pathOf(entry.name), prefix + entry.name, expectation));
+    folder.take(entry.name);
 }
 
 void claimEntries(Folder& folder, const std::string& prefix, Run& run) {
+    const bool expectsFragments = !prefix.empty() || fileName(folder.path()) == "checkpoints";
     for (const FolderEntry& entry : folder.entries()) {
         if (entry.type != FileType::Folder) {
-            Expectation expectation = expectationOf(entry.name);
-            if (entry.type == FileType::Missing && isOneOf(entry.name, {"last", "best", "latest"}))
-                expectation = Expectation::Certain;
-            if (expectation == Expectation::None)
-                continue;
-            run.checkpoints.push_back(fileCheckpoint(folder.pathOf(entry.name), prefix + entry.name, expectation));
+            claimFile(folder, entry, prefix, run);
+            continue;
+        }
+        Folder* inner = folder.subfolder(entry.name);
+        if (inner == nullptr)
+            continue;
+        if (const auto family = folderFamily(*inner); family && belongsToParent(*inner, *family)) {
+            run.checkpoints.push_back(claimWholeFolder(*inner, family->framework->name));
             folder.take(entry.name);
-        } else if (Folder* inner = folder.subfolder(entry.name)) {
-            if (const auto family = folderFamily(*inner); family && belongsToParent(*inner, *family)) {
-                run.checkpoints.push_back(claimWholeFolder(*inner, *family));
-                folder.take(entry.name);
-            } else if ((!prefix.empty() || looksLikeNameFragment(entry.name) ||
-                        fileName(folder.path()) == "checkpoints") &&
-                       isNameFragment(*inner, 0)) {
-                claimEntries(*inner, prefix + entry.name + "/", run);
-            }
+        } else if ((expectsFragments || looksLikeNameFragment(entry.name)) && isNameFragment(*inner, 0)) {
+            claimEntries(*inner, prefix + entry.name + "/", run);
         }
     }
 }
@@ -99,19 +109,15 @@ void resolveLinks(Folder& folder, std::span<const FolderEntry> entries, Run& run
 Expectation expectationOf(std::string_view fileName) {
     const std::string name = lowercase(fileName);
     const std::string suffix = fileSuffix(name);
-    if (isOneOf(suffix, {".ckpt", ".pt", ".pth", ".safetensors", ".onnx", ".mindir", ".pdparams"}) ||
-        name.ends_with(".pth.tar") || name.ends_with(".pt.tar"))
-        return Expectation::Certain;
-    if (isOneOf(suffix, {".pkl", ".pickle", ".bin", ".model", ".npy", ".npz", ".jit", ".msgpack", ".h5", ".hdf5",
-                         ".keras", ".gguf"}))
-        return Expectation::Likely;
-    if (name.starts_with('.') || contains(name, "tfevents") ||
-        isOneOf(suffix, {".json",  ".jsonl", ".yaml",    ".yml",    ".csv",     ".tsv",  ".txt",  ".log",  ".out",
-                         ".md",    ".py",    ".pyc",     ".ipynb",  ".sh",      ".toml", ".cfg",  ".ini",  ".xml",
-                         ".html",  ".pdf",   ".png",     ".jpg",    ".jpeg",    ".gif",  ".webp", ".bmp",  ".tif",
-                         ".tiff",  ".svg",   ".wav",     ".flac",   ".mp3",     ".mp4",  ".ogg",  ".avi",  ".gz",
-                         ".so",    ".o",     ".h",       ".c",      ".cpp",     ".js",   ".css",  ".lock", ".meta",
-                         ".wandb", ".arrow", ".parquet", ".distcp", ".tfrecord"}))
+    if (const SuffixClaim claim = suffixClaim(name); claim != SuffixClaim::None)
+        return claim == SuffixClaim::Certain ? Expectation::Certain : Expectation::Likely;
+    if (name.starts_with('.') || contains(name, "tfevents") || folderFileNamed(name).part == FolderPart::Data ||
+        isOneOf(suffix,
+                {".json", ".jsonl", ".yaml",  ".yml",  ".csv",  ".tsv",   ".txt",   ".log",     ".out",     ".md",
+                 ".py",   ".pyc",   ".ipynb", ".sh",   ".toml", ".cfg",   ".ini",   ".xml",     ".html",    ".pdf",
+                 ".png",  ".jpg",   ".jpeg",  ".gif",  ".webp", ".bmp",   ".tif",   ".tiff",    ".svg",     ".wav",
+                 ".flac", ".mp3",   ".mp4",   ".ogg",  ".avi",  ".gz",    ".so",    ".o",       ".h",       ".c",
+                 ".cpp",  ".js",    ".css",   ".lock", ".meta", ".wandb", ".arrow", ".parquet", ".tfrecord"}))
         return Expectation::None;
     return Expectation::Possible;
 }
@@ -128,11 +134,30 @@ Checkpoint fileCheckpoint(std::string path, std::string name, Expectation expect
 void claimCheckpoints(Folder& folder, Run& run) {
     const auto entries = folder.entries();
     for (const FolderEntry& entry : entries) {
-        if (entry.type == FileType::Regular && mayBePointer(entry.name))
+        if (entry.type == FileType::Regular && mayBePointer(entry.name, folder.frameworks()))
             run.pointerFiles.push_back(folder.pathOf(entry.name));
     }
     claimEntries(folder, "", run);
     resolveLinks(folder, entries, run);
+}
+
+void claimUsualRun(Folder& folder, Run& run) {
+    if (const auto family = folderFamily(folder)) {
+        // A trainer's output folder holds the final model beside its checkpoints.
+        const bool isShared = family->isPublished || holdsStepFolders(folder);
+        const std::string_view name = family->framework->name;
+        run.checkpoints.push_back(isShared ? claimStandardFiles(folder, name) : claimWholeFolder(folder, name));
+    }
+    claimCheckpoints(folder, run);
+    Folder* inner = folder.subfolder("checkpoints");
+    if (inner == nullptr)
+        return;
+    const bool hasOwn = std::ranges::count(run.checkpoints, Expectation::Certain, &Checkpoint::expectation) > 0;
+    const bool hasSettings = std::ranges::any_of(folder.frameworks().conventionsFor({}), [&](const Framework* one) {
+        return folder.hasFile(one->settingsFile);
+    });
+    if ((!hasOwn || hasSettings) && !folderFamily(*inner))
+        claimCheckpoints(*inner, run);
 }
 
 bool holdsStepFolders(const Folder& folder) {
@@ -143,8 +168,8 @@ bool holdsStepFolders(const Folder& folder) {
     });
 }
 
-bool holdsOpenSluRunFiles(const Folder& folder) {
-    return folder.hasFile("label.json") || folder.hasFile("tokenizer.pkl");
+bool holdsRunFiles(const Folder& folder, const Framework& framework) {
+    return std::ranges::any_of(framework.runFiles, [&](std::string_view name) { return folder.hasFile(name); });
 }
 
 bool looksLikeNameFragment(std::string_view name) {

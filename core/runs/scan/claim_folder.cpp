@@ -1,7 +1,7 @@
 #include "core/runs/scan/claim.h"
 
 #include "core/base/text.h"
-#include "core/formats/distributed/distributed_names.h"
+#include "core/formats/registry.h"
 #include "core/runs/naming/file_words.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
@@ -13,29 +13,20 @@ namespace {
 
 constexpr int deepestPart = 3;
 
-std::optional<std::string_view> familyByFiles(const Folder& folder) {
-    if (folder.hasFile("trainer_state.json") && folder.anyFile(isDocumentName))
-        return "huggingface";
-    if (folder.hasFile("train_state.pkl"))
-        return "openslu";
-    if (folder.anyFile([](std::string_view name) { return name.starts_with("random_states_"); }))
-        return "accelerate";
-    if (folder.anyFile([](std::string_view name) {
-            return name.ends_with("_model_states.pt") || name.ends_with("_optim_states.pt");
-        }))
-        return "deepspeed";
-    if (folder.anyFile([](std::string_view name) {
-            return name.ends_with(".distcp") || name == ".metadata" || rankOfMetadata(name);
-        }))
-        return "distributed";
-    const auto isShardIndex = [](std::string_view name) {
-        return name.ends_with(".safetensors.index.json") || name.ends_with(".bin.index.json");
+bool holdsSaveOf(const Folder& folder, const Framework& framework) {
+    if (framework.holdsSave != nullptr)
+        return framework.holdsSave(folder);
+    return std::ranges::any_of(framework.saveMarkers, [&](std::string_view name) { return folder.hasFileLike(name); });
+}
+
+/// A save that has only begun, or one that keeps its files a level further down.
+bool mayBeSaveOf(Folder& folder, std::string_view name, const Framework& framework) {
+    const auto isPart = [&](std::string_view file) {
+        return folder.frameworks().roleOf(file, framework.name).has_value();
     };
-    const auto isPublished = [](std::string_view name) { return isWeightsName(name) && name != "model.pkl"; };
-    if (folder.anyFile(isShardIndex) || folder.anyFile(isShardName) || folder.anyFile(isAdapterName) ||
-        (folder.anyFile(isPublished) && (folder.hasFile("config.json") || folder.hasFile("adapter_config.json"))))
-        return "";
-    return std::nullopt;
+    if (fitsAny(name, framework.saveFolderNames) && (folder.isEmpty() || folder.anyFile(isPart)))
+        return true;
+    return framework.holdsSaveBelow != nullptr && framework.holdsSaveBelow(folder);
 }
 
 /// "epoch_3/" with a "model.pt", perhaps an "optimizer.pt" and some settings, and nothing else.
@@ -58,87 +49,93 @@ bool isHomeMadeStep(const Folder& folder, std::string_view name) {
     return folder.anyFile(isModel) && std::ranges::all_of(folder.entries(), isPart);
 }
 
-bool isCounted(std::string_view name, std::string_view prefix) {
-    return name.starts_with(prefix) && parseInteger(name.substr(prefix.size())).has_value();
+bool isPartOfModel(const Folder& parent, std::string_view name, std::string_view family) {
+    return std::ranges::any_of(parent.frameworks().conventionsFor(family), [&](const Framework* one) {
+        return one->isPartOfModel != nullptr && one->isPartOfModel(parent, name);
+    });
 }
 
-/// sentence-transformers keeps the later modules of one model in numbered subfolders, such as "2_Dense".
-bool isModuleFolder(const Folder& parent, std::string_view name) {
-    return contains(name, "_") && parseInteger(name.substr(0, name.find('_'))) && parent.hasFile("modules.json");
-}
-
-void takeFiles(Folder& folder, int depth, std::vector<CheckpointFile>& files) {
+void takeFiles(Folder& folder, std::string_view family, int depth, std::vector<CheckpointFile>& files) {
     for (const FolderEntry& entry : folder.entries()) {
         if (entry.type != FileType::Folder) {
             const FileRole other = isDocumentName(entry.name) ? FileRole::State : FileRole::Companion;
-            files.push_back({folder.pathOf(entry.name), standardRole(entry.name).value_or(other)});
+            files.push_back(
+                {folder.pathOf(entry.name), folder.frameworks().roleOf(entry.name, family).value_or(other)});
         } else if (Folder* inner = depth < deepestPart ? folder.subfolder(entry.name) : nullptr) {
-            takeFiles(*inner, depth + 1, files);
+            takeFiles(*inner, family, depth + 1, files);
         }
     }
 }
 
-/// Where each rank wrote its own metadata, the first of those is opened and brings in the rest.
-void openFirstRankMetadata(std::vector<CheckpointFile>& files) {
+/// Where each rank wrote its own index, the first of those is opened and brings in the rest.
+void openFirstRankIndex(std::vector<CheckpointFile>& files) {
     std::set<std::string> covered;
     for (const CheckpointFile& file : files) {
-        if (fileName(file.path) == ".metadata")
+        if (folderFileNamed(fileName(file.path)).part == FolderPart::Index)
             covered.insert(parentPath(file.path));
     }
     for (CheckpointFile& file : files) {
-        if (rankOfMetadata(file.path) && covered.insert(parentPath(file.path)).second)
+        if (folderFileNamed(fileName(file.path)).part == FolderPart::RankIndex &&
+            covered.insert(parentPath(file.path)).second)
             file.role = FileRole::Whole;
     }
+}
+
+/// The files of weights come first.
+bool isListedBefore(FileRole role, FileRole other) {
+    return other != FileRole::Weights && (role == FileRole::Weights || mayHoldMore(role, other));
 }
 
 Checkpoint folderCheckpoint(const Folder& folder, std::string_view family, std::vector<CheckpointFile> files) {
     Checkpoint checkpoint = fileCheckpoint(folder.path(), realName(folder.path()), Expectation::Certain);
     checkpoint.isFolder = true;
-    checkpoint.family = family.empty() ? "huggingface" : family;
+    checkpoint.family = family;
     checkpoint.files = std::move(files);
-    openFirstRankMetadata(checkpoint.files);
-    std::ranges::stable_sort(checkpoint.files, {}, [](const CheckpointFile& file) {
-        return file.role == FileRole::Weights ? -1 : static_cast<int>(file.role);
-    });
-    // Where no file has a standard name for weights, those with unknown names must be the model.
-    if (!checkpoint.files.empty() && checkpoint.files.front().role > FileRole::Weights) {
-        for (CheckpointFile& file : checkpoint.files) {
-            if (file.role == FileRole::State && !standardRole(fileName(file.path)))
-                file.role = FileRole::Whole;
-        }
+    openFirstRankIndex(checkpoint.files);
+    std::ranges::stable_sort(checkpoint.files, isListedBefore, &CheckpointFile::role);
+    const auto mayHoldWeights = [](FileRole role) { return role == FileRole::Weights || role == FileRole::Whole; };
+    if (std::ranges::any_of(checkpoint.files, mayHoldWeights, &CheckpointFile::role))
+        return checkpoint;
+    // No file has a standard name for weights, so those with unknown names must be the model.
+    for (CheckpointFile& file : checkpoint.files) {
+        if (file.role == FileRole::State && !folder.frameworks().roleOf(fileName(file.path), family))
+            file.role = FileRole::Whole;
     }
     return checkpoint;
 }
 
 } // namespace
 
-std::optional<std::string_view> folderFamily(Folder& folder) {
+std::optional<FolderFamily> familyByFiles(const Folder& folder) {
+    for (const Framework& framework : folder.frameworks().all()) {
+        if (holdsSaveOf(folder, framework))
+            return FolderFamily{&framework};
+    }
+    for (const Framework& framework : folder.frameworks().all()) {
+        if (framework.holdsPublishedModel != nullptr && framework.holdsPublishedModel(folder))
+            return FolderFamily{&framework, true};
+    }
+    return std::nullopt;
+}
+
+std::optional<FolderFamily> folderFamily(Folder& folder) {
     const std::string name = realName(folder.path());
     const auto family = familyByFiles(folder);
-    if (family && !family->empty())
+    if (family && !family->isPublished)
         return family;
-    // A save that has only begun, or one that keeps its files a level further down.
-    const bool isStarted =
-        folder.isEmpty() || folder.anyFile([](std::string_view file) { return standardRole(file).has_value(); });
-    if ((isCounted(name, "checkpoint-") || isCounted(name, "tmp-checkpoint-")) && isStarted)
-        return "huggingface";
-    if (isCounted(name, "global_step") && isStarted)
-        return "deepspeed";
-    if (!family && isHomeMadeStep(folder, name))
-        return "plain";
-    if (fileSuffix(name) != ".ckpt")
-        return family;
-    for (const FolderEntry& entry : folder.entries()) {
-        const Folder* inner = folder.subfolder(entry.name);
-        if (inner != nullptr && familyByFiles(*inner))
-            return "deepspeed";
+    for (const Framework& framework : folder.frameworks().all()) {
+        if (mayBeSaveOf(folder, name, framework))
+            return FolderFamily{&framework};
     }
-    return folder.isEmpty() ? "plain" : family;
+    const bool isEmptySave = folder.isEmpty() && fileSuffix(name) == ".ckpt";
+    if (!family && (isEmptySave || isHomeMadeStep(folder, name)))
+        return FolderFamily{&folder.frameworks().fallback()};
+    return family;
 }
 
 Checkpoint claimWholeFolder(Folder& folder, std::string_view family) {
     std::vector<CheckpointFile> files;
-    takeFiles(folder, 0, files);
+    takeFiles(folder, family, 0, files);
     for (const FolderEntry& entry : folder.entries())
         folder.take(entry.name);
     return folderCheckpoint(folder, family, std::move(files));
@@ -147,11 +144,13 @@ Checkpoint claimWholeFolder(Folder& folder, std::string_view family) {
 Checkpoint claimStandardFiles(Folder& folder, std::string_view family) {
     std::vector<CheckpointFile> files;
     for (const FolderEntry& entry : folder.entries()) {
-        if (const auto role = entry.type != FileType::Folder ? standardRole(entry.name) : std::nullopt) {
-            files.push_back({folder.pathOf(entry.name), *role});
-            folder.take(entry.name);
-        } else if (Folder* inner = isModuleFolder(folder, entry.name) ? folder.subfolder(entry.name) : nullptr) {
-            takeFiles(*inner, 1, files);
+        if (entry.type != FileType::Folder) {
+            if (const auto role = folder.frameworks().roleOf(entry.name, family)) {
+                files.push_back({folder.pathOf(entry.name), *role});
+                folder.take(entry.name);
+            }
+        } else if (Folder* inner = isPartOfModel(folder, entry.name, family) ? folder.subfolder(entry.name) : nullptr) {
+            takeFiles(*inner, family, 1, files);
             folder.take(entry.name);
         }
     }

@@ -1,13 +1,14 @@
 #include "core/runs/scan/complete_run.h"
 
-#include "core/frameworks/layout.h"
 #include "core/runs/companions.h"
 #include "core/runs/disk_use.h"
+#include "core/runs/frameworks.h"
 #include "core/runs/logs/nearby_logs.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/pointers.h"
 #include "core/runs/ranking/monitor.h"
 #include "core/runs/ranking/running_best.h"
+#include "core/runs/scan/by_table.h"
 #include "core/runs/series.h"
 #include "core/storage/path.h"
 
@@ -18,13 +19,13 @@ namespace {
 
 using TypedPaths = std::map<std::string, std::string>;
 
-const Layout& layoutOf(const Run& run) {
-    const auto all = layouts();
-    const bool isSettled = run.layout != plainLayout.name;
-    return **std::ranges::find_if(all, [&](const Layout* layout) {
-        if (isSettled || layout == all.back())
-            return layout->name == run.layout;
-        return std::ranges::find(run.checkpoints, layout->name, &Checkpoint::family) != run.checkpoints.end();
+/// A run that was claimed by its names goes to an earlier framework where its checkpoints turn out to be that one's.
+const Framework& frameworkOf(const Run& run, const Frameworks& frameworks) {
+    const Framework& claimer = frameworks.named(run.layout);
+    if (claimer.claim != nullptr)
+        return claimer;
+    return *std::ranges::find_if(frameworks.all(), [&](const Framework& one) {
+        return &one == &claimer || std::ranges::count(run.checkpoints, one.name, &Checkpoint::family) > 0;
     });
 }
 
@@ -109,20 +110,23 @@ void keepWanted(Run& run, const TypedPaths& wanted) {
 
 } // namespace
 
-Run completeRun(FoundRun found, const RankOptions& options, const Context& context) {
+Run completeRun(FoundRun found, const Frameworks& frameworks, const RankOptions& options, const Context& context) {
     Run run = std::move(found.run);
-    run.patterns = options.patterns;
     std::vector<Checkpoint> aliases = takeAliases(run);
+    const Framework& framework = frameworkOf(run, frameworks);
+    run.layout = framework.name;
+    run.patterns = options.patterns;
+    for (const std::string& pattern : framework.namePatterns)
+        run.patterns.emplace_back(pattern);
     acceptPatterned(run);
     attachCompanions(run, [&](const Checkpoint& row) {
         return found.wanted.contains(row.path) ||
                std::ranges::find(aliases, row.path, &Checkpoint::linkTarget) != aliases.end();
     });
-    const Layout& layout = layoutOf(run);
-    run.layout = layout.name;
+    const auto complete = framework.complete != nullptr ? framework.complete : completeByTable;
     try {
         if (!run.checkpoints.empty())
-            layout.complete(run, context);
+            complete(framework, run, context);
     } catch (const Error& error) {
         run.warnings.emplace_back(error.what());
     }

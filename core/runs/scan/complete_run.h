@@ -1,3 +1,4 @@
+/// The last stage of a scan, which looks at a run as a whole.
 #pragma once
 
 #include "core/base/context.h"
@@ -8,6 +9,6 @@ namespace cairn {
 
 /// Turns a run whose files have each been read into one whose checkpoints are grouped, ordered and ranked. Its rows
 /// must be only those that deserve one.
-Run completeRun(FoundRun found, const RankOptions& options, const Context& context);
+Run completeRun(FoundRun found, const Frameworks& frameworks, const RankOptions& options, const Context& context);
 
 } // namespace cairn

@@ -2,7 +2,8 @@
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
-#include "core/frameworks/layout.h"
+#include "core/formats/registry.h"
+#include "core/runs/scan/by_table.h"
 #include "core/runs/scan/claim.h"
 #include "core/storage/local/child_process.h"
 #include "core/storage/path.h"
@@ -18,25 +19,34 @@ namespace {
 /// A file that is asked for by name brings its neighbours along only up to this many.
 constexpr std::size_t mostNeighbours = 2000;
 
+constexpr std::size_t mostHomes = 6;
+
+Run emptyRun(const std::string& path, const Framework& framework, const Frameworks& frameworks) {
+    Run run;
+    run.path = path;
+    run.layout = framework.name;
+    for (const Framework& any : frameworks.all())
+        run.labelFillers.insert(run.labelFillers.end(), any.labelFillers.begin(), any.labelFillers.end());
+    return run;
+}
+
 std::optional<Run> claimRun(Folder& folder) {
-    for (const Layout* layout : layouts()) {
-        Run run;
-        run.path = folder.path();
-        if (layout->claim != nullptr && layout->claim(folder, run)) {
-            run.layout = layout->name;
+    for (const Framework& framework : folder.frameworks().all()) {
+        const auto claim = framework.claim != nullptr ? framework.claim : claimByTable;
+        if (Run run = emptyRun(folder.path(), framework, folder.frameworks()); claim(framework, folder, run))
             return run;
-        }
     }
     return std::nullopt;
 }
 
 /// The folders in which the run of a file or folder checkpoint may start, outermost first.
-std::vector<std::string> possibleHomes(const std::string& path) {
+std::vector<std::string> possibleHomes(const std::string& path, const Frameworks& frameworks) {
+    const auto mayLieWithinRun = [&](std::string_view name) {
+        return name == "checkpoints" || frameworks.anyLists(&Framework::checkpointFolders, name) ||
+               looksLikeNameFragment(name);
+    };
     std::vector<std::string> homes{parentPath(path)};
-    for (std::string_view name = fileName(homes.back());
-         homes.size() < 6 &&
-         (isOneOf(name, {"checkpoints", "train", "eval"}) || isDumpKind(name) || looksLikeNameFragment(name));
-         name = fileName(homes.back()))
+    while (homes.size() < mostHomes && mayLieWithinRun(fileName(homes.back())))
         homes.push_back(parentPath(homes.back()));
     std::ranges::reverse(homes);
     return homes;
@@ -53,8 +63,8 @@ bool leadsUpwards(const std::string& link) {
 
 class Discovery {
 public:
-    Discovery(const Context& context, const std::function<void(FoundRun)>& onRun)
-        : state_{context, {}, {}}, onRun_(onRun) {}
+    Discovery(const Frameworks& frameworks, const Context& context, const std::function<void(FoundRun)>& onRun)
+        : state_{frameworks, context}, onRun_(onRun) {}
 
     void add(const std::string& path) {
         if (isRemote(path))
@@ -92,9 +102,13 @@ private:
     static bool isStepFolder(Folder& folder) {
         const std::string_view name = fileName(folder.path());
         const bool isNamed = std::ranges::any_of(name, isDigit) || name.ends_with(".ckpt");
-        return isNamed && !folder.hasFile("label.json") && !folderFamily(folder).value_or("").empty() &&
-               std::ranges::none_of(folder.entries(),
-                                    [](const FolderEntry& entry) { return entry.name.starts_with("checkpoint-"); });
+        const auto isItsRun = [&](const Framework& framework) { return hasRunMarkers(folder, framework); };
+        if (!isNamed || std::ranges::any_of(folder.frameworks().all(), isItsRun))
+            return false;
+        const auto family = folderFamily(folder);
+        return family && !family->isPublished && std::ranges::none_of(folder.entries(), [](const FolderEntry& entry) {
+                   return entry.name.starts_with("checkpoint-");
+               });
     }
 
     void walk(Folder& folder, std::size_t depth) {
@@ -111,7 +125,7 @@ private:
     }
 
     bool addToItsRun(const std::string& typed) {
-        const auto homes = possibleHomes(typed);
+        const auto homes = possibleHomes(typed, state_.frameworks);
         for (std::size_t i = 0; i < homes.size(); ++i) {
             std::string path = homes[i];
             for (const std::string& inner : std::span(homes).subspan(i + 1))
@@ -135,7 +149,7 @@ private:
             if (found.run.path == home && holds(found.run, path))
                 return &found;
         }
-        WalkState state{state_.context, {}, {}};
+        WalkState state{state_.frameworks, state_.context};
         const auto folder = Folder::open(home, state);
         auto run = folder ? claimRun(*folder) : std::nullopt;
         return run && holds(*run, path) ? &named_.emplace_back(FoundRun{std::move(*run), {}}) : nullptr;
@@ -146,9 +160,7 @@ private:
             return add(parentPath(path));
         if (addToItsRun(path))
             return;
-        Run run;
-        run.path = parentPath(path);
-        run.layout = plainLayout.name;
+        Run run = emptyRun(parentPath(path), state_.frameworks.fallback(), state_.frameworks);
         run.checkpoints.push_back(fileCheckpoint(path, std::string(fileName(path)), Expectation::Certain));
         named_.push_back({std::move(run), {{path, path}}});
     }
@@ -162,19 +174,20 @@ private:
 } // namespace
 
 Error notFound(const std::string& path) {
-    const std::string hint = !looksRemote(path) || isRemote(path) ? ""
-                             : findProgram("rclone")              ? ", and rclone has no remote of that name"
-                                                     : "; NAME:path needs rclone, which is not on the PATH";
+    std::string hint;
+    if (looksRemote(path) && !isRemote(path))
+        hint = findProgram("rclone") ? ", and rclone has no remote of that name"
+                                     : "; NAME:path needs rclone, which is not on the PATH";
     return {ErrorCode::NotFound, "no such file or folder" + hint, path};
 }
 
 bool standsForFolder(std::string_view path) {
-    return path.ends_with(".index.json") || path.ends_with(".distcp");
+    return path.ends_with(".index.json") || folderFileNamed(fileName(path)).part == FolderPart::Data;
 }
 
-std::vector<Error> discoverRuns(std::span<const std::string> paths, const Context& context,
-                                const std::function<void(FoundRun)>& onRun) {
-    Discovery discovery(context, onRun);
+std::vector<Error> discoverRuns(std::span<const std::string> paths, const Frameworks& frameworks,
+                                const Context& context, const std::function<void(FoundRun)>& onRun) {
+    Discovery discovery(frameworks, context, onRun);
     for (const std::string& path : paths)
         discovery.add(path);
     return discovery.finish();

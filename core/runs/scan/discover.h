@@ -1,3 +1,4 @@
+/// The first stage of a scan, which finds runs by the names of their files.
 #pragma once
 
 #include "core/base/context.h"
@@ -7,6 +8,8 @@
 #include <span>
 
 namespace cairn {
+
+class Frameworks;
 
 /// A run whose files are named but not yet read.
 struct FoundRun {
@@ -21,8 +24,8 @@ bool standsForFolder(std::string_view path);
 
 /// Walks the paths, without opening any file, and hands over each run as it is found. Throws for a path that is
 /// not there. Returns the folders that could not be listed.
-std::vector<Error> discoverRuns(std::span<const std::string> paths, const Context& context,
-                                const std::function<void(FoundRun)>& onRun);
+std::vector<Error> discoverRuns(std::span<const std::string> paths, const Frameworks& frameworks,
+                                const Context& context, const std::function<void(FoundRun)>& onRun);
 
 /// For a path that the user gave.
 Error notFound(const std::string& path);

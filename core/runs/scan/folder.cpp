@@ -1,6 +1,7 @@
 #include "core/runs/scan/folder.h"
 
 #include "core/base/text.h"
+#include "core/runs/scan/folder_files.h"
 #include "core/storage/own_names.h"
 #include "core/storage/path.h"
 
@@ -55,6 +56,12 @@ bool Folder::hasFile(std::string_view name) const {
     return entry != nullptr && entry->type != FileType::Folder && !taken_.contains(entry->name);
 }
 
+bool Folder::hasFileLike(std::string_view pattern) const {
+    if (pattern.find_first_of("*#") == std::string_view::npos)
+        return hasFile(pattern);
+    return anyFile([&](std::string_view name) { return fitsPattern(name, pattern); });
+}
+
 bool Folder::anyFile(const std::function<bool(std::string_view)>& matches) const {
     return std::ranges::any_of(entries_, [&](const FolderEntry& entry) {
         return entry.type != FileType::Folder && matches(entry.name) && !taken_.contains(entry.name);
@@ -92,6 +99,12 @@ std::string findFile(const std::string& folder, std::span<const FolderEntry> ent
 
 std::string realName(const std::string& folder) {
     return std::string(fileName(isOneOf(fileName(folder), {".", ".."}) ? canonicalPath(folder) : folder));
+}
+
+std::string absolutePath(const std::string& path) {
+    if (fileName(path) == "." || fileName(path) == "..")
+        return canonicalPath(path);
+    return joinPath(canonicalPath(parentPath(path)), fileName(path));
 }
 
 } // namespace cairn

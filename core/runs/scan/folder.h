@@ -1,3 +1,4 @@
+/// The folders of a walk, and looking around them.
 #pragma once
 
 #include "core/base/context.h"
@@ -9,25 +10,32 @@
 
 namespace cairn {
 
+class Frameworks;
+
 /// What the folders of one walk share.
 struct WalkState {
+    const Frameworks& frameworks;
     Context context;
     std::set<FileId> visited;
     std::vector<Error> errors; ///< Folders that could not be listed.
 };
 
-/// A listed folder, whose entries layouts take for their runs. Subfolders are listed on first use, and once only.
+/// A listed folder, whose entries frameworks take for their runs. Subfolders are listed on first use, and once only.
 class Folder {
 public:
     /// Null where the folder was already visited, or cannot be listed.
     static std::unique_ptr<Folder> open(const std::string& path, WalkState& state);
 
     const std::string& path() const { return path_; }
+    const Frameworks& frameworks() const { return state_.frameworks; }
+    const Context& context() const { return state_.context; }
     std::string pathOf(std::string_view name) const;
     /// Those not yet taken, in natural order.
     std::vector<FolderEntry> entries() const;
     bool isEmpty() const { return entries_.empty(); }
     bool hasFile(std::string_view name) const;
+    /// As `fitsPattern` has it.
+    bool hasFileLike(std::string_view pattern) const;
     bool anyFile(const std::function<bool(std::string_view name)>& matches) const;
     /// Null for links, which wait until the real folders are done, and for anything that is not a readable folder.
     Folder* subfolder(const std::string& name);
@@ -52,5 +60,7 @@ std::vector<FolderEntry> entriesOrNone(const std::string& path);
 std::string findFile(const std::string& folder, std::span<const FolderEntry> entries, std::string_view name);
 /// The folder's own name, however its path is spelled.
 std::string realName(const std::string& folder);
+/// Absolute, with links resolved in all but the last component.
+std::string absolutePath(const std::string& path);
 
 } // namespace cairn

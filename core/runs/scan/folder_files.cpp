@@ -1,23 +1,39 @@
 #include "core/runs/scan/folder_files.h"
 
 #include "core/base/text.h"
-#include "core/formats/distributed/distributed_names.h"
+#include "core/formats/registry.h"
 #include "core/storage/path.h"
 
 #include <algorithm>
 
 namespace cairn {
-namespace {
 
-/// "model", "model_1" and "model-00001-of-00002", but not "model_best".
-bool isNumbered(std::string_view name, std::string_view base) {
-    if (!name.starts_with(base) || !isDocumentName(name))
+bool fitsPattern(std::string_view name, std::string_view pattern) {
+    constexpr std::string_view wildcards = "*#";
+    const std::size_t first = pattern.find_first_of(wildcards);
+    if (first == std::string_view::npos)
+        return name == pattern;
+    if (!name.starts_with(pattern.substr(0, first)) ||
+        !name.ends_with(pattern.substr(pattern.find_last_of(wildcards) + 1)))
         return false;
-    const std::string_view rest = fileStem(name).substr(std::min(base.size(), fileStem(name).size()));
-    return rest.empty() || contains(rest, "-of-") || std::ranges::all_of(rest.substr(1), isDigit);
+    for (std::size_t end = first; end <= name.size(); ++end) {
+        const bool fillsWildcard = pattern[first] == '*' || parseInteger(name.substr(first, end - first));
+        if (fillsWildcard && fitsPattern(name.substr(end), pattern.substr(first + 1)))
+            return true;
+    }
+    return false;
 }
 
-} // namespace
+bool fitsAny(std::string_view name, std::span<const std::string_view> patterns) {
+    return std::ranges::any_of(patterns, [&](std::string_view pattern) { return fitsPattern(name, pattern); });
+}
+
+bool hasStem(std::string_view name, std::string_view stem) {
+    if (!name.starts_with(stem) || !isDocumentName(name))
+        return false;
+    const std::string_view rest = fileStem(name).substr(std::min(stem.size(), fileStem(name).size()));
+    return rest.empty() || contains(rest, "-of-") || std::ranges::all_of(rest.substr(1), isDigit);
+}
 
 bool isDocumentName(std::string_view name) {
     return isOneOf(fileSuffix(name), {".safetensors", ".bin", ".pt", ".pth", ".pkl", ".ckpt"});
@@ -27,32 +43,18 @@ bool isShardName(std::string_view name) {
     return contains(name, "-of-0") && isDocumentName(name);
 }
 
-bool isWeightsName(std::string_view name) {
-    return (isNumbered(name, "model") && name.ends_with(".safetensors")) || name == "model.pkl" ||
-           isNumbered(name, "pytorch_model") || isNumbered(name, "adapter_model") ||
-           isNumbered(name, "diffusion_pytorch_model") || isShardName(name);
-}
-
-std::optional<FileRole> standardRole(std::string_view name) {
-    if (name == ".metadata" || name == "train_state.pkl" || name.ends_with("_model_states.pt"))
-        return FileRole::Whole;
-    if (isWeightsName(name))
+std::optional<FileRole> usualRole(std::string_view name) {
+    if (const FolderPart part = folderFileNamed(name).part; part != FolderPart::None)
+        return part == FolderPart::Index ? FileRole::Whole : FileRole::Companion;
+    if ((hasStem(name, "model") && name.ends_with(".safetensors")) || isShardName(name))
         return FileRole::Weights;
-    if (isNumbered(name, "optimizer") || name.ends_with("_optim_states.pt"))
+    if (hasStem(name, "optimizer"))
         return FileRole::Optimizer;
-    for (const std::string_view base : {"scheduler", "scaler", "sampler", "rng_state", "random_states", "training_args",
-                                        "custom_checkpoint", "common", "meta"}) {
-        if (isNumbered(name, base))
-            return FileRole::State;
-    }
-    if (name.ends_with(".distcp") || name.ends_with(".index.json") || name.ends_with("config.json") ||
-        name == "trainer_state.json" || rankOfMetadata(name))
+    if (hasStem(name, "scheduler") || hasStem(name, "scaler") || hasStem(name, "sampler"))
+        return FileRole::State;
+    if (name.ends_with(".index.json") || name.ends_with("config.json"))
         return FileRole::Companion;
     return std::nullopt;
-}
-
-bool isAdapterName(std::string_view name) {
-    return isOneOf(withoutShardNumbers(std::string(name)), {"adapter_model.safetensors", "adapter_model.bin"});
 }
 
 std::string withoutShardNumbers(const std::string& path) {

@@ -2,12 +2,14 @@
 
 #include "core/base/text.h"
 #include "core/document/tensor_reader.h"
-#include "core/frameworks/huggingface.h"
-#include "core/frameworks/lightning/lightning_state.h"
+#include "core/formats/read_document.h"
+#include "core/formats/registry.h"
 #include "core/runs/contents/contents.h"
 #include "core/runs/contents/holding.h"
 #include "core/runs/contents/models.h"
 #include "core/runs/disk_use.h"
+#include "core/runs/frameworks.h"
+#include "core/runs/scan/by_table.h"
 #include "core/storage/path.h"
 
 #include <set>
@@ -15,13 +17,13 @@
 namespace cairn {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
+using Keys = std::initializer_list<std::string_view>;
 
 constexpr std::size_t mostNumbers = 200;
-const Names epochNames{"epoch", "epoch_num", "cur_epoch", "current_epoch", "last_epoch", "start_epoch", "epoch_idx"};
-const Names stepNames{"global_step", "global_steps", "step_num", "step",        "steps",
-                      "iteration",   "iter_num",     "iter",     "it",          "num_updates",
-                      "train_step",  "cur_step_num", "n_iter",   "global_iter", "num_timesteps"};
+const Keys epochNames{"epoch", "epoch_num", "cur_epoch", "current_epoch", "last_epoch", "start_epoch", "epoch_idx"};
+const Keys stepNames{"global_step", "global_steps", "step_num", "step",        "steps",
+                     "iteration",   "iter_num",     "iter",     "it",          "num_updates",
+                     "train_step",  "cur_step_num", "n_iter",   "global_iter", "num_timesteps"};
 
 bool isCounter(std::string_view name) {
     return isOneOf(name, epochNames) || isOneOf(name, stepNames);
@@ -68,22 +70,22 @@ void readNumbers(Value group, const std::string& prefix, int depth, SourceCache&
     }
 }
 
-std::optional<double> firstCounter(const std::map<std::string, double>& numbers, Names names) {
+std::optional<double> firstCounter(const std::map<std::string, double>& numbers, Keys names) {
     for (const std::string_view name : names) {
         const auto found = numbers.find(std::string(name));
-        if (found != numbers.end() && found->second >= 0 && found->second < 0x1p53)
+        if (found != numbers.end() && isCount(found->second))
             return found->second;
     }
     return std::nullopt;
 }
 
-void readCountersAndScores(Checkpoint& checkpoint) {
+void readCountersAndScores(const Framework& framework, Checkpoint& checkpoint) {
     checkpoint.epoch = firstCounter(checkpoint.numbers, epochNames);
     if (const auto step = firstCounter(checkpoint.numbers, stepNames))
         checkpoint.step = wholeNumber(*step);
     if (checkpoint.hasCounter())
         checkpoint.basis = Basis::Stored;
-    if (checkpoint.lightning || checkpoint.holds == Holding::Data || checkpoint.holds == Holding::Optimizer)
+    if (!framework.takesTopLevelScores || checkpoint.holds == Holding::Data || checkpoint.holds == Holding::Optimizer)
         return;
     for (const auto& [name, value] : checkpoint.numbers) {
         if (isScoreName(name) && name != "precision")
@@ -100,21 +102,28 @@ std::uint64_t hashOfSettings(Value hyperparameters) {
     return hash;
 }
 
-void readPart(const Part& part, SourceCache& cache, Checkpoint& checkpoint) {
-    const Document& document = *part.document;
-    const bool isMetadata = fileName(document.path) == "meta.pt" || fileName(document.path) == "common.pt";
-    if ((part.role != FileRole::Whole && !isMetadata) ||
-        (document.fault && document.fault->kind == FaultKind::Checksum))
-        return;
-    readNumbers(document.root, "", 0, cache, checkpoint.numbers);
-    for (const std::string_view key : {"hyper_parameters", "hparams", "args", "config", "cfg"})
-        checkpoint.settings += hashOfSettings(document.root[key]);
-    if (!checkpoint.lightning)
-        checkpoint.lightning = readLightningState(document.root, checkpoint.name, cache);
-    if (checkpoint.lightning)
-        checkpoint.family = "lightning";
-    else if (isMindspore(document))
-        checkpoint.family = "mindspore";
+/// Reads the files that may hold a checkpoint's counters. Where frameworks know them for their own, the earliest of
+/// those has the checkpoint.
+void readMainParts(const Contents& contents, const Frameworks& frameworks, SourceCache& cache, Checkpoint& checkpoint) {
+    const Framework* earliestWriter = nullptr;
+    for (const Part& part : contents.parts) {
+        const Document& document = *part.document;
+        const bool hasCounters = part.role == FileRole::Whole ||
+                                 frameworks.hasFlag(document.path, &FileRule::hasCounters, checkpoint.family);
+        if (!hasCounters || part.failsChecksum())
+            continue;
+        readNumbers(document.root, "", 0, cache, checkpoint.numbers);
+        for (const std::string_view key : {"hyper_parameters", "hparams", "args", "config", "cfg"})
+            checkpoint.settings += hashOfSettings(document.root[key]);
+        const Framework* writer = part.dialect.writer;
+        if (writer == nullptr || (earliestWriter != nullptr && earliestWriter <= writer))
+            continue;
+        checkpoint.frameworkState =
+            writer->readState != nullptr ? writer->readState(document.root, checkpoint.name, cache) : nullptr;
+        checkpoint.family = writer->name;
+        checkpoint.traits = writer->traits;
+        earliestWriter = writer;
+    }
 }
 
 void summarizeTensors(const Contents& contents, Checkpoint& checkpoint) {
@@ -135,7 +144,7 @@ void summarizeTensors(const Contents& contents, Checkpoint& checkpoint) {
 
 /// A graph can keep its weights in files beside it.
 void addExternalData(const Document& document, Checkpoint& checkpoint) {
-    if (checkpoint.isFolder || !isOneOf(document.format, {"onnx", "mindir"}))
+    if (checkpoint.isFolder || formatOf(document).structure != Structure::Graph)
         return;
     std::set<std::string_view> paths;
     for (const NamedTensor& named : document.tensors) {
@@ -180,24 +189,29 @@ bool deservesRow(const Checkpoint& checkpoint, const Contents& contents) {
     return checkpoint.expectation == Expectation::Likely && !contents.isUnknownFormat;
 }
 
-bool readCheckpoint(Checkpoint& checkpoint, const Context& context) {
+bool readCheckpoint(Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context) {
     SourceCache cache;
-    const Contents contents = openContents(checkpoint, cache, context);
+    const Contents contents = openContents(checkpoint, frameworks, cache, context);
     if (!deservesRow(checkpoint, contents))
         return false;
     std::vector<LocatedProblem> problems = contents.problems;
+    checkpoint.traits = frameworks.named(checkpoint.family).traits;
     try {
         summarizeTensors(contents, checkpoint);
         if (!contents.parts.empty())
             addExternalData(*contents.parts.front().document, checkpoint);
         measureFiles(contents, checkpoint);
-        for (const Part& part : contents.parts)
-            readPart(part, cache, checkpoint);
-        judgeHolding(contents, checkpoint);
+        readMainParts(contents, frameworks, cache, checkpoint);
+        const Framework& framework = frameworks.named(checkpoint.family);
+        judgeHolding(contents, framework, checkpoint);
         if (checkpoint.holds != Holding::Model)
             forgetModel(checkpoint);
-        readCountersAndScores(checkpoint);
-        readTrainerState(checkpoint);
+        readCountersAndScores(framework, checkpoint);
+        readByTable(framework, contents, cache, checkpoint);
+        for (const Framework* one : frameworks.conventionsFor(checkpoint.family)) {
+            if (one->readSave != nullptr)
+                one->readSave(checkpoint, context);
+        }
     } catch (const Error& error) {
         problems.push_back({error.path().empty() ? checkpoint.path : error.path(), Problem::from(error)});
     }

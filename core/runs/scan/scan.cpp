@@ -28,15 +28,17 @@ struct PendingRun {
 
     std::size_t rowCount() const { return found.run.checkpoints.size() + found.run.dumps.size(); }
 
-    void readRow(std::size_t row, ScanMemory* memory, const Context& context) {
+    void readRow(std::size_t row, const Frameworks& frameworks, ScanMemory* memory, const Context& context) {
         if (row >= isCheckpoint.size()) {
             Dump& dump = found.run.dumps[row - isCheckpoint.size()];
             return memory != nullptr ? memory->read(dump) : readDump(dump);
         }
         Checkpoint& checkpoint = found.run.checkpoints[row];
-        isCheckpoint[row] = static_cast<char>(
-            !checkpoint.linkTarget.empty() ||
-            (memory != nullptr ? memory->read(checkpoint, context) : readCheckpoint(checkpoint, context)));
+        bool deservesItsRow = true;
+        if (checkpoint.linkTarget.empty())
+            deservesItsRow = memory != nullptr ? memory->read(checkpoint, frameworks, context)
+                                               : readCheckpoint(checkpoint, frameworks, context);
+        isCheckpoint[row] = static_cast<char>(deservesItsRow);
     }
 
     /// The rows read so far, without what logs and records will add.
@@ -44,6 +46,7 @@ struct PendingRun {
         Run run;
         run.path = found.run.path;
         run.layout = found.run.layout;
+        run.labelFillers = found.run.labelFillers;
         for (std::size_t row = 0; row < rowsRead; ++row) {
             if (row >= isCheckpoint.size())
                 run.dumps.push_back(found.run.dumps[row - isCheckpoint.size()]);
@@ -53,21 +56,22 @@ struct PendingRun {
         return run;
     }
 
-    Run complete(const RankOptions& ranking, const Context& context) {
+    Run complete(const Frameworks& frameworks, const RankOptions& ranking, const Context& context) {
         std::vector<Checkpoint> all = std::exchange(found.run.checkpoints, {});
         for (std::size_t row = 0; row < all.size(); ++row) {
             if (isCheckpoint[row] != 0)
                 found.run.checkpoints.push_back(std::move(all[row]));
         }
-        return completeRun(std::move(found), ranking, context);
+        return completeRun(std::move(found), frameworks, ranking, context);
     }
 };
 
 /// Gathers small runs until there is work for every core, and reads large ones in slices.
 class Scanner {
 public:
-    Scanner(const ScanOptions& options, bool isRemote, const Context& context)
-        : options_(options), forEach_(isRemote ? overlappedFor : parallelFor), context_(context) {}
+    Scanner(const Frameworks& frameworks, const ScanOptions& options, bool isRemote, const Context& context)
+        : frameworks_(frameworks), options_(options), forEach_(isRemote ? overlappedFor : parallelFor),
+          context_(context) {}
 
     void add(FoundRun found) {
         PendingRun& pending = pending_.emplace_back(PendingRun{std::move(found), {}});
@@ -85,14 +89,21 @@ public:
 private:
     static std::size_t sliceRows() { return 64 * workerCount(); }
 
+    /// Snapshots cost as much as the rows so far, so they get rarer as a run grows. The first comes at once.
+    bool isSnapshotDue() const {
+        constexpr std::size_t rowsPerInterval = 2000;
+        if (pending_.empty() || !options_.onRun || pending_.front().rowsRead == 0)
+            return false;
+        const bool isFirst = runs_.empty() && done_ <= sliceRows();
+        const std::size_t intervals = pending_.front().rowsRead / rowsPerInterval + (isFirst ? 0 : 1);
+        return Clock::now() - lastDelivery_ > deliveryInterval * intervals;
+    }
+
     void drain() {
         while (!pending_.empty()) {
             readSlice();
             deliverFinished();
-            // Snapshots cost as much as the rows so far, so they get rarer as a run grows.
-            if (!pending_.empty() && options_.onRun && pending_.front().rowsRead > 0 &&
-                Clock::now() - lastDelivery_ > deliveryInterval * (pending_.front().rowsRead / 2000 +
-                                                                   (runs_.empty() && done_ <= sliceRows() ? 0 : 1)))
+            if (isSnapshotDue())
                 deliver(std::make_shared<Run>(pending_.front().snapshot()));
         }
     }
@@ -105,7 +116,7 @@ private:
         }
         forEach_(rows.size(), [&](std::size_t index, std::size_t) {
             context_.throwIfStopped();
-            rows[index].first->readRow(rows[index].second, options_.memory, context_.silent());
+            rows[index].first->readRow(rows[index].second, frameworks_, options_.memory, context_.silent());
             context_.report(++done_, total_);
         });
     }
@@ -117,7 +128,7 @@ private:
         forEach_(finished.size(), [&](std::size_t index, std::size_t) {
             PendingRun& pending = pending_[index];
             const auto complete = [&] {
-                return std::make_shared<Run>(pending.complete(options_.ranking, context_.silent()));
+                return std::make_shared<Run>(pending.complete(frameworks_, options_.ranking, context_.silent()));
             };
             finished[index] =
                 options_.memory != nullptr ? options_.memory->complete(pending.found.run, complete) : complete();
@@ -137,6 +148,7 @@ private:
         lastDelivery_ = Clock::now();
     }
 
+    const Frameworks& frameworks_;
     const ScanOptions& options_;
     decltype(&parallelFor) forEach_;
     const Context& context_;
@@ -149,20 +161,23 @@ private:
 
 } // namespace
 
-ScanResult scan(std::span<const std::string> paths, const ScanOptions& options, const Context& context) {
+ScanResult scan(std::span<const std::string> paths, const Frameworks& frameworks, const ScanOptions& options,
+                const Context& context) {
     std::optional<FileDependencies::Recording> recording;
     if (options.memory != nullptr)
         recording.emplace(options.memory->startWalk());
     const ReadContext::Scope listing(ReadContext::forListing());
-    Scanner scanner(options, std::ranges::any_of(paths, isRemote), context);
-    std::vector<Error> errors = discoverRuns(paths, context, [&](FoundRun found) { scanner.add(std::move(found)); });
+    Scanner scanner(frameworks, options, std::ranges::any_of(paths, isRemote), context);
+    std::vector<Error> errors =
+        discoverRuns(paths, frameworks, context, [&](FoundRun found) { scanner.add(std::move(found)); });
     ScanResult result{scanner.finish(), std::move(errors)};
     requireOptionsFit(result.runs, options.ranking);
     return result;
 }
 
-ScanResult scan(const std::string& path, const ScanOptions& options, const Context& context) {
-    return scan(std::span(&path, 1), options, context);
+ScanResult scan(const std::string& path, const Frameworks& frameworks, const ScanOptions& options,
+                const Context& context) {
+    return scan(std::span(&path, 1), frameworks, options, context);
 }
 
 } // namespace cairn

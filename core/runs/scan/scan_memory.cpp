@@ -37,19 +37,20 @@ Result ScanMemory::recall(std::map<std::string, Known<Result>>& known, const std
     return known.insert_or_assign(key, std::move(fresh)).first->second.result;
 }
 
-bool ScanMemory::read(Checkpoint& checkpoint, const Context& context) {
+bool ScanMemory::read(Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context) {
+    std::string claim(checkpoint.family);
+    for (const CheckpointFile& file : checkpoint.files)
+        claim.append(1, '\0').append(file.path);
     {
-        // A folder that gains a file is another checkpoint.
+        // One that gains a file, or that another framework now claims, is another checkpoint.
         const std::lock_guard lock(mutex_);
         const auto found = checkpoints_.find(checkpoint.path);
-        if (found != checkpoints_.end() && checkpoint.isFolder &&
-            !std::ranges::equal(found->second.result.checkpoint.files, checkpoint.files, {}, &CheckpointFile::path,
-                                &CheckpointFile::path))
+        if (found != checkpoints_.end() && found->second.result.claim != claim)
             checkpoints_.erase(found);
     }
     Row row = recall(checkpoints_, checkpoint.path, [&](FileDependencies& seen) {
-        Row fresh{checkpoint};
-        fresh.deservesRow = readCheckpoint(fresh.checkpoint, context);
+        Row fresh{checkpoint, claim};
+        fresh.deservesRow = readCheckpoint(fresh.checkpoint, frameworks, context);
         excuseIfBeingWritten(fresh.checkpoint, seen);
         return fresh;
     });

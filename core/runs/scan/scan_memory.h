@@ -1,3 +1,4 @@
+/// What lets a repeated scan read only the files that have changed.
 #pragma once
 
 #include "core/runs/run.h"
@@ -8,11 +9,13 @@
 
 namespace cairn {
 
+class Frameworks;
+
 /// What a scan read, so that the next one reads only what has changed. Recalling is safe from several threads.
 class ScanMemory {
 public:
     /// As `readCheckpoint`. A file that ends early and was written moments ago counts as incomplete, not as damaged.
-    bool read(Checkpoint& checkpoint, const Context& context);
+    bool read(Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context);
     void read(Dump& dump);
     /// The same object as last time, unless the run's rows or anything that `complete` looked at have changed.
     RunPtr complete(const Run& run, const std::function<RunPtr()>& complete);
@@ -32,6 +35,7 @@ private:
     };
     struct Row {
         Checkpoint checkpoint;
+        std::string claim; ///< The family and the files that it had before it was read.
         bool deservesRow = false;
     };
     struct Completed {

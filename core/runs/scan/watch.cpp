@@ -28,7 +28,7 @@ ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Contex
             missing.push_back(notFound(path));
     }
     isInterrupted_ = true;
-    ScanResult result = cairn::scan(present, {{}, onRun, &memory_}, context);
+    ScanResult result = cairn::scan(present, frameworks_, {{}, onRun, &memory_}, context);
     isInterrupted_ = false;
     result.errors.insert(result.errors.begin(), missing.begin(), missing.end());
     runs_.clear();
@@ -55,11 +55,14 @@ void RunWatch::follow(const std::function<void(RunChanges)>& onChanges, const Co
     FolderEvents events;
     for (bool hasNews = true;; events.wait(pollInterval, context)) {
         const auto start = std::chrono::steady_clock::now();
-        for (const std::string& folder : hasNews ? memory_.folders() : std::set<std::string>())
-            events.watch(folder);
+        if (hasNews) {
+            for (const std::string& folder : memory_.folders())
+                events.watch(folder);
+        }
         try {
             RunChanges changes = poll(context.silent());
-            if (hasNews = !changes.isEmpty(); hasNews)
+            hasNews = !changes.isEmpty();
+            if (hasNews)
                 onChanges(std::move(changes));
         } catch (const Error&) {
             // Something went away in mid-scan, or a server is down. The next poll starts again.

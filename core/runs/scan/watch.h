@@ -1,3 +1,4 @@
+/// Following runs while they are being written.
 #pragma once
 
 #include "core/runs/scan/scan.h"
@@ -17,7 +18,8 @@ struct RunChanges {
 /// Follows some paths while training writes to them. For one thread at a time.
 class RunWatch {
 public:
-    explicit RunWatch(std::vector<std::string> paths) : paths_(std::move(paths)) {}
+    RunWatch(std::vector<std::string> paths, const Frameworks& frameworks)
+        : paths_(std::move(paths)), frameworks_(frameworks) {}
 
     /// A path that is not there is one of the result's errors, and is looked for again later.
     ScanResult scan(const std::function<void(RunPtr)>& onRun, const Context& context = {});
@@ -29,6 +31,7 @@ public:
 
 private:
     std::vector<std::string> paths_;
+    const Frameworks& frameworks_;
     ScanMemory memory_;
     FileDependencies roots_;
     std::map<std::string, RunPtr> runs_;

@@ -2,6 +2,7 @@
 #include "core/analysis/statistics.h"
 #include "core/document/json_value.h"
 #include "core/formats/python_snippet.h"
+#include "core/frameworks/registry.h"
 #include "core/runs/contents/property.h"
 #include "core/runs/scan/scan.h"
 #include "core/storage/path.h"
@@ -153,7 +154,8 @@ private Q_SLOTS:
         for (int i = 0; i < 100'000; ++i)
             entries.emplace_back("w" + std::to_string(i), file.tensor({static_cast<float>(i)}));
         file.write(scratch.path("many.pt"), dict(entries));
-        QCOMPARE(scan(scratch.path()).runs.at(0)->checkpoints.at(0).parameters, std::optional<std::int64_t>(100'000));
+        QCOMPARE(scan(scratch.path(), allFrameworks()).runs.at(0)->checkpoints.at(0).parameters,
+                 std::optional<std::int64_t>(100'000));
         const DocumentPtr document = readDocument(scratch.path("many.pt"));
         std::vector<const Tensor*> tensors(document->tensors.size());
         std::ranges::transform(document->tensors, tensors.begin(), &NamedTensor::tensor);
@@ -180,7 +182,7 @@ private Q_SLOTS:
             return access.path.ends_with("denied") || access.path.ends_with("secret.pt") ? EACCES : 0;
         });
 
-        const ScanResult result = scan(scratch.path());
+        const ScanResult result = scan(scratch.path(), allFrameworks());
         QCOMPARE(result.runs.size(), 1U);
         std::map<std::string, std::string> rows;
         for (const Checkpoint& checkpoint : result.runs[0]->checkpoints)

@@ -1,3 +1,4 @@
+#include "core/frameworks/registry.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/export/average.h"
 #include "core/storage/path.h"
@@ -24,11 +25,11 @@ std::vector<Save> scored(const std::string& metric, const std::vector<double>& s
 }
 
 std::string best(const std::string& folder, const RankOptions& options = {}) {
-    return chooseBest(scan(folder, {options}).runs, folder).checkpoint->name;
+    return chooseBest(scan(folder, allFrameworks(), {options}).runs, folder).checkpoint->name;
 }
 
 std::string latest(const std::string& folder) {
-    return chooseResumable(scan(folder).runs, folder).checkpoint->name;
+    return chooseResumable(scan(folder, allFrameworks()).runs, folder).checkpoint->name;
 }
 
 std::string used(const std::string& folder) {
@@ -36,7 +37,7 @@ std::string used(const std::string& folder) {
 }
 
 std::string averaged(const std::string& folder, std::size_t count) {
-    const ScanResult result = scan(folder);
+    const ScanResult result = scan(folder, allFrameworks());
     std::string names;
     for (const Checkpoint* checkpoint : bestSound(result.runs, count))
         names += checkpoint->name + ' ';
@@ -152,7 +153,7 @@ private Q_SLOTS:
             const Scratch scratch;
             writeSaves(scratch.path(), scored(metric, {60, 68, 71.5, 71.5, 71.5}));
             COMPARE_TEXT(best(scratch.path()), "epoch_3.pt");
-            QVERIFY(!scan(scratch.path()).runs.at(0)->checkpoints.back().score(metric));
+            QVERIFY(!scan(scratch.path(), allFrameworks()).runs.at(0)->checkpoints.back().score(metric));
             COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 2}), "epoch_1.pt");
         }
     }
@@ -244,7 +245,7 @@ private Q_SLOTS:
         COMPARE_TEXT(best(scratch.path()), "epoch_2.pt");
         COMPARE_TEXT(latest(scratch.path()), "epoch_2.pt");
         editFile(scratch.path("epoch_2.pt"), cutShort);
-        const Choice runnerUp = chooseBest(scan(scratch.path()).runs, scratch.path());
+        const Choice runnerUp = chooseBest(scan(scratch.path(), allFrameworks()).runs, scratch.path());
         COMPARE_TEXT(runnerUp.checkpoint->name, "epoch_1.pt");
         VERIFY_CONTAINS(runnerUp.remarks.at(0), "epoch_2.pt");
 
@@ -257,7 +258,7 @@ private Q_SLOTS:
     void anEvaluationAfterTrainingScoresNoCheckpoint() {
         const Scratch scratch;
         const std::string run = finishTrainerRun(scratch, R"(, {"step": 600, "eval_loss": 0.0001})");
-        const RunPtr scanned = scan(run).runs.at(0);
+        const RunPtr scanned = scan(run, allFrameworks()).runs.at(0);
         for (const Checkpoint& row : scanned->checkpoints)
             QVERIFY2(row.score("eval_loss") > 0.0001, row.name.c_str());
         COMPARE_TEXT(best(run), "checkpoint-150");

@@ -1,8 +1,9 @@
 #include "core/base/clock.h"
+#include "core/frameworks/lightning/best_k_file.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/check/check.h"
 #include "core/ops/journal/trash.h"
 #include "core/ops/prune/prune.h"
-#include "core/ops/repair/best_k_file.h"
 #include "core/runs/scan/scan.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/path.h"
@@ -313,7 +314,7 @@ private Q_SLOTS:
         QCOMPARE(fileInfo(scratch.path("huggingface/checkpoint-550")), folder);
 
         std::uint64_t freed = 0;
-        const ScanResult after = scan(scratch.path());
+        const ScanResult after = scan(scratch.path(), allFrameworks());
         for (std::size_t i = 0; i < plan.runs.size(); ++i) {
             for (const PlanItem& item : plan.runs[i].items) {
                 const Checkpoint& now = *after.runs.at(i)->find(item.checkpoint->path);

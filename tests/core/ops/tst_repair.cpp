@@ -1,8 +1,10 @@
 #include "core/document/document.h"
 #include "core/document/tensor_reader.h"
+#include "core/formats/read_document.h"
+#include "core/frameworks/lightning/best_k_file.h"
 #include "core/frameworks/lightning/lightning_state.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/check/check.h"
-#include "core/ops/repair/best_k_file.h"
 #include "core/ops/repair/repair.h"
 #include "core/runs/scan/scan.h"
 #include "core/storage/path.h"
@@ -57,9 +59,9 @@ private Q_SLOTS:
             if (entry.name.starts_with("lightning-") && entry.type == FileType::Folder)
                 scratch.copy(fixture("runs/" + entry.name), entry.name);
         }
-        const ScanResult before = scan(scratch.path());
+        const ScanResult before = scan(scratch.path(), allFrameworks());
         repair(scratch.path());
-        const ScanResult after = scan(scratch.path());
+        const ScanResult after = scan(scratch.path(), allFrameworks());
         QVERIFY(before.runs.size() > 20);
         for (std::size_t i = 0; i < before.runs.size(); ++i) {
             for (const Checkpoint& old : before.runs[i]->checkpoints) {

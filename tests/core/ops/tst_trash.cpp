@@ -292,7 +292,7 @@ private Q_SLOTS:
             QCOMPARE(errorOf([&] { change(parentPath(path), {replacement(path, "new")}); }).value().code(),
                      ErrorCode::Denied);
         COMPARE_TEXT(describeTree(scratch.path()), original);
-        QVERIFY(!isInHubCache(scratch.write("lr--0.1/snapshots/1.pt", "the user's")));
+        QVERIFY(sharedCacheHolding(scratch.write("lr--0.1/snapshots/1.pt", "the user's")).empty());
     }
 };
 

@@ -1,4 +1,6 @@
 #include "core/analysis/conversion.h"
+#include "core/formats/read_document.h"
+#include "core/frameworks/registry.h"
 #include "core/ops/check/check.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/export/editing.h"
@@ -164,7 +166,7 @@ private Q_SLOTS:
         const std::string state = dict({{"0", dict({{"exp_avg", file.tensor({1, 2})}})}});
         file.write(scratch.path("a.pt"), dict({{"state", state}, {"param_groups", list({dict({{"lr", real(1)}})})}}));
         const DocumentPtr document = readDocument(scratch.path("a.pt"));
-        QVERIFY(classifyTensors(*document, FileRole::Whole) == std::vector{Section::Optimizer});
+        QVERIFY(makePart(FileRole::Whole, document, allFrameworks()).sections == std::vector{Section::Optimizer});
     }
 
     void theAverageIsShippedAndTheLiveWeightsAreChecked() {
@@ -401,7 +403,7 @@ private Q_SLOTS:
     void anUnreadFormatIsNeitherSoundNorFaulty() {
         const Scratch scratch;
         const std::string gguf = scratch.write("a/model.gguf", std::string("GGUF\3", 5) + std::string(19, '\0'));
-        const RunCheck check = checkRuns(scan(gguf).runs).at(0);
+        const RunCheck check = checkRuns(scan(gguf, allFrameworks()).runs).at(0);
         QVERIFY(!check.isSound() && !check.isFaulty());
         QCOMPARE(runCairn({"check", gguf}).code, 0);
         QCOMPARE(runCairn({"check", scratch.write("b/model.pt", "no format at all")}).code, 1);
@@ -411,13 +413,13 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string run = scratch.copy(sample("huggingface"), "run");
         writeTraining(scratch.path("loose/epoch_1.pt"), {.epoch = 1});
-        const auto runs = scan(scratch.path()).runs;
+        const auto runs = scan(scratch.path(), allFrameworks()).runs;
         removePath(run + "/checkpoint-150/model.safetensors");
         removePath(run + "/checkpoint-550");
         removePath(scratch.path("loose/epoch_1.pt"));
         for (const RunCheck& check : checkRuns(runs))
             QVERIFY(!check.isSound() && !check.isFaulty());
-        QVERIFY(checkRuns(scan(run).runs).at(0).isFaulty());
+        QVERIFY(checkRuns(scan(run, allFrameworks()).runs).at(0).isFaulty());
     }
 };
 

@@ -1,4 +1,5 @@
 #include "core/base/clock.h"
+#include "core/frameworks/registry.h"
 #include "core/runs/scan/watch.h"
 #include "core/storage/local/file_changes.h"
 #include "tests/support/assertions.h"
@@ -21,7 +22,7 @@ private Q_SLOTS:
             writeTraining(scratch.path(name), {});
         for (const char* folder : {"", "a", "b"})
             setModified(scratch.path(folder), 1);
-        RunWatch watch({scratch.path()});
+        RunWatch watch({scratch.path()}, allFrameworks());
         QCOMPARE(watch.scan({}).runs.size(), 2U);
         writeTraining(scratch.path("a/3.pt"), {.epoch = 3});
         std::mutex mutex;
@@ -44,7 +45,7 @@ private Q_SLOTS:
     void aLogOutsideTheOpenedFolderIsFollowed() {
         const Scratch scratch;
         const std::string version = scratch.copy(sample("sweep/lr0.05-width8/version_0"), "version_0");
-        RunWatch watch({version + "/checkpoints"});
+        RunWatch watch({version + "/checkpoints"}, allFrameworks());
         QVERIFY(watch.scan({}).runs.at(0)->history->find("added") == nullptr);
         writeFile(version + "/metrics.csv", "step,added\n1,0.5\n");
         QVERIFY(watch.poll().changed.at(0)->history->find("added") != nullptr);
@@ -53,7 +54,7 @@ private Q_SLOTS:
     void aHalfWrittenFileIsIncompleteUntilItIsWholeOrOld() {
         const Scratch scratch;
         const std::string path = scratch.path("run/a.ckpt");
-        RunWatch watch({scratch.path("run")});
+        RunWatch watch({scratch.path("run")}, allFrameworks());
         QCOMPARE(watch.scan({}).errors.size(), 1U);
         const auto status = [&] { return watch.poll().changed.at(0)->checkpoints.at(0).status(); };
         writeTraining(scratch.path("whole"), {});
@@ -73,7 +74,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string folder = scratch.copy(sample("huggingface/checkpoint-150"), "run/checkpoint-150");
         renamePath(folder + "/optimizer.pt", scratch.path("later"));
-        RunWatch watch({scratch.path("run")});
+        RunWatch watch({scratch.path("run")}, allFrameworks());
         QVERIFY(!watch.scan({}).runs.at(0)->checkpoints.at(0).resumable);
         renamePath(scratch.path("later"), folder + "/optimizer.pt");
         QVERIFY(watch.poll().changed.at(0)->checkpoints.at(0).resumable);

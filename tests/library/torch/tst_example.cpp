@@ -1,3 +1,4 @@
+#include "core/frameworks/registry.h"
 #include "core/runs/scan/scan.h"
 #include "tests/support/assertions.h"
 #include "tests/support/program.h"
@@ -61,7 +62,7 @@ private Q_SLOTS:
         QCOMPARE(runCairn({"check", broken}).code, 0);
 
         std::string layouts;
-        for (const RunPtr& run : scan(broken).runs) {
+        for (const RunPtr& run : scan(broken, allFrameworks()).runs) {
             layouts += std::string(run->layout) + ' ' + run->monitor + "; ";
             QVERIFY(run->warnings.empty());
             QVERIFY(!run->dumps.empty() || std::ranges::any_of(run->checkpoints, &Checkpoint::resumable));

@@ -1,9 +1,10 @@
-#include "core/ops/repair/embedded_record.h"
+#include "core/frameworks/lightning/embedded_record.h"
 
 #include "core/base/text.h"
 #include "core/document/tensor_reader.h"
+#include "core/document/value_editing.h"
+#include "core/frameworks/lightning/best_k_file.h"
 #include "core/frameworks/lightning/lightning_trainings.h"
-#include "core/ops/export/editing.h"
 #include "core/runs/ranking/best_k.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/storage/path.h"
@@ -24,7 +25,7 @@ public:
         if (!state["dirpath"].string().empty())
             setPath(state, "dirpath", folder_);
         Container* record = membersOf(state["best_k_models"]);
-        if (record != nullptr && dropGhosts(state, *record))
+        if (record != nullptr && dropMissingFiles(state, *record))
             rankAgain(callback, *record);
         for (const std::string_view key : {"best_model_path", "kth_best_model_path", "last_model_path"}) {
             if (const std::string path = presentPath(state[key]); !path.empty())
@@ -32,7 +33,11 @@ public:
         }
     }
 
-    RecordCorrections corrections;
+    std::optional<std::string> description() const {
+        if (missingFiles_ == 0 && !hasMoved_)
+            return std::nullopt;
+        return describeRepair(missingFiles_, hasMoved_);
+    }
 
 private:
     std::string presentPath(Value recorded) const {
@@ -41,14 +46,14 @@ private:
     }
 
     void setPath(Value state, std::string_view key, const std::string& path) {
-        corrections.hasMoved = corrections.hasMoved || state[key].string() != path;
+        hasMoved_ = hasMoved_ || state[key].string() != path;
         setMember(state, key, makeString(arena_, path));
     }
 
-    bool dropGhosts(Value state, Container& record) {
+    bool dropMissingFiles(Value state, Container& record) {
         const auto current = readScalar(state["current_score"], cache_);
         const bool isOwn = current == checkpoint_.score(std::string(state["monitor"].string()));
-        const std::size_t ghosts = std::erase_if(record.entries, [&](const Entry& entry) {
+        const std::size_t missing = std::erase_if(record.entries, [&](const Entry& entry) {
             if (!presentPath(entry.key).empty())
                 return false;
             // Without its entry, another file's score could pass for this one's.
@@ -58,11 +63,11 @@ private:
         });
         for (Entry& entry : record.entries) {
             const std::string path = presentPath(entry.key);
-            corrections.hasMoved = corrections.hasMoved || entry.key.string() != path;
+            hasMoved_ = hasMoved_ || entry.key.string() != path;
             entry.key = makeString(arena_, path);
         }
-        corrections.ghosts += ghosts;
-        return ghosts > 0;
+        missingFiles_ += missing;
+        return missing > 0;
     }
 
     void rankAgain(const Entry& callback, const Container& record) {
@@ -78,7 +83,9 @@ private:
         const bool isMax = mode == Mode::Max;
         const auto badness = [&](const Entry& entry) {
             const double score = readScalar(entry.value, cache_).value_or(NAN);
-            return std::isnan(score) ? HUGE_VAL : isMax ? -score : score;
+            if (std::isnan(score))
+                return HUGE_VAL;
+            return isMax ? -score : score;
         };
         const Entry none{makeString(arena_, ""), {}};
         const bool isEmpty = record.entries.empty();
@@ -97,11 +104,19 @@ private:
     RecordedNames names_;
     std::string folder_;
     SourceCache cache_;
+    std::size_t missingFiles_ = 0;
+    bool hasMoved_ = false;
 };
 
 } // namespace
 
-RecordCorrections correctEmbeddedRecord(Document& document, const Checkpoint& checkpoint, const Run& run) {
+bool embedsRecord(const Checkpoint& checkpoint) {
+    const LightningState* state = lightningStateOf(checkpoint);
+    return state != nullptr && !state->callbacks.empty();
+}
+
+std::optional<std::string> repairEmbeddedRecord(Document& document, const Checkpoint& checkpoint, const Run& run,
+                                                const Context& /*context*/) {
     // The files of a callback that saves elsewhere are not missing, so where the folder is in doubt nothing changes.
     const auto home = homeFolderOf(checkpoint);
     Corrector corrector(document, checkpoint, run);
@@ -109,7 +124,7 @@ RecordCorrections correctEmbeddedRecord(Document& document, const Checkpoint& ch
         if (callback.value["best_model_path"].kind() == Kind::String && callback.value["dirpath"].string() == home)
             corrector.correct(callback);
     }
-    return corrector.corrections;
+    return corrector.description();
 }
 
 } // namespace cairn

@@ -1,0 +1,38 @@
+/// The folders of accelerate's `save_state`.
+#include "core/runs/framework.h"
+#include "core/runs/scan/folder.h"
+#include "core/runs/scan/folder_files.h"
+#include "core/storage/path.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+constexpr std::string_view randomStates = "random_states_*";
+
+/// It takes every entry of its `checkpoints` folder for a checkpoint, and parses a number from the name. The folder
+/// may have another name behind a link, and is then known by what its checkpoints hold.
+bool allowsNoStrayEntry(const std::string& folder, const Context& /*context*/) {
+    const bool hasUsualName = fileName(folder) == "checkpoints" || fileName(canonicalPath(folder)) == "checkpoints";
+    const auto isRandomState = [](const FolderEntry& entry) { return fitsPattern(entry.name, randomStates); };
+    return std::ranges::any_of(entriesOrNone(folder), [&](const FolderEntry& entry) {
+        if (entry.type != FileType::Folder || !fitsPattern(entry.name, "checkpoint_#"))
+            return false;
+        return hasUsualName || std::ranges::any_of(entriesOrNone(joinPath(folder, entry.name)), isRandomState);
+    });
+}
+
+} // namespace
+
+Framework accelerateFramework() {
+    Framework accelerate{"accelerate"};
+    accelerate.saveMarkers = {randomStates};
+    accelerate.isBorrowedFrom = true;
+    accelerate.files = {{.pattern = "random_states", .role = FileRole::State, .isStem = true},
+                        {.pattern = "custom_checkpoint", .role = FileRole::State, .isStem = true}};
+    accelerate.allowsNoStrayEntry = allowsNoStrayEntry;
+    return accelerate;
+}
+
+} // namespace cairn

@@ -1,0 +1,30 @@
+#include "core/frameworks/registry.h"
+
+/// Declares and calls the function that describes a framework, so that its file needs no header.
+#define FRAMEWORK(describe)                                                                                            \
+    [] {                                                                                                               \
+        extern Framework describe();                                                                                   \
+        return describe();                                                                                             \
+    }()
+
+namespace cairn {
+
+const Frameworks& allFrameworks() {
+    // Where several recognise a folder or a file, the first has it. A new one belongs just above the last.
+    static const Frameworks all({
+        FRAMEWORK(dumpsFramework),
+        FRAMEWORK(openSluFramework),
+        FRAMEWORK(fastNlpFramework),
+        FRAMEWORK(lightningFramework),
+        FRAMEWORK(huggingFaceFramework),
+        FRAMEWORK(peftFramework),
+        FRAMEWORK(mindsporeFramework),
+        FRAMEWORK(deepSpeedFramework),
+        FRAMEWORK(accelerateFramework),
+        FRAMEWORK(distributedFramework),
+        FRAMEWORK(plainFramework),
+    });
+    return all;
+}
+
+} // namespace cairn

@@ -1,0 +1,17 @@
+/// What a log calls its counters.
+#pragma once
+
+#include <string_view>
+
+namespace cairn {
+
+struct LogColumns {
+    std::string_view step = "step";
+    std::string_view epoch = "epoch";
+    bool hasOnlyEpochs = false; ///< JSON lines are then placed by their epoch. A table's header shows this by itself.
+};
+
+/// Among the names of logs, this stands for all the TensorBoard event files of a folder.
+constexpr std::string_view eventFiles = "events.out.tfevents.*";
+
+} // namespace cairn

@@ -1,0 +1,206 @@
+#include "core/runs/scan/by_table.h"
+
+#include "core/document/json_value.h"
+#include "core/document/tensor_reader.h"
+#include "core/runs/logs/logs.h"
+#include "core/runs/naming/apply_name.h"
+#include "core/runs/naming/file_words.h"
+#include "core/runs/pointers.h"
+#include "core/runs/scan/claim.h"
+#include "core/runs/scan/folder_files.h"
+#include "core/storage/path.h"
+
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+void addCompanions(const Framework& framework, Run& run) {
+    std::set<std::string> attached;
+    for (Checkpoint& row : run.checkpoints) {
+        const auto isItself = [&](const FileRule& rule) { return fitsPattern(fileName(row.path), rule.pattern); };
+        if (row.isFolder || !row.linkTarget.empty() || std::ranges::any_of(framework.companions, isItself))
+            continue;
+        for (const FileRule& rule : framework.companions) {
+            std::string name(rule.pattern);
+            if (const std::size_t star = name.find('*'); star != std::string::npos)
+                name.replace(star, 1, withoutSuffix(fileName(row.path)));
+            const std::string path = joinPath(parentPath(row.path), name);
+            if (fileInfo(path).type == FileType::Regular) {
+                row.files.push_back({path, rule.role});
+                attached.insert(path);
+            }
+        }
+    }
+    std::erase_if(run.checkpoints, [&](const Checkpoint& row) { return attached.contains(row.path); });
+}
+
+/// A key may have dots of its own, so the whole of the path is tried first.
+Value valueAt(Value root, std::string_view path) {
+    const std::size_t dot = path.find('.');
+    if (dot == std::string_view::npos || !root[path].isNone())
+        return root[path];
+    return valueAt(root[path.substr(0, dot)], path.substr(dot + 1));
+}
+
+/// Looks a key up in each of a checkpoint's documents, and then in its state file.
+class StoredNumbers {
+public:
+    StoredNumbers(const Framework& framework, const Checkpoint& checkpoint, const Contents& contents,
+                  SourceCache& cache)
+        : contents_(contents), cache_(cache) {
+        if (!framework.stateFile.empty())
+            statePath_ = checkpoint.fileNamed(framework.stateFile);
+    }
+
+    std::optional<double> at(std::string_view key) {
+        if (key.empty())
+            return std::nullopt;
+        for (const Part& part : contents_.parts) {
+            const Value value = valueAt(part.document->root, key);
+            if (!value.isNone() && !part.failsChecksum())
+                return value.tensor() != nullptr ? readScalar(value, cache_) : jsonNumber(value);
+        }
+        if (statePath_.empty())
+            return std::nullopt;
+        if (!state_)
+            state_ = readSettingsFile(statePath_);
+        const auto found = std::ranges::find(*state_, key, &Property::name);
+        return found != state_->end() ? found->number() : std::nullopt;
+    }
+
+private:
+    const Contents& contents_;
+    SourceCache& cache_;
+    std::string statePath_;
+    std::optional<Properties> state_;
+};
+
+void requireFilesToResume(const Framework& framework, Checkpoint& checkpoint) {
+    for (const std::string_view pattern : framework.neededToResume) {
+        const auto fits = [&](const CheckpointFile& file) { return fitsPattern(fileName(file.path), pattern); };
+        if (checkpoint.resumable && std::ranges::none_of(checkpoint.files, fits)) {
+            checkpoint.resumable = false;
+            checkpoint.notes.push_back(std::string(pattern) + " is missing, so it cannot resume training.");
+        }
+    }
+}
+
+/// The last point that was logged at each value of the counter.
+std::map<double, const Point*> pointsBy(Axis counter, const Curve& curve, Axis axisOfCurve) {
+    std::map<double, const Point*> points;
+    for (const Point& point : curve) {
+        if (counter == Axis::Epoch && !std::isnan(point.epoch))
+            points[point.epoch] = &point;
+        else if (counter == Axis::Step && axisOfCurve == Axis::Step)
+            points[static_cast<double>(point.step)] = &point;
+    }
+    return points;
+}
+
+void takeLoggedScores(Axis counter, int offset, Run& run) {
+    for (const auto& [name, curve] : run.history->curves) {
+        const std::map<double, const Point*> points = pointsBy(counter, curve, run.history->axis);
+        for (Checkpoint& row : run.checkpoints) {
+            const std::optional<double> own = counter == Axis::Epoch ? row.epoch : std::optional<double>(row.step);
+            const auto found = own ? points.find(*own + offset) : points.end();
+            if (found == points.end() || row.holds != Holding::Model)
+                continue;
+            row.offerMetric(name, found->second->value, MetricSource::Log);
+            row.logPosition = found->second->step;
+        }
+    }
+}
+
+void readLogFiles(const Framework& framework, Run& run, const Context& context) {
+    LogColumns columns = framework.logColumns;
+    columns.hasOnlyEpochs = columns.hasOnlyEpochs || framework.logMatchedBy == Axis::Epoch;
+    History history;
+    for (const std::string_view file : framework.logFiles) {
+        const std::string folder = parentPath(joinPath(run.path, file));
+        history.fillFrom(readLogs(folder, entriesOrNone(folder), {fileName(file)}, columns, context));
+    }
+    run.setHistory(std::move(history));
+    if (framework.logMatchedBy)
+        takeLoggedScores(*framework.logMatchedBy, framework.logOffset, run);
+}
+
+void readPointerFiles(const Framework& framework, Run& run) {
+    CheckpointFinder finder;
+    finder.add(run);
+    for (const PointerFile& pointer : framework.pointerFiles) {
+        const std::string name(pointer.name);
+        try {
+            for (const Checkpoint* target : finder.targetsOf(joinPath(run.path, name)))
+                run.mentions.push_back({target->path, name, pointer.role});
+        } catch (const Error& error) {
+            run.warnings.emplace_back(error.what());
+            for (const Checkpoint& row : run.checkpoints)
+                run.mentions.push_back({row.path, name + " cannot be read, and perhaps", MentionRole::Other});
+        }
+    }
+}
+
+} // namespace
+
+bool hasRunMarkers(const Folder& folder, const Framework& framework) {
+    const auto isThere = [&](std::string_view marker) { return folder.hasFileLike(marker); };
+    return !framework.runMarkers.empty() && std::ranges::all_of(framework.runMarkers, isThere);
+}
+
+bool claimByTable(const Framework& framework, Folder& folder, Run& run) {
+    if (!framework.takesAnyFolder && !hasRunMarkers(folder, framework))
+        return false;
+    claimUsualRun(folder, run);
+    if (framework.takesAnyFolder)
+        return !run.checkpoints.empty();
+    for (const std::string_view name : framework.checkpointFolders) {
+        if (Folder* inner = folder.subfolder(std::string(name)))
+            claimCheckpoints(*inner, run);
+    }
+    for (Checkpoint& row : run.checkpoints) {
+        if (folder.frameworks().named(row.family).takesAnyFolder)
+            row.family = framework.name;
+    }
+    addCompanions(framework, run);
+    return !run.checkpoints.empty();
+}
+
+void readByTable(const Framework& framework, const Contents& contents, SourceCache& cache, Checkpoint& checkpoint) {
+    if (checkpoint.holds == Holding::Data || checkpoint.holds == Holding::Optimizer)
+        return;
+    StoredNumbers stored(framework, checkpoint, contents, cache);
+    if (const auto epoch = stored.at(framework.epochKey); epoch && isCount(*epoch)) {
+        checkpoint.epoch = epoch;
+        checkpoint.basis = Basis::Stored;
+    }
+    if (const auto step = stored.at(framework.stepKey); step && isCount(*step)) {
+        checkpoint.step = static_cast<std::int64_t>(*step);
+        checkpoint.basis = Basis::Stored;
+    }
+    for (const NamedKey& score : framework.scoreKeys) {
+        if (const auto value = stored.at(score.key))
+            checkpoint.metrics[std::string(score.name)] = {*value, MetricSource::Checkpoint};
+    }
+    requireFilesToResume(framework, checkpoint);
+}
+
+void completeByTable(const Framework& framework, Run& run, const Context& context) {
+    const auto known = run.metricNames();
+    for (Checkpoint& checkpoint : run.checkpoints)
+        applyName(checkpoint, fieldsOf(checkpoint, run, known));
+    if (!framework.settingsFile.empty()) {
+        if (std::string path = joinPath(run.path, framework.settingsFile); fileInfo(path).type == FileType::Regular)
+            run.hyperparameterFile = std::move(path);
+    }
+    if (!framework.logFiles.empty())
+        readLogFiles(framework, run, context);
+    if (!framework.monitor.empty()) {
+        run.monitor = framework.monitor;
+        run.mode = framework.mode;
+    }
+    if (!framework.pointerFiles.empty())
+        readPointerFiles(framework, run);
+}
+
+} // namespace cairn
