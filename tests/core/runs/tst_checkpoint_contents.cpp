@@ -6,7 +6,7 @@
 #include "core/ops/export/editing.h"
 #include "core/ops/export/export.h"
 #include "core/ops/export/resave.h"
-#include "core/runs/contents/sections.h"
+#include "core/runs/contents/contents.h"
 #include "core/runs/scan/scan.h"
 #include "core/storage/path.h"
 #include "tests/support/assertions.h"
