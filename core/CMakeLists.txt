@@ -1,4 +1,4 @@
-# Dependencies point one way: ops -> frameworks -> runs, analysis -> formats -> document -> containers, storage and base.
+# Dependencies point one way: engine -> ops -> frameworks -> runs, analysis -> formats -> document -> containers, storage and base.
 cairn_layer(cairn_base FOLDERS base storage containers PUBLIC fmt::fmt Threads::Threads
   PRIVATE ZLIB::ZLIB cairn_deflate cairn_unicode LibArchive::LibArchive SQLite::SQLite3
     nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
@@ -10,3 +10,4 @@ add_subdirectory(torch)
 cairn_layer(cairn_analysis FOLDERS analysis PUBLIC cairn_formats PRIVATE hwy::hwy)
 add_dependencies(cairn_analysis cairn_torch)
 cairn_layer(cairn_ops FOLDERS ops PUBLIC cairn_frameworks cairn_analysis PRIVATE nlohmann_json::nlohmann_json)
+cairn_layer(cairn_engine FOLDERS engine PUBLIC cairn_ops nlohmann_json::nlohmann_json)

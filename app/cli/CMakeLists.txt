@@ -1,9 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(cairn_cli STATIC ${sources})
-target_link_libraries(cairn_cli PUBLIC cairn_ops PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(cairn_cli PUBLIC cairn_engine PRIVATE CLI11::CLI11)
 target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
-cairn_precompile(cairn_cli <fmt/format.h>)
+cairn_precompile(cairn_cli <fmt/format.h> <nlohmann/json.hpp>)
 
 add_executable(cairn main.cpp)
 target_link_libraries(cairn PRIVATE cairn_cli)

@@ -1,21 +1,12 @@
 #include "app/cli/advice.h"
 
-#include "core/base/error.h"
 #include "core/base/failure_text.h"
+#include "core/engine/wording.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <array>
 
 namespace cairn::cli {
 namespace {
-
-struct Wording {
-    Remedy remedy;
-    std::string_view plain;
-    std::string_view withDetail; ///< Used where the advice has a detail, which takes the place of the braces.
-};
 
 constexpr auto wordings = std::to_array<Wording>({
     {Remedy::Pattern, "name a checkpoint, or say what the numbers in names mean with --pattern",
@@ -56,12 +47,7 @@ constexpr auto wordings = std::to_array<Wording>({
 } // namespace
 
 std::string worded(const Advice& advice) {
-    const auto found = std::ranges::find(wordings, advice.remedy, &Wording::remedy);
-    if (found == wordings.end())
-        return {};
-    if (advice.detail.empty() || found->withDetail.empty())
-        return std::string(found->plain);
-    return fmt::format(fmt::runtime(found->withDetail), advice.detail);
+    return wordedBy(wordings, advice);
 }
 
 std::string worded(const Note& note) {

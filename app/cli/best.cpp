@@ -1,31 +1,26 @@
+#include "app/cli/commands.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
-#include "core/ops/choose/choose.h"
-#include "core/ops/choose/unread.h"
 #include "core/storage/local/process.h"
 
 namespace cairn::cli {
 
-ExitCode runBest(const Options& options, const Context& context) {
-    const ScanResult result = scanAndWarn(options, context);
-    requireListed(result);
-    const std::string& where = options.paths.front();
+ExitCode runBest(Engine& engine, const Options& options, const Context& context) {
+    const request::Purpose purpose = options.latest ? request::Purpose::Resume : request::Purpose::Best;
     const Choice choice =
-        options.latest ? chooseResumable(result.runs, where, context) : chooseBest(result.runs, where);
+        engine.ask(request::Choose{options.paths.front(), options.ranking, purpose}, context, complain);
     for (const std::string& remark : choice.remarks)
         complain(remark);
     if (options.json) {
-        JsonWriter json;
-        writeCheckpointFields(json.beginObject(), *choice.checkpoint);
-        writeRankingFields(json.field("run", choice.run->path), *choice.run);
-        json.end();
+        printJson(
+            {withRanking(extended(checkpointJson(*choice.checkpoint), {{"run", choice.run->path}}), *choice.run)});
     } else if (isTerminal(Stream::Output)) {
         printLine(choice.checkpoint->path);
     } else {
         // A script needs the path's very bytes.
         print(choice.checkpoint->path + '\n');
     }
-    return done;
+    return ExitCode::Done;
 }
 
 } // namespace cairn::cli

@@ -1,4 +1,5 @@
-#include "core/ops/check/check.h"
+#include "app/cli/advice.h"
+#include "app/cli/commands.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
 #include "core/base/display.h"
@@ -6,7 +7,6 @@
 
 #include <fmt/format.h>
 
-#include "app/cli/advice.h"
 #include <algorithm>
 
 namespace cairn::cli {
@@ -14,54 +14,51 @@ namespace {
 
 constexpr std::size_t findingsShown = 5;
 
-void writeFinding(JsonWriter& json, const Finding& finding) {
-    json.beginObject().field("path", finding.path).textOrNull("tensor", finding.tensor);
-    json.field("kind", nameOf(finding.kind)).field("message", finding.message).end();
+Json findingJson(const Finding& finding) {
+    return objectOf({{"path", finding.path},
+                     {"tensor", textOrNull(finding.tensor)},
+                     {"kind", nameOf(finding.kind)},
+                     {"message", finding.message}});
 }
 
-void writeRun(JsonWriter& json, const RunCheck& check) {
-    json.beginObject().field("path", check.run->path).textOrNull("resume_from", check.resumeFrom).key("first_bad");
-    if (const auto& divergence = check.divergence)
-        json.beginObject()
-            .field("path", divergence->path)
-            .field("message", divergence->message)
-            .list("tensors", divergence->tensors)
-            .end();
-    else
-        json.null();
-    json.key("checked").beginArray();
+Json verdictJson(const Verdict& verdict) {
+    return objectOf({{"path", verdict.path},
+                     {"sound", verdict.whyUnchecked.empty() ? Json(verdict.isSound()) : Json()},
+                     {"not_checked", textOrNull(verdict.whyUnchecked)},
+                     {"remarks", verdict.remarks},
+                     {"checksums", verdict.hasChecksums},
+                     {"weights_only", verdict.describeRefusal().empty()},
+                     {"refused_classes", verdict.refusedClasses}});
+}
+
+JsonRow runJson(const RunCheck& check) {
+    return {objectOf({{"path", check.run->path},
+                      {"resume_from", textOrNull(check.resumeFrom)},
+                      {"first_bad", check.divergence}}),
+            {listOf("checked", check.verdicts, verdictJson)}};
+}
+
+void addProblems(const RunCheck& check, const AddRow& add) {
     for (const Verdict& verdict : check.verdicts) {
-        const auto isSound = verdict.whyUnchecked.empty() ? std::optional(verdict.isSound()) : std::nullopt;
-        json.beginObject().field("path", verdict.path).field("sound", isSound);
-        json.textOrNull("not_checked", verdict.whyUnchecked).list("remarks", verdict.remarks);
-        json.field("checksums", verdict.hasChecksums);
-        json.field("weights_only", verdict.describeRefusal().empty())
-            .list("refused_classes", verdict.refusedClasses)
-            .end();
+        if (!verdict.isFaulty())
+            continue;
+        for (const Finding& finding : verdict.findings)
+            add({findingJson(finding)});
     }
-    json.end().end();
 }
 
-void printJson(const std::vector<RunCheck>& checks, const std::vector<Error>& errors) {
-    JsonWriter json;
-    json.beginObject().key("problems").beginArray();
-    for (const RunCheck& check : checks) {
-        for (const Verdict& verdict : check.verdicts) {
-            if (!verdict.isFaulty())
-                continue;
-            for (const Finding& finding : verdict.findings)
-                writeFinding(json, finding);
-        }
-    }
-    for (const Error& error : errors)
-        writeFinding(json, {error.path(), {}, ProblemKind::Unreadable, error.cause()});
-    json.end().key("resume_from").beginArray();
+void printChecksAsJson(const std::vector<RunCheck>& checks, const std::vector<Error>& errors) {
+    const auto addAllProblems = [&](const AddRow& add) {
+        for (const RunCheck& check : checks)
+            addProblems(check, add);
+        for (const Error& error : errors)
+            add({findingJson({error.path(), {}, ProblemKind::Unreadable, error.cause()})});
+    };
+    Json resumeFrom = Json::array();
     for (const RunCheck& check : checks)
-        check.resumeFrom.empty() ? json.null() : json.value(check.resumeFrom);
-    json.end().key("runs").beginArray();
-    for (const RunCheck& check : checks)
-        writeRun(json, check);
-    json.end().end();
+        resumeFrom.push_back(textOrNull(check.resumeFrom));
+    printJson({objectOf({{"resume_from", std::move(resumeFrom)}}),
+               {{"problems", addAllProblems}, listOf("runs", checks, runJson)}});
 }
 
 void printFindings(const Verdict& verdict, const Run& run, bool all) {
@@ -90,22 +87,24 @@ void printRun(const RunCheck& check, bool all) {
 
 } // namespace
 
-ExitCode runCheck(const Options& options, const Context& context) {
-    ScanResult result = scanAndWarn(options, context);
+ExitCode runCheck(Engine& engine, const Options& options, const Context& context) {
+    ScanResult result = engine.ask(request::Scan{options.paths, options.ranking}, context, complain);
     // A folder that went between being listed and being opened was rotated away.
     std::erase_if(result.errors, [](const Error& error) { return error.code() == ErrorCode::NotFound; });
     if (result.runs.empty() && result.errors.empty())
         throw Error(ErrorCode::NotFound, "no checkpoints were found there", options.paths.front());
-    const std::vector<RunCheck> checks = checkRuns(result.runs, context);
+    const std::vector<RunCheck> checks = engine.ask(request::Check{result.runs}, context);
     if (options.json) {
-        printJson(checks, result.errors);
+        printChecksAsJson(checks, result.errors);
     } else {
         for (const RunCheck& check : checks) {
-            print(&check == checks.data() ? "" : "\n");
+            if (&check != &checks.front())
+                print("\n");
             printRun(check, options.all);
         }
     }
-    return result.errors.empty() && std::ranges::none_of(checks, &RunCheck::isFaulty) ? done : foundSomething;
+    return result.errors.empty() && std::ranges::none_of(checks, &RunCheck::isFaulty) ? ExitCode::Done
+                                                                                      : ExitCode::FoundSomething;
 }
 
 } // namespace cairn::cli

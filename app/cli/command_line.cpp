@@ -1,12 +1,9 @@
 #include "app/cli/command_line.h"
 
-#include "app/cli/commands.h"
 #include "app/cli/spelling.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/conversion.h"
-#include "core/base/display.h"
 #include "core/base/error.h"
-#include "core/base/read_context.h"
 #include "core/base/text.h"
 #include "core/storage/local/process.h"
 #include "core/storage/local/stop_signals.h"
@@ -17,7 +14,7 @@
 namespace cairn::cli {
 namespace {
 
-using Command = ExitCode (*)(const Options&, const Context&);
+using Command = ExitCode (*)(Engine&, const Options&, const Context&);
 
 FlagHelp helpFor(const CLI::Option& option) {
     FlagHelp flag{.description = option.get_description()};
@@ -36,6 +33,24 @@ FlagHelp helpFor(const CLI::Option& option) {
             flag.choices.emplace_back(choice);
     }
     return flag;
+}
+
+std::string operandsOf(const CLI::Option& positional) {
+    if (!positional.get_required())
+        return "[PATH...]";
+    if (positional.get_expected_max() == 1)
+        return "PATH";
+    return positional.get_expected_max() == 2 ? "A B" : "PATH...";
+}
+
+/// With commas between them.
+std::string formatChoices() {
+    std::string names;
+    for (const ExportFormat& format : exportFormats()) {
+        if (!format.needsGraph)
+            names += (names.empty() ? "" : ",") + format.name;
+    }
+    return names;
 }
 
 class CommandLine {
@@ -84,17 +99,18 @@ public:
             addRanking(app_.get_subcommand(name));
     }
 
-    int run(int count, char** arguments) {
+    ExitCode run(int count, char** arguments, Engine& engine) {
         try {
             app_.parse(count, arguments);
         } catch (const CLI::Success& request) {
-            return app_.exit(request);
+            app_.exit(request);
+            return ExitCode::Done;
         } catch (const CLI::ParseError& error) {
             if (count == 1)
                 print(app_.help());
             else
                 complain(explain(error, arguments[1]));
-            return failed;
+            return ExitCode::Failed;
         }
         if (gui_->parsed()) {
             options_.paths.insert(options_.paths.begin(), "--");
@@ -103,9 +119,7 @@ public:
         if (!mode_.empty())
             options_.ranking.mode = mode_ == "min" ? Mode::Min : Mode::Max;
         const Context context{stopOnSignals(), showProgress};
-        const ReadContext::Scope scope(
-            {context.stop, [](std::uint64_t bytes) { complain("fetching up to " + formatBytes(bytes)); }});
-        const ExitCode code = command_(options_, context);
+        const ExitCode code = command_(engine, options_, context);
         finishOutput();
         return code;
     }
@@ -117,12 +131,8 @@ public:
             for (const CLI::Option* option : subcommand->get_options()) {
                 if (option->nonpositional())
                     command.flags.push_back(helpFor(*option));
-                else if (!option->get_required())
-                    command.operands = "[PATH...]";
                 else
-                    command.operands = option->get_expected_max() == 1   ? "PATH"
-                                       : option->get_expected_max() == 2 ? "A B"
-                                                                         : "PATH...";
+                    command.operands = operandsOf(*option);
             }
             program.commands.push_back(std::move(command));
         }
@@ -180,9 +190,10 @@ private:
     static void addCount(CLI::App* subcommand, const std::string& name, const std::string& type,
                          const std::string& description, std::optional<Number>& count) {
         addText(subcommand, name, type, description, [&count, name](const std::string& text) {
-            if (parseInteger(text).value_or(-1) < 0)
+            const auto number = parseInteger(text);
+            if (!number || *number < 0)
                 throw Error(ErrorCode::Usage, name + " needs a whole number, not \"" + text + "\"");
-            count = static_cast<Number>(parseInteger(text).value_or(0));
+            count = static_cast<Number>(*number);
         });
     }
 
@@ -225,7 +236,7 @@ private:
         ExportOptions& exporting = options_.exporting;
         addOutput(subcommand, exporting.output, exporting.dtype)->required();
         subcommand->add_option("--format", exporting.format, "What to write, where OUT's suffix does not say")
-            ->type_name("NAME:{safetensors,torch,npz,mindspore,npy,csv}");
+            ->type_name("NAME:{" + formatChoices() + "}");
         subcommand
             ->add_option("--section,--tensor", exporting.choice.section,
                          "What to take in place of the model, such as ema, a file of a folder, or one tensor")
@@ -255,7 +266,7 @@ private:
         exporter->add_flag("--salvage", exporting.choice.salvages, "Leave out what is damaged");
         exporter
             ->add_option("--graph", exporting.graph.path,
-                         "Put the weights into a copy of this MindIR, ONNX or TorchScript file")
+                         "Put the weights into a copy of this " + graphFormatLabels() + " file")
             ->type_name("FILE");
         exporter->add_option("--reference", exporting.graph.reference, "The checkpoint that the graph was made from")
             ->type_name("CKPT");
@@ -298,8 +309,8 @@ private:
 
 } // namespace
 
-int runCommandLine(int count, char** arguments) {
-    return CommandLine().run(count, arguments);
+ExitCode runCommandLine(int count, char** arguments, Engine& engine) {
+    return CommandLine().run(count, arguments, engine);
 }
 
 ProgramHelp commandLineHelp() {

@@ -1,4 +1,7 @@
+/// The parser of the command line, and the help that it can give about itself.
 #pragma once
+
+#include "app/cli/commands.h"
 
 #include <string>
 #include <vector>
@@ -6,7 +9,7 @@
 namespace cairn::cli {
 
 /// Parses the arguments and runs the command that they name.
-int runCommandLine(int count, char** arguments);
+ExitCode runCommandLine(int count, char** arguments, Engine& engine);
 
 struct FlagHelp {
     std::vector<std::string> names;

@@ -1,15 +1,11 @@
+/// The commands, and the options that the parser fills in for them.
 #pragma once
 
-#include "core/analysis/difference.h"
-#include "core/base/context.h"
-#include "core/ops/export/export.h"
-#include "core/ops/export/resave.h"
-#include "core/ops/prune/prune_plan.h"
-#include "core/runs/ranking/ranking.h"
+#include "core/engine/engine.h"
 
 namespace cairn::cli {
 
-enum ExitCode { done = 0, foundSomething = 1, failed = 2, interrupted = 130 };
+enum class ExitCode : std::uint8_t { Done = 0, FoundSomething = 1, Failed = 2, Interrupted = 130 };
 
 /// Everything that can be typed. Each command reads the part that it declares in `command_line.cpp`.
 struct Options {
@@ -37,21 +33,21 @@ struct Options {
     std::string folder;
 };
 
-ExitCode runLs(const Options& options, const Context& context);
-ExitCode runBest(const Options& options, const Context& context);
-ExitCode runShow(const Options& options, const Context& context);
-ExitCode runTensors(const Options& options, const Context& context);
-ExitCode runCheck(const Options& options, const Context& context);
+ExitCode runLs(Engine& engine, const Options& options, const Context& context);
+ExitCode runBest(Engine& engine, const Options& options, const Context& context);
+ExitCode runShow(Engine& engine, const Options& options, const Context& context);
+ExitCode runTensors(Engine& engine, const Options& options, const Context& context);
+ExitCode runCheck(Engine& engine, const Options& options, const Context& context);
 
-ExitCode runDiff(const Options& options, const Context& context);
-ExitCode runQuant(const Options& options, const Context& context);
-ExitCode runPrune(const Options& options, const Context& context);
-ExitCode runUndo(const Options& options, const Context& context);
-ExitCode runPurge(const Options& options, const Context& context);
-ExitCode runRepair(const Options& options, const Context& context);
-ExitCode runExport(const Options& options, const Context& context);
-ExitCode runResave(const Options& options, const Context& context);
-ExitCode runAverage(const Options& options, const Context& context);
-ExitCode runUnpack(const Options& options, const Context& context);
+ExitCode runDiff(Engine& engine, const Options& options, const Context& context);
+ExitCode runQuant(Engine& engine, const Options& options, const Context& context);
+ExitCode runPrune(Engine& engine, const Options& options, const Context& context);
+ExitCode runUndo(Engine& engine, const Options& options, const Context& context);
+ExitCode runPurge(Engine& engine, const Options& options, const Context& context);
+ExitCode runRepair(Engine& engine, const Options& options, const Context& context);
+ExitCode runExport(Engine& engine, const Options& options, const Context& context);
+ExitCode runResave(Engine& engine, const Options& options, const Context& context);
+ExitCode runAverage(Engine& engine, const Options& options, const Context& context);
+ExitCode runUnpack(Engine& engine, const Options& options, const Context& context);
 
 } // namespace cairn::cli

@@ -1,18 +1,14 @@
-#include "app/cli/commands.h"
-#include "app/cli/run_output.h"
-#include "app/cli/terminal.h"
-#include "core/base/display.h"
-#include "core/ops/choose/choose.h"
-#include "core/ops/choose/unread.h"
-#include "core/ops/export/average.h"
-
 #include "app/cli/advice.h"
+#include "app/cli/commands.h"
+#include "app/cli/json_output.h"
+#include "app/cli/terminal.h"
+
 #include <fmt/format.h>
 
 namespace cairn::cli {
 namespace {
 
-void printPlan(const OutputPlan& plan, bool all) {
+void printPlan(const PlannedOutput& plan, bool all) {
     constexpr std::size_t linesShown = 8;
     Table table;
     for (const char* title : {"plan", "name", "detail"})
@@ -34,90 +30,78 @@ void printPlan(const OutputPlan& plan, bool all) {
         printLine(note);
 }
 
-void printJson(const OutputPlan& plan, bool isWritten, const std::vector<std::string>& remarks) {
-    JsonWriter json;
-    json.beginObject()
-        .field("applied", isWritten)
-        .field("bytes", plan.bytes())
-        .field("tensors", plan.tensorCount)
-        .key("files")
-        .beginArray();
-    for (const OutputFile& file : plan.files)
-        json.beginObject().field("path", file.path).field("bytes", file.bytes).end();
-    json.end().key("plan").beginArray();
-    for (const PlanLine& line : plan.lines)
-        json.beginObject()
-            .field("action", nameOf(line.effect))
-            .field("name", line.name)
-            .field("detail", line.detail)
-            .end();
-    json.end().list("notes", worded(plan.notes)).list("remarks", remarks).end();
+void printPlanAsJson(const PlannedOutput& plan, bool isWritten, const OutputReport& report) {
+    const auto lineJson = [](const PlanLine& line) {
+        return objectOf({{"action", nameOf(line.effect)}, {"name", line.name}, {"detail", line.detail}});
+    };
+    printJson({objectOf({{"applied", isWritten},
+                         {"bytes", plan.bytes},
+                         {"tensors", plan.tensorCount},
+                         {"notes", worded(plan.notes)},
+                         {"remarks", report.all()}}),
+               {listOf("files", plan.files), listOf("plan", plan.lines, lineJson)}});
 }
 
 /// `folder` is what to call the output where its files make up one.
-ExitCode showAndWrite(const OutputPlan& plan, const Options& options, const Context& context,
+ExitCode showAndWrite(Engine& engine, const PlannedOutput& plan, const Options& options, const Context& context,
                       const std::string& folder = {}) {
-    requireWritable(plan, options.forces);
     if (!options.json)
         printPlan(plan, options.all);
-    const OutputReport report = options.isDryRun ? OutputReport() : writeOutput(plan, options.forces, context);
+    const OutputReport report =
+        options.isDryRun ? OutputReport() : engine.ask(request::Apply{plan.plan}, context).report;
     std::ranges::for_each(report.warnings, complain);
     if (options.json) {
-        printJson(plan, !options.isDryRun, report.all());
-        return done;
+        printPlanAsJson(plan, !options.isDryRun, report);
+        return ExitCode::Done;
     }
     for (const std::string& line : report.trial)
         printLine(line);
     printLine(fmt::format("{} {}: {}.", options.isDryRun ? "Would write" : "Wrote",
-                          folder.empty() ? plan.files.front().path : folder, plan.summary()));
-    if (plan.inPlace && !options.isDryRun)
-        printLine("The original is in the trash under " + plan.inPlace->root +
+                          folder.empty() ? plan.files.front().path : folder, plan.summary));
+    if (!plan.trashRoot.empty() && !options.isDryRun)
+        printLine("The original is in the trash under " + plan.trashRoot +
                   " until `cairn purge`, and `cairn undo` brings it back.");
-    return done;
+    return ExitCode::Done;
 }
 
-Choice choose(const std::string& path, const Options& options, const Context& context) {
-    Choice choice = chooseCheckpoint(path, context, options.ranking);
+Choice choose(Engine& engine, const std::string& path, const Options& options, const Context& context) {
+    Choice choice = engine.ask(request::Choose{path, options.ranking}, context);
     std::ranges::for_each(choice.remarks, complain);
     return choice;
 }
 
 } // namespace
 
-ExitCode runExport(const Options& options, const Context& context) {
-    return showAndWrite(
-        planExport(*choose(options.paths.front(), options, context).checkpoint, options.exporting, context), options,
-        context);
+ExitCode runExport(Engine& engine, const Options& options, const Context& context) {
+    const Choice choice = choose(engine, options.paths.front(), options, context);
+    const request::PlanExport exporting{{choice.run, choice.checkpoint}, options.exporting, options.forces};
+    return showAndWrite(engine, engine.ask(exporting, context), options, context);
 }
 
-ExitCode runResave(const Options& options, const Context& context) {
+ExitCode runResave(Engine& engine, const Options& options, const Context& context) {
     if (options.resaving.output.empty() && !options.inPlace)
         throw Error(ErrorCode::Usage, "say where to write: -o OUT, or --in-place");
-    const Choice choice = choose(options.paths.front(), options, context);
+    const Choice choice = choose(engine, options.paths.front(), options, context);
     if (options.inPlace && choice.doubt)
         throw choice.doubt->refusalAt(options.paths.front());
     const Checkpoint& checkpoint = *choice.checkpoint;
     const std::string& output = options.inPlace ? checkpoint.path : options.resaving.output;
-    return showAndWrite(planResave(checkpoint, options.resaving, context), options, context,
-                        checkpoint.isFolder ? output : "");
+    const request::PlanResave resaving{{choice.run, &checkpoint}, options.resaving, options.forces};
+    return showAndWrite(engine, engine.ask(resaving, context), options, context, checkpoint.isFolder ? output : "");
 }
 
-ExitCode runAverage(const Options& options, const Context& context) {
-    std::vector<RunPtr> runs;
-    std::vector<const Checkpoint*> checkpoints;
+ExitCode runAverage(Engine& engine, const Options& options, const Context& context) {
+    request::PlanAverage averaging{{}, options.exporting, options.forces};
     if (options.best > 0) {
-        const ScanResult result = scanAndWarn(options, context);
-        requireListed(result);
-        runs = result.runs;
-        checkpoints = bestSound(runs, options.best, context);
+        averaging.subjects =
+            engine.ask(request::ChooseBestSound{options.paths, options.ranking, options.best}, context, complain);
     } else {
         for (const std::string& path : options.paths) {
-            const Choice choice = choose(path, options, context);
-            runs.push_back(choice.run);
-            checkpoints.push_back(choice.checkpoint);
+            const Choice choice = choose(engine, path, options, context);
+            averaging.subjects.push_back({choice.run, choice.checkpoint});
         }
     }
-    return showAndWrite(planAverage(checkpoints, options.exporting, context), options, context);
+    return showAndWrite(engine, engine.ask(averaging, context), options, context);
 }
 
 } // namespace cairn::cli

@@ -1,14 +1,14 @@
+#include "app/cli/advice.h"
+#include "app/cli/commands.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
 #include "core/base/display.h"
-#include "core/base/read_context.h"
 #include "core/runs/summary.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "app/cli/advice.h"
 #include <map>
 
 namespace cairn::cli {
@@ -18,40 +18,34 @@ using enum Table::Align;
 
 constexpr std::size_t metricsShown = 4;
 
-std::string_view pathOf(const Checkpoint* checkpoint) {
-    return checkpoint != nullptr ? std::string_view(checkpoint->path) : "";
+Json pathOrNull(const Checkpoint* checkpoint) {
+    return checkpoint != nullptr ? Json(checkpoint->path) : Json();
 }
 
-void writeDump(JsonWriter& json, const Dump& dump) {
-    json.beginObject().field("path", dump.path).field("kind", dump.kind).field("layer", dump.layer);
-    json.textOrNull("dtype", dump.dtype ? info(*dump.dtype).name : "");
-    dump.dtype ? json.list("shape", dump.shape) : json.key("shape").null();
-    json.field("bytes", dump.bytes).field("status", nameOf(dump.problem ? dump.problem->status() : Status::Ok));
-    json.field("shape_mismatch", dump.contradictsName()).textOrNull("problem", dump.explanation()).end();
+Json dumpJson(const Dump& dump) {
+    return objectOf({{"path", dump.path},
+                     {"kind", dump.kind},
+                     {"layer", dump.layer},
+                     {"dtype", dump.dtype ? Json(info(*dump.dtype).name) : Json()},
+                     {"shape", dump.dtype ? Json(dump.shape) : Json()},
+                     {"bytes", dump.bytes},
+                     {"status", nameOf(dump.problem ? dump.problem->status() : Status::Ok)},
+                     {"shape_mismatch", dump.contradictsName()},
+                     {"problem", textOrNull(dump.explanation())}});
 }
 
-void printJson(const ScanResult& result) {
-    JsonWriter json;
-    json.beginObject().key("runs").beginArray();
-    for (const RunPtr& run : result.runs) {
-        json.beginObject().field("path", run->path);
-        writeRankingFields(json, *run);
-        json.textOrNull("best", pathOf(bestOf(*run))).textOrNull("latest", pathOf(latestOf(*run)));
-        json.list("notes", run->notes).list("warnings", run->warnings).key("checkpoints").beginArray();
-        for (const Checkpoint& checkpoint : run->checkpoints) {
-            writeCheckpointFields(json.beginObject(), checkpoint);
-            json.end();
-        }
-        json.end().key("dumps").beginArray();
-        for (const Dump& dump : run->dumps)
-            writeDump(json, dump);
-        writeBestK(json.end(), *run);
-        json.end();
-    }
-    json.end().key("errors").beginArray();
-    for (const Error& error : result.errors)
-        json.beginObject().field("path", error.path()).field("message", error.cause()).end();
-    json.end().end();
+JsonRow runJson(const RunPtr& run) {
+    Json head = withRanking(objectOf({{"path", run->path}}), *run);
+    return {extended(std::move(head), {{"best", pathOrNull(bestOf(*run))},
+                                       {"latest", pathOrNull(latestOf(*run))},
+                                       {"notes", run->notes},
+                                       {"warnings", run->warnings}}),
+            {listOf("checkpoints", run->checkpoints, checkpointJson), listOf("dumps", run->dumps, dumpJson),
+             bestKJson(*run)}};
+}
+
+Json errorJson(const Error& error) {
+    return objectOf({{"path", error.path()}, {"message", error.cause()}});
 }
 
 void printCsv(const ScanResult& result) {
@@ -83,10 +77,9 @@ Cell remarkOn(const Checkpoint& checkpoint, const Checkpoint* best, const Checkp
         return {fmt::format("{}: {}", nameOf(checkpoint.status()), checkpoint.explanation()), Style::Bad};
     if (checkpoint.holds != Holding::Model)
         return {describe(checkpoint.holds), Style::Faint};
-    const bool isBest = &checkpoint == best;
-    const bool isLatest = &checkpoint == latest;
-    return {fmt::format("{}{}{}", isBest ? "best" : "", isBest && isLatest ? ", " : "", isLatest ? "latest" : ""),
-            Style::Good};
+    if (&checkpoint == best)
+        return {&checkpoint == latest ? "best, latest" : "best", Style::Good};
+    return {&checkpoint == latest ? "latest" : "", Style::Good};
 }
 
 void printCheckpoints(const Run& run, bool all) {
@@ -168,7 +161,10 @@ void printRun(const Run& run, bool all) {
     printLine(run.path, Style::Heading);
     printLine("  " + summarize(run));
     printCheckpoints(run, all);
-    all ? printDumpFiles(run) : printDumpLayers(run);
+    if (all)
+        printDumpFiles(run);
+    else
+        printDumpLayers(run);
     for (const std::string& note : run.notes)
         printLine("  " + note, Style::Faint);
     if (const auto doubt = doubtOfLatest(run, latestFirst(run)); doubt && doubt->remedy == Remedy::Pattern)
@@ -179,22 +175,23 @@ void printRun(const Run& run, bool all) {
 
 } // namespace
 
-ExitCode runLs(const Options& options, const Context& context) {
-    const ReadContext::Scope browsing(ReadContext::forBrowsing());
-    const ScanResult result = scanAndWarn(options, context);
+ExitCode runLs(Engine& engine, const Options& options, const Context& context) {
+    const ScanResult result = engine.ask(
+        request::Scan{.paths = options.paths, .ranking = options.ranking, .isOnlyShown = true}, context, complain);
     if (result.runs.empty())
         complain("no checkpoints were found");
     if (options.json) {
-        printJson(result);
+        printJson({.lists = {listOf("runs", result.runs, runJson), listOf("errors", result.errors, errorJson)}});
     } else if (options.csv) {
         printCsv(result);
     } else {
         for (const RunPtr& run : result.runs) {
-            print(run == result.runs.front() ? "" : "\n");
+            if (run != result.runs.front())
+                print("\n");
             printRun(*run, options.all);
         }
     }
-    return done;
+    return ExitCode::Done;
 }
 
 } // namespace cairn::cli

@@ -1,19 +1,25 @@
 #include "app/cli/advice.h"
 #include "app/cli/command_line.h"
-#include "app/cli/commands.h"
 #include "app/cli/terminal.h"
+#include "core/base/display.h"
+#include "core/base/read_context.h"
+#include "core/engine/local_engine.h"
 #include "core/storage/local/tuning.h"
 
 int main(int count, char** arguments) {
+    using namespace cairn;
     using namespace cairn::cli;
-    cairn::keepFreedMemory();
+    keepFreedMemory();
     try {
-        return runCommandLine(count, arguments);
-    } catch (const cairn::Cancelled&) {
+        const ReadContext::Scope scope(
+            {{}, [](std::uint64_t bytes) { complain("fetching up to " + formatBytes(bytes)); }});
+        LocalEngine engine;
+        return static_cast<int>(runCommandLine(count, arguments, engine));
+    } catch (const Cancelled&) {
         complain("stopped");
-        return interrupted;
+        return static_cast<int>(ExitCode::Interrupted);
     } catch (const std::exception& error) {
         complain(worded(error));
-        return failed;
+        return static_cast<int>(ExitCode::Failed);
     }
 }

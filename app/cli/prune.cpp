@@ -1,33 +1,29 @@
-#include "core/ops/prune/prune.h"
+#include "app/cli/advice.h"
 #include "app/cli/commands.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
 #include "core/base/display.h"
-#include "core/ops/journal/trash.h"
-#include "core/ops/repair/repair.h"
 #include "core/runs/summary.h"
-#include "core/storage/rclone/address.h"
 
-#include "app/cli/advice.h"
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 namespace cairn::cli {
 namespace {
 
-void printJson(const PrunePlan& plan, bool isApplied) {
-    JsonWriter json;
-    json.beginObject().field("applied", isApplied).field("bytes_freed", plan.bytesFreed).key("plan").beginArray();
-    for (const RunPlan& run : plan.runs) {
-        for (const PlanItem& item : run.items) {
-            json.beginObject().field("path", item.checkpoint->path).field("action", nameOf(item.action));
-            json.list("reasons", worded(item.reasonNotes()))
-                .field("bytes_freed", item.bytesFreed)
-                .field("run", run.run->path)
-                .end();
+void printPlanAsJson(const PruneDecisions& plan, bool isApplied) {
+    const auto addItems = [&](const AddRow& add) {
+        for (const RunPlan& run : plan.runs) {
+            for (const PlanItem& item : run.items)
+                add({objectOf({{"path", item.checkpoint->path},
+                               {"action", nameOf(item.action)},
+                               {"reasons", worded(item.reasonNotes())},
+                               {"bytes_freed", item.bytesFreed},
+                               {"run", run.run->path}})});
         }
-    }
-    json.end().list("warnings", plan.allWarnings()).end();
+    };
+    printJson({objectOf({{"applied", isApplied}, {"bytes_freed", plan.bytesFreed}, {"warnings", plan.allWarnings()}}),
+               {{"plan", addItems}}});
 }
 
 void printRun(const RunPlan& plan) {
@@ -52,9 +48,9 @@ void printRun(const RunPlan& plan) {
     print("\n");
 }
 
-void apply(const PrunePlan& plan, bool isPermanent, const Context& context) {
+void apply(Engine& engine, HeldId plan, bool isPermanent, const Context& context) {
     try {
-        (isPermanent ? carryOutPermanently : carryOut)(plan.transaction, context);
+        engine.ask(request::Apply{plan, isPermanent}, context);
     } catch (const Error& error) {
         if (error.code() != ErrorCode::NoSpace || isPermanent)
             throw;
@@ -64,49 +60,59 @@ void apply(const PrunePlan& plan, bool isPermanent, const Context& context) {
     }
 }
 
-std::string nothingThere(const std::string& what, const std::string& folder) {
-    const std::vector<ChangeFolder> above = changesAbove(folder);
-    return what + " under " + folder + (above.empty() ? "" : "; there is a trash further up, in " + above.front().root);
+std::string outcomeOf(const PlannedPrune& planned, const Options& options) {
+    if (options.applies && options.isPermanent)
+        return "Done, permanently.";
+    if (options.applies)
+        return "Done. No space is free until `cairn purge`, and until then `cairn undo` reverses it.";
+    if (planned.hasTrash)
+        return "This is only the plan; --apply carries it out.";
+    return "This is only the plan. A remote has no trash, so --apply needs --permanent.";
+}
+
+/// " under FOLDER", for a message that nothing is there.
+std::string underFolder(Engine& engine, const std::string& folder, const Context& context) {
+    const std::string above = engine.ask(request::FindTrashAbove{folder}, context);
+    return " under " + folder + (above.empty() ? "" : "; there is a trash further up, in " + above);
 }
 
 } // namespace
 
-ExitCode runPrune(const Options& options, const Context& context) {
-    const std::string& folder = options.paths.front();
+ExitCode runPrune(Engine& engine, const Options& options, const Context& context) {
     PruneRules rules = options.rules;
     rules.ranking = options.ranking;
-    rules.requireValid();
-    const PrunePlan plan = PruneSurvey(folder).plan(rules, context);
+    const HeldId survey = engine.ask(request::StartSurvey{options.paths.front()}, context);
+    const PlannedPrune planned = engine.ask(request::PlanPrune{survey, rules}, context);
+    const PruneDecisions& plan = planned.decisions;
     if (!options.json)
         std::ranges::for_each(plan.runs, printRun);
     std::ranges::for_each(plan.allWarnings(), complain);
     if (options.applies)
-        apply(plan, options.isPermanent, context);
+        apply(engine, planned.plan, options.isPermanent, context);
     if (options.json)
-        printJson(plan, options.applies);
+        printPlanAsJson(plan, options.applies);
     else
         printLine(plan.summary() + ".");
-    if (plan.transaction.changes.empty() || (options.json && !options.applies))
-        return done;
-    const std::string outcome =
-        !options.applies
-            ? (isRemote(folder) ? "This is only the plan. A remote has no trash, so --apply needs --permanent."
-                                : "This is only the plan; --apply carries it out.")
-        : options.isPermanent ? "Done, permanently."
-                              : "Done. No space is free until `cairn purge`, and until then `cairn undo` reverses it.";
-    options.json ? complain(outcome) : printLine(outcome);
-    return done;
+    if (!planned.hasChanges || (options.json && !options.applies))
+        return ExitCode::Done;
+    if (options.json)
+        complain(outcomeOf(planned, options));
+    else
+        printLine(outcomeOf(planned, options));
+    return ExitCode::Done;
 }
 
-ExitCode runUndo(const Options& options, const Context& context) {
+ExitCode runUndo(Engine& engine, const Options& options, const Context& context) {
     const std::string& folder = options.paths.front();
-    const auto report = options.isDryRun ? previewUndo(folder, context) : undo(folder, context);
+    const auto report = engine.ask(request::Undo{folder, options.isDryRun}, context);
     if (options.json) {
         const UndoReport shown = report.value_or(UndoReport());
-        JsonWriter json;
-        json.beginObject().field("applied", report && !options.isDryRun).textOrNull("change", shown.title);
-        json.list("restored", shown.restored).list("conflicts", shown.conflicts);
-        json.list("lost", shown.lost).list("waiting", shown.waiting).end();
+        printJson({objectOf({{"applied", report && !options.isDryRun},
+                             {"change", textOrNull(shown.title)},
+                             {"restored", shown.restored},
+                             {"conflicts", shown.conflicts},
+                             {"lost", shown.lost},
+                             {"waiting", shown.waiting}})});
     } else if (report) {
         for (const std::string& path : report->restored)
             printLine("  " + path);
@@ -114,9 +120,11 @@ ExitCode runUndo(const Options& options, const Context& context) {
                               formatCount(report->restored.size(), "path")));
     }
     if (!report) {
-        options.json ? complain(nothingThere("nothing to undo", folder))
-                     : printLine(nothingThere("Nothing to undo", folder) + ".");
-        return done;
+        if (options.json)
+            complain("nothing to undo" + underFolder(engine, folder, context));
+        else
+            printLine("Nothing to undo" + underFolder(engine, folder, context) + ".");
+        return ExitCode::Done;
     }
     for (const std::string& path : report->recreated)
         complain(path + ": this folder was gone, so it is made again for what it held");
@@ -128,52 +136,48 @@ ExitCode runUndo(const Options& options, const Context& context) {
     for (const std::string& path : report->conflicts)
         complain(path +
                  ": a newer file is there, so the old one stays in the trash; move the newer one away and undo again");
-    return report->isComplete() ? done : failed;
+    return report->isComplete() ? ExitCode::Done : ExitCode::Failed;
 }
 
-ExitCode runPurge(const Options& options, const Context& context) {
+ExitCode runPurge(Engine& engine, const Options& options, const Context& context) {
     const std::string& folder = options.paths.front();
-    const std::vector<TrashEntry> entries = options.isDryRun ? listTrash(folder, context) : purge(folder, context);
+    const Trash trash = engine.ask(request::Purge{folder, options.isDryRun}, context);
     std::vector<std::string> lines;
-    for (const TrashEntry& entry : entries)
-        lines.push_back(entry.id().folder + ": " + entry.summary());
+    lines.reserve(trash.changes.size());
+    for (const TrashedChange& change : trash.changes)
+        lines.push_back(change.id.folder + ": " + change.summary);
     if (options.json) {
-        JsonWriter()
-            .beginObject()
-            .field("applied", !options.isDryRun)
-            .field("bytes_freed", bytesIn(entries))
-            .list("changes", lines)
-            .end();
-        return done;
+        printJson({objectOf({{"applied", !options.isDryRun}, {"bytes_freed", trash.bytes}, {"changes", lines}})});
+        return ExitCode::Done;
     }
     for (const std::string& line : lines)
         printLine("  " + line);
-    printLine((entries.empty() ? nothingThere("There is no trash", folder)
-                               : (options.isDryRun ? "Would free " : "Freed ") + formatBytes(bytesIn(entries))) +
-              ".");
-    return done;
+    if (lines.empty())
+        printLine("There is no trash" + underFolder(engine, folder, context) + ".");
+    else
+        printLine((options.isDryRun ? "Would free " : "Freed ") + formatBytes(trash.bytes) + ".");
+    return ExitCode::Done;
 }
 
-ExitCode runRepair(const Options& options, const Context& context) {
-    const RepairPlan plan = planRepair(options.paths.front(), context, options.ranking);
+ExitCode runRepair(Engine& engine, const Options& options, const Context& context) {
+    const PlannedRepair plan = engine.ask(request::PlanRepair{options.paths.front(), options.ranking}, context);
     std::ranges::for_each(plan.warnings, complain);
-    for (const Repair& repair : options.json ? std::span<const Repair>() : plan.repairs)
-        printLine(repair.path + ": " + repair.description);
-    if (options.applies)
-        carryOut(plan.transaction, context);
-    if (options.json) {
-        JsonWriter json;
-        json.beginObject().field("applied", options.applies).key("repairs").beginArray();
+    if (!options.json) {
         for (const Repair& repair : plan.repairs)
-            json.beginObject().field("path", repair.path).field("description", repair.description).end();
-        json.end().list("warnings", plan.warnings).end();
-    } else {
-        printLine(plan.repairs.empty() ? "Nothing to repair."
-                  : options.applies
-                      ? "Done. The originals are in the trash until `cairn purge`, and `cairn undo` brings them back."
-                      : "This is only the plan; --apply carries it out.");
+            printLine(repair.path + ": " + repair.description);
     }
-    return done;
+    if (options.applies)
+        engine.ask(request::Apply{plan.plan}, context);
+    if (options.json)
+        printJson(
+            {objectOf({{"applied", options.applies}, {"warnings", plan.warnings}}), {listOf("repairs", plan.repairs)}});
+    else if (plan.repairs.empty())
+        printLine("Nothing to repair.");
+    else if (options.applies)
+        printLine("Done. The originals are in the trash until `cairn purge`, and `cairn undo` brings them back.");
+    else
+        printLine("This is only the plan; --apply carries it out.");
+    return ExitCode::Done;
 }
 
 } // namespace cairn::cli

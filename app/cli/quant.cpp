@@ -1,30 +1,24 @@
 #include "app/cli/commands.h"
-#include "app/cli/json_writer.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
 #include "core/base/display.h"
-#include "core/ops/quant/quant_report.h"
 
 namespace cairn::cli {
 namespace {
 
-void writeJson(std::span<const LayerReport> layers) {
-    JsonWriter json;
-    json.beginObject().key("layers").beginArray();
-    for (const LayerReport& layer : layers) {
-        json.beginObject().field("name", layer.name).field("output_rel_l2", layer.outputError);
-        json.field("weight_rel_l2", layer.weightError).field("dumped_output_rel_l2", layer.dumpedOutputError);
-        json.key("scales").beginArray();
-        for (const ScaleCandidate& candidate : layer.candidates) {
-            json.beginObject().field("description", candidate.description);
-            json.field("weight_rel_l2", candidate.weightError).field("fits", candidate.fits).end();
-        }
-        json.end().key("outliers").beginArray();
-        for (const Outlier& outlier : layer.outliers)
-            json.beginObject().field("channel", outlier.channel).field("ratio", outlier.ratio).end();
-        json.end().list("notes", layer.notes).textOrNull("problem", layer.problem).end();
-    }
-    json.end().end();
+Json scaleJson(const ScaleCandidate& candidate) {
+    return objectOf(
+        {{"description", candidate.description}, {"weight_rel_l2", candidate.weightError}, {"fits", candidate.fits}});
+}
+
+JsonRow layerJson(const LayerReport& layer) {
+    return {objectOf({{"name", layer.name},
+                      {"output_rel_l2", layer.outputError},
+                      {"weight_rel_l2", layer.weightError},
+                      {"dumped_output_rel_l2", layer.dumpedOutputError},
+                      {"notes", layer.notes},
+                      {"problem", textOrNull(layer.problem)}}),
+            {listOf("scales", layer.candidates, scaleJson), listOf("outliers", layer.outliers)}};
 }
 
 std::string errorText(double error) {
@@ -51,14 +45,20 @@ void printTable(std::span<const LayerReport> layers) {
 
 } // namespace
 
-ExitCode runQuant(const Options& options, const Context& context) {
-    const std::vector<LayerReport> layers = reportQuantization(*findDumpRun(options.paths.front(), context), context);
-    options.json ? writeJson(layers) : printTable(layers);
+ExitCode runQuant(Engine& engine, const Options& options, const Context& context) {
+    const RunPtr run = engine.ask(request::FindDumps{options.paths.front()}, context);
+    const std::vector<LayerReport> layers = engine.ask(request::ReportQuantization{run}, context);
+    if (options.json)
+        printJson({.lists = {listOf("layers", layers, layerJson)}});
+    else
+        printTable(layers);
     for (const LayerReport& layer : layers) {
         if (!layer.problem.empty())
             complain(layer.problem);
     }
-    return std::ranges::all_of(layers, [](const LayerReport& layer) { return layer.problem.empty(); }) ? done : failed;
+    return std::ranges::all_of(layers, [](const LayerReport& layer) { return layer.problem.empty(); })
+               ? ExitCode::Done
+               : ExitCode::Failed;
 }
 
 } // namespace cairn::cli

@@ -1,74 +1,69 @@
 #include "app/cli/run_output.h"
 
-#include "app/cli/terminal.h"
 #include "core/base/display.h"
 
-#include "core/frameworks/registry.h"
-
 namespace cairn::cli {
+namespace {
 
-ScanResult scanAndWarn(const Options& options, const Context& context) {
-    ScanResult result = scan(options.paths, allFrameworks(), {options.ranking, {}}, context);
-    for (const Error& error : result.errors)
-        complain(error.what());
-    for (const RunPtr& run : result.runs) {
-        for (const std::string& warning : run->warnings)
-            complain(warning);
-    }
-    return result;
+Json filesOf(const Checkpoint& checkpoint) {
+    if (!checkpoint.linkTarget.empty())
+        return Json::array({checkpoint.path});
+    Json paths = Json::array();
+    for (const CheckpointFile& file : checkpoint.files)
+        paths.push_back(file.path);
+    return paths;
 }
 
-void writeRankingFields(JsonWriter& json, const Run& run) {
-    json.field("layout", run.layout).textOrNull("monitor", run.monitor);
-    json.textOrNull("mode", run.mode ? nameOf(*run.mode) : "");
-    json.textOrNull("mode_source", run.mode ? nameOf(run.modeSource) : "");
-    json.textOrNull("monitor_basis", run.monitor.empty() ? "" : nameOf(run.monitorBasis));
-    json.textOrNull("mode_basis", run.monitor.empty() ? "" : nameOf(run.modeBasis()));
-}
-
-void writeCheckpointFields(JsonWriter& json, const Checkpoint& checkpoint) {
-    json.field("path", checkpoint.path).textOrNull("format", checkpoint.format);
-    json.field("status", nameOf(checkpoint.status())).textOrNull("problem", checkpoint.explanation());
-    json.field("epoch", checkpoint.epoch).field("step", checkpoint.step).field("bytes", checkpoint.bytes);
-    json.field("parameters", checkpoint.parameters).field("resumable", checkpoint.resumable);
-    json.field("basis", nameOf(checkpoint.basis));
-    json.field("holds", nameOf(checkpoint.holds)).field("holds_basis", nameOf(checkpoint.holdingBasis));
-    json.key("files").beginArray();
-    if (!checkpoint.linkTarget.empty()) {
-        json.value(checkpoint.path);
-    } else {
-        for (const CheckpointFile& file : checkpoint.files)
-            json.value(file.path);
-    }
-    json.end().key("metrics").beginObject();
+Json metricsOf(const Checkpoint& checkpoint) {
+    Json metrics = Json::object();
     for (const auto& [name, metric] : checkpoint.metrics) {
-        json.key(name).beginObject().field("value", metric.value).field("source", nameOf(metric.source));
-        json.field("basis", nameOf(metric.basis())).end();
+        Json one =
+            objectOf({{"value", metric.value}, {"source", nameOf(metric.source)}, {"basis", nameOf(metric.basis())}});
+        metrics = extended(std::move(metrics), {{name, std::move(one)}});
     }
-    json.end().textOrNull("link_target", checkpoint.linkTarget).list("notes", checkpoint.notes);
+    return metrics;
 }
 
-void writeBestK(JsonWriter& json, const Run& run) {
-    json.key("best_k").beginArray();
-    for (const BestKEntry& entry : run.bestK) {
-        json.beginObject()
-            .field("name", entry.name)
-            .textOrNull("path", entry.path)
-            .textOrNull("monitor", entry.monitor);
-        json.field("score", entry.score).field("state", nameOf(entry.state)).textOrNull("origin", entry.origin).end();
-    }
-    json.end();
+} // namespace
+
+Json checkpointJson(const Checkpoint& checkpoint) {
+    return objectOf({{"path", checkpoint.path},
+                     {"format", textOrNull(checkpoint.format)},
+                     {"status", nameOf(checkpoint.status())},
+                     {"problem", textOrNull(checkpoint.explanation())},
+                     {"epoch", checkpoint.epoch},
+                     {"step", checkpoint.step},
+                     {"bytes", checkpoint.bytes},
+                     {"parameters", checkpoint.parameters},
+                     {"resumable", checkpoint.resumable},
+                     {"basis", nameOf(checkpoint.basis)},
+                     {"holds", nameOf(checkpoint.holds)},
+                     {"holds_basis", nameOf(checkpoint.holdingBasis)},
+                     {"files", filesOf(checkpoint)},
+                     {"metrics", metricsOf(checkpoint)},
+                     {"link_target", textOrNull(checkpoint.linkTarget)},
+                     {"notes", checkpoint.notes}});
 }
 
-void writeProperty(JsonWriter& json, const Property& property) {
-    std::visit(
-        [&]<class T>(const T& value) {
-            if constexpr (std::is_same_v<T, std::monostate>)
-                json.null();
-            else
-                json.value(value);
-        },
-        property.value);
+Json withRanking(Json object, const Run& run) {
+    const bool hasMonitor = !run.monitor.empty();
+    return extended(std::move(object), {{"layout", run.layout},
+                                        {"monitor", textOrNull(run.monitor)},
+                                        {"mode", run.mode ? Json(nameOf(*run.mode)) : Json()},
+                                        {"mode_source", run.mode ? Json(nameOf(run.modeSource)) : Json()},
+                                        {"monitor_basis", hasMonitor ? Json(nameOf(run.monitorBasis)) : Json()},
+                                        {"mode_basis", hasMonitor ? Json(nameOf(run.modeBasis())) : Json()}});
+}
+
+JsonList bestKJson(const Run& run) {
+    return listOf("best_k", run.bestK, [](const BestKEntry& entry) {
+        return objectOf({{"name", entry.name},
+                         {"path", textOrNull(entry.path)},
+                         {"monitor", textOrNull(entry.monitor)},
+                         {"score", entry.score},
+                         {"state", nameOf(entry.state)},
+                         {"origin", textOrNull(entry.origin)}});
+    });
 }
 
 std::string numberText(double value) {

@@ -1,22 +1,14 @@
-/// What several commands print alike.
+/// What several commands print alike about runs and checkpoints.
 #pragma once
 
-#include "app/cli/commands.h"
-#include "app/cli/json_writer.h"
-#include "core/runs/contents/property.h"
-#include "core/runs/scan/scan.h"
+#include "app/cli/json_output.h"
 
 namespace cairn::cli {
 
-/// Scans the paths, and sends what could not be read to stderr.
-ScanResult scanAndWarn(const Options& options, const Context& context);
-
-/// These write fields into an object that is already open.
-void writeRankingFields(JsonWriter& json, const Run& run);
-void writeCheckpointFields(JsonWriter& json, const Checkpoint& checkpoint);
-void writeBestK(JsonWriter& json, const Run& run);
-
-void writeProperty(JsonWriter& json, const Property& property);
+Json checkpointJson(const Checkpoint& checkpoint);
+/// The object, with the members that say how the run is ranked.
+Json withRanking(Json object, const Run& run);
+JsonList bestKJson(const Run& run);
 
 template <class T>
 std::string textOf(const std::optional<T>& value, std::string (*format)(T)) {

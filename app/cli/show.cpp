@@ -1,10 +1,7 @@
+#include "app/cli/commands.h"
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
 #include "core/base/display.h"
-#include "core/document/shown_value.h"
-#include "core/frameworks/registry.h"
-#include "core/ops/choose/choose.h"
-#include "core/runs/contents/details.h"
 #include "core/runs/summary.h"
 #include "core/storage/path.h"
 
@@ -15,54 +12,42 @@
 namespace cairn::cli {
 namespace {
 
-constexpr std::size_t mostTreeNodes = 2000;
+using Rows = std::vector<std::vector<Cell>>;
 
-void writeProperties(JsonWriter& json, std::string_view name, const Properties& properties) {
-    json.key(name).beginObject();
+Json propertiesJson(const Properties& properties) {
+    Json object = Json::object();
     for (const Property& property : properties)
-        writeProperty(json.key(property.name), property);
-    json.end();
+        object = extended(std::move(object), {{property.name, property.value}});
+    return object;
 }
 
-void writeTree(JsonWriter& json, const Document& document, std::size_t maximumDepth) {
-    json.beginObject().field("file", document.path).field("type", typeNameOf(document.root));
-    json.field("summary", summaryOf(document.root)).key("children").beginArray();
-    std::size_t open = 0;
-    const auto closeTo = [&](std::size_t depth) {
-        for (; open > depth; --open)
-            json.end().end();
-    };
-    const bool isWhole =
-        maximumDepth == 0 ||
-        visitShownTree(document.root, maximumDepth, mostTreeNodes,
-                       [&](const ShownValue& child, std::size_t depth, bool opened) {
-                           closeTo(depth);
-                           json.beginObject().field("key", child.name()).field("type", typeNameOf(child.value));
-                           json.field("summary", child.summary());
-                           opened ? json.key("children").beginArray() : json.end();
-                           open += opened ? 1 : 0;
-                       });
-    closeTo(0);
-    json.end().field("cut_short", !isWhole).end();
+JsonRow nodeJson(const RawNode& node) {
+    JsonRow row{objectOf({{"key", node.name}, {"type", node.type}, {"summary", node.summary}})};
+    if (node.isOpened)
+        row.lists.push_back(listOf("children", node.children, nodeJson));
+    return row;
 }
 
-void printJson(const Run& run, const Checkpoint& checkpoint, const Details& details, std::size_t depth) {
-    JsonWriter json;
-    writeCheckpointFields(json.beginObject(), checkpoint);
-    writeRankingFields(json.field("run", run.path), run);
-    writeProperties(json, "train_state", details.trainState);
-    writeProperties(json, "hyperparameters", details.hyperparameters);
-    writeBestK(json, run);
-    json.key("sections").beginObject();
+JsonRow treeJson(const OpenedFile& opened) {
+    return {objectOf({{"file", opened.file.path},
+                      {"type", opened.root.type},
+                      {"summary", opened.root.summary},
+                      {"cut_short", opened.isCutShort}}),
+            {listOf("children", opened.root.children, nodeJson)}};
+}
+
+void printDetailsAsJson(const Run& run, const Checkpoint& checkpoint, const CheckpointDetails& details) {
+    Json sections;
     for (std::size_t i = 0; i < sectionCount; ++i)
-        json.field(nameOf(static_cast<Section>(i)), details.sectionBytes.at(i));
-    json.end().key("tree").beginArray();
-    for (const Part& part : details.contents.parts)
-        writeTree(json, *part.document, depth);
-    json.end().end();
+        sections[std::string(nameOf(static_cast<Section>(i)))] = details.sectionBytes.at(i);
+    Json head = withRanking(extended(checkpointJson(checkpoint), {{"run", run.path}}), run);
+    printJson({extended(std::move(head), {{"train_state", propertiesJson(details.trainState)},
+                                          {"hyperparameters", propertiesJson(details.hyperparameters)},
+                                          {"sections", std::move(sections)}}),
+               {bestKJson(run), listOf("tree", details.files, treeJson)}});
 }
 
-void printSection(std::string_view title, const std::vector<std::vector<Cell>>& rows) {
+void printSection(std::string_view title, const Rows& rows) {
     if (rows.empty())
         return;
     Table table;
@@ -76,7 +61,7 @@ void printSection(std::string_view title, const std::vector<std::vector<Cell>>& 
 }
 
 void printProperties(std::string_view title, const Properties& properties) {
-    std::vector<std::vector<Cell>> rows;
+    Rows rows;
     for (const Property& property : properties)
         rows.push_back({property.name, property.text()});
     printSection(title, rows);
@@ -95,10 +80,28 @@ void printSummary(const Run& run, const Checkpoint& checkpoint) {
     }
 }
 
-void printText(const Run& run, const Checkpoint& checkpoint, const Details& details, std::size_t maximumDepth) {
+void addChildren(const RawNode& parent, std::size_t depth, Rows& rows) {
+    for (const RawNode& child : parent.children) {
+        rows.push_back({std::string(2 * depth, ' ') + shortened(child.name, 70),
+                        {child.summary, child.isOpened ? Style::Faint : Style::Plain}});
+        addChildren(child, depth + 1, rows);
+    }
+}
+
+void printTree(const OpenedFile& opened) {
+    Rows rows;
+    if (!opened.root.hasChildren)
+        rows.push_back({fileStem(opened.file.path), opened.root.summary});
+    addChildren(opened.root, 0, rows);
+    if (opened.isCutShort)
+        rows.push_back({"…", "cut short; lower --depth, or use `cairn tensors`"});
+    printSection(fmt::format("Contents of {}", fileName(opened.file.path)), rows);
+}
+
+void printText(const Run& run, const Checkpoint& checkpoint, const CheckpointDetails& details) {
     printSummary(run, checkpoint);
     printProperties("Train state", details.trainState);
-    std::vector<std::vector<Cell>> rows;
+    Rows rows;
     for (const auto& [name, metric] : checkpoint.metrics)
         rows.push_back(
             {name, formatNumber(metric.value, 7), {fmt::format("from {}", nameOf(metric.source)), Style::Faint}});
@@ -115,38 +118,33 @@ void printText(const Run& run, const Checkpoint& checkpoint, const Details& deta
         if (details.sectionBytes.at(i) > 0)
             rows.push_back({nameOf(static_cast<Section>(i)), formatBytes(details.sectionBytes.at(i))});
     }
-    printSection("Size by section", std::exchange(rows, {}));
-
-    for (const Part& part : maximumDepth > 0 ? details.contents.parts : std::vector<Part>()) {
-        const Document& document = *part.document;
-        if (!hasChildren(document.root))
-            rows.push_back({fileStem(document.path), summaryOf(document.root)});
-        const bool isWhole = visitShownTree(
-            document.root, maximumDepth, mostTreeNodes, [&](const ShownValue& child, std::size_t depth, bool opened) {
-                rows.push_back({std::string(2 * depth, ' ') + shortened(child.name(), 70),
-                                {child.summary(), opened ? Style::Faint : Style::Plain}});
-            });
-        if (!isWhole)
-            rows.push_back({"…", "cut short; lower --depth, or use `cairn tensors`"});
-        printSection(fmt::format("Contents of {}", fileName(document.path)), std::exchange(rows, {}));
+    printSection("Size by section", rows);
+    for (const OpenedFile& opened : details.files) {
+        if (opened.root.isOpened)
+            printTree(opened);
     }
 }
 
 } // namespace
 
-ExitCode runShow(const Options& options, const Context& context) {
-    const std::string& where = options.paths.front();
-    const Choice choice = chooseToShow(scanAndWarn(options, context).runs, where);
+ExitCode runShow(Engine& engine, const Options& options, const Context& context) {
+    const Choice choice =
+        engine.ask(request::Choose{options.paths.front(), options.ranking, request::Purpose::Show}, context, complain);
     const Checkpoint& checkpoint = *choice.checkpoint;
-    const Details details = readDetails(*choice.run, checkpoint, allFrameworks(), context);
-    if (details.contents.parts.empty() && checkpoint.problem)
+    const CheckpointDetails details = engine.ask(
+        request::ReadDetails{.subject = {choice.run, &checkpoint}, .listsTensors = false, .treeDepth = options.depth},
+        context);
+    if (details.files.empty() && checkpoint.problem)
         throw Error(ErrorCode::Io, checkpoint.problem->message, checkpoint.path);
     for (const auto* messages : {&choice.remarks, &details.warnings}) {
         for (const std::string& message : *messages)
             complain(message);
     }
-    (options.json ? printJson : printText)(*choice.run, checkpoint, details, options.depth);
-    return done;
+    if (options.json)
+        printDetailsAsJson(*choice.run, checkpoint, details);
+    else
+        printText(*choice.run, checkpoint, details);
+    return ExitCode::Done;
 }
 
 } // namespace cairn::cli

@@ -1,3 +1,4 @@
+/// Guesses which command a mistyped word was meant to be.
 #pragma once
 
 #include <span>

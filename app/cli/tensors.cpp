@@ -1,16 +1,13 @@
 #include "app/cli/commands.h"
-#include "app/cli/json_writer.h"
+#include "app/cli/json_output.h"
 #include "app/cli/terminal.h"
 #include "core/base/display.h"
-#include "core/base/read_context.h"
-#include "core/formats/python_snippet.h"
-#include "core/ops/tensors/tensor_listing.h"
 #include "core/storage/path.h"
 
 namespace cairn::cli {
 namespace {
 
-constexpr std::array finiteNames{"min", "max", "mean", "std"};
+constexpr std::size_t statisticsColumns = 7;
 
 std::array<std::optional<double>, 4> finiteValues(const Statistics& statistics) {
     if (!statistics.finite)
@@ -18,27 +15,27 @@ std::array<std::optional<double>, 4> finiteValues(const Statistics& statistics) 
     return {statistics.finite->min, statistics.finite->max, statistics.finite->mean, statistics.finite->std};
 }
 
-std::string snippetOf(const TensorHandle& tensor) try { return pythonToLoad(tensor); } catch (const Error& error) {
-    complain(tensor.document->path + ": " + std::string(tensor.named.name) + ": " + error.cause());
-    return {};
+Json statisticsJson(const Statistics& statistics) {
+    const auto [min, max, mean, deviation] = finiteValues(statistics);
+    return objectOf({{"min", min},
+                     {"max", max},
+                     {"mean", mean},
+                     {"std", deviation},
+                     {"nan", statistics.nan},
+                     {"inf", statistics.inf},
+                     {"zeros", statistics.zeros}});
 }
 
-void writeTensor(JsonWriter& json, const DocumentPtr& document, const ListedTensor& listed, const Options& options) {
-    const Tensor& tensor = *listed.named.tensor;
-    json.beginObject().field("file", document->path).field("name", listed.named.name);
-    json.field("dtype", info(tensor.dtype).name).list("shape", tensor.shape);
-    if (const auto& statistics = listed.result.statistics) {
-        json.key("stats").beginObject();
-        const auto values = finiteValues(*statistics);
-        for (std::size_t i = 0; i < values.size(); ++i)
-            json.field(finiteNames.at(i), values.at(i));
-        json.field("nan", statistics->nan).field("inf", statistics->inf).field("zeros", statistics->zeros).end();
-    } else if (options.statistics) {
-        json.key("stats").null().field("problem", listed.result.problem);
-    }
+Json tensorJson(const std::string& file, const TensorRow& row, const Options& options) {
+    Json json = objectOf(
+        {{"file", file}, {"name", row.info.name}, {"dtype", info(row.info.dtype).name}, {"shape", row.info.shape}});
+    if (row.result.statistics)
+        json["stats"] = statisticsJson(*row.result.statistics);
+    else if (options.statistics)
+        json = extended(std::move(json), {{"stats", nullptr}, {"problem", row.result.problem}});
     if (options.python)
-        json.textOrNull("python", snippetOf({document, listed.named}));
-    json.end();
+        json["python"] = textOrNull(row.python);
+    return json;
 }
 
 Table emptyTable() {
@@ -51,9 +48,9 @@ Table emptyTable() {
     return table;
 }
 
-std::vector<Cell> rowOf(std::string_view file, const ListedTensor& listed) {
-    const Tensor& tensor = *listed.named.tensor;
-    std::vector<Cell> row{file, listed.named.name, info(tensor.dtype).name, formatShape(tensor.shape)};
+std::vector<Cell> rowOf(std::string_view file, const TensorRow& listed) {
+    const TensorInfo& tensor = listed.info;
+    std::vector<Cell> row{file, tensor.name, info(tensor.dtype).name, formatShape(tensor.shape)};
     if (const auto& statistics = listed.result.statistics) {
         for (const auto& value : finiteValues(*statistics))
             row.emplace_back(value ? formatNumber(*value, 4) : "-");
@@ -61,53 +58,99 @@ std::vector<Cell> rowOf(std::string_view file, const ListedTensor& listed) {
             row.emplace_back(formatCount(count), count > 0 ? Style::Bad : Style::Plain);
         row.emplace_back(formatCount(statistics->zeros));
     } else {
-        row.insert(row.end(), 7, "");
-        row.emplace_back(tensor.isIntact() ? listed.result.problem : "its data is lost", Style::Bad);
+        row.insert(row.end(), statisticsColumns, "");
+        row.emplace_back(tensor.isIntact ? listed.result.problem : "its data is lost", Style::Bad);
     }
     return row;
 }
 
+/// Lists the tensors, and says on stderr what is wrong with any of them.
+class Listing {
+public:
+    Listing(Engine& engine, const Options& options, const Context& context)
+        : engine_(engine), options_(options), context_(context), path_(options.paths.front()) {}
+
+    /// Throws where no file could be listed.
+    void forEach(const std::function<void(const std::string& file, const TensorRow&)>& show) {
+        bool hasFiles = false;
+        const request::ListTensors listing{path_, options_.match, options_.statistics, options_.python};
+        problems_ = engine_.ask(listing, context_, [&](const TensorRows& rows) {
+            hasFiles = true;
+            for (const UnreadTensor& unread : rows.unread)
+                complain(rows.path + ": " + unread.name + " is not listed: " + unread.cause);
+            for (const TensorRow& row : rows.tensors) {
+                show(rows.path, row);
+                note(rows.path, row);
+            }
+        });
+        if (!hasFiles)
+            refuse();
+    }
+
+    ExitCode finish() const {
+        reportProblems();
+        if (!hasTensors_ && options_.match.empty())
+            complain(path_ + ": it holds no tensors");
+        else if (!hasTensors_)
+            complain(path_ + ": no tensor's name matches " + options_.match);
+        return hasUnread_ ? ExitCode::Failed : ExitCode::Done;
+    }
+
+private:
+    void note(const std::string& file, const TensorRow& row) {
+        hasTensors_ = true;
+        if (!row.whyNoPython.empty())
+            complain(file + ": " + row.info.name + ": " + row.whyNoPython);
+        if (!row.result.problem.empty() && row.info.hasData && row.info.isIntact) {
+            complain(file + ": " + row.info.name + ": " + row.result.problem);
+            hasUnread_ = true;
+        }
+    }
+
+    void reportProblems() const {
+        for (const LocatedProblem& found : problems_)
+            complain(found.path + ": " + found.problem.message);
+    }
+
+    [[noreturn]] void refuse() {
+        if (problems_.empty())
+            throw Error(ErrorCode::NotFound, "no checkpoints or dumps were found there", path_);
+        const LocatedProblem last = problems_.back();
+        problems_.pop_back();
+        reportProblems();
+        throw Error(ErrorCode::Io, last.problem.message, last.path);
+    }
+
+    Engine& engine_;
+    const Options& options_;
+    const Context& context_;
+    const std::string& path_;
+    std::vector<LocatedProblem> problems_;
+    bool hasTensors_ = false;
+    bool hasUnread_ = false;
+};
+
 } // namespace
 
-ExitCode runTensors(const Options& options, const Context& context) {
-    const ReadContext::Scope scope(options.statistics ? ReadContext::current() : ReadContext::forBrowsing());
-    const std::string& path = options.paths.front();
-    JsonWriter json;
-    json.beginObject().key("tensors").beginArray();
-    Table table = emptyTable();
-    std::size_t files = 0;
-    std::size_t tensors = 0;
-    bool anyUnread = false;
-    const auto problems = listTensors(path, {options.statistics, options.match}, context, [&](const ListedFile& file) {
-        const std::string& filePath = file.document->path;
-        ++files;
-        tensors += file.tensors.size();
-        for (const UnreadTensor& unread : file.document->unread)
-            complain(filePath + ": " + unread.name + " is not listed: " + unread.cause);
-        for (const ListedTensor& listed : file.tensors) {
-            if (options.json)
-                writeTensor(json, file.document, listed, options);
-            else if (options.python)
-                print(snippetOf({file.document, listed.named}) + '\n');
-            else
-                table.addRow(rowOf(filePath == path ? "" : relativePath(filePath, path), listed));
-            if (!listed.result.problem.empty() && listed.named.tensor->hasData() && listed.named.tensor->isIntact()) {
-                complain(filePath + ": " + std::string(listed.named.name) + ": " + listed.result.problem);
-                anyUnread = true;
-            }
-        }
-    });
-    if (files > 0 && options.json)
-        json.end().end();
-    table.print("");
-    for (const LocatedProblem& found : problems)
-        complain(found.path + ": " + found.problem.message);
-    if (files == 0 && problems.empty())
-        complain(path + ": no checkpoints or dumps were found there");
-    else if (files > 0 && tensors == 0)
-        complain(path +
-                 (options.match.empty() ? ": it holds no tensors" : ": no tensor's name matches " + options.match));
-    return files == 0 || anyUnread ? failed : done;
+ExitCode runTensors(Engine& engine, const Options& options, const Context& context) {
+    Listing listing(engine, options, context);
+    if (options.json) {
+        const auto addTensors = [&](const AddRow& add) {
+            listing.forEach(
+                [&](const std::string& file, const TensorRow& row) { add({tensorJson(file, row, options)}); });
+        };
+        printJson({.lists = {{"tensors", addTensors}}});
+    } else if (options.python) {
+        listing.forEach([](const std::string&, const TensorRow& row) { print(row.python + '\n'); });
+    } else {
+        const std::string& path = options.paths.front();
+        Table table = emptyTable();
+        listing.forEach([&](const std::string& file, const TensorRow& row) {
+            table.addRow(rowOf(file == path ? "" : relativePath(file, path), row));
+        });
+        table.print("");
+    }
+    return listing.finish();
 }
 
 } // namespace cairn::cli

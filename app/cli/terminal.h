@@ -1,3 +1,4 @@
+/// Printing to the terminal: lines, tables and a progress bar, with text from files made safe.
 #pragma once
 
 #include "core/base/context.h"

@@ -71,8 +71,16 @@ below the folder that Cairn is installed in.
 
 std::string roff(std::string_view text) {
     std::string escaped = "\\&";
-    for (const char c : text)
-        escaped += c == '-' ? "\\-" : c == '\\' ? "\\e" : c == '`' ? "\\(aq" : std::string(1, c);
+    for (const char c : text) {
+        if (c == '-')
+            escaped += "\\-";
+        else if (c == '\\')
+            escaped += "\\e";
+        else if (c == '`')
+            escaped += "\\(aq";
+        else
+            escaped += c;
+    }
     return escaped;
 }
 

@@ -1,3 +1,4 @@
+/// Writes the man page and the shell completions from what the parser says of itself.
 #pragma once
 
 #include "app/cli/command_line.h"

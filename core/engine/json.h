@@ -1,0 +1,147 @@
+/// The JSON form of everything that crosses an engine. It is slow to compile, so include it only where it is needed.
+#pragma once
+
+#include "core/engine/json_rules.h"
+
+namespace cairn {
+
+// Runs.
+CAIRN_JSON(Advice, remedy, detail);
+CAIRN_JSON(Note, text, advice);
+CAIRN_JSON(Doubt, cause, remedy, example);
+CAIRN_JSON(FileId, device, inode);
+CAIRN_JSON(FileInfo, type, size, modifiedNs, id);
+CAIRN_JSON(Problem, kind, message, mayBeGrowing);
+CAIRN_JSON(LocatedProblem, path, problem);
+CAIRN_JSON(Metric, value, source, isGuessed);
+CAIRN_JSON(CheckpointFile, path, role, bytes, id);
+CAIRN_JSON(SaveTraits, namesKeepSigns, linksMayLag, knowsItsTraining);
+CAIRN_JSON(Checkpoint, path, name, files, isFolder, expectation, family, linkTarget, format, problem, epoch, step,
+           parameters, bytes, sharedBytes, sectionBytes, modifiedNs, resumable, metrics, notes, holds, holdingBasis,
+           structure, fingerprint, settings, basis, generation, nameCounter, firstNumber, training, isVouchedFor,
+           nameShape, series, isVisitor, seriesDoubt, logPosition, numbers, traits, frameworkState);
+CAIRN_JSON(Dump, path, kind, name, layer, namedShape, dtype, shape, bytes, modifiedNs, problem);
+CAIRN_JSON(BestKEntry, name, path, monitor, score, state, origin);
+CAIRN_JSON(Mention, path, origin, role);
+CAIRN_JSON(History, axis, curves, warnings);
+CAIRN_JSON(Run, path, layout, labelFillers, checkpoints, dumps, monitor, monitorBasis, isMonitorChosen, mode,
+           modeSource, recordedModes, unmatchedLog, patterns, pointerFiles, mentions, history, bestK,
+           hyperparameterFile, notes, warnings, stepsLead, isComplete);
+CAIRN_JSON(RankOptions, metric, mode, patterns);
+CAIRN_JSON(ScanResult, runs, errors);
+CAIRN_JSON(RunChanges, changed, gone);
+CAIRN_JSON(Watching, watch, errors);
+CAIRN_JSON(Choice, run, checkpoint, remarks, doubt);
+CAIRN_JSON(Subject, run, checkpoint, remarks);
+
+// What a checkpoint holds.
+CAIRN_JSON(Property, name, value, digest);
+CAIRN_JSON(FileRef, path, stamp, joinedFrom);
+CAIRN_JSON(TensorRef, file, name, position);
+CAIRN_JSON(TensorSource, tensor, minus);
+CAIRN_JSON(MatrixShape, rows, columns);
+CAIRN_JSON(TensorInfo, name, dtype, shape, elements, matrix, device, isSparse, hasData, isIntact);
+CAIRN_JSON(ShownTensor, source, info);
+CAIRN_JSON(RawNode, name, summary, type, hasChildren, isAncestor, isOpened, children);
+CAIRN_JSON(RawChildren, nodes, omitted);
+CAIRN_JSON(OpenedTensor, info, section, view);
+CAIRN_JSON(OpenedFile, file, tensors, root, isCutShort);
+CAIRN_JSON(CheckpointDetails, files, hasProblems, trainState, hyperparameters, sectionBytes, warnings);
+CAIRN_JSON(UnreadTensor, name, cause);
+CAIRN_JSON(TensorRow, info, result, python, whyNoPython);
+CAIRN_JSON(TensorRows, path, unread, tensors);
+
+// Analysis.
+CAIRN_JSON(Statistics::Finite, min, max, mean, std);
+CAIRN_JSON(Statistics, finite, nan, inf, zeros);
+CAIRN_JSON(StatisticsResult, statistics, problem);
+CAIRN_JSON(Histogram, low, high, counts);
+CAIRN_JSON(TensorSummary, statistics, histogram, quantiles);
+CAIRN_JSON(Plane, rowAxis, columnAxis, position);
+CAIRN_JSON(Region, row, column, rows, columns);
+CAIRN_JSON(Tile, region, height, width, values);
+CAIRN_JSON(LayerSnapshot, name, elements, statistics);
+CAIRN_JSON(ErrorBounds, absolute, relative);
+CAIRN_JSON(Difference, maxAbs, relativeL2, cosine, isWithinTolerance);
+CAIRN_JSON(DifferenceResult, difference, problem);
+CAIRN_JSON(ComparedTensor, name, agreement, result, remark, difference);
+CAIRN_JSON(SettingChange, name, a, b);
+CAIRN_JSON(ComparisonReport, tensors, differing, hyperparameters, notes, problems, isComplete, summary);
+CAIRN_JSON(Outlier, channel, ratio);
+CAIRN_JSON(ScaleCandidate, description, weightError, fits);
+CAIRN_JSON(LayerReport, name, weightPath, weightError, outputError, dumpedOutputError, candidates, channelMaxima,
+           outliers, notes, problem);
+CAIRN_JSON(Finding, path, tensor, kind, message);
+CAIRN_JSON(Verdict, path, findings, refusedClasses, refusedForm, hasChecksums, whyUnchecked, remarks);
+CAIRN_JSON(Divergence, path, tensors, message);
+CAIRN_JSON(RunCheck, run, verdicts, divergence, resumeFrom, resumeDoubt);
+CAIRN_JSON(Indexed<Properties>, index, found);
+CAIRN_JSON(Indexed<StatisticsResult>, index, found);
+CAIRN_JSON(Indexed<Snapshot>, index, found);
+
+// Changes.
+CAIRN_JSON(PruneRules, keepBest, keepLast, keepEvery, keepWithin, ranking, slims, removesDamaged, choices);
+CAIRN_JSON(Reason, why, text, doubt);
+CAIRN_JSON(PlanItem, checkpoint, action, reasons, bytesFreed);
+CAIRN_JSON(RunPlan, run, items, warnings);
+CAIRN_JSON(PruneDecisions, runs, warnings, bytesFreed);
+CAIRN_JSON(PlannedPrune, plan, decisions, hasChanges, hasTrash);
+CAIRN_JSON(Repair, path, description);
+CAIRN_JSON(PlannedRepair, plan, repairs, warnings);
+CAIRN_JSON(WeightChoice, section, salvages, takesModelAlone);
+CAIRN_JSON(Renaming, prefixes, isGnmt);
+CAIRN_JSON(GraphOptions, path, reference, inputs, allowsUnused);
+CAIRN_JSON(ExportOptions, output, format, dtype, choice, renaming, maxShardBytes, graph);
+CAIRN_JSON(ResaveOptions, output, weightsOnly, dtype, compacts, makesSafe, movesToCpu, sparsity, perLayer, salvages);
+CAIRN_JSON(PlanLine, effect, name, detail);
+CAIRN_JSON(PlannedFile, path, bytes);
+CAIRN_JSON(PlannedOutput, plan, files, lines, notes, tensorCount, bytes, summary, trashRoot);
+CAIRN_JSON(ChangeId, folder, trashRoot, number, timeNs);
+CAIRN_JSON(OutputReport, trial, warnings, change);
+CAIRN_JSON(Applied, report, bytesPurged);
+CAIRN_JSON(TrashedStep, kind, path);
+CAIRN_JSON(TrashedChange, id, summary, steps);
+CAIRN_JSON(Trash, changes, bytes);
+CAIRN_JSON(PlannedPurge, plan, trash);
+CAIRN_JSON(UndoReport, title, restored, conflicts, lost, recreated, waiting);
+CAIRN_JSON(Extracted, files, bytes, warnings);
+CAIRN_JSON(UnpackReport, folder, wasSkipped, extracted, time);
+
+// Requests.
+CAIRN_JSON(request::Scan, paths, ranking, isOnlyShown);
+CAIRN_JSON(request::Watch, paths);
+CAIRN_JSON(request::Follow, watch);
+CAIRN_JSON(request::Choose, path, ranking, purpose);
+CAIRN_JSON(request::ChooseBestSound, paths, ranking, count);
+CAIRN_JSON(request::FindSubject, path, ranking);
+CAIRN_JSON(request::FindDumps, path);
+CAIRN_JSON(request::ReadDetails, subject, listsTensors, treeDepth);
+CAIRN_JSON(request::ReadHyperparameters, subjects);
+CAIRN_JSON(request::ReadChildren, file, route);
+CAIRN_JSON(request::ListTensors, path, match, withStatistics, withPython);
+CAIRN_JSON(request::ReadStatistics, tensors);
+CAIRN_JSON(request::Summarize, source, bins, fractions);
+CAIRN_JSON(request::ReadTile, source, plane, region, size);
+CAIRN_JSON(request::ReadProfile, source, plane, profile);
+CAIRN_JSON(request::WritePython, tensor);
+CAIRN_JSON(request::Compare, a, b, tolerance, namesDifferences);
+CAIRN_JSON(request::TakeSnapshots, checkpoints);
+CAIRN_JSON(request::ReportQuantization, run);
+CAIRN_JSON(request::Check, runs);
+CAIRN_JSON(request::Unpack, archive, folder, isDryRun);
+CAIRN_JSON(request::UnpackToBrowse, path);
+CAIRN_JSON(request::StartSurvey, folder);
+CAIRN_JSON(request::PlanPrune, survey, rules);
+CAIRN_JSON(request::PlanRepair, folder, ranking);
+CAIRN_JSON(request::PlanExport, subject, options, overwrites);
+CAIRN_JSON(request::PlanResave, subject, options, overwrites);
+CAIRN_JSON(request::PlanAverage, subjects, options, overwrites);
+CAIRN_JSON(request::PlanPurge, paths);
+CAIRN_JSON(request::Apply, plan, isPermanent);
+CAIRN_JSON(request::Purge, folder, isDryRun);
+CAIRN_JSON(request::Undo, folder, isDryRun);
+CAIRN_JSON(request::FindNextUndo, paths);
+CAIRN_JSON(request::UndoChange, change);
+CAIRN_JSON(request::FindTrashAbove, folder);
+
+} // namespace cairn

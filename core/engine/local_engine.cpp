@@ -1,0 +1,343 @@
+#include "core/engine/local_engine.h"
+
+#include "core/analysis/spectrum.h"
+#include "core/base/parallel.h"
+#include "core/base/read_context.h"
+#include "core/engine/held_objects.h"
+#include "core/engine/open_documents.h"
+#include "core/engine/plain_results.h"
+#include "core/formats/python_snippet.h"
+#include "core/frameworks/registry.h"
+#include "core/ops/choose/unread.h"
+#include "core/ops/export/average.h"
+#include "core/ops/prune/prune.h"
+#include "core/storage/path.h"
+#include "core/storage/rclone/address.h"
+
+#include <utility>
+
+namespace cairn {
+namespace {
+
+using namespace request;
+
+/// So that a file with millions of tensors is not copied all at once.
+constexpr std::size_t mostTensorsInRow = 4096;
+
+template <class Row>
+using Send = const std::function<void(Row)>&;
+
+/// Any plan, as the engine holds it.
+using HeldPlan = std::function<Applied(bool isPermanent, const Context&)>;
+
+struct HeldSurvey {
+    explicit HeldSurvey(const std::string& path) : folder(path), survey(path) {}
+
+    std::string folder;
+    PruneSurvey survey;
+};
+
+/// Answers one call, with a function for each request.
+class Handlers {
+public:
+    Handlers(HeldObjects& held, OpenDocuments& documents, const Context& context)
+        : held_(held), documents_(documents), context_(context) {}
+
+    ScanResult handle(const Scan& asked, Send<std::string> warn) const {
+        const ReadContext::Scope scope(asked.isOnlyShown ? ReadContext::forBrowsing() : ReadContext::current());
+        ScanResult result = scan(asked.paths, allFrameworks(), {asked.ranking}, context_);
+        for (const Error& error : result.errors)
+            warn(error.what());
+        for (const RunPtr& run : result.runs)
+            std::ranges::for_each(run->warnings, warn);
+        return result;
+    }
+
+    Watching handle(const Watch& asked, Send<RunPtr> send) const {
+        const auto watch = std::make_shared<RunWatch>(asked.paths, allFrameworks());
+        std::vector<Error> errors = watch->scan(send, context_).errors;
+        return {held_.hold(watch), std::move(errors)};
+    }
+
+    Nothing handle(const Follow& asked, Send<RunChanges> send) const {
+        held_.find<RunWatch>(asked.watch)->follow(send, context_);
+    }
+
+    Choice handle(const Choose& asked, Send<std::string> warn) const {
+        if (asked.purpose == Purpose::Read)
+            return chooseCheckpoint(asked.path, context_, asked.ranking);
+        const ScanResult result = handle(Scan{{asked.path}, asked.ranking}, warn);
+        if (asked.purpose == Purpose::Show)
+            return chooseToShow(result.runs, asked.path);
+        requireListed(result);
+        if (asked.purpose == Purpose::Resume)
+            return chooseResumable(result.runs, asked.path, context_);
+        return chooseBest(result.runs, asked.path);
+    }
+
+    std::vector<Subject> handle(const ChooseBestSound& asked, Send<std::string> warn) const {
+        const ScanResult result = handle(Scan{asked.paths, asked.ranking}, warn);
+        requireListed(result);
+        std::vector<Subject> subjects;
+        for (const Checkpoint* checkpoint : bestSound(result.runs, asked.count, context_)) {
+            const auto holdsIt = [&](const RunPtr& run) { return run->find(checkpoint->path) == checkpoint; };
+            subjects.push_back({*std::ranges::find_if(result.runs, holdsIt), checkpoint});
+        }
+        return subjects;
+    }
+
+    Subject handle(const FindSubject& asked) const { return findSubject(asked.path, context_, asked.ranking); }
+
+    RunPtr handle(const FindDumps& asked) const { return findDumpRun(asked.path, context_); }
+
+    CheckpointDetails handle(const ReadDetails& asked) const {
+        const Details details = readDetails(*asked.subject.run, checkpointOf(asked.subject), allFrameworks(), context_);
+        documents_.remember(checkpointOf(asked.subject), details.contents);
+        return plainDetails(details, asked);
+    }
+
+    Nothing handle(const ReadHyperparameters& asked, Send<Indexed<Properties>> send) const {
+        std::atomic<std::size_t> done = 0;
+        parallelFor(asked.subjects.size(), [&](std::size_t i, std::size_t) {
+            const Subject& subject = asked.subjects[i];
+            send(
+                {i,
+                 readDetails(*subject.run, checkpointOf(subject), allFrameworks(), context_.silent()).hyperparameters});
+            context_.report(++done, asked.subjects.size());
+        });
+        return {};
+    }
+
+    RawChildren handle(const ReadChildren& asked) const {
+        return plainChildren(*documents_.open(asked.file, context_), asked.route);
+    }
+
+    std::vector<LocatedProblem> handle(const ListTensors& asked, Send<TensorRows> send) const {
+        const ReadContext::Scope scope(asked.withStatistics ? ReadContext::current() : ReadContext::forBrowsing());
+        return listTensors(asked.path, {asked.withStatistics, asked.match}, context_, [&](const ListedFile& file) {
+            TensorRows rows{file.document->path, file.document->unread};
+            for (const ListedTensor& listed : file.tensors) {
+                if (rows.tensors.size() == mostTensorsInRow)
+                    send(std::exchange(rows, {file.document->path}));
+                rows.tensors.push_back(plainRow(file.document, listed, asked.withPython));
+            }
+            send(std::move(rows));
+        });
+    }
+
+    Nothing handle(const ReadStatistics& asked, Send<Indexed<StatisticsResult>> send) const {
+        std::set<DocumentPtr> owners;
+        std::vector<const Tensor*> tensors;
+        FullRead read;
+        for (const TensorRef& ref : asked.tensors) {
+            context_.throwIfStopped();
+            const TensorHandle tensor = documents_.open(ref, context_);
+            owners.insert(tensor.document);
+            tensors.push_back(&*tensor);
+            read.add(ref.file.path, bytesFor((*tensor).dtype, (*tensor).elementCount));
+        }
+        read.announce();
+        computeStatistics(tensors, context_, [&](std::size_t i, StatisticsResult found) {
+            send({i, std::move(found)});
+        });
+        return {};
+    }
+
+    Nothing handle(const Summarize& asked, Send<TensorSummary> send) const {
+        const TensorHandle tensor = documents_.open(asked.source, context_);
+        TensorSummary summary{computeStatistics(*tensor, context_)};
+        send(summary);
+        summary.histogram = computeHistogram(*tensor, summary.statistics, asked.bins, context_);
+        send(summary);
+        summary.quantiles = computeQuantiles(*tensor, asked.fractions, context_);
+        send(summary);
+        return {};
+    }
+
+    Tile handle(const ReadTile& asked) const {
+        const TensorHandle matrix = documents_.open(asked.source, asked.plane, context_);
+        return readTile(*matrix, asked.region, asked.size.rows, asked.size.columns, context_);
+    }
+
+    std::vector<double> handle(const ReadProfile& asked) const {
+        const TensorHandle matrix = documents_.open(asked.source, asked.plane, context_);
+        if (asked.profile == Profile::SingularValues)
+            return singularValues(*matrix, context_);
+        return channelMaxima(*matrix, asked.profile == Profile::RowMaxima ? Along::Rows : Along::Columns, context_);
+    }
+
+    std::string handle(const WritePython& asked) const { return pythonToLoad(documents_.open(asked.tensor, context_)); }
+
+    ComparisonReport handle(const Compare& asked) const {
+        return plainComparison(compare(asked.a, asked.b, asked.tolerance, context_), asked);
+    }
+
+    Nothing handle(const TakeSnapshots& asked, Send<Indexed<Snapshot>> send) const {
+        FullRead read;
+        for (const Checkpoint& checkpoint : asked.checkpoints)
+            read.add(checkpoint.path, checkpoint.sectionBytes[static_cast<std::size_t>(Section::Weights)]);
+        read.announce();
+        for (std::size_t i = 0; i < asked.checkpoints.size(); ++i) {
+            send({i, takeSnapshot(asked.checkpoints[i], context_.silent())});
+            context_.report(i + 1, asked.checkpoints.size());
+        }
+        return {};
+    }
+
+    std::vector<LayerReport> handle(const ReportQuantization& asked) const {
+        return reportQuantization(*asked.run, context_);
+    }
+
+    std::vector<RunCheck> handle(const Check& asked) const { return checkRuns(asked.runs, context_); }
+
+    UnpackReport handle(const Unpack& asked, Send<Nothing> sayWaiting) const {
+        return unpack(asked.archive, {asked.folder, asked.isDryRun, [&] { sayWaiting({}); }}, context_);
+    }
+
+    std::optional<UnpackReport> handle(const UnpackToBrowse& asked) const {
+        if (!isRunArchive(asked.path))
+            return std::nullopt;
+        return unpackToBrowse(asked.path, context_);
+    }
+
+    HeldId handle(const StartSurvey& asked) const { return held_.hold(std::make_shared<HeldSurvey>(asked.folder)); }
+
+    PlannedPrune handle(const PlanPrune& asked) const {
+        const auto held = held_.find<HeldSurvey>(asked.survey);
+        PrunePlan plan = held->survey.plan(asked.rules, context_);
+        const bool hasChanges = !plan.transaction.changes.empty();
+        const bool hasTrash = !isRemote(held->folder);
+        const HeldId id = hold(std::move(plan.transaction));
+        return {id, std::move(static_cast<PruneDecisions&>(plan)), hasChanges, hasTrash};
+    }
+
+    PlannedRepair handle(const PlanRepair& asked) const {
+        RepairPlan plan = planRepair(asked.folder, context_, asked.ranking);
+        return {hold(std::move(plan.transaction)), std::move(plan.repairs), std::move(plan.warnings)};
+    }
+
+    PlannedOutput handle(const PlanExport& asked) const {
+        return hold(planExport(checkpointOf(asked.subject), asked.options, context_), asked.overwrites);
+    }
+
+    PlannedOutput handle(const PlanResave& asked) const {
+        return hold(planResave(checkpointOf(asked.subject), asked.options, context_), asked.overwrites);
+    }
+
+    PlannedOutput handle(const PlanAverage& asked) const {
+        std::vector<const Checkpoint*> checkpoints;
+        checkpoints.reserve(asked.subjects.size());
+        for (const Subject& subject : asked.subjects)
+            checkpoints.push_back(&checkpointOf(subject));
+        return hold(planAverage(checkpoints, asked.options, context_), asked.overwrites);
+    }
+
+    PlannedPurge handle(const PlanPurge& asked) const {
+        const std::vector<TrashEntry> entries = trashUnder(asked.paths);
+        const HeldId id = held_.hold(std::make_shared<HeldPlan>([entries](bool, const Context& context) {
+            return Applied{.bytesPurged = bytesIn(purgeOnly(entries, context))};
+        }));
+        return {id, plainTrash(entries)};
+    }
+
+    Applied handle(const Apply& asked) const {
+        return (*held_.take<HeldPlan>(asked.plan))(asked.isPermanent, context_);
+    }
+
+    Trash handle(const Purge& asked) const {
+        return plainTrash(asked.isDryRun ? listTrash(asked.folder, context_) : purge(asked.folder, context_));
+    }
+
+    std::optional<UndoReport> handle(const Undo& asked) const {
+        return asked.isDryRun ? previewUndo(asked.folder, context_) : undo(asked.folder, context_);
+    }
+
+    std::optional<TrashedChange> handle(const FindNextUndo& asked) const {
+        const std::vector<TrashEntry> entries = trashUnder(asked.paths);
+        const TrashEntry* next = nextToUndo(entries);
+        return next != nullptr ? std::optional(plainChange(*next)) : std::nullopt;
+    }
+
+    std::optional<UndoReport> handle(const UndoChange& asked) const { return undoOnly(asked.change, context_); }
+
+    static std::string handle(const FindTrashAbove& asked) {
+        const std::vector<ChangeFolder> above = changesAbove(asked.folder);
+        return above.empty() ? "" : above.front().root;
+    }
+
+private:
+    static const Checkpoint& checkpointOf(const Subject& subject) {
+        if (subject.checkpoint == nullptr)
+            throw Error(ErrorCode::Usage, "this needs a checkpoint, and not a dump folder", subject.path());
+        return *subject.checkpoint;
+    }
+
+    HeldId hold(Transaction transaction) const {
+        return held_.hold(
+            std::make_shared<HeldPlan>([changes = std::move(transaction)](bool isPermanent, const Context& context) {
+                return Applied{
+                    {.change = isPermanent ? carryOutPermanently(changes, context) : carryOut(changes, context)}};
+            }));
+    }
+
+    PlannedOutput hold(OutputPlan plan, bool overwrites) const {
+        requireWritable(plan, overwrites);
+        PlannedOutput planned = plainOutput(plan);
+        planned.plan =
+            held_.hold(std::make_shared<HeldPlan>([output = std::move(plan), overwrites](bool, const Context& context) {
+                return Applied{writeOutput(output, overwrites, context)};
+            }));
+        return planned;
+    }
+
+    /// Oldest first, and each change once.
+    std::vector<TrashEntry> trashUnder(const std::vector<std::string>& paths) const {
+        std::vector<TrashEntry> entries;
+        std::set<std::string> seen;
+        for (const std::string& path : paths) {
+            const std::string folder = fileInfo(path).type == FileType::Folder ? path : parentPath(path);
+            for (TrashEntry& entry : listTrash(folder, context_)) {
+                if (seen.insert(entry.folder.path()).second)
+                    entries.push_back(std::move(entry));
+            }
+        }
+        std::ranges::stable_sort(entries, {}, [](const TrashEntry& entry) { return entry.journal.timeNs; });
+        return entries;
+    }
+
+    HeldObjects& held_;
+    OpenDocuments& documents_;
+    const Context& context_;
+};
+
+template <class Request>
+void dispatch(const Handlers& handlers, Call<Request>& call) {
+    if constexpr (requires { handlers.handle(call.request); }) {
+        call.result = handlers.handle(call.request);
+    } else {
+        std::mutex oneAtATime;
+        call.result = handlers.handle(call.request, [&](typename Call<Request>::Row row) {
+            const std::lock_guard lock(oneAtATime);
+            if (call.onRow)
+                call.onRow(std::move(row));
+        });
+    }
+}
+
+} // namespace
+
+LocalEngine::LocalEngine() : held_(std::make_unique<HeldObjects>()), documents_(std::make_unique<OpenDocuments>()) {}
+
+LocalEngine::~LocalEngine() = default;
+
+void LocalEngine::drop(HeldId id) noexcept {
+    held_->release(id);
+}
+
+void LocalEngine::answer(AnyCall call, const Context& context) {
+    const ReadContext::Scope scope({context.stop, ReadContext::current().onFullRead});
+    const Handlers handlers(*held_, *documents_, context);
+    std::visit([&](auto* typed) { dispatch(handlers, *typed); }, call);
+}
+
+} // namespace cairn

@@ -1,0 +1,25 @@
+/// The engine that does the work in this process. Only a program's `main` makes one.
+#pragma once
+
+#include "core/engine/engine.h"
+
+namespace cairn {
+
+class HeldObjects;
+class OpenDocuments;
+
+class LocalEngine final : public Engine {
+public:
+    LocalEngine();
+    ~LocalEngine() override;
+
+    void drop(HeldId id) noexcept override;
+
+private:
+    void answer(AnyCall call, const Context& context) override;
+
+    std::unique_ptr<HeldObjects> held_;
+    std::unique_ptr<OpenDocuments> documents_;
+};
+
+} // namespace cairn
