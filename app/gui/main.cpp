@@ -1,3 +1,4 @@
+#include "core/engine/local_engine.h"
 #include "core/storage/local/stop_signals.h"
 #include "core/storage/local/tuning.h"
 #include "views/shell/main_window.h"
@@ -50,7 +51,8 @@ int main(int count, char** arguments) {
     QApplication::setApplicationName("Cairn");
     QApplication::setDesktopFileName(CAIRN_ID);
     QApplication::setApplicationVersion(CAIRN_VERSION);
-    cairn::MainWindow window(cairn::Settings::defaultFile());
+    cairn::LocalEngine engine;
+    cairn::MainWindow window(engine, cairn::Settings::defaultFile());
     window.open(std::move(paths));
     window.show();
     const std::stop_callback onSignal(stop,

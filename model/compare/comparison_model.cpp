@@ -8,15 +8,15 @@
 namespace cairn {
 namespace {
 
-Outline tensorOutline(const Comparison& comparison) {
+Outline tensorOutline(const ComparisonReport& comparison) {
     constexpr std::array statuses{"changed", "shape", "only in A", "only in B", "same"};
     double worst = 0;
-    for (const TensorComparison& row : comparison.tensors) {
+    for (const ComparedTensor& row : comparison.tensors) {
         if (row.result.difference && std::isfinite(row.result.difference->relativeL2))
             worst = std::max(worst, row.result.difference->relativeL2);
     }
     Outline outline;
-    for (const TensorComparison& row : comparison.tensors) {
+    for (const ComparedTensor& row : comparison.tensors) {
         const auto& found = row.result.difference;
         const bool isBad = !row.result.problem.empty() || (found && !std::isfinite(found->maxAbs));
         const Tone usual = row.agreement == Agreement::Same ? Tone::Faint : Tone::Normal;
@@ -28,12 +28,12 @@ Outline tensorOutline(const Comparison& comparison) {
         if (found && worst > 0 && found->relativeL2 <= worst)
             line.with(ShareRole, found->relativeL2 / worst);
         line.add(found ? std::optional(found->maxAbs) : std::nullopt, 3);
-        line.add(found ? found->cosine : std::nullopt, 5).add(row.remark());
+        line.add(found ? found->cosine : std::nullopt, 5).add(row.remark);
     }
     return outline;
 }
 
-Outline settingOutline(const Comparison& comparison) {
+Outline settingOutline(const ComparisonReport& comparison) {
     Outline outline;
     for (const auto& [name, a, b] : comparison.hyperparameters)
         outline.push_back(textRow({name, a ? a->text() : "", b ? b->text() : ""}));
@@ -53,16 +53,16 @@ std::string labelOf(std::string_view path, std::string_view other) {
 
 } // namespace
 
-ComparisonModel::ComparisonModel()
+ComparisonModel::ComparisonModel(Engine& engine)
     : tensors({tr("Tensor"), tr("Status"), tr("Relative L2"), tr("Max error"), tr("Cosine"), tr("Note")}),
-      hyperparameters({tr("Hyperparameter"), tr("A"), tr("B")}) {}
+      hyperparameters({tr("Hyperparameter"), tr("A"), tr("B")}), difference(engine), lane_(engine) {}
 
 void ComparisonModel::compare(const Subject& a, const Subject& b) {
-    start(a, [b](const Context&) { return b; });
+    start(a, [b](const JobLane::Job&) { return b; });
 }
 
 void ComparisonModel::compare(const Subject& a, const std::string& path) {
-    start(a, [path](const Context& context) { return findSubject(path, context); });
+    start(a, [path](const JobLane::Job& job) { return job.ask(request::FindSubject{path}); });
 }
 
 void ComparisonModel::swap() {
@@ -85,11 +85,12 @@ void ComparisonModel::notice(const RunChanges& changes) {
     }
 }
 
-void ComparisonModel::start(const Subject& a, std::function<Subject(const Context&)> findB) {
+void ComparisonModel::start(const Subject& a, std::function<Subject(const JobLane::Job&)> findB) {
     clear();
     lane_.start([this, a, find = std::move(findB)](const JobLane::Job& job) {
-        const Subject b = find(job.context);
-        const auto result = std::make_shared<const Comparison>(cairn::compare(a, b, {}, job.context));
+        const Subject b = find(job);
+        const auto result = std::make_shared<const ComparisonReport>(
+            job.ask(request::Compare{.a = a, .b = b, .namesDifferences = true}));
         job.deliver([this, a, b, result, rows = std::make_shared<Outline>(tensorOutline(*result))] {
             subjects_ = {a, b};
             labels_ = {labelOf(a.path(), b.path()), labelOf(b.path(), a.path())};
@@ -114,7 +115,7 @@ void ComparisonModel::clear() {
 std::string ComparisonModel::summary() const {
     if (!comparison_)
         return {};
-    std::string text = comparison_->summary();
+    std::string text = comparison_->summary;
     for (const std::string& note : comparison_->notes)
         text += "; " + note;
     if (const auto& problems = comparison_->problems; !problems.empty())
@@ -125,27 +126,22 @@ std::string ComparisonModel::summary() const {
 std::string ComparisonModel::worstDrawable() const {
     if (!comparison_)
         return {};
-    const auto worst = std::ranges::find_if(comparison_->tensors, [](const TensorComparison& row) {
-        return row.result.difference && (*row.a).elementCount > 1;
+    const auto worst = std::ranges::find_if(comparison_->tensors, [](const ComparedTensor& row) {
+        return row.difference && row.difference->info.elements > 1;
     });
     return worst != comparison_->tensors.end() ? worst->name : "";
 }
 
 bool ComparisonModel::choose(const std::string& name) {
-    TensorHandle shown;
-    for (const TensorComparison& row : comparison_ ? std::span(comparison_->tensors) : std::span<TensorComparison>()) {
-        if (row.name != name || !row.result.difference || !(*row.a).hasData())
-            continue;
-        try {
-            shown = deriveTensor({row.a, row.b}, [&](Arena& arena) { return subtracted(arena, {&*row.a, &*row.b}); });
-        } catch (const Error&) {
-            // Its figures stand without a picture.
-            shown = {};
-        }
+    std::optional<ShownTensor> shown;
+    if (comparison_) {
+        const auto row = std::ranges::find(comparison_->tensors, name, &ComparedTensor::name);
+        if (row != comparison_->tensors.end())
+            shown = row->difference;
     }
     difference.show(shown);
     difference.fitColors();
-    return static_cast<bool>(shown);
+    return shown.has_value();
 }
 
 } // namespace cairn

@@ -1,18 +1,16 @@
+/// Two checkpoints or dump folders side by side, and the difference of one of their tensors.
 #pragma once
 
-#include "core/ops/compare/compare.h"
-#include "core/runs/scan/watch.h"
 #include "model/shell/outline_model.h"
 #include "model/tensors/tensor_preview.h"
 
 namespace cairn {
 
-/// Two checkpoints or dump folders side by side, and the difference of one of their tensors.
 class ComparisonModel : public QObject {
     Q_OBJECT
 
 public:
-    ComparisonModel();
+    explicit ComparisonModel(Engine& engine);
 
     void compare(const Subject& a, const Subject& b);
     /// With whatever lies at a path as B.
@@ -27,7 +25,7 @@ public:
     bool choose(const std::string& name);
 
     /// Null until one is done.
-    const Comparison* comparison() const { return comparison_.get(); }
+    const ComparisonReport* comparison() const { return comparison_.get(); }
     /// A, then B, each by as much of its path as tells them apart.
     const std::array<std::string, 2>& labels() const { return labels_; }
     /// The counts, the notes and the first problem, on one line. Empty until one is done.
@@ -44,11 +42,11 @@ Q_SIGNALS:
     void changed();
 
 private:
-    void start(const Subject& a, std::function<Subject(const Context&)> findB);
+    void start(const Subject& a, std::function<Subject(const JobLane::Job&)> findB);
 
     std::array<Subject, 2> subjects_;
     std::array<std::string, 2> labels_;
-    std::shared_ptr<const Comparison> comparison_;
+    std::shared_ptr<const ComparisonReport> comparison_;
     bool isOutdated_ = false;
     JobLane lane_;
 };

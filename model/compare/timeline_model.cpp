@@ -1,7 +1,6 @@
 #include "model/compare/timeline_model.h"
 
 #include "core/base/display.h"
-#include "core/base/read_context.h"
 #include "model/shell/qt_text.h"
 #include "model/shell/roles.h"
 
@@ -30,15 +29,20 @@ void TimelineModel::setRun(RunPtr run) {
     layers_.clear();
     rowOf_.clear();
     furthest_ = {};
-    for (const Checkpoint* checkpoint : run_ ? timelineOf(*run_) : std::vector<const Checkpoint*>()) {
+    if (run_)
+        addColumns(old);
+    endResetModel();
+    Q_EMIT summaryChanged();
+}
+
+void TimelineModel::addColumns(const std::map<std::string_view, Column>& old) {
+    for (const Checkpoint* checkpoint : timelineOf(*run_)) {
         columns_.push_back({checkpoint});
         const auto known = old.find(checkpoint->path);
         if (known != old.end() && known->second.snapshot &&
             known->second.checkpoint->modifiedNs == checkpoint->modifiedNs)
             place(columnCount() - 1, known->second.snapshot);
     }
-    endResetModel();
-    Q_EMIT summaryChanged();
 }
 
 void TimelineModel::setMeasure(Measure measure) {
@@ -60,27 +64,26 @@ void TimelineModel::read() {
     if (wanted.empty() || lane_.isBusy())
         return;
     lane_.start([this, owner = run_, wanted](const JobLane::Job& job) {
-        FullRead read;
+        request::TakeSnapshots taking;
         for (const auto& [column, checkpoint] : wanted)
-            read.add(checkpoint->path, checkpoint->sectionBytes[static_cast<std::size_t>(Section::Weights)]);
-        read.announce();
-        for (std::size_t i = 0; i < wanted.size(); ++i) {
-            const auto snapshot =
-                std::make_shared<const Snapshot>(takeSnapshot(*wanted[i].second, job.context.silent()));
-            job.deliver([this, column = wanted[i].first, snapshot] {
-                const auto added = static_cast<int>(newLayers(*snapshot).size());
-                if (added > 0)
-                    beginInsertRows({}, rowCount(), rowCount() + added - 1);
-                place(column, snapshot);
-                if (added > 0)
-                    endInsertRows();
-                if (rowCount() > 0)
-                    Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, columnCount() - 1));
-                Q_EMIT summaryChanged();
-            });
-            job.context.report(i + 1, wanted.size());
-        }
+            taking.checkpoints.push_back(*checkpoint);
+        job.ask(taking, [&](Indexed<Snapshot> row) {
+            const auto snapshot = std::make_shared<const Snapshot>(std::move(row.found));
+            job.deliver([this, column = wanted.at(row.index).first, snapshot] { fillColumn(column, snapshot); });
+        });
     });
+}
+
+void TimelineModel::fillColumn(int column, std::shared_ptr<const Snapshot> snapshot) {
+    const auto added = static_cast<int>(newLayers(*snapshot).size());
+    if (added > 0)
+        beginInsertRows({}, rowCount(), rowCount() + added - 1);
+    place(column, std::move(snapshot));
+    if (added > 0)
+        endInsertRows();
+    if (rowCount() > 0)
+        Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, columnCount() - 1));
+    Q_EMIT summaryChanged();
 }
 
 std::vector<std::string> TimelineModel::newLayers(const Snapshot& snapshot) const {
@@ -129,19 +132,19 @@ double TimelineModel::driftAt(int row, int column) const {
     return 0;
 }
 
-int TimelineModel::firstNonFinite() const {
+const TimelineModel::Column* TimelineModel::firstNonFinite() const {
     const auto found = std::ranges::find_if(columns_, [](const Column& column) {
         return column.snapshot && !std::ranges::all_of(*column.snapshot, &LayerSnapshot::isFinite);
     });
-    return found == columns_.end() ? -1 : static_cast<int>(found - columns_.begin());
+    return found == columns_.end() ? nullptr : &*found;
 }
 
 QString TimelineModel::summary() const {
-    if (const int column = firstNonFinite(); column >= 0) {
-        const Snapshot& layers = *columns_[column].snapshot;
+    if (const Column* column = firstNonFinite()) {
+        const Snapshot& layers = *column->snapshot;
         const auto bad = std::ranges::count_if(layers, std::not_fn(&LayerSnapshot::isFinite));
         return tr("First NaN or Inf: %1, in %2")
-            .arg(toQt(columns_[column].checkpoint->name),
+            .arg(toQt(column->checkpoint->name),
                  bad == 1 ? toQt(std::ranges::find_if_not(layers, &LayerSnapshot::isFinite)->name)
                           : tr("%1 of %2 layers").arg(bad).arg(layers.size()));
     }
@@ -167,7 +170,9 @@ QVariant TimelineModel::data(const QModelIndex& index, int role) const {
     const bool showsValue = layer->isFinite() || measure_ == Measure::NonFinite;
     switch (role) {
     case Qt::DisplayRole:
-        return showsValue ? toQt(formatNumber(value, 3)) : layer->statistics.nan > 0 ? tr("NaN") : tr("Inf");
+        if (showsValue)
+            return toQt(formatNumber(value, 3));
+        return layer->statistics.nan > 0 ? tr("NaN") : tr("Inf");
     case Qt::ToolTipRole:
         return plainTooltip(QStringList{toQt(layer->name), toQt(columns_[index.column()].checkpoint->name),
                                         toQt(formatNumber(value, 6)),
@@ -194,8 +199,10 @@ QVariant TimelineModel::headerData(int section, Qt::Orientation orientation, int
         (role != Qt::DisplayRole && role != Qt::ToolTipRole))
         return {};
     const QString name = toQt(isLayer ? layers_[section] : columns_[section].checkpoint->name);
-    if (role == Qt::ToolTipRole || isLayer)
-        return role == Qt::ToolTipRole ? plainTooltip(name) : name;
+    if (role == Qt::ToolTipRole)
+        return plainTooltip(name);
+    if (isLayer)
+        return name;
     const Checkpoint& checkpoint = *columns_[section].checkpoint;
     if (checkpoint.step && run_->stepsLead)
         return tr("step %1").arg(*checkpoint.step);

@@ -1,17 +1,18 @@
+/// A row for each layer and a column for each checkpoint of one run. Columns fill in as they are read.
 #pragma once
 
-#include "core/ops/compare/timeline.h"
 #include "model/shell/job_lane.h"
 
 #include <QAbstractTableModel>
 
 namespace cairn {
 
-/// A row for each layer and a column for each checkpoint of one run. Columns fill in as they are read.
 class TimelineModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
+    explicit TimelineModel(Engine& engine) : lane_(engine) {}
+
     /// Keeps what was read of the checkpoints that have not changed.
     void setRun(RunPtr run);
     void setMeasure(Measure measure);
@@ -24,7 +25,7 @@ public:
     const std::string& layerAt(int row) const { return layers_.at(row); }
     /// Where NaN or Inf first appears; or else the furthest drift. Empty until something is read.
     QString summary() const;
-    bool hasNonFinite() const { return firstNonFinite() >= 0; }
+    bool hasNonFinite() const { return firstNonFinite() != nullptr; }
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -47,11 +48,13 @@ private:
     };
 
     std::vector<std::string> newLayers(const Snapshot& snapshot) const;
+    void addColumns(const std::map<std::string_view, Column>& old);
+    void fillColumn(int column, std::shared_ptr<const Snapshot> snapshot);
     void place(int column, std::shared_ptr<const Snapshot> snapshot);
     void findFurthest(int column);
     const LayerSnapshot* at(int row, int column) const;
     double driftAt(int row, int column) const;
-    int firstNonFinite() const;
+    const Column* firstNonFinite() const;
 
     RunPtr run_;
     Measure measure_ = Measure::Rms;

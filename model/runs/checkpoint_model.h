@@ -1,3 +1,4 @@
+/// The checkpoints of some runs, with a column for each metric.
 #pragma once
 
 #include "core/runs/run.h"
@@ -9,7 +10,6 @@ namespace cairn {
 
 class Session;
 
-/// The checkpoints of some runs, with a column for each metric.
 class CheckpointModel : public QAbstractTableModel {
 public:
     enum Column : std::uint8_t {

@@ -95,7 +95,8 @@ std::vector<PlottedCurve> makeCurves(std::span<const RunPtr> runs, const std::st
     return curves;
 }
 
-std::vector<PlottedCurve> makeCurves(const PrunePlan& plan, const std::string& selected, const std::string& folder) {
+std::vector<PlottedCurve> makeCurves(const PruneDecisions& plan, const std::string& selected,
+                                     const std::string& folder) {
     std::vector<RunPtr> runs;
     std::set<std::string> leaving;
     RunPtr lead;

@@ -1,8 +1,7 @@
+/// Turns the runs' logs and scores, and rows of numbers, into the curves that plots draw.
 #pragma once
 
-#include "core/analysis/channels.h"
-#include "core/ops/prune/prune_plan.h"
-#include "core/runs/run.h"
+#include "core/engine/engine.h"
 
 #include <QPointF>
 #include <QString>
@@ -38,7 +37,8 @@ std::vector<PlottedCurve> makeCurves(std::span<const RunPtr> runs, const std::st
                                      const std::string& leadingRun, const std::set<std::string>& onlyRuns = {});
 
 /// Of the metric that ranks the selected checkpoint's run, or else the first that loses anything.
-std::vector<PlottedCurve> makeCurves(const PrunePlan& plan, const std::string& selected, const std::string& folder);
+std::vector<PlottedCurve> makeCurves(const PruneDecisions& plan, const std::string& selected,
+                                     const std::string& folder);
 
 /// Values by their index, with markers on the outliers. None for no values.
 std::vector<PlottedCurve> makeCurves(std::span<const double> values, const QString& axis,

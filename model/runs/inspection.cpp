@@ -1,15 +1,14 @@
 #include "model/runs/inspection.h"
 
 #include "core/runs/summary.h"
-
-#include "core/frameworks/registry.h"
 #include "model/shell/outlines.h"
 
 namespace cairn {
 
-Inspection::Inspection()
+Inspection::Inspection(Engine& engine)
     : overview({tr("Name"), tr("Value")}),
-      bestK({tr("Checkpoint"), tr("State"), tr("Score"), tr("Monitor"), tr("Listed in")}) {}
+      bestK({tr("Checkpoint"), tr("State"), tr("Score"), tr("Monitor"), tr("Listed in")}), raw(engine), tensors(engine),
+      lane_(engine) {}
 
 void Inspection::select(const RunPtr& run, const Checkpoint& checkpoint) {
     if (run_ && checkpoint.path == checkpoint_.path && checkpoint.modifiedNs == checkpoint_.modifiedNs &&
@@ -24,7 +23,7 @@ void Inspection::select(const RunPtr& run, const Checkpoint& checkpoint) {
     tensors.stop();
     lane_.start([this, run, checkpoint](const JobLane::Job& job) {
         const auto details =
-            std::make_shared<const Details>(readDetails(*run, checkpoint, allFrameworks(), job.context));
+            std::make_shared<const CheckpointDetails>(job.ask(request::ReadDetails{{run, &checkpoint}}));
         job.deliver([this, run, checkpoint, details] { show(run, checkpoint, details); });
     });
 }
@@ -48,13 +47,13 @@ std::vector<std::string> Inspection::notes() const {
     return lines;
 }
 
-void Inspection::show(RunPtr run, Checkpoint checkpoint, std::shared_ptr<const Details> details) {
+void Inspection::show(RunPtr run, Checkpoint checkpoint, std::shared_ptr<const CheckpointDetails> details) {
     run_ = std::move(run);
     checkpoint_ = std::move(checkpoint);
     details_ = std::move(details);
     overview.setOutline(details_ ? overviewOutline(checkpoint_, *details_) : Outline());
     bestK.setOutline(run_ ? bestKOutline(*run_) : Outline());
-    raw.setDetails(details_);
+    raw.setFiles(details_ ? std::span(details_->files) : std::span<const OpenedFile>());
     tensors.setDetails(details_);
     Q_EMIT changed();
 }

@@ -1,3 +1,4 @@
+/// The checkpoint that is being looked at, and the models of its insides. The newest selection wins.
 #pragma once
 
 #include "model/runs/raw_tree_model.h"
@@ -6,12 +7,11 @@
 
 namespace cairn {
 
-/// The checkpoint that is being looked at, and the models of its insides. The newest selection wins.
 class Inspection : public QObject {
     Q_OBJECT
 
 public:
-    Inspection();
+    explicit Inspection(Engine& engine);
 
     /// Reads nothing where the checkpoint is the one on show and its files have not changed.
     void select(const RunPtr& run, const Checkpoint& checkpoint);
@@ -19,7 +19,7 @@ public:
 
     /// Both null while nothing is selected.
     const Checkpoint* checkpoint() const { return run_ ? &checkpoint_ : nullptr; }
-    const Details* details() const { return details_.get(); }
+    const CheckpointDetails* details() const { return details_.get(); }
     /// How the run is ranked, and what else there is to know about the checkpoint short of its problem.
     std::vector<std::string> notes() const;
     const JobLane& lane() const { return lane_; }
@@ -35,11 +35,11 @@ Q_SIGNALS:
     void updated();
 
 private:
-    void show(RunPtr run, Checkpoint checkpoint, std::shared_ptr<const Details> details);
+    void show(RunPtr run, Checkpoint checkpoint, std::shared_ptr<const CheckpointDetails> details);
 
     RunPtr run_;
     Checkpoint checkpoint_;
-    std::shared_ptr<const Details> details_;
+    std::shared_ptr<const CheckpointDetails> details_;
     JobLane lane_;
 };
 

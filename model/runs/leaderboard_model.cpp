@@ -1,13 +1,10 @@
 #include "model/runs/leaderboard_model.h"
 
 #include "core/base/display.h"
-#include "core/base/parallel.h"
-#include "core/frameworks/registry.h"
 #include "core/runs/disk_use.h"
+#include "core/runs/ranking/ranking.h"
 #include "core/runs/summary.h"
 #include "model/shell/qt_text.h"
-
-#include <atomic>
 
 namespace cairn {
 namespace {
@@ -15,10 +12,12 @@ namespace {
 constexpr std::size_t mostVariations = 50;
 
 void addValue(OutlineRow& row, const Property* property) {
-    if (const auto number = property != nullptr ? property->number() : std::nullopt)
+    if (property == nullptr)
+        row.add("");
+    else if (const auto number = property->number())
         row.add(*number, property->text());
     else
-        row.add(property != nullptr ? shortened(property->text(), 200) : "");
+        row.add(shortened(property->text(), 200));
 }
 
 } // namespace
@@ -33,13 +32,17 @@ void LeaderboardModel::setRuns(std::vector<RunPtr> runs, const std::string& fold
     if (unread.empty())
         return lane_.cancel();
     lane_.start([this, unread](const JobLane::Job& job) {
-        std::atomic<std::size_t> done = 0;
-        parallelFor(unread.size(), [&](std::size_t i, std::size_t) {
-            job.deliver([this, run = unread[i],
-                         found = readHyperparameters(*unread[i], allFrameworks(), job.context.silent())] {
+        request::ReadHyperparameters reading;
+        for (const RunPtr& run : unread) {
+            if (const Checkpoint* notable = mostNotableOf(*run))
+                reading.subjects.push_back({run, notable});
+            else
+                job.deliver([this, run] { known_[run->path] = {run}; });
+        }
+        job.ask(reading, [&](Indexed<Properties> row) {
+            job.deliver([this, run = reading.subjects.at(row.index).run, found = std::move(row.found)] {
                 known_[run->path] = {run, found};
             });
-            job.context.report(++done, unread.size());
         });
         job.deliver([this] { show(); });
     });

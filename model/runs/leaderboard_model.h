@@ -1,3 +1,4 @@
+/// Runs by their best score, with the hyperparameters that differ among them. Those fill in once they are read.
 #pragma once
 
 #include "core/runs/ranking/leaderboard.h"
@@ -6,10 +7,9 @@
 
 namespace cairn {
 
-/// Runs by their best score, with the hyperparameters that differ among them. Those fill in once they are read.
 class LeaderboardModel : public OutlineModel {
 public:
-    LeaderboardModel() : OutlineModel({}) {}
+    explicit LeaderboardModel(Engine& engine) : OutlineModel({}), lane_(engine) {}
 
     /// Runs are named relative to `folder`. A row's key is its run's path.
     void setRuns(std::vector<RunPtr> runs, const std::string& folder);

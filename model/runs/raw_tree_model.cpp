@@ -1,6 +1,5 @@
 #include "model/runs/raw_tree_model.h"
 
-#include "core/base/display.h"
 #include "core/storage/path.h"
 #include "model/shell/qt_text.h"
 #include "model/shell/roles.h"
@@ -8,69 +7,92 @@
 namespace cairn {
 namespace {
 
-constexpr std::size_t mostChildren = 100'000;
+enum Column : std::uint8_t { KeyColumn, ValueColumn, TypeColumn };
 
-RawItem itemOf(const ShownValue& child) {
-    return {toQt(shortened(child.name(), 1000)), child.value, false, child.secrecy};
+QString textAt(const RawNode& node, int column) {
+    if (column == KeyColumn)
+        return toQt(node.name);
+    if (column == TypeColumn)
+        return toQt(node.type);
+    return node.isAncestor ? QObject::tr("(refers back to an ancestor)") : toQt(node.summary);
 }
 
 } // namespace
 
-RawTreeModel::RawTreeModel() : TreeModel({tr("Key"), tr("Value"), tr("Type")}) {}
+RawTreeModel::RawTreeModel(Engine& engine) : TreeModel({tr("Key"), tr("Value"), tr("Type")}), lane_(engine) {
+    connect(&lane_, &JobLane::failed, this, [this] { waiting_.clear(); });
+}
 
-void RawTreeModel::setDetails(std::shared_ptr<const Details> details) {
+void RawTreeModel::setFiles(std::span<const OpenedFile> files) {
+    lane_.cancel();
     rebuild([&](Node& root) {
-        details_ = std::move(details);
-        root.item.isFetched = true;
-        for (const Part& part : details_ ? std::span(details_->contents.parts) : std::span<const Part>())
-            root.add({toQt(fileName(part.document->path)), part.document->root, false});
+        files_.clear();
+        waiting_.clear();
+        for (const OpenedFile& opened : files) {
+            files_.push_back(opened.file);
+            root.add({opened.root}).item.node.name = fileName(opened.file.path);
+        }
     });
 }
 
-bool RawTreeModel::isAncestor(const Node& node) {
-    const Container* identity = identityOf(node.item.value);
-    for (const Node* above = node.parent; above != nullptr && identity != nullptr; above = above->parent) {
-        if (identityOf(above->item.value) == identity)
-            return true;
-    }
-    return false;
-}
-
 QVariant RawTreeModel::data(const QModelIndex& index, int role) const {
-    if (index.isValid() && role == ToneRole)
-        return toVariant(index.column() == 2 ? Tone::Faint : Tone::Normal);
-    if (!index.isValid() || (role != Qt::DisplayRole && role != Qt::ToolTipRole))
+    if (!index.isValid())
         return {};
-    const Node& node = nodeAt(index);
-    QString text = node.item.key;
-    if (index.column() == 1)
-        text = isAncestor(node) ? tr("(refers back to an ancestor)") : toQt(node.item.shown().summary());
-    else if (index.column() == 2)
-        text = toQt(typeNameOf(node.item.value));
-    return role == Qt::ToolTipRole ? plainTooltip(text) : text;
+    switch (role) {
+    case Qt::DisplayRole:
+        return textAt(nodeAt(index).item.node, index.column());
+    case Qt::ToolTipRole:
+        return plainTooltip(textAt(nodeAt(index).item.node, index.column()));
+    case ToneRole:
+        return toVariant(index.column() == TypeColumn ? Tone::Faint : Tone::Normal);
+    default:
+        return {};
+    }
 }
 
 bool RawTreeModel::hasChildren(const QModelIndex& parent) const {
-    return rowCount(parent) > 0 || canFetchMore(parent);
+    const RawNode& node = nodeAt(parent).item.node;
+    return rowCount(parent) > 0 || (parent.column() == KeyColumn && node.hasChildren && !node.isAncestor);
 }
 
 bool RawTreeModel::canFetchMore(const QModelIndex& parent) const {
-    const Node& node = nodeAt(parent);
-    return parent.column() <= 0 && !node.item.isFetched && cairn::hasChildren(node.item.value) && !isAncestor(node);
+    return parent.isValid() && hasChildren(parent) && !nodeAt(parent).item.isAskedFor;
+}
+
+request::ReadChildren RawTreeModel::requestFor(const Node& node) const {
+    if (node.parent->parent == nullptr)
+        return {files_.at(node.row)};
+    request::ReadChildren reading = requestFor(*node.parent);
+    reading.route.push_back(node.row);
+    return reading;
 }
 
 void RawTreeModel::fetchMore(const QModelIndex& parent) {
     if (!canFetchMore(parent))
         return;
-    Node& node = nodeAt(parent);
-    node.item.isFetched = true;
-    const std::vector<Entry> children = childrenOf(node.item.value);
-    const std::size_t shown = std::min(children.size(), mostChildren);
-    beginInsertRows(parent, 0, static_cast<int>(shown) - (shown == children.size() ? 1 : 0));
-    for (const Entry& child : std::span(children).first(shown))
-        node.add(itemOf(node.item.shown().child(child)));
-    if (shown < children.size())
-        node.add({tr("not shown"), Value(static_cast<std::int64_t>(children.size() - shown)), true});
+    nodeAt(parent).item.isAskedFor = true;
+    waiting_.push_back(&nodeAt(parent));
+    // The new job takes the place of the last, so it also reads what that one has not delivered.
+    std::vector<std::pair<Node*, request::ReadChildren>> wanted;
+    wanted.reserve(waiting_.size());
+    for (Node* node : waiting_)
+        wanted.emplace_back(node, requestFor(*node));
+    lane_.start([this, wanted](const JobLane::Job& job) {
+        for (const auto& one : wanted)
+            job.deliver([this, node = one.first, children = job.ask(one.second)] { addChildren(*node, children); });
+    });
+}
+
+void RawTreeModel::addChildren(Node& node, const RawChildren& children) {
+    std::erase(waiting_, &node);
+    const std::size_t rows = children.nodes.size() + (children.omitted > 0 ? 1 : 0);
+    if (rows == 0)
+        return;
+    beginInsertRows(indexOf(node), 0, static_cast<int>(rows) - 1);
+    for (const RawNode& child : children.nodes)
+        node.add({child});
+    if (children.omitted > 0)
+        node.add({{tr("not shown").toStdString(), std::to_string(children.omitted), "int"}});
     endInsertRows();
 }
 

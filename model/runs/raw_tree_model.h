@@ -1,35 +1,35 @@
+/// A checkpoint's files as they are, read level by level so that cycles do no harm.
 #pragma once
 
-#include "core/document/shown_value.h"
-#include "core/runs/contents/details.h"
+#include "model/shell/job_lane.h"
 #include "model/shell/tree_model.h"
 
 namespace cairn {
 
 struct RawItem {
-    QString key;
-    Value value;
-    bool isFetched = false;
-    Secrecy secrecy = Secrecy::None;
-
-    ShownValue shown() const { return {{}, value, secrecy}; }
+    RawNode node;
+    bool isAskedFor = false; ///< Its children are there, or on their way.
 };
 
-/// A checkpoint's documents as they are, opened level by level so that cycles do no harm.
 class RawTreeModel : public TreeModel<RawItem> {
 public:
-    RawTreeModel();
+    explicit RawTreeModel(Engine& engine);
 
-    void setDetails(std::shared_ptr<const Details> details);
+    void setFiles(std::span<const OpenedFile> files);
+    const JobLane& lane() const { return lane_; }
+
     QVariant data(const QModelIndex& index, int role) const override;
     bool hasChildren(const QModelIndex& parent = {}) const override;
     bool canFetchMore(const QModelIndex& parent) const override;
     void fetchMore(const QModelIndex& parent) override;
 
 private:
-    static bool isAncestor(const Node& node);
+    request::ReadChildren requestFor(const Node& node) const;
+    void addChildren(Node& node, const RawChildren& children);
 
-    std::shared_ptr<const Details> details_;
+    std::vector<FileRef> files_;
+    std::vector<Node*> waiting_;
+    JobLane lane_;
 };
 
 } // namespace cairn

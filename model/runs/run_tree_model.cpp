@@ -58,9 +58,12 @@ RunTreeModel::Node& RunTreeModel::homeOf(const Run& run) {
     const std::string_view relative = relativePath(run.path, root);
     const std::string_view name = relative.substr(0, relative.find('/'));
     Node& group = childOf(top, name, joinPath(root, name));
-    if (const RunPtr lodger = group.item.run; lodger && lodger->path != group.item.path) {
+    // A folder that stood for its only run now gets a row for each.
+    if (const RunPtr only = group.item.run; only && only->path != group.item.path) {
         setRun(group, nullptr);
-        setRun(*(byRun_[lodger->path] = &childOf(group, shortLabel(*lodger, group.item.path), lodger->path)), lodger);
+        Node& own = childOf(group, shortLabel(*only, group.item.path), only->path);
+        byRun_[only->path] = &own;
+        setRun(own, only);
     }
     if (name == relative || (shortLabel(run, root) == name && group.children.empty() && !group.item.run))
         return group;
@@ -131,7 +134,9 @@ QVariant RunTreeModel::data(const QModelIndex& index, int role) const {
     case Qt::TextAlignmentRole:
         return alignment(isSize);
     case ToneRole:
-        return toVariant(isSize ? Tone::Faint : node.item.run && node.item.problems > 0 ? Tone::Bad : Tone::Normal);
+        if (isSize)
+            return toVariant(Tone::Faint);
+        return toVariant(node.item.run && node.item.problems > 0 ? Tone::Bad : Tone::Normal);
     case SortRole:
         return isSize ? static_cast<double>(sumOf(node.item.bytes)) : QVariant();
     case SectionsRole: {

@@ -1,3 +1,5 @@
+/// Each opened folder, the folders directly in it, and the runs in those. A folder with nothing but a `version_0`
+/// stands for that run.
 #pragma once
 
 #include "core/runs/run.h"
@@ -13,8 +15,6 @@ struct RunTreeItem {
     std::int64_t problems = 0;
 };
 
-/// Each opened folder, the folders directly in it, and the runs in those. A folder with nothing but a `version_0`
-/// stands for that run.
 class RunTreeModel : public TreeModel<RunTreeItem> {
 public:
     RunTreeModel();

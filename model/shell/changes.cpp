@@ -1,7 +1,6 @@
 #include "model/shell/changes.h"
 
-#include "core/base/failure_text.h"
-#include "core/base/read_context.h"
+#include "model/shell/advice.h"
 
 namespace cairn {
 
@@ -11,14 +10,15 @@ void Changes::start(Work work) {
     stop_ = {};
     lane_.start([this, stop = stop_, action = std::move(work)](const JobLane::Job& job) {
         const std::stop_callback onClosing(job.context.stop, [&] { std::stop_source(stop).request_stop(); });
-        const ReadContext::Scope scope({stop.get_token(), ReadContext::current().onFullRead});
+        JobLane::Job stoppable = job;
+        stoppable.context.stop = stop.get_token();
         ChangeOutcome outcome;
         try {
-            outcome = action({stop.get_token(), job.context.onProgress});
+            outcome = action(stoppable);
         } catch (const Cancelled&) {
             outcome.message = "Stopped. What was finished stays, and no checkpoint is left half changed.";
         } catch (const std::exception& error) {
-            outcome.message = describeFailure(error).text;
+            outcome.message = worded(error);
         }
         job.deliver([this, outcome] { Q_EMIT finished(outcome); });
     });

@@ -1,6 +1,6 @@
+/// Runs what writes to the disk, one job at a time. A job that is stopped still reports how it ended.
 #pragma once
 
-#include "core/ops/journal/transaction.h"
 #include "model/shell/job_lane.h"
 
 namespace cairn {
@@ -11,16 +11,18 @@ struct ChangeOutcome {
     bool needsRescan = true;
 };
 
-/// Runs what writes to the disk, one job at a time. A job that is stopped still reports how it ended.
 class Changes : public QObject {
     Q_OBJECT
 
 public:
-    using Work = std::function<ChangeOutcome(const Context&)>;
+    using Work = std::function<ChangeOutcome(const JobLane::Job&)>;
+
+    explicit Changes(Engine& engine) : lane_(engine) {}
 
     /// Refuses, through `finished`, while another is running.
     void start(Work work);
     void stop() { stop_.request_stop(); }
+    Engine& engine() const { return lane_.engine(); }
     const JobLane& lane() const { return lane_; }
 
 Q_SIGNALS:

@@ -1,8 +1,8 @@
 #include "model/shell/job_lane.h"
 
-#include "core/base/failure_text.h"
 #include "core/base/read_context.h"
 #include "core/storage/local/tuning.h"
+#include "model/shell/advice.h"
 #include "model/shell/qt_text.h"
 
 #include <QDeadlineTimer>
@@ -14,8 +14,6 @@
 #include <utility>
 
 namespace cairn {
-
-JobLane::JobLane() = default;
 
 JobLane::~JobLane() {
     current_.request_stop();
@@ -71,12 +69,15 @@ void JobLane::execute(const Waiting& waiting) {
         });
     };
     const ReadContext::Scope scope({waiting.stop, [&](std::uint64_t bytes) { awaitConsent(bytes, waiting.stop); }});
+    Job job{engine_, {}, deliver};
+    job.context.stop = waiting.stop;
+    job.context.onProgress = report;
     try {
-        waiting.work({{waiting.stop, report}, deliver});
+        waiting.work(job);
     } catch (const Cancelled&) {
         return;
     } catch (const std::exception& error) {
-        deliver([this, message = toQt(describeFailure(error).text)] { Q_EMIT failed(message); });
+        deliver([this, message = toQt(worded(error))] { Q_EMIT failed(message); });
     }
     deliver([this] { setBusy(false); });
 }
@@ -95,7 +96,8 @@ void JobLane::awaitConsent(std::uint64_t bytes, const std::stop_token& job) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any().wait(lock, consent.get_token(), [] { return false; });
-    Context{own}.throwIfStopped();
+    if (own.stop_requested())
+        throw Cancelled();
 }
 
 void JobLane::post(Delivery delivery) {

@@ -1,6 +1,8 @@
+/// Runs jobs on a thread of its own, where the newest wins: starting one cancels the one before, and nothing that a
+/// cancelled job delivers arrives. Destruction cancels and waits, so declare a lane after what its jobs deliver to.
 #pragma once
 
-#include "core/base/context.h"
+#include "core/engine/engine.h"
 
 #include <QObject>
 
@@ -12,24 +14,31 @@
 
 namespace cairn {
 
-/// Runs jobs on a thread of its own, where the newest wins: starting one cancels the one before, and nothing that a
-/// cancelled job delivers arrives. Destruction cancels and waits, so declare a lane after what its jobs deliver to.
 class JobLane : public QObject {
     Q_OBJECT
 
 public:
     struct Job {
+        Engine& engine;
         Context context;
         /// Runs a function on the GUI thread, unless the job has been cancelled by then.
         std::function<void(std::function<void()>)> deliver;
+
+        template <class Request>
+        auto ask(const Request& question, typename Call<Request>::OnRow onRow = {}) const {
+            return engine.ask(question, context, std::move(onRow));
+        }
+        /// Keeps what the engine holds under this id for as long as any copy of the result lives.
+        LeasePtr lease(HeldId id) const { return std::make_shared<const Lease>(engine, id); }
     };
     using Work = std::function<void(const Job&)>;
 
-    JobLane();
+    explicit JobLane(Engine& engine) : engine_(engine) {}
     ~JobLane() override;
 
     void start(Work work);
     void cancel();
+    Engine& engine() const { return engine_; }
     bool isBusy() const { return busy_; }
 
 Q_SIGNALS:
@@ -58,6 +67,7 @@ private:
     void drain();
     void setBusy(bool busy);
 
+    Engine& engine_;
     bool busy_ = false;
     std::stop_source current_;
     std::mutex mutex_;

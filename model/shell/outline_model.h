@@ -1,3 +1,4 @@
+/// Shows an outline that is made all at once.
 #pragma once
 
 #include "model/shell/roles.h"
@@ -34,7 +35,6 @@ using Outline = std::vector<OutlineRow>;
 
 OutlineRow textRow(std::initializer_list<std::string_view> cells, Tone tone = Tone::Normal, std::string key = {});
 
-/// Shows an outline that is made all at once.
 class OutlineModel : public TreeModel<OutlineRow> {
 public:
     explicit OutlineModel(QStringList titles) : TreeModel(std::move(titles)) {}

@@ -4,6 +4,7 @@
 #include "core/runs/disk_use.h"
 #include "core/runs/summary.h"
 #include "core/storage/path.h"
+#include "model/shell/advice.h"
 #include "model/shell/qt_text.h"
 
 namespace cairn {
@@ -29,6 +30,18 @@ OutlineRow diskRow(std::string_view name, const std::string& path, const Section
     return row;
 }
 
+OutlineRow faultRow(const Verdict& verdict) {
+    const std::string first =
+        std::string(fileName(verdict.path)) + ": " + verdict.findings.front().describeWithin(verdict.path);
+    if (verdict.findings.size() == 1)
+        return textRow({first}, Tone::Bad, verdict.path);
+    OutlineRow row =
+        textRow({first + ", and " + std::to_string(verdict.findings.size() - 1) + " more"}, Tone::Bad, verdict.path);
+    for (const Finding& finding : verdict.findings)
+        row.children.push_back(textRow({finding.describeWithin(verdict.path)}, Tone::Normal, verdict.path));
+    return row;
+}
+
 void sortBySize(Outline& rows) {
     std::ranges::stable_sort(rows, std::greater(),
                              [](const OutlineRow& row) { return row.data(1, SortRole).toDouble(); });
@@ -36,14 +49,16 @@ void sortBySize(Outline& rows) {
 
 } // namespace
 
-Outline overviewOutline(const Checkpoint& checkpoint, const Details& details) {
+Outline overviewOutline(const Checkpoint& checkpoint, const CheckpointDetails& details) {
     Outline metrics;
     for (const auto& [name, metric] : checkpoint.metrics)
         metrics.push_back(
             textRow({name, formatNumber(metric.value, 6) + "  (" + std::string(nameOf(metric.source)) + ")"}));
     Outline files;
-    for (const CheckpointFile& file : checkpoint.isFolder ? checkpoint.files : std::vector<CheckpointFile>())
-        files.push_back(textRow({relativePath(file.path, checkpoint.path), formatBytes(file.bytes)}));
+    if (checkpoint.isFolder) {
+        for (const CheckpointFile& file : checkpoint.files)
+            files.push_back(textRow({relativePath(file.path, checkpoint.path), formatBytes(file.bytes)}));
+    }
 
     Outline outline;
     addGroup(outline, QObject::tr("Train state"), propertyRows(details.trainState));
@@ -69,7 +84,8 @@ Outline diskOutline(std::span<const RunPtr> runs, const std::string& folder) {
     for (const RunPtr& run : runs) {
         for (const Checkpoint& checkpoint : run->checkpoints)
             fullBar = std::max(fullBar, checkpoint.bytes);
-        fullBar = std::max(fullBar, isOneRun ? 0 : run->bytes());
+        if (!isOneRun)
+            fullBar = std::max(fullBar, run->bytes());
     }
     Outline outline;
     for (const RunPtr& run : runs) {
@@ -91,22 +107,14 @@ Outline checkOutline(std::span<const RunCheck> checks, const std::string& folder
         const std::string& home = check.run->path;
         OutlineRow run = textRow({relativePath(home, folder)}, Tone::Heading);
         run.children.push_back(
-            textRow({check.summary(home).text}, check.isSound() ? Tone::Good : Tone::Normal, check.resumeFrom));
+            textRow({worded(check.summary(home))}, check.isSound() ? Tone::Good : Tone::Normal, check.resumeFrom));
         if (const auto& divergence = check.divergence)
             run.children.push_back(
                 textRow({std::string(fileName(divergence->path)) + " is " + divergence->message + "."}, Tone::Bad,
                         divergence->path));
         for (const Verdict& verdict : check.verdicts) {
-            if (!verdict.isFaulty())
-                continue;
-            const std::string more =
-                verdict.findings.size() > 1 ? ", and " + std::to_string(verdict.findings.size() - 1) + " more" : "";
-            OutlineRow row = textRow({std::string(fileName(verdict.path)) + ": " +
-                                      verdict.findings.front().describeWithin(verdict.path) + more},
-                                     Tone::Bad, verdict.path);
-            for (const Finding& finding : more.empty() ? std::span<const Finding>() : verdict.findings)
-                row.children.push_back(textRow({finding.describeWithin(verdict.path)}, Tone::Normal, verdict.path));
-            run.children.push_back(std::move(row));
+            if (verdict.isFaulty())
+                run.children.push_back(faultRow(verdict));
         }
         for (const std::string& remark : check.remarks())
             run.children.push_back(textRow({remark}, Tone::Faint));

@@ -1,14 +1,13 @@
 /// The window's outlines. A row's key is the path of the checkpoint or dump that it leads to.
 #pragma once
 
-#include "core/ops/check/check.h"
-#include "core/runs/contents/details.h"
+#include "core/engine/engine.h"
 #include "model/shell/outline_model.h"
 
 namespace cairn {
 
 /// Name, value.
-Outline overviewOutline(const Checkpoint& checkpoint, const Details& details);
+Outline overviewOutline(const Checkpoint& checkpoint, const CheckpointDetails& details);
 /// Checkpoint, state, score, monitor, source.
 Outline bestKOutline(const Run& run);
 /// Run or checkpoint, size, a bar, and a column for each section. The largest come first.

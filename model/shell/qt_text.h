@@ -1,3 +1,4 @@
+/// Turns text from files into Qt's, so that it stays text.
 #pragma once
 
 #include <QString>

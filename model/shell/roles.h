@@ -1,3 +1,4 @@
+/// The roles through which item models tell views what a cell means.
 #pragma once
 
 #include "core/runs/checkpoint.h"

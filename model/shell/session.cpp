@@ -1,11 +1,11 @@
 #include "model/shell/session.h"
 
-#include "core/ops/unpack/unpack.h"
-
-#include "core/frameworks/registry.h"
+#include "model/shell/advice.h"
 #include "model/shell/qt_text.h"
 
 namespace cairn {
+
+Session::Session(Engine& engine) : unpackLane_(engine), scanLane_(engine), watchLane_(engine), checkLane_(engine) {}
 
 void Session::open(std::vector<std::string> paths) {
     unpackLane_.cancel();
@@ -14,13 +14,13 @@ void Session::open(std::vector<std::string> paths) {
     unpackLane_.start([this, paths](const JobLane::Job& job) mutable {
         QStringList news;
         for (std::string& path : paths) {
-            if (!isRunArchive(path))
+            const auto report = job.ask(request::UnpackToBrowse{path});
+            if (!report)
                 continue;
-            const UnpackReport report = unpackToBrowse(path, job.context);
-            path = report.folder;
-            if (!report.wasSkipped)
-                news << tr("Extracted to %1: %2.").arg(toQt(path), toQt(report.summary()));
-            for (const std::string& warning : report.extracted.warnings)
+            path = report->folder;
+            if (!report->wasSkipped)
+                news << tr("Extracted to %1: %2.").arg(toQt(path), toQt(report->summary()));
+            for (const std::string& warning : report->extracted.warnings)
                 news << toQt(warning);
         }
         job.deliver([this, paths, news] {
@@ -37,7 +37,7 @@ void Session::openAsTheyAre(std::vector<std::string> paths) {
     roots_ = std::move(paths);
     verdicts_.clear();
     Q_EMIT opened();
-    scanLane_.start([this, watch = std::make_shared<RunWatch>(roots_, allFrameworks())](const JobLane::Job& job) {
+    scanLane_.start([this, roots = roots_](const JobLane::Job& job) {
         const auto warn = [&](const std::string& message) {
             job.deliver([this, message] { Q_EMIT warned(toQt(message)); });
         };
@@ -45,18 +45,19 @@ void Session::openAsTheyAre(std::vector<std::string> paths) {
             job.deliver([this, run] { Q_EMIT runFound(run); });
             std::ranges::for_each(run->warnings, warn);
         };
-        for (const Error& error : watch->scan(onRun, job.context).errors)
-            warn(error.what());
-        job.deliver([this, watch] { follow(watch); });
+        const Watching watching = job.ask(request::Watch{roots}, onRun);
+        for (const Error& error : watching.errors)
+            warn(worded(error));
+        job.deliver([this, watch = job.lease(watching.watch)] { follow(watch); });
     });
 }
 
-void Session::follow(const std::shared_ptr<RunWatch>& watch) {
+void Session::follow(const LeasePtr& watch) {
     if (!follows_)
         return;
     watchLane_.start([this, watch](const JobLane::Job& job) {
-        watch->follow([&](const RunChanges& changes) { job.deliver([this, changes] { Q_EMIT runsChanged(changes); }); },
-                      job.context);
+        job.ask(request::Follow{watch->id()},
+                [&](const RunChanges& changes) { job.deliver([this, changes] { Q_EMIT runsChanged(changes); }); });
     });
 }
 
@@ -70,7 +71,7 @@ void Session::setFollowing(bool follows) {
 
 void Session::check(std::vector<RunPtr> runs) {
     checkLane_.start([this, toCheck = std::move(runs)](const JobLane::Job& job) {
-        job.deliver([this, checks = checkRuns(toCheck, job.context)] {
+        job.deliver([this, checks = job.ask(request::Check{toCheck})] {
             for (const RunCheck& check : checks) {
                 std::map<std::string_view, std::int64_t> times;
                 for (const Checkpoint& checkpoint : check.run->checkpoints)

@@ -1,18 +1,18 @@
+/// The folders that are open, the runs found in them so far, and what checking has shown.
 #pragma once
 
-#include "core/ops/check/check.h"
-#include "core/runs/scan/watch.h"
 #include "model/shell/job_lane.h"
 
 #include <map>
 
 namespace cairn {
 
-/// The folders that are open, the runs found in them so far, and what checking has shown.
 class Session : public QObject {
     Q_OBJECT
 
 public:
+    explicit Session(Engine& engine);
+
     /// Archives are extracted first.
     void open(std::vector<std::string> paths);
     void reload() { openAsTheyAre(roots_); }
@@ -40,7 +40,7 @@ Q_SIGNALS:
 
 private:
     void openAsTheyAre(std::vector<std::string> paths);
-    void follow(const std::shared_ptr<RunWatch>& watch);
+    void follow(const LeasePtr& watch);
 
     std::vector<std::string> roots_;
     bool follows_ = true;

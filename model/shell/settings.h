@@ -1,3 +1,4 @@
+/// What the window remembers, in an INI file. Keys that this version does not know are left as they are.
 #pragma once
 
 #include <QSettings>
@@ -7,7 +8,6 @@
 
 namespace cairn {
 
-/// What the window remembers, in an INI file. Keys that this version does not know are left as they are.
 class Settings : public QSettings {
 public:
     static constexpr int version = 1;

@@ -1,3 +1,5 @@
+/// Sorts by `SortRole`, text naturally, with empty cells and NaN last in either direction. Keeps the rows that hold
+/// every word of the filter somewhere in their first columns.
 #pragma once
 
 #include <QSortFilterProxyModel>
@@ -6,8 +8,6 @@
 
 namespace cairn {
 
-/// Sorts by `SortRole`, text naturally, with empty cells and NaN last in either direction. Keeps the rows that hold
-/// every word of the filter somewhere in their first columns.
 class SortFilterModel : public QSortFilterProxyModel {
 public:
     SortFilterModel(QAbstractItemModel& source, int searchedColumns);

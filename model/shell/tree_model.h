@@ -1,3 +1,4 @@
+/// The structure of a read-only tree whose nodes each carry an `Item`.
 #pragma once
 
 #include <QAbstractItemModel>
@@ -7,7 +8,6 @@
 
 namespace cairn {
 
-/// The structure of a read-only tree whose nodes each carry an `Item`.
 template <class Item>
 class TreeModel : public QAbstractItemModel {
 public:

@@ -2,6 +2,10 @@
 
 namespace cairn {
 
+Workspace::Workspace(Engine& engine)
+    : session(engine), leaderboard(engine), inspection(engine), preview(engine), comparison(engine), timeline(engine),
+      quantization(engine), changes(engine) {}
+
 std::vector<Workspace::Activity> Workspace::activities() const {
     return {{&changes.lane(), QObject::tr("Changing files…")},
             {&session.unpackLane(), QObject::tr("Extracting…")},

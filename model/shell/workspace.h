@@ -1,3 +1,4 @@
+/// Everything that one window shows or does, without its widgets.
 #pragma once
 
 #include "model/compare/comparison_model.h"
@@ -10,12 +11,13 @@
 
 namespace cairn {
 
-/// Everything that one window shows or does, without its widgets.
 struct Workspace {
     struct Activity {
         const JobLane* lane;
         QString description;
     };
+
+    explicit Workspace(Engine& engine);
 
     Session session;
     LeaderboardModel leaderboard;

@@ -1,14 +1,8 @@
 #include "model/storage/proposal.h"
 
-#include "core/analysis/conversion.h"
 #include "core/base/display.h"
-#include "core/base/text.h"
-#include "core/ops/export/average.h"
-#include "core/ops/export/resave.h"
-#include "core/ops/journal/trash.h"
-#include "core/ops/repair/repair.h"
 #include "core/storage/path.h"
-#include "model/shell/outlines.h"
+#include "model/shell/advice.h"
 #include "model/shell/qt_text.h"
 
 #include <QDateTime>
@@ -18,85 +12,69 @@
 namespace cairn {
 namespace {
 
-std::string fieldOf(const OutputForm& form, const std::string& name) {
-    const auto found = form.find(name);
-    return found == form.end() ? "" : found->second;
-}
+struct LeasedOutput {
+    PlannedOutput plan;
+    LeasePtr lease;
+};
 
-std::vector<std::string> wordsOf(const OutputForm& form, const std::string& name) {
-    std::vector<std::string> found;
-    const std::string text = fieldOf(form, name);
-    for (const std::string_view word : split(text, ' ')) {
-        if (!word.empty())
-            found.emplace_back(word);
+/// A link stands for its target, and each checkpoint comes once.
+std::vector<Subject> targetsOf(const std::vector<Subject>& selection) {
+    std::vector<Subject> targets;
+    for (const Subject& subject : selection) {
+        const Checkpoint* target = subject.run->find(subject.checkpoint->linkTarget);
+        if (target == nullptr)
+            target = subject.checkpoint;
+        if (std::ranges::count(targets, target, &Subject::checkpoint) == 0)
+            targets.push_back({subject.run, target});
     }
-    return found;
+    return targets;
 }
 
-std::optional<DType> dtypeOf(const OutputForm& form) {
-    return form.contains("dtype") ? std::optional(parseCastTarget(form.at("dtype"))) : std::nullopt;
+std::string exportName(const Checkpoint& checkpoint, const std::string& name, const ExportOptions& options) {
+    return (checkpoint.isFolder ? name : std::string(fileStem(name))) + suffixFor(options);
 }
 
-ExportOptions exportOptionsOf(const OutputForm& form) {
-    ExportOptions options{fieldOf(form, "output"),
-                          fieldOf(form, "format"),
-                          dtypeOf(form),
-                          {fieldOf(form, "section"), form.contains("salvage")}};
-    std::ranges::transform(wordsOf(form, "rename"), std::back_inserter(options.renaming.prefixes), parseRename);
-    options.renaming.isGnmt = form.contains("preset");
-    if (form.contains("max-shard-size"))
-        options.maxShardBytes = parseSize(form.at("max-shard-size"));
-    options.graph = {fieldOf(form, "graph"), fieldOf(form, "reference"), wordsOf(form, "input"),
-                     form.contains("allow-unused")};
-    return options;
+/// `name` is what the checkpoint is called in the output folder, if there is one.
+PlannedOutput planOne(const OutputOrder& order, const Subject& subject, const std::string& name,
+                      const JobLane::Job& job) {
+    const bool isToFolder = order.selection.size() > 1;
+    if (order.kind == OutputKind::Resave) {
+        request::PlanResave resaving{subject, order.resaving, order.overwrites};
+        if (!order.isInPlace)
+            resaving.options.output = isToFolder ? joinPath(order.output, name) : order.output;
+        return job.ask(resaving);
+    }
+    request::PlanExport exporting{subject, order.exporting, order.overwrites};
+    exporting.options.output =
+        isToFolder ? joinPath(order.output, exportName(*subject.checkpoint, name, order.exporting)) : order.output;
+    return job.ask(exporting);
 }
 
-ResaveOptions resaveOptionsOf(const OutputForm& form) {
-    return {.output = form.contains("in-place") ? "" : fieldOf(form, "output"),
-            .weightsOnly = form.contains("weights-only"),
-            .dtype = dtypeOf(form),
-            .compacts = form.contains("compact"),
-            .makesSafe = form.contains("safe"),
-            .movesToCpu = form.contains("cpu"),
-            .sparsity =
-                form.contains("sparsity") ? std::optional(parseNumber(form.at("sparsity")).value_or(-1)) : std::nullopt,
-            .perLayer = form.contains("per-layer"),
-            .salvages = form.contains("salvage")};
-}
-
-std::vector<OutputPlan> planOutputs(OutputKind kind, const std::vector<Selected>& selection, const OutputForm& form,
-                                    const Context& context) {
-    if (!form.contains("output") && !form.contains("in-place"))
+std::vector<LeasedOutput> planOutputs(const OutputOrder& order, const JobLane::Job& job) {
+    if (order.output.empty() && !order.isInPlace)
         throw Error(ErrorCode::Usage, "Say where to write.");
-    std::vector<const Checkpoint*> checkpoints;
-    for (const auto& [run, checkpoint] : selection) {
-        const Checkpoint* target = run->find(checkpoint->linkTarget);
-        if (target = target != nullptr ? target : checkpoint; std::ranges::count(checkpoints, target) == 0)
-            checkpoints.push_back(target);
+    std::vector<LeasedOutput> outputs;
+    const auto add = [&](const PlannedOutput& plan) { outputs.push_back({plan, job.lease(plan.plan)}); };
+    const std::vector<Subject> targets = targetsOf(order.selection);
+    if (order.kind == OutputKind::Average) {
+        request::PlanAverage averaging{targets, order.exporting, order.overwrites};
+        averaging.options.output = order.output;
+        add(job.ask(averaging));
+        return outputs;
     }
-    if (kind == OutputKind::Average)
-        return {planAverage(checkpoints, exportOptionsOf(form), context)};
+    std::vector<const Checkpoint*> checkpoints(targets.size());
+    std::ranges::transform(targets, checkpoints.begin(), &Subject::checkpoint);
     const std::vector<std::string> names = distinctNames(checkpoints);
-    std::vector<OutputPlan> plans;
-    for (std::size_t i = 0; i < checkpoints.size(); ++i) {
-        ExportOptions exporting = exportOptionsOf(form);
-        ResaveOptions resaving = resaveOptionsOf(form);
-        if (selection.size() > 1) {
-            const std::string stem = checkpoints[i]->isFolder ? names[i] : std::string(fileStem(names[i]));
-            exporting.output = joinPath(exporting.output, stem + suffixFor(exporting));
-            resaving.output = resaving.output.empty() ? "" : joinPath(resaving.output, names[i]);
-        }
-        plans.push_back(kind == OutputKind::Export ? planExport(*checkpoints[i], exporting, context)
-                                                   : planResave(*checkpoints[i], resaving, context));
-    }
-    return plans;
+    for (std::size_t i = 0; i < targets.size(); ++i)
+        add(planOne(order, targets[i], names[i], job));
+    return outputs;
 }
 
-OutlineRow outlineOf(const OutputPlan& plan) {
+OutlineRow outlineOf(const PlannedOutput& plan) {
     OutlineRow file =
-        textRow({fileName(plan.files.front().path), plan.summary()}, Tone::Heading, plan.files.front().path);
+        textRow({fileName(plan.files.front().path), plan.summary}, Tone::Heading, plan.files.front().path);
     for (const Note& note : plan.notes)
-        file.children.push_back(textRow({"note", note.text}));
+        file.children.push_back(textRow({"note", worded(note)}));
     for (const Effect effect : effectsByConcern) {
         Outline lines;
         for (const PlanLine& line : plan.lines) {
@@ -112,37 +90,22 @@ OutlineRow outlineOf(const OutputPlan& plan) {
     return file;
 }
 
-OutlineRow outlineOf(const TrashEntry& entry) {
-    const QString time =
-        QDateTime::fromSecsSinceEpoch(entry.journal.timeNs / nanosecondsPerSecond).toString("yyyy-MM-dd hh:mm");
-    OutlineRow row = textRow({time.toStdString() + "  " + std::string(fileName(entry.id().folder)), entry.summary()},
-                             Tone::Heading, entry.folder.path());
-    for (const JournalStep& step : entry.journal.steps)
+OutlineRow outlineOf(const TrashedChange& change) {
+    const ChangeId& id = change.id;
+    const QString time = QDateTime::fromSecsSinceEpoch(id.timeNs / nanosecondsPerSecond).toString("yyyy-MM-dd hh:mm");
+    OutlineRow row = textRow({time.toStdString() + "  " + std::string(fileName(id.folder)), change.summary},
+                             Tone::Heading, joinPath(id.trashRoot, std::to_string(id.number)));
+    for (const TrashedStep& step : change.steps)
         row.children.push_back(textRow({step.path, pastTenseOf(step.kind)}));
     return row;
 }
 
-/// Oldest first. An open file stands for its folder.
-std::vector<TrashEntry> trashOf(const std::vector<std::string>& paths, const Context& context) {
-    std::vector<TrashEntry> entries;
-    for (const std::string& path : paths) {
-        for (TrashEntry& entry :
-             listTrash(fileInfo(path).type == FileType::Folder ? path : parentPath(path), context)) {
-            if (std::ranges::none_of(
-                    entries, [&](const TrashEntry& known) { return known.folder.path() == entry.folder.path(); }))
-                entries.push_back(std::move(entry));
-        }
-    }
-    std::ranges::stable_sort(entries, {}, [](const TrashEntry& entry) { return entry.journal.timeNs; });
-    return entries;
-}
-
-ChangeOutcome writeAll(const std::vector<OutputPlan>& plans, bool force, const Context& context) {
-    const OutputPlan& last = plans.back();
-    ChangeOutcome outcome{plans.size() > 1 ? "Wrote " + formatCount(plans.size(), "checkpoint") + "."
-                                           : "Wrote " + last.files.front().path + ": " + last.summary() + "."};
-    for (const OutputPlan& plan : plans) {
-        const OutputReport report = writeOutput(plan, force, context);
+ChangeOutcome writeAll(const std::vector<LeasedOutput>& outputs, const JobLane::Job& job) {
+    const PlannedOutput& last = outputs.back().plan;
+    ChangeOutcome outcome{outputs.size() > 1 ? "Wrote " + formatCount(outputs.size(), "checkpoint") + "."
+                                             : "Wrote " + last.files.front().path + ": " + last.summary + "."};
+    for (const LeasedOutput& output : outputs) {
+        const OutputReport report = job.ask(request::Apply{output.lease->id()}).report;
         for (const std::string& remark : report.all())
             outcome.message += " " + remark;
         if (report.change)
@@ -171,21 +134,22 @@ std::string describe(const UndoReport& report) {
 
 } // namespace
 
-Proposal proposeRepair(const std::string& folder, const Context& context) {
-    const auto plan = std::make_shared<const RepairPlan>(planRepair(folder, context));
+Proposal proposeRepair(const std::string& folder, const JobLane::Job& job) {
+    const PlannedRepair plan = job.ask(request::PlanRepair{folder});
+    const LeasePtr lease = job.lease(plan.plan);
     Proposal proposal{{}, QObject::tr("Nothing to repair."), {}};
-    for (const Repair& repair : plan->repairs)
+    for (const Repair& repair : plan.repairs)
         proposal.outline.push_back(
             textRow({relativePath(repair.path, folder), repair.description}, Tone::Normal, repair.path));
-    for (const std::string& warning : plan->warnings)
+    for (const std::string& warning : plan.warnings)
         proposal.outline.push_back(textRow({"warning", warning}, Tone::Bad));
-    if (plan->repairs.empty())
+    if (plan.repairs.empty())
         return proposal;
-    const std::string files = formatCount(plan->repairs.size(), "file");
+    const std::string files = formatCount(plan.repairs.size(), "file");
     proposal.summary = toQt(files + " to change. The originals go to the trash.");
-    proposal.work = [plan, files](const Context& own) {
+    proposal.work = [lease, files](const JobLane::Job& own) {
         ChangeOutcome outcome{"Repaired " + files + "."};
-        if (const auto change = carryOut(plan->transaction, own))
+        if (const auto change = own.ask(request::Apply{lease->id()}).report.change)
             outcome.undoable.push_back(*change);
         return outcome;
     };
@@ -193,12 +157,12 @@ Proposal proposeRepair(const std::string& folder, const Context& context) {
 }
 
 Changes::Work undoWork(const std::vector<ChangeId>& changes) {
-    return [changes](const Context& context) -> ChangeOutcome {
+    return [changes](const JobLane::Job& job) -> ChangeOutcome {
         UndoReport total;
         std::vector<ChangeId> blocked;
         for (auto newest = changes.rbegin(); newest != changes.rend(); ++newest) {
             const ChangeId& change = *newest;
-            const auto report = undoOnly(change, context);
+            const auto report = job.ask(request::UndoChange{change});
             if (!report)
                 continue;
             total.title = report->title;
@@ -214,55 +178,52 @@ Changes::Work undoWork(const std::vector<ChangeId>& changes) {
     };
 }
 
-Proposal proposeUndo(const std::vector<std::string>& folders, const Context& context) {
-    const std::vector<TrashEntry> entries = trashOf(folders, context);
-    const TrashEntry* next = nextToUndo(entries);
-    if (next == nullptr)
+Proposal proposeUndo(const std::vector<std::string>& folders, const JobLane::Job& job) {
+    const auto next = job.ask(request::FindNextUndo{folders});
+    if (!next)
         return {{}, QObject::tr("There is nothing to undo."), {}};
-    return {{outlineOf(*next)}, QObject::tr("This change will be reversed."), undoWork({next->id()})};
+    return {{outlineOf(*next)}, QObject::tr("This change will be reversed."), undoWork({next->id})};
 }
 
-Proposal proposePurge(const std::vector<std::string>& folders, const Context& context) {
+Proposal proposePurge(const std::vector<std::string>& folders, const JobLane::Job& job) {
+    const PlannedPurge plan = job.ask(request::PlanPurge{folders});
+    const LeasePtr lease = job.lease(plan.plan);
     Proposal proposal{{}, QObject::tr("The trash is empty."), {}};
-    const std::vector<TrashEntry> entries = trashOf(folders, context);
-    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry)
-        proposal.outline.push_back(outlineOf(*entry));
+    for (auto change = plan.trash.changes.rbegin(); change != plan.trash.changes.rend(); ++change)
+        proposal.outline.push_back(outlineOf(*change));
     if (proposal.outline.empty())
         return proposal;
-    proposal.summary = toQt("Emptying the trash frees " + formatBytes(bytesIn(entries)) +
+    proposal.summary = toQt("Emptying the trash frees " + formatBytes(plan.trash.bytes) +
                             ". These changes can then no longer be undone.");
-    proposal.work = [entries](const Context& own) {
-        return ChangeOutcome{"Freed " + formatBytes(bytesIn(purgeOnly(entries, own))) + ".", {}, false};
+    proposal.work = [lease](const JobLane::Job& own) {
+        return ChangeOutcome{"Freed " + formatBytes(own.ask(request::Apply{lease->id()}).bytesPurged) + ".", {}, false};
     };
     return proposal;
 }
 
-Proposal proposeOutput(OutputKind kind, const std::vector<Selected>& selection, const OutputForm& form,
-                       const Context& context) {
-    const auto plans = std::make_shared<const std::vector<OutputPlan>>(planOutputs(kind, selection, form, context));
-    const bool force = form.contains("force");
-    Proposal proposal{{}, {}, [plans, force](const Context& own) { return writeAll(*plans, force, own); }};
+Proposal proposeOutput(const OutputOrder& order, const JobLane::Job& job) {
+    const auto outputs = std::make_shared<const std::vector<LeasedOutput>>(planOutputs(order, job));
+    Proposal proposal{{}, {}, [outputs](const JobLane::Job& own) { return writeAll(*outputs, own); }};
     std::uint64_t bytes = 0;
-    for (const OutputPlan& plan : *plans) {
-        requireWritable(plan, force);
-        proposal.outline.push_back(outlineOf(plan));
-        bytes += plan.bytes();
+    for (const LeasedOutput& output : *outputs) {
+        proposal.outline.push_back(outlineOf(output.plan));
+        bytes += output.plan.bytes;
     }
     proposal.summary =
-        toQt(formatBytes(bytes) + " to write." + (form.contains("in-place") ? " The originals go to the trash." : ""));
+        toQt(formatBytes(bytes) + " to write." + (order.isInPlace ? " The originals go to the trash." : ""));
     return proposal;
 }
 
-std::string suggestOutput(OutputKind kind, const std::vector<Selected>& selection) {
-    const auto& [run, checkpoint] = selection.front();
+std::string suggestOutput(OutputKind kind, const std::vector<Subject>& selection) {
+    const Subject& first = selection.front();
     // Beside the run and not in it, where it would be taken for one of its checkpoints.
-    const std::string folder = joinPath(parentPath(run->path), "exports");
+    std::string folder = joinPath(parentPath(first.run->path), "exports");
     if (kind == OutputKind::Average)
-        return joinPath(folder, "average.safetensors");
-    const std::string name = distinctNames({&checkpoint, 1}).front();
-    if (selection.size() > 1 || kind == OutputKind::Resave)
-        return selection.size() > 1 ? folder : joinPath(folder, name);
-    return joinPath(folder, (checkpoint->isFolder ? name : std::string(fileStem(name))) + ".safetensors");
+        return joinPath(folder, "average" + suffixFor({}));
+    if (selection.size() > 1)
+        return folder;
+    const std::string name = distinctNames({&first.checkpoint, 1}).front();
+    return joinPath(folder, kind == OutputKind::Resave ? name : exportName(*first.checkpoint, name, {}));
 }
 
 } // namespace cairn

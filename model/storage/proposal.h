@@ -1,7 +1,6 @@
-/// Plans as the window shows them. The functions read files, so they run on a lane.
+/// Plans as the window shows them. The functions wait for the engine, so they run on a lane.
 #pragma once
 
-#include "core/runs/run.h"
 #include "model/shell/changes.h"
 #include "model/shell/outline_model.h"
 
@@ -13,27 +12,32 @@ struct Proposal {
     Changes::Work work; ///< Null where there is nothing to do.
 };
 
-Proposal proposeRepair(const std::string& folder, const Context& context);
+using Proposer = std::function<Proposal(const JobLane::Job&)>;
+
+Proposal proposeRepair(const std::string& folder, const JobLane::Job& job);
 /// Reverses these changes and no others, starting from the last.
 Changes::Work undoWork(const std::vector<ChangeId>& changes);
 /// Of the change that is next under any of the folders.
-Proposal proposeUndo(const std::vector<std::string>& folders, const Context& context);
+Proposal proposeUndo(const std::vector<std::string>& folders, const JobLane::Job& job);
 /// Lists the trash, and offers to delete what is listed.
-Proposal proposePurge(const std::vector<std::string>& folders, const Context& context);
+Proposal proposePurge(const std::vector<std::string>& folders, const JobLane::Job& job);
 
 enum class OutputKind : std::uint8_t { Export, Resave, Average };
 
-struct Selected {
-    RunPtr run;
-    const Checkpoint* checkpoint;
+/// What a dialog asks to have written.
+struct OutputOrder {
+    OutputKind kind = OutputKind::Export;
+    std::vector<Subject> selection;
+    /// With several checkpoints to export or resave, a folder in which each gets its own name.
+    std::string output;
+    bool overwrites = false;
+    bool isInPlace = false;
+    /// The `output` of these two is filled in for each checkpoint.
+    ExportOptions exporting;
+    ResaveOptions resaving;
 };
 
-/// What was typed and ticked in a dialog, by the name of the command line's flag. A ticked box has any text.
-using OutputForm = std::map<std::string, std::string>;
-
-/// With several checkpoints to export or resave, the output is a folder in which each gets its own name.
-Proposal proposeOutput(OutputKind kind, const std::vector<Selected>& selection, const OutputForm& form,
-                       const Context& context);
-std::string suggestOutput(OutputKind kind, const std::vector<Selected>& selection);
+Proposal proposeOutput(const OutputOrder& order, const JobLane::Job& job);
+std::string suggestOutput(OutputKind kind, const std::vector<Subject>& selection);
 
 } // namespace cairn

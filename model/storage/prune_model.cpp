@@ -17,7 +17,7 @@ QVariant alignmentOf(int column) {
     return alignment(column >= PruneModel::StepColumn && column <= PruneModel::FreesColumn);
 }
 
-/// Without the flags that settle doubts, since the dialog has its own controls for those.
+/// Without the remedies for doubts, since the dialog shows those beside its own controls.
 std::string describeReasons(const PlanItem& item) {
     std::vector<std::string_view> texts;
     texts.reserve(item.reasons.size());
@@ -28,7 +28,7 @@ std::string describeReasons(const PlanItem& item) {
 
 } // namespace
 
-PruneModel::PruneModel(std::string folder) : folder_(std::move(folder)), survey_(folder_) {}
+PruneModel::PruneModel(Engine& engine, std::string folder) : folder_(std::move(folder)), lane_(engine) {}
 
 void PruneModel::setRules(PruneRules rules) {
     rules.choices = std::move(rules_.choices);
@@ -40,19 +40,24 @@ void PruneModel::replan() {
     isCurrent_ = false;
     if (!rules_.hasRule()) {
         lane_.cancel();
-        return show(nullptr);
+        return show(nullptr, nullptr);
     }
     lane_.start([this, rules = rules_](const JobLane::Job& job) {
-        job.deliver([this, plan = std::make_shared<const PrunePlan>(survey_.plan(rules, job.context))] { show(plan); });
+        if (!survey_)
+            survey_ = job.lease(job.ask(request::StartSurvey{folder_}));
+        const auto plan = std::make_shared<const PlannedPrune>(job.ask(request::PlanPrune{survey_->id(), rules}));
+        job.deliver([this, plan, lease = job.lease(plan->plan)] { show(plan, lease); });
     });
     Q_EMIT planChanged();
 }
 
-void PruneModel::show(std::shared_ptr<const PrunePlan> plan) {
+void PruneModel::show(std::shared_ptr<const PlannedPrune> plan, LeasePtr lease) {
     std::vector<Row> rows;
-    for (const RunPlan& run : plan ? std::span(plan->runs) : std::span<const RunPlan>()) {
-        for (const PlanItem& item : run.items)
-            rows.push_back({run.run.get(), &item});
+    if (plan) {
+        for (const RunPlan& run : plan->decisions.runs) {
+            for (const PlanItem& item : run.items)
+                rows.push_back({run.run.get(), &item});
+        }
     }
     // Every plan of one survey has the same rows, so the view keeps its place.
     const bool resets = rows.size() != rows_.size();
@@ -60,6 +65,7 @@ void PruneModel::show(std::shared_ptr<const PrunePlan> plan) {
         beginResetModel();
     rows_ = std::move(rows);
     plan_ = std::move(plan);
+    lease_ = std::move(lease);
     isCurrent_ = true;
     if (resets)
         endResetModel();
@@ -69,15 +75,16 @@ void PruneModel::show(std::shared_ptr<const PrunePlan> plan) {
 }
 
 Changes::Work PruneModel::work(bool isPermanent) const {
-    return [plan = plan_, isPermanent](const Context& context) -> ChangeOutcome {
-        const auto change = (isPermanent ? carryOutPermanently : carryOut)(plan->transaction, context);
+    return [planned = plan_, lease = lease_, isPermanent](const JobLane::Job& job) -> ChangeOutcome {
+        const auto change = job.ask(request::Apply{lease->id(), isPermanent}).report.change;
+        const PruneDecisions& plan = planned->decisions;
         const std::string done =
-            fmt::format("{} {}", plan->count(Action::Slim) > 0 ? "Slimmed" : "Removed",
-                        formatCount(plan->count(Action::Slim) + plan->count(Action::Remove), "checkpoint"));
+            fmt::format("{} {}", plan.count(Action::Slim) > 0 ? "Slimmed" : "Removed",
+                        formatCount(plan.count(Action::Slim) + plan.count(Action::Remove), "checkpoint"));
         if (!change)
-            return {fmt::format("{}, which freed {}.", done, formatBytes(plan->bytesFreed))};
+            return {fmt::format("{}, which freed {}.", done, formatBytes(plan.bytesFreed))};
         return {fmt::format("{}. No space is free until the trash is emptied, which frees {}.", done,
-                            formatBytes(plan->bytesFreed)),
+                            formatBytes(plan.bytesFreed)),
                 {*change}};
     };
 }
@@ -131,9 +138,9 @@ QVariant PruneModel::data(const QModelIndex& index, int role) const {
     case Qt::TextAlignmentRole:
         return alignmentOf(index.column());
     case ToneRole:
-        return toVariant(index.column() == ActionColumn && !stays ? Tone::Bad
-                         : index.column() == RunColumn            ? Tone::Faint
-                                                                  : Tone::Normal);
+        if (index.column() == ActionColumn && !stays)
+            return toVariant(Tone::Bad);
+        return toVariant(index.column() == RunColumn ? Tone::Faint : Tone::Normal);
     case KeyRole:
         return QByteArray::fromStdString(row.item->checkpoint->path);
     default:

@@ -1,13 +1,12 @@
+/// The plan for one folder, made again whenever the rules or a tick change.
 #pragma once
 
-#include "core/ops/prune/prune.h"
 #include "model/shell/changes.h"
 
 #include <QAbstractTableModel>
 
 namespace cairn {
 
-/// The plan for one folder, made again whenever the rules or a tick change.
 class PruneModel : public QAbstractTableModel {
     Q_OBJECT
 
@@ -23,12 +22,12 @@ public:
         ColumnCount
     };
 
-    explicit PruneModel(std::string folder);
+    PruneModel(Engine& engine, std::string folder);
 
     /// Keeps the ticks.
     void setRules(PruneRules rules);
     /// Null while it is being made, and where it cannot be.
-    const PrunePlan* plan() const { return isCurrent_ ? plan_.get() : nullptr; }
+    const PlannedPrune* plan() const { return isCurrent_ ? plan_.get() : nullptr; }
     const JobLane& lane() const { return lane_; }
     Changes::Work work(bool isPermanent) const;
 
@@ -50,15 +49,16 @@ private:
     };
 
     void replan();
-    void show(std::shared_ptr<const PrunePlan> plan);
+    void show(std::shared_ptr<const PlannedPrune> plan, LeasePtr lease);
     std::string textAt(const Row& row, int column) const;
 
     std::string folder_;
     PruneRules rules_;
-    std::shared_ptr<const PrunePlan> plan_;
+    std::shared_ptr<const PlannedPrune> plan_;
+    LeasePtr lease_;
     bool isCurrent_ = false;
     std::vector<Row> rows_;
-    PruneSurvey survey_; ///< Belongs to the lane's thread.
+    LeasePtr survey_; ///< Belongs to the lane's thread.
     JobLane lane_;
 };
 

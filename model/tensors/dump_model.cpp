@@ -67,9 +67,9 @@ std::string DumpModel::textAt(const DumpItem& item, int column) const {
         return formatBytes(bytes);
     }
     default:
-        return !item.isLayer          ? first.explanation()
-               : problemsIn(item) > 0 ? formatCount(problemsIn(item), "problem")
-                                      : "";
+        if (!item.isLayer)
+            return first.explanation();
+        return problemsIn(item) > 0 ? formatCount(problemsIn(item), "problem") : "";
     }
 }
 

@@ -1,3 +1,4 @@
+/// The dumps of some runs, by layer. Text is made only for the rows in view.
 #pragma once
 
 #include "core/runs/run.h"
@@ -14,7 +15,6 @@ struct DumpItem {
     bool isLayer = false;
 };
 
-/// The dumps of some runs, by layer. Text is made only for the rows in view.
 class DumpModel : public TreeModel<DumpItem> {
 public:
     DumpModel();

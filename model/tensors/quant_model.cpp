@@ -4,8 +4,9 @@
 
 namespace cairn {
 
-QuantModel::QuantModel()
-    : OutlineModel({tr("Layer"), tr("Output error"), tr("Weight error"), tr("Outlier channels"), tr("Scale")}) {}
+QuantModel::QuantModel(Engine& engine)
+    : OutlineModel({tr("Layer"), tr("Output error"), tr("Weight error"), tr("Outlier channels"), tr("Scale")}),
+      lane_(engine) {}
 
 void QuantModel::setRun(RunPtr run) {
     if (run == run_)
@@ -22,7 +23,7 @@ void QuantModel::read() {
     if (isCurrent_ || !run_ || !run_->isComplete || lane_.isBusy())
         return;
     lane_.start([this, run = run_](const JobLane::Job& job) {
-        job.deliver([this, layers = reportQuantization(*run, job.context)] {
+        job.deliver([this, layers = job.ask(request::ReportQuantization{run})] {
             isCurrent_ = true;
             show(layers);
         });

@@ -1,17 +1,16 @@
+/// The quantization report of one dump folder. A row's key is its layer's name.
 #pragma once
 
-#include "core/ops/quant/quant_report.h"
 #include "model/shell/job_lane.h"
 #include "model/shell/outline_model.h"
 
 namespace cairn {
 
-/// The quantization report of one dump folder. A row's key is its layer's name.
 class QuantModel : public OutlineModel {
     Q_OBJECT
 
 public:
-    QuantModel();
+    explicit QuantModel(Engine& engine);
 
     void setRun(RunPtr run);
     /// Unless the run's report is there already.

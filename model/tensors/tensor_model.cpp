@@ -1,18 +1,20 @@
 #include "model/tensors/tensor_model.h"
 
 #include "core/base/display.h"
-#include "core/base/read_context.h"
 #include "core/storage/path.h"
 #include "model/shell/qt_text.h"
 #include "model/shell/roles.h"
 
 #include <chrono>
+#include <set>
 #include <unordered_map>
 
 namespace cairn {
 namespace {
 
 constexpr int deepestModule = 24;
+/// Totals stop here, so that adding one more tensor cannot overflow.
+constexpr std::int64_t mostElements = INT64_MAX / 4;
 
 bool isNumeric(int column) {
     return column >= TensorModel::ElementsColumn && column <= TensorModel::ZerosColumn;
@@ -20,21 +22,32 @@ bool isNumeric(int column) {
 
 } // namespace
 
-TensorModel::TensorModel()
+TensorModel::TensorModel(Engine& engine)
     : TreeModel({tr("Tensor"), tr("Shape"), tr("Count"), tr("Min"), tr("Max"), tr("Mean"), tr("Std"), tr("NaN"),
-                 tr("Inf"), tr("Zeros"), tr("Type"), tr("File")}) {}
+                 tr("Inf"), tr("Zeros"), tr("Type"), tr("File")}),
+      lane_(engine) {}
 
-void TensorModel::setDetails(const std::shared_ptr<const Details>& details) {
+TensorRef TensorModel::Listed::ref() const {
+    return {file->file, tensor->info.name, static_cast<std::size_t>(tensor - file->tensors.data())};
+}
+
+void TensorModel::setDetails(std::shared_ptr<const CheckpointDetails> details) {
     lane_.cancel();
     rebuild([&](Node& root) {
+        details_ = std::move(details);
         tensors_.clear();
-        for (const Part& part : details ? std::span(details->contents.parts) : std::span<const Part>()) {
-            for (std::size_t i = 0; i < part.sections.size(); ++i)
-                tensors_.push_back({{part.document, part.document->tensors[i]}, part.sections[i], {}});
-        }
-        std::ranges::stable_sort(tensors_, {}, &Listed::section);
+        if (details_)
+            listTensors();
         build(root);
     });
+}
+
+void TensorModel::listTensors() {
+    for (const OpenedFile& file : details_->files) {
+        for (const OpenedTensor& tensor : file.tensors)
+            tensors_.push_back({&file, &tensor});
+    }
+    std::ranges::stable_sort(tensors_, {}, [](const Listed& listed) { return listed.tensor->section; });
 }
 
 void TensorModel::setGrouped(bool isGrouped) {
@@ -44,9 +57,10 @@ void TensorModel::setGrouped(bool isGrouped) {
 
 void TensorModel::build(Node& root) {
     std::unordered_map<std::string_view, Node*> modules;
-    std::set<std::tuple<Node*, const Storage*, std::int64_t, std::int64_t>> counted;
-    for (Listed& listed : tensors_) {
-        const std::string_view name = listed.handle.named.name;
+    std::set<std::pair<Node*, std::size_t>> countedViews;
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+        const OpenedTensor& tensor = *tensors_[i].tensor;
+        const std::string_view name = tensor.info.name;
         Node* parent = &root;
         std::size_t start = 0;
         for (int depth = 0; isGrouped_ && depth < deepestModule; ++depth) {
@@ -54,19 +68,17 @@ void TensorModel::build(Node& root) {
             if (dot == std::string_view::npos)
                 break;
             Node*& module = modules[name.substr(0, dot)];
-            parent = module =
-                module != nullptr ? module : &parent->add({name.substr(0, dot), start, -1, 0, listed.section});
+            if (module == nullptr)
+                module = &parent->add({name.substr(0, dot), start, std::nullopt, 0, tensor.section});
+            parent = module;
             start = dot + 1;
         }
-        const Tensor& tensor = *listed.handle;
-        listed.node = &parent->add(
-            {name, start, static_cast<int>(&listed - tensors_.data()), tensor.elementCount, listed.section});
-        listed.node->item.isBad = !tensor.isIntact();
+        tensors_[i].node = &parent->add({name, start, i, tensor.info.elements, tensor.section});
+        tensors_[i].node->item.isBad = !tensor.info.isIntact;
         for (Node* above = parent; above != &root; above = above->parent) {
-            above->item.isBad = above->item.isBad || listed.node->item.isBad;
-            if (tensor.storage == nullptr ||
-                counted.emplace(above, tensor.storage, tensor.offset, tensor.elementCount).second)
-                above->item.elements = std::min(above->item.elements + tensor.elementCount, INT64_MAX / 4);
+            above->item.isBad = above->item.isBad || !tensor.info.isIntact;
+            if (countedViews.emplace(above, tensor.view).second)
+                above->item.elements = std::min(above->item.elements + tensor.info.elements, mostElements);
         }
     }
     joinChains(root);
@@ -92,55 +104,52 @@ void TensorModel::addStatistics(const Listed& listed) {
     const auto& statistics = listed.result.statistics;
     if (!statistics)
         return;
-    const Moments moments = momentsOf(*statistics, (*listed.handle).elementCount);
+    const TensorInfo& tensor = listed.tensor->info;
+    const Moments moments = momentsOf(*statistics, tensor.elements);
     // A counter, such as BatchNorm's, would pass for its module's largest weight.
-    const bool isCounter = (*listed.handle).shape.empty() && info((*listed.handle).dtype).kind == DTypeKind::Integer;
+    const bool isCounter = tensor.shape.empty() && info(tensor.dtype).kind == DTypeKind::Integer;
     for (Node* node = listed.node; node->parent != nullptr && (node == listed.node || !isCounter);
          node = node->parent) {
         node->item.moments.merge(moments);
         node->item.hasStatistics = true;
-        node->item.isBad = node->item.isBad || (moments.nan + moments.inf > 0 && listed.section != Section::Other);
+        node->item.isBad =
+            node->item.isBad || (moments.nan + moments.inf > 0 && listed.tensor->section != Section::Other);
     }
 }
 
-void TensorModel::announce(const std::set<Node*>& parents) {
+void TensorModel::showStatistics(const Results& results) {
+    std::set<Node*> parents;
+    for (const auto& [i, result] : results) {
+        tensors_[i].result = result;
+        addStatistics(tensors_[i]);
+        for (Node* above = tensors_[i].node->parent; above != nullptr; above = above->parent)
+            parents.insert(above);
+    }
     for (Node* parent : parents)
         Q_EMIT dataChanged(indexOf(*parent->children.front()), indexOf(*parent->children.back(), ColumnCount - 1));
 }
 
 void TensorModel::computeStatistics() {
-    std::vector<std::pair<std::size_t, TensorHandle>> wanted;
+    std::vector<std::size_t> wanted;
+    request::ReadStatistics reading;
     for (std::size_t i = 0; i < tensors_.size(); ++i) {
-        if (!tensors_[i].result.statistics && tensors_[i].result.problem.empty())
-            wanted.emplace_back(i, tensors_[i].handle);
+        if (!tensors_[i].result.statistics && tensors_[i].result.problem.empty()) {
+            wanted.push_back(i);
+            reading.tensors.push_back(tensors_[i].ref());
+        }
     }
     if (wanted.empty() || lane_.isBusy())
         return;
-    lane_.start([this, wanted](const JobLane::Job& job) {
+    lane_.start([this, wanted, question = std::move(reading)](const JobLane::Job& job) {
         using Clock = std::chrono::steady_clock;
-        std::vector<std::pair<std::size_t, StatisticsResult>> batch;
+        Results batch;
         auto due = Clock::now();
         const auto flush = [&] {
-            job.deliver([this, results = std::exchange(batch, {})] {
-                std::set<Node*> parents;
-                for (const auto& [i, result] : results) {
-                    tensors_[i].result = result;
-                    addStatistics(tensors_[i]);
-                    for (Node* above = tensors_[i].node->parent; above != nullptr; above = above->parent)
-                        parents.insert(above);
-                }
-                announce(parents);
-            });
+            job.deliver([this, results = std::exchange(batch, {})] { showStatistics(results); });
             due = Clock::now() + std::chrono::milliseconds(100);
         };
-        FullRead read;
-        for (const auto& [i, tensor] : wanted)
-            read.add(tensor.document->path, bytesFor((*tensor).dtype, (*tensor).elementCount));
-        read.announce();
-        std::vector<const Tensor*> described(wanted.size());
-        std::ranges::transform(wanted, described.begin(), [](const auto& item) { return item.second.named.tensor; });
-        cairn::computeStatistics(described, job.context, [&](std::size_t i, StatisticsResult result) {
-            batch.emplace_back(wanted[i].first, std::move(result));
+        job.ask(question, [&](Indexed<StatisticsResult> row) {
+            batch.push_back({wanted.at(row.index), std::move(row.found)});
             if (Clock::now() >= due)
                 flush();
         });
@@ -148,14 +157,16 @@ void TensorModel::computeStatistics() {
     });
 }
 
-TensorHandle TensorModel::tensorAt(const QModelIndex& index) const {
-    const int tensor = nodeAt(index).item.tensor;
-    return tensor >= 0 ? tensors_[tensor].handle : TensorHandle();
+std::optional<ShownTensor> TensorModel::tensorAt(const QModelIndex& index) const {
+    const auto& place = nodeAt(index).item.tensor;
+    if (!place)
+        return std::nullopt;
+    return ShownTensor{{tensors_[*place].ref()}, tensors_[*place].tensor->info};
 }
 
 QModelIndex TensorModel::find(std::string_view name) const {
     const auto found = std::ranges::find_if(
-        tensors_, [&](const Listed& listed) { return tensors_.size() == 1 || listed.handle.named.name == name; });
+        tensors_, [&](const Listed& listed) { return tensors_.size() == 1 || listed.tensor->info.name == name; });
     return found == tensors_.end() ? QModelIndex() : indexOf(*found->node);
 }
 
@@ -180,12 +191,12 @@ QString TensorModel::textAt(const TensorItem& item, int column) const {
         const auto number = numberAt(item, column);
         return number ? toQt(formatNumber(*number, 3)) : QString();
     }
-    if (item.tensor < 0)
+    if (!item.tensor)
         return {};
-    const TensorHandle& handle = tensors_[item.tensor].handle;
+    const Listed& listed = tensors_[*item.tensor];
     if (column == ShapeColumn)
-        return toQt(formatShape((*handle).shape));
-    return toQt(column == TypeColumn ? info((*handle).dtype).name : fileName(handle.document->path));
+        return toQt(formatShape(listed.tensor->info.shape));
+    return toQt(column == TypeColumn ? info(listed.tensor->info.dtype).name : fileName(listed.file->file.path));
 }
 
 QVariant TensorModel::data(const QModelIndex& index, int role) const {
@@ -200,7 +211,7 @@ QVariant TensorModel::data(const QModelIndex& index, int role) const {
         return column == NameColumn ? toQt(item.name) : QVariant();
     case Qt::ToolTipRole:
         return plainTooltip((toQt(shortened(item.name, 1000)) + "\n" + toQt(nameOf(item.section)) + "\n" +
-                             (item.tensor >= 0 ? toQt(tensors_[item.tensor].result.problem) : QString()))
+                             (item.tensor ? toQt(tensors_[*item.tensor].result.problem) : QString()))
                                 .trimmed());
     case Qt::TextAlignmentRole:
         return alignment(isNumeric(column));
@@ -211,9 +222,11 @@ QVariant TensorModel::data(const QModelIndex& index, int role) const {
             return *number;
         return {};
     case KeyRole:
-        return QByteArray(item.name.data(), static_cast<qsizetype>(item.name.size())) + (item.tensor < 0 ? "." : "");
+        return QByteArray(item.name.data(), static_cast<qsizetype>(item.name.size())) + (item.tensor ? "" : ".");
     case ToneRole:
-        return toVariant(item.isBad ? Tone::Bad : item.section == Section::Weights ? Tone::Normal : Tone::Faint);
+        if (item.isBad)
+            return toVariant(Tone::Bad);
+        return toVariant(item.section == Section::Weights ? Tone::Normal : Tone::Faint);
     default:
         return {};
     }

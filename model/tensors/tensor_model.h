@@ -1,11 +1,8 @@
+/// A checkpoint's tensors, weights first, as a tree of modules or as a list. Statistics fill in as they are computed.
 #pragma once
 
-#include "core/analysis/statistics.h"
-#include "core/runs/contents/details.h"
 #include "model/shell/job_lane.h"
 #include "model/shell/tree_model.h"
-
-#include <set>
 
 namespace cairn {
 
@@ -13,15 +10,14 @@ namespace cairn {
 struct TensorItem {
     std::string_view name; ///< In full.
     std::size_t labelStart = 0;
-    int tensor = -1;
-    std::int64_t elements = 0; ///< Tied tensors count once.
+    std::optional<std::size_t> tensor; ///< Its place in the model's list. A module has none.
+    std::int64_t elements = 0;         ///< Tied tensors count once.
     Section section = Section::Other;
     Moments moments;
     bool hasStatistics = false;
     bool isBad = false;
 };
 
-/// A checkpoint's tensors, weights first, as a tree of modules or as a list. Statistics fill in as they are computed.
 class TensorModel : public TreeModel<TensorItem> {
 public:
     // clang-format off
@@ -31,9 +27,9 @@ public:
     };
     // clang-format on
 
-    TensorModel();
+    explicit TensorModel(Engine& engine);
 
-    void setDetails(const std::shared_ptr<const Details>& details);
+    void setDetails(std::shared_ptr<const CheckpointDetails> details);
     void setGrouped(bool isGrouped);
     /// Reads the tensors that have no statistics yet.
     void computeStatistics();
@@ -42,7 +38,7 @@ public:
 
     std::size_t tensorCount() const { return tensors_.size(); }
     /// Empty for a module.
-    TensorHandle tensorAt(const QModelIndex& index) const;
+    std::optional<ShownTensor> tensorAt(const QModelIndex& index) const;
     /// The tensor of that name, or else the only one.
     QModelIndex find(std::string_view name) const;
     bool holdsWeights(const QModelIndex& index) const { return nodeAt(index).item.section == Section::Weights; }
@@ -52,19 +48,25 @@ public:
 
 private:
     struct Listed {
-        TensorHandle handle;
-        Section section;
+        const OpenedFile* file;
+        const OpenedTensor* tensor;
         StatisticsResult result;
         Node* node = nullptr;
+
+        TensorRef ref() const;
     };
 
+    using Results = std::vector<Indexed<StatisticsResult>>;
+
+    void listTensors();
     void build(Node& root);
     static void joinChains(Node& node);
     void addStatistics(const Listed& listed);
-    void announce(const std::set<Node*>& parents);
+    void showStatistics(const Results& results);
     static std::optional<double> numberAt(const TensorItem& item, int column);
     QString textAt(const TensorItem& item, int column) const;
 
+    std::shared_ptr<const CheckpointDetails> details_;
     std::vector<Listed> tensors_;
     bool isGrouped_ = true;
     JobLane lane_;

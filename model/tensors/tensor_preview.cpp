@@ -1,14 +1,14 @@
 #include "model/tensors/tensor_preview.h"
 
-#include "core/analysis/channels.h"
-#include "core/analysis/spectrum.h"
+#include "model/shell/advice.h"
 #include "model/shell/qt_text.h"
 
 #include <cmath>
 
 namespace cairn {
 
-TensorPreview::TensorPreview() {
+TensorPreview::TensorPreview(Engine& engine)
+    : values_(engine), summaryLane_(engine), tileLane_(engine), profileLane_(engine) {
     const auto explain = [this](const QString& message) {
         problem_ = message;
         Q_EMIT summaryChanged();
@@ -17,13 +17,13 @@ TensorPreview::TensorPreview() {
     connect(&tileLane_, &JobLane::failed, this, explain);
 }
 
-void TensorPreview::show(TensorHandle tensor) {
+void TensorPreview::show(std::optional<ShownTensor> tensor) {
     if (tensor) {
-        const std::vector<std::int64_t> dims((*tensor).shape.begin(), (*tensor).shape.end());
-        const bool isOtherShape = std::exchange(lastShape_, dims) != dims;
+        const TensorInfo& next = tensor->info;
+        const bool isOtherShape = std::exchange(lastShape_, next.shape) != next.shape;
         if (isOtherShape)
-            plane_ = naturalPlane(*tensor);
-        if (std::exchange(lastName_, std::string(tensor.named.name)) != tensor.named.name || isOtherShape)
+            plane_ = next.naturalPlane();
+        if (std::exchange(lastName_, next.name) != next.name || isOtherShape)
             colorRange_.reset();
     }
     tensor_ = std::move(tensor);
@@ -39,23 +39,19 @@ void TensorPreview::show(TensorHandle tensor) {
 }
 
 void TensorPreview::summarize() {
-    summaryLane_.start([this, shown = tensor_](const JobLane::Job& job) {
-        const Statistics statistics = computeStatistics(*shown, job.context);
-        job.deliver([this, statistics] {
-            statistics_ = statistics;
-            if (!colorRange_)
-                colorRange_ = statistics.finite;
-            Q_EMIT summaryChanged();
-        });
-        const double bins = std::clamp(2 * std::sqrt(static_cast<double>((*shown).elementCount)), 16.0, 200.0);
-        job.deliver(
-            [this, histogram = computeHistogram(*shown, statistics, static_cast<std::size_t>(bins), job.context)] {
-                histogram_ = histogram;
+    const double bins = std::clamp(2 * std::sqrt(static_cast<double>(tensor_->info.elements)), 16.0, 200.0);
+    const request::Summarize summarizing{
+        tensor_->source, static_cast<std::size_t>(bins), {quantileFractions.begin(), quantileFractions.end()}};
+    summaryLane_.start([this, summarizing](const JobLane::Job& job) {
+        job.ask(summarizing, [&](const TensorSummary& summary) {
+            job.deliver([this, summary] {
+                statistics_ = summary.statistics;
+                histogram_ = summary.histogram;
+                quantiles_ = summary.quantiles;
+                if (!colorRange_)
+                    colorRange_ = summary.statistics.finite;
                 Q_EMIT summaryChanged();
             });
-        job.deliver([this, quantiles = computeQuantiles(*shown, quantileFractions, job.context)] {
-            quantiles_ = quantiles;
-            Q_EMIT summaryChanged();
         });
     });
 }
@@ -72,22 +68,13 @@ void TensorPreview::fitColors() {
 
 void TensorPreview::cut() {
     tileLane_.cancel();
-    matrix_ = {};
-    try {
-        if (tensor_)
-            matrix_ = deriveTensor({tensor_}, [this](Arena& arena) { return cutPlane(arena, *tensor_, plane_); });
-    } catch (const Error& error) {
-        problem_ = toQt(error.what());
-    }
-    shape_ = matrix_ ? matrixShape(*matrix_) : MatrixShape();
-    values_.setMatrix(matrix_, [tensor = tensor_, plane = plane_](std::int64_t row, std::int64_t column) {
-        return cellIndexText(*tensor, plane, row, column);
-    });
+    shape_ = tensor_ ? tensor_->info.shapeOf(plane_) : MatrixShape();
+    values_.setMatrix(tensor_, plane_);
     Q_EMIT matrixChanged();
     readProfile();
 }
 
-void TensorPreview::setProfile(Profile profile) {
+void TensorPreview::setProfile(std::optional<request::Profile> profile) {
     if (std::exchange(profile_, profile) != profile)
         readProfile();
 }
@@ -100,31 +87,28 @@ void TensorPreview::stopProfile() {
 
 void TensorPreview::readProfile() {
     profileLane_.cancel();
-    if (!matrix_ || profile_ == Profile::None)
+    if (!tensor_ || !profile_)
         return Q_EMIT profileChanged({}, {});
     Q_EMIT profileChanged({}, tr("Reading…"));
-    profileLane_.start([this, matrix = matrix_, profile = profile_](const JobLane::Job& job) {
-        std::vector<double> found;
-        QString message = tr("It has no elements.");
-        try {
-            found =
-                profile == Profile::SingularValues
-                    ? singularValues(*matrix, job.context)
-                    : channelMaxima(*matrix, profile == Profile::RowMaxima ? Along::Rows : Along::Columns, job.context);
-        } catch (const Error& error) {
-            message = toQt(error.what());
-        }
-        job.deliver([this, found, message] { Q_EMIT profileChanged(found, message); });
-    });
+    profileLane_.start(
+        [this, reading = request::ReadProfile{tensor_->source, plane_, *profile_}](const JobLane::Job& job) {
+            std::vector<double> found;
+            QString message = tr("It has no elements.");
+            try {
+                found = job.ask(reading);
+            } catch (const Error& error) {
+                message = toQt(worded(error));
+            }
+            job.deliver([this, found, message] { Q_EMIT profileChanged(found, message); });
+        });
 }
 
 void TensorPreview::requestTile(const Region& region, QSize pixels) {
-    if (!matrix_)
+    if (!tensor_)
         return;
-    tileLane_.start([this, matrix = matrix_, region, pixels](const JobLane::Job& job) {
-        job.deliver([this, tile = readTile(*matrix, region, pixels.height(), pixels.width(), job.context)] {
-            Q_EMIT tileReady(tile);
-        });
+    const request::ReadTile reading{tensor_->source, plane_, region, {pixels.height(), pixels.width()}};
+    tileLane_.start([this, reading](const JobLane::Job& job) {
+        job.deliver([this, tile = job.ask(reading)] { Q_EMIT tileReady(tile); });
     });
 }
 

@@ -1,34 +1,31 @@
+/// The tensor that is being looked at: its statistics, histogram, heatmap tile, values and profile.
 #pragma once
 
-#include "core/analysis/histogram.h"
-#include "core/analysis/plane.h"
 #include "model/tensors/value_grid_model.h"
 
 #include <QSize>
 
 namespace cairn {
 
-/// The tensor that is being looked at: its statistics, histogram, heatmap tile, values and profile.
 class TensorPreview : public QObject {
     Q_OBJECT
 
 public:
-    /// A row of figures about the plane.
-    enum class Profile : std::uint8_t { None, RowMaxima, ColumnMaxima, SingularValues };
     static constexpr std::array quantileFractions{0.01, 0.25, 0.5, 0.75, 0.99};
 
-    TensorPreview();
+    explicit TensorPreview(Engine& engine);
 
     /// So that checkpoints can be stepped through, the same shape keeps its plane, and the same name its colours too.
-    void show(TensorHandle tensor);
+    void show(std::optional<ShownTensor> tensor);
     void setPlane(Plane plane);
     /// Makes the colours span this tensor's own values.
     void fitColors();
-    void setProfile(Profile profile);
+    /// Which row of figures about the plane to read, if any.
+    void setProfile(std::optional<request::Profile> profile);
     void stopProfile();
     void requestTile(const Region& region, QSize pixels);
 
-    const TensorHandle& tensor() const { return tensor_; }
+    const std::optional<ShownTensor>& tensor() const { return tensor_; }
     const Plane& plane() const { return plane_; }
     const MatrixShape& shape() const { return shape_; }
     const std::optional<Statistics>& statistics() const { return statistics_; }
@@ -56,13 +53,12 @@ private:
     void cut();
     void readProfile();
 
-    TensorHandle tensor_;
-    TensorHandle matrix_;
+    std::optional<ShownTensor> tensor_;
     std::string lastName_;
     std::optional<std::vector<std::int64_t>> lastShape_;
     Plane plane_;
     MatrixShape shape_;
-    Profile profile_ = Profile::None;
+    std::optional<request::Profile> profile_;
     std::optional<Statistics> statistics_;
     std::optional<Statistics::Finite> colorRange_;
     Histogram histogram_;

@@ -15,14 +15,20 @@ constexpr std::size_t pagesWanted = 12;
 /// Qt's headers keep a record for every row and column.
 constexpr std::int64_t mostSections = 2'000'000;
 
+Tone toneOf(double value) {
+    if (!std::isfinite(value))
+        return Tone::Bad;
+    return value == 0 ? Tone::Faint : Tone::Normal;
+}
+
 } // namespace
 
-void ValueGridModel::setMatrix(TensorHandle tensor, CellNamer nameCell) {
+void ValueGridModel::setMatrix(std::optional<ShownTensor> tensor, Plane plane) {
     lane_.cancel();
     beginResetModel();
     tensor_ = std::move(tensor);
-    shape_ = tensor_ ? matrixShape(*tensor_) : MatrixShape();
-    nameCell_ = std::move(nameCell);
+    plane_ = std::move(plane);
+    shape_ = tensor_ ? tensor_->info.shapeOf(plane_) : MatrixShape();
     pages_.clear();
     wanted_.clear();
     endResetModel();
@@ -36,7 +42,7 @@ int ValueGridModel::columnCount(const QModelIndex& parent) const {
     return parent.isValid() || !tensor_ ? 0 : static_cast<int>(std::min(shape_.columns, mostSections));
 }
 
-void ValueGridModel::request(Page page) const {
+void ValueGridModel::want(Page page) const {
     if (std::ranges::find(wanted_, page) != wanted_.end())
         return;
     // Pages that were scrolled past before they came are forgotten.
@@ -49,22 +55,24 @@ void ValueGridModel::request(Page page) const {
 void ValueGridModel::fetch() {
     if (wanted_.empty())
         return;
-    lane_.start([this, pages = wanted_, tensor = tensor_, shape = shape_](const JobLane::Job& job) {
-        for (const Page& page : pages) {
-            const int top = page.first * pageSize;
-            const int left = page.second * pageSize;
-            const Region region{top, left, std::min<std::int64_t>(pageSize, shape.rows - top),
-                                std::min<std::int64_t>(pageSize, shape.columns - left)};
-            job.deliver([this, page, top, left, tile = readTile(*tensor, region, pageSize, pageSize, job.context)] {
-                if (pages_.size() == pagesKept)
-                    pages_.clear();
-                pages_[page] = tile;
-                std::erase(wanted_, page);
-                Q_EMIT dataChanged(index(top, left), index(std::min(top + pageSize, rowCount()) - 1,
-                                                           std::min(left + pageSize, columnCount()) - 1));
-            });
-        }
-    });
+    lane_.start(
+        [this, pages = wanted_, source = tensor_->source, plane = plane_, shape = shape_](const JobLane::Job& job) {
+            for (const Page& page : pages) {
+                const int top = page.first * pageSize;
+                const int left = page.second * pageSize;
+                const Region region{top, left, std::min<std::int64_t>(pageSize, shape.rows - top),
+                                    std::min<std::int64_t>(pageSize, shape.columns - left)};
+                const request::ReadTile reading{source, plane, region, {pageSize, pageSize}};
+                job.deliver([this, page, top, left, tile = job.ask(reading)] {
+                    if (pages_.size() == pagesKept)
+                        pages_.clear();
+                    pages_[page] = tile;
+                    std::erase(wanted_, page);
+                    Q_EMIT dataChanged(index(top, left), index(std::min(top + pageSize, rowCount()) - 1,
+                                                               std::min(left + pageSize, columnCount()) - 1));
+                });
+            }
+        });
 }
 
 QVariant ValueGridModel::data(const QModelIndex& index, int role) const {
@@ -75,15 +83,16 @@ QVariant ValueGridModel::data(const QModelIndex& index, int role) const {
     const Page page{index.row() / pageSize, index.column() / pageSize};
     const auto found = pages_.find(page);
     if (found == pages_.end()) {
-        request(page);
+        want(page);
         return {};
     }
     const double value = found->second.at(index.row() % pageSize, index.column() % pageSize);
     if (role == ToneRole)
-        return toVariant(!std::isfinite(value) ? Tone::Bad : value == 0 ? Tone::Faint : Tone::Normal);
+        return toVariant(toneOf(value));
     if (role == Qt::DisplayRole)
         return toQt(formatNumber(value));
-    return plainTooltip(toQt(nameCell_(index.row(), index.column()) + " = " + formatNumber(value, 9)));
+    return plainTooltip(
+        toQt(tensor_->info.cellIndexText(plane_, index.row(), index.column()) + " = " + formatNumber(value, 9)));
 }
 
 QVariant ValueGridModel::headerData(int section, Qt::Orientation /*orientation*/, int role) const {

@@ -1,7 +1,6 @@
+/// A tensor's matrix as a grid, read in pages as they come into view.
 #pragma once
 
-#include "core/analysis/matrix_view.h"
-#include "core/document/document.h"
 #include "model/shell/job_lane.h"
 
 #include <QAbstractTableModel>
@@ -10,12 +9,11 @@
 
 namespace cairn {
 
-/// A tensor's matrix as a grid, read in pages as they come into view.
 class ValueGridModel : public QAbstractTableModel {
 public:
-    using CellNamer = std::function<std::string(std::int64_t row, std::int64_t column)>;
+    explicit ValueGridModel(Engine& engine) : lane_(engine) {}
 
-    void setMatrix(TensorHandle tensor, CellNamer nameCell);
+    void setMatrix(std::optional<ShownTensor> tensor, Plane plane);
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -25,12 +23,12 @@ public:
 private:
     using Page = std::pair<int, int>;
 
-    void request(Page page) const;
+    void want(Page page) const;
     void fetch();
 
-    TensorHandle tensor_;
+    std::optional<ShownTensor> tensor_;
+    Plane plane_;
     MatrixShape shape_;
-    CellNamer nameCell_;
     std::map<Page, Tile> pages_;
     mutable std::vector<Page> wanted_;
     JobLane lane_;

@@ -1,3 +1,4 @@
+#include "core/engine/local_engine.h"
 #include "core/storage/local/tuning.h"
 #include "views/shell/main_window.h"
 
@@ -95,7 +96,8 @@ int main(int count, char** arguments) {
     keepFreedMemory();
     const QApplication application(count, arguments);
     const QTemporaryDir settings;
-    MainWindow window(settings.filePath("cairn.ini"));
+    LocalEngine engine;
+    MainWindow window(engine, settings.filePath("cairn.ini"));
     const std::string path = QApplication::arguments().value(2).toStdString();
     if (QApplication::arguments().value(1) == "launch") {
         FirstRows filter;

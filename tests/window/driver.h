@@ -1,6 +1,8 @@
+/// Works the real window by clicks and keys, on an engine that sends everything through JSON.
 #pragma once
 
 #include "model/shell/roles.h"
+#include "tests/core/engine/json_engine.h"
 #include "tests/support/file_spy.h"
 #include "views/shell/main_window.h"
 
@@ -21,7 +23,7 @@
 
 namespace cairn::test {
 
-/// The real window, worked by clicks and keys. Every model is under `QAbstractItemModelTester`, and a file access on
+/// Every model is under `QAbstractItemModelTester`, and a file access on
 /// the GUI thread fails the test.
 class Driver {
 public:
@@ -33,7 +35,7 @@ public:
                   hook(access);
               return 0;
           }),
-          window(settingsFile.isEmpty() ? settings_.filePath("cairn.ini") : settingsFile) {
+          window(engine_, settingsFile.isEmpty() ? settings_.filePath("cairn.ini") : settingsFile) {
         watchModelsIn(window);
         window.show();
         activate();
@@ -150,6 +152,7 @@ private:
     std::atomic<int> guiAccesses_ = 0;
     QTemporaryDir settings_;
     FileSpy spy_;
+    JsonEngine engine_;
 
 public:
     MainWindow window; ///< Last, so that its threads end before the spy does.

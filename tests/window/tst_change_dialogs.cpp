@@ -1,4 +1,3 @@
-#include "core/document/document.h"
 #include "core/ops/journal/trash.h"
 #include "tests/support/assertions.h"
 #include "tests/window/driver.h"

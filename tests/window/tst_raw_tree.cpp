@@ -1,6 +1,5 @@
-#include "core/frameworks/registry.h"
-#include "core/runs/scan/claim.h"
 #include "model/runs/raw_tree_model.h"
+#include "tests/core/engine/json_engine.h"
 #include "tests/support/assertions.h"
 #include "tests/support/torch_writer.h"
 
@@ -12,6 +11,8 @@ namespace {
 /// Opens every row, and returns all its texts and tooltips.
 QString textsBelow(RawTreeModel& model, const QModelIndex& parent) {
     model.fetchMore(parent);
+    if (!QTest::qWaitFor([&] { return !model.lane().isBusy(); }, 60'000))
+        return {};
     QString texts;
     for (int row = 0; row < model.rowCount(parent); ++row) {
         for (const int column : {0, 1}) {
@@ -37,9 +38,10 @@ private Q_SLOTS:
                                                {"hub_token", text("canary")},
                                                {"credentials", dict({{"first", list({text("canary")})}})},
                                                {"argv", list({text("--token"), text("canary")})}}));
-        const Checkpoint checkpoint = fileCheckpoint(scratch.path("a.pt"), "a.pt", Expectation::Certain);
-        RawTreeModel model;
-        model.setDetails(std::make_shared<Details>(readDetails(Run(), checkpoint, allFrameworks())));
+        JsonEngine engine;
+        const Subject subject = engine.ask(request::FindSubject{scratch.path("a.pt")}, {});
+        RawTreeModel model(engine);
+        model.setFiles(engine.ask(request::ReadDetails{subject}, {}).files);
         const QString texts = textsBelow(model, {});
         QVERIFY(texts.contains("padding") && texts.contains("--token"));
         QVERIFY2(!texts.contains("canary"), qPrintable(texts));

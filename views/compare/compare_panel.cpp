@@ -68,23 +68,25 @@ QWidget* ComparePanel::makeDifference() {
 }
 
 void ComparePanel::showComparison() {
-    const Comparison* comparison = model_.comparison();
+    const ComparisonReport* comparison = model_.comparison();
     heading_->setVisible(comparison != nullptr);
     difference_->setVisible(comparison != nullptr);
     tabs_->setTabText(0, tr("Tensors (%1)").arg(model_.tensors.rowCount()));
     tabs_->setTabText(1, tr("Hyperparameters (%1)").arg(model_.hyperparameters.rowCount()));
-    tensors_->setEmptyText(model_.lane().isBusy() ? tr("Comparing…")
-                           : comparison != nullptr
-                               ? tr("No tensors.")
-                               : tr("Select two checkpoints, or two runs or dump folders on the leaderboard, and "
-                                    "press Compare (Ctrl+D). A single checkpoint is compared with the one before it."));
+    if (model_.lane().isBusy())
+        tensors_->setEmptyText(tr("Comparing…"));
+    else if (comparison != nullptr)
+        tensors_->setEmptyText(tr("No tensors."));
+    else
+        tensors_->setEmptyText(tr("Select two checkpoints, or two runs or dump folders on the leaderboard, and press "
+                                  "Compare (Ctrl+D). A single checkpoint is compared with the one before it."));
     tensors_->fitColumns(250);
     settings_->fitColumns();
     if (comparison == nullptr)
         return;
     title_->setText(tr("A: %1     B: %2").arg(toQt(model_.labels()[0]), toQt(model_.labels()[1])));
     summary_->setText(model_.isOutdated() ? tr("Outdated: a side has changed or gone since") : toQt(model_.summary()));
-    setTone(*summary_, comparison->isComplete() && !model_.isOutdated() ? Tone::Normal : Tone::Bad);
+    setTone(*summary_, comparison->isComplete && !model_.isOutdated() ? Tone::Normal : Tone::Bad);
     QModelIndex row = tensors_->findKey(tensorName_);
     if (!row.isValid())
         row = tensors_->findKey(model_.worstDrawable());
@@ -93,7 +95,8 @@ void ComparePanel::showComparison() {
 
 void ComparePanel::showTensor() {
     const std::string name = tensors_->currentKey();
-    tensorName_ = name.empty() ? tensorName_ : name;
+    if (!name.empty())
+        tensorName_ = name;
     differenceTitle_->setText(model_.choose(name) ? tr("B − A: %1").arg(toQt(shortened(name, 200)))
                                                   : tr("Nothing to subtract"));
 }

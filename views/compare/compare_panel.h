@@ -1,3 +1,4 @@
+/// What differs between two checkpoints or dump folders, with the chosen tensor's difference as a heatmap.
 #pragma once
 
 #include "model/compare/comparison_model.h"
@@ -12,7 +13,6 @@ namespace cairn {
 
 class ItemView;
 
-/// What differs between two checkpoints or dump folders, with the chosen tensor's difference as a heatmap.
 class ComparePanel : public QWidget {
 public:
     explicit ComparePanel(ComparisonModel& model);

@@ -102,10 +102,11 @@ void TimelinePanel::resizeEvent(QResizeEvent* /*event*/) {
 }
 
 void TimelinePanel::showSummary() {
-    const QString summary = model_.summary();
-    summary_->setText(!summary.isEmpty()       ? summary
-                      : model_.lane().isBusy() ? tr("Reading…")
-                                               : tr("Select a checkpoint of a run that has weights to follow."));
+    QString summary = model_.summary();
+    if (summary.isEmpty())
+        summary =
+            model_.lane().isBusy() ? tr("Reading…") : tr("Select a checkpoint of a run that has weights to follow.");
+    summary_->setText(summary);
     setTone(*summary_, model_.hasNonFinite() ? Tone::Bad : Tone::Normal);
     fitColumns();
 }

@@ -1,3 +1,4 @@
+/// A statistic of each layer across a run's checkpoints, coloured by its drift. It reads them while it shows.
 #pragma once
 
 #include "model/compare/timeline_model.h"
@@ -10,7 +11,6 @@ namespace cairn {
 
 class GridView;
 
-/// A statistic of each layer across a run's checkpoints, coloured by its drift. It reads them while it shows.
 class TimelinePanel : public QWidget {
     Q_OBJECT
 

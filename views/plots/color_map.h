@@ -1,3 +1,5 @@
+/// Blue to white to red around zero for values of both signs, and dark to light for the rest. NaN and infinity
+/// have colours that occur in neither.
 #pragma once
 
 #include "core/analysis/statistics.h"
@@ -6,8 +8,6 @@
 
 namespace cairn {
 
-/// Blue to white to red around zero for values of both signs, and dark to light for the rest. NaN and infinity
-/// have colours that occur in neither.
 class ColorMap {
 public:
     static constexpr QRgb nanColor = 0xFFFF00FF;

@@ -1,3 +1,4 @@
+/// Draws the lines, markers, axes and readouts of a curve plot.
 #pragma once
 
 #include "views/plots/curve_scene.h"

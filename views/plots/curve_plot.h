@@ -1,3 +1,5 @@
+/// Curves with markers that can be clicked. The wheel and +/- zoom, dragging zooms to a box, arrows pan, and F or a
+/// double click fits.
 #pragma once
 
 #include "views/plots/curve_painting.h"
@@ -5,8 +7,6 @@
 
 namespace cairn {
 
-/// Curves with markers that can be clicked. The wheel and +/- zoom, dragging zooms to a box, arrows pan, and F or a
-/// double click fits.
 class CurvePlot : public Plot {
     Q_OBJECT
 

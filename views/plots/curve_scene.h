@@ -1,3 +1,5 @@
+/// Where curves and their markers fall in an area. The work of a zoom grows with the area's width, and hardly with the
+/// number of points.
 #pragma once
 
 #include "core/runs/logs/curve_view.h"
@@ -8,8 +10,6 @@
 
 namespace cairn {
 
-/// Where curves and their markers fall in an area. The work of a zoom grows with the area's width, and hardly with the
-/// number of points.
 class CurveScene {
 public:
     struct Range {

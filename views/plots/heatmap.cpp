@@ -170,8 +170,8 @@ QString Heatmap::readout() const {
         return {};
     const double value = tile_.at(static_cast<int>(y * image_.height()), static_cast<int>(x * image_.width()));
     const bool isExact = tile_.width == region.columns && tile_.height == region.rows;
-    const std::string index = cellIndexText(*preview_.tensor(), preview_.plane(), static_cast<std::int64_t>(cell.y()),
-                                            static_cast<std::int64_t>(cell.x()));
+    const std::string index = preview_.tensor()->info.cellIndexText(
+        preview_.plane(), static_cast<std::int64_t>(cell.y()), static_cast<std::int64_t>(cell.x()));
     return (isExact ? tr("%1 = %2") : tr("Largest near %1: %2")).arg(toQt(index), toQt(formatNumber(value, 7)));
 }
 

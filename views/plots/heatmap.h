@@ -1,3 +1,4 @@
+/// One plane of a tensor as colours. The wheel and +/- zoom, dragging and arrows pan, and F or a double click fits.
 #pragma once
 
 #include "model/tensors/tensor_preview.h"
@@ -8,7 +9,6 @@
 
 namespace cairn {
 
-/// One plane of a tensor as colours. The wheel and +/- zoom, dragging and arrows pan, and F or a double click fits.
 class Heatmap : public Plot {
 public:
     Heatmap(TensorPreview& preview, const QString& name);

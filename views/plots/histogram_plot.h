@@ -1,3 +1,4 @@
+/// A tensor's distribution, with some quantiles marked.
 #pragma once
 
 #include "core/analysis/histogram.h"
@@ -6,7 +7,6 @@
 
 namespace cairn {
 
-/// A tensor's distribution, with some quantiles marked.
 class HistogramPlot : public Plot {
 public:
     HistogramPlot();

@@ -1,10 +1,10 @@
+/// A widget that draws itself the same way on the screen, in an image and in SVG.
 #pragma once
 
 #include <QWidget>
 
 namespace cairn {
 
-/// A widget that draws itself the same way on the screen, in an image and in SVG.
 class Plot : public QWidget {
 public:
     explicit Plot(const QString& name);

@@ -50,7 +50,8 @@ double PlotScale::toValue(double pixel) const {
 void PlotScale::pad(double share) {
     const double first = warp(*this, low);
     const double last = warp(*this, high);
-    const double margin = last > first ? share * (last - first) : first == 0 ? 0.5 : std::abs(first) / 10;
+    const double aroundOneValue = first == 0 ? 0.5 : std::abs(first) / 10;
+    const double margin = last > first ? share * (last - first) : aroundOneValue;
     constexpr double largest = std::numeric_limits<double>::max();
     low = std::max(unwarp(*this, first - margin), -largest);
     high = std::min(unwarp(*this, last + margin), largest);

@@ -1,3 +1,4 @@
+/// Maps values to pixels along one axis.
 #pragma once
 
 #include <QRectF>
@@ -10,7 +11,6 @@ class QPalette;
 
 namespace cairn {
 
-/// Maps values to pixels along one axis.
 struct PlotScale {
     double low = 0;
     double high = 1;

@@ -1,6 +1,5 @@
 #include "views/runs/checkpoint_panel.h"
 
-#include "core/ops/choose/choose.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/runs/summary.h"
 #include "model/shell/qt_text.h"
@@ -20,7 +19,7 @@ Subject subjectOf(const RunPtr& run) {
     if (!run->dumps.empty())
         return {run};
     try {
-        return {run, chooseToUse({&run, 1}, run->path).checkpoint};
+        return {run, chooseWithin(run).checkpoint};
     } catch (const Error& error) {
         return {run, mostNotableOf(*run), {error.what()}};
     }
@@ -194,8 +193,10 @@ bool CheckpointPanel::select(const std::string& path, bool turnsToIt) {
     const bool isThere = view->currentIndex().siblingAtColumn(0) == index;
     view->selectRow(index);
     followsDump_ = view == dumpTree_;
-    if (isThere)
-        followsDump_ ? announceDump(true) : announce();
+    if (isThere && followsDump_)
+        announceDump(true);
+    else if (isThere)
+        announce();
     return true;
 }
 
@@ -219,13 +220,17 @@ void CheckpointPanel::step(int rows) {
 
 std::vector<Subject> CheckpointPanel::selection() const {
     std::vector<Subject> selected;
-    for (const QModelIndex& index : tabs_->currentWidget() == board_ ? board_->selectedRows() : QModelIndexList()) {
-        if (const RunPtr run = runAt(index))
-            selected.push_back(subjectOf(run));
+    if (tabs_->currentWidget() == board_) {
+        for (const QModelIndex& index : board_->selectedRows()) {
+            if (const RunPtr run = runAt(index))
+                selected.push_back(subjectOf(run));
+        }
     }
     if (tabs_->currentWidget() == dumpTree_ && dumps_.runs().size() == 1)
         selected.push_back({dumps_.runs().front()});
-    for (const QModelIndex& index : selected.empty() ? table_->selectedRows() : QModelIndexList())
+    if (!selected.empty())
+        return selected;
+    for (const QModelIndex& index : table_->selectedRows())
         selected.push_back({rowAt(index).run, rowAt(index).checkpoint});
     return selected;
 }

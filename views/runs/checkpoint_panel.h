@@ -1,3 +1,4 @@
+/// The selected folder's leaderboard, checkpoints and dumps.
 #pragma once
 
 #include "model/runs/checkpoint_model.h"
@@ -15,7 +16,6 @@ namespace cairn {
 
 class ItemView;
 
-/// The selected folder's leaderboard, checkpoints and dumps.
 class CheckpointPanel : public QWidget {
     Q_OBJECT
 

@@ -27,7 +27,7 @@ CurvePanel::CurvePanel() : metricBox_(choiceBox(tr("Metric"), {})), plot_(new Cu
     metricBox_->setMinimumContentsLength(14);
     metricBox_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     plot_->setEmptyText(tr("No logs or scores were found here. Curves come from metrics.csv, TensorBoard events and "
-                           "trainer_state.json, or from the scores in checkpoints."));
+                           "the trainer's own state, or from the scores in checkpoints."));
     QCheckBox* logarithmic = optionBox(tr("Log scale"));
     auto* smoothing = new QSlider(Qt::Horizontal);
     setName(*smoothing, tr("Smoothing"));

@@ -1,3 +1,4 @@
+/// The curve plot, with its choice of metric, scale and smoothing.
 #pragma once
 
 #include "views/plots/curve_plot.h"
@@ -6,7 +7,6 @@ class QComboBox;
 
 namespace cairn {
 
-/// The curve plot, with its choice of metric, scale and smoothing.
 class CurvePanel : public QWidget {
 public:
     CurvePanel();

@@ -51,11 +51,15 @@ Inspector::Inspector(Inspection& inspection)
     connect(this, &QTabWidget::currentChanged, this, &Inspector::readStatisticsIfVisible);
     connect(&inspection.tensors.lane(), &JobLane::busyChanged, this, &Inspector::fitTensors);
     connect(bestK_, &ItemView::activated, this, [this] { Q_EMIT checkpointChosen(bestK_->currentKey()); });
+    connect(&inspection.raw, &RawTreeModel::rowsInserted, this, [this](const QModelIndex& parent) {
+        if (!parent.parent().isValid() && inspection_.raw.rowCount() == 1)
+            raw_->fitColumns(width() / 2);
+    });
     const auto choose = [this](const QModelIndex& index) {
-        const TensorHandle tensor = inspection_.tensors.tensorAt(sortedTensors_.mapToSource(index));
+        const auto tensor = inspection_.tensors.tensorAt(sortedTensors_.mapToSource(index));
         if (!tensor)
             return;
-        tensorName_ = tensor.named.name;
+        tensorName_ = tensor->info.name;
         Q_EMIT tensorChosen(tensor, !isRestoring_);
     };
     tensors_->onCurrentRow(this, choose);
@@ -126,7 +130,7 @@ bool Inspector::focusFilter() {
 
 void Inspector::showHeading() {
     const Checkpoint* checkpoint = inspection_.checkpoint();
-    sections_->setVisible(checkpoint != nullptr && !inspection_.details()->contents.parts.empty());
+    sections_->setVisible(checkpoint != nullptr && !inspection_.details()->files.empty());
     if (checkpoint == nullptr) {
         for (QLabel* label : {title_, facts_, problem_, notes_})
             showLines(*label, {});
@@ -139,22 +143,29 @@ void Inspector::showHeading() {
     sections_->setBytes(inspection_.details()->sectionBytes);
 }
 
+void Inspector::showEmptyTexts() {
+    const CheckpointDetails* details = inspection_.details();
+    if (details == nullptr) {
+        for (ItemView* view : {overview_, tensors_, bestK_, raw_})
+            view->setEmptyText(tr("Select a checkpoint."));
+        return;
+    }
+    overview_->setEmptyText({});
+    tensors_->setEmptyText(details->hasProblems ? tr("No tensors could be read.") : tr("No tensors."));
+    bestK_->setEmptyText(tr("This run keeps no best-k record."));
+    raw_->setEmptyText(tr("Nothing could be read."));
+}
+
 void Inspector::showInspection() {
-    const Details* details = inspection_.details();
+    const CheckpointDetails* details = inspection_.details();
     showHeading();
-    const QString none = tr("Select a checkpoint.");
-    overview_->setEmptyText(details != nullptr ? QString() : none);
-    tensors_->setEmptyText(details == nullptr                   ? none
-                           : details->contents.problems.empty() ? tr("No tensors.")
-                                                                : tr("No tensors could be read."));
-    bestK_->setEmptyText(details != nullptr ? tr("This run keeps no best-k record.") : none);
-    raw_->setEmptyText(details != nullptr ? tr("Nothing could be read.") : none);
+    showEmptyTexts();
     overview_->expandAll();
     if (inspection_.raw.rowCount() == 1) {
         inspection_.raw.fetchMore(inspection_.raw.index(0, 0));
         raw_->expand(inspection_.raw.index(0, 0));
     }
-    tensors_->columns().setNeeded(TensorModel::FileColumn, details != nullptr && details->contents.parts.size() > 1);
+    tensors_->columns().setNeeded(TensorModel::FileColumn, details != nullptr && details->files.size() > 1);
     for (ItemView* view : {overview_, bestK_, raw_})
         view->fitColumns(width() * (view == bestK_ ? 6 : 5) / 10);
     showTensors();

@@ -1,3 +1,4 @@
+/// The insides of the selected checkpoint: Overview, Tensors, Best-k and Raw.
 #pragma once
 
 #include "model/runs/inspection.h"
@@ -13,7 +14,6 @@ namespace cairn {
 class ItemView;
 class SectionBar;
 
-/// The insides of the selected checkpoint: Overview, Tensors, Best-k and Raw.
 class Inspector : public QTabWidget {
     Q_OBJECT
 
@@ -32,7 +32,7 @@ public:
 
 Q_SIGNALS:
     /// Empty when the checkpoint has none to show. `byUser` is false where it follows a change of checkpoint.
-    void tensorChosen(const cairn::TensorHandle& tensor, bool byUser);
+    void tensorChosen(const std::optional<cairn::ShownTensor>& tensor, bool byUser);
     void checkpointChosen(const std::string& path);
 
 private:
@@ -40,6 +40,7 @@ private:
     QWidget* makeTensors();
     void showInspection();
     void showHeading();
+    void showEmptyTexts();
     void showTensors();
     void fitTensors();
     void restoreTensor();

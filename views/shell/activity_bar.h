@@ -1,3 +1,4 @@
+/// The status bar: what is running, how far it is, and Stop. A large read from a remote waits here for consent.
 #pragma once
 
 #include <QStatusBar>
@@ -13,7 +14,6 @@ namespace cairn {
 
 class JobLane;
 
-/// The status bar: what is running, how far it is, and Stop. A large read from a remote waits here for consent.
 class ActivityBar : public QStatusBar {
     Q_OBJECT
 

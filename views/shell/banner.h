@@ -1,3 +1,4 @@
+/// Warnings, above the content and out of the way. Hidden while there are none.
 #pragma once
 
 #include <QFrame>
@@ -9,7 +10,6 @@ class QPushButton;
 
 namespace cairn {
 
-/// Warnings, above the content and out of the way. Hidden while there are none.
 class Banner : public QFrame {
 public:
     Banner();

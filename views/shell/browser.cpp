@@ -80,8 +80,8 @@ void Browser::connectSelection() {
                     showDetail(DetailPane::TensorTab);
             });
     connect(checkpoints_, &CheckpointPanel::runsSelected, details_, &DetailPane::showOnly);
-    connect(inspector_, &Inspector::tensorChosen, this, [this](const TensorHandle& tensor, bool byUser) {
-        if (tensor.named.tensor != workspace_.preview.tensor().named.tensor)
+    connect(inspector_, &Inspector::tensorChosen, this, [this](const std::optional<ShownTensor>& tensor, bool byUser) {
+        if (tensor != workspace_.preview.tensor())
             workspace_.preview.show(tensor);
         if (byUser)
             showDetail(DetailPane::TensorTab);

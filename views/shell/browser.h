@@ -1,3 +1,4 @@
+/// The three panes, and the one selection that they share.
 #pragma once
 
 #include "model/runs/run_tree_model.h"
@@ -11,7 +12,6 @@ namespace cairn {
 class CheckpointPanel;
 class Inspector;
 
-/// The three panes, and the one selection that they share.
 class Browser : public QSplitter {
 public:
     explicit Browser(Workspace& workspace);

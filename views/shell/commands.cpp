@@ -1,6 +1,5 @@
 #include "views/shell/commands.h"
 
-#include "core/formats/python_snippet.h"
 #include "core/runs/summary.h"
 #include "model/shell/qt_text.h"
 #include "views/plots/plot.h"
@@ -45,7 +44,8 @@ std::vector<std::string> localPaths(const QList<QUrl>& urls) {
 }
 
 Commands::Commands(QWidget& window, Workspace& workspace, Browser& browser, Banner& banner)
-    : window_(window), workspace_(workspace), browser_(browser), banner_(banner) {
+    : window_(window), workspace_(workspace), browser_(browser), banner_(banner),
+      snippetLane_(workspace.changes.engine()) {
     connect(&browser.details(), &DetailPane::pruneRequested, this, &Commands::prune);
     connect(&snippetLane_, &JobLane::failed, &banner, &Banner::add);
 }
@@ -87,23 +87,21 @@ void Commands::prune(const std::string& folder) {
 
 void Commands::repair() {
     if (const std::string folder = browser_.folder(); !folder.empty())
-        openPlan(tr("Repair"), tr("Repair"),
-                 [folder](const Context& context) { return proposeRepair(folder, context); });
+        openPlan(tr("Repair"), tr("Repair"), [folder](const JobLane::Job& job) { return proposeRepair(folder, job); });
 }
 
 void Commands::undo() {
     openPlan(tr("Undo"), tr("Undo"),
-             [roots = workspace_.session.roots()](const Context& context) { return proposeUndo(roots, context); });
+             [roots = workspace_.session.roots()](const JobLane::Job& job) { return proposeUndo(roots, job); });
 }
 
 void Commands::showTrash() {
     openPlan(
         tr("Trash"), tr("Empty the Trash"),
-        [roots = workspace_.session.roots()](const Context& context) { return proposePurge(roots, context); }, true);
+        [roots = workspace_.session.roots()](const JobLane::Job& job) { return proposePurge(roots, job); }, true);
 }
 
-void Commands::openPlan(const QString& title, const QString& verb, std::function<Proposal(const Context&)> make,
-                        bool isDestructive) {
+void Commands::openPlan(const QString& title, const QString& verb, Proposer make, bool isDestructive) {
     auto* dialog = new PlanDialog(title, verb, workspace_.changes, &window_);
     if (isDestructive)
         dialog->setDestructive();
@@ -112,17 +110,18 @@ void Commands::openPlan(const QString& title, const QString& verb, std::function
 }
 
 void Commands::write(OutputKind kind) {
-    std::vector<Selected> selection;
+    std::vector<Subject> selection;
     for (const Subject& subject : browser_.checkpoints().selection()) {
         if (!subject.remarks.empty())
             return banner_.report(tr("No one checkpoint is known to stand for %1. Select one in the Checkpoints tab.")
                                       .arg(toQt(subject.run->path)));
         if (subject.checkpoint != nullptr)
-            selection.push_back({subject.run, subject.checkpoint});
+            selection.push_back(subject);
     }
-    if (selection.size() < (kind == OutputKind::Average ? 2U : 1U))
-        return banner_.report(kind == OutputKind::Average ? tr("Select two or more checkpoints, with Ctrl or Shift.")
-                                                          : tr("Select a checkpoint first."));
+    if (kind == OutputKind::Average && selection.size() < 2)
+        return banner_.report(tr("Select two or more checkpoints, with Ctrl or Shift."));
+    if (selection.empty())
+        return banner_.report(tr("Select a checkpoint first."));
     (new OutputDialog(kind, std::move(selection), workspace_.changes, &window_))->open();
 }
 
@@ -148,21 +147,23 @@ void Commands::compareWith(QFileDialog::FileMode mode) {
     });
 }
 
-TensorHandle Commands::chosenTensor() {
+std::optional<ShownTensor> Commands::chosenTensor() {
     if (!workspace_.preview.tensor())
         banner_.report(tr("Choose a tensor first, in the inspector's Tensors tab."));
     return workspace_.preview.tensor();
 }
 
 void Commands::copyTensorName() {
-    if (const TensorHandle tensor = chosenTensor())
-        copyText(toQt(tensor.named.name));
+    if (const auto tensor = chosenTensor())
+        copyText(toQt(tensor->info.name));
 }
 
 void Commands::copyPython() {
-    if (const TensorHandle tensor = chosenTensor()) {
+    if (const auto tensor = chosenTensor()) {
         snippetLane_.start([tensor](const JobLane::Job& job) {
-            job.deliver([code = pythonToLoad(tensor)] { copyText(QString::fromStdString(code)); });
+            job.deliver([code = job.ask(request::WritePython{tensor->source.tensor})] {
+                copyText(QString::fromStdString(code));
+            });
         });
     }
 }

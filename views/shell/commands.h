@@ -1,3 +1,4 @@
+/// What the menus do with the selection. Where it does not fit, the banner says what to select.
 #pragma once
 
 #include "model/shell/workspace.h"
@@ -10,7 +11,6 @@ namespace cairn {
 class Banner;
 class Browser;
 
-/// What the menus do with the selection. Where it does not fit, the banner says what to select.
 class Commands : public QObject {
 public:
     Commands(QWidget& window, Workspace& workspace, Browser& browser, Banner& banner);
@@ -38,10 +38,9 @@ public:
     void exportTable();
 
 private:
-    void openPlan(const QString& title, const QString& verb, std::function<Proposal(const Context&)> make,
-                  bool isDestructive = false);
+    void openPlan(const QString& title, const QString& verb, Proposer make, bool isDestructive = false);
     /// Empty, after a hint, where none is chosen.
-    TensorHandle chosenTensor();
+    std::optional<ShownTensor> chosenTensor();
 
     QWidget& window_;
     Workspace& workspace_;

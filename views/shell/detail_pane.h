@@ -1,3 +1,4 @@
+/// The tabs below the table, one for each question about what is selected.
 #pragma once
 
 #include "model/shell/workspace.h"
@@ -12,7 +13,6 @@ class ItemView;
 class QuantPanel;
 class TimelinePanel;
 
-/// The tabs below the table, one for each question about what is selected.
 class DetailPane : public QTabWidget {
     Q_OBJECT
 

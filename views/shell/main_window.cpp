@@ -19,7 +19,7 @@
 
 namespace cairn {
 
-MainWindow::MainWindow(const QString& settingsFile) : settings_(settingsFile) {
+MainWindow::MainWindow(Engine& engine, const QString& settingsFile) : settings_(settingsFile), workspace_(engine) {
     applyTheme(themeNamed(settings_.value("theme").toString()));
     setWindowTitle(tr("Cairn"));
     setWindowIcon(applicationIcon());
@@ -46,6 +46,7 @@ MainWindow::MainWindow(const QString& settingsFile) : settings_(settingsFile) {
         connect(lane, &JobLane::failed, banner_, &Banner::add);
     }
     connect(&workspace_.inspection.lane(), &JobLane::failed, banner_, &Banner::add);
+    connect(&workspace_.inspection.raw.lane(), &JobLane::failed, banner_, &Banner::add);
     connect(&workspace_.changes, &Changes::finished, this, &MainWindow::showOutcome);
     connect(&workspace_.session, &Session::opened, this, &MainWindow::showOpened);
     connect(&workspace_.session, &Session::warned, banner_, &Banner::add);
@@ -103,6 +104,7 @@ void MainWindow::stop() {
 
 bool MainWindow::isBusy() const {
     return browser_->isRefreshing() || workspace_.inspection.lane().isBusy() ||
+           workspace_.inspection.raw.lane().isBusy() ||
            std::ranges::any_of(workspace_.activities(), [](const auto& activity) { return activity.lane->isBusy(); });
 }
 

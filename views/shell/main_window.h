@@ -1,3 +1,4 @@
+/// The window itself, which joins the workspace, the panes, the menus and the status bar.
 #pragma once
 
 #include "model/shell/settings.h"
@@ -14,7 +15,8 @@ class Menus;
 
 class MainWindow : public QMainWindow {
 public:
-    explicit MainWindow(const QString& settingsFile);
+    /// The engine must outlive the window.
+    MainWindow(Engine& engine, const QString& settingsFile);
     ~MainWindow() override;
 
     void open(std::vector<std::string> paths);

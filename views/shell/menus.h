@@ -1,3 +1,4 @@
+/// The menu bar, the toolbar and the views' context menus.
 #pragma once
 
 #include <QObject>
@@ -14,7 +15,6 @@ class MainWindow;
 class Session;
 class Settings;
 
-/// The menu bar, the toolbar and the views' context menus.
 class Menus : public QObject {
 public:
     Menus(MainWindow& window, Browser& browser, Commands& commands, Session& session, Settings& settings);

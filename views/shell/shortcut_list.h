@@ -1,3 +1,4 @@
+/// Every shortcut of the menus, and the keys of the plots and tables.
 #pragma once
 
 #include "model/shell/outline_model.h"
@@ -10,7 +11,6 @@ namespace cairn {
 
 class ItemView;
 
-/// Every shortcut of the menus, and the keys of the plots and tables.
 class ShortcutList : public QDialog {
 public:
     ShortcutList(const QMenuBar& menus, QWidget* parent);

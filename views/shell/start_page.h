@@ -1,3 +1,4 @@
+/// What the window shows before anything is open.
 #pragma once
 
 #include "model/shell/outline_model.h"
@@ -8,7 +9,6 @@ namespace cairn {
 
 class ItemView;
 
-/// What the window shows before anything is open.
 class StartPage : public QWidget {
     Q_OBJECT
 

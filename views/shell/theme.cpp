@@ -48,11 +48,15 @@ QPalette paletteOf(Theme theme) {
 } // namespace
 
 QString nameOf(Theme theme) {
-    return theme == Theme::Dark ? "dark" : theme == Theme::Light ? "light" : "system";
+    if (theme == Theme::Dark)
+        return "dark";
+    return theme == Theme::Light ? "light" : "system";
 }
 
 Theme themeNamed(const QString& name) {
-    return name == nameOf(Theme::Dark) ? Theme::Dark : name == nameOf(Theme::Light) ? Theme::Light : Theme::System;
+    if (name == nameOf(Theme::Dark))
+        return Theme::Dark;
+    return name == nameOf(Theme::Light) ? Theme::Light : Theme::System;
 }
 
 void applyTheme(Theme theme) {

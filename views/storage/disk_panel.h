@@ -1,3 +1,4 @@
+/// The runs or checkpoints by size, each split into its sections, with the way to prune them.
 #pragma once
 
 #include "core/runs/run.h"
@@ -11,7 +12,6 @@ namespace cairn {
 class ItemView;
 class SectionBar;
 
-/// The runs or checkpoints by size, each split into its sections, with the way to prune them.
 class DiskPanel : public QWidget {
     Q_OBJECT
 

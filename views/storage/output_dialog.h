@@ -1,3 +1,4 @@
+/// The options of an export, resave or average beside its plan, which follows them as they change.
 #pragma once
 
 #include "views/storage/plan_dialog.h"
@@ -6,25 +7,34 @@ class QFormLayout;
 
 namespace cairn {
 
-/// The options of an export, resave or average beside its plan, which follows them as they change.
 class OutputDialog : public PlanDialog {
 public:
-    OutputDialog(OutputKind kind, std::vector<Selected> selection, Changes& changes, QWidget* parent);
+    OutputDialog(OutputKind kind, std::vector<Subject> selection, Changes& changes, QWidget* parent);
 
 private:
     enum class Browse : std::uint8_t { Nothing, ToOpen, ToSave, Folder };
 
+    /// The fields whose text has to be parsed, and so can be wrong while it is being typed.
+    struct TypedTexts {
+        std::string renames;
+        std::string shardSize;
+        std::string trialInputs;
+        std::string sparsity;
+
+        OutputOrder parsedInto(OutputOrder order) const;
+    };
+
     void addExportFields();
     void addResaveFields();
-    void addText(const std::string& key, const QString& label, const QString& hint, Browse browse = Browse::Nothing);
-    void addChoice(const std::string& key, const QString& label, const QStringList& choices);
-    void addTick(const std::string& key, const QString& label);
-    void set(const std::string& key, const QString& text);
+    void addText(std::string& text, const QString& label, const QString& hint, Browse browse = Browse::Nothing);
+    /// The first choice is `none`, which is taken as "".
+    void addChoice(const QString& label, const QString& none, const QStringList& choices,
+                   const std::function<void(const std::string&)>& take);
+    void addTick(bool& isTicked, const QString& label);
     void replan();
 
-    OutputKind kind_;
-    std::vector<Selected> selection_;
-    OutputForm form_;
+    OutputOrder order_;
+    TypedTexts texts_;
     QFormLayout* fields_;
 };
 

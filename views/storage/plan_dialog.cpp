@@ -11,7 +11,7 @@ namespace cairn {
 
 PlanDialog::PlanDialog(const QString& title, const QString& verb, Changes& changes, QWidget* parent)
     : QDialog(parent), outline_({tr("What"), tr("Detail")}), columns_(new QHBoxLayout),
-      view_(new ItemView(outline_, tr("Plan"))), summary_(plainLabel("plan summary")) {
+      view_(new ItemView(outline_, tr("Plan"))), summary_(plainLabel("plan summary")), lane_(changes.engine()) {
     setWindowTitle(title);
     setAttribute(Qt::WA_DeleteOnClose);
     resize(960, 520);
@@ -46,12 +46,12 @@ PlanDialog::~PlanDialog() {
     delete view_;
 }
 
-void PlanDialog::propose(std::function<Proposal(const Context&)> make) {
+void PlanDialog::propose(Proposer make) {
     confirm_->setEnabled(false);
     summary_->setText(tr("Planning…"));
     setTone(*summary_, Tone::Faint);
     lane_.start([this, maker = std::move(make)](const JobLane::Job& job) {
-        job.deliver([this, proposal = maker(job.context)] { showProposal(proposal, Tone::Normal); });
+        job.deliver([this, proposal = maker(job)] { showProposal(proposal, Tone::Normal); });
     });
 }
 

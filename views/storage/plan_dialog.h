@@ -1,3 +1,4 @@
+/// Shows a proposal, and on a yes hands its work over.
 #pragma once
 
 #include "model/storage/proposal.h"
@@ -12,14 +13,13 @@ namespace cairn {
 
 class ItemView;
 
-/// Shows a proposal, and on a yes hands its work over.
 class PlanDialog : public QDialog {
 public:
     PlanDialog(const QString& title, const QString& verb, Changes& changes, QWidget* parent);
     ~PlanDialog() override;
 
     /// Makes the proposal off the GUI thread. Until it is there, nothing can be confirmed.
-    void propose(std::function<Proposal(const Context&)> make);
+    void propose(Proposer make);
     void addForm(QWidget* form);
     /// For work that cannot be undone: Enter then closes the dialog.
     void setDestructive();

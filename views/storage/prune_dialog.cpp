@@ -3,7 +3,6 @@
 #include "core/base/display.h"
 #include "core/base/error.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
 #include "model/shell/qt_text.h"
 #include "views/plots/curve_plot.h"
 #include "views/widgets/item_view.h"
@@ -21,9 +20,9 @@
 namespace cairn {
 
 PruneDialog::PruneDialog(const std::string& folder, std::vector<std::string> metrics, Changes& changes, QWidget* parent)
-    : QDialog(parent), folder_(folder), metrics_(std::move(metrics)), model_(folder), metric_(new QComboBox),
-      mode_(new QComboBox), patterns_(new QLineEdit), slims_(optionBox(tr("Only drop optimizer state"))),
-      removesDamaged_(optionBox(tr("Let damaged ones go"))),
+    : QDialog(parent), folder_(folder), metrics_(std::move(metrics)), model_(changes.engine(), folder),
+      metric_(new QComboBox), mode_(new QComboBox), patterns_(new QLineEdit),
+      slims_(optionBox(tr("Only drop optimizer state"))), removesDamaged_(optionBox(tr("Let damaged ones go"))),
       isPermanent_(new QCheckBox(tr("Permanently, with no trash and no undo"))),
       table_(new ItemView(model_, tr("Plan"))), plot_(new CurvePlot(tr("Plan curves"))),
       doubtText_(plainLabel("plan doubt")), settle_(new QPushButton), warnings_(plainLabel("plan warnings")),
@@ -74,8 +73,6 @@ PruneDialog::PruneDialog(const std::string& folder, std::vector<std::string> met
                     tr("Fetching %1, to make sure that a kept checkpoint is sound…").arg(toQt(formatBytes(bytes))));
                 proceed();
             });
-    if (remoteRootLength(folder) > 0)
-        isPermanent_->setText(tr("Permanently, since a remote has no trash"));
     table_->onCurrentRow(this, [this](const QModelIndex&) { showCurves(); });
     connect(plot_, &CurvePlot::checkpointClicked, this,
             [this](const std::string& path) { table_->setCurrentIndex(model_.index(model_.rowOf(path), 0)); });
@@ -208,33 +205,40 @@ void PruneDialog::acceptSuggestion() {
 }
 
 void PruneDialog::showPlan() {
-    const PrunePlan* plan = model_.plan();
-    const bool changes = plan != nullptr && !plan->transaction.changes.empty();
-    const bool usesTrash = !isPermanent_->isChecked() && remoteRootLength(folder_) == 0;
-    confirm_->setEnabled(changes && (usesTrash || isPermanent_->isChecked()));
-    if (plan == nullptr) {
-        const QString idle = badPattern_.isEmpty() ? tr("Choose at least one rule.") : badPattern_;
-        summary_->setText(model_.lane().isBusy() && badPattern_.isEmpty() ? tr("Reading in full what would be kept…")
-                                                                          : idle);
+    const PlannedPrune* planned = model_.plan();
+    if (planned == nullptr) {
+        confirm_->setEnabled(false);
+        if (!badPattern_.isEmpty())
+            summary_->setText(badPattern_);
+        else if (model_.lane().isBusy())
+            summary_->setText(tr("Reading in full what would be kept…"));
+        else
+            summary_->setText(tr("Choose at least one rule."));
         return;
     }
-    showDoubt(plan->doubts());
-    summary_->setText(toQt(plan->summary()) + (changes && usesTrash ? tr(" once the trash is emptied.") : "."));
+    if (!planned->hasTrash)
+        isPermanent_->setText(tr("Permanently, since a remote has no trash"));
+    const PruneDecisions& plan = planned->decisions;
+    const bool usesTrash = planned->hasTrash && !isPermanent_->isChecked();
+    confirm_->setEnabled(planned->hasChanges && (usesTrash || isPermanent_->isChecked()));
+    showDoubt(plan.doubts());
+    summary_->setText(toQt(plan.summary()) +
+                      (planned->hasChanges && usesTrash ? tr(" once the trash is emptied.") : "."));
     QStringList warnings;
-    for (const std::string& warning : plan->allWarnings())
+    for (const std::string& warning : plan.allWarnings())
         warnings << toQt(warning);
     warnings_->setText(warnings.mid(0, 3).join('\n') +
                        (warnings.size() > 3 ? tr("\nand %1 more").arg(warnings.size() - 3) : ""));
     warnings_->setToolTip(plainTooltip(warnings.mid(0, 40).join('\n')));
     warnings_->setVisible(!warnings.isEmpty());
-    table_->columns().setNeeded(PruneModel::RunColumn, plan->runs.size() > 1);
+    table_->columns().setNeeded(PruneModel::RunColumn, plan.runs.size() > 1);
     table_->fitColumns(240, {{PruneModel::RunColumn, 140}});
     showCurves();
 }
 
 void PruneDialog::showCurves() {
-    if (const PrunePlan* plan = model_.plan()) {
-        plot_->setCurves(makeCurves(*plan, table_->currentKey(), folder_));
+    if (const PlannedPrune* planned = model_.plan()) {
+        plot_->setCurves(makeCurves(planned->decisions, table_->currentKey(), folder_));
         plot_->setSelected(table_->currentKey());
     }
 }

@@ -1,3 +1,4 @@
+/// The rules, and the plan as it follows them: in a table with a tick for each row, and on the metric curves.
 #pragma once
 
 #include "model/storage/prune_model.h"
@@ -16,7 +17,6 @@ namespace cairn {
 class CurvePlot;
 class ItemView;
 
-/// The rules, and the plan as it follows them: in a table with a tick for each row, and on the metric curves.
 class PruneDialog : public QDialog {
 public:
     /// `metrics` are offered to rank by.

@@ -23,8 +23,8 @@ AxisPicker::AxisPicker(TensorPreview& preview)
     connect(columns_, &QComboBox::activated, this, [this] { choose(false); });
 }
 
-void AxisPicker::listAxes(Dims shape) {
-    shape_.assign(shape.begin(), shape.end());
+void AxisPicker::listAxes(const std::vector<std::int64_t>& shape) {
+    shape_ = shape;
     qDeleteAll(std::exchange(indices_, {}));
     rows_->clear();
     columns_->clear();
@@ -44,12 +44,12 @@ void AxisPicker::listAxes(Dims shape) {
 }
 
 void AxisPicker::showPlane() {
-    const bool isNeeded = preview_.tensor() && (*preview_.tensor()).shape.size() > 2;
+    const bool isNeeded = preview_.tensor() && preview_.tensor()->info.shape.size() > 2;
     setVisible(isNeeded);
     if (!isNeeded)
         return;
-    if (!std::ranges::equal(shape_, (*preview_.tensor()).shape))
-        listAxes((*preview_.tensor()).shape);
+    if (shape_ != preview_.tensor()->info.shape)
+        listAxes(preview_.tensor()->info.shape);
     const Plane& plane = preview_.plane();
     rows_->setCurrentIndex(static_cast<int>(plane.rowAxis));
     columns_->setCurrentIndex(static_cast<int>(plane.columnAxis.value_or(shape_.size())));

@@ -1,3 +1,5 @@
+/// Chooses which axes of a tensor make the rows and columns, and an index on each of the others. Hidden for a tensor
+/// with fewer than three.
 #pragma once
 
 #include "model/tensors/tensor_preview.h"
@@ -10,15 +12,13 @@ class QSpinBox;
 
 namespace cairn {
 
-/// Chooses which axes of a tensor make the rows and columns, and an index on each of the others. Hidden for a tensor
-/// with fewer than three.
 class AxisPicker : public QWidget {
 public:
     explicit AxisPicker(TensorPreview& preview);
 
 private:
     void showPlane();
-    void listAxes(Dims shape);
+    void listAxes(const std::vector<std::int64_t>& shape);
     void choose(bool rowsLead);
 
     TensorPreview& preview_;

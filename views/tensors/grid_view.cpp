@@ -55,7 +55,10 @@ void GridView::copySelection() const {
 }
 
 void GridView::keyPressEvent(QKeyEvent* event) {
-    event->matches(QKeySequence::Copy) ? copySelection() : QTableView::keyPressEvent(event);
+    if (event->matches(QKeySequence::Copy))
+        copySelection();
+    else
+        QTableView::keyPressEvent(event);
 }
 
 void GridView::contextMenuEvent(QContextMenuEvent* event) {

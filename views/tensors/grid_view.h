@@ -1,10 +1,10 @@
+/// A grid of numbers whose row and column titles stay in view. Its selection can be copied.
 #pragma once
 
 #include <QTableView>
 
 namespace cairn {
 
-/// A grid of numbers whose row and column titles stay in view. Its selection can be copied.
 class GridView : public QTableView {
 public:
     GridView(QAbstractItemModel& model, const QString& name);

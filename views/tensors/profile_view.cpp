@@ -21,7 +21,7 @@ ProfileView::ProfileView(TensorPreview& preview, bool showsSpectrum)
     if (!showsSpectrum) {
         along_ = choiceBox(tr("Channels"), {tr("Largest in each column"), tr("Largest in each row")});
         controls->insertWidget(0, along_);
-        connect(along_, &QComboBox::currentIndexChanged, this, &ProfileView::request);
+        connect(along_, &QComboBox::currentIndexChanged, this, &ProfileView::requestProfile);
     }
     QBoxLayout* layout = panelLayout(*this);
     layout->addWidget(plot_, 1);
@@ -30,17 +30,20 @@ ProfileView::ProfileView(TensorPreview& preview, bool showsSpectrum)
     connect(&preview, &TensorPreview::profileChanged, this, &ProfileView::showValues);
 }
 
-void ProfileView::request() {
-    using enum TensorPreview::Profile;
-    preview_.setProfile(along_ == nullptr ? SingularValues : along_->currentIndex() == 0 ? ColumnMaxima : RowMaxima);
+void ProfileView::requestProfile() {
+    using enum request::Profile;
+    if (along_ == nullptr)
+        preview_.setProfile(SingularValues);
+    else
+        preview_.setProfile(along_->currentIndex() == 0 ? ColumnMaxima : RowMaxima);
 }
 
 void ProfileView::showEvent(QShowEvent* /*event*/) {
-    request();
+    requestProfile();
 }
 
 void ProfileView::hideEvent(QHideEvent* /*event*/) {
-    preview_.setProfile(TensorPreview::Profile::None);
+    preview_.setProfile(std::nullopt);
 }
 
 void ProfileView::showValues(const std::vector<double>& values, const QString& message) {

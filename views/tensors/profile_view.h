@@ -1,3 +1,4 @@
+/// The largest magnitude of each channel of a tensor's plane, or its singular values. They are read while it shows.
 #pragma once
 
 #include "model/tensors/tensor_preview.h"
@@ -11,7 +12,6 @@ namespace cairn {
 
 class CurvePlot;
 
-/// The largest magnitude of each channel of a tensor's plane, or its singular values. They are read while it shows.
 class ProfileView : public QWidget {
 public:
     ProfileView(TensorPreview& preview, bool showsSpectrum);
@@ -21,7 +21,7 @@ protected:
     void hideEvent(QHideEvent* event) override;
 
 private:
-    void request();
+    void requestProfile();
     void showValues(const std::vector<double>& values, const QString& message);
 
     TensorPreview& preview_;

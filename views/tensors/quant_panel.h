@@ -1,3 +1,4 @@
+/// A dump folder's layers by their quantization error, with the chosen one's input channels. It reads while it shows.
 #pragma once
 
 #include "model/shell/sort_filter_model.h"
@@ -12,7 +13,6 @@ namespace cairn {
 class CurvePlot;
 class ItemView;
 
-/// A dump folder's layers by their quantization error, with the chosen one's input channels. It reads while it shows.
 class QuantPanel : public QWidget {
     Q_OBJECT
 

@@ -111,23 +111,24 @@ QWidget* TensorPanel::makeDistribution() {
 }
 
 void TensorPanel::showTitle() {
-    const TensorHandle& handle = preview_.tensor();
-    pages_->setCurrentIndex(handle ? 1 : 0);
-    if (!handle)
+    const auto& shown = preview_.tensor();
+    pages_->setCurrentIndex(shown ? 1 : 0);
+    if (!shown)
         return;
-    const Tensor& tensor = *handle;
+    const TensorInfo& tensor = shown->info;
     const std::string device =
         tensor.device.empty() || tensor.device == "cpu" ? "" : ", saved on " + shortened(tensor.device, 20);
-    title_->setText(toQt(shortened(handle.named.name, 200)) + "    " +
-                    toQt(std::string(tensor.sparse != nullptr ? "sparse " : "") + std::string(info(tensor.dtype).name) +
-                         " [" + formatShape(tensor.shape) + "]" + device));
+    title_->setText(toQt(shortened(tensor.name, 200)) + "    " +
+                    toQt(std::string(tensor.isSparse ? "sparse " : "") + std::string(info(tensor.dtype).name) + " [" +
+                         formatShape(tensor.shape) + "]" + device));
 }
 
 void TensorPanel::showSummary() {
     const auto& statistics = preview_.statistics();
-    summary_->setText(statistics                     ? describe(*statistics)
-                      : preview_.problem().isEmpty() ? tr("Reading…")
-                                                     : preview_.problem());
+    if (statistics)
+        summary_->setText(describe(*statistics));
+    else
+        summary_->setText(preview_.problem().isEmpty() ? tr("Reading…") : preview_.problem());
     const auto& range = preview_.colorRange();
     fitColors_->setVisible(range && statistics && statistics->finite &&
                            (range->min != statistics->finite->min || range->max != statistics->finite->max));

@@ -1,3 +1,4 @@
+/// One tensor, large: its statistics and histogram, with its heatmap, values, channels or singular values.
 #pragma once
 
 #include "model/tensors/tensor_preview.h"
@@ -12,7 +13,6 @@ namespace cairn {
 
 class HistogramPlot;
 
-/// One tensor, large: its statistics and histogram, with its heatmap, values, channels or singular values.
 class TensorPanel : public QWidget {
 public:
     explicit TensorPanel(TensorPreview& preview);

@@ -1,3 +1,4 @@
+/// Draws what the roles in `model/shell/roles.h` ask for: tones, bars, swatches, heat and badges.
 #pragma once
 
 #include <QStyledItemDelegate>
@@ -7,7 +8,6 @@ namespace cairn {
 /// Whether a column of text stands right after one of numbers, and so needs a gap before it.
 bool needsGap(const QAbstractItemModel& model, int column);
 
-/// Draws what the roles in `model/roles.h` ask for: tones, bars, swatches, heat and badges.
 class CellDelegate : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;

@@ -120,7 +120,10 @@ void ColumnLayout::save(QSettings& settings) const {
     if (!sortTitle_.isEmpty())
         sorting << sortTitle_ << (isDescending_ ? "down" : "up");
     const auto put = [&](const char* key, const QStringList& value) {
-        value.isEmpty() ? settings.remove(key) : settings.setValue(key, value);
+        if (value.isEmpty())
+            settings.remove(key);
+        else
+            settings.setValue(key, value);
     };
     put("hidden", hidden_);
     put("order", order_);

@@ -1,3 +1,5 @@
+/// What the user has done to a view's columns: their widths, order, sorting, and which are hidden. It goes by their
+/// titles, since the columns of metrics and hyperparameters come and go.
 #pragma once
 
 #include <QMap>
@@ -9,8 +11,6 @@ class QTreeView;
 
 namespace cairn {
 
-/// What the user has done to a view's columns: their widths, order, sorting, and which are hidden. It goes by their
-/// titles, since the columns of metrics and hyperparameters come and go.
 class ColumnLayout : public QObject {
 public:
     explicit ColumnLayout(QTreeView& view);

@@ -1,3 +1,4 @@
+/// The one look for every list, table and tree: uniform rows, tones, copying, and a message while it is empty.
 #pragma once
 
 #include "views/widgets/column_layout.h"
@@ -7,7 +8,6 @@
 
 namespace cairn {
 
-/// The one look for every list, table and tree: uniform rows, tones, copying, and a message while it is empty.
 class ItemView : public QTreeView {
 public:
     /// What a row's `KeyRole` is.

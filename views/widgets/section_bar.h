@@ -1,3 +1,4 @@
+/// A size, split into weights, optimizer state, EMA and the rest.
 #pragma once
 
 #include "core/runs/contents/sections.h"
@@ -6,7 +7,6 @@
 
 namespace cairn {
 
-/// A size, split into weights, optimizer state, EMA and the rest.
 class SectionBar : public QWidget {
 public:
     /// A wide bar has its key on one line, and a narrow one on two.

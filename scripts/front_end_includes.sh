@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Fails where the command line or the window reaches past the engine. docs/engine.md has the reasons.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# The headers that front ends may include for their plain data and pure functions.
+allowed='base/(context|display|error|failure_text|remedy|secrets|text|unicode)
+engine/(engine|json|wording)
+storage/(address|path|local/process|local/stop_signals|local/tuning)
+runs/(checkpoint|disk_use|run|summary|contents/sections|logs/curve_view|ranking/leaderboard|ranking/ranking)
+analysis/(conversion|histogram|spectrum|statistics)'
+
+# Those headers also declare these types, which hold documents or closures, and these functions, which read or write.
+types='Arena|Comparison|Contents|Document|DocumentPtr|LocalEngine|OutputPlan|PrunePlan|RepairPlan|RunWatch'
+types+='|Storage|Tensor|TensorHandle|Transaction|Value'
+calls='carryOut|carryOutPermanently|channelMaxima|checkCheckpoint|checkRuns|chooseCheckpoint|chooseResumable'
+calls+='|chooseToRead|chooseToShow|chooseToUse|fileInfo|findDumpRun|findSubject|isRunArchive|listFolder|openContents'
+calls+='|openFile|planExport|planRepair|planResave|readDetails|readDocument|readHyperparameters|readTile'
+calls+='|reportQuantization|scan|singularValues|takeSnapshot|unpack|unpackToBrowse|writeOutput'
+
+# Each program's main.cpp makes the engine, and so is left out.
+search() {
+  grep -rnP --include='*.cpp' --include='*.h' --exclude=main.cpp "$1" app model views || true
+}
+
+includes=$(search "#include \"core/(?!(${allowed//$'\n'/|})\\.h\")")
+# The job lanes pass on the consent to read a remote in full.
+includes=$(grep -v '^model/shell/job_lane.cpp:.*read_context.h' <<<"$includes" || true)
+# Texts and comments are skipped.
+uses=$(search "(\"[^\"]*\"|//.*)(*SKIP)(*FAIL)|\\b($types)\\b|\\b($calls)\\(")
+
+if [[ -n $includes$uses ]]; then
+  printf '%s\n' "A front end may reach the core only through the engine:" "$includes" "$uses" >&2
+  exit 1
+fi
