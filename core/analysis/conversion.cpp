@@ -205,11 +205,13 @@ bool holdSameValues(const Tensor& a, const Tensor& b, DType dtype, const Context
     const SourcePtr first = cache.open(*packed(arena, a, dtype)->storage);
     const SourcePtr second = cache.open(*packed(arena, b, dtype)->storage);
     // Most pairs differ at once.
-    for (std::uint64_t offset = 0, length = 64; offset < first->size(); offset += length, length = limits::mebibyte) {
+    constexpr std::uint64_t firstLength = 64;
+    for (std::uint64_t offset = 0; offset < first->size();) {
         context.throwIfStopped();
-        length = std::min(length, first->size() - offset);
+        const std::uint64_t length = std::min(offset == 0 ? firstLength : limits::mebibyte, first->size() - offset);
         if (first->readString(offset, length) != second->readString(offset, length))
             return false;
+        offset += length;
     }
     return true;
 }

@@ -108,7 +108,8 @@ Difference finish(std::span<const PairSums> chunks, ErrorBounds tolerance) {
         difference.cosine =
             std::clamp(static_cast<double>(sums.products / std::sqrt(sums.squaresOfA * sums.squaresOfB)), -1.0, 1.0);
     if (sums.hasNanMismatch || sums.hasInfMismatch) {
-        difference.maxAbs = difference.relativeL2 = sums.hasNanMismatch ? std::nan("") : HUGE_VAL;
+        difference.maxAbs = sums.hasNanMismatch ? std::nan("") : HUGE_VAL;
+        difference.relativeL2 = difference.maxAbs;
         difference.cosine = std::nan("");
         difference.isWithinTolerance = false;
     }

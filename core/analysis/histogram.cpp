@@ -74,8 +74,10 @@ std::vector<double> exactQuantiles(const Tensor& tensor, std::span<const double>
     std::vector<double> values(static_cast<std::size_t>(ElementLayout::rowMajor(tensor).count));
     ValueReader(tensor, cache).read(0, values);
     std::erase_if(values, [](double value) { return !std::isfinite(value); });
+    if (values.empty())
+        return {};
     std::vector<double> quantiles;
-    for (const double fraction : values.empty() ? std::span<const double>() : fractions) {
+    for (const double fraction : fractions) {
         const auto wanted = values.begin() + rankOf(fraction, std::ssize(values));
         std::ranges::nth_element(values, wanted);
         quantiles.push_back(*wanted);
@@ -102,8 +104,10 @@ std::vector<double> binnedQuantiles(const Tensor& tensor, std::span<const double
     countValues(
         tensor, [](double value) { return keyOf(value); }, counts, context);
     std::partial_sum(counts.begin(), counts.end(), counts.begin());
+    if (counts.back() == 0)
+        return {};
     std::vector<double> quantiles;
-    for (const double fraction : counts.back() == 0 ? std::span<const double>() : fractions) {
+    for (const double fraction : fractions) {
         const auto key = std::ranges::upper_bound(counts, rankOf(fraction, counts.back())) - counts.begin();
         quantiles.push_back(valueOf(static_cast<std::uint32_t>(key)));
     }

@@ -28,8 +28,8 @@ struct Unit {
     std::string_view name;
     const Storage* bytes = nullptr;
     std::vector<std::size_t> tensors;
-    std::optional<DType> dtype; ///< Where its bytes can be searched for NaN as they are.
-    bool isSuspect = false;     ///< Its tensors need a look of their own.
+    std::optional<DType> dtype;   ///< Where its bytes can be searched for NaN as they are.
+    bool needsStatistics = false; ///< Its bytes alone do not prove that its tensors are finite.
     std::size_t firstChunk = 0;
     std::string failure;
 };
@@ -46,7 +46,7 @@ public:
         openEmbeddedFiles();
         result_.hasChecksums = !document_.checksummed.empty() || !embedded_.checksummed.empty();
         readUnits();
-        inspectSuspects();
+        countNonFinite();
         return std::move(result_);
     }
 
@@ -65,7 +65,8 @@ private:
         for (const Tensor* part : tensor.denseParts()) {
             Unit& unit = unitOf(*part->storage);
             const bool isPlain = part == &tensor && !tensor.bigEndian && tensor.quantization == nullptr;
-            unit.isSuspect = unit.isSuspect || !isPlain || unit.dtype.value_or(tensor.dtype) != tensor.dtype;
+            unit.needsStatistics =
+                unit.needsStatistics || !isPlain || unit.dtype.value_or(tensor.dtype) != tensor.dtype;
             unit.dtype = tensor.dtype;
             unit.tensors.push_back(index);
         }
@@ -139,33 +140,33 @@ private:
             failure = causeOfDamage(error);
         }
         const std::lock_guard lock(mutex_);
-        unit.isSuspect = unit.isSuspect || sawNonFinite;
+        unit.needsStatistics = unit.needsStatistics || sawNonFinite;
         if (!failure.empty())
             unit.failure = failure;
         return crc;
     }
 
-    /// A storage can hold NaN outside its views, so only a tensor's own statistics convict it.
-    void inspectSuspects() {
-        std::vector<std::size_t> suspects;
+    /// A storage can hold NaN outside its views, so only a tensor's own statistics show whether it has any.
+    void countNonFinite() {
+        std::vector<std::size_t> indices;
         for (const Unit& unit : units_) {
-            if (unit.isSuspect && unit.failure.empty())
-                suspects.insert(suspects.end(), unit.tensors.begin(), unit.tensors.end());
+            if (unit.needsStatistics && unit.failure.empty())
+                indices.insert(indices.end(), unit.tensors.begin(), unit.tensors.end());
         }
-        std::ranges::sort(suspects);
-        suspects.erase(std::unique(suspects.begin(), suspects.end()), suspects.end());
-        std::vector<const Tensor*> tensors(suspects.size());
-        std::ranges::transform(suspects, tensors.begin(), [&](std::size_t i) { return document_.tensors[i].tensor; });
+        std::ranges::sort(indices);
+        indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+        std::vector<const Tensor*> tensors(indices.size());
+        std::ranges::transform(indices, tensors.begin(), [&](std::size_t i) { return document_.tensors[i].tensor; });
 
-        std::vector<StatisticsResult> results(suspects.size());
+        std::vector<StatisticsResult> results(indices.size());
         computeStatistics(tensors, context_.silent(),
                           [&](std::size_t i, StatisticsResult result) { results[i] = std::move(result); });
-        for (std::size_t i = 0; i < suspects.size(); ++i) {
+        for (std::size_t i = 0; i < indices.size(); ++i) {
             const auto& statistics = results[i].statistics;
             if (!statistics)
-                result_.badRecords.push_back({{}, results[i].problem, {suspects[i]}});
+                result_.badRecords.push_back({{}, results[i].problem, {indices[i]}});
             else if (statistics->nan + statistics->inf > 0)
-                result_.nonFinite.push_back({suspects[i], statistics->nan, statistics->inf});
+                result_.nonFinite.push_back({indices[i], statistics->nan, statistics->inf});
         }
     }
 

@@ -49,7 +49,8 @@ private:
                 if (element >= loadedFirst_ + std::ssize(loaded_) || element < loadedFirst_) {
                     context.throwIfStopped();
                     loaded_.resize(static_cast<std::size_t>(std::min(pieceElements, limit - element)));
-                    reader_.read(loadedFirst_ = element, loaded_);
+                    loadedFirst_ = element;
+                    reader_.read(element, loaded_);
                 }
                 const std::int64_t stop = std::min(end, loadedFirst_ + std::ssize(loaded_));
                 cells[x] =

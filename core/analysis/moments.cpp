@@ -27,7 +27,9 @@ void Moments::repeat(std::int64_t times) {
 }
 
 void Moments::negate() {
-    min = -std::exchange(max, -min);
+    std::swap(min, max);
+    min = -min;
+    max = -max;
     mean = -mean;
 }
 

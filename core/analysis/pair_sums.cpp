@@ -74,11 +74,11 @@ void addBlock(const T* first, const T* second, std::size_t count, double toleran
                         hn::GetLane(hn::MaxOfLanes(d, maxAbs)),
                         hn::GetLane(hn::MaxOfLanes(d, excess))};
     // Finite sums prove that every value is finite. The squares of tiny doubles vanish.
-    const bool holds =
+    const bool isAccurate =
         std::isfinite(fast.squaresOfA + fast.squaresOfB + fast.errors) && (fast.maxAbs == 0 || fast.maxAbs > 1e-140);
-    if (holds)
-        sums.merge(fast);
-    i = holds ? i : 0;
+    if (!isAccurate)
+        return addExactly(first, second, count, tolerance, sums);
+    sums.merge(fast);
     addExactly(first + i, second + i, count - i, tolerance, sums);
 }
 

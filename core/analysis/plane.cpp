@@ -49,9 +49,11 @@ const Tensor* cutPlane(Arena& arena, const Tensor& tensor, const Plane& plane) {
     const Tensor& dense = isPlain ? tensor : *packed(arena, tensor, valueType);
     std::int64_t offset = dense.offset;
     for (std::size_t axis = 0; axis < rank; ++axis) {
-        if (plane.isFixed(axis) && (plane.position[axis] < 0 || plane.position[axis] >= dense.shape[axis]))
+        if (!plane.isFixed(axis))
+            continue;
+        if (plane.position[axis] < 0 || plane.position[axis] >= dense.shape[axis])
             throw Error(ErrorCode::Usage, "the slice lies outside the tensor");
-        offset += plane.isFixed(axis) ? plane.position[axis] * dense.strides[axis] : 0;
+        offset += plane.position[axis] * dense.strides[axis];
     }
     std::vector<std::int64_t> shape;
     std::vector<std::int64_t> strides;
@@ -68,14 +70,15 @@ const Tensor* cutPlane(Arena& arena, const Tensor& tensor, const Plane& plane) {
 std::string cellIndexText(const Tensor& tensor, const Plane& plane, std::int64_t row, std::int64_t column) {
     const std::size_t rank = tensor.shape.size();
     // A pair of float4 values is one element, and two cells.
-    column /= tensor.dtype == DType::Float4Pair ? 2 : 1;
+    if (tensor.dtype == DType::Float4Pair)
+        column /= 2;
     if (rank < 2)
         return rank == 0 ? "[]" : fmt::format("[{}]", column);
     std::vector<std::int64_t> index = plane.position;
     index.resize(rank);
     const std::vector<std::size_t> axes = freeAxes(rank, plane);
     index[axes.front()] = row;
-    for (std::size_t i = axes.size(); --i > 0;) {
+    for (std::size_t i = axes.size() - 1; i > 0; --i) {
         const std::int64_t size = std::max<std::int64_t>(tensor.shape[axes[i]], 1);
         index[axes[i]] = column % size;
         column /= size;

@@ -269,8 +269,12 @@ Matrix transposed(const Matrix& matrix) {
 }
 
 std::string Scaling::describe() const {
-    const std::string origin = isFitted ? "fitted scales, " : source.empty() ? "" : source + ", ";
-    std::string text = (divides ? "divided by " : "") + origin + layout;
+    std::string text = divides ? "divided by " : "";
+    if (isFitted)
+        text += "fitted scales, ";
+    else if (!source.empty())
+        text += source + ", ";
+    text += layout;
     if (!zeroPoints.empty())
         text += isCompleted && smoothing.empty() ? ", with fitted zero points" : ", with zero points";
     if (!smoothing.empty())

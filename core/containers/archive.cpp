@@ -60,7 +60,11 @@ public:
     std::string_view next() { return isGzip_ ? nextInflated() : nextStored(); }
 
     std::int64_t seek(std::int64_t offset, int origin) {
-        const std::uint64_t base = origin == SEEK_SET ? 0 : origin == SEEK_CUR ? position_ : source_->size();
+        std::uint64_t base = source_->size();
+        if (origin == SEEK_SET)
+            base = 0;
+        else if (origin == SEEK_CUR)
+            base = position_;
         position_ = std::min(source_->size(), base + offset);
         return static_cast<std::int64_t>(position_);
     }
@@ -86,7 +90,8 @@ private:
         const std::uint64_t wanted = isZip && position_ != lastEnd_ ? pieceBytes / 64 : pieceBytes;
         stored_.resize(std::min(wanted, source_->size() - position_));
         source_->read(position_, stored_);
-        lastEnd_ = position_ += stored_.size();
+        position_ += stored_.size();
+        lastEnd_ = position_;
         return stored_;
     }
 
@@ -102,7 +107,9 @@ private:
             }
             // Another member can follow one, and so can padding.
             if (isBetweenMembers_ && (stream_.avail_in == 0 || *stream_.next_in != 0x1F)) {
-                requireOnlyPaddingFrom(position_ - std::exchange(stream_.avail_in, 0));
+                const std::uint64_t memberEnd = position_ - stream_.avail_in;
+                stream_.avail_in = 0;
+                requireOnlyPaddingFrom(memberEnd);
                 return {};
             }
             const int code = ::inflate(&stream_, Z_NO_FLUSH);
@@ -153,8 +160,11 @@ ArchiveEntry describe(archive_entry* raw) {
 
 void ArchiveEntry::applyPermissions(const std::string& file) const {
     struct stat status {};
-    if (permissions != 0 && ::stat(file.c_str(), &status) == 0)
-        ::chmod(file.c_str(), (status.st_mode | (status.st_mode & 0444) >> 2) & 0777 & (permissions | 0600));
+    if (permissions == 0 || ::stat(file.c_str(), &status) != 0)
+        return;
+    const unsigned executableWhereReadable = (status.st_mode & 0444) >> 2;
+    const unsigned allowed = (status.st_mode | executableWhereReadable) & 0777;
+    ::chmod(file.c_str(), allowed & (permissions | S_IRUSR | S_IWUSR));
 }
 
 class ArchiveReader::State {

@@ -18,7 +18,7 @@ std::uint64_t readVarint(Cursor& cursor) {
 
 std::optional<ProtoField> ProtoMessage::next() {
     cursor_.skip(nextField_ - cursor_.position());
-    if (nextField_ == end_ || (end_ == UINT64_MAX && cursor_.remaining() == 0))
+    if (nextField_ == end_ || (end_ == endOfSource && cursor_.remaining() == 0))
         return std::nullopt;
 
     const std::uint64_t key = readVarint(cursor_);
@@ -35,7 +35,8 @@ std::optional<ProtoField> ProtoMessage::next() {
         field.value = cursor_.read<std::uint32_t>();
         break;
     case WireType::Delimited:
-        unread = field.value = readVarint(cursor_);
+        field.value = readVarint(cursor_);
+        unread = field.value;
         field.offset = cursor_.position();
         break;
     default:

@@ -29,7 +29,7 @@ std::string encodeVarint(std::uint64_t value);
 class ProtoMessage {
 public:
     /// From the cursor's position to the end of its source.
-    explicit ProtoMessage(Cursor& cursor) : ProtoMessage(cursor, UINT64_MAX) {}
+    explicit ProtoMessage(Cursor& cursor) : ProtoMessage(cursor, endOfSource) {}
 
     std::optional<ProtoField> next();
 
@@ -40,6 +40,8 @@ public:
     void appendIntegers(const ProtoField& field, std::vector<std::int64_t>& out, std::size_t limit);
 
 private:
+    static constexpr std::uint64_t endOfSource = UINT64_MAX;
+
     ProtoMessage(Cursor& cursor, std::uint64_t end) : cursor_(cursor), end_(end), nextField_(cursor.position()) {}
 
     Cursor& cursor_;

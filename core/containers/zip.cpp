@@ -155,11 +155,12 @@ std::optional<ZipEntry> ZipWalker::next(const SizeHint& hint) {
         if (!rangeFits(dataOffset, entry.location.storedSize, archive_.size()))
             return std::nullopt;
         position_ = dataOffset + entry.location.storedSize;
-    } else if (const auto size = hint && !entry.location.deflated ? hint(entry.name) : std::nullopt) {
-        if (!readDescriptor(dataOffset, *size, entry.location))
+    } else {
+        const auto size = hint && !entry.location.deflated ? hint(entry.name) : std::nullopt;
+        const bool isWhole =
+            size ? readDescriptor(dataOffset, *size, entry.location) : findDescriptor(dataOffset, entry.location);
+        if (!isWhole)
             return std::nullopt;
-    } else if (!findDescriptor(dataOffset, entry.location)) {
-        return std::nullopt;
     }
     return hasPlausibleSize(entry.location, archive_.size()) ? std::optional(std::move(entry)) : std::nullopt;
 }

@@ -26,7 +26,9 @@ void stream(std::span<Piece> pieces, const Context& context, const ChunkHandler&
     };
     std::vector<Chunk> chunks;
     for (Piece& piece : pieces) {
-        for (std::uint64_t offset = 0; piece.bytes != nullptr && offset < piece.size; offset += chunkBytes)
+        if (piece.bytes == nullptr)
+            continue;
+        for (std::uint64_t offset = 0; offset < piece.size; offset += chunkBytes)
             chunks.push_back({&piece, offset, 0});
     }
     std::vector<SourceCache> caches(workerCount());

@@ -12,19 +12,30 @@ namespace {
 /// Starts the strings that stand in for Python's non-finite numbers, which are not JSON.
 constexpr std::string_view nonFiniteMark = "\xEF\xB7\x90";
 
+/// The non-finite number with which the text starts. Empty where there is none.
+std::string_view leadingNonFinite(std::string_view text) {
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+        if (text.starts_with(word))
+            return word;
+    }
+    return {};
+}
+
 std::string quoteNonFinite(std::string_view text) {
     std::string out;
     out.reserve(text.size());
     bool inString = false;
     while (!text.empty()) {
-        std::size_t length = inString && text.starts_with('\\') ? 2 : 1;
-        inString = inString != text.starts_with('"');
-        std::string_view token = text.substr(0, length);
-        for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-            if (!inString && text.starts_with(word))
-                token = word;
+        if (const std::string_view word = inString ? "" : leadingNonFinite(text); !word.empty()) {
+            out += fmt::format("\"{}{}\"", nonFiniteMark, word);
+            text.remove_prefix(word.size());
+            continue;
         }
-        out += token.size() > 2 ? fmt::format("\"{}{}\"", nonFiniteMark, token) : token;
+        if (text.starts_with('"'))
+            inString = !inString;
+        const bool isEscape = inString && text.starts_with('\\');
+        const std::string_view token = text.substr(0, isEscape ? 2 : 1);
+        out += token;
         text.remove_prefix(token.size());
     }
     return out;
@@ -110,8 +121,10 @@ DocumentPtr readJson(const std::string& path, bool firstLineOnly) {
 
 Value parseJson(std::string_view text, Arena& arena) {
     std::string quoted;
-    if (contains(text, "NaN") || contains(text, "Infinity"))
-        text = quoted = quoteNonFinite(text);
+    if (contains(text, "NaN") || contains(text, "Infinity")) {
+        quoted = quoteNonFinite(text);
+        text = quoted;
+    }
     Builder builder(arena, text);
     nlohmann::json::sax_parse(text, &builder, nlohmann::json::input_format_t::json, true, true);
     return builder.root();
@@ -130,7 +143,8 @@ std::optional<double> jsonNumber(Value value) {
 }
 
 std::optional<std::int64_t> jsonInteger(Value value) {
-    return wholeNumber(jsonNumber(value).value_or(0.5));
+    const std::optional<double> number = jsonNumber(value);
+    return number ? wholeNumber(*number) : std::nullopt;
 }
 
 } // namespace cairn

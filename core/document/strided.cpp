@@ -44,7 +44,8 @@ public:
         }
         CopyAxis& outer = axes.front();
         const std::int64_t size = outer.size;
-        const std::int64_t half = outer.size = size / 2;
+        const std::int64_t half = size / 2;
+        outer.size = half;
         read(axes, offset, target);
         outer.size = size - half;
         read(axes, offset + half * outer.sourceStride, target + half * outer.targetStride * bytes_);

@@ -15,10 +15,17 @@ std::int64_t checkedProduct(std::int64_t a, std::int64_t b) {
     return product;
 }
 
+/// Throws on a number that is negative or past the limit.
+std::int64_t checked(std::int64_t number) {
+    return checkedProduct(number, 1);
+}
+
 } // namespace
 
 std::vector<const Tensor*> Tensor::denseParts() const {
-    std::vector<const Tensor*> parts{storage != nullptr ? this : nullptr};
+    std::vector<const Tensor*> parts;
+    if (storage != nullptr)
+        parts.push_back(this);
     if (sparse != nullptr)
         parts.insert(parts.end(), {sparse->compressedIndices, sparse->indices, sparse->values});
     if (quantization != nullptr)
@@ -45,7 +52,7 @@ std::int64_t elementCount(Dims shape) {
 }
 
 std::uint64_t bytesFor(DType dtype, std::int64_t elements) {
-    return (static_cast<std::uint64_t>(checkedProduct(elements, 1)) * info(dtype).bits + 7) / 8;
+    return (static_cast<std::uint64_t>(checked(elements)) * info(dtype).bits + 7) / 8;
 }
 
 std::vector<std::int64_t> rowMajorStrides(Dims shape) {
@@ -75,11 +82,11 @@ Tensor* makeView(Arena& arena, DType dtype, Dims shape, Dims strides, std::int64
     tensor->elementCount = elementCount(shape);
     tensor->shape = arena.copyOf(shape);
     tensor->strides = arena.copyOf(strides);
-    tensor->offset = checkedProduct(offset, 1);
+    tensor->offset = checked(offset);
     tensor->storage = storage;
     std::int64_t end = offset + 1;
     for (std::size_t i = 0; i < shape.size(); ++i)
-        end += checkedProduct(std::max<std::int64_t>(shape[i] - 1, 0), checkedProduct(strides[i], 1));
+        end += checkedProduct(std::max<std::int64_t>(shape[i] - 1, 0), checked(strides[i]));
     tensor->bytesReached = tensor->elementCount == 0 ? 0 : bytesFor(dtype, end);
     return tensor;
 }

@@ -5,7 +5,8 @@
 namespace cairn {
 namespace {
 
-const Container* filled(const Value& value) {
+/// Where the items and entries of what a value stands for are kept.
+const Container* meantContainer(const Value& value) {
     const Value& meant = value.meaning();
     return meant.object() != nullptr ? meant.object() : meant.container();
 }
@@ -50,12 +51,12 @@ const TypedStorage* Value::storage() const {
 }
 
 std::span<const Value> Value::items() const {
-    const Container* container = filled(*this);
+    const Container* container = meantContainer(*this);
     return container != nullptr ? container->items : std::span<const Value>();
 }
 
 std::span<const Entry> Value::entries() const {
-    const Container* container = filled(*this);
+    const Container* container = meantContainer(*this);
     return container != nullptr ? container->entries : std::span<const Entry>();
 }
 

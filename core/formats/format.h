@@ -10,6 +10,10 @@ namespace cairn {
 struct GraphFile;
 struct GraphRefill;
 
+/// For a size or an offset that a file does not give as an integer. Whatever takes one refuses it, or finds no bytes
+/// there.
+constexpr std::int64_t invalidSize = -1;
+
 /// What a format's reader works with.
 struct FormatInput {
     Document& document;

@@ -5,6 +5,7 @@ namespace {
 
 constexpr std::uint64_t alignment = 64;
 constexpr std::uint32_t seeZip64 = 0xFFFFFFFF;
+constexpr std::uint16_t zip64Version = 45;
 
 struct Member {
     std::string name;
@@ -36,9 +37,10 @@ std::string zip64Field(std::initializer_list<std::uint64_t> values) {
 /// The fields that a member's own header and its line in the directory share.
 void appendDescription(std::string& out, const Member& member, std::uint32_t crc, std::size_t extraBytes) {
     constexpr std::uint16_t utf8Names = 0x800;
+    constexpr std::uint16_t uncompressed = 0;
+    constexpr std::uint16_t midnight = 0;
     constexpr std::uint16_t firstOfJanuary1980 = 0x21;
-    for (const std::uint16_t field :
-         {std::uint16_t{45}, utf8Names, std::uint16_t{0}, std::uint16_t{0}, firstOfJanuary1980})
+    for (const std::uint16_t field : {zip64Version, utf8Names, uncompressed, midnight, firstOfJanuary1980})
         appendLittle(out, field);
     for (const std::uint32_t field : {crc, narrowed(member.size), narrowed(member.size)})
         appendLittle(out, field);
@@ -47,20 +49,22 @@ void appendDescription(std::string& out, const Member& member, std::uint32_t crc
 }
 
 std::string localHeader(const Member& member, std::uint32_t crc) {
+    constexpr std::uint16_t paddingTag = 0x4246;
     std::string extra = zip64Field({member.size, member.size});
     const std::uint64_t end = member.headerOffset + 30 + member.name.size() + extra.size() + 4;
-    extra += extraField(0x4246, std::string((alignment - end % alignment) % alignment, 'Z'));
+    extra += extraField(paddingTag, std::string((alignment - end % alignment) % alignment, 'Z'));
     std::string header = "PK\3\4";
     appendDescription(header, member, crc, extra.size());
     return header + member.name + extra;
 }
 
+/// The central directory, followed by the zip64 end record, its locator, and the plain end record.
 std::string directory(std::span<const Member> members, std::uint64_t offset, std::span<const Blueprint::Piece> pieces) {
     std::string out;
     for (const Member& member : members) {
         const std::string extra = zip64Field({member.size, member.size, member.headerOffset});
         out += "PK\1\2";
-        appendLittle(out, std::uint16_t{45});
+        appendLittle(out, zip64Version);
         appendDescription(out, member, pieces.empty() ? 0 : pieces[member.piece].crc, extra.size());
         out.append(10, '\0');
         appendLittle(out, narrowed(member.headerOffset));
@@ -69,16 +73,18 @@ std::string directory(std::span<const Member> members, std::uint64_t offset, std
     const std::uint64_t size = out.size();
     out += "PK\6\6";
     appendLittle(out, std::uint64_t{44});
-    for (const std::uint32_t field : {45U << 16 | 45U, 0U, 0U})
-        appendLittle(out, field);
+    for (const std::uint16_t version : {zip64Version, zip64Version})
+        appendLittle(out, version);
+    out.append(8, '\0');
     for (const std::uint64_t field : {members.size(), members.size(), size, offset})
         appendLittle(out, field);
     out.append("PK\6\7").append(4, '\0');
     appendLittle(out, offset + size);
     appendLittle(out, std::uint32_t{1});
     out.append("PK\5\6").append(4, '\0');
-    for (int twice = 0; twice < 2; ++twice)
-        appendLittle(out, static_cast<std::uint16_t>(std::min<std::size_t>(members.size(), 0xFFFF)));
+    const auto count = static_cast<std::uint16_t>(std::min<std::size_t>(members.size(), 0xFFFF));
+    for (const std::uint16_t field : {count, count})
+        appendLittle(out, field);
     appendLittle(out, narrowed(size));
     appendLittle(out, narrowed(offset));
     return out.append(2, '\0');

@@ -107,7 +107,7 @@ private:
         const Value all = optimizers_.front()->root["optimizer_state_dict"]["param_alignment_paddings"];
         std::vector<std::int64_t> paddings(all.isNone() ? parameters : 0);
         for (const Value& padding : all.at(group).items())
-            paddings.push_back(padding.integer().value_or(-1));
+            paddings.push_back(padding.integer().value_or(invalidSize));
         if (paddings.size() != parameters)
             throwCorrupt("its alignment paddings do not match its parameters");
         return paddings;

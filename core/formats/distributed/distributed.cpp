@@ -126,8 +126,9 @@ private:
         if (!where["transform_descriptors"].items().empty())
             throw Error(ErrorCode::Unsupported, "its chunks are compressed or encrypted by a storage extension");
         const Key key{index["fqn"].string(), index["offset"].isNone() ? Key::second_type() : toDims(index["offset"])};
-        places_[key].push_back({fileName, file, static_cast<std::uint64_t>(where["offset"].integer().value_or(-1)),
-                                static_cast<std::uint64_t>(where["length"].integer().value_or(-1))});
+        places_[key].push_back({fileName, file,
+                                static_cast<std::uint64_t>(where["offset"].integer().value_or(invalidSize)),
+                                static_cast<std::uint64_t>(where["length"].integer().value_or(invalidSize))});
     }
 
     void noteTruncated(const Place& place) const {
@@ -170,12 +171,13 @@ private:
         for (const Place& place : places_[key]) {
             // A torch file is always larger than its tensor.
             const bool isRaw = place.length == rawBytes;
-            const Storage* file = isRaw ? nullptr : embeddedFile(key.first, place);
-            const Tensor* stored = isRaw ? storedAsSafetensors(key.first, place) : nullptr;
-            if (chunk.file == nullptr && chunk.stored == nullptr) {
-                chunk.file = file;
-                chunk.stored = stored;
-            }
+            Chunk copy = chunk;
+            if (isRaw)
+                copy.stored = storedAsSafetensors(key.first, place);
+            else
+                copy.file = embeddedFile(key.first, place);
+            if (!chunk.hasBytes())
+                chunk = copy;
         }
     }
 
@@ -199,7 +201,7 @@ private:
             if (elements == 0 || !seen.insert(key).second)
                 continue;
             findBytes(chunk, key, bytesFor(*dtype, elements));
-            if (chunk.file == nullptr && chunk.stored == nullptr)
+            if (!chunk.hasBytes())
                 continue;
             requireInside(chunk, shape);
             uncovered = std::max<std::int64_t>(0, uncovered - elements);

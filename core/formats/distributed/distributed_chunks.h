@@ -11,6 +11,8 @@ struct Chunk {
     Dims sizes;
     const Storage* file = nullptr;  ///< A whole torch file that holds the box. It is opened on first use.
     const Tensor* stored = nullptr; ///< The box itself, in place of `file`.
+
+    bool hasBytes() const { return file != nullptr || stored != nullptr; }
 };
 
 /// The chunks as the bytes of one row-major tensor. Unless `isWhole`, those count as missing.

@@ -28,7 +28,7 @@ std::vector<std::int64_t> parseShape(std::string_view text) {
     for (std::string_view size : split(text.substr(1, text.find(')') - 1), ',')) {
         size = trimmed(size.substr(0, size.find('L')));
         if (!size.empty())
-            shape.push_back(parseInteger(size).value_or(-1));
+            shape.push_back(parseInteger(size).value_or(invalidSize));
     }
     return shape;
 }
@@ -39,10 +39,12 @@ std::uint64_t leastItemBytes(std::string_view description) {
     for (const std::string_view code : split(description, '\'')) {
         if (code == "|O")
             return 0;
-        if (code.size() > 2 && contains("<>|", code.substr(0, 1)))
-            bytes += static_cast<std::uint64_t>(std::clamp<std::int64_t>(
-                         parseInteger(code.substr(2, code.find('[') - 2)).value_or(0), 0, INT32_MAX)) *
-                     (code[1] == 'U' ? 4 : 1);
+        const bool isTypeCode = code.size() > 2 && contains("<>|", code.substr(0, 1));
+        if (!isTypeCode)
+            continue;
+        const std::int64_t width = parseInteger(code.substr(2, code.find('[') - 2)).value_or(0);
+        const std::uint64_t unitBytes = code[1] == 'U' ? 4 : 1;
+        bytes += static_cast<std::uint64_t>(std::clamp<std::int64_t>(width, 0, INT32_MAX)) * unitBytes;
     }
     return bytes;
 }

@@ -92,11 +92,10 @@ void readExternalSetting(ProtoMessage message, GraphTensor& tensor) {
         else if (field->is(SettingValue))
             value = message.text(*field);
     }
-    // An offset that is no number lies past the end of any file, so the tensor's data counts as missing.
     if (key == "location")
         tensor.externalFile = value;
     else if (key == "offset")
-        tensor.externalOffset = static_cast<std::uint64_t>(parseInteger(value).value_or(-1));
+        tensor.externalOffset = static_cast<std::uint64_t>(parseInteger(value).value_or(invalidSize));
 }
 
 GraphTensor readInitializer(ProtoMessage message, const FormatInput& input) {

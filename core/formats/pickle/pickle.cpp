@@ -37,7 +37,7 @@ private:
         case Proto: return setProtocol(cursor_.read<std::uint8_t>());
         case Frame: return cursor_.skip(sizeof(std::uint64_t));
         case Mark: return mark();
-        case Pop: return drop(stack_.size() > floor() ? stack_.size() - 1 : popMark());
+        case Pop: return drop(stack_.size() > groupStart() ? stack_.size() - 1 : popMark());
         case PopMark: return drop(popMark());
         case Dup: return push(top());
         case ReadOnlyBuffer: case Stop: return;
@@ -114,7 +114,8 @@ private:
         return cursor_.take(cursor_.read<Length>());
     }
 
-    std::size_t floor() const { return marks_.empty() ? 0 : marks_.back(); }
+    /// Where the values after the latest mark begin.
+    std::size_t groupStart() const { return marks_.empty() ? 0 : marks_.back(); }
     std::span<const Value> above(std::size_t first) const { return std::span(stack_).subspan(first); }
     void discard(std::size_t first) { stack_.resize(first); }
 
@@ -126,7 +127,7 @@ private:
     }
 
     std::size_t lastOnStack(std::size_t count) const {
-        if (stack_.size() - floor() < count)
+        if (stack_.size() - groupStart() < count)
             throwCorrupt("the pickle takes a value that it never gave");
         return stack_.size() - count;
     }
@@ -193,7 +194,7 @@ private:
         return container;
     }
     Container& containerBelow(std::size_t first) const {
-        if (first > floor()) {
+        if (first > groupStart()) {
             const Value& target = stack_[first - 1];
             if (target.object() != nullptr)
                 return *target.object();
@@ -224,7 +225,9 @@ private:
         push(dict);
     }
 
-    std::size_t textIndex() { return static_cast<std::size_t>(parseInteger(trimmed(cursor_.line())).value_or(-1)); }
+    std::size_t textIndex() {
+        return static_cast<std::size_t>(parseInteger(trimmed(cursor_.line())).value_or(invalidSize));
+    }
     void remember(std::size_t index) {
         // Writers number their memo in order, give or take the few entries that an optimiser removed.
         if (index > cursor_.position() + 256)

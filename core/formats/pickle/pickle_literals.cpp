@@ -44,6 +44,44 @@ std::string hexadecimalDigits(std::string_view bytes, bool negative) {
     return (negative ? "-0x" : "0x") + digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1));
 }
 
+/// The lowest byte comes first in what these two return.
+std::string bytesOfHexadecimal(std::string_view digits) {
+    std::string bytes;
+    while (!digits.empty()) {
+        const std::size_t length = std::min<std::size_t>(2, digits.size());
+        std::string_view pair = digits.substr(digits.size() - length);
+        bytes += static_cast<char>(takeHex(pair, length));
+        digits.remove_suffix(length);
+    }
+    return bytes;
+}
+
+std::string bytesOfDecimal(std::string_view digits) {
+    if (digits.size() > 4300)
+        throw Error(ErrorCode::Limit, "an integer is longer than Python's limit of 4,300 digits");
+    std::string bytes;
+    for (const char digit : digits) {
+        auto carry = static_cast<unsigned>(digit - '0');
+        for (char& byte : bytes) {
+            carry += static_cast<unsigned char>(byte) * 10U;
+            byte = static_cast<char>(carry);
+            carry >>= 8;
+        }
+        if (carry != 0)
+            bytes += static_cast<char>(carry);
+    }
+    return bytes;
+}
+
+/// Python 3's name for one of Python 2's built-in types.
+std::string_view modernBuiltin(std::string_view name) {
+    if (name == "xrange")
+        return "range";
+    if (name == "unicode")
+        return "str";
+    return name == "long" ? "int" : name;
+}
+
 } // namespace
 
 Value parsePickleInteger(Arena& arena, std::string_view text) {
@@ -72,24 +110,7 @@ Value decodePickleLong(Arena& arena, std::string_view bytes) {
 std::string encodePickleLong(std::string_view digits) {
     const bool negative = digits.starts_with('-');
     digits.remove_prefix(negative ? 1 : 0);
-    std::string bytes;
-    if (digits.starts_with("0x")) {
-        for (digits.remove_prefix(2); !digits.empty(); digits.remove_suffix(std::min<std::size_t>(2, digits.size()))) {
-            std::string_view pair = digits.substr(digits.size() - std::min<std::size_t>(2, digits.size()));
-            bytes += static_cast<char>(takeHex(pair, pair.size()));
-        }
-    } else if (digits.size() > 4300) {
-        throw Error(ErrorCode::Limit, "an integer is longer than Python's limit of 4,300 digits");
-    }
-    for (const char digit : digits) {
-        auto carry = static_cast<unsigned>(digit - '0');
-        for (char& byte : bytes) {
-            carry += static_cast<unsigned char>(byte) * 10U;
-            byte = static_cast<char>(carry);
-            carry >>= 8;
-        }
-        bytes.append(carry != 0 ? 1 : 0, static_cast<char>(carry));
-    }
+    std::string bytes = digits.starts_with("0x") ? bytesOfHexadecimal(digits.substr(2)) : bytesOfDecimal(digits);
     bytes += '\0';
     return negative ? negated(bytes) : bytes;
 }
@@ -130,10 +151,9 @@ std::string decodeRawUnicode(std::string_view text) {
 }
 
 std::string qualifiedName(std::string_view module, std::string_view name) {
-    if (module == "__builtin__") {
-        module = "builtins";
-        name = name == "xrange" ? "range" : name == "unicode" ? "str" : name == "long" ? "int" : name;
-    } else if (module == "copy_reg")
+    if (module == "__builtin__")
+        return fmt::format("builtins.{}", modernBuiltin(name));
+    if (module == "copy_reg")
         module = "copyreg";
     return fmt::format("{}.{}", module, name);
 }

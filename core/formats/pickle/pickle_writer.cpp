@@ -34,19 +34,25 @@ private:
         appendLittle(out_, argument);
     }
 
+    /// Takes the opcode whose argument is one byte, where that is enough.
+    void emitShortest(Opcode forByte, Opcode forWord, std::size_t argument) {
+        if (argument <= UINT8_MAX)
+            emit(forByte, static_cast<std::uint8_t>(argument));
+        else
+            emit(forWord, static_cast<std::uint32_t>(argument));
+    }
+
     void remember(const void* identity) {
         const auto index = static_cast<std::uint32_t>(memo_.size());
-        if (!memo_.emplace(identity, index).second)
-            return;
-        index <= UINT8_MAX ? emit(BinPut, static_cast<std::uint8_t>(index)) : emit(LongBinPut, index);
+        if (memo_.emplace(identity, index).second)
+            emitShortest(BinPut, LongBinPut, index);
     }
 
     bool recall(const void* identity) {
         const auto found = memo_.find(identity);
         if (found == memo_.end())
             return false;
-        found->second <= UINT8_MAX ? emit(BinGet, static_cast<std::uint8_t>(found->second))
-                                   : emit(LongBinGet, found->second);
+        emitShortest(BinGet, LongBinGet, found->second);
         return true;
     }
 
@@ -103,8 +109,7 @@ private:
     }
 
     void writeLong(std::string_view bytes) {
-        bytes.size() <= UINT8_MAX ? emit(Long1, static_cast<std::uint8_t>(bytes.size()))
-                                  : emit(Long4, static_cast<std::uint32_t>(bytes.size()));
+        emitShortest(Long1, Long4, bytes.size());
         out_ += bytes;
     }
 
@@ -113,10 +118,10 @@ private:
         const bool isShared = text.size() >= 8;
         if (isShared && recall(text.data()))
             return;
-        if (variant == Variant::Python2String && text.size() <= UINT8_MAX)
-            emit(ShortBinString, static_cast<std::uint8_t>(text.size()));
+        if (variant == Variant::Python2String)
+            emitShortest(ShortBinString, BinString, text.size());
         else
-            emit(variant == Variant::Python2String ? BinString : BinUnicode, static_cast<std::uint32_t>(text.size()));
+            emit(BinUnicode, static_cast<std::uint32_t>(text.size()));
         out_ += text;
         if (isShared)
             remember(text.data());
@@ -181,7 +186,10 @@ private:
             writeGroup(container.items, value.kind() == Kind::Tuple ? Tuple : FrozenSet);
             return remember(&container);
         }
-        emit(value.kind() == Kind::List ? EmptyList : value.kind() == Kind::Dict ? EmptyDict : EmptySet);
+        if (value.kind() == Kind::Set)
+            emit(EmptySet);
+        else
+            emit(value.kind() == Kind::List ? EmptyList : EmptyDict);
         remember(&container);
         fill(container.items, container.entries, value.kind() == Kind::Set ? AddItems : Appends);
     }
@@ -227,9 +235,13 @@ private:
         }
         write(object.callable);
         write(arguments);
-        if (!object.keywords.isNone())
+        const bool hasKeywords = !object.keywords.isNone();
+        if (hasKeywords)
             write(object.keywords);
-        emit(object.construction == Construction::Call ? Reduce : object.keywords.isNone() ? NewObj : NewObjEx);
+        if (object.construction == Construction::Call)
+            emit(Reduce);
+        else
+            emit(hasKeywords ? NewObjEx : NewObj);
     }
 
     const PickleReducer& reduce_;

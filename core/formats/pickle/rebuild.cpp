@@ -59,14 +59,15 @@ void understandCall(Object& object, const PickleSetting& pickle) {
 
 void understandState(Object& object, const PickleSetting& pickle) {
     const std::string_view function = object.callable.global();
+    const bool isTorch = function.starts_with("torch.");
+    const bool isWrapper = function.ends_with(".Variable") || function.ends_with(".Parameter");
     if (function.starts_with("numpy.") && function.ends_with("multiarray._reconstruct"))
         setMeaning(object, rebuildNumpyArray(object.state, pickle));
     // PyTorch 0.1 made an empty tensor, and then gave it its storage, offset, shape and strides.
-    else if (function.starts_with("torch.") && function.ends_with("Tensor") && object.state.at(0).storage() != nullptr)
+    else if (isTorch && function.ends_with("Tensor") && object.state.at(0).storage() != nullptr)
         setMeaning(object, rebuildTorch("torch._utils._rebuild_tensor", object.state, pickle));
     // Before PyTorch 0.4, variables and parameters were wrappers whose state began with the tensor.
-    else if (function.starts_with("torch.") && (function.ends_with(".Variable") || function.ends_with(".Parameter")) &&
-             object.state.at(0).tensor() != nullptr)
+    else if (isTorch && isWrapper && object.state.at(0).tensor() != nullptr)
         setMeaning(object, object.state.at(0));
 }
 

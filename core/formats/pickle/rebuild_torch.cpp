@@ -44,7 +44,7 @@ Value quantized(Value arguments, const PickleSetting& pickle) {
     } else {
         quantization->channelScales = plainTensor(parameters.at(1));
         quantization->channelZeroPoints = plainTensor(parameters.at(2));
-        quantization->axis = static_cast<std::size_t>(parameters.at(3).integer().value_or(-1));
+        quantization->axis = static_cast<std::size_t>(parameters.at(3).integer().value_or(invalidSize));
         if (quantization->axis >= tensor->shape.size() ||
             quantization->channelScales->elementCount != tensor->shape[quantization->axis] ||
             quantization->channelZeroPoints->elementCount != tensor->shape[quantization->axis])

@@ -38,7 +38,8 @@ Value parseTextId(std::string_view text, Arena& arena) {
     if (quoted.size() >= 9) {
         const std::string_view rest = quoted[8].substr(std::min<std::size_t>(1, quoted[8].size()));
         const auto count = parseInteger(trimmed(rest.substr(0, rest.find_first_of(",)L"))));
-        items.insert(items.end(), {{Kind::String, quoted[5]}, {Kind::String, quoted[7]}, Value(count.value_or(-1))});
+        items.insert(items.end(),
+                     {{Kind::String, quoted[5]}, {Kind::String, quoted[7]}, Value(count.value_or(invalidSize))});
     }
     return makeContainer(arena, Kind::Tuple, items);
 }
@@ -95,14 +96,15 @@ Value TorchStorages::load(Value id) {
     const Value key = id.at(2);
     TypedStorage*& storage = byKey_[key.kind() == Kind::String ? key.string() : arena_.copy(keyText(key))];
     if (storage == nullptr)
-        storage =
-            arena_.make<TypedStorage>(dtype, storageBytes(dtype, id.at(4).integer().value_or(-1)), id.at(3).string());
+        storage = arena_.make<TypedStorage>(dtype, storageBytes(dtype, id.at(4).integer().value_or(invalidSize)),
+                                            id.at(3).string());
     const Value view = id.at(5);
     if (view.isNone() && storage->dtype == dtype)
         return Value(storage);
 
     const std::uint64_t offset = storageBytes(dtype, view.at(1).integer().value_or(0));
-    const std::uint64_t size = view.isNone() ? storage->size() : storageBytes(dtype, view.at(2).integer().value_or(-1));
+    const std::uint64_t size =
+        view.isNone() ? storage->size() : storageBytes(dtype, view.at(2).integer().value_or(invalidSize));
     auto* part = arena_.make<TypedStorage>(dtype, size, storage->device);
     part->bind(*arena_.make<RangeStorage>(*storage, offset, size));
     return Value(part);

@@ -89,7 +89,7 @@ private:
                 throwCorrupt("a storage view has no root");
             const TypedStorage& root = storage(view.at(1));
             const auto bytes = [&](std::size_t i) {
-                return storageBytes(root.dtype, view.at(i).integer().value_or(-1));
+                return storageBytes(root.dtype, view.at(i).integer().value_or(invalidSize));
             };
             addStorage(view.at(0), root.dtype, root.device,
                        *input_.arena().make<RangeStorage>(root, bytes(2), bytes(3)));

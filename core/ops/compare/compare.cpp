@@ -99,8 +99,10 @@ void makeNamesUnique(Side& a, Side& b) {
         }
     }
     for (Side* side : {&a, &b}) {
-        for (Named& named : side->tensors)
-            named.name = repeated.contains(named.name) ? named.longName : named.name;
+        for (Named& named : side->tensors) {
+            if (repeated.contains(named.name))
+                named.name = named.longName;
+        }
     }
 }
 
@@ -254,16 +256,22 @@ bool Comparison::isComplete() const {
 }
 
 std::string Comparison::summary() const {
-    constexpr std::array phrases{"changed", "of another shape", "only in A", "only in B", "the same", "unreadable"};
-    std::array<std::size_t, phrases.size()> counts{};
-    for (const TensorComparison& row : tensors)
-        ++counts.at(row.result.problem.empty() ? static_cast<std::size_t>(row.agreement) : phrases.size() - 1);
     std::string text;
-    for (std::size_t i = 0; i < phrases.size(); ++i) {
-        if (const std::size_t found = counts.at(i); found > 0)
-            text += fmt::format("{} {}", text.empty() ? formatCount(found, "tensor") : ", " + std::to_string(found),
-                                phrases.at(i));
-    }
+    const auto add = [&](std::size_t found, std::string_view phrase) {
+        if (found == 0)
+            return;
+        text += text.empty() ? formatCount(found, "tensor") : ", " + std::to_string(found);
+        text.append(" ").append(phrase);
+    };
+    // A pair that cannot be read is never found to be the same, so it is among the changed.
+    const auto unreadable = static_cast<std::size_t>(
+        std::ranges::count_if(tensors, [](const TensorComparison& row) { return !row.result.problem.empty(); }));
+    add(count(Agreement::Changed) - unreadable, "changed");
+    add(count(Agreement::Shape), "of another shape");
+    add(count(Agreement::OnlyA), "only in A");
+    add(count(Agreement::OnlyB), "only in B");
+    add(count(Agreement::Same), "the same");
+    add(unreadable, "unreadable");
     return text.empty() ? "Neither holds a tensor" : text;
 }
 

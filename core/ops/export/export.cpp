@@ -21,6 +21,17 @@ bool isFolderName(const std::string& path) {
     return path.ends_with('/') || fileInfo(path).type == FileType::Folder;
 }
 
+/// Of "", "b", "k", "kb", "kib" and their like, up to "tib".
+std::optional<double> bytesOfUnit(std::string_view unit) {
+    if (unit.empty() || unit == "b")
+        return 1;
+    const std::size_t prefix = std::string_view("kmgt").find(unit.front());
+    const std::string_view rest = unit.substr(1);
+    if (prefix == std::string_view::npos || !isOneOf(rest, {"", "b", "ib"}))
+        return std::nullopt;
+    return std::pow(rest == "ib" ? 1024 : 1000, prefix + 1);
+}
+
 /// Tied weights stay one tensor, which PyTorch's format then stores once.
 WeightList converted(WeightList weights, std::optional<DType> dtype, OutputPlan& plan) {
     std::map<ViewKey, const Tensor*> done;
@@ -46,15 +57,18 @@ void addFile(std::span<const Weight> weights, const Format& format, const std::s
 
 std::vector<std::span<const Weight>> cutIntoShards(std::span<const Weight> weights, std::uint64_t limit) {
     std::vector<std::span<const Weight>> shards;
-    while (!weights.empty()) {
-        std::size_t count = 1;
-        for (std::uint64_t bytes = weights[0].tensor->storage->size(); count < weights.size(); ++count) {
-            if ((bytes += weights[count].tensor->storage->size()) > limit)
-                break;
+    std::size_t first = 0;
+    std::uint64_t bytes = 0;
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+        const std::uint64_t size = weights[i].tensor->storage->size();
+        if (i > first && bytes + size > limit) {
+            shards.push_back(weights.subspan(first, i - first));
+            first = i;
+            bytes = 0;
         }
-        shards.push_back(weights.first(count));
-        weights = weights.subspan(count);
+        bytes += size;
     }
+    shards.push_back(weights.subspan(first));
     return shards;
 }
 
@@ -83,13 +97,11 @@ void addShards(std::span<const std::span<const Weight>> shards, const Format& fo
 
 std::uint64_t parseSize(std::string_view text) {
     const std::string lower = lowercase(trimmed(text));
-    const std::size_t end = std::min(lower.find_first_of("kmgtb"), lower.size());
-    const std::string_view unit = std::string_view(lower).substr(end);
-    const auto power = static_cast<int>(std::string_view("kmgt").find(unit.empty() ? 'b' : unit[0]) + 1);
-    const std::string_view rest = unit.substr(power > 0 ? 1 : 0);
-    const double bytes =
-        parseNumber(trimmed(lower.substr(0, end))).value_or(0) * std::pow(rest == "ib" ? 1024 : 1000, power);
-    if (!(bytes >= 1 && bytes < 0x1p62) || !isOneOf(rest, {"", "b", "ib"}))
+    const std::size_t unitStart = std::min(lower.find_first_of("kmgtb"), lower.size());
+    const std::optional<double> number = parseNumber(trimmed(lower.substr(0, unitStart)));
+    const std::optional<double> unit = bytesOfUnit(std::string_view(lower).substr(unitStart));
+    const double bytes = number && unit ? *number * *unit : 0;
+    if (!(bytes >= 1 && bytes < 0x1p62))
         throw Error(ErrorCode::Usage, fmt::format("\"{}\" is not a size such as 500MB or 5GB", text));
     return static_cast<std::uint64_t>(bytes);
 }

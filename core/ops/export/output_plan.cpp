@@ -71,7 +71,10 @@ private:
             }
             if (entry.type == FileType::Folder)
                 syncFolder(source);
-            (force ? moveReplacing : moveWithoutReplacing)(source, target);
+            if (force)
+                moveReplacing(source, target);
+            else
+                moveWithoutReplacing(source, target);
         }
         syncFolder(to);
     }
@@ -217,9 +220,9 @@ const Tensor* OutputPlan::convert(const std::string& name, const Tensor& tensor,
     lines.push_back({Effect::Cast, name,
                      fmt::format("{}{} to {}", tensor.sparse != nullptr ? "sparse " : "", info(tensor.dtype).name,
                                  info(dtype).name)});
-    auto& overflow = kept->overflows.emplace_back(
-        fmt::format("{} overflows {}: some of its values became infinite.", name, info(dtype).name), false);
-    return packed(arena(), tensor, dtype, &overflow.second);
+    Overflow& overflow = kept->overflows.emplace_back();
+    overflow.warning = fmt::format("{} overflows {}: some of its values became infinite.", name, info(dtype).name);
+    return packed(arena(), tensor, dtype, &overflow.hasHappened);
 } catch (const Error& error) {
     throw Error(error.code(), shortened(name, 200) + ": " + error.cause(), error.path(), error.advice());
 }
@@ -298,9 +301,9 @@ OutputReport writeOutput(const OutputPlan& plan, bool force, const Context& cont
         const ReadContext::Scope unstoppable({});
         std::ranges::for_each(otherShards, deleteTree);
     }
-    for (const auto& [warning, overflowed] : plan.kept->overflows) {
-        if (overflowed)
-            report.warnings.push_back(warning);
+    for (const OutputPlan::Overflow& overflow : plan.kept->overflows) {
+        if (overflow.hasHappened)
+            report.warnings.push_back(overflow.warning);
     }
     return report;
 }

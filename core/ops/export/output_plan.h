@@ -45,10 +45,15 @@ struct OutputPlan {
     /// Tries the first file before it gets its name, and returns what to tell the user.
     std::function<std::vector<std::string>(const std::string& path)> trial;
 
+    /// Whether a cast overflows is known only once the file has been written.
+    struct Overflow {
+        std::string warning;
+        std::atomic<bool> hasHappened = false;
+    };
     struct OwnedData {
         Arena arena;
         std::vector<DocumentPtr> documents;
-        std::deque<std::pair<std::string, std::atomic<bool>>> overflows;
+        std::deque<Overflow> overflows;
     };
     /// What the files' blueprints point into.
     std::shared_ptr<OwnedData> kept = std::make_shared<OwnedData>();

@@ -61,10 +61,12 @@ private:
         if (object.construction != Construction::PersistentId)
             gone_.emplace(className(value));
         const auto [known, isNew] = standIns_.try_emplace(&object);
-        if (isNew)
-            known->second = value.tensor() != nullptr      ? plainTensor(*value.tensor())
-                            : value.kind() != Kind::Object ? value.meaning()
-                                                           : describe(value);
+        if (!isNew)
+            return known->second;
+        if (value.tensor() != nullptr)
+            known->second = plainTensor(*value.tensor());
+        else
+            known->second = value.kind() == Kind::Object ? describe(value) : value.meaning();
         return known->second;
     }
 

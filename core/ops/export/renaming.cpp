@@ -11,7 +11,7 @@ std::vector<std::string> gnmtNames(std::string name) {
     constexpr std::string_view wrapper = "gnmt.gnmt.";
     constexpr std::string_view decoder = "gnmt_decoder.";
     const std::string beam = "beam_decoder.decoder.";
-    for (std::size_t at = 0; (at = name.find(wrapper, at)) != std::string::npos;)
+    for (std::size_t at = name.find(wrapper); at != std::string::npos; at = name.find(wrapper, at))
         name.erase(at, wrapper.size());
     if (name.starts_with("embedding_lookup."))
         return {name, beam + name};
@@ -20,6 +20,35 @@ std::vector<std::string> gnmtNames(std::string name) {
     if (name.starts_with("moment1.") || name.starts_with("moment2."))
         return {};
     return {name.starts_with(decoder) ? beam + "decoder." + name.substr(decoder.size()) : beam + name};
+}
+
+std::optional<std::string> longestPrefix(const std::string& name, const Renaming& renaming) {
+    std::optional<std::string> longest;
+    for (const auto& [from, to] : renaming.prefixes) {
+        if (name.starts_with(from) && (!longest || from.size() > longest->size()))
+            longest = from;
+    }
+    return longest;
+}
+
+/// A weight can get several names, or none.
+std::vector<std::string> newNames(const std::string& oldName, const Renaming& renaming,
+                                  std::set<std::string>& usedPrefixes) {
+    const std::vector<std::string> afterPreset = renaming.isGnmt ? gnmtNames(oldName) : std::vector{oldName};
+    std::vector<std::string> names;
+    for (const std::string& name : afterPreset) {
+        const std::optional<std::string> prefix = longestPrefix(name, renaming);
+        if (!prefix) {
+            names.push_back(name);
+            continue;
+        }
+        usedPrefixes.insert(*prefix);
+        for (const auto& [from, to] : renaming.prefixes) {
+            if (from == *prefix)
+                names.push_back(to + name.substr(from.size()));
+        }
+    }
+    return names;
 }
 
 } // namespace
@@ -35,28 +64,16 @@ WeightList renamed(const WeightList& weights, const Renaming& renaming, OutputPl
     WeightList result;
     std::map<std::string, std::string> origins;
     std::set<std::string> usedPrefixes;
-    const auto add = [&](const Weight& weight, const std::string& name) {
-        if (const auto [other, isNew] = origins.emplace(name, weight.storedName); !isNew || name.empty())
-            throw Error(ErrorCode::Usage, name.empty() ? weight.storedName + " would have no name"
-                                                       : fmt::format("{} and {} would both be called {}", other->second,
-                                                                     weight.storedName, name));
-        if (name != weight.name)
-            plan.lines.push_back({Effect::Rename, weight.name, name});
-        result.push_back({name, weight.storedName, weight.tensor});
-    };
     for (const Weight& weight : weights) {
-        for (const std::string& name : renaming.isGnmt ? gnmtNames(weight.name) : std::vector{weight.name}) {
-            std::optional<std::string> longest;
-            for (const auto& [from, to] : renaming.prefixes) {
-                if (name.starts_with(from) && (!longest || from.size() > longest->size()))
-                    longest = from;
-            }
-            if (!longest)
-                add(weight, name);
-            for (const auto& [from, to] : renaming.prefixes) {
-                if (from == longest)
-                    add(weight, to + name.substr(usedPrefixes.insert(from).first->size()));
-            }
+        for (const std::string& name : newNames(weight.name, renaming, usedPrefixes)) {
+            if (name.empty())
+                throw Error(ErrorCode::Usage, weight.storedName + " would have no name");
+            if (const auto [other, isNew] = origins.emplace(name, weight.storedName); !isNew)
+                throw Error(ErrorCode::Usage,
+                            fmt::format("{} and {} would both be called {}", other->second, weight.storedName, name));
+            if (name != weight.name)
+                plan.lines.push_back({Effect::Rename, weight.name, name});
+            result.push_back({name, weight.storedName, weight.tensor});
         }
     }
     if (result.empty() && renaming.isGnmt)

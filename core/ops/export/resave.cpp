@@ -183,10 +183,8 @@ private:
                 dropsOptimizer = dropsOptimizer || sections[i] == Section::Optimizer;
             }
         }
-        for (const std::string& name : dropsOptimizer ? dropOptimizers(*document) : std::vector<std::string>()) {
-            plan_.lines.push_back({Effect::LeftOut, name, "optimizer state"});
-            hasLostOptimizer_ = true;
-        }
+        if (dropsOptimizer)
+            leaveOutOptimizers(*document);
         if (options_.salvages)
             dropTensors(*document, lost);
         const auto remaining = findTensors(document->root, fileStem(file.path), document->arena);
@@ -195,6 +193,13 @@ private:
         plan_.tensorCount += remaining.size();
         for (const NamedTensor& named : remaining)
             edits_.add(*document, named, weights.contains(named.tensor));
+    }
+
+    void leaveOutOptimizers(Document& document) {
+        for (const std::string& name : dropOptimizers(document)) {
+            plan_.lines.push_back({Effect::LeftOut, name, "optimizer state"});
+            hasLostOptimizer_ = true;
+        }
     }
 
     void finish(Document& document) {

@@ -126,7 +126,9 @@ std::vector<TensorEdits::Group> TensorEdits::viewsWhere(const std::function<bool
         if (!isWanted(edit))
             continue;
         const auto [found, isNew] = indices.try_emplace(viewKeyOf(*edit.current), groups.size());
-        (isNew ? groups.emplace_back() : groups[found->second]).push_back(&edit);
+        if (isNew)
+            groups.emplace_back();
+        groups[found->second].push_back(&edit);
     }
     return groups;
 }
@@ -175,8 +177,10 @@ void TensorEdits::sparsify(double fraction, bool perLayer) {
     if (masks.empty())
         throw Error(ErrorCode::NotFound, "it has no weight matrices to make sparse");
     plan_.preparations.emplace_back([masks, fraction, perLayer](const Context& context) {
-        for (std::size_t i = 0; i < masks.size(); i += perLayer ? 1 : masks.size())
-            fillMasks(std::span(masks).subspan(i, perLayer ? 1 : masks.size()), fraction, context);
+        if (!perLayer)
+            return fillMasks(masks, fraction, context);
+        for (const Mask& mask : masks)
+            fillMasks({&mask, 1}, fraction, context);
     });
     plan_.note(fmt::format(
         "{}% of {} weights become zero, {}. Biases and norms are spared. Further training will refill the zeros.",
@@ -245,6 +249,33 @@ void TensorEdits::compactCluster(std::span<const Group> views) {
     }
 }
 
+void TensorEdits::compactStorage(const Storage& storage, std::span<Group> views) {
+    const auto startOf = [](const Group& view) { return firstByteOf(*view.front()->current); };
+    std::ranges::stable_sort(views, {}, startOf);
+    // Views that overlap must go on sharing, so they form one cluster.
+    std::vector<std::span<const Group>> clusters;
+    std::uint64_t needed = 0;
+    while (!views.empty()) {
+        const std::uint64_t start = startOf(views.front());
+        std::uint64_t end = start;
+        std::uint64_t used = 0;
+        std::size_t count = 0;
+        do {
+            const Tensor& tensor = *views[count].front()->current;
+            end = std::max(end, tensor.bytesReached);
+            used += bytesFor(tensor.dtype, tensor.elementCount);
+            ++count;
+        } while (count < views.size() && startOf(views[count]) < end);
+        clusters.emplace_back(views.first(count));
+        views = views.subspan(count);
+        needed += std::min(used, end - start);
+    }
+    if (needed >= storage.size())
+        return;
+    for (const auto cluster : clusters)
+        compactCluster(cluster);
+}
+
 void TensorEdits::compact() {
     std::map<const Storage*, std::vector<Group>> byStorage;
     std::vector<const Storage*> order;
@@ -254,27 +285,8 @@ void TensorEdits::compact() {
             order.push_back(storage);
         byStorage[storage].push_back(std::move(view));
     }
-    for (const Storage* storage : order) {
-        std::vector<Group>& views = byStorage[storage];
-        std::ranges::stable_sort(views, {}, [](const Group& view) { return firstByteOf(*view.front()->current); });
-        // Views that overlap must go on sharing, so they form one cluster.
-        std::vector<std::span<const Group>> clusters;
-        std::uint64_t needed = 0;
-        for (std::size_t first = 0, next = 0; first < views.size(); first = next) {
-            const std::uint64_t start = firstByteOf(*views[first].front()->current);
-            std::uint64_t end = start;
-            std::uint64_t used = 0;
-            for (; next < views.size() && (next == first || firstByteOf(*views[next].front()->current) < end); ++next) {
-                const Tensor& tensor = *views[next].front()->current;
-                end = std::max(end, tensor.bytesReached);
-                used += bytesFor(tensor.dtype, tensor.elementCount);
-            }
-            clusters.push_back(std::span(views).subspan(first, next - first));
-            needed += std::min(used, end - start);
-        }
-        for (const auto cluster : needed < storage->size() ? clusters : decltype(clusters)())
-            compactCluster(cluster);
-    }
+    for (const Storage* storage : order)
+        compactStorage(*storage, byStorage[storage]);
 }
 
 void TensorEdits::applyTo(Document& document) const {

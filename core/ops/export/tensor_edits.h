@@ -36,6 +36,7 @@ private:
 
     /// Each group is one view under all its names.
     std::vector<Group> viewsWhere(const std::function<bool(const Edit&)>& isWanted);
+    void compactStorage(const Storage& storage, std::span<Group> views);
     void compactCluster(std::span<const Group> views);
 
     OutputPlan& plan_;

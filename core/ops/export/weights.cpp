@@ -24,15 +24,25 @@ std::string listOf(std::span<const std::string> names) {
     return fmt::format("{}{}", fmt::join(first, ", "), first.size() < names.size() ? ", …" : "");
 }
 
+/// Where a key, with its dot, first starts a dotted name or follows a dot in it.
+std::optional<std::size_t> findKey(std::string_view name, std::string_view key) {
+    for (std::size_t at = name.find(key); at != std::string_view::npos; at = name.find(key, at + 1)) {
+        if (at == 0 || name[at - 1] == '.')
+            return at;
+    }
+    return std::nullopt;
+}
+
 /// `torch.compile` and `DistributedDataParallel` wrap a model, and their names are not its own.
 void unwrap(WeightList& weights, OutputPlan& plan) {
     constexpr std::string_view compiled = "_orig_mod.";
     constexpr std::string_view parallel = "module.";
     bool wasCompiled = false;
     for (Weight& weight : weights) {
-        for (std::size_t at = 0; (at = ("." + weight.name).find("." + std::string(compiled))) != std::string::npos;
-             wasCompiled = true)
-            weight.name.erase(at, compiled.size());
+        while (const auto at = findKey(weight.name, compiled)) {
+            weight.name.erase(*at, compiled.size());
+            wasCompiled = true;
+        }
     }
     if (wasCompiled)
         plan.lines.push_back({Effect::Rename, std::string(compiled), "removed from every name"});

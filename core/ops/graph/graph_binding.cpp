@@ -24,10 +24,11 @@ ByName byName(const WeightList& weights) {
 
 /// What exporters call the values that they make up.
 bool isGeneratedName(std::string_view name) {
-    return name.starts_with("CONSTANTS.") || contains(name, "::") || contains(name, "/") || name.starts_with('_') ||
-           name.starts_with("scalar_tensor") ||
-           (!contains(name, ".") && !name.empty() && isDigit(name.back()) && !name.starts_with("weight") &&
-            !name.starts_with("bias"));
+    if (name.starts_with("CONSTANTS.") || name.starts_with('_') || name.starts_with("scalar_tensor") ||
+        contains(name, "::") || contains(name, "/"))
+        return true;
+    const bool isNumberedWord = !contains(name, ".") && !name.empty() && isDigit(name.back());
+    return isNumberedWord && !name.starts_with("weight") && !name.starts_with("bias");
 }
 
 bool isUniform(const Tensor& tensor) {
@@ -50,7 +51,10 @@ public:
         allowsUnused_ = allowsUnused;
         for (const NamedTensor& parameter : graph_.tensors) {
             context_.throwIfStopped();
-            reference_.empty() ? bindByName(parameter) : bindByValue(parameter);
+            if (reference_.empty())
+                bindByName(parameter);
+            else
+                bindByValue(parameter);
         }
         if (bindings_.empty() && formatOf(graph_).structure == Structure::Module && reference_.empty())
             refuse("it has no parameters, as after torch.jit.freeze, and there is no reference", Remedy::GiveReference);

@@ -94,8 +94,10 @@ torchlib::ScriptInput parseInput(std::string_view text) {
     torchlib::ScriptInput input{{}, halves.size() > 1 ? lowercase(halves[1]) : "float32"};
     if (!dtypeNamed(input.dtype) && (input.dtype.starts_with("fp") || input.dtype == "bf16"))
         input.dtype = info(parseCastTarget(input.dtype)).name;
-    for (const std::string_view size : halves[0].empty() ? std::vector<std::string_view>() : split(halves[0], 'x'))
-        input.shape.push_back(parseInteger(size).value_or(-1));
+    if (!halves[0].empty()) {
+        for (const std::string_view size : split(halves[0], 'x'))
+            input.shape.push_back(parseInteger(size).value_or(invalidSize));
+    }
     if (halves.size() > 2 || !dtypeNamed(input.dtype) ||
         std::ranges::any_of(input.shape, [](auto size) { return size < 0; }))
         throw Error(ErrorCode::Usage, fmt::format("\"{}\" is not an input such as 8x128:int32", text));

@@ -28,17 +28,23 @@ std::string ownerOf(const Dump& dump) {
 
 void place(const Dump& dump, const std::string& part, LayerDumps& layer) {
     if (dump.kind == "act_range") {
-        layer.range = contains(part, "out") ? layer.range : &dump;
+        if (!contains(part, "out"))
+            layer.range = &dump;
     } else if (dump.kind.ends_with("_tensor")) {
         LayerDumps::Call& call = layer.calls[dump.name.substr(dump.name.rfind('_') + 1)];
-        (dump.kind == "x_tensor" ? call.input : call.output) = &dump;
+        if (dump.kind == "x_tensor")
+            call.input = &dump;
+        else
+            call.output = &dump;
     } else if (contains(part, "zero") || part.ends_with("zp")) {
         layer.zeroPoints.push_back(&dump);
     } else if (contains(part, "scale") || isOneOf(part, {".a", ".scb"})) {
         layer.scales.push_back(&dump);
     } else if (dump.kind == "weights") {
-        layer.bias = part == ".bias" ? &dump : layer.bias;
-        layer.weight = isOneOf(part, {"", ".weight"}) ? &dump : layer.weight;
+        if (part == ".bias")
+            layer.bias = &dump;
+        else if (isOneOf(part, {"", ".weight"}))
+            layer.weight = &dump;
     } else if (part.empty() || contains(part, "weight")) {
         // Libraries keep the likes of weight_shape and weight_format beside the codes.
         const bool isExact = isOneOf(part, {"", ".weight", ".qweight"});

@@ -49,6 +49,13 @@ struct OutputSums {
     double dumpedErrors = 0;
 };
 
+struct LinearLayer {
+    const Matrix& weights;
+    const Matrix& residual; ///< What quantization adds to the weights.
+    std::span<const float> bias;
+    bool isFlipped; ///< The weights are inputs × outputs, as in GPT-2, and not outputs × inputs.
+};
+
 class LayerAnalysis {
 public:
     LayerAnalysis(const LayerDumps& dumps, LayerReport& report, const Context& context)
@@ -158,7 +165,34 @@ private:
             compareOutputs(weights, residual);
     }
 
-    /// Nothing where the inputs do not fit. Weights are outputs × inputs, unless `isFlipped`, as in GPT-2.
+    /// `y` holds the dumped outputs for the inputs `x`, where it has their shape.
+    void addCall(const LinearLayer& layer, const Matrix& x, const Matrix& y, OutputSums& sums) const {
+        const std::int64_t inputs = x.shape.columns;
+        const std::int64_t outputs = std::ssize(layer.bias);
+        const bool hasOutputs = y.shape == MatrixShape{x.shape.rows, outputs};
+        for (std::int64_t first = 0; first < x.shape.rows; first += rowsPerProduct) {
+            context_.throwIfStopped();
+            const std::int64_t rows = std::min(rowsPerProduct, x.shape.rows - first);
+            const auto times = [&](const Matrix& other) {
+                return torchApi().multiply({std::span(x.values).subspan(first * inputs, rows * inputs), rows, inputs},
+                                           {other.values, other.shape.rows, other.shape.columns}, !layer.isFlipped);
+            };
+            for (const double error : times(layer.residual))
+                sums.errors += error * error;
+            const std::vector<float> products = times(layer.weights);
+            for (std::int64_t i = 0; i < rows * outputs; ++i) {
+                const double output = products[i] + layer.bias[i % outputs];
+                sums.outputs += output * output;
+                if (hasOutputs) {
+                    const double dumped = y.values[first * outputs + i];
+                    sums.dumped += dumped * dumped;
+                    sums.dumpedErrors += (dumped - output) * (dumped - output);
+                }
+            }
+        }
+    }
+
+    /// Nothing where the inputs do not fit.
     std::optional<OutputSums> sumOutputs(const Matrix& weights, const Matrix& residual, bool isFlipped) const {
         const std::int64_t inputs = isFlipped ? weights.shape.rows : weights.shape.columns;
         const std::int64_t outputs = isFlipped ? weights.shape.columns : weights.shape.rows;
@@ -171,27 +205,7 @@ private:
             if (!x.values.empty() && x.shape.columns != inputs)
                 return std::nullopt;
             const Matrix y = call.output != nullptr ? load(*call.output, context_, true) : Matrix();
-            for (std::int64_t first = 0; first < x.shape.rows; first += rowsPerProduct) {
-                context_.throwIfStopped();
-                const std::int64_t rows = std::min(rowsPerProduct, x.shape.rows - first);
-                const auto times = [&](const Matrix& other) {
-                    return torchApi().multiply(
-                        {std::span(x.values).subspan(first * inputs, rows * inputs), rows, inputs},
-                        {other.values, other.shape.rows, other.shape.columns}, !isFlipped);
-                };
-                for (const double error : times(residual))
-                    sums.errors += error * error;
-                const std::vector<float> products = times(weights);
-                for (std::int64_t i = 0; i < rows * outputs; ++i) {
-                    const double output = products[i] + bias[i % outputs];
-                    sums.outputs += output * output;
-                    if (y.shape == MatrixShape{x.shape.rows, outputs}) {
-                        const double dumped = y.values[first * outputs + i];
-                        sums.dumped += dumped * dumped;
-                        sums.dumpedErrors += (dumped - output) * (dumped - output);
-                    }
-                }
-            }
+            addCall({weights, residual, bias, isFlipped}, x, y, sums);
         }
         return sums;
     }
@@ -285,9 +299,9 @@ std::vector<LayerReport> reportQuantization(const Run& run, const Context& conte
     std::ranges::stable_sort(reports, std::greater(), [](const LayerReport& report) {
         // Ruined weights need no inputs to show it.
         const double ofWeights = severityOf(report.weightError);
-        return std::tuple(!report.outputError && ofWeights >= largestSoundError ? ofWeights
-                                                                                : severityOf(report.outputError),
-                          ofWeights, report.outliers.empty() ? 0 : report.outliers.front().ratio);
+        const bool ranksByWeights = !report.outputError && ofWeights >= largestSoundError;
+        const double largestOutlier = report.outliers.empty() ? 0 : report.outliers.front().ratio;
+        return std::tuple(ranksByWeights ? ofWeights : severityOf(report.outputError), ofWeights, largestOutlier);
     });
     return reports;
 }

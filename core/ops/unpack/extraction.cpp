@@ -74,17 +74,24 @@ private:
         if (entry.kind == Kind::HardLink && insidePath(entry.target) == path && kinds_.contains(path))
             return;
         claim(path, entry.kind);
-        take(entryOverhead + (entry.kind == Kind::File ? entry.size : 0));
-        result_.files += entry.kind == Kind::Folder ? 0 : 1;
-        result_.bytes += entry.kind == Kind::File ? entry.size : 0;
+        const std::uint64_t bytes = entry.kind == Kind::File ? entry.size : 0;
+        take(entryOverhead + bytes);
+        result_.bytes += bytes;
+        if (entry.kind != Kind::Folder)
+            ++result_.files;
         const std::string original = entry.kind == Kind::HardLink ? insidePath(entry.target) : "";
         if (entry.kind == Kind::HardLink &&
             (original == path || !kinds_.contains(original) || kinds_.at(original) != Kind::File))
             throwCorrupt("its entry " + shortened(path, 200) + " is a hard link to no file of the archive");
         if (entry.kind == Kind::Link)
             links_[path] = entry;
-        if (folder_.empty())
-            return;
+        if (!folder_.empty())
+            create(entry, path, original, reader);
+    }
+
+    /// `original` is the file that a hard link names.
+    void create(const ArchiveEntry& entry, const std::string& path, const std::string& original,
+                ArchiveReader& reader) {
         const std::string place = joinPath(folder_, path);
         createParents(folder_, path);
         if (entry.kind == Kind::Folder) {
@@ -102,18 +109,25 @@ private:
 
     /// Refuses a name that is both a folder and something else, as when an entry lies behind a link.
     void claim(const std::string& path, Kind kind) {
-        kind = kind == Kind::HardLink ? Kind::File : kind;
-        for (std::string name = path; !name.empty(); kind = Kind::Folder) {
-            const auto [known, isNew] = kinds_.emplace(name, kind);
-            if (known->second != kind)
-                throwCorrupt("its entry " + shortened(path, 200) +
-                             (known->second == Kind::Link || kind == Kind::Link
-                                  ? " leads through a link, and could land outside the target"
-                                  : " is both a file and a folder"));
-            name.resize(isNew && contains(name, "/") ? name.rfind('/') : 0);
+        bool isNew = claimName(path, kind == Kind::HardLink ? Kind::File : kind, path);
+        // The folders above a name that was known have been claimed with it.
+        for (std::string name = path; isNew && contains(name, "/");) {
+            name.resize(name.rfind('/'));
+            isNew = claimName(name, Kind::Folder, path);
         }
         if (kinds_.size() > limits::tensors)
             throw Error(ErrorCode::Limit, "it has more than the limit of 2,000,000 entries");
+    }
+
+    /// Returns whether the name is new. It is that of the entry at `path`, or of a folder above that.
+    bool claimName(const std::string& name, Kind kind, const std::string& path) {
+        const auto [known, isNew] = kinds_.emplace(name, kind);
+        if (known->second == kind)
+            return isNew;
+        const std::string entry = "its entry " + shortened(path, 200);
+        if (known->second == Kind::Link || kind == Kind::Link)
+            throwCorrupt(entry + " leads through a link, and could land outside the target");
+        throwCorrupt(entry + " is both a file and a folder");
     }
 
     void take(std::uint64_t bytes) {
@@ -131,7 +145,8 @@ private:
                 if (!rangeFits(offset, bytes.size(), entry.size))
                     throwCorrupt("its entry " + shortened(entry.path, 200) + " is larger than it says");
                 file.write(offset, bytes);
-                end = bytes.empty() ? end : std::max(end, offset + bytes.size());
+                if (!bytes.empty())
+                    end = std::max(end, offset + bytes.size());
             });
             if (end < entry.size)
                 file.write(entry.size - 1, {"\0", 1});

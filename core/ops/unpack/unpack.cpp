@@ -37,8 +37,12 @@ std::string defaultFolder(const std::string& archive) {
     return suffixLength(path) > 0 ? path.substr(0, path.size() - suffixLength(path)) : path + "-unpacked";
 }
 
-bool isCheckpoint(const std::string& path) try { return !readDocument(path)->tensors.empty(); } catch (const Error&) {
-    return false;
+bool isCheckpoint(const std::string& path) {
+    try {
+        return !readDocument(path)->tensors.empty();
+    } catch (const Error&) {
+        return false;
+    }
 }
 
 /// Tells archives apart, but not the copies of one. Compressed formats end with checksums of all that they hold; a
@@ -65,7 +69,7 @@ bool isUnpacked(const std::string& folder, const std::string& receipt) {
     throw Error(ErrorCode::Exists,
                 std::string(hasReceipt ? "it holds the files of another archive, or of an earlier version of this one"
                                        : "it exists already, and is not empty") +
-                    "; choose another folder with -o",
+                    "; choose another folder",
                 folder);
 }
 
@@ -73,6 +77,14 @@ std::string nearestFolderThatExists(std::string path) {
     while (fileInfo(path).type == FileType::Missing && !isOneOf(fileName(path), {".", ".."}))
         path = parentPath(path);
     return path;
+}
+
+/// The current folder or a mount point.
+bool isEmptyButIrreplaceable(const std::string& folder) {
+    const FileInfo own = fileInfo(folder);
+    if (own.type != FileType::Folder || !listNames(folder).empty())
+        return false;
+    return own.id == fileInfo(".").id || own.id.device != fileInfo(parentPath(folder)).id.device;
 }
 
 Extracted extractAndPublish(const OpenFile& archive, const std::string& folder, const std::string& receipt,
@@ -137,9 +149,7 @@ UnpackReport unpack(const std::string& archive, const UnpackOptions& options, co
         clearAbandonedWork(parentPath(report.folder));
         // An empty folder may be there already, behind a link or under a name such as ".".
         const std::string folder = canonicalPath(report.folder);
-        if (const FileInfo empty = fileInfo(folder);
-            empty.type == FileType::Folder && listNames(folder).empty() &&
-            (empty.id == fileInfo(".").id || empty.id.device != fileInfo(parentPath(folder)).id.device))
+        if (isEmptyButIrreplaceable(folder))
             throw Error(ErrorCode::Usage,
                         "the current folder or a mount point cannot be replaced; name a new folder inside it",
                         report.folder);
@@ -152,10 +162,10 @@ UnpackReport unpack(const std::string& archive, const UnpackOptions& options, co
     report.time = std::chrono::steady_clock::now() - start;
     return report;
 } catch (const Error& error) {
-    const bool namesOwnFile = error.path().empty() || contains(error.path(), ".cairn-");
-    throw Error(error.code(),
-                (error.path().empty() || !namesOwnFile ? "" : "it cannot be extracted there: ") + error.cause(),
-                namesOwnFile ? archive : error.path());
+    // The name of a temporary file would mean nothing to the user.
+    if (contains(error.path(), ".cairn-"))
+        throw Error(error.code(), "it cannot be extracted there: " + error.cause(), archive);
+    throw error.at(archive);
 }
 
 UnpackReport unpackToBrowse(const std::string& archive, const Context& context) {
