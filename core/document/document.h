@@ -51,7 +51,6 @@ struct Document {
 
     /// The values as the program that saved them had them. Tensors have the same names here as under `root`.
     Value structure() const { return nesting.isNone() ? root : nesting; }
-    bool isPickled() const { return format == "torch" || format == "pickle"; }
 };
 
 using DocumentPtr = std::shared_ptr<const Document>;
@@ -68,18 +67,6 @@ struct TensorHandle {
 /// A handle to a view or a computed tensor that `make` builds from others. It takes the first one's name.
 TensorHandle deriveTensor(std::initializer_list<TensorHandle> sources,
                           const std::function<const Tensor*(Arena&)>& make);
-
-/// Tells the format from the content and reads the file's structure, but none of its tensors. The file stays open
-/// in `cache`, for reading scalars. Throws `Error` where nothing can be read; partial damage is a `fault`.
-DocumentPtr readDocument(const std::string& path, SourceCache& cache);
-DocumentPtr readDocument(const std::string& path);
-/// A document of the caller's own, whose values may be changed before they are written.
-std::shared_ptr<Document> readEditableDocument(const std::string& path);
-/// Reads bytes in memory, which must outlive the document.
-DocumentPtr readDocumentFromMemory(const std::string& name, std::string_view bytes);
-
-/// Whether a file starts like a format that Cairn can name but does not read, such as GGUF.
-bool isUnreadFormat(const std::string& path);
 
 /// Names the tensors under `root` and notes those whose bytes are gone. The last step of making a document.
 void indexTensors(Document& document);

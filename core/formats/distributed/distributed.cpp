@@ -1,4 +1,4 @@
-#include "core/formats/format.h"
+#include "core/formats/distributed/distributed.h"
 
 #include "core/base/display.h"
 #include "core/base/text.h"
@@ -270,7 +270,7 @@ std::string indexFor(std::string_view dataFileName, bool hasRankIndexes) {
 
 } // namespace
 
-extern constexpr Format distributedFormat{
+constexpr Format distributedFormat{
     .name = "distributed",
     .recognises = recognises,
     .read = read,

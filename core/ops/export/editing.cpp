@@ -13,7 +13,7 @@
 namespace cairn {
 namespace {
 
-/// MindSpore keeps a slot under its parameter's name with a prefix, so a name that only looks like one is spared.
+/// In a flat list, a slot has its parameter's name with a prefix, so a name that only looks like one is spared.
 std::vector<std::string> dropFlatOptimizer(Document& document, const Dialect& dialect) {
     const std::vector<Section> sections = classifyTensors(document, FileRole::Whole, dialect);
     std::unordered_set<std::string_view> weights;

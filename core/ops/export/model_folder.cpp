@@ -13,7 +13,8 @@ namespace {
 
 bool isTrainingLog(const FolderEntry& entry) {
     if (entry.type == FileType::Folder)
-        return isOneOf(entry.name, {"runs", "logs", "wandb", "mlruns", "lightning_logs", "tensorboard"});
+        return isOneOf(entry.name, {"runs", "logs", "wandb", "mlruns", "tensorboard"}) ||
+               allFrameworks().anyLists(&Framework::logFolders, entry.name);
     return contains(entry.name, "tfevents") || fileSuffix(entry.name) == ".log";
 }
 
@@ -101,7 +102,7 @@ private:
         Folder* inner = folder.subfolder(entry.name);
         if (!isTrainersOutput_ || inner == nullptr || isDigit(entry.name.front()))
             return false;
-        // PEFT keeps each further adapter of a model in a subfolder.
+        // Each further adapter of a model lies in a subfolder.
         const auto isAdapter = [](std::string_view name) { return allFrameworks().adapterOf(name) != nullptr; };
         return folderFamily(*inner).has_value() && !inner->anyFile(isAdapter);
     }

@@ -7,12 +7,18 @@
 #include "core/document/value_editing.h"
 #include "core/formats/pickle/pickle_safety.h"
 #include "core/formats/torch/torch_writer.h"
+#include "core/frameworks/registry.h"
 #include "core/storage/path.h"
 
 #include <map>
 
 namespace cairn {
 namespace {
+
+/// Its trainer would call the text that stands in for the class, so the entry has to go.
+bool namesClassToCall(const Entry& entry) {
+    return allFrameworks().anyLists(&Framework::classKeys, entry.key.string());
+}
 
 class Simplifier {
 public:
@@ -23,9 +29,8 @@ public:
             if (slot.tensor() != nullptr && slot.object() != nullptr && isAccepted(*slot.object()))
                 tensorCalls_[slot.tensor()] = slot;
         });
-        // Lightning would call this as a class.
         if (Container* top = membersOf(document_.root))
-            std::erase_if(top->entries, [](const Entry& entry) { return entry.key.string() == "hparams_type"; });
+            std::erase_if(top->entries, namesClassToCall);
         forEachSlot(document_.root, [this](Value& slot) {
             // What an object stands for can be another that is refused.
             for (int round = 0; round < 16 && slot.object() != nullptr && !isAccepted(*slot.object()); ++round)

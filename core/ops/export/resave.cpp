@@ -86,7 +86,7 @@ public:
         for (const std::string& path : unchangedFiles_)
             carryOver(path);
         if (checkpoint_.isFolder && !plan_.inPlace)
-            takeOpenSluRunFiles();
+            takeRunFiles();
         if (hasLostOptimizer_)
             plan_.note("Without its optimizer state, the result cannot resume training.");
         else if (options_.weightsOnly && checkpoint_.resumable && (checkpoint_.isFolder || holdsOptimizer_))
@@ -261,14 +261,15 @@ private:
         }
     }
 
-    /// OpenSLU resumes from one folder, but leaves its labels and tokenizer above the step folders.
-    void takeOpenSluRunFiles() {
-        if (checkpoint_.family != "openslu" && checkpoint_.family != "accelerate")
+    /// Some trainers resume from one folder, but leave files such as the tokenizer above the step folders.
+    void takeRunFiles() {
+        const Names needed = allFrameworks().runFilesOf(checkpoint_);
+        if (needed.empty())
             return;
         const std::string above = parentPath(checkpoint_.path);
         for (const FolderEntry& entry : entriesOrNone(above)) {
             const std::string output = joinPath(options_.output, entry.name);
-            if (isOneOf(entry.name, {"label.json", "tokenizer.pkl"}) && entry.type == FileType::Regular &&
+            if (std::ranges::count(needed, entry.name) > 0 && entry.type == FileType::Regular &&
                 std::ranges::count(plan_.files, output, &OutputFile::path) == 0)
                 plan_.addCopy(output, joinPath(above, entry.name));
         }

@@ -258,7 +258,8 @@ private:
         if (isJoined)
             leaveOut("the ranks' files", "all but the weights that are joined from them");
         for (const Part& part : contents_.parts) {
-            const bool isRanksFile = isJoined && part.name.ends_with("_states.pt");
+            const bool isRanksFile =
+                isJoined && allFrameworks().hasFlag(part.name, &FileRule::isOfOneRank, checkpoint_.family);
             if (!taken.contains(&part) && !isRanksFile && !part.document->tensors.empty())
                 groupsLeftOut_[part.name] = part.document->tensors.size();
         }
@@ -291,8 +292,8 @@ private:
     [[noreturn]] void refuseSeveralModels() const {
         std::vector<std::string> names;
         std::ranges::transform(source_.models, std::back_inserter(names), &StoredModel::name);
-        const auto isOneRank = [](const std::string& name) {
-            return contains(fileName(name), "mp_rank_") || fileName(name).starts_with("shard-");
+        const auto isOneRank = [&](const std::string& name) {
+            return allFrameworks().isModelParallel(name, checkpoint_.family);
         };
         if (std::ranges::all_of(names, isOneRank))
             throw Error(ErrorCode::Unsupported,

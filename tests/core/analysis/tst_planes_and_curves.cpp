@@ -5,6 +5,7 @@
 #include "core/analysis/plane.h"
 #include "core/analysis/spectrum.h"
 #include "core/document/document.h"
+#include "core/formats/read_document.h"
 #include "core/runs/logs/curve_view.h"
 #include "tests/support/assertions.h"
 #include "tests/support/memory_tensor.h"
@@ -155,5 +156,4 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(PlanesAndCurvesTest)
-#include "core/formats/read_document.h"
 #include "tst_planes_and_curves.moc"

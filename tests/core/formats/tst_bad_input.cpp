@@ -2,6 +2,8 @@
 #include "core/analysis/statistics.h"
 #include "core/document/json_value.h"
 #include "core/formats/python_snippet.h"
+#include "core/formats/read_document.h"
+#include "core/formats/torch/torch_containers.h"
 #include "core/frameworks/registry.h"
 #include "core/runs/contents/property.h"
 #include "core/runs/scan/scan.h"
@@ -261,6 +263,4 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(BadInputTest)
-#include "core/formats/read_document.h"
-#include "core/formats/torch/torch_containers.h"
 #include "tst_bad_input.moc"

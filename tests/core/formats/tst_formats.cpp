@@ -1,6 +1,7 @@
 #include "core/analysis/statistics.h"
 #include "core/analysis/value_reader.h"
 #include "core/formats/pickle/pickle_safety.h"
+#include "core/formats/read_document.h"
 #include "core/ops/check/check.h"
 #include "core/runs/scan/claim.h"
 #include "core/storage/path.h"
@@ -246,5 +247,4 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(FormatsTest)
-#include "core/formats/read_document.h"
 #include "tst_formats.moc"

@@ -1,6 +1,7 @@
 #include "core/analysis/conversion.h"
 #include "core/analysis/narrowing.h"
 #include "core/base/text.h"
+#include "core/formats/read_document.h"
 #include "core/ops/check/check.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/export/average.h"
@@ -268,5 +269,4 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(ExportAndResaveTest)
-#include "core/formats/read_document.h"
 #include "tst_export_and_resave.moc"

@@ -1,3 +1,4 @@
+#include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
 #include "core/runs/scan/scan.h"
 #include "core/storage/local/file_changes.h"
@@ -329,5 +330,4 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(SaversTest)
-#include "core/formats/read_document.h"
 #include "tst_savers.moc"

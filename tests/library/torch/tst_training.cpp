@@ -1,3 +1,4 @@
+#include "core/formats/read_document.h"
 #include "tests/library/torch/network.h"
 
 #include "core/document/document.h"
@@ -325,5 +326,4 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(TrainingTest)
-#include "core/formats/read_document.h"
 #include "tst_training.moc"
