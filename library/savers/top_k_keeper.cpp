@@ -1,13 +1,13 @@
 #include "library/savers/top_k_keeper.h"
 
 #include "core/base/text.h"
-#include "core/document/blueprint.h"
 #include "core/frameworks/lightning/best_k_file.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/runs/scan/folder.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/own_names.h"
 #include "core/storage/path.h"
+#include "core/storage/stamp.h"
 #include "library/savers/name_template.h"
 
 #include <fmt/format.h>

@@ -153,7 +153,8 @@ private Q_SLOTS:
                          "v");
         const std::string withEma = dict({{"net", state({"w"})}, {"net_ema", state({"n_averaged", "module.v"})}});
         COMPARE_TEXT(exported(withEma, {.choice = {"ema"}}), "v");
-        VERIFY_REFUSED(exported(withEma, {.choice = {"swa"}}), ErrorCode::NotFound, "one of net, net_ema");
+        VERIFY_ADVISED(exported(withEma, {.choice = {"swa"}}), ErrorCode::NotFound, Remedy::ChooseSection);
+        COMPARE_TEXT(errorOf([&] { exported(withEma, {.choice = {"swa"}}); })->advice().detail, "net, net_ema");
 
         const std::string two = state({"a.w", "a.b.w"});
         COMPARE_TEXT(exported(two, {.renaming = {{{"a.", "x."}, {"a.", "y."}, {"a.b.", ""}}}}), "x.w y.w w");
@@ -260,8 +261,8 @@ private Q_SLOTS:
             VERIFY_REFUSED(exportOf(scratch.path("vast.pt"), {scratch.path(output)}), ErrorCode::Limit, "4 TiB");
         VERIFY_REFUSED(writeOutput(exportOf(sample("lightning"), {scratch.path("absent/../w.pt")}), false),
                        ErrorCode::NotFound, "its folder does not exist");
-        VERIFY_REFUSED(exportOf(sample("lightning"), {"w.air"}), ErrorCode::Unsupported,
-                       "Ascend hardware; export into a MindIR");
+        VERIFY_REFUSED(exportOf(sample("lightning"), {"w.air"}), ErrorCode::Unsupported, "Ascend hardware");
+        VERIFY_ADVISED(exportOf(sample("lightning"), {"w.air"}), ErrorCode::Unsupported, Remedy::GiveGraph);
         VERIFY_ADVISED(exportOf(sample("lightning"), {"w.onnx"}), ErrorCode::Usage, Remedy::GiveGraph);
         VERIFY_REFUSED(exportOf(sample("lightning"), {"w.npz", "", DType::BFloat16}), ErrorCode::Unsupported,
                        "NumPy cannot hold");
