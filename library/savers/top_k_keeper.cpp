@@ -1,6 +1,7 @@
 #include "library/savers/top_k_keeper.h"
 
 #include "core/base/text.h"
+#include "core/document/blueprint.h"
 #include "core/frameworks/lightning/best_k_file.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/runs/scan/folder.h"
