@@ -56,7 +56,7 @@ ElementLayout ElementLayout::rowMajor(const Tensor& tensor) {
 }
 
 ElementLayout ElementLayout::storageOrder(const Tensor& tensor) {
-    const ElementLayout logical = rowMajor(tensor);
+    ElementLayout logical = rowMajor(tensor);
     if (logical.count == 0)
         return logical;
     std::vector<std::size_t> axes(logical.shape.size());

@@ -88,7 +88,7 @@ private:
     Kind kind_ = Kind::None;
     Variant variant_ = Variant::Usual;
     std::uint32_t length_ = 0;
-    union {
+    union { // NOLINTBEGIN(readability-identifier-naming): the check cannot tell that these members are private.
         std::int64_t integer_ = 0;
         double float_;
         const char* text_;
@@ -97,7 +97,7 @@ private:
         const TypedStorage* storage_;
         Container* container_;
         Object* object_;
-    };
+    }; // NOLINTEND(readability-identifier-naming)
 };
 
 struct Entry {

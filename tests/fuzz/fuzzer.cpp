@@ -13,7 +13,8 @@ const cairn::test::Parser* chosen = nullptr;
 
 } // namespace
 
-extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** arguments) { // NOLINT(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming): libFuzzer calls these by name.
+extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** arguments) {
     const auto parsers = cairn::test::parsers();
     const auto found = std::ranges::find(parsers, cairn::fileName(**arguments), &cairn::test::Parser::name);
     if (found == parsers.end())
@@ -22,10 +23,10 @@ extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** arguments) { // NOLI
     return 0;
 }
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
-                                      std::size_t size) { // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     // Beside real chunk files, so that distributed metadata has something to refer to.
     static const std::string path = CAIRN_SOURCE_DIR "/tests/fixtures/runs/distributed/step-5/input";
     chosen->exercise(path, {reinterpret_cast<const char*>(data), size});
     return 0;
 }
+// NOLINTEND(readability-identifier-naming)

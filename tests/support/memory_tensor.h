@@ -1,3 +1,4 @@
+/// A tensor whose elements a test gives in memory.
 #pragma once
 
 #include "core/document/tensor.h"

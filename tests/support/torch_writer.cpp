@@ -139,7 +139,7 @@ void writeTraining(const std::string& path, const Training& training) {
     const auto slot = [&](const std::vector<float>& values) { return dict({{"exp_avg", file.tensor(values)}}); };
     std::vector<std::pair<std::string, std::string>> root{
         {"epoch", integer(training.epoch)},
-        {"step", integer(10 * training.epoch)},
+        {"step", integer(std::int64_t{10} * training.epoch)},
         {"model", dict({{"fc.weight", file.tensor({11.5F, 2, 3})}, {"fc.bias", file.tensor({training.bias})}})}};
     if (training.loss)
         root.emplace_back("val_loss", real(*training.loss));

@@ -12,8 +12,9 @@ namespace {
 
 std::uint32_t takeHex(std::string_view& text, std::size_t digits) {
     std::uint32_t value = 0;
-    if (text.size() < digits ||
-        std::from_chars(text.data(), text.data() + digits, value, 16).ptr != text.data() + digits)
+    const std::string_view hex = text.substr(0, digits);
+    if (hex.size() < digits ||
+        std::from_chars(hex.data(), hex.data() + hex.size(), value, 16).ptr != hex.data() + hex.size())
         throwCorrupt("the pickle holds a malformed escape");
     text.remove_prefix(digits);
     return value;

@@ -41,7 +41,7 @@ public:
             const bool canBeSpelled = key.kind() == Kind::String || key.integer();
             if (++steps_ > limits::objects || !name.starts_with(text) || !canBeSpelled)
                 continue;
-            const std::string inner = i < subscripted ? itemOf(expression, key) : attributeOf(expression, text);
+            std::string inner = i < subscripted ? itemOf(expression, key) : attributeOf(expression, text);
             if (name.size() == text.size() && child.tensor() == wanted_.tensor)
                 return inner;
             if (name.size() > text.size() && name[text.size()] == '.') {

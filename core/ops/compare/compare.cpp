@@ -119,7 +119,8 @@ std::string_view unwrapped(std::string_view name) {
 using KeyOf = std::string_view (*)(std::string_view);
 
 /// Gives each of `others` to the first row without a partner that has its key, and returns those left over.
-std::vector<const Named*> pairBy(KeyOf keyOf, std::vector<TensorComparison>& rows, std::vector<const Named*> others) {
+std::vector<const Named*> pairBy(KeyOf keyOf, std::vector<TensorComparison>& rows,
+                                 std::span<const Named* const> others) {
     std::unordered_map<std::string_view, std::vector<TensorComparison*>> unpaired;
     for (auto row = rows.rbegin(); row != rows.rend() && !others.empty(); ++row) {
         if (row->agreement == Agreement::OnlyA)
@@ -148,14 +149,15 @@ void pairTensors(const Side& a, const Side& b, Comparison& comparison) {
     for (const Named& named : a.tensors)
         rows.push_back({named.name, named.tensor, {}, Agreement::OnlyA, {}, named.isModel});
     std::vector<const Named*> left;
+    left.reserve(b.tensors.size());
     for (const Named& named : b.tensors)
         left.push_back(&named);
     // A bare tensor is named after its file.
     const KeyOf nothing = [](std::string_view) { return std::string_view(); };
     const KeyOf itself = [](std::string_view name) { return name; };
-    left = pairBy(isBare(a) && isBare(b) ? nothing : itself, rows, std::move(left));
+    left = pairBy(isBare(a) && isBare(b) ? nothing : itself, rows, left);
     const std::size_t unmatched = left.size();
-    left = pairBy(unwrapped, rows, std::move(left));
+    left = pairBy(unwrapped, rows, left);
     if (left.size() < unmatched)
         comparison.notes.emplace_back(
             "prefixes such as state_dict. were ignored where names did not match as they are");

@@ -41,7 +41,7 @@ Snapshot takeSnapshot(const Checkpoint& checkpoint, const Context& context) {
             }
         }
     }
-    computeStatistics(tensors, context, [&](std::size_t i, StatisticsResult result) {
+    computeStatistics(tensors, context, [&](std::size_t i, const StatisticsResult& result) {
         snapshot[i].elements = result.statistics ? tensors[i]->elementCount : 0;
         snapshot[i].statistics = result.statistics.value_or(Statistics());
     });

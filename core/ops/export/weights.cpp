@@ -281,6 +281,7 @@ private:
 
     [[noreturn]] void refuseNothing() const {
         std::vector<std::string> groups;
+        groups.reserve(groupsLeftOut_.size());
         for (const auto& [group, count] : groupsLeftOut_)
             groups.push_back(group);
         const std::string cause =

@@ -79,9 +79,9 @@ private:
 
     bool same(const Tensor& a, const Tensor& b) const { return holdSameValues(a, b, plainDType(a), context_); }
 
-    const Tensor& oriented(const Tensor& tensor, bool isTransposed) const {
+    const Tensor* oriented(const Tensor* tensor, bool isTransposed) const {
         constexpr std::array<std::size_t, 2> swapped{1, 0};
-        return isTransposed && tensor.shape.size() == 2 ? *permuted(plan_.arena(), tensor, swapped) : tensor;
+        return isTransposed && tensor->shape.size() == 2 ? permuted(plan_.arena(), *tensor, swapped) : tensor;
     }
 
     const Tensor& newValue(const NamedTensor& parameter, const Source& source) const {
@@ -89,7 +89,7 @@ private:
         if (found == weights_.end())
             refuse(fmt::format("the checkpoint lacks the graph's parameter {}", source.name),
                    isGeneratedName(source.name) ? Remedy::GiveReference : Remedy::Rename);
-        const Tensor& value = oriented(*found->second, source.isTransposed);
+        const Tensor& value = *oriented(found->second, source.isTransposed);
         // A scalar can be stored with or without a dimension.
         if (!std::ranges::equal(value.shape, parameter.tensor->shape) &&
             (value.elementCount != 1 || parameter.tensor->elementCount != 1))
@@ -122,7 +122,7 @@ private:
                 (!includesNamed && graphNames_.contains(name)))
                 continue;
             for (const bool isTransposed : {false, true}) {
-                if ((!isTransposed || tensor->shape.size() == 2) && same(parameter, oriented(*tensor, isTransposed)))
+                if ((!isTransposed || tensor->shape.size() == 2) && same(parameter, *oriented(tensor, isTransposed)))
                     sources.push_back({name, isTransposed});
             }
         }
@@ -135,7 +135,7 @@ private:
         std::vector<Source> sources = isFloating(old) ? sourcesOf(old, false) : std::vector<Source>();
         if (namesake != reference_.end()) {
             const bool isTransposed = !same(old, *namesake->second);
-            if (isTransposed && !same(old, oriented(*namesake->second, true)))
+            if (isTransposed && !same(old, *oriented(namesake->second, true)))
                 refuse(fmt::format(
                     "{} differs between the graph and the reference: the exporter folded something into it, "
                     "such as BatchNorm, or the graph was made from other weights",

@@ -18,7 +18,7 @@ std::string_view layerOf(std::string_view name, const std::set<std::string_view>
 
 /// "fc.weight_" of "fc.weight_scale" and of "fc.weight_zero_point".
 std::string ownerOf(const Dump& dump) {
-    const std::string name = lowercase(dump.name);
+    std::string name = lowercase(dump.name);
     for (const std::string_view word : {"scale", "zero", "zp"}) {
         if (const std::size_t at = name.rfind(word); at != std::string::npos)
             return name.substr(0, at);
