@@ -102,7 +102,7 @@ private Q_SLOTS:
         };
         COMPARE_TEXT(bestWith("val_loss", "val_aux_loss"), "epoch_2.pt");
         COMPARE_TEXT(bestWith("val_fid", "val_d_loss"), "epoch_2.pt");
-        VERIFY_ADVISED(bestWith("val_mae", "val_rmse"), ErrorCode::Usage, Remedy::ChooseMetric);
+        VERIFY_ADVISED(bestWith("val_mae", "val_rmse"), ErrorCode::Usage, Remedy::Metric);
     }
 
     void settingsAndPlaceholdersAreNoScores() {
@@ -225,7 +225,8 @@ private Q_SLOTS:
         COMPARE_TEXT(usedOf({{"model_final.pt"}, {"model_1.pt"}, {"model_2.pt"}}), "model_final.pt");
         COMPARE_TEXT(usedOf({{"final.pt"}, {"epoch_1.pt", Payload::Resumable}}), "final.pt");
         COMPARE_TEXT(usedOf({{"net.pt"}, {"scaler_rt.pt", Payload::BareTensor}}), "net.pt");
-        VERIFY_REFUSED(usedOf(numbered("model_#.pt", {1, 2})), ErrorCode::Usage, "model_{epoch}.pt");
+        VERIFY_ADVISED(usedOf(numbered("model_#.pt", {1, 2})), ErrorCode::Usage, Remedy::Pattern);
+        COMPARE_TEXT(errorOf([&] { usedOf(numbered("model_#.pt", {1, 2})); })->advice().detail, "model_{epoch}.pt");
         VERIFY_REFUSED(usedOf({{"monday.pt"}, {"tuesday.pt"}}), ErrorCode::Usage, "monday.pt");
         VERIFY_REFUSED(usedOf({{"G_epoch1.pt"}, {"D_epoch1.pt"}}), ErrorCode::Usage, "D_epoch1.pt");
         VERIFY_REFUSED(usedOf({{"evaluations.pt", Payload::Batch}}), ErrorCode::NotFound, "evaluations.pt");

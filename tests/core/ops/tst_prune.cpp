@@ -137,7 +137,7 @@ private Q_SLOTS:
         for (int epoch = 1; epoch <= 8; ++epoch)
             setModified(scratch.path(fileFor(epoch)), nowNs() - std::chrono::nanoseconds((9 - epoch) * 24h).count());
         COMPARE_TEXT(kept({.keepWithin = parseDuration("3d12h")}), "e2.pt e6.pt e7.pt e8.pt");
-        VERIFY_REFUSED(kept({}), ErrorCode::Usage, "say what to keep");
+        VERIFY_ADVISED(kept({}), ErrorCode::Usage, Remedy::ChooseRule);
         VERIFY_REFUSED(parseDuration("2"), ErrorCode::Usage, "not a duration");
     }
 

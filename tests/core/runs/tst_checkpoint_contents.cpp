@@ -299,7 +299,8 @@ private Q_SLOTS:
         writeWeights(folder + "/random_states_0.pkl", {"torch_manual_seed"});
         writeWeights(folder + "/pytorch_model.bin", {"w", "first"});
         writeWeights(folder + "/pytorch_model_1.bin", {"w", "second"});
-        VERIFY_REFUSED(exportPlan(folder), ErrorCode::Usage, "pytorch_model_1.bin");
+        VERIFY_ADVISED(exportPlan(folder), ErrorCode::Usage, Remedy::ChooseSection);
+        VERIFY_CONTAINS(errorOf([&] { exportPlan(folder); })->advice().detail, "pytorch_model_1.bin");
         COMPARE_TEXT(exportedNames(folder, {"pytorch_model_1.bin"}), "second w");
     }
 
