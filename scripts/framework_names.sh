@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# These frameworks are called by ordinary words, so only a string that is just the word counts as naming one.
+# These frameworks are called by ordinary words, so only a comparison with the word, or a look-up by it, names one.
 ordinary='plain|dumps|distributed'
 # These have no entry of their own in the registry.
 unregistered='transformers|diffusers|timm|ultralytics'
@@ -31,13 +31,14 @@ is_exempt() {
 }
 
 # Prints FILE:LINE:NAME for each. Identifiers are split at their humps, so that a name counts only as a whole word.
+# shellcheck disable=SC2016 # The dollars are Perl's.
 find_names() {
-    NAMES="$registered|$unregistered" OTHERS="$telltales|\"(?:$ordinary)\"" xargs -0 perl -0777 -ne '
+    NAMES="$registered|$unregistered" OTHERS="$telltales|(?:[!=]= |named\\()\\K\"(?:$ordinary)\"" xargs -0 perl -0777 -ne '
         s{("(?:\\.|[^"\\\n])*"|\x27(?:\\.|[^\x27\\\n])\x27)|(//[^\n]*|/\*.*?\*/)}{$1 // "\n" x ($2 =~ tr/\n//)}gse;
         s/([a-z0-9])([A-Z])/$1_$2/g;
         (my $names = $ENV{NAMES}) =~ s/(?<=[a-z])(?=[a-z])/_?/g;
         while (/(?<![a-z])(?:$names)(?![a-z])|$ENV{OTHERS}/gi) {
-            my ($name, $line) = (lc $&, 1 + ($` =~ tr/\n//));
+            my ($name, $line) = (lc $&, 1 + (substr($_, 0, $-[0]) =~ tr/\n//));
             $name =~ tr/_//d unless $name =~ /$ENV{OTHERS}/;
             print "$ARGV:$line:$name\n";
         }'

@@ -9,7 +9,6 @@
 #include "core/storage/text_file.h"
 
 #include <cmath>
-#include <utility>
 
 namespace cairn {
 namespace {
@@ -148,9 +147,12 @@ bool storesOwnScores(const Run& run) {
                 return false;
             continue;
         }
-        if (const auto score = storedBest(checkpoint);
-            score && (*score == 0 || *score <= std::exchange(previous, *score)))
+        const auto score = storedBest(checkpoint);
+        if (!score)
+            continue;
+        if (*score == 0 || *score <= previous)
             return false;
+        previous = *score;
     }
     return true;
 }

@@ -115,10 +115,13 @@ std::optional<Doubt> doubtFrom(const Checkpoint& rival, const Checkpoint& latest
 } // namespace
 
 Moment momentOf(const Checkpoint& checkpoint, const Run& run) {
-    const double step = checkpoint.step ? static_cast<double>(*checkpoint.step) : -1;
-    const double epoch = checkpoint.epoch.value_or(-1);
-    return {checkpoint.generation, run.stepsLead ? step : epoch, run.stepsLead ? epoch : step,
-            checkpoint.nameCounter.value_or(-1)};
+    constexpr int beforeAnyCount = -1;
+    const auto step = static_cast<double>(checkpoint.step.value_or(beforeAnyCount));
+    const double epoch = checkpoint.epoch.value_or(beforeAnyCount);
+    const std::int64_t inName = checkpoint.nameCounter.value_or(beforeAnyCount);
+    if (run.stepsLead)
+        return {checkpoint.generation, step, epoch, inName};
+    return {checkpoint.generation, epoch, step, inName};
 }
 
 bool isSameMoment(const Checkpoint& a, const Checkpoint& b) {

@@ -47,10 +47,16 @@ std::vector<std::string> knownMetricsOf(const Run& run) {
     return {names.begin(), names.end()};
 }
 
+std::optional<std::int64_t> finestCounterOf(const NameFields& fields) {
+    if (fields.step)
+        return fields.step;
+    return fields.epoch ? fields.epoch : fields.save;
+}
+
 void noteName(Checkpoint& row, const NameFields& fields) {
     row.nameShape = replaceNumbers(row.name, fields, [](std::size_t) { return "#"; });
     if (!row.isVouchedFor)
-        row.nameCounter = fields.step ? fields.step : fields.epoch ? fields.epoch : fields.save;
+        row.nameCounter = finestCounterOf(fields);
     auto first = std::ranges::find_if(fields.numbers, &NamedNumber::isCounter);
     if (first == fields.numbers.end())
         first = std::ranges::find(fields.numbers, NumberRole::Unlabelled, &NamedNumber::role);
@@ -181,7 +187,7 @@ bool fitsOneModel(const Group& oldestFirst, std::size_t column, bool stepsLead) 
     if (sample.role != NumberRole::Score)
         return isStoredScore(oldestFirst, column) || risesWithCounter(oldestFirst, column);
     // The "dice0.5" and "dice0.7" of one epoch are likelier to be two settings than two scores.
-    return splitOf(sample.name) >= Split::Test || holdsForNeighbours(oldestFirst, [&](auto& a, auto& b) {
+    return isHeldOut(sample.name) || holdsForNeighbours(oldestFirst, [&](auto& a, auto& b) {
                return !isSameMoment(*a.row, *b.row) || a.digitsAt(column) == b.digitsAt(column);
            });
 }
@@ -195,7 +201,9 @@ std::string suggestPattern(const Group& group) {
         const NamedNumber& number = sample.fields.numbers[column];
         if (countValues(group, column) == 1)
             return sample.digitsAt(column);
-        std::string field = !number.name.empty() ? number.name : number.precision < 1 ? "score" : "n";
+        std::string field = number.name;
+        if (field.empty())
+            field = number.precision < 1 ? "score" : "n";
         // A counter in the name would have to agree with a stored one that moves.
         const bool mayCount = sample.row->basis != Basis::Stored || storesOneMoment(group);
         if (number.isCounter() && mayCount)
@@ -265,15 +273,17 @@ public:
 private:
     /// Steps and epochs can be compared only among checkpoints that all have them, so the commoner counter leads.
     void chooseLeadingCounter() {
-        std::ptrdiff_t lead = 0;
+        std::size_t withStep = 0;
+        std::size_t withEpoch = 0;
         for (const auto& [key, group] : groups_) {
-            for (const Member& member : group)
-                lead +=
-                    static_cast<int>(member.row->step.has_value()) - static_cast<int>(member.row->epoch.has_value());
+            for (const Member& member : group) {
+                withStep += member.row->step ? 1 : 0;
+                withEpoch += member.row->epoch ? 1 : 0;
+            }
             if (!group.front().row->isVouchedFor && countersDisagree(group) && evidenceThatStepsLead(group) == false)
                 run_.stepsLead = false;
         }
-        run_.stepsLead = run_.stepsLead && lead >= 0;
+        run_.stepsLead = run_.stepsLead && withStep >= withEpoch;
     }
 
     /// Of the columns that tell models apart, the one with the fewest values, since the others may fit within those.

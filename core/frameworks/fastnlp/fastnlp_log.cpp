@@ -125,8 +125,7 @@ private:
             // The metrics print themselves just before this, which is all that an epoch stopped by patience leaves.
             addScores(std::exchange(pending_, {}));
             cause_ = StopReason::Patience;
-        } else if (const auto evaluated =
-                       contains(line, "evaluation") ? integerAfter(line, "at epoch") : std::nullopt) {
+        } else if (const auto evaluated = integerAfter(line, "at epoch"); evaluated && contains(line, "evaluation")) {
             enter(*evaluated).step = integerAfter(line, "step");
             inEvaluation_ = true;
         } else if (const auto trained = integerAfter(line, "training epoch")) {
@@ -137,7 +136,7 @@ private:
                 enter(epoch.value_or(integerAfter(line, "epoch").value_or(epoch_))).metrics["train_loss"] = *loss;
                 cause_ = StopReason::RisingLoss;
             }
-        } else if (const auto reported = line.starts_with("[epoch") ? integerAfter(line, "[epoch") : std::nullopt) {
+        } else if (const auto reported = integerAfter(line, "[epoch"); reported && line.starts_with("[epoch")) {
             enter(*reported);
             addScores(parseScores(message.substr(message.find(']') + 1)));
         } else {
@@ -162,7 +161,7 @@ private:
             log_.earlyStop = {cause_, epoch_};
         } else if (contains(line, "saving model to")) {
             cause_ = StopReason::Unknown;
-        } else if (const auto best = contains(line, "got best dev") ? integerAfter(line, "in epoch") : std::nullopt) {
+        } else if (const auto best = integerAfter(line, "in epoch"); best && contains(line, "got best dev")) {
             log_.lastBestEpoch = log_.bestEpochs[startTime_] = *best;
         }
     }

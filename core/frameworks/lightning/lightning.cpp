@@ -154,11 +154,11 @@ private:
         if (!checkpoint.epoch || !(state.countsAhead || state.savedAfterTraining))
             return;
         // An old run that stopped at `max_steps` did not count ahead, which only the name or the log can tell.
-        std::optional<double> witness =
+        std::optional<double> epochElsewhere =
             state.loggedStep && history.axis == Axis::Step ? history.epochAt(*state.loggedStep) : std::nullopt;
         if (fields.epoch)
-            witness = static_cast<double>(*fields.epoch);
-        if (witness != checkpoint.epoch)
+            epochElsewhere = static_cast<double>(*fields.epoch);
+        if (epochElsewhere != checkpoint.epoch)
             checkpoint.epoch = std::max(0.0, *checkpoint.epoch - 1);
     }
 
@@ -317,7 +317,7 @@ private:
         for (const std::string& folder : nearbyLoggerFolders(home)) {
             LoggerFolder candidate = readLoggerFolder(framework_, folder, context_);
             const auto confirmed = std::ranges::count_if(run_.checkpoints, [&](const Checkpoint& checkpoint) {
-                return logAgreement(candidate.history, checkpoint, fieldsOf(checkpoint)) > 0;
+                return logAgreement(candidate.history, checkpoint, fieldsOf(checkpoint)) == Agreement::Confirms;
             });
             if (confirmed > mostConfirmed) {
                 mostConfirmed = confirmed;

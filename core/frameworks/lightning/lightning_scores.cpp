@@ -28,7 +28,7 @@ const Point* loggedPoint(const History& history, const Curve& curve, const Check
                                checkpoint.step > curve.back().step + 1);
     std::optional<std::int64_t> position = checkpoint.logPosition;
     if (countsEpochs)
-        position = wholeNumber(checkpoint.epoch.value_or(NAN));
+        position = checkpoint.epoch ? wholeNumber(*checkpoint.epoch) : std::nullopt;
     const Point* point = position && history.axis != Axis::Row ? pointAt(curve, *position) : nullptr;
     return point != nullptr && (std::isnan(point->epoch) || !checkpoint.epoch || point->epoch == checkpoint.epoch)
                ? point
@@ -62,12 +62,18 @@ void restoreNan(Checkpoint& checkpoint, const NameFields& fields, const History&
 
 } // namespace
 
-int logAgreement(const History& history, const Checkpoint& checkpoint, const NameFields& fields) {
-    int confirmed = 0;
+Agreement logAgreement(const History& history, const Checkpoint& checkpoint, const NameFields& fields) {
+    bool confirms = false;
+    bool contradicts = false;
     const auto compare = [&](const std::string& name, const auto& matches) {
         const Curve* curve = history.find(name);
-        if (const Point* point = curve != nullptr ? loggedPoint(history, *curve, checkpoint) : nullptr)
-            confirmed += matches(point->value) ? 1 : -1000;
+        const Point* point = curve != nullptr ? loggedPoint(history, *curve, checkpoint) : nullptr;
+        if (point == nullptr)
+            return;
+        if (matches(point->value))
+            confirms = true;
+        else
+            contradicts = true;
     };
     for (const auto& named : checkpoint.metrics) {
         const double score = named.second.value;
@@ -78,17 +84,19 @@ int logAgreement(const History& history, const Checkpoint& checkpoint, const Nam
         if (isStored(named.second) && !isLeftOver(history, checkpoint, named.first, score))
             compare(named.first, isClose);
         else if (isStored(named.second))
-            ++confirmed;
+            confirms = true;
     }
     for (const NamedNumber& metric : fields.metrics) {
         if (metric.value != 0 && !checkpoint.score(metric.name))
             compare(metric.name, [&](double logged) { return metric.couldBe(logged); });
     }
-    return confirmed;
+    if (contradicts)
+        return Agreement::Contradicts;
+    return confirms ? Agreement::Confirms : Agreement::SaysNothing;
 }
 
 void reconcileWithLog(Checkpoint& checkpoint, NameFields fields, const History& history, const std::string& monitor) {
-    const bool isOwnLog = logAgreement(history, checkpoint, fields) >= 0;
+    const bool isOwnLog = logAgreement(history, checkpoint, fields) != Agreement::Contradicts;
     const auto dropIfLeftOver = [&](const std::string& name, double score) {
         if (!isLeftOver(history, checkpoint, name, score))
             return false;

@@ -7,9 +7,10 @@
 
 namespace cairn {
 
-/// How many of the checkpoint's own scores the log confirms. Negative where it contradicts one, and so belongs to
-/// another run that used the same folder.
-int logAgreement(const History& history, const Checkpoint& checkpoint, const NameFields& fields);
+enum class Agreement : std::uint8_t { SaysNothing, Confirms, Contradicts };
+
+/// A log that contradicts one of the checkpoint's own scores belongs to another run that used the same folder.
+Agreement logAgreement(const History& history, const Checkpoint& checkpoint, const NameFields& fields);
 /// Drops scores that are left over from an earlier validation, then adds those of the log and the name.
 void reconcileWithLog(Checkpoint& checkpoint, NameFields fields, const History& history, const std::string& monitor);
 

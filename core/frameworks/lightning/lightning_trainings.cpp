@@ -82,7 +82,7 @@ public:
 
     void run() {
         for (Save& save : saves_) {
-            if (save.isInTopK && !save.training && founders_.size() < mostTrainings)
+            if (save.isInTopK && !save.training && newestSaves_.size() < mostTrainings)
                 claimByRecord(save);
         }
         std::map<std::size_t, std::int64_t> lastVersions;
@@ -98,10 +98,10 @@ public:
     }
 
 private:
-    std::vector<Save*> listedBy(const Save& founder) const {
+    std::vector<Save*> listedBy(const Save& newest) const {
         std::vector<Save*> listed;
         try {
-            for (const RecordedScore& entry : readOwnRecord(*founder.row)) {
+            for (const RecordedScore& entry : readOwnRecord(*newest.row)) {
                 const auto found = saveOf_.find(names_.resolve(entry.path));
                 if (found == saveOf_.end() || !entry.score)
                     continue;
@@ -116,36 +116,36 @@ private:
         return listed;
     }
 
-    void claimByRecord(Save& founder) {
-        const std::vector<Save*> listed = listedBy(founder);
+    void claimByRecord(Save& newest) {
+        const std::vector<Save*> listed = listedBy(newest);
         // The record of a file that one callback saved misses what the next saved at the same step.
         for (const Save* other : listed) {
-            if (!founder.training)
-                founder.training = other->training;
+            if (!newest.training)
+                newest.training = other->training;
         }
-        for (const Save* other : founders_) {
-            if (!founder.training && haveSameWeights(*founder.row, *other->row))
-                founder.training = other->training;
+        for (const Save* other : newestSaves_) {
+            if (!newest.training && haveSameWeights(*newest.row, *other->row))
+                newest.training = other->training;
         }
-        if (!founder.training) {
-            founder.training = founders_.size();
-            founders_.push_back(&founder);
+        if (!newest.training) {
+            newest.training = newestSaves_.size();
+            newestSaves_.push_back(&newest);
         }
         for (Save* other : listed) {
             if (!other->training)
-                other->training = founder.training;
+                other->training = newest.training;
         }
     }
 
     std::optional<std::size_t> onlyTrainingThatFits(const Save& save,
                                                     const std::map<std::size_t, std::int64_t>& lastVersions) const {
         std::vector<std::size_t> fitting;
-        for (std::size_t training = 0; training < founders_.size(); ++training) {
-            const Save& founder = *founders_[training];
+        for (std::size_t training = 0; training < newestSaves_.size(); ++training) {
+            const Save& newest = *newestSaves_[training];
             const auto version = lastVersions.find(training);
             const bool writesOtherLast =
                 save.lastVersion && version != lastVersions.end() && version->second != save.lastVersion;
-            if (save.monitors == founder.monitors && !writesOtherLast && save.row->settings == founder.row->settings)
+            if (save.monitors == newest.monitors && !writesOtherLast && save.row->settings == newest.row->settings)
                 fitting.push_back(training);
         }
         return fitting.size() == 1 ? std::optional(fitting.front()) : std::nullopt;
@@ -176,18 +176,18 @@ private:
             if (save.training)
                 row.generation = generations[*save.training];
             // With one training there is nothing to tell apart.
-            if (save.training && founders_.size() > 1)
+            if (save.training && newestSaves_.size() > 1)
                 row.training = fmt::format("record {}", *save.training);
             else
                 row.training =
-                    fmt::format("settings {}", save.training ? founders_.front()->row->settings : row.settings);
+                    fmt::format("settings {}", save.training ? newestSaves_.front()->row->settings : row.settings);
         }
     }
 
     RecordedNames names_;
     std::vector<Save> saves_; ///< The highest step first.
     std::map<const Checkpoint*, Save*> saveOf_;
-    std::vector<const Save*> founders_;
+    std::vector<const Save*> newestSaves_; ///< Of each training, the top-k save with the highest step.
 };
 
 } // namespace

@@ -121,6 +121,7 @@ private:
         for (const UnreadTensor& unread : part.document->unread)
             verdict_.remarks.push_back(shortened(unread.name, 200) + " was not checked: " + unread.cause);
         std::vector<std::string_view> leftovers;
+        leftovers.reserve(part.leftovers.size());
         for (const std::size_t index : part.leftovers)
             leftovers.push_back(part.document->tensors[index].name);
         if (!leftovers.empty())

@@ -291,10 +291,11 @@ Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where) {
     const bool isOneRun = runs.size() == 1 && !runs.front()->checkpoints.empty();
     const RunPtr run = isOneRun ? runs.front() : onlyRun(requireTrainings(runs, where), where);
     const Checkpoint* notable = mostNotableOf(*run);
-    const std::string_view which = notable == bestOf(*run)     ? "the run's best checkpoint"
-                                   : notable == latestOf(*run) ? "the run's newest checkpoint"
-                                                               : "one checkpoint, since no best or newest is known";
-    return {run, notable, {fmt::format("showing {}", which)}};
+    if (notable == bestOf(*run))
+        return {run, notable, {"showing the run's best checkpoint"}};
+    if (notable == latestOf(*run))
+        return {run, notable, {"showing the run's newest checkpoint"}};
+    return {run, notable, {"showing one checkpoint, since no best or newest is known"}};
 }
 
 Choice chooseToUse(std::span<const RunPtr> runs, const std::string& where) {

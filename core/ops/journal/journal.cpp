@@ -117,7 +117,9 @@ Journal Journal::read(const std::string& path) try {
     const std::int64_t version = parseInteger(lines[0].substr(signature.size())).value_or(0);
     if (version < 1 || version > currentVersion)
         throw Error(ErrorCode::Unsupported, "a newer Cairn wrote this journal; use that one");
-    const std::string_view body(text.data(), lines[lines.size() - 2].data());
+    // The last line has the checksum of all before it.
+    const std::string_view body =
+        std::string_view(text).substr(0, text.size() - lines.back().size() - lines[lines.size() - 2].size() - 1);
     if (text.substr(body.size()) != lastLineFor(body))
         throwCorrupt("the journal fails its checksum; the files beside it can be moved back by hand");
     Journal journal;

@@ -33,6 +33,7 @@ const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Con
 void PruneSurvey::addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Context& context) {
     Known& known = known_.at(item.checkpoint->path);
     std::vector<Change> changes;
+    changes.reserve(known.stamps.size());
     for (const Stamp& stamp : known.stamps)
         changes.push_back({stamp, {}});
     std::uint64_t newBytes = 0;

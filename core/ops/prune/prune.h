@@ -29,6 +29,11 @@ private:
         std::optional<Slimming> slimming;
     };
 
+    /// Each checkpoint's stamps, by their real paths.
+    using StampsByPath = std::map<std::string, std::pair<Known*, const Stamp*>>;
+
+    static void protectHolders(const StampsByPath& stamps, const std::string& realPath, const std::string& from,
+                               const Reason& reason);
     void take(const std::vector<NamePattern>& patterns, const Context& context);
     void survey(const Run& run, const Context& context);
     void stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device, const Context& context);

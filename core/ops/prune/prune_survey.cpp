@@ -87,6 +87,11 @@ std::set<const Checkpoint*> findFoldersWithExtraModels(const Run& run, const Fra
     return found;
 }
 
+void addOnce(const Reason& reason, std::vector<Reason>& protections) {
+    if (std::ranges::count(protections, reason.why, &Reason::why) == 0)
+        protections.push_back(reason);
+}
+
 } // namespace
 
 void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Context& context) {
@@ -197,33 +202,35 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
     }
 }
 
+/// Protects each checkpoint that is the path or holds it, unless the reference comes `from` within that one itself.
+void PruneSurvey::protectHolders(const StampsByPath& stamps, const std::string& realPath, const std::string& from,
+                                 const Reason& reason) {
+    std::vector<std::string> holders = leadingFolders(realPath);
+    holders.push_back(realPath);
+    for (const std::string& holder : holders) {
+        const auto found = stamps.find(holder);
+        if (found == stamps.end())
+            continue;
+        if (const auto [known, stamp] = found->second; !stamp->entries().contains(from))
+            addOnce(reason, known->protections);
+    }
+}
+
 void PruneSurvey::protectReferenced(const Context& context) {
-    std::map<std::string, std::pair<Known*, const Stamp*>> byRealPath;
+    StampsByPath byRealPath;
     for (auto& [path, known] : known_) {
         for (const Stamp& stamp : known.stamps)
             byRealPath[canonicalPath(stamp.path())] = {&known, &stamp};
     }
-    const auto protect = [&](const std::string& real, const std::string& from, const Reason& reason) {
-        std::vector<std::string> holders = leadingFolders(real);
-        holders.push_back(real);
-        for (const std::string& holder : holders) {
-            const auto found = byRealPath.find(holder);
-            if (found == byRealPath.end())
-                continue;
-            const auto [known, stamp] = found->second;
-            if (!stamp->entries().contains(from) &&
-                std::ranges::count(known->protections, reason.why, &Reason::why) == 0)
-                known->protections.push_back(reason);
-        }
-    };
     for (const std::string& path : filesBeingWritten(root_))
-        protect(path, "", {Why::BeingWritten, "a program has it open for writing"});
+        protectHolders(byRealPath, path, "", {Why::BeingWritten, "a program has it open for writing"});
     std::vector<std::string> namingFiles;
     const auto visit = [&](const std::string& path, const EntryInfo& entry) {
         context.throwIfStopped();
         if (entry.isLink) {
             for (const std::string& hop : hopsOf(path, root_))
-                protect(hop, path, {Why::LinkTarget, std::string(relativePath(path, root_)) + " links to it"});
+                protectHolders(byRealPath, hop, path,
+                               {Why::LinkTarget, std::string(relativePath(path, root_)) + " links to it"});
         }
         if (entry.file.type != FileType::Folder && mayNameCheckpoints(fileName(path), *frameworks_))
             namingFiles.push_back(path);
@@ -235,14 +242,11 @@ void PruneSurvey::protectReferenced(const Context& context) {
         const std::string above = parentPath(canonicalPath(root_));
         for (const FolderEntry& entry : entriesOrNone(above)) {
             if (const std::string link = joinPath(above, entry.name); entry.isLink)
-                protect(canonicalPath(link), link, {Why::LinkTarget, link + " links to it"});
+                protectHolders(byRealPath, canonicalPath(link), link, {Why::LinkTarget, link + " links to it"});
         }
     }
-    for (const auto& [checkpoint, reason] : findReferences(namingFiles, runs_, root_, *frameworks_, context)) {
-        std::vector<Reason>& protections = known_.at(checkpoint->path).protections;
-        if (std::ranges::count(protections, reason.why, &Reason::why) == 0)
-            protections.push_back(reason);
-    }
+    for (const auto& [checkpoint, reason] : findReferences(namingFiles, runs_, root_, *frameworks_, context))
+        addOnce(reason, known_.at(checkpoint->path).protections);
 }
 
 } // namespace cairn

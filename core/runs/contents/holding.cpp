@@ -144,6 +144,14 @@ private:
     std::vector<NamedTensor> parameters_;
 };
 
+/// A checkpoint holds the most that any of its files does, on the firmest basis that any gives for it.
+bool saysMoreOfAModel(std::pair<Holding, Basis> verdict, std::pair<Holding, Basis> than) {
+    constexpr std::array mostFirst{Holding::Model, Holding::Optimizer, Holding::Data, Holding::Unsure};
+    if (verdict.first != than.first)
+        return std::ranges::find(mostFirst, verdict.first) < std::ranges::find(mostFirst, than.first);
+    return verdict.second == Basis::Stored;
+}
+
 std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
     hash = (hash ^ value) * 0x9E3779B97F4A7C15U;
     return hash ^ (hash >> 32U);
@@ -184,7 +192,7 @@ void judgeHolding(const Contents& contents, const Framework& framework, Checkpoi
             continue;
         const PartJudge judge(part);
         const auto own = judge.judge();
-        if (!verdict || own < *verdict)
+        if (!verdict || saysMoreOfAModel(own, *verdict))
             verdict = own;
         addHashes(judge.identifyingTensors(), checkpoint, hasChecksums);
     }

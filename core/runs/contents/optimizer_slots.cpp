@@ -61,7 +61,10 @@ std::vector<std::string_view> matchInOrder(std::span<const Slot> slots, std::spa
     std::vector<std::string_view> names(slots.size());
     std::size_t left = earliest.size() == slots.size() ? slots.size() : 0;
     for (std::size_t i = parameters.size(); i-- > 0 && left > 0;) {
-        if (slots[left - 1].fits(parameters[i]) && earliest[--left] == i)
+        if (!slots[left - 1].fits(parameters[i]))
+            continue;
+        --left;
+        if (earliest[left] == i)
             names[left] = parameters[i].name;
     }
     return names;
@@ -80,14 +83,19 @@ public:
 
     void addOptimizer(Value optimizer) {
         std::unordered_map<std::int64_t, Value> states;
-        for (const Entry& entry : optimizer["state"].entries())
-            states[entry.key.integer().value_or(-1)] = entry.value;
+        for (const Entry& entry : optimizer["state"].entries()) {
+            if (const auto id = entry.key.integer())
+                states[*id] = entry.value;
+        }
         for (const Value& group : optimizer["param_groups"].items()) {
             std::vector<Slot> slots;
-            for (const Value& key : group["params"].items())
-                slots.push_back(slotOf(states[key.integer().value_or(-2)]));
-            const auto matched =
-                matchInOrder(slots, parameters_.inModelOrder ? parameters_.tensors : std::span<const NamedTensor>());
+            for (const Value& key : group["params"].items()) {
+                const auto id = key.integer();
+                slots.push_back(slotOf(id ? states[*id] : Value()));
+            }
+            std::vector<std::string_view> matched(slots.size());
+            if (parameters_.inModelOrder)
+                matched = matchInOrder(slots, parameters_.tensors);
             for (std::size_t i = 0; i < slots.size(); ++i) {
                 const std::string_view stated = group["param_names"].at(i).string();
                 name(slots[i], stated.empty() ? matched[i] : stated);

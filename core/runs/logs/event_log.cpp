@@ -8,10 +8,14 @@
 namespace cairn {
 namespace {
 
-enum EventField { wallTime = 1, step = 2, summary = 5, sessionLog = 7 };
-enum SessionField { status = 1 };
-enum ValueField { tag = 1, simpleValue = 2, tensor = 8 };
-enum TensorField { dtype = 1, content = 4, floatValue = 5, doubleValue = 6 };
+/// The numbers of the fields in TensorBoard's messages, and of the two dtypes that a scalar can have.
+enum EventField { WallTime = 1, EventStep = 2, EventSummary = 5, SessionLog = 7 };
+enum SessionField { SessionStatus = 1 };
+enum SummaryField { SummaryValue = 1 };
+enum ValueField { ValueTag = 1, SimpleValue = 2, TensorValue = 8 };
+enum TensorField { TensorType = 1, TensorContent = 4, FloatValue = 5, DoubleValue = 6 };
+constexpr std::uint64_t floatType = 1;
+constexpr std::uint64_t doubleType = 2;
 
 /// Longer records hold images, graphs or histograms, and are skipped unread.
 constexpr std::uint64_t longestScalarRecord = 65536;
@@ -38,16 +42,16 @@ std::optional<double> readTensorScalar(ProtoMessage message) {
     std::uint64_t type = 0;
     std::optional<double> value;
     while (const auto field = message.next()) {
-        if (field->is(dtype, WireType::Varint)) {
+        if (field->is(TensorType, WireType::Varint)) {
             type = field->value;
-        } else if (field->is(floatValue, WireType::Fixed32)) {
+        } else if (field->is(FloatValue, WireType::Fixed32)) {
             value = floatFromBits(field->value);
-        } else if (field->is(doubleValue, WireType::Fixed64)) {
+        } else if (field->is(DoubleValue, WireType::Fixed64)) {
             value = std::bit_cast<double>(field->value);
-        } else if (field->is(content) || field->is(floatValue) || field->is(doubleValue)) {
-            if (type == 1 && field->value == sizeof(float))
+        } else if (field->is(TensorContent) || field->is(FloatValue) || field->is(DoubleValue)) {
+            if (type == floatType && field->value == sizeof(float))
                 value = loadLittle<float>(message.text(*field));
-            else if (type == 2 && field->value == sizeof(double))
+            else if (type == doubleType && field->value == sizeof(double))
                 value = loadLittle<double>(message.text(*field));
         }
     }
@@ -58,11 +62,11 @@ void readValue(ProtoMessage message, std::int64_t at, LoggedPoints& points) {
     std::string name;
     std::optional<double> value;
     while (const auto field = message.next()) {
-        if (field->is(tag))
+        if (field->is(ValueTag))
             name = message.text(*field);
-        else if (field->is(simpleValue, WireType::Fixed32))
+        else if (field->is(SimpleValue, WireType::Fixed32))
             value = floatFromBits(field->value);
-        else if (field->is(tensor))
+        else if (field->is(TensorValue))
             value = readTensorScalar(message.message(*field));
     }
     // Lightning logs this placeholder so that TensorBoard shows hyperparameters.
@@ -72,14 +76,14 @@ void readValue(ProtoMessage message, std::int64_t at, LoggedPoints& points) {
 
 void readSummary(ProtoMessage values, std::int64_t at, LoggedPoints& points) {
     while (const auto value = values.next()) {
-        if (value->is(1))
+        if (value->is(SummaryValue))
             readValue(values.message(*value), at, points);
     }
 }
 
 bool startsSession(ProtoMessage message) {
     while (const auto field = message.next()) {
-        if (field->is(status, WireType::Varint))
+        if (field->is(SessionStatus, WireType::Varint))
             return field->value == sessionStart;
     }
     return false;
@@ -92,13 +96,13 @@ void readEvent(std::string_view record, EventFile& file) {
     double time = 0;
     std::int64_t at = 0;
     while (const auto field = event.next()) {
-        if (field->is(wallTime, WireType::Fixed64)) {
+        if (field->is(WallTime, WireType::Fixed64)) {
             time = std::bit_cast<double>(field->value);
-        } else if (field->is(step, WireType::Varint)) {
+        } else if (field->is(EventStep, WireType::Varint)) {
             at = static_cast<std::int64_t>(field->value);
-        } else if (field->is(sessionLog) && startsSession(event.message(*field))) {
+        } else if (field->is(SessionLog) && startsSession(event.message(*field))) {
             file.points.markRestart(at);
-        } else if (field->is(summary)) {
+        } else if (field->is(EventSummary)) {
             file.firstTime = file.firstTime.value_or(time);
             file.lastTime = time;
             readSummary(event.message(*field), at, file.points);

@@ -77,7 +77,7 @@ std::vector<Rewind> findRewinds(const std::string& name, Points points) {
         const std::int64_t step = logged.point.step;
         const bool isRepeat = !seen.insert(step).second;
         const bool isNewWriter = logged.writerPosition != previous.writerPosition;
-        const bool goesBack = isNewWriter ? step < furthest && !logged.hasCompany : step < previous.point.step;
+        const bool goesBack = isNewWriter ? step < furthest && !logged.ranAlongside : step < previous.point.step;
         const bool countsWithinEpoch = logged.point.epoch > previous.point.epoch;
         if (goesBack && !countsWithinEpoch && goesOnFrom(points, i, furthest, isRepeat || isNewWriter, isEvaluated)) {
             const auto stepBefore = static_cast<double>(i >= 2 ? points[i - 2].point.step : 0);
@@ -158,14 +158,14 @@ void LoggedPoints::markRestart(std::int64_t step) {
     marked_.push_back({count_, step});
 }
 
-void LoggedPoints::addWriter(const LoggedPoints& writer, bool hasCompany) {
+void LoggedPoints::addWriter(const LoggedPoints& writer, bool ranAlongside) {
     for (const auto& [name, points] : writer.points_) {
         std::vector<Logged>& all = points_[name];
         for (const Logged& logged : points)
-            all.push_back({logged.point, count_ + logged.position, count_, hasCompany});
+            all.push_back({logged.point, count_ + logged.position, count_, ranAlongside});
     }
     // Every rank marks the same restart, and a later rank's mark must not cut the first one's new points.
-    if (!hasCompany) {
+    if (!ranAlongside) {
         for (const Restart& restart : writer.marked_)
             marked_.push_back({count_ + restart.position, restart.step});
     }

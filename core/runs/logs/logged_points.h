@@ -16,7 +16,7 @@ public:
         Point point;
         std::size_t position;       ///< Among all the points of the log.
         std::size_t writerPosition; ///< Of the first point of the process that wrote it.
-        bool hasCompany;            ///< An earlier writer was still at work, as another rank would be.
+        bool ranAlongside;          ///< An earlier writer was still at work, as another rank would be.
     };
     struct Restart {
         std::size_t position; ///< Points before this one can be abandoned.
@@ -26,8 +26,8 @@ public:
     void add(const std::string& name, Point point);
     /// Notes that the writer says it has restarted at this step.
     void markRestart(std::int64_t step);
-    /// Adds what another process wrote to a file of its own. `hasCompany` says that it ran beside an earlier one.
-    void addWriter(const LoggedPoints& writer, bool hasCompany);
+    /// Adds what another process wrote to a file of its own. `ranAlongside` says that it ran beside an earlier one.
+    void addWriter(const LoggedPoints& writer, bool ranAlongside);
 
     /// Each in the order of its writing.
     std::map<std::string, Curve> curves() const;

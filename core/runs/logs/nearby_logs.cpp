@@ -41,7 +41,7 @@ std::string findIn(const std::string& folder, const Context& context) {
 
 bool hasHeldOutScore(const History& history) {
     return std::ranges::any_of(history.curves, [](const auto& named) {
-        return named.second.size() > 1 && isScoreName(named.first) && splitOf(named.first) >= Split::Test;
+        return named.second.size() > 1 && isScoreName(named.first) && isHeldOut(named.first);
     });
 }
 

@@ -220,7 +220,7 @@ private:
         if (followsDash && (contains(lower, "reward") || contains(lower, "r2")))
             return false;
         // "loss2" and "prec16" are likelier to be settings.
-        return number.precision < 1 || splitOf(metric) >= Split::Test || (number.value >= 10 && contains(lower, "acc"));
+        return number.precision < 1 || isHeldOut(metric) || (number.value >= 10 && contains(lower, "acc"));
     }
 
     void labelScore(std::ptrdiff_t i) {

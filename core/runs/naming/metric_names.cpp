@@ -146,8 +146,14 @@ Split splitOf(std::string_view metric) {
         return Split::Validation;
     if (hasWord(found, {"test"}))
         return Split::Test;
-    return hasWord(found, trainingWords) || hasLoss(found) || hasWord(found, {"cost"}) ? Split::Training
-                                                                                       : Split::Unstated;
+    if (hasWord(found, trainingWords) || hasLoss(found) || hasWord(found, {"cost"}))
+        return Split::Training;
+    return Split::Unstated;
+}
+
+bool isHeldOut(std::string_view metric) {
+    const Split split = splitOf(metric);
+    return split == Split::Validation || split == Split::Test;
 }
 
 bool isRunningBestName(std::string_view metric) {

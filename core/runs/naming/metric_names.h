@@ -25,6 +25,8 @@ bool isLossName(std::string_view metric);
 /// As `val_loss` and `val_total_loss` are, and `val_aux_loss` is not.
 bool isWholeLossName(std::string_view metric);
 Split splitOf(std::string_view metric);
+/// Whether it is measured on validation or test data.
+bool isHeldOut(std::string_view metric);
 /// Whether it is the best value so far, as `best_acc1` and `max_accuracy` are, and not that of one moment.
 bool isRunningBestName(std::string_view metric);
 /// Whether a lower-case word can stand before a metric's own name, as "val" and "mean" do.

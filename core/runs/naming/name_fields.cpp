@@ -98,6 +98,12 @@ std::vector<NamedNumber> takeAssignments(std::string_view name, std::span<const 
     return found;
 }
 
+std::optional<std::int64_t>& counterOf(NumberRole role, NameFields& fields) {
+    if (role == NumberRole::Epoch)
+        return fields.epoch;
+    return role == NumberRole::Step ? fields.step : fields.save;
+}
+
 } // namespace
 
 bool NamedNumber::couldBe(double exact) const {
@@ -119,9 +125,7 @@ NameFields NameFields::from(std::vector<NamedNumber> numbers) {
                 fields.metrics.push_back(number);
             continue;
         }
-        auto& counter = number.role == NumberRole::Epoch  ? fields.epoch
-                        : number.role == NumberRole::Step ? fields.step
-                                                          : fields.save;
+        std::optional<std::int64_t>& counter = counterOf(number.role, fields);
         // Of two numbers with one label, the second has to prove itself like an unlabelled one.
         if (counter)
             number.role = NumberRole::Unlabelled;

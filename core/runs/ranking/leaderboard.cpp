@@ -1,7 +1,6 @@
 #include "core/runs/ranking/leaderboard.h"
 
 #include "core/base/text.h"
-#include "core/runs/contents/details.h"
 #include "core/runs/ranking/ranking.h"
 
 #include <set>
@@ -59,11 +58,6 @@ std::vector<Standing> rankRuns(std::span<const RunPtr> runs) {
     for (const auto& group : groups)
         standings.insert(standings.end(), group.begin(), group.end());
     return standings;
-}
-
-Properties readHyperparameters(const Run& run, const Frameworks& frameworks, const Context& context) {
-    const Checkpoint* checkpoint = mostNotableOf(run);
-    return checkpoint != nullptr ? readDetails(run, *checkpoint, frameworks, context).hyperparameters : Properties();
 }
 
 std::vector<Variation> findVariations(std::span<const Configuration> configurations) {

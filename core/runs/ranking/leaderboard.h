@@ -1,13 +1,10 @@
 /// Ranking runs against each other, and finding the settings in which they differ.
 #pragma once
 
-#include "core/base/context.h"
 #include "core/runs/contents/property.h"
 #include "core/runs/run.h"
 
 namespace cairn {
-
-class Frameworks;
 
 struct Standing {
     RunPtr run;
@@ -18,9 +15,6 @@ struct Standing {
 
 /// Best first. Runs that are ranked differently cannot be compared, so each such group comes apart, the largest first.
 std::vector<Standing> rankRuns(std::span<const RunPtr> runs);
-
-/// Those of its most notable checkpoint.
-Properties readHyperparameters(const Run& run, const Frameworks& frameworks, const Context& context = {});
 
 struct Configuration {
     std::string_view family; ///< A name that is absent counts as a difference only within one family.

@@ -35,7 +35,7 @@ bool isSetting(const Run& run, const std::string& metric) {
             ++rows;
         }
     }
-    return values.size() == 1 && rows > series.size() && splitOf(metric) < Split::Test && !isRunningBestName(metric);
+    return values.size() == 1 && rows > series.size() && !isHeldOut(metric) && !isRunningBestName(metric);
 }
 
 const Checkpoint* topBy(const Run& run, const std::string& metric) {

@@ -182,7 +182,9 @@ Best findBestScore(const Run& run) {
     const Rows ranked = rankedBy(run, run.monitor, run.mode);
     if (!doubt && !ranked.empty())
         doubt = doubtOfScore(run, *ranked.front());
-    return {doubt || ranked.empty() ? nullptr : ranked.front(), false, doubt};
+    if (doubt || ranked.empty())
+        return {.doubt = doubt};
+    return {ranked.front()};
 }
 
 Best findBest(const Run& run) {

@@ -53,7 +53,10 @@ std::set<std::optional<Mode>> movesOf(const Rows& oldestFirst, const std::string
         if (isFirst || !row->hasCounter())
             continue;
         const double before = std::exchange(previous->second, value);
-        moves.insert(value == before ? std::nullopt : std::optional(value < before ? Mode::Min : Mode::Max));
+        if (value == before)
+            moves.insert(std::nullopt);
+        else
+            moves.insert(value < before ? Mode::Min : Mode::Max);
     }
     return moves;
 }

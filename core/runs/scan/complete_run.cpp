@@ -66,8 +66,7 @@ void acceptPatterned(Run& run) {
 void chooseMonitor(Run& run, const Context& context) {
     if (run.monitor.empty())
         adoptLikeliestMonitor(run);
-    const bool mayBeOfTraining =
-        !run.monitor.empty() && run.monitorBasis != Basis::Stored && splitOf(run.monitor) < Split::Test;
+    const bool mayBeOfTraining = !run.monitor.empty() && run.monitorBasis != Basis::Stored && !isHeldOut(run.monitor);
     // A running best is kept of the validation score, whatever it is called.
     if (!mayBeOfTraining || (run.monitorBasis != Basis::Guessed && isRunningBestName(run.monitor)))
         return;

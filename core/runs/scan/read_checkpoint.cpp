@@ -39,7 +39,7 @@ std::string_view withoutNesting(std::string_view key) {
 bool namesSplit(std::string_view key) {
     const std::vector<std::string> parts = words(key);
     const auto isSplit = [](const std::string& word) {
-        return splitOf(word) >= Split::Test || isOneOf(word, {"train", "training"});
+        return isHeldOut(word) || isOneOf(word, {"train", "training"});
     };
     const auto isFiller = [&](const std::string& word) {
         return isSplit(word) || isOneOf(word, {"metrics", "scores", "stats", "results"});
@@ -47,9 +47,11 @@ bool namesSplit(std::string_view key) {
     return std::ranges::any_of(parts, isSplit) && std::ranges::all_of(parts, isFiller);
 }
 
+enum class Level : std::uint8_t { Top, InGroup, InSplit };
+
 /// Collects the numbers at a document's top level, and further down in groups such as "metrics". Tensors are read only
 /// where their names promise a counter or a score.
-void readNumbers(Value group, const std::string& prefix, int depth, SourceCache& cache,
+void readNumbers(Value group, const std::string& prefix, Level level, SourceCache& cache,
                  std::map<std::string, double>& numbers) {
     for (const Entry& entry : group.entries()) {
         const std::string_view name = withoutNesting(entry.key.string());
@@ -63,10 +65,10 @@ void readNumbers(Value group, const std::string& prefix, int depth, SourceCache&
             name == "is_best" ? std::optional<double>(entry.value.integer()) : readScalar(entry.value, cache);
         if (number && !name.empty() && !contains(name, "param_groups"))
             numbers.emplace(prefix + std::string(name), *number);
-        else if (depth == 0 && isOneOf(name, {"metrics", "scores", "meta", "stats", "results", "train_state"}))
-            readNumbers(entry.value, "", 1, cache, numbers);
-        else if (depth < 2 && prefix.empty() && !entry.value.entries().empty() && namesSplit(name))
-            readNumbers(entry.value, std::string(name) + '.', 2, cache, numbers);
+        else if (level == Level::Top && isOneOf(name, {"metrics", "scores", "meta", "stats", "results", "train_state"}))
+            readNumbers(entry.value, "", Level::InGroup, cache, numbers);
+        else if (level != Level::InSplit && !entry.value.entries().empty() && namesSplit(name))
+            readNumbers(entry.value, std::string(name) + '.', Level::InSplit, cache, numbers);
     }
 }
 
@@ -112,7 +114,7 @@ void readMainParts(const Contents& contents, const Frameworks& frameworks, Sourc
                                  frameworks.hasFlag(document.path, &FileRule::hasCounters, checkpoint.family);
         if (!hasCounters || part.failsChecksum())
             continue;
-        readNumbers(document.root, "", 0, cache, checkpoint.numbers);
+        readNumbers(document.root, "", Level::Top, cache, checkpoint.numbers);
         for (const std::string_view key : {"hyper_parameters", "hparams", "args", "config", "cfg"})
             checkpoint.settings += hashOfSettings(document.root[key]);
         const Framework* writer = part.dialect.writer;
