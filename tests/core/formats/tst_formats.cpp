@@ -86,7 +86,7 @@ void compareDocument(const Document& document, const QJsonArray& expected, bool 
         if (withTransient || !named.isTransient)
             actual[QString::fromUtf8(named.name)] = named.tensor;
     }
-    for (const QJsonValue& tensor : expected) {
+    for (const QJsonValue tensor : expected) {
         const QString stored = tensor["name"].toString();
         const QString name = document.format == "mindir" ? stored.mid(stored.indexOf(':') + 1) : stored;
         QVERIFY2(actual.contains(name), qPrintable(name + " is missing"));
