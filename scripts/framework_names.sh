@@ -19,7 +19,7 @@ registered=$(sed -nE 's/^ *FRAMEWORK\((\w+)Framework\),.*/\1/p' core/frameworks/
 is_exempt() {
     local file=$1 name=$2 folder
     case $file in
-        core/formats/registry.cpp | core/formats/unknown_format.cpp) return 0 ;;
+        core/formats/registry.cpp) return 0 ;;
         core/formats/*/*)
             folder=${file#core/formats/}
             [[ ${folder%%/*} == "${name//[\" ]/}" ]]

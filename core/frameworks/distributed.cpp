@@ -1,4 +1,5 @@
 /// Folders that `torch.distributed.checkpoint` wrote, for whichever trainer.
+#include "core/formats/distributed/distributed.h"
 #include "core/formats/registry.h"
 #include "core/runs/framework.h"
 #include "core/runs/scan/folder.h"
@@ -8,10 +9,7 @@ namespace cairn {
 Framework distributedFramework() {
     Framework distributed{"distributed"};
     distributed.holdsSave = [](const Folder& folder) {
-        return folder.anyFile([](std::string_view name) {
-            const Format* format = folderFileNamed(name).format;
-            return format != nullptr && format->name == "distributed";
-        });
+        return folder.anyFile([](std::string_view name) { return folderFileNamed(name).format == &distributedFormat; });
     };
     distributed.savesOnlyModels = true;
     distributed.isBorrowedFrom = true;

@@ -15,6 +15,25 @@
 namespace cairn {
 namespace {
 
+bool hasRunMarkersAt(const std::string& folder, const Framework& framework) {
+    const std::vector<FolderEntry> entries = entriesOrNone(folder);
+    return std::ranges::all_of(framework.runMarkers, [&](std::string_view marker) {
+        return std::ranges::any_of(entries, [&](const FolderEntry& entry) {
+            return entry.type != FileType::Folder && fitsPattern(entry.name, marker);
+        });
+    });
+}
+
+/// A scan may start in the folder that holds only a run's checkpoints, and has to know of its records all the same.
+bool liesBelowItsRun(const std::string& folder, const Framework& framework) {
+    if (framework.runMarkers.empty())
+        return false;
+    const std::string name = realName(folder);
+    if (name != "checkpoints" && std::ranges::count(framework.checkpointFolders, name) == 0)
+        return false;
+    return hasRunMarkersAt(parentPath(folder), framework) && !hasRunMarkersAt(folder, framework);
+}
+
 void addCompanions(const Framework& framework, Run& run) {
     std::set<std::string> attached;
     for (Checkpoint& row : run.checkpoints) {
@@ -112,12 +131,12 @@ void takeLoggedScores(Axis counter, int offset, Run& run) {
     }
 }
 
-void readLogFiles(const Framework& framework, Run& run, const Context& context) {
+void readLogFiles(const Framework& framework, const std::string& home, Run& run, const Context& context) {
     LogColumns columns = framework.logColumns;
     columns.hasOnlyEpochs = columns.hasOnlyEpochs || framework.logMatchedBy == Axis::Epoch;
     History history;
     for (const std::string_view file : framework.logFiles) {
-        const std::string folder = parentPath(joinPath(run.path, file));
+        const std::string folder = parentPath(joinPath(home, file));
         history.fillFrom(readLogs(folder, entriesOrNone(folder), {fileName(file)}, columns, context));
     }
     run.setHistory(std::move(history));
@@ -125,13 +144,13 @@ void readLogFiles(const Framework& framework, Run& run, const Context& context) 
         takeLoggedScores(*framework.logMatchedBy, framework.logOffset, run);
 }
 
-void readPointerFiles(const Framework& framework, Run& run) {
+void readPointerFiles(const Framework& framework, const std::string& home, Run& run) {
     CheckpointFinder finder;
     finder.add(run);
     for (const PointerFile& pointer : framework.pointerFiles) {
         const std::string name(pointer.name);
         try {
-            for (const Checkpoint* target : finder.targetsOf(joinPath(run.path, name)))
+            for (const Checkpoint* target : finder.targetsOf(joinPath(home, name)))
                 run.mentions.push_back({target->path, name, pointer.role});
         } catch (const Error& error) {
             run.warnings.emplace_back(error.what());
@@ -149,7 +168,7 @@ bool hasRunMarkers(const Folder& folder, const Framework& framework) {
 }
 
 bool claimByTable(const Framework& framework, Folder& folder, Run& run) {
-    if (!framework.takesAnyFolder && !hasRunMarkers(folder, framework))
+    if (!framework.takesAnyFolder && !hasRunMarkers(folder, framework) && !liesBelowItsRun(folder.path(), framework))
         return false;
     claimUsualRun(folder, run);
     if (framework.takesAnyFolder)
@@ -189,18 +208,19 @@ void completeByTable(const Framework& framework, Run& run, const Context& contex
     const auto known = run.metricNames();
     for (Checkpoint& checkpoint : run.checkpoints)
         applyName(checkpoint, fieldsOf(checkpoint, run, known));
+    const std::string home = liesBelowItsRun(run.path, framework) ? parentPath(run.path) : run.path;
     if (!framework.settingsFile.empty()) {
-        if (std::string path = joinPath(run.path, framework.settingsFile); fileInfo(path).type == FileType::Regular)
+        if (std::string path = joinPath(home, framework.settingsFile); fileInfo(path).type == FileType::Regular)
             run.hyperparameterFile = std::move(path);
     }
     if (!framework.logFiles.empty())
-        readLogFiles(framework, run, context);
+        readLogFiles(framework, home, run, context);
     if (!framework.monitor.empty()) {
         run.monitor = framework.monitor;
         run.mode = framework.mode;
     }
     if (!framework.pointerFiles.empty())
-        readPointerFiles(framework, run);
+        readPointerFiles(framework, home, run);
 }
 
 } // namespace cairn

@@ -105,6 +105,8 @@ private Q_SLOTS:
                      "snaps/snap_0.pt snaps/snap_0.rng snaps/snap_2.pt snaps/snap_2.rng");
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1, .ranking = {"drift", Mode::Min}}, frameworks),
                      "snaps/snap_0.pt snaps/snap_0.rng");
+        COMPARE_TEXT(removedBy(scratch.path("snaps"), {.keepBest = 1, .ranking = {"drift", Mode::Min}}, frameworks),
+                     "snap_0.pt snap_0.rng");
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
     }
 
