@@ -54,15 +54,17 @@ void append(JsonRow row, std::size_t depth, std::string& buffer) {
 
 Json extended(Json object, std::initializer_list<JsonMember> members) {
     auto& all = object.get_ref<Json::object_t&>();
-    if (all.empty())
-        all.reserve(members.size());
     for (const JsonMember& member : members)
         all.emplace_back(member.key, std::move(member.value));
     return object;
 }
 
 Json objectOf(std::initializer_list<JsonMember> members) {
-    return extended(Json::object(), members);
+    // An object that outgrows its room copies all that it holds, so there is some to spare for optional members.
+    constexpr std::size_t spareRoom = 3;
+    Json object = Json::object();
+    object.get_ref<Json::object_t&>().reserve(members.size() + spareRoom);
+    return extended(std::move(object), members);
 }
 
 Json textOrNull(std::string_view text) {

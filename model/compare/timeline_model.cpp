@@ -198,7 +198,7 @@ QVariant TimelineModel::headerData(int section, Qt::Orientation orientation, int
     if (section < 0 || section >= (isLayer ? rowCount() : columnCount()) ||
         (role != Qt::DisplayRole && role != Qt::ToolTipRole))
         return {};
-    const QString name = toQt(isLayer ? layers_[section] : columns_[section].checkpoint->name);
+    QString name = toQt(isLayer ? layers_[section] : columns_[section].checkpoint->name);
     if (role == Qt::ToolTipRole)
         return plainTooltip(name);
     if (isLayer)

@@ -72,9 +72,17 @@ RunTreeModel::Node& RunTreeModel::homeOf(const Run& run) {
 
 void RunTreeModel::setRun(Node& node, const RunPtr& run) {
     const RunPtr old = std::exchange(node.item.run, run);
-    SectionBytes more = run ? sectionBytesOf(*run) : SectionBytes();
-    std::ranges::transform(more, old ? sectionBytesOf(*old) : SectionBytes(), more.begin(), std::minus());
-    const std::int64_t moreProblems = (run ? problemsIn(*run) : 0) - (old ? problemsIn(*old) : 0);
+    SectionBytes more{};
+    std::int64_t moreProblems = 0;
+    if (run) {
+        more = sectionBytesOf(*run);
+        moreProblems = problemsIn(*run);
+    }
+    if (old) {
+        // A shrinking run wraps around here, and back again in the sums.
+        std::ranges::transform(more, sectionBytesOf(*old), more.begin(), std::minus());
+        moreProblems -= problemsIn(*old);
+    }
     for (Node* above = &node; above->parent != nullptr; above = above->parent) {
         addTo(above->item.bytes, more);
         above->item.problems += moreProblems;

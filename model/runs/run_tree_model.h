@@ -1,5 +1,4 @@
-/// Each opened folder, the folders directly in it, and the runs in those. A folder with nothing but a `version_0`
-/// stands for that run.
+/// The tree of each opened folder, the folders directly in it, and the runs in those.
 #pragma once
 
 #include "core/runs/run.h"
@@ -15,6 +14,7 @@ struct RunTreeItem {
     std::int64_t problems = 0;
 };
 
+/// A folder stands for its only run, where that run's short label is the folder's name.
 class RunTreeModel : public TreeModel<RunTreeItem> {
 public:
     RunTreeModel();

@@ -1,5 +1,4 @@
-/// Runs jobs on a thread of its own, where the newest wins: starting one cancels the one before, and nothing that a
-/// cancelled job delivers arrives. Destruction cancels and waits, so declare a lane after what its jobs deliver to.
+/// Keeps the waiting for the engine off the GUI thread.
 #pragma once
 
 #include "core/engine/engine.h"
@@ -14,6 +13,8 @@
 
 namespace cairn {
 
+/// Runs jobs on a thread of its own, where the newest wins: starting one cancels the one before, and nothing that a
+/// cancelled job delivers arrives. Destruction cancels and waits, so declare a lane after what its jobs deliver to.
 class JobLane : public QObject {
     Q_OBJECT
 

@@ -1,5 +1,4 @@
-/// Sorts by `SortRole`, text naturally, with empty cells and NaN last in either direction. Keeps the rows that hold
-/// every word of the filter somewhere in their first columns.
+/// Sorts and filters the rows of any of the window's models.
 #pragma once
 
 #include <QSortFilterProxyModel>
@@ -8,6 +7,8 @@
 
 namespace cairn {
 
+/// Sorts by `SortRole`, text naturally, with empty cells and NaN last in either direction. Keeps the rows that hold
+/// every word of the filter somewhere in their first columns.
 class SortFilterModel : public QSortFilterProxyModel {
 public:
     SortFilterModel(QAbstractItemModel& source, int searchedColumns);

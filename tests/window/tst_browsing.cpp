@@ -43,6 +43,16 @@ private Q_SLOTS:
         QCOMPARE(driver.label("inspector title"), "epoch=9-val_loss=0.29.ckpt");
     }
 
+    void theRawTreeShowsItsFirstLevelAndOpensOthers() {
+        Driver driver;
+        driver.open(sample("lightning"));
+        driver.press(Qt::Key_4, Qt::ControlModifier);
+        QTreeView& tree = driver.find("Raw tree");
+        QTRY_VERIFY(tree.visualRect(driver.row("Raw tree", "state_dict")).isValid());
+        tree.expand(driver.row("Raw tree", "state_dict"));
+        QTRY_VERIFY(tree.visualRect(driver.row("Raw tree", "conv2.weight")).isValid());
+    }
+
     void aFileOpenedAloneIsNotCalledTheBest() {
         Driver driver;
         driver.open(sample("lightning/lightning_logs/version_0/checkpoints/last.ckpt"));

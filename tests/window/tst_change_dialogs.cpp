@@ -1,4 +1,5 @@
 #include "core/ops/journal/trash.h"
+#include "model/shell/advice.h"
 #include "tests/support/assertions.h"
 #include "tests/window/driver.h"
 #include "views/plots/curve_plot.h"
@@ -150,6 +151,30 @@ private Q_SLOTS:
         QVERIFY(driver.label("banner").startsWith("Wrote"));
         driver.open(scratch.path("w.safetensors"));
         QVERIFY(driver.row("Tensors", "float16").isValid());
+    }
+
+    void everyRemedyIsWordedWithoutAFlag() {
+        for (int remedy = 1; remedy <= static_cast<int>(Remedy::AllowUnused); ++remedy) {
+            const std::string text = worded(Note{"cause", {static_cast<Remedy>(remedy)}});
+            QVERIFY2(text != "cause" && !contains(text, "--") && !contains(text, "`cairn"), text.c_str());
+        }
+    }
+
+    void typedOptionsReachTheExport() {
+        const Scratch scratch;
+        Driver driver;
+        driver.open(sample("lightning"));
+        openDialog(driver, Qt::Key_E);
+        type(driver, "To file", scratch.path("weights"));
+        driver.find<QComboBox>("Format").setCurrentText("npz");
+        type(driver, "Rename", "conv1");
+        awaitPlan(driver, "OLD=NEW");
+        QVERIFY(!driver.find<QAbstractButton>("confirm").isEnabled());
+        type(driver, "Rename", "conv1=first conv2=second");
+        awaitPlan(driver, "to write");
+        confirm(driver);
+        const std::string written = readFile(scratch.path("weights"));
+        QVERIFY(contains(written, "first.weight.npy") && contains(written, "second.weight.npy"));
     }
 
     void aMultipleSelectionIsExportedAveragedAndResaved() {

@@ -24,6 +24,11 @@ QString textsBelow(RawTreeModel& model, const QModelIndex& parent) {
     return texts;
 }
 
+void showFile(RawTreeModel& model, const std::string& path) {
+    Engine& engine = model.lane().engine();
+    model.setFiles(engine.ask(request::ReadDetails{engine.ask(request::FindSubject{path}, {})}, {}).files);
+}
+
 } // namespace
 
 class RawTreeTest : public QObject {
@@ -39,12 +44,32 @@ private Q_SLOTS:
                                                {"credentials", dict({{"first", list({text("canary")})}})},
                                                {"argv", list({text("--token"), text("canary")})}}));
         JsonEngine engine;
-        const Subject subject = engine.ask(request::FindSubject{scratch.path("a.pt")}, {});
         RawTreeModel model(engine);
-        model.setFiles(engine.ask(request::ReadDetails{subject}, {}).files);
+        showFile(model, scratch.path("a.pt"));
         const QString texts = textsBelow(model, {});
         QVERIFY(texts.contains("padding") && texts.contains("--token"));
         QVERIFY2(!texts.contains("canary"), qPrintable(texts));
+    }
+
+    void rowsOpenTogetherAndACycleEnds() {
+        const Scratch scratch;
+        TorchFile file;
+        const std::string listOfItself = "]q\x7fh\x7f" + std::string("a");
+        file.write(scratch.path("a.pt"), dict({{"loop", listOfItself}, {"names", list({text("x"), text("y")})}}));
+        JsonEngine engine;
+        RawTreeModel model(engine);
+        showFile(model, scratch.path("a.pt"));
+        const QModelIndex root = model.index(0, 0);
+        model.fetchMore(root);
+        QTRY_COMPARE(model.rowCount(root), 2);
+        const QModelIndex loop = model.index(0, 0, root);
+        const QModelIndex names = model.index(1, 0, root);
+        model.fetchMore(loop);
+        model.fetchMore(names);
+        QTRY_VERIFY(!model.lane().isBusy());
+        QCOMPARE(model.rowCount(loop), 1);
+        QCOMPARE(model.rowCount(names), 2);
+        QVERIFY(!model.hasChildren(model.index(0, 0, loop)));
     }
 };
 

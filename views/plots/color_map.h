@@ -1,5 +1,4 @@
-/// Blue to white to red around zero for values of both signs, and dark to light for the rest. NaN and infinity
-/// have colours that occur in neither.
+/// The colours in which heatmaps show values.
 #pragma once
 
 #include "core/analysis/statistics.h"
@@ -8,6 +7,8 @@
 
 namespace cairn {
 
+/// Blue to white to red around zero for values of both signs, and dark to light for the rest. NaN and infinity
+/// have colours that occur in neither.
 class ColorMap {
 public:
     static constexpr QRgb nanColor = 0xFFFF00FF;

@@ -64,7 +64,8 @@ void paintMarker(QPainter& painter, const QPalette& palette, const PlottedCurve:
     }
     painter.setPen(QPen(color, 1.8));
     painter.setBrush(marker.isBest ? color : palette.base().color());
-    painter.drawEllipse(centre, markerRadius + (marker.isBest ? 1 : 0), markerRadius + (marker.isBest ? 1 : 0));
+    const double radius = marker.isBest ? markerRadius + 1 : markerRadius;
+    painter.drawEllipse(centre, radius, radius);
 }
 
 } // namespace

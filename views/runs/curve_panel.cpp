@@ -70,8 +70,10 @@ void CurvePanel::setRuns(std::vector<RunPtr> runs, const std::string& folder) {
 }
 
 void CurvePanel::showOnly(std::set<std::string> runs) {
-    if (std::exchange(onlyRuns_, runs) != runs)
-        showMetric(shown_);
+    if (runs == onlyRuns_)
+        return;
+    onlyRuns_ = std::move(runs);
+    showMetric(shown_);
 }
 
 void CurvePanel::follow(const Run& run, const std::string& path) {
