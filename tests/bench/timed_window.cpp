@@ -45,7 +45,8 @@ void timePhase(const char* name, const std::function<bool(int turn)>& step) {
     QObject::connect(&tick, &QTimer::timeout, [&] {
         longest = std::max(longest, clock.restart());
         // Every other turn is left to what the step has posted.
-        if (turnsLeft == 3 && (turn++ % 2 == 1 || step(turn / 2)))
+        ++turn;
+        if (turnsLeft == 3 && (turn % 2 == 0 || step(turn / 2)))
             return;
         if (--turnsLeft == 0)
             loop.quit();

@@ -27,7 +27,7 @@ std::string writeZeros(const Scratch& scratch, const std::string& name, std::uin
                          R"(],"data_offsets":[0,)" + std::to_string(bytes) + "]}}";
     header.resize(120, ' ');
     std::string path = scratch.write(name, std::string("\x78\0\0\0\0\0\0\0", 8) + header);
-    QFile::resize(QString::fromStdString(path), static_cast<qint64>(128 + bytes));
+    QFile::resize(QString::fromStdString(path), 128 + static_cast<qint64>(bytes));
     return path;
 }
 

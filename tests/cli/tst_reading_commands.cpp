@@ -11,7 +11,7 @@ using namespace cairn::test;
 
 namespace {
 
-const std::string bestPath = "lightning/lightning_logs/version_0/checkpoints/epoch=9-val_loss=0.29.ckpt";
+constexpr const char* bestPath = "lightning/lightning_logs/version_0/checkpoints/epoch=9-val_loss=0.29.ckpt";
 
 Outcome onSamples(const std::vector<std::string>& arguments) {
     return runCairn(arguments, sample());
@@ -64,7 +64,7 @@ private Q_SLOTS:
         QCOMPARE(run["layout"], "lightning");
         QCOMPARE(run["monitor"], "val_loss");
         QCOMPARE(run["mode"], "min");
-        COMPARE_TEXT(run["best"].toString().toStdString(), "./" + bestPath);
+        COMPARE_TEXT(run["best"].toString().toStdString(), std::string("./") + bestPath);
         QVERIFY(run["latest"].isString() && run["dumps"].isArray());
         const QJsonValue first = run["checkpoints"][0];
         QCOMPARE(first["path"], run["best"]);
@@ -87,7 +87,7 @@ private Q_SLOTS:
     }
 
     void bestPrintsOnePath() {
-        COMPARE_TEXT(onSamples({"best", "lightning"}).output, bestPath + "\n");
+        COMPARE_TEXT(onSamples({"best", "lightning"}).output, std::string(bestPath) + "\n");
         COMPARE_TEXT(onSamples({"best", "sweep"}).output,
                      "sweep/lr0.05-width8/version_0/checkpoints/epoch=6-val_loss=0.27.ckpt\n");
         COMPARE_TEXT(onSamples({"best", "sweep/lr0.25-width6", "--latest"}).output,

@@ -34,7 +34,7 @@ void writeLarge(const std::string& path, int tensors, std::int64_t bytesEach) {
     backdate(path);
 }
 
-std::string withEach(std::string text, const std::string& part, const char* standIn = "DIR") {
+std::string withEach(const std::string& text, const std::string& part, const char* standIn = "DIR") {
     return QByteArray::fromStdString(text).replace(part.c_str(), standIn).toStdString();
 }
 
@@ -75,8 +75,8 @@ std::string childOf(qint64 process) {
 class RemoteTest : public QObject {
     Q_OBJECT
 
-    std::string backEnd;
-    std::unique_ptr<Server> server;
+    std::string backEnd_;
+    std::unique_ptr<Server> server_;
 
 private Q_SLOTS:
     void initTestCase_data() {
@@ -87,16 +87,16 @@ private Q_SLOTS:
 
     void init() {
         QFETCH_GLOBAL(QString, kind);
-        backEnd = kind.toStdString();
-        if (const std::string obstacle = obstacleTo(backEnd); !obstacle.empty())
+        backEnd_ = kind.toStdString();
+        if (const std::string obstacle = obstacleTo(backEnd_); !obstacle.empty())
             QSKIP(obstacle.c_str());
-        server = std::make_unique<Server>(backEnd);
+        server_ = std::make_unique<Server>(backEnd_);
     }
 
-    void cleanup() { server.reset(); }
+    void cleanup() { server_.reset(); }
 
     void readingGivesWhatTheDiskGives() {
-        server->put(sample(), "a b#c%41?]");
+        server_->put(sample(), "a b#c%41?]");
         const std::vector<std::vector<std::string>> commands{
             {"ls", ""},
             {"check", "/sweep/lr0.25-width6"},
@@ -113,26 +113,26 @@ private Q_SLOTS:
                 const Outcome outcome = runCairn(words);
                 return fmt::format("{} {}", outcome.code, withEach(outcome.output, folder));
             };
-            const std::string expected = runAt(server->local("a b#c%41?]"));
+            const std::string expected = runAt(server_->local("a b#c%41?]"));
             QVERIFY(!expected.starts_with('2'));
-            COMPARE_TEXT(runAt(server->remote("a b#c%41?]")), expected);
+            COMPARE_TEXT(runAt(server_->remote("a b#c%41?]")), expected);
         }
     }
 
     void aGigabyteIsListedFromItsHeadersAndThenFromTheIndex() {
-        writeLarge(server->local("big.pt"), 250, 4 * megabyte);
+        writeLarge(server_->local("big.pt"), 250, 4 * megabyte);
         const auto list = [&] {
-            server->relay.reset();
-            return runCairn({"tensors", server->remote("big.pt"), "--json"}).json()["tensors"].toArray().size();
+            server_->relay.reset();
+            return runCairn({"tensors", server_->remote("big.pt"), "--json"}).json()["tensors"].toArray().size();
         };
         QCOMPARE(list(), 250);
-        qInfo("listing: %d bytes, %d requests", static_cast<int>(server->relay.bytesDown),
-              server->relay.requests.load());
-        QVERIFY(server->relay.bytesDown < megabyte && server->relay.requests <= 8);
+        qInfo("listing: %d bytes, %d requests", static_cast<int>(server_->relay.bytesDown),
+              server_->relay.requests.load());
+        QVERIFY(server_->relay.bytesDown < megabyte && server_->relay.requests <= 8);
         QCOMPARE(list(), 250);
-        QVERIFY(server->relay.bytesDown < 20'000 && server->relay.requests <= 2);
+        QVERIFY(server_->relay.bytesDown < 20'000 && server_->relay.requests <= 2);
 
-        const std::string index = server->scratch.path("cache/cairn/remote-index-1.sqlite");
+        const std::string index = server_->scratch.path("cache/cairn/remote-index-1.sqlite");
         QVERIFY(!contains(readFile(index), Server::secret));
         for (const auto& damage : std::initializer_list<std::function<void(std::string&)>>{
                  [](std::string& bytes) { bytes.replace(0, 200, 200, 'x'); },
@@ -140,113 +140,113 @@ private Q_SLOTS:
                  [](std::string& bytes) { bytes = withEach(bytes, "FloatStorage", "FloatStorag!"); }}) {
             editFile(index, damage);
             QCOMPARE(list(), 250);
-            QVERIFY(server->relay.bytesDown > 60'000);
+            QVERIFY(server_->relay.bytesDown > 60'000);
             QCOMPARE(list(), 250);
-            QVERIFY(server->relay.bytesDown < 20'000);
+            QVERIFY(server_->relay.bytesDown < 20'000);
         }
-        writeLarge(server->local("big.pt"), 7, megabyte);
+        writeLarge(server_->local("big.pt"), 7, megabyte);
         QCOMPARE(list(), 7);
     }
 
     void oneTensorCostsItsOwnBytes() {
-        writeLarge(server->local("big.pt"), 10, 20 * megabyte);
+        writeLarge(server_->local("big.pt"), 10, 20 * megabyte);
         const Outcome outcome =
-            runCairn({"tensors", server->remote("big.pt"), "--stats", "--match", "t4.weight", "--json"});
+            runCairn({"tensors", server_->remote("big.pt"), "--stats", "--match", "t4.weight", "--json"});
         QCOMPARE(outcome.json()["tensors"][0]["stats"]["max"].toDouble(), 5.0);
         VERIFY_CONTAINS(outcome.errors, "fetching up to 20");
-        qInfo("one tensor: %d bytes, %d requests", static_cast<int>(server->relay.bytesDown),
-              server->relay.requests.load());
+        qInfo("one tensor: %d bytes, %d requests", static_cast<int>(server_->relay.bytesDown),
+              server_->relay.requests.load());
         // SFTP reads a little past the end of each range.
-        QVERIFY(server->relay.bytesDown < (backEnd == "s3" ? 21 : 28) * megabyte && server->relay.requests < 40);
+        QVERIFY(server_->relay.bytesDown < (backEnd_ == "s3" ? 21 : 28) * megabyte && server_->relay.requests < 40);
     }
 
     void aCheckNeverTrustsTheIndex() {
-        writeRun(*server);
-        QCOMPARE(runCairn({"check", server->remote("run")}).code, 0);
-        flipWeightBit(server->local("run/epoch0.pt"));
-        backdate(server->local("run/epoch0.pt"));
-        QCOMPARE(runCairn({"check", server->remote("run")}).code, 1);
+        writeRun(*server_);
+        QCOMPARE(runCairn({"check", server_->remote("run")}).code, 0);
+        flipWeightBit(server_->local("run/epoch0.pt"));
+        backdate(server_->local("run/epoch0.pt"));
+        QCOMPARE(runCairn({"check", server_->remote("run")}).code, 1);
     }
 
     void aListingGoesPastAThousandObjects() {
         for (int i = 0; i < 1100; ++i)
-            writeFile(server->local(fmt::format("run/a{}.txt", i)), "x");
-        writeRun(*server);
-        QCOMPARE(runCairn({"ls", server->remote(), "--json"}).json()["runs"][0]["checkpoints"].toArray().size(), 4);
+            writeFile(server_->local(fmt::format("run/a{}.txt", i)), "x");
+        writeRun(*server_);
+        QCOMPARE(runCairn({"ls", server_->remote(), "--json"}).json()["runs"][0]["checkpoints"].toArray().size(), 4);
     }
 
     void refusalsSayWhatIsWrong() {
-        writeRun(*server);
+        writeRun(*server_);
         const auto refusalOf = [](const std::string& path) {
             const Outcome outcome = runCairn({"ls", path});
             return outcome.code == 2 && !contains(outcome.errors, Server::secret) ? outcome.errors
                                                                                   : "no refusal, or a leak";
         };
-        VERIFY_CONTAINS(refusalOf(server->remote("absent")), server->remote("absent") + ": no such file or folder");
+        VERIFY_CONTAINS(refusalOf(server_->remote("absent")), server_->remote("absent") + ": no such file or folder");
         VERIFY_CONTAINS(refusalOf("elsewhere:run"), "rclone has no remote of that name");
         VERIFY_CONTAINS(refusalOf(fmt::format("sftp://me:{}@cluster/run", Server::secret)), "must not hold a password");
         VERIFY_CONTAINS(refusalOf("sftp://-oProxyCommand=x/run"), "no valid host");
-        if (backEnd == "s3") {
+        if (backEnd_ == "s3") {
             VERIFY_CONTAINS(refusalOf("s3://other/run"), "there is no such bucket");
         } else {
-            const std::string hosts = readFile(server->scratch.path("known_hosts"));
-            server->scratch.write("known_hosts", "");
-            VERIFY_CONTAINS(refusalOf(server->remote("run")), "the host's key is unknown");
-            server->scratch.write("known_hosts", hosts);
+            const std::string hosts = readFile(server_->scratch.path("known_hosts"));
+            server_->scratch.write("known_hosts", "");
+            VERIFY_CONTAINS(refusalOf(server_->remote("run")), "the host's key is unknown");
+            server_->scratch.write("known_hosts", hosts);
         }
-        server->spoilCredentials();
-        VERIFY_CONTAINS(refusalOf(server->remote("run")), "credentials");
+        server_->spoilCredentials();
+        VERIFY_CONTAINS(refusalOf(server_->remote("run")), "credentials");
         qputenv("PATH", "/nowhere");
-        VERIFY_CONTAINS(refusalOf(server->remote("run")), "rclone, which is not on the PATH");
-        QCOMPARE(runCairn({"ls", server->local("run")}).code, 0);
+        VERIFY_CONTAINS(refusalOf(server_->remote("run")), "rclone, which is not on the PATH");
+        QCOMPARE(runCairn({"ls", server_->local("run")}).code, 0);
     }
 
     void aLocalNameWithAColonStaysLocal() {
-        writeRun(*server);
-        renamePath(server->local("run"), server->local("cluster:run"));
-        QCOMPARE(runCairn({"best", "cluster:run"}, server->local()).output, "cluster:run/epoch1.pt\n");
-        QCOMPARE(server->relay.bytesDown, 0U);
+        writeRun(*server_);
+        renamePath(server_->local("run"), server_->local("cluster:run"));
+        QCOMPARE(runCairn({"best", "cluster:run"}, server_->local()).output, "cluster:run/epoch1.pt\n");
+        QCOMPARE(server_->relay.bytesDown, 0U);
     }
 
     void aBriefFailureIsRetriedAndALastingOneReported() {
-        writeLarge(server->local("big.pt"), 2, 30 * megabyte);
-        server->relay.after(10 * megabyte, [&] { server->relay.cutsLeft = 5; });
-        QCOMPARE(runCairn({"check", server->remote("big.pt")}).code, 0);
-        QVERIFY(server->relay.cutsLeft <= 0);
+        writeLarge(server_->local("big.pt"), 2, 30 * megabyte);
+        server_->relay.after(10 * megabyte, [&] { server_->relay.cutsLeft = 5; });
+        QCOMPARE(runCairn({"check", server_->remote("big.pt")}).code, 0);
+        QVERIFY(server_->relay.cutsLeft <= 0);
 
-        server->relay.after(10 * megabyte, [&] { server->kill(); });
+        server_->relay.after(10 * megabyte, [&] { server_->kill(); });
         const Outcome outcome =
-            runCairn({"export", server->remote("big.pt"), "-o", server->scratch.path("out/w.safetensors")});
+            runCairn({"export", server_->remote("big.pt"), "-o", server_->scratch.path("out/w.safetensors")});
         QCOMPARE(outcome.code, 2);
-        VERIFY_CONTAINS(outcome.errors, server->remote("big.pt") + ": the ");
-        QVERIFY(!entryInfo(server->scratch.path("out")));
+        VERIFY_CONTAINS(outcome.errors, server_->remote("big.pt") + ": the ");
+        QVERIFY(!entryInfo(server_->scratch.path("out")));
     }
 
     void anObjectThatChangesMidReadIsRefused() {
-        writeLarge(server->local("big.pt"), 1, 200 * megabyte);
-        server->relay.after(2 * megabyte, [&] { backdate(server->local("big.pt"), 1'700'000'100); });
-        const Outcome outcome = runCairn({"tensors", server->remote("big.pt"), "--stats"});
+        writeLarge(server_->local("big.pt"), 1, 200 * megabyte);
+        server_->relay.after(2 * megabyte, [&] { backdate(server_->local("big.pt"), 1'700'000'100); });
+        const Outcome outcome = runCairn({"tensors", server_->remote("big.pt"), "--stats"});
         QCOMPARE(outcome.code, 2);
         VERIFY_CONTAINS(outcome.errors, "changed");
     }
 
     void aSilentServerTimesOut() {
-        if (backEnd == "sftp")
+        if (backEnd_ == "sftp")
             QSKIP("it is the same as under a name");
-        writeLarge(server->local("big.pt"), 1, 30 * megabyte);
+        writeLarge(server_->local("big.pt"), 1, 30 * megabyte);
         qputenv("CAIRN_REMOTE_TIMEOUT", "2");
-        server->relay.after(megabyte, [&] { server->relay.mode = Relay::Mode::Hold; });
-        VERIFY_CONTAINS(runCairn({"tensors", server->remote("big.pt"), "--stats"}).errors, "timed out");
+        server_->relay.after(megabyte, [&] { server_->relay.mode = Relay::Mode::Hold; });
+        VERIFY_CONTAINS(runCairn({"tensors", server_->remote("big.pt"), "--stats"}).errors, "timed out");
     }
 
     void theHelperIsPrivateAndEndsWithCairn() {
-        writeLarge(server->local("big.pt"), 1, 30 * megabyte);
+        writeLarge(server_->local("big.pt"), 1, 30 * megabyte);
         for (const int signal : {SIGINT, SIGKILL}) {
-            server->relay.reset();
-            server->relay.after(megabyte, [&] { server->relay.mode = Relay::Mode::Hold; });
+            server_->relay.reset();
+            server_->relay.after(megabyte, [&] { server_->relay.mode = Relay::Mode::Hold; });
             QProcess cairn;
-            start(cairn, {"check", server->remote("big.pt")});
-            QTRY_VERIFY_WITH_TIMEOUT(server->relay.mode == Relay::Mode::Hold, 60'000);
+            start(cairn, {"check", server_->remote("big.pt")});
+            QTRY_VERIFY_WITH_TIMEOUT(server_->relay.mode == Relay::Mode::Hold, 60'000);
             // What the last helper left in the relay can set that off before this one has started.
             QTRY_VERIFY_WITH_TIMEOUT(contains(procFile(childOf(cairn.processId()) + "/environ"), "RCLONE_RC_PASS="),
                                      60'000);
@@ -264,7 +264,7 @@ private Q_SLOTS:
     }
 
     void outputsArriveAsTheyWouldOnADisk() {
-        const std::string run = server->put(sample("lightning"), "run");
+        const std::string run = server_->put(sample("lightning"), "run");
         const std::vector<std::vector<std::string>> commands{{"export", "w.safetensors", "--max-shard-size", "8kB"},
                                                              {"resave", "slim.ckpt", "--weights-only"},
                                                              {"average", "mean.pt", "--best", "2"}};
@@ -274,118 +274,118 @@ private Q_SLOTS:
                 words.insert(words.end(), command.begin() + 2, command.end());
                 return runCairn(words);
             };
-            QCOMPARE(writeTo(server->scratch.path("here"), "--all").code, 0);
-            QCOMPARE(writeTo(server->remote("new/out"), "--all").code, 0);
-            VERIFY_CONTAINS(writeTo(server->remote("new/out"), "--all").errors, "exists already");
+            QCOMPARE(writeTo(server_->scratch.path("here"), "--all").code, 0);
+            QCOMPARE(writeTo(server_->remote("new/out"), "--all").code, 0);
+            VERIFY_CONTAINS(writeTo(server_->remote("new/out"), "--all").errors, "exists already");
             // Shards cannot all be replaced at once.
-            QCOMPARE(writeTo(server->remote("new/out"), "--force").code, command[0] == "export" ? 2 : 0);
+            QCOMPARE(writeTo(server_->remote("new/out"), "--force").code, command[0] == "export" ? 2 : 0);
         }
-        QVERIFY(listNames(server->scratch.path("here")).size() > 4);
-        QCOMPARE(listNames(server->local("new/out")).size(), listNames(server->scratch.path("here")).size());
-        for (const std::string& name : listNames(server->scratch.path("here")))
-            QVERIFY(readFile(server->local("new/out/" + name)) == readFile(server->scratch.path("here/" + name)));
-        QVERIFY(listNames(server->scratch.path("tmp")).empty());
-        QCOMPARE(runCairn({"check", server->remote("new/out")}).code, 0);
-        VERIFY_CONTAINS(runCairn({"export", run, "-o", "r2://bucket/w.pt"}, server->scratch.path()).errors,
+        QVERIFY(listNames(server_->scratch.path("here")).size() > 4);
+        QCOMPARE(listNames(server_->local("new/out")).size(), listNames(server_->scratch.path("here")).size());
+        for (const std::string& name : listNames(server_->scratch.path("here")))
+            QVERIFY(readFile(server_->local("new/out/" + name)) == readFile(server_->scratch.path("here/" + name)));
+        QVERIFY(listNames(server_->scratch.path("tmp")).empty());
+        QCOMPARE(runCairn({"check", server_->remote("new/out")}).code, 0);
+        VERIFY_CONTAINS(runCairn({"export", run, "-o", "r2://bucket/w.pt"}, server_->scratch.path()).errors,
                         "not a kind of remote");
         VERIFY_CONTAINS(runCairn({"resave", run, "--in-place", "--weights-only"}).errors, "no trash");
     }
 
     void aStoppedUploadLeavesNothing() {
-        writeLarge(server->scratch.path("big.pt"), 3, 30 * megabyte);
+        writeLarge(server_->scratch.path("big.pt"), 3, 30 * megabyte);
         QProcess cairn;
         std::atomic<pid_t> id = 0;
-        server->relay.after(35 * megabyte, [&] { ::kill(id, SIGINT); });
-        start(cairn, {"export", server->scratch.path("big.pt"), "-o", server->remote("w.safetensors"),
+        server_->relay.after(35 * megabyte, [&] { ::kill(id, SIGINT); });
+        start(cairn, {"export", server_->scratch.path("big.pt"), "-o", server_->remote("w.safetensors"),
                       "--max-shard-size", "31MB"});
         id = static_cast<pid_t>(cairn.processId());
         QVERIFY(cairn.waitForFinished(120'000));
         QCOMPARE(cairn.exitCode(), 130);
-        QTRY_COMPARE_WITH_TIMEOUT(listNames(server->local()), std::vector<std::string>(), 20'000);
+        QTRY_COMPARE_WITH_TIMEOUT(listNames(server_->local()), std::vector<std::string>(), 20'000);
     }
 
     void aPruneHasTheSamePlanAndMustBePermanent() {
-        server->put(sample(), "all");
+        server_->put(sample(), "all");
         const auto prune = [](const std::string& folder, std::vector<std::string> flags) {
             flags.insert(flags.begin(), {"prune", folder, "--keep-best", "1", "--json"});
             return runCairn(flags);
         };
-        const std::string before = describeTree(server->local());
-        const Outcome plan = prune(server->local("all"), {});
-        COMPARE_TEXT(
-            withEach(withEach(prune(server->remote("all"), {}).output, server->remote("all")), " on a local copy", ""),
-            withEach(plan.output, server->local("all")));
-        VERIFY_CONTAINS(prune(server->remote("all/huggingface"), {"--apply"}).errors, "--permanent");
-        COMPARE_TEXT(describeTree(server->local()), before);
+        const std::string before = describeTree(server_->local());
+        const Outcome plan = prune(server_->local("all"), {});
+        COMPARE_TEXT(withEach(withEach(prune(server_->remote("all"), {}).output, server_->remote("all")),
+                              " on a local copy", ""),
+                     withEach(plan.output, server_->local("all")));
+        VERIFY_CONTAINS(prune(server_->remote("all/huggingface"), {"--apply"}).errors, "--permanent");
+        COMPARE_TEXT(describeTree(server_->local()), before);
         for (const std::string run : {"all/huggingface", "all/lightning"}) {
-            const QJsonArray items = prune(server->remote(run), {"--apply", "--permanent"}).json()["plan"].toArray();
+            const QJsonArray items = prune(server_->remote(run), {"--apply", "--permanent"}).json()["plan"].toArray();
             QVERIFY(contains(QJsonDocument(items).toJson().toStdString(), "\"remove\""));
             for (const QJsonValue item : items) {
                 const std::string path =
-                    replaced(item["path"].toString().toStdString(), server->remote(), server->local());
+                    replaced(item["path"].toString().toStdString(), server_->remote(), server_->local());
                 QCOMPARE(entryInfo(path).has_value(), item["action"] == "keep");
             }
         }
     }
 
     void aPruneKeepsWhatALinkMayLeadTo() {
-        if (backEnd != "named")
+        if (backEnd_ != "named")
             QSKIP("it does not depend on the back end");
-        writeRun(*server);
+        writeRun(*server_);
         const auto removed = [&] {
-            const Outcome outcome = runCairn({"prune", "disk:" + server->local("run"), "--keep-last", "1", "--json"});
+            const Outcome outcome = runCairn({"prune", "disk:" + server_->local("run"), "--keep-last", "1", "--json"});
             return QByteArray::fromStdString(outcome.output).count("\"remove\"");
         };
         // rclone's server shows no links, and OpenSSH's own subsystem does.
         const std::string subsystem = "/usr/lib/openssh/sftp-server";
         if (!entryInfo(subsystem) || !obstacleTo("sftp").empty())
             QSKIP("it needs OpenSSH's sftp-server and a newer rclone");
-        server->scratch.write("rclone.conf", "[disk]\ntype = sftp\nshell_type = none\nssh = sh -c " + subsystem + '\n');
+        server_->scratch.write("rclone.conf",
+                               "[disk]\ntype = sftp\nshell_type = none\nssh = sh -c " + subsystem + '\n');
         QCOMPARE(removed(), 2);
-        makeLink("epoch0.pt", server->local("run/chosen.pt"));
+        makeLink("epoch0.pt", server_->local("run/chosen.pt"));
         QCOMPARE(removed(), 1);
-        appendToFile(server->scratch.path("rclone.conf"),
-                     "[nick]\ntype = alias\nremote = disk:" + server->local() + '\n');
+        appendToFile(server_->scratch.path("rclone.conf"),
+                     "[nick]\ntype = alias\nremote = disk:" + server_->local() + '\n');
         VERIFY_CONTAINS(runCairn({"prune", "nick:run", "--keep-last", "1"}).errors, "links cannot be seen");
     }
 
     void nothingIsChosenOrPrunedPastAFileThatIsNotGivenOut() {
-        if (backEnd != "s3")
+        if (backEnd_ != "s3")
             QSKIP("it does not depend on the back end");
-        writeRun(*server);
-        server->relay.refuse("epoch1.pt");
-        const Outcome best = runCairn({"best", server->remote("run")});
+        writeRun(*server_);
+        server_->relay.refuse("epoch1.pt");
+        const Outcome best = runCairn({"best", server_->remote("run")});
         QCOMPARE(best.code, 2);
         VERIFY_CONTAINS(best.errors, "epoch1.pt");
         VERIFY_CONTAINS(best.errors, "access was denied");
-        QCOMPARE(runCairn({"check", server->remote("run")}).code, 1);
-        server->relay.refuse({});
-        COMPARE_TEXT(runCairn({"best", server->remote("run")}).output, server->remote("run/epoch1.pt\n"));
-        server->relay.refuse("epoch1.pt");
-        QCOMPARE(
-            runCairn({"prune", server->remote("run"), "--keep-best", "1", "--remove-damaged", "--apply", "--permanent"})
-                .code,
-            2);
-        QCOMPARE(listNames(server->local("run")).size(), 4U);
+        QCOMPARE(runCairn({"check", server_->remote("run")}).code, 1);
+        server_->relay.refuse({});
+        COMPARE_TEXT(runCairn({"best", server_->remote("run")}).output, server_->remote("run/epoch1.pt\n"));
+        server_->relay.refuse("epoch1.pt");
+        QCOMPARE(runCairn({"prune", server_->remote("run"), "--keep-best", "1", "--remove-damaged", "--apply",
+                           "--permanent"})
+                     .code,
+                 2);
+        QCOMPARE(listNames(server_->local("run")).size(), 4U);
     }
 
     void aPruneRefusesAfterANetworkFailure() {
-        if (backEnd != "named")
+        if (backEnd_ != "named")
             QSKIP("it does not depend on the back end");
-        writeRun(*server);
-        writeLarge(server->local("run/epoch9.pt"), 1, 30 * megabyte);
-        const std::string before = describeTree(server->local());
-        server->relay.after(5 * megabyte, [&] { server->kill(); });
-        const Outcome outcome = runCairn({"prune", server->remote("run"), "--keep-last", "1", "--remove-damaged"});
+        writeRun(*server_);
+        writeLarge(server_->local("run/epoch9.pt"), 1, 30 * megabyte);
+        server_->relay.after(5 * megabyte, [&] { server_->kill(); });
+        const Outcome outcome = runCairn({"prune", server_->remote("run"), "--keep-last", "1", "--remove-damaged"});
         QCOMPARE(outcome.code, 2);
         COMPARE_TEXT(outcome.output, "");
     }
 
     void theTopKSaverWritesThereAndPicksUpAgain() {
-        if (backEnd != "named")
+        if (backEnd_ != "named")
             QSKIP("this process has one helper, which keeps the environment that it started with");
         train::TopKOptions options;
-        options.root = server->remote();
+        options.root = server_->remote();
         options.monitor = "loss";
         options.saveTopK = 2;
         options.saveLast = true;
@@ -398,7 +398,7 @@ private Q_SLOTS:
             }
             options.version = 0;
         }
-        COMPARE_TEXT(namesIn(server->local("lightning_logs/version_0/checkpoints")),
+        COMPARE_TEXT(namesIn(server_->local("lightning_logs/version_0/checkpoints")),
                      "best_k_models.yaml epoch=2.ckpt epoch=4.ckpt last.ckpt");
         COMPARE_TEXT(parentPath("cluster:bucket"), "cluster:");
         COMPARE_TEXT(joinPath("cluster:", "bucket"), "cluster:bucket");

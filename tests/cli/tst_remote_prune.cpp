@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::int64_t longAgo = 1'700'000'000;
 /// rclone's own server shows no links and keeps no times of folders, and OpenSSH's subsystem does both.
-const std::string subsystem = "/usr/lib/openssh/sftp-server";
+constexpr const char* subsystem = "/usr/lib/openssh/sftp-server";
 
 std::string obstacleToHost() {
     return entryInfo(subsystem) ? obstacleTo("sftp") : "it needs OpenSSH's sftp-server";

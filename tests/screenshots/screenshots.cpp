@@ -37,19 +37,21 @@ void compareRuns(Driver& driver) {
     driver.click("Differences", "state_dict.conv2.weight");
 }
 
-const std::vector<Scene> scenes{
-    {"start", "", [](Driver&) {}},
-    {"window", "samples/sweep", [](Driver&) {}},
-    {"disk", "samples", pressing(Qt::Key_2, Qt::AltModifier)},
-    {"tensor", "samples/lightning", showing("conv2.weight", "Heatmap")},
-    {"channels", "samples/huggingface", showing("wte.weight", "Channels")},
-    {"compare", "samples/sweep", compareRuns},
-    {"timeline", "samples/sweep/lr0.25-width6", pressing(Qt::Key_5, Qt::AltModifier)},
-    {"quantization", "samples/dumps", pressing(Qt::Key_6, Qt::AltModifier)},
-    {"check", "samples/sweep", pressing(Qt::Key_K)},
-    {"prune", "samples/fastnlp", pressing(Qt::Key_P)},
-    {"export", "samples/lightning", pressing(Qt::Key_E)},
-};
+std::vector<Scene> scenes() {
+    return {
+        {"start", "", [](Driver&) {}},
+        {"window", "samples/sweep", [](Driver&) {}},
+        {"disk", "samples", pressing(Qt::Key_2, Qt::AltModifier)},
+        {"tensor", "samples/lightning", showing("conv2.weight", "Heatmap")},
+        {"channels", "samples/huggingface", showing("wte.weight", "Channels")},
+        {"compare", "samples/sweep", compareRuns},
+        {"timeline", "samples/sweep/lr0.25-width6", pressing(Qt::Key_5, Qt::AltModifier)},
+        {"quantization", "samples/dumps", pressing(Qt::Key_6, Qt::AltModifier)},
+        {"check", "samples/sweep", pressing(Qt::Key_K)},
+        {"prune", "samples/fastnlp", pressing(Qt::Key_P)},
+        {"export", "samples/lightning", pressing(Qt::Key_E)},
+    };
+}
 
 } // namespace
 
@@ -59,7 +61,7 @@ int main(int count, char** arguments) {
     const QStringList words = QApplication::arguments();
     const QDir folder(QDir(words.value(1)).absolutePath());
     QDir::setCurrent(QString::fromStdString(sample("..")));
-    for (const Scene& scene : scenes) {
+    for (const Scene& scene : scenes()) {
         if (words.size() > 3 && !words.mid(3).contains(scene.name))
             continue;
         Driver driver;

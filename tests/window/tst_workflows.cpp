@@ -64,7 +64,7 @@ private Q_SLOTS:
         driver.open(run);
         auto& plot = driver.find<CurvePlot>("Metric curves");
         const CurveScene& scene = plot.scene();
-        QVERIFY(scene.lines().at(0).rawPieces.at(0).size() <= 2 * plot.width());
+        QVERIFY(scene.lines().at(0).rawPieces.at(0).size() <= qsizetype{2} * plot.width());
         QCOMPARE(topmostPixel(scene.lines()[0].rawPieces), scene.y().toPixel(50));
 
         driver.find<QSlider>("Smoothing").setValue(20);
