@@ -32,3 +32,13 @@ find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 add_library(cairn_unicode INTERFACE)
 target_link_libraries(cairn_unicode INTERFACE "${UTF8PROC_LIBRARY}")
 target_include_directories(cairn_unicode SYSTEM INTERFACE "${UTF8PROC_INCLUDE_DIR}" "${UTFCPP_INCLUDE_DIR}")
+
+# conda-forge ships cpp-httplib as a header alone. Debian compiles it, and its header then needs the same definitions.
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+add_library(cairn_http INTERFACE)
+target_include_directories(cairn_http SYSTEM INTERFACE "${HTTPLIB_INCLUDE_DIR}")
+if(EXISTS "${HTTPLIB_INCLUDE_DIR}/../lib/${CMAKE_LIBRARY_ARCHITECTURE}/pkgconfig/cpp-httplib.pc")
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+  target_link_libraries(cairn_http INTERFACE PkgConfig::HTTPLIB)
+endif()

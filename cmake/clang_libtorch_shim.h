@@ -1,7 +1,7 @@
+/// Read first wherever Clang meets LibTorch 1.13, which uses a std::vector before it has defined the elements. Clang
+/// instantiates the constexpr vector of C++20 at once, so this keeps it from being constexpr.
 #pragma once
 
-// Read first wherever Clang meets LibTorch 1.13, which uses a std::vector before it has defined the elements. Clang
-// instantiates the constexpr vector of C++20 at once, so this keeps it from being constexpr.
 #include <algorithm>
 #include <memory>
 #include <string>

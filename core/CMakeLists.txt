@@ -1,6 +1,6 @@
 # Dependencies point one way: engine -> ops -> frameworks -> runs, analysis -> formats -> document -> containers, storage and base.
 cairn_layer(cairn_base FOLDERS base storage containers PUBLIC fmt::fmt Threads::Threads
-  PRIVATE ZLIB::ZLIB cairn_deflate cairn_unicode LibArchive::LibArchive SQLite::SQLite3
+  PRIVATE ZLIB::ZLIB cairn_deflate cairn_http cairn_unicode LibArchive::LibArchive SQLite::SQLite3
     nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 cairn_layer(cairn_document FOLDERS document PUBLIC cairn_base PRIVATE nlohmann_json::nlohmann_json)
 cairn_layer(cairn_formats FOLDERS formats PUBLIC cairn_document PRIVATE nlohmann_json::nlohmann_json)

@@ -23,6 +23,7 @@ dependencies:
   - libdeflate >=1.14,<2
   - libutf8proc >=2.8
   - utfcpp >=3.2
+  - cpp-httplib >=0.11
   - zlib
   - libsqlite
   - rclone

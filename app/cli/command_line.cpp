@@ -8,6 +8,7 @@
 #include "core/storage/local/process.h"
 #include "core/storage/local/stop_signals.h"
 
+#include "core/base/display.h"
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
@@ -118,7 +119,12 @@ public:
         }
         if (!mode_.empty())
             options_.ranking.mode = mode_ == "min" ? Mode::Min : Mode::Max;
-        const Context context{stopOnSignals(), showProgress};
+        Context context;
+        context.stop = stopOnSignals();
+        context.onProgress = showProgress;
+        context.onFullRead = [](std::uint64_t bytes, const std::stop_token& /*stop*/) {
+            complain("fetching up to " + formatBytes(bytes));
+        };
         const ExitCode code = command_(engine, options_, context);
         finishOutput();
         return code;

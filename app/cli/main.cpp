@@ -1,8 +1,6 @@
 #include "app/cli/advice.h"
 #include "app/cli/command_line.h"
 #include "app/cli/terminal.h"
-#include "core/base/display.h"
-#include "core/base/read_context.h"
 #include "core/engine/local_engine.h"
 #include "core/storage/local/tuning.h"
 
@@ -11,8 +9,6 @@ int main(int count, char** arguments) {
     using namespace cairn::cli;
     keepFreedMemory();
     try {
-        const ReadContext::Scope scope(
-            {{}, [](std::uint64_t bytes) { complain("fetching up to " + formatBytes(bytes)); }});
         LocalEngine engine;
         return static_cast<int>(runCommandLine(count, arguments, engine));
     } catch (const Cancelled&) {

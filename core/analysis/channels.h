@@ -9,7 +9,7 @@ namespace cairn {
 enum class Along : std::uint8_t { Rows, Columns };
 
 /// The largest magnitude in each row or each column of a tensor's matrix; NaN for one that holds a NaN.
-std::vector<double> channelMaxima(const Tensor& tensor, Along along, const Context& context = {});
+std::vector<double> channelMaxima(const Tensor& tensor, Along along, const Context& context);
 
 struct Outlier {
     std::int64_t channel;

@@ -20,7 +20,7 @@ public:
         : ByteSource(bytesFor(dtype, count)), width_(elementBytes(dtype)), read_(std::move(reader)) {}
 
 private:
-    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+    void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds /*bounds*/) override {
         constexpr std::size_t batch = 65536;
         while (!out.empty()) {
             const auto first = static_cast<std::int64_t>(offset / width_);
@@ -201,7 +201,7 @@ bool holdSameValues(const Tensor& a, const Tensor& b, DType dtype, const Context
     if (viewKeyOf(a) == viewKeyOf(b))
         return true;
     Arena arena;
-    SourceCache cache;
+    SourceCache cache(context);
     const SourcePtr first = cache.open(*packed(arena, a, dtype)->storage);
     const SourcePtr second = cache.open(*packed(arena, b, dtype)->storage);
     // Most pairs differ at once.

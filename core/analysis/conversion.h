@@ -49,7 +49,7 @@ const Tensor* permuted(Arena& arena, const Tensor& tensor, std::span<const std::
 /// Returns whether a finite value became infinite. Throws for a dtype that it cannot write, even with no values.
 bool encode(DType dtype, std::span<const double> values, char* out);
 /// Whether the shapes are equal, and every bit once both are in `dtype`.
-bool holdSameValues(const Tensor& a, const Tensor& b, DType dtype, const Context& context = {});
+bool holdSameValues(const Tensor& a, const Tensor& b, DType dtype, const Context& context);
 
 /// Equal for tensors that are one view of one storage, as tied weights are.
 using ViewKey = std::tuple<const void*, DType, std::int64_t, std::vector<std::int64_t>, bool, bool>;

@@ -36,7 +36,7 @@ struct DifferenceResult {
 
 /// One streamed pass on all cores, in flat memory.
 std::vector<DifferenceResult> computeDifferences(std::span<const TensorPair> pairs, ErrorBounds tolerance,
-                                                 const Context& context = {});
+                                                 const Context& context);
 
 /// B - A as a tensor that is worked out as it is read. It is zero where both hold the same NaN or infinity.
 const Tensor* subtracted(Arena& arena, TensorPair pair);

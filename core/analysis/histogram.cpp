@@ -42,7 +42,7 @@ template <class BinOf>
 void countValues(const Tensor& tensor, BinOf binOf, std::vector<std::int64_t>& total, const Context& context) {
     const ElementStream stream(tensor);
     const double sign = stream.isNegated() ? -1 : 1;
-    std::vector<SourceCache> caches(workerCount());
+    std::vector<SourceCache> caches(workerCount(), SourceCache(context));
     std::vector<std::vector<std::int64_t>> counts(workerCount());
     parallelFor(stream.chunkCount(), [&](std::size_t chunk, std::size_t worker) {
         std::vector<std::int64_t>& own = counts[worker];
@@ -69,8 +69,8 @@ std::int64_t rankOf(double fraction, std::int64_t count) {
     return static_cast<std::int64_t>(fraction * static_cast<double>(count - 1));
 }
 
-std::vector<double> exactQuantiles(const Tensor& tensor, std::span<const double> fractions) {
-    SourceCache cache;
+std::vector<double> exactQuantiles(const Tensor& tensor, std::span<const double> fractions, const Context& context) {
+    SourceCache cache(context);
     std::vector<double> values(static_cast<std::size_t>(ElementLayout::rowMajor(tensor).count));
     ValueReader(tensor, cache).read(0, values);
     std::erase_if(values, [](double value) { return !std::isfinite(value); });
@@ -131,7 +131,7 @@ Histogram computeHistogram(const Tensor& tensor, const Statistics& statistics, s
 
 std::vector<double> computeQuantiles(const Tensor& tensor, std::span<const double> fractions, const Context& context) {
     const bool isSmall = tensor.elementCount <= std::int64_t{1} << keyBits;
-    return isSmall ? exactQuantiles(tensor, fractions) : binnedQuantiles(tensor, fractions, context);
+    return isSmall ? exactQuantiles(tensor, fractions, context) : binnedQuantiles(tensor, fractions, context);
 }
 
 } // namespace cairn

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/statistics.h"
+#include "core/base/context.h"
 
 namespace cairn {
 
@@ -16,11 +17,10 @@ struct Histogram {
 
 /// Counts every value. Integers over a narrow range get one bin each. Empty where nothing is finite.
 Histogram computeHistogram(const Tensor& tensor, const Statistics& statistics, std::size_t bins,
-                           const Context& context = {});
+                           const Context& context);
 
 /// Of the finite values, each rounded down to one that occurs. Past half a million elements they are good to three
 /// digits. Empty where nothing is finite.
-std::vector<double> computeQuantiles(const Tensor& tensor, std::span<const double> fractions,
-                                     const Context& context = {});
+std::vector<double> computeQuantiles(const Tensor& tensor, std::span<const double> fractions, const Context& context);
 
 } // namespace cairn

@@ -6,7 +6,6 @@
 #include "core/base/checksum.h"
 #include "core/base/parallel.h"
 #include "core/formats/registry.h"
-#include "core/storage/rclone/address.h"
 
 #include <atomic>
 #include <mutex>
@@ -15,8 +14,8 @@ namespace cairn {
 namespace {
 
 /// A bad sector loses one record, but a broken connection says nothing about any.
-const std::string& causeOfDamage(const Error& error) {
-    if (isRemote(error.path()))
+const std::string& causeOfDamage(const Error& error, const Context& context) {
+    if (capabilitiesOf(error.path(), context).isSlow)
         throw Error(error);
     return error.cause();
 }
@@ -76,7 +75,7 @@ private:
         std::unordered_map<std::string_view, std::size_t> named;
         for (std::size_t index = 0; index < document_.tensors.size() && !document_.embedded.empty(); ++index)
             named[document_.tensors[index].name] = index;
-        SourceCache cache;
+        SourceCache cache(context_);
         for (const Record& file : document_.embedded) {
             context_.throwIfStopped();
             const auto owner = named.find(file.name);
@@ -86,7 +85,7 @@ private:
             try {
                 formatOf(document_).checksums.readEmbedded({embedded_, *file.bytes, cache, 1});
             } catch (const Error& error) {
-                result_.badRecords.push_back({std::string(file.name), causeOfDamage(error), {owner->second}});
+                result_.badRecords.push_back({std::string(file.name), causeOfDamage(error, context_), {owner->second}});
             }
             for (const Record& record : std::span(embedded_.checksummed).subspan(known))
                 unitOf(*record.bytes) = {file.name, record.bytes, {owner->second}, std::nullopt, false, 0, {}};
@@ -102,7 +101,7 @@ private:
             total += unit.bytes->available();
         }
         std::vector<std::uint32_t> crcs(chunks);
-        std::vector<SourceCache> caches(workerCount());
+        std::vector<SourceCache> caches(workerCount(), SourceCache(context_));
         std::atomic<std::uint64_t> done = 0;
         parallelFor(chunks, [&](std::size_t chunk, std::size_t worker) {
             Unit& unit = *std::prev(std::ranges::upper_bound(units_, chunk, {}, &Unit::firstChunk));
@@ -137,7 +136,7 @@ private:
                     sawNonFinite = anyNonFinite(*unit.dtype, piece.data(), piece.size() / elementBytes(*unit.dtype));
             }
         } catch (const Error& error) {
-            failure = causeOfDamage(error);
+            failure = causeOfDamage(error, context_);
         }
         const std::lock_guard lock(mutex_);
         unit.needsStatistics = unit.needsStatistics || sawNonFinite;

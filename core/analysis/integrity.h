@@ -24,6 +24,6 @@ struct Integrity {
 };
 
 /// Checksums and the search for NaN share one pass, on all cores. Progress is in bytes.
-Integrity verify(const Document& document, const Context& context = {});
+Integrity verify(const Document& document, const Context& context);
 
 } // namespace cairn

@@ -23,22 +23,22 @@ double moreStriking(double kept, double value) {
 
 class TileBand {
 public:
-    TileBand(const Tensor& tensor, const MatrixShape& shape, Tile& tile)
-        : reader_(tensor, cache_), shape_(shape), tile_(tile), region_(tile.region) {}
+    TileBand(const Tensor& tensor, const MatrixShape& shape, Tile& tile, const Context& context)
+        : cache_(context), reader_(tensor, cache_), shape_(shape), tile_(tile), region_(tile.region) {}
 
-    void fill(std::int64_t firstY, std::int64_t endY, const Context& context) {
+    void fill(std::int64_t firstY, std::int64_t endY) {
         const std::int64_t endRow = cellStart(endY, tile_.height, region_.rows);
         for (std::int64_t y = firstY; y < endY; ++y) {
             const std::int64_t lastRow = cellStart(y + 1, tile_.height, region_.rows);
             for (std::int64_t row = cellStart(y, tile_.height, region_.rows); row < lastRow; ++row) {
-                context.throwIfStopped();
-                addRow(row, endRow, tile_.values.data() + y * tile_.width, context);
+                cache_.context().throwIfStopped();
+                addRow(row, endRow, tile_.values.data() + y * tile_.width);
             }
         }
     }
 
 private:
-    void addRow(std::int64_t row, std::int64_t endRow, double* cells, const Context& context) {
+    void addRow(std::int64_t row, std::int64_t endRow, double* cells) {
         const std::int64_t first = (region_.row + row) * shape_.columns + region_.column;
         // Whole rows follow one another, so several can be read at once.
         const std::int64_t limit = first + region_.columns * (region_.columns == shape_.columns ? endRow - row : 1);
@@ -47,7 +47,7 @@ private:
             const std::int64_t end = first + cellStart(x + 1, tile_.width, region_.columns);
             while (element < end) {
                 if (element >= loadedFirst_ + std::ssize(loaded_) || element < loadedFirst_) {
-                    context.throwIfStopped();
+                    cache_.context().throwIfStopped();
                     loaded_.resize(static_cast<std::size_t>(std::min(pieceElements, limit - element)));
                     loadedFirst_ = element;
                     reader_.read(element, loaded_);
@@ -125,8 +125,8 @@ Tile readTile(const Tensor& tensor, const Region& region, std::int64_t maximumHe
     const std::int64_t bands = isShared ? std::min(tile.height, static_cast<std::int64_t>(workerCount())) : 1;
     parallelFor(static_cast<std::size_t>(bands), [&](std::size_t index, std::size_t) {
         const auto band = static_cast<std::int64_t>(index);
-        TileBand(tensor, shape, tile)
-            .fill(cellStart(band, bands, tile.height), cellStart(band + 1, bands, tile.height), context);
+        TileBand(tensor, shape, tile, context)
+            .fill(cellStart(band, bands, tile.height), cellStart(band + 1, bands, tile.height));
     });
     return tile;
 }

@@ -34,6 +34,6 @@ struct Tile {
 /// The region's values, shrunk to at most the given size. A cell that stands for many shows their NaN if there is
 /// one, else the one furthest from zero, so that no outlier is averaged away.
 Tile readTile(const Tensor& tensor, const Region& region, std::int64_t maximumHeight, std::int64_t maximumWidth,
-              const Context& context = {});
+              const Context& context);
 
 } // namespace cairn

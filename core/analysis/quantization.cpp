@@ -241,7 +241,7 @@ Matrix readMatrix(const Tensor& tensor, const Context& context) {
     const std::int64_t count = matrix.shape.rows * matrix.shape.columns;
     if (count > limits::matrixElements)
         throw Error(ErrorCode::Limit, "it has more than the limit of 2^28 elements for work in memory");
-    SourceCache cache;
+    SourceCache cache(context);
     ValueReader reader(tensor, cache);
     matrix.values.reserve(static_cast<std::size_t>(count));
     std::vector<double> piece;

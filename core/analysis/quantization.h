@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/matrix_view.h"
+#include "core/base/context.h"
 
 #include <string>
 
@@ -14,7 +15,7 @@ struct Matrix {
     float at(std::int64_t row, std::int64_t column) const { return values[row * shape.columns + column]; }
 };
 
-Matrix readMatrix(const Tensor& tensor, const Context& context = {});
+Matrix readMatrix(const Tensor& tensor, const Context& context);
 Matrix transposed(const Matrix& matrix);
 
 /// A file of scales, with its zero points if it has any.
@@ -49,7 +50,7 @@ struct Scaling {
 /// Every way in which the scales fit the shape, alone or with smoothing, and least-squares scales per tensor, row and
 /// column. Best first.
 std::vector<Scaling> tryScalings(const Matrix& weights, const Matrix& codes, std::span<const Scales> scales,
-                                 const Context& context = {});
+                                 const Context& context);
 /// The dequantized weights, less the true ones.
 Matrix residualOf(const Matrix& weights, const Matrix& codes, const Scaling& scaling);
 

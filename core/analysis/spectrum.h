@@ -8,7 +8,7 @@ namespace cairn {
 
 /// Of a tensor's matrix, the largest first, by LibTorch. Past a million elements they come from the Gram matrix, which
 /// is summed piece by piece; values below 1e-7 of the largest are then noise.
-std::vector<double> singularValues(const Tensor& tensor, const Context& context = {});
+std::vector<double> singularValues(const Tensor& tensor, const Context& context);
 
 /// The squared Frobenius norm over the squared spectral norm: how many directions carry the matrix.
 double stableRank(std::span<const double> singularValues);

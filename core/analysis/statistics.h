@@ -39,6 +39,6 @@ using StatisticsHandler = std::function<void(std::size_t index, StatisticsResult
 void computeStatistics(std::span<const Tensor* const> tensors, const Context& context,
                        const StatisticsHandler& onResult, SourceCache* warm = nullptr);
 /// Throws where the tensor cannot be read.
-Statistics computeStatistics(const Tensor& tensor, const Context& context = {});
+Statistics computeStatistics(const Tensor& tensor, const Context& context);
 
 } // namespace cairn

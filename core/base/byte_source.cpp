@@ -1,7 +1,6 @@
 #include "core/base/byte_source.h"
 
 #include "core/base/error.h"
-#include "core/base/read_context.h"
 
 #include <algorithm>
 
@@ -14,25 +13,12 @@ public:
     explicit MemorySource(std::string bytes) : ByteSource(bytes.size()), owned_(std::move(bytes)), bytes_(owned_) {}
 
 private:
-    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+    void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds /*bounds*/) override {
         bytes_.copy(out.data(), out.size(), offset);
     }
 
     std::string owned_;
     std::string_view bytes_;
-};
-
-class Narrowing {
-public:
-    Narrowing(std::uint64_t before, std::uint64_t after) {
-        ReadAheadBounds::current() = {std::min(before, outer_.before), std::min(after, outer_.after)};
-    }
-    Narrowing(const Narrowing&) = delete;
-    Narrowing& operator=(const Narrowing&) = delete;
-    ~Narrowing() { ReadAheadBounds::current() = outer_; }
-
-private:
-    ReadAheadBounds outer_ = ReadAheadBounds::current();
 };
 
 class RangeSource final : public ByteSource {
@@ -41,11 +27,11 @@ public:
         : ByteSource(length), parent_(std::move(parent)), offset_(offset) {}
 
 private:
-    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+    void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds bounds) override {
         if (!rangeFits(offset_, offset, parent_->size()))
             throwTruncated();
-        const Narrowing narrowing(offset, size() - offset - out.size());
-        parent_->read(offset_ + offset, out);
+        const std::uint64_t after = size() - offset - out.size();
+        parent_->read(offset_ + offset, out, {std::min(bounds.before, offset), std::min(bounds.after, after)});
     }
 
     SourcePtr parent_;
@@ -59,9 +45,9 @@ public:
           head_(parent_->readString(0, std::min(length, size()))) {}
 
 private:
-    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+    void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds bounds) override {
         const std::size_t cached = offset < head_.size() ? head_.copy(out.data(), out.size(), offset) : 0;
-        parent_->read(offset + cached, out.subspan(cached));
+        parent_->read(offset + cached, out.subspan(cached), bounds);
     }
 
     SourcePtr parent_;
@@ -74,11 +60,11 @@ void throwTruncated() {
     throw Error(ErrorCode::Truncated, "truncated: the data ends early");
 }
 
-void ByteSource::read(std::uint64_t offset, std::span<char> out) {
+void ByteSource::read(std::uint64_t offset, std::span<char> out, ReadAheadBounds bounds) {
     if (!rangeFits(offset, out.size(), size_))
         throwTruncated();
     if (!out.empty())
-        readInBounds(offset, out);
+        readInBounds(offset, out, bounds);
 }
 
 std::string ByteSource::readString(std::uint64_t offset, std::uint64_t length) {

@@ -1,3 +1,4 @@
+/// Reading bytes at any offset, whether they lie in memory, in a file or inside another source.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +8,15 @@
 #include <string_view>
 
 namespace cairn {
+
+class Context;
+
+/// How far the record that is being read reaches on either side of a read, so that reading ahead can stop at a
+/// tensor's end.
+struct ReadAheadBounds {
+    std::uint64_t before = UINT64_MAX;
+    std::uint64_t after = UINT64_MAX;
+};
 
 /// Random access to bytes. An instance belongs to one thread at a time.
 class ByteSource {
@@ -18,12 +28,14 @@ public:
 
     std::uint64_t size() const { return size_; }
     /// Fills all of `out`, or throws.
-    void read(std::uint64_t offset, std::span<char> out);
+    void read(std::uint64_t offset, std::span<char> out, ReadAheadBounds bounds = {});
     /// Checks the range before it allocates, so `length` may come straight from a file.
     std::string readString(std::uint64_t offset, std::uint64_t length);
+    /// Hands the source over to another job, or another step of its job. Only a read over a network minds.
+    virtual void serve(const Context& /*context*/) {}
 
 private:
-    virtual void readInBounds(std::uint64_t offset, std::span<char> out) = 0;
+    virtual void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds bounds) = 0;
 
     std::uint64_t size_;
 };

@@ -1,3 +1,4 @@
+/// The checksums that file formats use.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+/// The time of day, and waiting in a way that can be stopped.
 #pragma once
 
 #include "core/base/context.h"

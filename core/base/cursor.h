@@ -1,3 +1,4 @@
+/// Reading a byte source from front to back, as parsers do.
 #pragma once
 
 #include "core/base/byte_source.h"
@@ -36,7 +37,7 @@ public:
     std::string_view take(std::uint64_t length) {
         if (length > unread_.size())
             refill(length);
-        const std::string_view bytes(unread_.data(), length);
+        const std::string_view bytes = unread_.substr(0, length);
         unread_.remove_prefix(length);
         return bytes;
     }

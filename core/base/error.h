@@ -1,3 +1,4 @@
+/// The one exception that the core throws for bad input and for calls that fail.
 #pragma once
 
 #include "core/base/remedy.h"

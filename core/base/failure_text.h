@@ -1,3 +1,4 @@
+/// Turns any exception into something that a user can read.
 #pragma once
 
 #include "core/base/remedy.h"

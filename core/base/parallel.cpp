@@ -1,7 +1,5 @@
 #include "core/base/parallel.h"
 
-#include "core/base/read_context.h"
-
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -27,9 +25,7 @@ void runOnThreads(std::size_t threadCount, std::size_t count,
     std::atomic<std::size_t> next = 0;
     std::mutex failureMutex;
     std::exception_ptr failure;
-    const ReadContext& reading = ReadContext::current();
     const auto work = [&](std::size_t worker) {
-        const ReadContext::Scope scope(reading);
         insideLoop = true;
         try {
             for (std::size_t index = next++; index < count; index = next++)

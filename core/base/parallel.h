@@ -1,3 +1,4 @@
+/// Loops that run on several threads.
 #pragma once
 
 #include <cstddef>

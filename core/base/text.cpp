@@ -31,8 +31,9 @@ std::optional<Number> parseEntireText(std::string_view text) {
     if (text.starts_with('+') && !text.starts_with("+-"))
         text.remove_prefix(1);
     Number value{};
-    const char* end = text.data() + text.size();
-    const auto result = std::from_chars(text.data(), end, value);
+    const char* begin = text.data();
+    const char* end = begin + text.size();
+    const auto result = std::from_chars(begin, end, value);
     return result.ec == std::errc() && result.ptr == end ? std::optional(value) : std::nullopt;
 }
 

@@ -1,3 +1,4 @@
+/// Searching, splitting and comparing text, and reading numbers from it, in no locale.
 #pragma once
 
 #include <cstdint>

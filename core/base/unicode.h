@@ -1,3 +1,4 @@
+/// UTF-8, and how wide its characters are in a terminal.
 #pragma once
 
 #include <optional>

@@ -41,7 +41,7 @@ public:
     }
 
 private:
-    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+    void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds /*bounds*/) override {
         const std::size_t point = std::min<std::size_t>(offset / spacing_, restartPoints_.size() - 1);
         if (!stream_ || position() > offset || position() < point * spacing_)
             stream_ = std::make_unique<Stream>(restartPoints_[point]->state);

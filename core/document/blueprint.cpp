@@ -31,7 +31,7 @@ void stream(std::span<Piece> pieces, const Context& context, const ChunkHandler&
         for (std::uint64_t offset = 0; offset < piece.size; offset += chunkBytes)
             chunks.push_back({&piece, offset, 0});
     }
-    std::vector<SourceCache> caches(workerCount());
+    std::vector<SourceCache> caches(workerCount(), SourceCache(context));
     std::vector<std::string> buffers(workerCount());
     parallelFor(chunks.size(), [&](std::size_t index, std::size_t worker) {
         context.throwIfStopped();
@@ -57,7 +57,7 @@ void Blueprint::add(const Storage& bytes) {
         throw Error(ErrorCode::Limit, "the result would be larger than the limit of 4 TiB in one file");
 }
 
-void Blueprint::add(std::uint64_t size, std::function<std::string(std::span<const Piece>)> make) {
+void Blueprint::add(std::uint64_t size, Maker make) {
     pieces_.push_back({size_, size, nullptr, std::move(make)});
     size_ += size;
 }
@@ -72,7 +72,7 @@ void Blueprint::write(const std::string& path, const Context& context) const {
     });
     for (Piece& piece : pieces) {
         if (piece.make) {
-            const std::string bytes = piece.make(pieces);
+            const std::string bytes = piece.make(pieces, context);
             piece.crc = crc32Of(bytes);
             file.write(piece.offset, bytes);
         }
@@ -82,7 +82,7 @@ void Blueprint::write(const std::string& path, const Context& context) const {
 }
 
 void requireReadsBack(const std::string& path, std::uint64_t size, std::uint32_t crc, const Context& context) {
-    const FileStorage written(path, fileInfo(path));
+    const FileStorage written(path, fileInfo(path, context));
     Piece whole{0, written.size(), &written, {}};
     stream({&whole, 1}, context, [](std::uint64_t, std::string_view) {});
     if (whole.size != size || whole.crc != crc)

@@ -10,12 +10,14 @@ namespace cairn {
 /// reads no tensor. A safetensors file, for example, is a piece for its header and then one for each tensor's storage.
 class Blueprint {
 public:
+    struct Piece;
+    using Maker = std::function<std::string(std::span<const Piece> pieces, const Context& context)>;
     struct Piece {
         std::uint64_t offset = 0;
         std::uint64_t size = 0;
         const Storage* bytes = nullptr;
         /// In place of `bytes`: called once the checksums of every storage, and of the pieces before it, are known.
-        std::function<std::string(std::span<const Piece>)> make;
+        Maker make;
         std::uint32_t crc = 0;
     };
 
@@ -28,14 +30,14 @@ public:
 
     void add(const Storage& bytes);
     void add(std::string_view bytes) { add(*keep(bytes)); }
-    void add(std::uint64_t size, std::function<std::string(std::span<const Piece>)> make);
+    void add(std::uint64_t size, Maker make);
 
     std::uint64_t size() const { return size_; }
     std::size_t pieceCount() const { return pieces_.size(); }
 
     /// Creates the file on all cores in flat memory, syncs it, and reads it back. After a failure the caller deletes
     /// it. Progress is in bytes.
-    void write(const std::string& path, const Context& context = {}) const;
+    void write(const std::string& path, const Context& context) const;
 
 private:
     std::shared_ptr<Arena> arena_ = std::make_shared<Arena>();

@@ -103,12 +103,12 @@ private:
     Value root_;
 };
 
-DocumentPtr readJson(const std::string& path, bool firstLineOnly) {
+DocumentPtr readJson(const std::string& path, bool firstLineOnly, const Context& context) {
     try {
         auto document = std::make_shared<Document>();
         document->path = path;
         document->format = "json";
-        const std::string text = readTextFile(path, limits::jsonBytes);
+        const std::string text = readTextFile(path, limits::jsonBytes, context);
         std::string_view content = trimmed(text);
         document->root = parseJson(firstLineOnly ? takeLine(content) : std::string_view(text), document->arena);
         return document;
@@ -130,12 +130,12 @@ Value parseJson(std::string_view text, Arena& arena) {
     return builder.root();
 }
 
-DocumentPtr readJsonFile(const std::string& path) {
-    return readJson(path, false);
+DocumentPtr readJsonFile(const std::string& path, const Context& context) {
+    return readJson(path, false, context);
 }
 
-DocumentPtr readFirstJsonLine(const std::string& path) {
-    return readJson(path, true);
+DocumentPtr readFirstJsonLine(const std::string& path, const Context& context) {
+    return readJson(path, true, context);
 }
 
 std::optional<double> jsonNumber(Value value) {

@@ -8,9 +8,9 @@ namespace cairn {
 /// JSON as Python writes it, with `NaN` and `Infinity`. Throws `Truncated` where the text ends early.
 Value parseJson(std::string_view text, Arena& arena);
 /// A whole JSON file, as a document without tensors.
-DocumentPtr readJsonFile(const std::string& path);
+DocumentPtr readJsonFile(const std::string& path, const Context& context);
 /// The same for the first record of a JSON Lines file.
-DocumentPtr readFirstJsonLine(const std::string& path);
+DocumentPtr readFirstJsonLine(const std::string& path, const Context& context);
 
 /// Also of a number that some tool has put in quotes.
 std::optional<double> jsonNumber(Value value);

@@ -21,7 +21,7 @@ public:
     }
 
 private:
-    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+    void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds /*bounds*/) override {
         while (!out.empty()) {
             const auto index = static_cast<std::size_t>(std::ranges::upper_bound(ends_, offset) - ends_.begin());
             const std::uint64_t left = ends_[index] - offset;
@@ -56,9 +56,9 @@ void SourceCache::adopt(const Storage& storage, SourcePtr source) {
     slots_[&storage] = {std::move(source), ++clock_};
 }
 
-SourcePtr FileStorage::open(SourceCache& /*cache*/) const {
+SourcePtr FileStorage::open(SourceCache& cache) const {
     const std::string path(path_);
-    OpenFile file = openFile(path);
+    OpenFile file = openFile(path, cache.context());
     if (file.info.size != info_.size || file.info.modifiedNs != info_.modifiedNs)
         throw Error(ErrorCode::Changed, "the file changed after it was listed; open it again", path);
     return std::move(file.source);

@@ -40,6 +40,10 @@ private:
 /// Keeps recently used storages open for one thread. It must outlive its sources, and not the documents.
 class SourceCache {
 public:
+    explicit SourceCache(Context context) : context_(std::move(context)) {}
+
+    /// The job that its sources serve.
+    const Context& context() const { return context_; }
     SourcePtr open(const Storage& storage);
     void adopt(const Storage& storage, SourcePtr source);
 
@@ -48,6 +52,7 @@ private:
         SourcePtr source;
         std::uint64_t lastUse;
     };
+    Context context_;
     std::unordered_map<const Storage*, Slot> slots_;
     std::uint64_t clock_ = 0;
 };

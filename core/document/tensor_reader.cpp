@@ -14,7 +14,7 @@ public:
         : ByteSource(packed->size() * 8 / bits), packed_(std::move(packed)), bits_(bits) {}
 
 private:
-    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+    void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds /*bounds*/) override {
         const std::uint64_t firstByte = offset * bits_ / 8;
         // The string's terminator lets the last element read one byte further.
         const std::string bytes = packed_->readString(firstByte, ((offset + out.size()) * bits_ + 7) / 8 - firstByte);

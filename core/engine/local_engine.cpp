@@ -2,7 +2,6 @@
 
 #include "core/analysis/spectrum.h"
 #include "core/base/parallel.h"
-#include "core/base/read_context.h"
 #include "core/engine/held_objects.h"
 #include "core/engine/open_documents.h"
 #include "core/engine/plain_results.h"
@@ -12,8 +11,8 @@
 #include "core/ops/export/average.h"
 #include "core/ops/prune/prune.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
 
+#include "core/storage/network.h"
 #include <utility>
 
 namespace cairn {
@@ -44,8 +43,8 @@ public:
         : held_(held), documents_(documents), context_(context) {}
 
     ScanResult handle(const Scan& asked, Send<std::string> warn) const {
-        const ReadContext::Scope scope(asked.isOnlyShown ? ReadContext::forBrowsing() : ReadContext::current());
-        ScanResult result = scan(asked.paths, allFrameworks(), {asked.ranking}, context_);
+        const Context context = asked.isOnlyShown ? context_.forBrowsing() : context_;
+        ScanResult result = scan(asked.paths, allFrameworks(), {asked.ranking}, context);
         for (const Error& error : result.errors)
             warn(error.what());
         for (const RunPtr& run : result.runs)
@@ -68,7 +67,7 @@ public:
             return chooseCheckpoint(asked.path, context_, asked.ranking);
         const ScanResult result = handle(Scan{{asked.path}, asked.ranking}, warn);
         if (asked.purpose == Purpose::Show)
-            return chooseToShow(result.runs, asked.path);
+            return chooseToShow(result.runs, asked.path, context_);
         requireListed(result);
         if (asked.purpose == Purpose::Resume)
             return chooseResumable(result.runs, asked.path, context_);
@@ -113,13 +112,13 @@ public:
     }
 
     std::vector<LocatedProblem> handle(const ListTensors& asked, Send<TensorRows> send) const {
-        const ReadContext::Scope scope(asked.withStatistics ? ReadContext::current() : ReadContext::forBrowsing());
-        return listTensors(asked.path, {asked.withStatistics, asked.match}, context_, [&](const ListedFile& file) {
+        const Context context = asked.withStatistics ? context_ : context_.forBrowsing();
+        return listTensors(asked.path, {asked.withStatistics, asked.match}, context, [&](const ListedFile& file) {
             TensorRows rows{file.document->path, file.document->unread};
             for (const ListedTensor& listed : file.tensors) {
                 if (rows.tensors.size() == mostTensorsInRow)
                     send(std::exchange(rows, {file.document->path}));
-                rows.tensors.push_back(plainRow(file.document, listed, asked.withPython));
+                rows.tensors.push_back(plainRow(file.document, listed, asked.withPython, context_));
             }
             send(std::move(rows));
         });
@@ -128,7 +127,7 @@ public:
     Nothing handle(const ReadStatistics& asked, Send<Indexed<StatisticsResult>> send) const {
         std::set<DocumentPtr> owners;
         std::vector<const Tensor*> tensors;
-        FullRead read;
+        FullRead read(context_);
         for (const TensorRef& ref : asked.tensors) {
             context_.throwIfStopped();
             const TensorHandle tensor = documents_.open(ref, context_);
@@ -166,14 +165,16 @@ public:
         return channelMaxima(*matrix, asked.profile == Profile::RowMaxima ? Along::Rows : Along::Columns, context_);
     }
 
-    std::string handle(const WritePython& asked) const { return pythonToLoad(documents_.open(asked.tensor, context_)); }
+    std::string handle(const WritePython& asked) const {
+        return pythonToLoad(documents_.open(asked.tensor, context_), context_);
+    }
 
     ComparisonReport handle(const Compare& asked) const {
         return plainComparison(compare(asked.a, asked.b, asked.tolerance, context_), asked);
     }
 
     Nothing handle(const TakeSnapshots& asked, Send<Indexed<Snapshot>> send) const {
-        FullRead read;
+        FullRead read(context_);
         for (const Checkpoint& checkpoint : asked.checkpoints)
             read.add(checkpoint.path, checkpoint.sectionBytes[static_cast<std::size_t>(Section::Weights)]);
         read.announce();
@@ -195,7 +196,7 @@ public:
     }
 
     std::optional<UnpackReport> handle(const UnpackToBrowse& asked) const {
-        if (!isRunArchive(asked.path))
+        if (!isRunArchive(asked.path, context_))
             return std::nullopt;
         return unpackToBrowse(asked.path, context_);
     }
@@ -206,7 +207,7 @@ public:
         const auto held = held_.find<HeldSurvey>(asked.survey);
         PrunePlan plan = held->survey.plan(asked.rules, context_);
         const bool hasChanges = !plan.transaction.changes.empty();
-        const bool hasTrash = !isRemote(held->folder);
+        const bool hasTrash = capabilitiesOf(held->folder, context_).hasTrash;
         const HeldId id = hold(std::move(plan.transaction));
         return {id, std::move(static_cast<PruneDecisions&>(plan)), hasChanges, hasTrash};
     }
@@ -260,8 +261,8 @@ public:
 
     std::optional<UndoReport> handle(const UndoChange& asked) const { return undoOnly(asked.change, context_); }
 
-    static std::string handle(const FindTrashAbove& asked) {
-        const std::vector<ChangeFolder> above = changesAbove(asked.folder);
+    std::string handle(const FindTrashAbove& asked) const {
+        const std::vector<ChangeFolder> above = changesAbove(asked.folder, context_);
         return above.empty() ? "" : above.front().root;
     }
 
@@ -281,7 +282,7 @@ private:
     }
 
     PlannedOutput hold(OutputPlan plan, bool overwrites) const {
-        requireWritable(plan, overwrites);
+        requireWritable(plan, overwrites, context_);
         PlannedOutput planned = plainOutput(plan);
         planned.plan =
             held_.hold(std::make_shared<HeldPlan>([output = std::move(plan), overwrites](bool, const Context& context) {
@@ -295,7 +296,7 @@ private:
         std::vector<TrashEntry> entries;
         std::set<std::string> seen;
         for (const std::string& path : paths) {
-            const std::string folder = fileInfo(path).type == FileType::Folder ? path : parentPath(path);
+            const std::string folder = fileInfo(path, context_).type == FileType::Folder ? path : parentPath(path);
             for (TrashEntry& entry : listTrash(folder, context_)) {
                 if (seen.insert(entry.folder.path()).second)
                     entries.push_back(std::move(entry));
@@ -326,7 +327,8 @@ void dispatch(const Handlers& handlers, Call<Request>& call) {
 
 } // namespace
 
-LocalEngine::LocalEngine() : held_(std::make_unique<HeldObjects>()), documents_(std::make_unique<OpenDocuments>()) {}
+LocalEngine::LocalEngine()
+    : remotes_(makeRemotes()), held_(std::make_unique<HeldObjects>()), documents_(std::make_unique<OpenDocuments>()) {}
 
 LocalEngine::~LocalEngine() = default;
 
@@ -335,8 +337,8 @@ void LocalEngine::drop(HeldId id) noexcept {
 }
 
 void LocalEngine::answer(AnyCall call, const Context& context) {
-    const ReadContext::Scope scope({context.stop, ReadContext::current().onFullRead});
-    const Handlers handlers(*held_, *documents_, context);
+    const Context job = withRemotes(context, remotes_);
+    const Handlers handlers(*held_, *documents_, job);
     std::visit([&](auto* typed) { dispatch(handlers, *typed); }, call);
 }
 

@@ -18,6 +18,7 @@ public:
 private:
     void answer(AnyCall call, const Context& context) override;
 
+    std::shared_ptr<FileSystem> remotes_;
     std::unique_ptr<HeldObjects> held_;
     std::unique_ptr<OpenDocuments> documents_;
 };

@@ -28,7 +28,7 @@ OpenDocuments::Group OpenDocuments::groupOf(const Checkpoint& checkpoint, const 
 
 OpenDocuments::Group OpenDocuments::read(const FileRef& file, const Context& context) {
     if (file.joinedFrom.empty()) {
-        const DocumentPtr document = readDocument(file.path);
+        const DocumentPtr document = readDocument(file.path, context);
         return {{refOf(*document, nullptr), document}};
     }
     const Choice choice = chooseCheckpoint(file.joinedFrom, context.silent());

@@ -105,11 +105,11 @@ RawChildren plainChildren(const Document& document, std::span<const std::size_t>
     return plain;
 }
 
-TensorRow plainRow(const DocumentPtr& document, const ListedTensor& listed, bool withPython) {
+TensorRow plainRow(const DocumentPtr& document, const ListedTensor& listed, bool withPython, const Context& context) {
     TensorRow row{TensorInfo::of(listed.named.name, *listed.named.tensor), listed.result};
     try {
         if (withPython)
-            row.python = pythonToLoad({document, listed.named});
+            row.python = pythonToLoad({document, listed.named}, context);
     } catch (const Error& error) {
         row.whyNoPython = error.cause();
     }

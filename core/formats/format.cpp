@@ -24,7 +24,7 @@ const Storage* FormatInput::sideFile(std::string_view relativePath) const {
     if (!staysInside(relative))
         throwCorrupt("it refers to a file outside its own folder: " + shortened(relative, 200));
     const std::string path = joinPath(parentPath(document.path), relative);
-    const FileInfo info = fileInfo(path);
+    const FileInfo info = fileInfo(path, cache.context());
     if (info.type == FileType::Regular)
         return arena().make<FileStorage>(arena().copy(path), info);
     noteFault(FaultKind::MissingFile, shortened(relative, 200) + " is missing");

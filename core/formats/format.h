@@ -22,6 +22,7 @@ struct FormatInput {
     int embedding = 0; ///< How many files this one lies inside.
 
     Arena& arena() const { return document.arena; }
+    const Context& context() const { return cache.context(); }
     SourcePtr open() const { return cache.open(bytes); }
     const Storage* range(std::uint64_t offset, std::uint64_t size) const {
         return document.arena.make<RangeStorage>(bytes, offset, size);
@@ -120,14 +121,14 @@ struct Format {
         /// format cannot hold one.
         UnwrittenFile (*write)(std::span<const NamedTensor> tensors) = nullptr;
         /// For a format that needs a graph: a copy of an existing file in which only the weights differ.
-        std::vector<GraphFile> (*refill)(const GraphRefill& refill) = nullptr;
+        std::vector<GraphFile> (*refill)(const GraphRefill& refill, const Context& context) = nullptr;
         std::string_view refusal; ///< Why no file of it can be made, though one of another format can be refilled.
     };
 
     /// For a format whose documents can be changed and written again, with everything else as it was.
     struct Rewriting {
         /// The document must outlive the result. `onCpu` replaces device tags, where the format has any.
-        Blueprint (*blueprint)(const Document& document, bool onCpu) = nullptr;
+        Blueprint (*blueprint)(const Document& document, bool onCpu, const Context& context) = nullptr;
         std::string_view conversion; ///< Where the result is of another format, the sentence that says so.
     };
 

@@ -7,14 +7,15 @@
 
 namespace cairn {
 
-std::string pythonToLoad(const TensorHandle& tensor) {
+std::string pythonToLoad(const TensorHandle& tensor, const Context& context) {
     const Document& document = *tensor.document;
     const Format& format = formatOf(document);
     if (format.python == nullptr)
         throw Error(
             ErrorCode::Unsupported,
             fmt::format("Python cannot load one tensor of the {} format; export it as .npy instead", document.format));
-    return format.python({tensor, pythonLiteral(canonicalPath(document.path)), pythonLiteral(tensor.named.name)});
+    return format.python(
+        {tensor, pythonLiteral(canonicalPath(document.path, context)), pythonLiteral(tensor.named.name)});
 }
 
 std::string pythonLiteral(std::string_view text) {

@@ -1,6 +1,5 @@
 #include "core/formats/read_document.h"
 
-#include "core/base/read_context.h"
 #include "core/base/text.h"
 #include "core/formats/registry.h"
 #include "core/storage/path.h"
@@ -72,22 +71,22 @@ void readContent(Document& document, const Storage& bytes, SourceCache& cache) {
     indexTensors(document);
 }
 
-std::shared_ptr<Document> readFile(const std::string& path, SourceCache& cache) {
-    const ReadContext::Scope listing(ReadContext::forListing());
-    try {
-        OpenFile file = openFile(path);
-        auto document = std::make_shared<Document>();
-        document->path = path;
-        document->file = file.info;
-        const auto* bytes = document->arena.make<FileStorage>(document->path, file.info);
-        cache.adopt(*bytes, headCachingSource(std::move(file.source), headBytes));
-        readContent(*document, *bytes, cache);
-        return document;
-    } catch (const Error& error) {
-        // The cache knows storages by address, and those of the failed document are gone.
-        cache = {};
-        throw error.at(path);
-    }
+std::shared_ptr<Document> readFile(const std::string& path, SourceCache& cache) try {
+    SourceCache listing(cache.context().forListing());
+    const OpenFile file = openFile(path, listing.context());
+    auto document = std::make_shared<Document>();
+    document->path = path;
+    document->file = file.info;
+    const auto* bytes = document->arena.make<FileStorage>(document->path, file.info);
+    const SourcePtr source = headCachingSource(file.source, headBytes);
+    listing.adopt(*bytes, source);
+    readContent(*document, *bytes, listing);
+    // The file stays open for the caller, who may go on to read its tensors.
+    file.source->serve(cache.context());
+    cache.adopt(*bytes, source);
+    return document;
+} catch (const Error& error) {
+    throw error.at(path);
 }
 
 } // namespace
@@ -96,13 +95,13 @@ DocumentPtr readDocument(const std::string& path, SourceCache& cache) {
     return readFile(path, cache);
 }
 
-std::shared_ptr<Document> readEditableDocument(const std::string& path) {
-    SourceCache cache;
+std::shared_ptr<Document> readEditableDocument(const std::string& path, const Context& context) {
+    SourceCache cache(context);
     return readFile(path, cache);
 }
 
-DocumentPtr readDocument(const std::string& path) {
-    SourceCache cache;
+DocumentPtr readDocument(const std::string& path, const Context& context) {
+    SourceCache cache(context);
     return readDocument(path, cache);
 }
 
@@ -111,7 +110,7 @@ DocumentPtr readDocumentFromMemory(const std::string& name, std::string_view byt
         auto document = std::make_shared<Document>();
         document->path = name;
         document->file = {FileType::Regular, bytes.size(), 0, {}};
-        SourceCache cache;
+        SourceCache cache(localOnly);
         readContent(*document, *document->arena.make<MemoryStorage>(bytes), cache);
         return document;
     } catch (const Error& error) {
@@ -119,9 +118,9 @@ DocumentPtr readDocumentFromMemory(const std::string& name, std::string_view byt
     }
 }
 
-bool isUnreadFormat(const std::string& path) {
+bool isUnreadFormat(const std::string& path, const Context& context) {
     constexpr std::uint64_t signatureBytes = 16;
-    const OpenFile file = openFile(path);
+    const OpenFile file = openFile(path, context);
     return nameUnreadFormat(file.source->readString(0, std::min(signatureBytes, file.info.size))).has_value();
 }
 

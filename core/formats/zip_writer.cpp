@@ -99,13 +99,16 @@ void addZip(Blueprint& file, std::span<const Record> members) {
             throw Error(ErrorCode::Limit, "a name is longer than a zip archive allows");
         const Member& member = placed.emplace_back(
             Member{std::string(record.name), record.bytes->size(), file.size(), file.pieceCount() + 1});
-        file.add(localHeader(member, 0).size(),
-                 [member](auto pieces) { return localHeader(member, pieces[member.piece].crc); });
+        file.add(localHeader(member, 0).size(), [member](auto pieces, const Context& /*context*/) {
+            return localHeader(member, pieces[member.piece].crc);
+        });
         file.add(*record.bytes);
     }
     const std::uint64_t offset = file.size();
     const std::uint64_t size = directory(placed, offset, {}).size();
-    file.add(size, [all = std::move(placed), offset](auto pieces) { return directory(all, offset, pieces); });
+    file.add(size, [all = std::move(placed), offset](auto pieces, const Context& /*context*/) {
+        return directory(all, offset, pieces);
+    });
 }
 
 } // namespace cairn

@@ -13,13 +13,14 @@ constexpr std::string_view randomStates = "random_states_*";
 
 /// It takes every entry of its `checkpoints` folder for a checkpoint, and parses a number from the name. The folder
 /// may have another name behind a link, and is then known by what its checkpoints hold.
-bool allowsNoStrayEntry(const std::string& folder, const Context& /*context*/) {
-    const bool hasUsualName = fileName(folder) == "checkpoints" || fileName(canonicalPath(folder)) == "checkpoints";
+bool allowsNoStrayEntry(const std::string& folder, const Context& context) {
+    const bool hasUsualName =
+        fileName(folder) == "checkpoints" || fileName(canonicalPath(folder, context)) == "checkpoints";
     const auto isRandomState = [](const FolderEntry& entry) { return fitsPattern(entry.name, randomStates); };
-    return std::ranges::any_of(entriesOrNone(folder), [&](const FolderEntry& entry) {
+    return std::ranges::any_of(entriesOrNone(folder, context), [&](const FolderEntry& entry) {
         if (entry.type != FileType::Folder || !fitsPattern(entry.name, "checkpoint_#"))
             return false;
-        return hasUsualName || std::ranges::any_of(entriesOrNone(joinPath(folder, entry.name)), isRandomState);
+        return hasUsualName || std::ranges::any_of(entriesOrNone(joinPath(folder, entry.name), context), isRandomState);
     });
 }
 

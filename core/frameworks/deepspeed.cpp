@@ -21,7 +21,7 @@ bool holdsSave(const Folder& folder) {
 
 /// Under Lightning, a ".ckpt" is a folder with the ranks' files a level further down.
 bool holdsSaveBelow(Folder& folder) {
-    if (fileSuffix(realName(folder.path())) != ".ckpt")
+    if (fileSuffix(realName(folder.path(), folder.context())) != ".ckpt")
         return false;
     return std::ranges::any_of(folder.entries(), [&](const FolderEntry& entry) {
         const Folder* inner = folder.subfolder(entry.name);

@@ -79,7 +79,8 @@ void takeDumps(Folder& folder, std::string_view kind, Run& run) {
 }
 
 bool claim(const Framework& /*self*/, Folder& folder, Run& run) {
-    if (const std::string name = realName(folder.path()); isDumpKind(name) && holdsDumps(folder, name))
+    if (const std::string name = realName(folder.path(), folder.context());
+        isDumpKind(name) && holdsDumps(folder, name))
         takeDumps(folder, name, run);
     const auto hasDumps = [&](std::string_view kind) {
         const Folder* inner = folder.subfolder(std::string(kind));

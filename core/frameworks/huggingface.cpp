@@ -59,7 +59,7 @@ History historyOf(Value state) {
 }
 
 /// The step of the weights beside a state. After training, `load_best_model_at_end` makes them those of the best step.
-std::optional<std::int64_t> stepOfWeights(const Checkpoint& checkpoint, Value state) {
+std::optional<std::int64_t> stepOfWeights(const Checkpoint& checkpoint, Value state, const Context& context) {
     const auto lastStep = jsonInteger(state["global_step"]);
     const std::string best = portablePath(state["best_model_checkpoint"].string());
     if (best.empty() || std::ranges::none_of(state["log_history"].items(), isSummary))
@@ -68,14 +68,14 @@ std::optional<std::int64_t> stepOfWeights(const Checkpoint& checkpoint, Value st
     const std::string arguments = checkpoint.fileNamed(argumentsFile);
     if (arguments.empty())
         return bestStep == lastStep ? lastStep : std::nullopt;
-    return readDocument(arguments)->root["load_best_model_at_end"].integer() == 1 ? bestStep : lastStep;
+    return readDocument(arguments, context)->root["load_best_model_at_end"].integer() == 1 ? bestStep : lastStep;
 }
 
-void readStatedMonitor(const Checkpoint& checkpoint, Run& run) {
+void readStatedMonitor(const Checkpoint& checkpoint, Run& run, const Context& context) {
     const std::string path = checkpoint.fileNamed(argumentsFile);
     if (path.empty())
         return;
-    const DocumentPtr arguments = readDocument(path);
+    const DocumentPtr arguments = readDocument(path, context);
     const std::string name(arguments->root["metric_for_best_model"].string());
     const auto greaterIsBetter = arguments->root["greater_is_better"].integer();
     if (name.empty())
@@ -100,11 +100,11 @@ void deduceMonitor(double bestScore, Run& run) {
     }
 }
 
-void readRunState(const Checkpoint& newest, Run& run) {
-    const DocumentPtr document = readJsonFile(newest.fileNamed(stateFile));
+void readRunState(const Checkpoint& newest, Run& run, const Context& context) {
+    const DocumentPtr document = readJsonFile(newest.fileNamed(stateFile), context);
     const Value state = document->root;
     run.setHistory(historyOf(state));
-    readStatedMonitor(newest, run);
+    readStatedMonitor(newest, run, context);
     const auto bestScore = jsonNumber(state["best_metric"]);
     if (run.monitor.empty() && bestScore)
         deduceMonitor(*bestScore, run);
@@ -179,7 +179,7 @@ void complete(const Framework& self, Run& run, const Context& context) {
     completeByTable(self, run, context);
     try {
         if (newest != nullptr)
-            readRunState(*newest, run);
+            readRunState(*newest, run, context);
     } catch (const Error& error) {
         run.warnings.emplace_back(error.what());
     }
@@ -188,18 +188,18 @@ void complete(const Framework& self, Run& run, const Context& context) {
 }
 
 /// Takes the step, epoch and scores from the state, for a checkpoint that has one.
-void readTrainerState(Checkpoint& checkpoint, const Context& /*context*/) {
+void readTrainerState(Checkpoint& checkpoint, const Context& context) {
     const std::string path = checkpoint.isFolder ? checkpoint.fileNamed(stateFile) : "";
     if (path.empty())
         return;
-    const DocumentPtr document = readJsonFile(path);
+    const DocumentPtr document = readJsonFile(path, context);
     const Value state = document->root;
     const History history = historyOf(state);
     const auto lastStep = jsonInteger(state["global_step"]);
     if (lastStep)
         checkpoint.numbers[lastStepKey] = static_cast<double>(*lastStep);
     noteFirstRow(history, checkpoint);
-    checkpoint.logPosition = checkpoint.step = stepOfWeights(checkpoint, state);
+    checkpoint.logPosition = checkpoint.step = stepOfWeights(checkpoint, state, context);
     checkpoint.epoch.reset();
     if (checkpoint.step == lastStep)
         checkpoint.epoch = jsonNumber(state["epoch"]);
@@ -244,12 +244,12 @@ bool isModuleFolder(const Folder& parent, std::string_view name) {
     return fitsPattern(name, "#_*") && parent.hasFile("modules.json");
 }
 
-bool isHubCacheFolder(const std::string& folder, const Context& /*context*/) {
+bool isHubCacheFolder(const std::string& folder, const Context& context) {
     if (!isOneOf(fileName(folder), {"snapshots", "blobs"}))
         return false;
     const Patterns repositories{"models--*", "datasets--*", "spaces--*", "kernels--*"};
     return fitsAny(fileName(parentPath(folder)), repositories) ||
-           entryInfo(joinPath(folder, ".huggingface-shared-blobs"));
+           entryInfo(joinPath(folder, ".huggingface-shared-blobs"), context);
 }
 
 } // namespace

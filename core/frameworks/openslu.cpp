@@ -61,12 +61,12 @@ struct LogFolder {
 };
 
 LogFolder readLogFolder(const std::string& path, const Context& context) {
-    const auto entries = entriesOrNone(path);
+    const auto entries = entriesOrNone(path, context);
     LogFolder log{path, findFile(path, entries, "config.jsonl")};
     log.metrics = readLogs(path, entries, {"metric.jsonl"}, {}, context);
     try {
         if (!log.configPath.empty()) {
-            const DocumentPtr config = readFirstJsonLine(log.configPath);
+            const DocumentPtr config = readFirstJsonLine(log.configPath, context);
             log.bestKey = config->root["evaluator"]["best_key"].string();
             log.saveFolder = fileName(portablePath(config->root["model_manager"]["save_dir"].string()));
             log.savesByStep = config->root["model_manager"]["save_mode"].string() == "save-by-step";
@@ -99,13 +99,13 @@ std::string matchingMetric(const History& history, const Run& run) {
     return name;
 }
 
-std::vector<std::string> nearbyLogFolders(const std::string& home) {
+std::vector<std::string> nearbyLogFolders(const std::string& home, const Context& context) {
     std::vector<std::string> found;
     std::string project = home;
     for (int level = 0; level < 4 && found.empty(); ++level, project = parentPath(project)) {
         const std::string logs = joinPath(project, "logs");
-        for (const FolderEntry& name : entriesOrNone(logs)) {
-            for (const FolderEntry& start : entriesOrNone(joinPath(logs, name.name))) {
+        for (const FolderEntry& name : entriesOrNone(logs, context)) {
+            for (const FolderEntry& start : entriesOrNone(joinPath(logs, name.name), context)) {
                 if (start.type == FileType::Folder)
                     found.push_back(joinPath(joinPath(logs, name.name), start.name));
             }
@@ -121,8 +121,8 @@ LogFolder findLog(const std::string& home, const Run& run, const Context& contex
     LogFolder found = readLogFolder(home, context);
     if (!found.metrics.curves.empty())
         return found;
-    const std::string name = realName(home);
-    std::vector<std::string> folders = nearbyLogFolders(home);
+    const std::string name = realName(home, context);
+    std::vector<std::string> folders = nearbyLogFolders(home, context);
     if (const auto twin = std::ranges::find(folders, name, fileName); twin != folders.end())
         return readLogFolder(*twin, context);
     folders.resize(std::min(folders.size(), mostLogFolders));
@@ -175,8 +175,8 @@ void takeScores(const History& log, const std::string& monitor, bool storesOwnSc
     }
 }
 
-void noteMissingRunFiles(const std::string& home, Run& run) {
-    if (!findFile(home, entriesOrNone(home), "label.json").empty())
+void noteMissingRunFiles(const std::string& home, Run& run, const Context& context) {
+    if (!findFile(home, entriesOrNone(home, context), "label.json").empty())
         return;
     run.notes.emplace_back("label.json is missing, and OpenSLU cannot resume without it.");
     for (Checkpoint& checkpoint : run.checkpoints)
@@ -185,8 +185,8 @@ void noteMissingRunFiles(const std::string& home, Run& run) {
 
 void complete(const Framework& /*self*/, Run& run, const Context& context) {
     const bool isLoneStep = run.checkpoints.front().path == run.path &&
-                            fileInfo(joinPath(run.path, "label.json")).type == FileType::Missing &&
-                            parseInteger(realName(run.path));
+                            fileInfo(joinPath(run.path, "label.json"), context).type == FileType::Missing &&
+                            parseInteger(realName(run.path, context));
     const std::string home = isLoneStep ? parentPath(run.path) : run.path;
     for (Checkpoint& checkpoint : run.checkpoints) {
         if (!checkpoint.step && checkpoint.path != home)
@@ -210,33 +210,33 @@ void complete(const Framework& /*self*/, Run& run, const Context& context) {
     }
     if (!ownScores)
         run.notes.emplace_back("It saved by step, so the best score that each checkpoint stores is not its own.");
-    noteMissingRunFiles(home, run);
+    noteMissingRunFiles(home, run, context);
 
-    log.metrics.fillFrom(readLogs(log.path, entriesOrNone(log.path), {"loss.jsonl"}, {}, context));
+    log.metrics.fillFrom(readLogs(log.path, entriesOrNone(log.path, context), {"loss.jsonl"}, {}, context));
     run.hyperparameterFile = log.configPath;
     run.setHistory(std::move(log.metrics));
 }
 
 /// A C++ program saves its tokenizer in any form, not as a pickle.
-std::string describeTokenizer(const std::string& path) try {
-    return typeNameOf(readDocument(path)->root);
+std::string describeTokenizer(const std::string& path, const Context& context) try {
+    return typeNameOf(readDocument(path, context)->root);
 } catch (const Error& error) {
     if (error.code() != ErrorCode::UnknownFormat && error.code() != ErrorCode::Unsupported)
         throw;
     return "not a pickle";
 }
 
-void describeRunFiles(const Run& run, Properties& state, const Context& /*context*/) {
-    const auto entries = entriesOrNone(run.path);
+void describeRunFiles(const Run& run, Properties& state, const Context& context) {
+    const auto entries = entriesOrNone(run.path, context);
     if (const std::string path = findFile(run.path, entries, "label.json"); !path.empty()) {
-        const DocumentPtr labels = readJsonFile(path);
+        const DocumentPtr labels = readJsonFile(path, context);
         for (const std::string kind : {"intent", "slot"})
             state.push_back({kind + "_labels", std::ssize(labels->root[kind].items())});
     }
     if (const std::string path = findFile(run.path, entries, "tokenizer.pkl"); !path.empty())
-        state.push_back({"tokenizer", describeTokenizer(path)});
+        state.push_back({"tokenizer", describeTokenizer(path, context)});
     if (const std::string path = findFile(run.path, entries, "outputs.jsonl"); !path.empty()) {
-        const std::string text = readTextFile(path, limits::logBytes);
+        const std::string text = readTextFile(path, limits::logBytes, context);
         std::int64_t predictions = 0;
         for (std::string_view rest = text; !rest.empty();)
             predictions += takeLine(rest).find('{') != std::string_view::npos ? 1 : 0;

@@ -88,15 +88,15 @@ void CheckpointFinder::add(const Run& run) {
     }
 }
 
-const std::string& CheckpointFinder::realPathOf(const Checkpoint& row) const {
+const std::string& CheckpointFinder::realPathOf(const Checkpoint& row, const Context& context) const {
     const auto [found, isNew] = realPaths_.try_emplace(&row);
     if (isNew)
-        found->second = canonicalPath(row.path);
+        found->second = canonicalPath(row.path, context);
     return found->second;
 }
 
 std::vector<const Checkpoint*> CheckpointFinder::namedBy(std::string_view recordedPath, const std::string& folder,
-                                                         Reach reach) const {
+                                                         Reach reach, const Context& context) const {
     std::string path = portablePath(recordedPath);
     while (path.ends_with('/'))
         path.pop_back();
@@ -106,12 +106,12 @@ std::vector<const Checkpoint*> CheckpointFinder::namedBy(std::string_view record
     const auto [first, last] = byName_.equal_range(fileName(path));
     if (first == last)
         return {};
-    const std::string exact = canonicalPath(path.starts_with('/') ? path : joinPath(folder, path));
-    const std::string below = joinPath(canonicalPath(folder), "");
+    const std::string exact = canonicalPath(path.starts_with('/') ? path : joinPath(folder, path), context);
+    const std::string below = joinPath(canonicalPath(folder, context), "");
     Rows found;
     std::map<std::pair<bool, std::size_t>, Rows> byFit;
     for (auto named = first; named != last; ++named) {
-        const std::string real = realPathOf(*named->second);
+        const std::string real = realPathOf(*named->second, context);
         const bool isBelow = reach == Reach::Below && real.starts_with(below);
         if (real == exact)
             found.push_back(named->second);
@@ -130,26 +130,28 @@ std::vector<const Checkpoint*> CheckpointFinder::namedBy(std::string_view record
     return found;
 }
 
-std::vector<const Checkpoint*> CheckpointFinder::targetsOf(const std::string& pointerPath) const {
-    if (const FileInfo file = fileInfo(pointerPath); file.type != FileType::Regular || file.size > largestPointer)
+std::vector<const Checkpoint*> CheckpointFinder::targetsOf(const std::string& pointerPath,
+                                                           const Context& context) const {
+    if (const FileInfo file = fileInfo(pointerPath, context);
+        file.type != FileType::Regular || file.size > largestPointer)
         return {};
-    const std::string text = readTextFile(pointerPath, largestPointer);
+    const std::string text = readTextFile(pointerPath, largestPointer, context);
     const std::string folder = parentPath(pointerPath);
     std::set<const Checkpoint*> targets;
     if (const auto counter = parseInteger(trimmed(text))) {
-        const std::string below = joinPath(canonicalPath(folder), "");
+        const std::string below = joinPath(canonicalPath(folder, context), "");
         const auto [first, last] = byCounter_.equal_range(*counter);
         for (auto counted = first; counted != last; ++counted) {
-            if (realPathOf(*counted->second).starts_with(below))
+            if (realPathOf(*counted->second, context).starts_with(below))
                 targets.insert(counted->second);
         }
     }
     for (const std::string_view path : possiblePaths(text))
-        std::ranges::copy(namedBy(path, folder, Reach::Below), std::inserter(targets, targets.end()));
+        std::ranges::copy(namedBy(path, folder, Reach::Below, context), std::inserter(targets, targets.end()));
     return {targets.begin(), targets.end()};
 }
 
-void readPointers(Run& run) {
+void readPointers(Run& run, const Context& context) {
     for (const Checkpoint& row : run.checkpoints) {
         if (!row.linkTarget.empty() && !row.traits.linksMayLag && roleOf(row.name) != MentionRole::Other)
             run.mentions.push_back({row.linkTarget, row.name, roleOf(row.name)});
@@ -161,7 +163,7 @@ void readPointers(Run& run) {
     for (const std::string& path : run.pointerFiles) {
         try {
             const std::string name(fileName(path));
-            for (const Checkpoint* target : finder.targetsOf(path))
+            for (const Checkpoint* target : finder.targetsOf(path, context))
                 run.mentions.push_back(
                     {target->linkTarget.empty() ? target->path : target->linkTarget, name, roleOf(name)});
         } catch (const Error& error) {

@@ -1,6 +1,7 @@
 /// Small text files that name a checkpoint, such as MMEngine's `last_checkpoint` and DeepSpeed's `latest`.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/runs/run.h"
 
 #include <unordered_map>
@@ -24,12 +25,13 @@ public:
     void add(const Run& run);
 
     /// `folder` holds the record.
-    std::vector<const Checkpoint*> namedBy(std::string_view recordedPath, const std::string& folder, Reach reach) const;
+    std::vector<const Checkpoint*> namedBy(std::string_view recordedPath, const std::string& folder, Reach reach,
+                                           const Context& context) const;
     /// Reads the file. A bare number stands for the checkpoints below its folder that have that counter.
-    std::vector<const Checkpoint*> targetsOf(const std::string& pointerPath) const;
+    std::vector<const Checkpoint*> targetsOf(const std::string& pointerPath, const Context& context) const;
 
 private:
-    const std::string& realPathOf(const Checkpoint& row) const;
+    const std::string& realPathOf(const Checkpoint& row, const Context& context) const;
 
     mutable std::unordered_map<const Checkpoint*, std::string> realPaths_;
     std::unordered_multimap<std::string_view, const Checkpoint*> byName_;
@@ -37,6 +39,6 @@ private:
 };
 
 /// Adds what the run's pointer files and links name to its `mentions`.
-void readPointers(Run& run);
+void readPointers(Run& run, const Context& context);
 
 } // namespace cairn

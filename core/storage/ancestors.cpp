@@ -19,15 +19,15 @@ std::vector<std::string> leadingFolders(const std::string& path) {
     return folders;
 }
 
-std::vector<std::string> foldersAbove(const std::string& folder) {
-    const std::string real = canonicalPath(folder);
-    if (!real.starts_with('/') || fileInfo(real).type != FileType::Folder)
+std::vector<std::string> foldersAbove(const std::string& folder, const Context& context) {
+    const std::string real = canonicalPath(folder, context);
+    if (!real.starts_with('/') || fileInfo(real, context).type != FileType::Folder)
         return {};
     std::vector<std::string> folders;
     std::string spelled = folder;
     for (const std::string& above : leadingFolders(real)) {
         spelled = parentPath(spelled);
-        if (canonicalPath(spelled) != above)
+        if (canonicalPath(spelled, context) != above)
             spelled = above;
         folders.push_back(spelled);
     }

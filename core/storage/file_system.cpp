@@ -1,171 +1,119 @@
 #include "core/storage/file_system.h"
 
 #include "core/base/error.h"
-#include "core/base/text.h"
-#include "core/storage/local/posix.h"
+#include "core/storage/address.h"
+#include "core/storage/local/local_file_system.h"
+#include "core/storage/local/process.h"
+#include "core/storage/network.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
-#include "core/storage/rclone/tree.h"
-#include "core/storage/watch/file_dependencies.h"
-
-#include <algorithm>
-#include <filesystem>
-#include <utility>
-
-#include <dirent.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "core/storage/rclone/rclone_file_system.h"
+#include "core/storage/rclone/remote_address.h"
 
 namespace cairn {
-namespace {
 
-/// `pread` rather than `mmap`, which raises SIGBUS when a trainer truncates the file.
-class FileSource final : public ByteSource {
-public:
-    FileSource(Descriptor descriptor, std::string path, std::uint64_t size)
-        : ByteSource(size), descriptor_(std::move(descriptor)), path_(std::move(path)) {}
+std::shared_ptr<FileSystem> makeRemotes() {
+    return rclone::makeFileSystem();
+}
 
-private:
-    void readInBounds(std::uint64_t offset, std::span<char> out) override {
-        while (!out.empty()) {
-            const ssize_t count = ::pread(descriptor_.number(), out.data(), out.size(), static_cast<off_t>(offset));
-            if (count < 0 && errno == EINTR)
-                continue;
-            if (count < 0)
-                throwSystemError(path_);
-            if (count == 0)
-                throw Error(ErrorCode::Changed, "the file shrank while it was being read", path_);
-            offset += static_cast<std::uint64_t>(count);
-            out = out.subspan(static_cast<std::size_t>(count));
-        }
+Context withRemotes(Context context, std::shared_ptr<FileSystem> remotes) {
+    context.remotes = std::move(remotes);
+    context.failures = std::make_shared<NetworkFailures>();
+    return context;
+}
+
+FileSystem& fileSystemOf(std::string_view path, const Context& context) {
+    if (context.remotes && context.remotes->holds(path, context))
+        return *context.remotes;
+    requireLocal(path);
+    return localFileSystem();
+}
+
+Capabilities capabilitiesOf(std::string_view path, const Context& context) {
+    return fileSystemOf(path, context).capabilities();
+}
+
+bool onlyLooksRemote(std::string_view path, const Context& context) {
+    return looksRemote(path) && &fileSystemOf(path, context) == &localFileSystem();
+}
+
+Error notFound(const std::string& path, const Context& context) {
+    std::string cause = "no such file or folder";
+    if (onlyLooksRemote(path, context))
+        cause += findProgram("rclone") ? ", and rclone has no remote of that name"
+                                       : "; NAME:path needs rclone, which is not on the PATH";
+    return {ErrorCode::NotFound, cause, path};
+}
+
+FileInfo fileInfo(const std::string& path, const Context& context) {
+    return fileSystemOf(path, context).fileInfo(path, context);
+}
+
+std::optional<EntryInfo> entryInfo(const std::string& path, const Context& context) {
+    return fileSystemOf(path, context).entryInfo(path, context);
+}
+
+FolderListing listFolder(const std::string& path, const Context& context) {
+    return fileSystemOf(path, context).listFolder(path, context);
+}
+
+std::vector<std::string> listNames(const std::string& path, const Context& context) {
+    return fileSystemOf(path, context).listNames(path, context);
+}
+
+OpenFile openFile(const std::string& path, const Context& context) {
+    return fileSystemOf(path, context).openFile(path, context);
+}
+
+std::string canonicalPath(const std::string& path, const Context& context) {
+    return fileSystemOf(path, context).canonicalPath(path);
+}
+
+bool mayBeSameFile(const std::string& first, const std::string& second, const Context& context) {
+    const FileInfo a = fileInfo(first, context);
+    const FileInfo b = fileInfo(second, context);
+    if (a.id == b.id)
+        return true;
+    if (remoteRootLength(first) == 0 || remoteRootLength(second) == 0)
+        return false;
+    // Two remotes can lead to one file, which has no inode to tell by.
+    return a.size == b.size && a.modifiedNs == b.modifiedNs && fileName(first) == fileName(second) &&
+           rclone::RemoteAddress(first).root != rclone::RemoteAddress(second).root;
+}
+
+bool createFolder(const std::string& path, const Context& context) {
+    return fileSystemOf(path, context).createFolder(path, context);
+}
+
+void createFolders(const std::string& path, const Context& context) {
+    fileSystemOf(path, context).createFolders(path);
+}
+
+void syncFolder(const std::string& path, const Context& context) {
+    fileSystemOf(path, context).syncFolder(path);
+}
+
+void moveReplacing(const std::string& from, const std::string& to, const Context& context) {
+    fileSystemOf(to, context).move(from, to, context);
+}
+
+void moveWithoutReplacing(const std::string& from, const std::string& to, const Context& context) {
+    fileSystemOf(to, context).moveWithoutReplacing(from, to, context);
+}
+
+void deleteTree(const std::string& path, const Context& context) {
+    fileSystemOf(path, context).deleteTree(path, context);
+}
+
+void discardTree(const std::string& path, const Context& context) {
+    try {
+        deleteTree(path, context.unstoppable());
+    } catch (const Error&) {
+        // What stays behind is less harm than a second error.
     }
-
-    Descriptor descriptor_;
-    std::string path_;
-};
-
-/// Costs a system call only for links, and on file systems whose listings carry no types.
-FolderEntry describe(int folder, const dirent& raw) {
-    FolderEntry entry{raw.d_name, FileType::Missing, raw.d_type == DT_LNK};
-    struct stat status {};
-    if (raw.d_type == DT_UNKNOWN && ::fstatat(folder, raw.d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-        entry.isLink = S_ISLNK(status.st_mode);
-    if (raw.d_type == DT_REG)
-        entry.type = FileType::Regular;
-    else if (raw.d_type == DT_DIR)
-        entry.type = FileType::Folder;
-    else if (::fstatat(folder, raw.d_name, &status, 0) == 0)
-        entry.type = toInfo(status).type;
-    return entry;
 }
 
-template <class Visit>
-FileId readFolder(const std::string& path, Visit visit) {
-    const std::unique_ptr<DIR, void (*)(DIR*)> folder(::opendir(path.c_str()), [](DIR* open) { ::closedir(open); });
-    struct stat status {};
-    if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0)
-        throwSystemError(path);
-    FileDependencies::note(path, toInfo(status));
-    for (;;) {
-        errno = 0;
-        const dirent* raw = ::readdir(folder.get());
-        if (raw == nullptr && errno != 0)
-            throwSystemError(path);
-        if (raw == nullptr)
-            return toInfo(status).id;
-        if (const std::string_view name = raw->d_name; name != "." && name != "..")
-            visit(::dirfd(folder.get()), *raw);
-    }
-}
-
-} // namespace
-
-FileInfo fileInfo(const std::string& path) {
-    if (isRemote(path)) {
-        const FileInfo info = remote::fileInfo(path);
-        FileDependencies::note(path, info);
-        return info;
-    }
-    struct stat status {};
-    const bool exists = ::stat(path.c_str(), &status) == 0;
-    if (!exists && errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ENAMETOOLONG)
-        throwSystemError(path);
-    const FileInfo info = exists ? toInfo(status) : FileInfo();
-    FileDependencies::note(path, info);
-    return info;
-}
-
-std::optional<EntryInfo> entryInfo(const std::string& path) {
-    if (isRemote(path)) {
-        const FileInfo info = remote::fileInfo(path);
-        return info.type != FileType::Missing ? std::optional(EntryInfo{info}) : std::nullopt;
-    }
-    struct stat status {};
-    if (::lstat(path.c_str(), &status) == 0)
-        return EntryInfo{toInfo(status), S_ISLNK(status.st_mode), status.st_nlink};
-    if (errno != ENOENT && errno != ENOTDIR)
-        throwSystemError(path);
-    return std::nullopt;
-}
-
-FolderListing listFolder(const std::string& path) {
-    FolderListing listing;
-    if (isRemote(path)) {
-        listing = remote::listFolder(path);
-        FileDependencies::note(path, remote::fileInfo(path));
-        return listing;
-    }
-    listing.id =
-        readFolder(path, [&](int folder, const dirent& raw) { listing.entries.push_back(describe(folder, raw)); });
-    std::ranges::sort(listing.entries, naturalLess, &FolderEntry::name);
-    return listing;
-}
-
-std::vector<std::string> listNames(const std::string& path) {
-    std::vector<std::string> names;
-    if (isRemote(path))
-        std::ranges::transform(listFolder(path).entries, std::back_inserter(names), &FolderEntry::name);
-    else
-        readFolder(path, [&](int, const dirent& raw) { names.emplace_back(raw.d_name); });
-    return names;
-}
-
-std::optional<std::string> linkTarget(const std::string& path) {
-    std::error_code failure;
-    const auto target = std::filesystem::read_symlink(path, failure);
-    return failure ? std::nullopt : std::optional(target.string());
-}
-
-OpenFile openFile(const std::string& path) {
-    if (isRemote(path)) {
-        OpenFile file = remote::openFile(path);
-        FileDependencies::note(path, file.info);
-        return file;
-    }
-    Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-    struct stat status {};
-    if (descriptor.number() < 0 || ::fstat(descriptor.number(), &status) != 0) {
-        const int number = errno;
-        if (const auto target = number == ENOENT || number == ELOOP ? linkTarget(path) : std::nullopt)
-            throw Error(ErrorCode::DanglingLink, "a dangling link to " + *target, path);
-        throwSystemError(path, number);
-    }
-    const FileInfo info = toInfo(status);
-    FileDependencies::note(path, info);
-    if (info.type == FileType::Folder)
-        throw Error(ErrorCode::Unsupported, "a folder, not a file", path);
-    if (info.type == FileType::Special)
-        throw Error(ErrorCode::Unsupported, "a pipe, socket or device, not a regular file", path);
-    return {std::make_shared<FileSource>(std::move(descriptor), path, info.size), info};
-}
-
-std::string canonicalPath(const std::string& path) {
-    if (isRemote(path))
-        return RemoteAddress(path).canonical();
-    std::error_code failure;
-    const auto resolved = std::filesystem::canonical(path, failure);
-    return failure ? path : resolved.string();
+bool deleteEmptyFolder(const std::string& path, const Context& context) {
+    return fileSystemOf(path, context).deleteEmptyFolder(path, context);
 }
 
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// The names of Cairn's own files in the user's folders.
 #pragma once
 
 #include <string_view>

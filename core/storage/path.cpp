@@ -1,7 +1,7 @@
 #include "core/storage/path.h"
 
 #include "core/base/text.h"
-#include "core/storage/rclone/address.h"
+#include "core/storage/address.h"
 
 #include <algorithm>
 
@@ -56,7 +56,7 @@ std::string fileSuffix(std::string_view path) {
 }
 
 std::string parentPath(std::string_view path) {
-    if (isRemote(path)) {
+    if (remoteRootLength(path) > 0) {
         const std::string_view root = path.substr(0, remoteRootLength(path));
         const std::string above = localParent(path.substr(root.size()));
         const bool isRoot = root.size() == path.size() || above == "." || (above == "/" && !root.ends_with(':'));

@@ -21,8 +21,8 @@ std::string normalizedText(std::string bytes) {
     return bytes;
 }
 
-std::string readTextFile(const std::string& path, std::uint64_t limit) {
-    const OpenFile file = openFile(path);
+std::string readTextFile(const std::string& path, std::uint64_t limit, const Context& context) {
+    const OpenFile file = openFile(path, context);
     if (file.info.size > limit)
         throw Error(ErrorCode::Limit, "larger than the limit of " + formatBytes(limit), path);
     try {

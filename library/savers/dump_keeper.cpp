@@ -17,7 +17,7 @@ void DumpKeeper::write(std::string_view kind, const std::string& stem, const Mak
     Arena arena;
     publish(
         joinPath(folder, stem + ".pt"), folder,
-        [&](const std::string& staged) { torchBlueprint(make(arena)).write(staged); }, existing);
+        [&](const std::string& staged) { torchBlueprint(make(arena)).write(staged, context_); }, context_, existing);
 }
 
 void DumpKeeper::dump(std::string_view kind, const std::string& name, Dims shape, const Maker& make) const {
@@ -27,7 +27,7 @@ void DumpKeeper::dump(std::string_view kind, const std::string& name, Dims shape
 void DumpKeeper::findNextPairs() {
     nextPair_.emplace();
     for (const char* kind : {"x_tensor", "y_tensor"}) {
-        for (const FolderEntry& entry : entriesOrNone(joinPath(folder_, kind))) {
+        for (const FolderEntry& entry : entriesOrNone(joinPath(folder_, kind), context_)) {
             const std::string_view stem = fileStem(entry.name);
             const std::size_t mark = stem.rfind(std::string{'_', kind[0], '_'});
             if (const auto number =

@@ -1,3 +1,4 @@
+/// The part of `TensorDumper` that needs no LibTorch.
 #pragma once
 
 #include "library/savers/publishing.h"
@@ -20,6 +21,7 @@ private:
     void findNextPairs();
 
     std::string folder_;
+    Context context_ = contextFor(folder_);
     std::optional<std::map<std::string, std::int64_t>> nextPair_; ///< By layer.
 };
 

@@ -17,9 +17,9 @@ bool isEpochName(std::string_view name) {
 }
 
 /// Relative to `root`. Whatever else lies in `train` is the user's, and may well be a data set.
-std::vector<std::string> guardCheckpoints(const std::string& root) {
+std::vector<std::string> guardCheckpoints(const std::string& root, const Context& context) {
     std::vector<std::string> paths;
-    for (const FolderEntry& entry : entriesOrNone(joinPath(root, "train"))) {
+    for (const FolderEntry& entry : entriesOrNone(joinPath(root, "train"), context)) {
         if (isEpochName(entry.name) || isOneOf(entry.name, {"earlystop.pkl", "last.pkl"}))
             paths.push_back(joinPath("train", entry.name));
     }
@@ -28,22 +28,22 @@ std::vector<std::string> guardCheckpoints(const std::string& root) {
 
 } // namespace
 
-void setGuardFilesAside(const std::string& root) {
-    std::vector<std::string> paths = guardCheckpoints(root);
+void setGuardFilesAside(const std::string& root, const Context& context) {
+    std::vector<std::string> paths = guardCheckpoints(root, context);
     if (paths.empty())
         return;
     // `last.pkl` goes last, so that a start after a kill still knows that there is an earlier run.
-    if (entryInfo(joinPath(root, "log/train.log")))
+    if (entryInfo(joinPath(root, "log/train.log"), context))
         paths.insert(paths.begin(), "log/train.log");
     std::string aside;
-    for (int version = 0; aside.empty() || !createFolder(aside); ++version)
+    for (int version = 0; aside.empty() || !createFolder(aside, context); ++version)
         aside = joinPath(root, fmt::format("run-v{}", version));
     for (const std::string& path : paths) {
         createParents(aside, path);
-        moveWithoutReplacing(joinPath(root, path), joinPath(aside, path));
+        moveWithoutReplacing(joinPath(root, path), joinPath(aside, path), context);
     }
     for (const std::string& folder : {joinPath(aside, "train"), aside, root})
-        syncFolder(folder);
+        syncFolder(folder, context);
     warn(root + ": training starts afresh, so the files of the earlier run were moved to " + aside);
 }
 

@@ -40,7 +40,7 @@ std::string GuardKeeper::pathOf(std::string_view stem) const {
 }
 
 void GuardKeeper::pickUp() {
-    const auto saved = readSaverState(statePath(), saverName);
+    const auto saved = readSaverState(statePath(), saverName, context_);
     if (!saved)
         return;
     for (const auto& [key, events] : {std::pair{"epochs", &epochs_}, {"validations", &validations_}}) {
@@ -72,14 +72,14 @@ void GuardKeeper::saveState() const {
         addEntry(arena, state, "monitor", makeString(arena, monitor_));
     };
     const auto write = [&](const std::string& staged) {
-        writeDict(staged, fillAll);
-        if (const std::string damage = damageOf(staged); !damage.empty())
+        writeDict(staged, fillAll, context_);
+        if (const std::string damage = damageOf(staged, context_); !damage.empty())
             throw Error(ErrorCode::Corrupt, "it was not replaced, since " + damage);
-        if (!readSaverState(statePath(), saverName))
-            setAside(statePath());
+        if (!readSaverState(statePath(), saverName, context_))
+            setAside(statePath(), context_);
     };
     if (writes_)
-        publish(statePath(), parentPath(statePath()), write);
+        publish(statePath(), parentPath(statePath()), write, context_);
 }
 
 void GuardKeeper::log(const std::string& message, std::string_view level) const {
@@ -91,7 +91,7 @@ void GuardKeeper::log(const std::string& message, std::string_view level) const 
         std::ignore = std::fflush(stdout);
     }
     const std::string folder = joinPath(options_.root, "log");
-    createFolders(folder);
+    createFolders(folder, context_);
     appendToFile(joinPath(folder, "train.log"),
                  fmt::format("{} - Callback - [{}] - {}", localTime(nowNs(), "%Y/%m/%d %H:%M:%S"), level, line));
 }
@@ -100,7 +100,9 @@ void GuardKeeper::saveModel(std::string_view stem) const {
     if (!writes_)
         return;
     const std::string path = pathOf(stem);
-    publish(path, parentPath(path), [this](const std::string& staged) { writeDict(staged, fill_.model); });
+    publish(
+        path, parentPath(path), [this](const std::string& staged) { writeDict(staged, fill_.model, context_); },
+        context_);
     log("[INFO] Saving model to " + path);
 }
 
@@ -119,7 +121,7 @@ void GuardKeeper::spareEarlierRun(std::int64_t firstEpoch) {
         return;
     const bool carriesOn = !epochs_.empty() && firstEpoch > epochs_.back().position.epoch;
     if (!carriesOn)
-        setGuardFilesAside(options_.root);
+        setGuardFilesAside(options_.root, context_);
 }
 
 void GuardKeeper::beginEpoch(std::int64_t epoch) {

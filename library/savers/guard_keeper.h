@@ -1,3 +1,4 @@
+/// The part of `TrainingGuard` that needs no LibTorch.
 #pragma once
 
 #include "core/runs/run.h"
@@ -39,6 +40,7 @@ public:
     bool writes() const { return writes_; }
     const train::GuardOptions& options() const { return options_; }
     std::string statePath() const { return pathOf("last"); }
+    const Context& context() const { return context_; }
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -59,6 +61,7 @@ private:
     const Event* bestValidation() const;
 
     train::GuardOptions options_;
+    Context context_ = contextFor(options_.root);
     bool writes_;
     Fillers fill_;
     InterruptFlag interrupt_;

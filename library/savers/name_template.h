@@ -1,3 +1,4 @@
+/// Fills in the names of checkpoints, as Python would.
 #pragma once
 
 #include "cairn/options.h"

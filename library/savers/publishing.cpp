@@ -10,7 +10,6 @@
 #include "core/storage/local/process.h"
 #include "core/storage/local/work_path.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
 
 #include <fmt/format.h>
 
@@ -29,36 +28,44 @@ bool isRankZero(train::Rank rank) {
     return true;
 }
 
+Context contextFor(const std::string& path) {
+    Context context = withRemotes({}, makeRemotes());
+    // Until this has been asked, NAME:path is taken apart like a local path.
+    fileSystemOf(path, context);
+    return context;
+}
+
 void publish(const std::string& path, const std::string& workFolder,
-             const std::function<void(const std::string&)>& write, Existing existing) {
+             const std::function<void(const std::string&)>& write, const Context& context, Existing existing) {
     const auto move = existing == Existing::Replace ? moveReplacing : moveWithoutReplacing;
-    if (isRemote(path)) {
+    if (!capabilitiesOf(path, context).writesInPlace) {
         const TemporaryFolder folder;
         const std::string local = joinPath(folder.path(), fileName(path));
         write(local);
-        return move(local, path);
+        return move(local, path, context);
     }
-    createFolders(parentPath(path));
+    createFolders(parentPath(path), context);
     try {
         WorkPath work(workFolder);
         write(work.path());
-        move(work.path(), path);
-        syncFolder(parentPath(path));
+        move(work.path(), path, context);
+        syncFolder(parentPath(path), context);
         work.remove();
     } catch (const Error& error) {
         throw Error(error.code(), error.cause(), path);
     }
 }
 
-void publishText(const std::string& path, std::string_view bytes) {
-    publish(path, parentPath(path), [&](const std::string& staged) { writeNewFile(staged, bytes); });
+void publishText(const std::string& path, std::string_view bytes, const Context& context) {
+    publish(
+        path, parentPath(path), [&](const std::string& staged) { writeNewFile(staged, bytes); }, context);
 }
 
-void writeDict(const std::string& path, const Filler& fill) {
+void writeDict(const std::string& path, const Filler& fill, const Context& context) {
     Arena arena;
     const Value root = makeContainer(arena, Kind::Dict);
     fill(arena, root);
-    torchBlueprint(root).write(path);
+    torchBlueprint(root).write(path, context);
 }
 
 Value addSaverState(Arena& arena, Value root, std::string_view saver) {
@@ -69,11 +76,11 @@ Value addSaverState(Arena& arena, Value root, std::string_view saver) {
     return state;
 }
 
-std::optional<SavedFile> readSaverState(const std::string& path, std::string_view saver,
+std::optional<SavedFile> readSaverState(const std::string& path, std::string_view saver, const Context& context,
                                         std::vector<std::string>* damaged) {
     DocumentPtr document;
     try {
-        document = readDocument(path);
+        document = readDocument(path, context);
     } catch (const Error& error) {
         if (error.code() == ErrorCode::Io || error.code() == ErrorCode::Denied)
             throw;
@@ -91,11 +98,11 @@ std::optional<SavedFile> readSaverState(const std::string& path, std::string_vie
     return SavedFile{document, state};
 }
 
-std::string damageOf(const std::string& path) try {
-    const DocumentPtr document = readDocument(path);
+std::string damageOf(const std::string& path, const Context& context) try {
+    const DocumentPtr document = readDocument(path, context);
     if (document->fault)
         return document->fault->message;
-    const Integrity integrity = verify(*document);
+    const Integrity integrity = verify(*document, context);
     if (!integrity.badRecords.empty())
         return integrity.badRecords.front().name + " fails its checksum";
     for (const Integrity::NonFinite& found : integrity.nonFinite) {
@@ -109,12 +116,12 @@ std::string damageOf(const std::string& path) try {
     return error.cause();
 }
 
-void setAside(const std::string& path) {
-    for (int version = 0; entryInfo(path); ++version) {
+void setAside(const std::string& path, const Context& context) {
+    for (int version = 0; entryInfo(path, context); ++version) {
         const std::string other =
             joinPath(parentPath(path), fmt::format("{}-v{}{}", fileStem(path), version, fileSuffix(path)));
-        if (!entryInfo(other)) {
-            moveWithoutReplacing(path, other);
+        if (!entryInfo(other, context)) {
+            moveWithoutReplacing(path, other, context);
             warn(path + ": it is damaged or another run's, and was renamed to " + std::string(fileName(other)));
         }
     }

@@ -24,13 +24,13 @@ constexpr std::string_view stateName = "train_state.pkl";
 constexpr std::string_view readyName = ".cairn-ready";
 
 /// Where the newest version of a file lies, even if a replacement was cut short.
-std::string currentPath(const std::string& folder, std::string_view name) {
+std::string currentPath(const std::string& folder, std::string_view name, const Context& context) {
     const std::string ready = joinPath(joinPath(folder, readyName), name);
-    return entryInfo(ready) ? ready : joinPath(folder, name);
+    return entryInfo(ready, context) ? ready : joinPath(folder, name);
 }
 
-std::string contentOf(const std::string& path) {
-    const OpenFile file = openFile(path);
+std::string contentOf(const std::string& path, const Context& context) {
+    const OpenFile file = openFile(path, context);
     return file.source->readString(0, file.info.size);
 }
 
@@ -57,10 +57,10 @@ StepKeeper::StepKeeper(train::StepPoolOptions options)
     if (!kept_.empty()) {
         inheritedStep_ = std::ranges::max(kept_, {}, &Kept::step).step;
         for (const std::string_view name : {"label.json", "tokenizer.pkl"})
-            inheritedCompanions_.push_back(fileInfo(joinPath(folder_, name)));
+            inheritedCompanions_.push_back(fileInfo(joinPath(folder_, name), context_));
     }
     // OpenSLU cannot resume without it.
-    if (!entryInfo(joinPath(folder_, "label.json")))
+    if (!entryInfo(joinPath(folder_, "label.json"), context_))
         saveLabels({});
 }
 
@@ -69,15 +69,15 @@ void StepKeeper::pickUp() {
     damaged_.clear();
     bestScore_.reset();
     std::vector<std::string> folders{folder_};
-    for (const FolderEntry& entry : entriesOrNone(folder_)) {
+    for (const FolderEntry& entry : entriesOrNone(folder_, context_)) {
         if (entry.type == FileType::Folder && !entry.isLink && parseInteger(entry.name))
             folders.push_back(joinPath(folder_, entry.name));
     }
     std::pair<std::int64_t, std::int64_t> newest;
     for (const std::string& folder : folders) {
         if (writes_)
-            finishReplacing(folder);
-        const auto saved = readSaverState(currentPath(folder, stateName), saverName, &damaged_);
+            finishReplacing(folder, context_);
+        const auto saved = readSaverState(currentPath(folder, stateName, context_), saverName, context_, &damaged_);
         if (!saved || (folder != folder_ && saved->document->root["step"].integer() != parseInteger(fileName(folder))))
             continue;
         const Kept kept{folder, saved->state["serial"].integer().value_or(0),
@@ -104,17 +104,17 @@ void StepKeeper::spareEarlierRun(std::int64_t step) {
     if (!writes_)
         return;
     warn(folder_ + ": training starts afresh, so the checkpoints of the earlier run stay, and no longer compete");
-    setAside(joinPath(folder_, "outputs.jsonl"));
+    setAside(joinPath(folder_, "outputs.jsonl"), context_);
 }
 
-void StepKeeper::finishReplacing(const std::string& folder) {
+void StepKeeper::finishReplacing(const std::string& folder, const Context& context) {
     const std::string ready = joinPath(folder, readyName);
-    if (!entryInfo(ready))
+    if (!entryInfo(ready, context))
         return;
-    for (const std::string& name : listNames(ready))
-        moveReplacing(joinPath(ready, name), joinPath(folder, name));
-    syncFolder(folder);
-    deleteTree(ready);
+    for (const std::string& name : listNames(ready, context))
+        moveReplacing(joinPath(ready, name), joinPath(folder, name), context);
+    syncFolder(folder, context);
+    deleteTree(ready, context);
 }
 
 bool StepKeeper::onStep(train::Position position, const Fillers& fill) {
@@ -146,53 +146,56 @@ void StepKeeper::write(train::Position position, std::optional<double> ownScore,
     const Kept fresh{options_.maxSaveNum == 1 ? folder_ : joinPath(folder_, std::to_string(position.step)),
                      kept_.empty() ? 1 : kept_.back().serial + 1, position.step, run_};
     const auto writePair = [&](const std::string& staged) {
-        createFolder(staged);
-        writeDict(joinPath(staged, modelName), fill.model);
-        writeDict(joinPath(staged, stateName), [&](Arena& arena, Value root) {
-            const auto best = ownScore ? ownScore : bestScore_;
-            addEntry(arena, root, "step", Value(position.step));
-            addEntry(arena, root, "epoch", Value(position.epoch));
-            addEntry(arena, root, "best_metric", best ? Value(*best) : Value());
-            addEntry(arena, root, "saved_by_step", Value(std::int64_t{ownScore ? 0 : 1}));
-            fill.trainState(arena, root);
-            const Value state = addSaverState(arena, root, saverName);
-            addEntry(arena, state, "serial", Value(fresh.serial));
-            addEntry(arena, state, "run", Value(run_));
-        });
-        syncFolder(staged);
+        createFolder(staged, context_);
+        writeDict(joinPath(staged, modelName), fill.model, context_);
+        writeDict(
+            joinPath(staged, stateName),
+            [&](Arena& arena, Value root) {
+                const auto best = ownScore ? ownScore : bestScore_;
+                addEntry(arena, root, "step", Value(position.step));
+                addEntry(arena, root, "epoch", Value(position.epoch));
+                addEntry(arena, root, "best_metric", best ? Value(*best) : Value());
+                addEntry(arena, root, "saved_by_step", Value(std::int64_t{ownScore ? 0 : 1}));
+                fill.trainState(arena, root);
+                const Value state = addSaverState(arena, root, saverName);
+                addEntry(arena, state, "serial", Value(fresh.serial));
+                addEntry(arena, state, "run", Value(run_));
+            },
+            context_);
+        syncFolder(staged, context_);
     };
-    const bool exists = entryInfo(fresh.folder).has_value();
-    finishReplacing(fresh.folder);
+    const bool exists = entryInfo(fresh.folder, context_).has_value();
+    finishReplacing(fresh.folder, context_);
     for (const std::string_view name : {modelName, stateName}) {
         if (std::ranges::count(kept_, fresh.folder, &Kept::folder) == 0)
-            setAside(joinPath(fresh.folder, name));
+            setAside(joinPath(fresh.folder, name), context_);
     }
-    publish(exists ? joinPath(fresh.folder, readyName) : fresh.folder, folder_, writePair, Existing::Refuse);
+    publish(exists ? joinPath(fresh.folder, readyName) : fresh.folder, folder_, writePair, context_, Existing::Refuse);
     std::erase_if(kept_, [&](const Kept& old) { return old.folder == fresh.folder; });
     kept_.push_back(fresh);
-    finishReplacing(fresh.folder);
+    finishReplacing(fresh.folder, context_);
     evict();
 }
 
 /// What a pool of the other kind left, flat or in folders, stays.
 void StepKeeper::evict() {
     const auto isFolder = [this](const Kept& kept) { return kept.folder != folder_; };
-    std::erase_if(kept_, [](const Kept& kept) { return !entryInfo(kept.folder); });
+    std::erase_if(kept_, [this](const Kept& kept) { return !entryInfo(kept.folder, context_); });
     while (options_.maxSaveNum > 1 && std::ranges::count_if(kept_, isFolder) > options_.maxSaveNum) {
         const auto oldest = std::ranges::find_if(kept_, isFolder);
         const std::string folder = oldest->folder;
         kept_.erase(oldest);
         // What someone else put there stays.
-        if (std::ranges::any_of(listNames(folder), [](const std::string& name) {
+        if (std::ranges::any_of(listNames(folder, context_), [](const std::string& name) {
                 return !isOneOf(name, {modelName, stateName});
             })) {
             for (const std::string_view name : {modelName, stateName})
-                deleteTree(joinPath(folder, name));
+                deleteTree(joinPath(folder, name), context_);
             continue;
         }
         // Under a hidden name, so that half of it is never taken for a checkpoint.
         WorkPath work(folder_);
-        moveReplacing(folder, work.path());
+        moveReplacing(folder, work.path(), context_);
         work.remove();
     }
 }
@@ -201,8 +204,8 @@ std::vector<Checkpoint> StepKeeper::checkpoints() const {
     std::vector<Checkpoint> found;
     for (const Kept& kept : kept_)
         found.push_back({.path = kept.folder,
-                         .files = {{currentPath(kept.folder, modelName), FileRole::Weights},
-                                   {currentPath(kept.folder, stateName), FileRole::Whole}}});
+                         .files = {{currentPath(kept.folder, modelName, context_), FileRole::Weights},
+                                   {currentPath(kept.folder, stateName, context_), FileRole::Whole}}});
     return found;
 }
 
@@ -211,15 +214,15 @@ void StepKeeper::saveCompanion(std::string_view name, std::string_view bytes) co
     if (!writes_)
         return;
     const std::string path = joinPath(folder_, name);
-    const FileInfo existing = fileInfo(path);
+    const FileInfo existing = fileInfo(path, context_);
     if (existing.type == FileType::Regular && std::ranges::count(inheritedCompanions_, existing) > 0) {
-        const std::string inherited = contentOf(path);
+        const std::string inherited = contentOf(path, context_);
         if (inherited == bytes)
             return;
         if (inherited != textOf({}))
-            setAside(path);
+            setAside(path, context_);
     }
-    publishText(path, bytes);
+    publishText(path, bytes, context_);
 }
 
 void StepKeeper::saveLabels(const train::Labels& labels) const {
@@ -240,11 +243,11 @@ void StepKeeper::saveOutputs(const std::vector<train::Prediction>& predictions) 
                         {"text", one.text},
                         {"golden_intent", one.goldenIntent},
                         {"golden_slot", one.goldenSlotNames}});
-    publishText(joinPath(folder_, "outputs.jsonl"), text);
+    publishText(joinPath(folder_, "outputs.jsonl"), text, context_);
 }
 
 train::Labels StepKeeper::labels() const {
-    const DocumentPtr document = readJsonFile(joinPath(folder_, "label.json"));
+    const DocumentPtr document = readJsonFile(joinPath(folder_, "label.json"), context_);
     const auto listOf = [&](std::string_view key) -> std::optional<std::vector<std::string>> {
         if (document->root[key].isNone())
             return std::nullopt;
@@ -257,7 +260,7 @@ train::Labels StepKeeper::labels() const {
 }
 
 std::string StepKeeper::tokenizer() const {
-    return contentOf(joinPath(folder_, "tokenizer.pkl"));
+    return contentOf(joinPath(folder_, "tokenizer.pkl"), context_);
 }
 
 } // namespace cairn

@@ -1,5 +1,7 @@
+/// The part of `StepPool` that needs no LibTorch.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/runs/checkpoint.h"
 #include "library/savers/publishing.h"
 
@@ -38,6 +40,7 @@ public:
     const std::optional<double>& bestScore() const { return bestScore_; }
     /// Those of the newest run, oldest first.
     std::vector<Checkpoint> checkpoints() const;
+    const Context& context() const { return context_; }
 
 private:
     struct Kept {
@@ -51,10 +54,11 @@ private:
     void write(train::Position position, std::optional<double> ownScore, const Fillers& fill);
     void spareEarlierRun(std::int64_t step);
     void saveCompanion(std::string_view name, std::string_view bytes) const;
-    static void finishReplacing(const std::string& folder);
+    static void finishReplacing(const std::string& folder, const Context& context);
     void evict();
 
     train::StepPoolOptions options_;
+    Context context_ = contextFor(options_.saveDir);
     bool writes_;
     std::string folder_;
     std::vector<Kept> kept_;

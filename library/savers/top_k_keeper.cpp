@@ -45,9 +45,9 @@ double worstScore(Mode mode) {
     return mode == Mode::Min ? HUGE_VAL : -HUGE_VAL;
 }
 
-std::int64_t highestVersionIn(const std::string& folder) {
+std::int64_t highestVersionIn(const std::string& folder, const Context& context) {
     std::int64_t highest = -1;
-    for (const FolderEntry& entry : entriesOrNone(folder)) {
+    for (const FolderEntry& entry : entriesOrNone(folder, context)) {
         if (entry.name.starts_with("version_"))
             highest = std::max(highest, parseInteger(entry.name.substr(8)).value_or(-1));
     }
@@ -80,13 +80,13 @@ void TopKKeeper::findFolder() {
         return;
     const std::string versions = joinPath(options_.root, options_.name);
     const auto pathOf = [&](std::int64_t version) { return joinPath(versions, fmt::format("version_{}", version)); };
-    std::int64_t version = options_.version >= 0 ? *options_.version : highestVersionIn(versions);
+    std::int64_t version = options_.version >= 0 ? *options_.version : highestVersionIn(versions, context_);
     if (writes_ && !options_.version) {
         // Making the folder is what claims the number, against other jobs that start at the same moment.
-        createFolders(versions);
-        while (!createFolder(pathOf(++version))) {
+        createFolders(versions, context_);
+        while (!createFolder(pathOf(++version), context_)) {
         }
-        syncFolder(versions);
+        syncFolder(versions, context_);
     }
     folder_ = joinPath(pathOf(std::max<std::int64_t>(version, 0)), "checkpoints");
 }
@@ -100,7 +100,7 @@ void TopKKeeper::pickUp() {
         joinPath(folder_, ""),
         [&](const std::string& path, const EntryInfo& entry) {
             const bool isCandidate = entry.file.type == FileType::Regular && path.ends_with(".ckpt");
-            const auto saved = isCandidate ? readSaverState(path, saverName, &damaged_) : std::nullopt;
+            const auto saved = isCandidate ? readSaverState(path, saverName, context_, &damaged_) : std::nullopt;
             // A copy that someone made under another name is theirs to keep.
             if (saved && saved->state["identity"].string() == identity_ &&
                 saved->state["name"].string() == relativePath(path, folder_)) {
@@ -115,7 +115,7 @@ void TopKKeeper::pickUp() {
             }
             return !isCairnsOwnName(fileName(path));
         },
-        true);
+        context_, true);
     std::erase_if(files_, [this](const Kept& file) { return file.run != run_; });
     std::ranges::sort(files_, {}, &Kept::serial);
     lastStep_ = files_.empty() ? std::nullopt : std::optional(files_.back().step);
@@ -162,7 +162,7 @@ std::string TopKKeeper::nameFor(std::string_view stem) const {
 std::string TopKKeeper::freePath(train::Position position, const train::Metrics& metrics) const {
     const std::string stem = fillTemplate(options_.filename.empty() ? "{epoch}" : options_.filename, position, metrics);
     std::string path = nameFor(stem);
-    for (int version = 0; entryInfo(path) || (options_.saveLast && path == nameFor("last")); ++version)
+    for (int version = 0; entryInfo(path, context_) || (options_.saveLast && path == nameFor("last")); ++version)
         path = nameFor(fmt::format("{}-v{}", stem, version));
     return path;
 }
@@ -217,7 +217,7 @@ void TopKKeeper::onValidationEnd(train::Position position, const train::Metrics&
     if (!writes_)
         return;
     // A checkpoint that someone has pruned no longer holds a place.
-    std::erase_if(files_, [](const Kept& file) { return !entryInfo(file.path); });
+    std::erase_if(files_, [this](const Kept& file) { return !entryInfo(file.path, context_); });
     const auto nextSerial = [this] { return files_.empty() ? 1 : files_.back().serial + 1; };
 
     const double score = monitor_.empty() ? 0 : metrics.at(monitor_);
@@ -290,9 +290,9 @@ void TopKKeeper::save(const Kept& file, train::Position position, const Filler& 
         addEntry(arena, state, "score", Value(file.score));
     };
     if (file.role == Role::Last && !isOwn)
-        setAside(file.path);
+        setAside(file.path, context_);
     publish(
-        file.path, folder_, [&](const std::string& staged) { writeDict(staged, fillAll); },
+        file.path, folder_, [&](const std::string& staged) { writeDict(staged, fillAll, context_); }, context_,
         file.role == Role::Last ? Existing::Replace : Existing::Refuse);
     files_ = std::move(files);
 }
@@ -305,14 +305,14 @@ void TopKKeeper::tidyUp() {
             scores.emplace_back(file.path, file.score);
     }
     if (!scores.empty())
-        publishText(joinPath(folder_, "best_k_models.yaml"), bestKText(scores));
+        publishText(joinPath(folder_, "best_k_models.yaml"), bestKText(scores), context_);
     for (const Kept& file : files_) {
         if (file.isSpared || std::ranges::binary_search(survivors, file.serial, {}, &Kept::serial))
             continue;
-        deleteTree(file.path);
+        deleteTree(file.path, context_);
         // A slash in a metric's name makes folders.
         for (std::string_view name = relativePath(file.path, folder_); contains(name, "/");)
-            deleteEmptyFolder(joinPath(folder_, name = name.substr(0, name.rfind('/'))));
+            deleteEmptyFolder(joinPath(folder_, name = name.substr(0, name.rfind('/'))), context_);
     }
     files_ = survivors;
 }

@@ -1,3 +1,4 @@
+/// The part of `TopKSaver` that needs no LibTorch.
 #pragma once
 
 #include "core/runs/run.h"
@@ -40,6 +41,7 @@ public:
     /// The newest where nothing is ranked. Null where there is none, like `last`.
     const Kept* best() const { return bestOf(files_); }
     const Kept* last() const { return lastOf(files_); }
+    const Context& context() const { return context_; }
 
 private:
     void findFolder();
@@ -58,6 +60,7 @@ private:
     void tidyUp();
 
     train::TopKOptions options_;
+    Context context_ = contextFor(options_.folder.empty() ? options_.root : options_.folder);
     bool writes_;
     Mode mode_ = Mode::Min;
     std::string identity_;

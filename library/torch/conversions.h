@@ -50,6 +50,6 @@ struct Candidates {
 
 /// Loads the newest that is sound, and on rank 0 sets the unsound newer ones aside. Throws where there are some and
 /// none is sound, or where it does not fit the state.
-std::optional<Position> resumeFromNewest(const State& state, const Candidates& candidates);
+std::optional<Position> resumeFromNewest(const State& state, const Candidates& candidates, const Context& context);
 
 } // namespace cairn::train

@@ -98,19 +98,19 @@ struct FieldReader {
     at::Tensor parameter;
     bool needsMaximum = false;
 
-    static double numberOf(Value value, const char* name) {
-        SourceCache cache;
+    static double numberOf(Value value, const char* name, const Context& context) {
+        SourceCache cache(context);
         const auto number = value.integer() ? static_cast<double>(*value.integer()) : readScalar(value, cache);
         if (!number)
             refuse(fmt::format("it has no {}, so it is another kind of optimizer's", name));
         return *number;
     }
     template <class Number>
-    void operator()(const char* name, Number& number) const {
-        number = static_cast<Number>(numberOf(dict[name], name));
+    void operator()(const char* name, Number& number, const Context& context) const {
+        number = static_cast<Number>(numberOf(dict[name], name, context));
     }
-    void operator()(const char* name, Betas& betas) const {
-        betas = {numberOf(dict[name].at(0), name), numberOf(dict[name].at(1), name)};
+    void operator()(const char* name, Betas& betas, const Context& context) const {
+        betas = {numberOf(dict[name].at(0), name, context), numberOf(dict[name].at(1), name, context)};
     }
     void operator()(const char* name, at::Tensor& tensor) const {
         const Tensor* stored = dict[name].tensor();

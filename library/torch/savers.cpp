@@ -96,8 +96,8 @@ private:
     std::vector<Mark> marks_;
 };
 
-std::optional<Position> resumeAndNote(const State& state, const Candidates& candidates) {
-    const std::optional<Position> position = resumeFromNewest(state, candidates);
+std::optional<Position> resumeAndNote(const State& state, const Candidates& candidates, const Context& context) {
+    const std::optional<Position> position = resumeFromNewest(state, candidates, context);
     if (position)
         ResumedModels::instance().add(state.model);
     return position;
@@ -160,7 +160,7 @@ std::optional<Position> TopKSaver::resume() {
     Candidates candidates{{}, keeper.damaged(), keeper.writes(), keeper.options().weightsOnly};
     for (const TopKKeeper::Kept& file : keeper.files())
         candidates.oldestFirst.push_back(checkpointOf(file.path));
-    const auto position = resumeAndNote(parts_->contributor.state(), candidates);
+    const auto position = resumeAndNote(parts_->contributor.state(), candidates, parts_->keeper.context());
     keeper.pickUp();
     return position;
 }
@@ -214,7 +214,8 @@ std::optional<Position> StepPool::resume() {
     StepKeeper& keeper = parts_->keeper;
     keeper.pickUp();
     const auto position =
-        resumeAndNote(parts_->contributor.state(), {keeper.checkpoints(), keeper.damaged(), keeper.writes()});
+        resumeAndNote(parts_->contributor.state(), {keeper.checkpoints(), keeper.damaged(), keeper.writes()},
+                      parts_->keeper.context());
     keeper.pickUp();
     return position;
 }
@@ -279,9 +280,10 @@ TrainingGuard::~TrainingGuard() = default;
 
 std::optional<Position> TrainingGuard::resume() {
     const std::string path = parts_->keeper.statePath();
-    if (!entryInfo(path))
+    if (!entryInfo(path, parts_->keeper.context()))
         return std::nullopt;
-    return resumeAndNote(parts_->contributor.state(), {{checkpointOf(path)}, {}, parts_->keeper.writes()});
+    return resumeAndNote(parts_->contributor.state(), {{checkpointOf(path)}, {}, parts_->keeper.writes()},
+                         parts_->keeper.context());
 }
 
 void TrainingGuard::beginEpoch(std::int64_t epoch) {

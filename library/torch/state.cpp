@@ -20,10 +20,10 @@
 namespace cairn::train {
 namespace {
 
-Checkpoint checkpointAt(const std::string& path) {
+Checkpoint checkpointAt(const std::string& path, const Context& context) {
     if (path.empty())
         throw Error(ErrorCode::Usage, "the path of the checkpoint to load is empty");
-    const Subject subject = findSubject(path);
+    const Subject subject = findSubject(path, context);
     if (subject.checkpoint == nullptr)
         throw Error(ErrorCode::Usage, "a dump folder is loaded file by file", path);
     return *subject.checkpoint;
@@ -31,8 +31,8 @@ Checkpoint checkpointAt(const std::string& path) {
 
 /// A checkpoint's weights, with their checksums verified.
 struct VerifiedWeights {
-    VerifiedWeights(const Checkpoint& checkpoint, const std::string& section)
-        : list(findWeights(checkpoint, {.section = section, .takesModelAlone = true}, plan)) {
+    VerifiedWeights(const Checkpoint& checkpoint, const std::string& section, const Context& context)
+        : list(findWeights(checkpoint, {.section = section, .takesModelAlone = true}, plan, context)) {
         for (const auto& prepare : plan.preparations)
             prepare({});
     }
@@ -141,16 +141,17 @@ void warnOfCasts(const torch::nn::Module& model, const WeightList& weights, cons
     }
 }
 
-Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom, bool isWeightsOnly) try {
-    const VerifiedWeights weights(checkpoint, {});
-    const Contents contents = openContents(checkpoint, allFrameworks());
+Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom, bool isWeightsOnly,
+                 const Context& context) try {
+    const VerifiedWeights weights(checkpoint, {}, context);
+    const Contents contents = openContents(checkpoint, allFrameworks(), context);
     std::vector<Value> stored;
     Value random;
     Value extras;
     for (const Part& part : contents.parts) {
         const auto optimizers = findOptimizers(part.document->root);
         if (!optimizers.empty() && contents.parts.size() > 1)
-            requireChecksums(*part.document, {});
+            requireChecksums(*part.document, context);
         std::ranges::transform(optimizers, std::back_inserter(stored), &OptimizerState::value);
         extras = extras.isNone() ? part.document->root["extra_meta"] : extras;
         random = random.isNone() ? part.document->root["rng_state"] : random;
@@ -165,9 +166,11 @@ Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom,
     if (restoresRandom)
         commits.push_back(prepareGenerators(state.model, random));
     Tensors storedExtras;
-    for (const Entry& entry : state.extras != nullptr ? extras.entries() : std::span<const Entry>()) {
-        if (entry.value.tensor() != nullptr)
-            storedExtras[std::string(entry.key.string())] = readTensor(*entry.value.tensor());
+    if (state.extras != nullptr) {
+        for (const Entry& entry : extras.entries()) {
+            if (entry.value.tensor() != nullptr)
+                storedExtras[std::string(entry.key.string())] = readTensor(*entry.value.tensor(), context);
+        }
     }
     loadInto(state.model, weights.list, Matching::Strict, checkpoint.path);
     warnOfCasts(state.model, weights.list, checkpoint.path);
@@ -175,7 +178,7 @@ Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom,
         (*state.extras)[name] = tensor;
     for (const auto& commit : commits)
         commit();
-    readCheckpoint(checkpoint, allFrameworks(), {});
+    readCheckpoint(checkpoint, allFrameworks(), context);
     return {static_cast<std::int64_t>(checkpoint.epoch.value_or(0)), checkpoint.step.value_or(0)};
 } catch (const Error& error) {
     throw error.at(checkpoint.path);
@@ -184,16 +187,20 @@ Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom,
 void saveDict(const std::string& path, Rank rank, bool allowsSafetensors, const Filler& fill) {
     if (!isRankZero(rank))
         return;
-    publish(path, parentPath(path), [&](const std::string& staged) {
-        if (!allowsSafetensors || fileSuffix(path) != ".safetensors")
-            return writeDict(staged, fill);
-        Arena arena;
-        const Value root = makeContainer(arena, Kind::Dict);
-        fill(arena, root);
-        if (std::ranges::any_of(root.entries(), [](const Entry& entry) { return entry.value.tensor() == nullptr; }))
-            throw Error(ErrorCode::Unsupported, "safetensors cannot hold a quantized tensor");
-        safetensorsBlueprint(root).write(staged);
-    });
+    const Context context = contextFor(path);
+    publish(
+        path, parentPath(path),
+        [&](const std::string& staged) {
+            if (!allowsSafetensors || fileSuffix(path) != ".safetensors")
+                return writeDict(staged, fill, context);
+            Arena arena;
+            const Value root = makeContainer(arena, Kind::Dict);
+            fill(arena, root);
+            if (std::ranges::any_of(root.entries(), [](const Entry& entry) { return entry.value.tensor() == nullptr; }))
+                throw Error(ErrorCode::Unsupported, "safetensors cannot hold a quantized tensor");
+            safetensorsBlueprint(root, context).write(staged, context);
+        },
+        context);
 }
 
 } // namespace
@@ -266,31 +273,34 @@ void Describer::addState(Arena& arena, Value root, const State& state, bool isWe
     addGeneratorsAndExtras(arena, root, state);
 }
 
-std::optional<Position> resumeFromNewest(const State& state, const Candidates& candidates) {
+std::optional<Position> resumeFromNewest(const State& state, const Candidates& candidates, const Context& context) {
     std::vector<Error> passedOver;
     std::vector<std::string> unsound;
     for (const std::string& path : candidates.damaged)
-        passedOver.emplace_back(ErrorCode::Corrupt, damageOf(path), path);
+        passedOver.emplace_back(ErrorCode::Corrupt, damageOf(path, context), path);
     for (auto newest = candidates.oldestFirst.rbegin(); newest != candidates.oldestFirst.rend(); ++newest) {
         const Checkpoint& checkpoint = *newest;
         const std::size_t before = passedOver.size();
         bool hasOptimizer = candidates.isWeightsOnly || state.optimizers.empty();
         for (const CheckpointFile& file : checkpoint.files) {
-            if (const std::string damage = damageOf(file.path); !damage.empty())
+            if (const std::string damage = damageOf(file.path, context); !damage.empty())
                 passedOver.emplace_back(ErrorCode::Corrupt, damage, file.path);
             else
-                hasOptimizer = hasOptimizer || !findOptimizers(readDocument(file.path)->root).empty();
+                hasOptimizer = hasOptimizer || !findOptimizers(readDocument(file.path, context)->root).empty();
         }
         if (passedOver.size() > before) {
             std::ranges::transform(checkpoint.files, std::back_inserter(unsound), &CheckpointFile::path);
         } else if (!hasOptimizer) {
             passedOver.emplace_back(ErrorCode::Usage, "it has no optimizer state", checkpoint.path);
         } else {
-            const Position position = restore(state, checkpoint, candidates.isRankZero, candidates.isWeightsOnly);
+            const Position position =
+                restore(state, checkpoint, candidates.isRankZero, candidates.isWeightsOnly, context);
             for (const Error& error : passedOver)
                 warn(std::string(error.what()) + "; it was passed over");
-            if (candidates.isRankZero)
-                std::ranges::for_each(unsound, setAside);
+            if (candidates.isRankZero) {
+                for (const std::string& path : unsound)
+                    setAside(path, context);
+            }
             return position;
         }
     }
@@ -301,14 +311,15 @@ std::optional<Position> resumeFromNewest(const State& state, const Candidates& c
 }
 
 Tensors loadTensors(const std::string& path) {
-    const Checkpoint checkpoint = checkpointAt(path);
-    const Contents contents = openContents(checkpoint, allFrameworks());
+    const Context context = contextFor(path);
+    const Checkpoint checkpoint = checkpointAt(path, context);
+    const Contents contents = openContents(checkpoint, allFrameworks(), context);
     for (const LocatedProblem& found : contents.problems)
         throw Error(ErrorCode::Corrupt, found.problem.message, found.path);
     WeightList all;
     std::set<std::string_view> seen;
     for (const Part& part : contents.parts) {
-        requireChecksums(*part.document, {});
+        requireChecksums(*part.document, context);
         for (const NamedTensor& named : part.document->tensors) {
             const std::string file =
                 seen.insert(named.name).second ? "" : std::string(fileName(part.document->path)) + ':';
@@ -320,17 +331,20 @@ Tensors loadTensors(const std::string& path) {
 }
 
 Tensors loadWeights(const std::string& path, const std::string& section) {
-    return readAll(VerifiedWeights(checkpointAt(path), section).list, path);
+    const Context context = contextFor(path);
+    return readAll(VerifiedWeights(checkpointAt(path, context), section, context).list, path);
 }
 
 LoadReport loadModule(torch::nn::Module& model, const std::string& path, Matching matching,
                       const std::string& section) {
-    return loadInto(model, VerifiedWeights(checkpointAt(path), section).list, matching, path);
+    const Context context = contextFor(path);
+    return loadInto(model, VerifiedWeights(checkpointAt(path, context), section, context).list, matching, path);
 }
 
 Position loadState(const State& state, const std::string& path, Rank rank) {
+    const Context context = contextFor(path);
     requireValid(state);
-    return restore(state, checkpointAt(path), isRankZero(rank), false);
+    return restore(state, checkpointAt(path, context), isRankZero(rank), false, context);
 }
 
 void saveTensors(const Tensors& tensors, const std::string& path, Rank rank) {

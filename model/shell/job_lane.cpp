@@ -1,6 +1,5 @@
 #include "model/shell/job_lane.h"
 
-#include "core/base/read_context.h"
 #include "core/storage/local/tuning.h"
 #include "model/shell/advice.h"
 #include "model/shell/qt_text.h"
@@ -68,10 +67,12 @@ void JobLane::execute(const Waiting& waiting) {
             Q_EMIT progressed(static_cast<qint64>(progress.done), static_cast<qint64>(progress.total));
         });
     };
-    const ReadContext::Scope scope({waiting.stop, [&](std::uint64_t bytes) { awaitConsent(bytes, waiting.stop); }});
     Job job{engine_, {}, deliver};
     job.context.stop = waiting.stop;
     job.context.onProgress = report;
+    job.context.onFullRead = [&](std::uint64_t bytes, const std::stop_token& stop) {
+        awaitConsent(bytes, waiting.stop, stop);
+    };
     try {
         waiting.work(job);
     } catch (const Cancelled&) {
@@ -82,7 +83,7 @@ void JobLane::execute(const Waiting& waiting) {
     deliver([this] { setBusy(false); });
 }
 
-void JobLane::awaitConsent(std::uint64_t bytes, const std::stop_token& job) {
+void JobLane::awaitConsent(std::uint64_t bytes, const std::stop_token& job, const std::stop_token& stop) {
     const std::stop_source consent;
     const auto proceed = [consent] { std::stop_source(consent).request_stop(); };
     post({job, [this, bytes, proceed] {
@@ -91,12 +92,11 @@ void JobLane::awaitConsent(std::uint64_t bytes, const std::stop_token& job) {
               else
                   proceed();
           }});
-    const std::stop_token own = ReadContext::current().stop;
-    const std::stop_callback onStop(own, proceed);
+    const std::stop_callback onStop(stop, proceed);
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any().wait(lock, consent.get_token(), [] { return false; });
-    if (own.stop_requested())
+    if (stop.stop_requested())
         throw Cancelled();
 }
 

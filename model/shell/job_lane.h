@@ -63,7 +63,8 @@ private:
 
     void serve(const std::stop_token& shutdown);
     void execute(const Waiting& waiting);
-    void awaitConsent(std::uint64_t bytes, const std::stop_token& job);
+    /// `stop` differs from `job` where a change has a stop of its own.
+    void awaitConsent(std::uint64_t bytes, const std::stop_token& job, const std::stop_token& stop);
     void post(Delivery delivery);
     void drain();
     void setBusy(bool busy);

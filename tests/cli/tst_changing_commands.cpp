@@ -47,7 +47,7 @@ private Q_SLOTS:
 
         cairn({"prune", "../run/", "--keep-last", "1", "--apply"});
         QCOMPARE(cairn({"purge", ".", "--json"}).json()["bytes_freed"], plan["bytes_freed"]);
-        QCOMPARE(listNames(run).size(), 2U);
+        QCOMPARE(listNames(run, {}).size(), 2U);
     }
 
     void twoPrunesAtOnceLoseNothing() {
@@ -61,7 +61,7 @@ private Q_SLOTS:
             QVERIFY(other.waitForFinished(-1));
             const std::string errors = own.errors + other.readAllStandardError().toStdString();
             QVERIFY2(own.code == 0 || other.exitCode() == 0, errors.c_str());
-            QVERIFY(entryInfo(run + "/train/epoch_4.pkl") && entryInfo(run + "/train/epoch_10.pkl"));
+            QVERIFY(entryInfo(run + "/train/epoch_4.pkl", {}) && entryInfo(run + "/train/epoch_10.pkl", {}));
             for (int twice = 0; twice < 2; ++twice)
                 QCOMPARE(runCairn({"undo", run}).code, 0);
             COMPARE_TEXT(describeTree(run), original);
@@ -82,9 +82,9 @@ private Q_SLOTS:
                 return runCairn(arguments, scratch.path());
             };
             const qint64 planned = with("--dry-run").json()["bytes"].toInteger();
-            QVERIFY(!entryInfo(output));
+            QVERIFY(!entryInfo(output, {}));
             QCOMPARE(with("--all").json()["applied"], true);
-            QCOMPARE(static_cast<qint64>(fileInfo(output).size), planned);
+            QCOMPARE(static_cast<qint64>(fileInfo(output, {}).size), planned);
             VERIFY_CONTAINS(with("--all").errors, "--force");
             QCOMPARE(with("--force").code, 0);
         }

@@ -44,7 +44,7 @@ void startLongExport(
     const std::string input = writeZeros(scratch, "large.safetensors", std::uint64_t{8} << 30);
     makeFolder(scratch.path("out"));
     start(process, {"export", input.c_str(), "-o", scratch.path("out/large.safetensors").c_str()}, inChild);
-    while (listNames(scratch.path("out")).size() < 2)
+    while (listNames(scratch.path("out"), {}).size() < 2)
         QVERIFY(!process.waitForFinished(1));
 }
 
@@ -78,7 +78,7 @@ private Q_SLOTS:
         for (const int signal : sent)
             send(process, signal);
         QCOMPARE(exitCodeOf(process), 130);
-        QVERIFY(listNames(scratch.path("out")).empty());
+        QVERIFY(listNames(scratch.path("out"), {}).empty());
     }
 
     void nohupIsHonoured() {
@@ -134,32 +134,34 @@ private Q_SLOTS:
         startLongExport(process, scratch);
         send(process, SIGSTOP);
         QCOMPARE(exportSmall(), 0);
-        QCOMPARE(listNames(scratch.path("out")).size(), 3U);
+        QCOMPARE(listNames(scratch.path("out"), {}).size(), 3U);
         send(process, SIGKILL);
         QCOMPARE(exitCodeOf(process), -1);
         QCOMPARE(exportSmall(), 0);
-        QCOMPARE(listNames(scratch.path("out")).size(), 1U);
+        QCOMPARE(listNames(scratch.path("out"), {}).size(), 1U);
     }
 
     void aSaverOrAnUnpackingClearsUpAfterAKilledSaver() {
         const Scratch scratch;
         const std::vector<std::function<void()>> successors{
-            [&] { publishText(scratch.path("b.txt"), "b"); },
+            [&] { publishText(scratch.path("b.txt"), "b", {}); },
             [&] {
                 runCairn({"unpack", fixture("archives/run.zip"), "-o", scratch.path("run")});
             }};
         for (std::size_t i = 0; i < successors.size(); ++i) {
             const pid_t child = ::fork();
             if (child == 0) {
-                publish(scratch.path("a.pt"), scratch.path(), [](const std::string& staged) {
-                    writeNewFile(staged, "half");
-                    std::ignore = std::raise(SIGKILL);
-                });
+                publish(scratch.path("a.pt"), scratch.path(),
+                        [](const std::string& staged) {
+                            writeNewFile(staged, "half");
+                            std::ignore = std::raise(SIGKILL);
+                        },
+                        {});
             }
             ::waitpid(child, nullptr, 0);
-            QCOMPARE(listNames(scratch.path()).size(), i + 2);
+            QCOMPARE(listNames(scratch.path(), {}).size(), i + 2);
             successors[i]();
-            QCOMPARE(listNames(scratch.path()).size(), i + 1);
+            QCOMPARE(listNames(scratch.path(), {}).size(), i + 1);
         }
     }
 
@@ -169,10 +171,10 @@ private Q_SLOTS:
         scratch.write(".cairn-elsewhere-1.tmp.lock", "");
         setModified(scratch.write(".cairn-unpacked", "a receipt"), 1);
         clearAbandonedWork(scratch.path());
-        QCOMPARE(listNames(scratch.path()).size(), 3U);
+        QCOMPARE(listNames(scratch.path(), {}).size(), 3U);
         setModified(work, nowNs() - 7200 * nanosecondsPerSecond);
         clearAbandonedWork(scratch.path());
-        QCOMPARE(listNames(scratch.path()), std::vector<std::string>{".cairn-unpacked"});
+        QCOMPARE(listNames(scratch.path(), {}), std::vector<std::string>{".cairn-unpacked"});
     }
 };
 

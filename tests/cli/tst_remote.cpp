@@ -62,7 +62,7 @@ std::string procFile(const std::string& path) {
 }
 
 std::string childOf(qint64 process) {
-    for (const std::string& id : listNames("/proc")) {
+    for (const std::string& id : listNames("/proc", {})) {
         if (isDigit(id[0]) && contains(procFile(id + "/status"), fmt::format("\nPPid:\t{}\n", process)))
             return id;
     }
@@ -219,7 +219,7 @@ private Q_SLOTS:
             runCairn({"export", server_->remote("big.pt"), "-o", server_->scratch.path("out/w.safetensors")});
         QCOMPARE(outcome.code, 2);
         VERIFY_CONTAINS(outcome.errors, server_->remote("big.pt") + ": the ");
-        QVERIFY(!entryInfo(server_->scratch.path("out")));
+        QVERIFY(!entryInfo(server_->scratch.path("out"), {}));
     }
 
     void anObjectThatChangesMidReadIsRefused() {
@@ -280,11 +280,11 @@ private Q_SLOTS:
             // Shards cannot all be replaced at once.
             QCOMPARE(writeTo(server_->remote("new/out"), "--force").code, command[0] == "export" ? 2 : 0);
         }
-        QVERIFY(listNames(server_->scratch.path("here")).size() > 4);
-        QCOMPARE(listNames(server_->local("new/out")).size(), listNames(server_->scratch.path("here")).size());
-        for (const std::string& name : listNames(server_->scratch.path("here")))
+        QVERIFY(listNames(server_->scratch.path("here"), {}).size() > 4);
+        QCOMPARE(listNames(server_->local("new/out"), {}).size(), listNames(server_->scratch.path("here"), {}).size());
+        for (const std::string& name : listNames(server_->scratch.path("here"), {}))
             QVERIFY(readFile(server_->local("new/out/" + name)) == readFile(server_->scratch.path("here/" + name)));
-        QVERIFY(listNames(server_->scratch.path("tmp")).empty());
+        QVERIFY(listNames(server_->scratch.path("tmp"), {}).empty());
         QCOMPARE(runCairn({"check", server_->remote("new/out")}).code, 0);
         VERIFY_CONTAINS(runCairn({"export", run, "-o", "r2://bucket/w.pt"}, server_->scratch.path()).errors,
                         "not a kind of remote");
@@ -301,7 +301,7 @@ private Q_SLOTS:
         id = static_cast<pid_t>(cairn.processId());
         QVERIFY(cairn.waitForFinished(120'000));
         QCOMPARE(cairn.exitCode(), 130);
-        QTRY_COMPARE_WITH_TIMEOUT(listNames(server_->local()), std::vector<std::string>(), 20'000);
+        QTRY_COMPARE_WITH_TIMEOUT(listNames(server_->local(), {}), std::vector<std::string>(), 20'000);
     }
 
     void aPruneHasTheSamePlanAndMustBePermanent() {
@@ -323,7 +323,7 @@ private Q_SLOTS:
             for (const QJsonValue item : items) {
                 const std::string path =
                     replaced(item["path"].toString().toStdString(), server_->remote(), server_->local());
-                QCOMPARE(entryInfo(path).has_value(), item["action"] == "keep");
+                QCOMPARE(entryInfo(path, {}).has_value(), item["action"] == "keep");
             }
         }
     }
@@ -338,7 +338,7 @@ private Q_SLOTS:
         };
         // rclone's server shows no links, and OpenSSH's own subsystem does.
         const std::string subsystem = "/usr/lib/openssh/sftp-server";
-        if (!entryInfo(subsystem) || !obstacleTo("sftp").empty())
+        if (!entryInfo(subsystem, {}) || !obstacleTo("sftp").empty())
             QSKIP("it needs OpenSSH's sftp-server and a newer rclone");
         server_->scratch.write("rclone.conf",
                                "[disk]\ntype = sftp\nshell_type = none\nssh = sh -c " + subsystem + '\n');
@@ -367,7 +367,7 @@ private Q_SLOTS:
                            "--permanent"})
                      .code,
                  2);
-        QCOMPARE(listNames(server_->local("run")).size(), 4U);
+        QCOMPARE(listNames(server_->local("run"), {}).size(), 4U);
     }
 
     void aPruneRefusesAfterANetworkFailure() {

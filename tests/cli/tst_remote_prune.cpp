@@ -19,7 +19,7 @@ constexpr std::int64_t longAgo = 1'700'000'000;
 constexpr const char* subsystem = "/usr/lib/openssh/sftp-server";
 
 std::string obstacleToHost() {
-    return entryInfo(subsystem) ? obstacleTo("sftp") : "it needs OpenSSH's sftp-server";
+    return entryInfo(subsystem, {}) ? obstacleTo("sftp") : "it needs OpenSSH's sftp-server";
 }
 
 /// Makes "disk:" stand for this machine's files, and returns how a client names the server's folder through it.
@@ -76,7 +76,7 @@ private Q_SLOTS:
         const Server server("named");
         const std::string run = server.remote("run");
         const auto rewriteAfterListing = [&] {
-            deleteTree(server.scratch.path("cache"));
+            deleteTree(server.scratch.path("cache"), {});
             writeRun(server);
             rowsOf(run);
             writeEpoch(server, 2, 0.01);
@@ -98,10 +98,10 @@ private Q_SLOTS:
         SKIP_FOR(obstacleToHost());
         const Server server("named");
         writeRun(server);
-        const FileInfo before = fileInfo(server.local("run/epoch0.pt"));
+        const FileInfo before = fileInfo(server.local("run/epoch0.pt"), {});
         const std::string run = asHost(server, "set_modtime = false");
         QCOMPARE(runCairn({"prune", run, "--keep-last", "1", "--slim", "--apply", "--permanent"}).code, 0);
-        const FileInfo after = fileInfo(server.local("run/epoch0.pt"));
+        const FileInfo after = fileInfo(server.local("run/epoch0.pt"), {});
         QVERIFY(after.size < before.size);
         QCOMPARE(after.modifiedNs, before.modifiedNs);
     }
@@ -116,8 +116,8 @@ private Q_SLOTS:
         // An rclone that cannot set a folder's time must leave everything as it is.
         QCOMPARE(describeTree(server.local("run")) != before, outcome.code == 0);
         QVERIFY(outcome.code == 0 || !hasRclone(1, 66));
-        for (const std::string& name : listNames(server.local("run")))
-            QCOMPARE(fileInfo(server.local("run/" + name)).modifiedNs, longAgo * nanosecondsPerSecond);
+        for (const std::string& name : listNames(server.local("run"), {}))
+            QCOMPARE(fileInfo(server.local("run/" + name), {}).modifiedNs, longAgo * nanosecondsPerSecond);
     }
 
     void linksProtectHoweverTheRemoteIsConfigured() {

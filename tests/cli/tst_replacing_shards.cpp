@@ -65,7 +65,7 @@ private Q_SLOTS:
         writeModel(scratch);
         QCOMPARE(exportTo(scratch, "out/", 12), 0);
         QCOMPARE(exportTo(scratch, "out/model-00001-of-00003.safetensors", 36, "--force"), 0);
-        QCOMPARE(listNames(scratch.path("out")).size(), 4U);
+        QCOMPARE(listNames(scratch.path("out"), {}).size(), 4U);
     }
 };
 

@@ -117,10 +117,10 @@ private Q_SLOTS:
             const Scratch scratch;
             const std::string archive = archived(scratch, name);
             VERIFY_CONTAINS(runCairn({"unpack", archive, "--dry-run"}).output, "Would extract");
-            QCOMPARE(listNames(scratch.path()).size(), 1U);
+            QCOMPARE(listNames(scratch.path(), {}).size(), 1U);
             VERIFY_CONTAINS(runCairn({"unpack", archive}).output, ": 5 files, ");
             COMPARE_TEXT(contentsOf(scratch.path("run/réglage")), contentsOf(sample("sweep/lr0.02-width4")));
-            QCOMPARE(listNames(scratch.path()).size(), 2U);
+            QCOMPARE(listNames(scratch.path(), {}).size(), 2U);
             const std::string before = describeTree(scratch.path());
             QVERIFY(runCairn({"unpack", archive, "--json"}).json()["skipped"].toBool());
             COMPARE_TEXT(describeTree(scratch.path()), before);
@@ -146,7 +146,7 @@ private Q_SLOTS:
         }
         QCOMPARE(extractions, 1);
         COMPARE_TEXT(contentsOf(scratch.path("run/réglage")), contentsOf(sample("sweep/lr0.02-width4")));
-        QCOMPARE(listNames(scratch.path()).size(), 2U);
+        QCOMPARE(listNames(scratch.path(), {}).size(), 2U);
     }
 
     void processesShareOneExtractionWithoutFlock() {
@@ -164,7 +164,7 @@ private Q_SLOTS:
         }
         QCOMPARE(extractions, 1);
         COMPARE_TEXT(contentsOf(scratch.path("run/réglage")), contentsOf(sample("sweep/lr0.02-width4")));
-        QCOMPARE(listNames(scratch.path()).size(), 2U);
+        QCOMPARE(listNames(scratch.path(), {}).size(), 2U);
     }
 
     void aRivalThatNoLockKeepsOutDoesNoHarm() {
@@ -181,7 +181,7 @@ private Q_SLOTS:
         QVERIFY(unpack(archive, {}, {{}, letRivalIn}).wasSkipped);
         QCOMPARE(rivalsCode, 0);
         COMPARE_TEXT(contentsOf(scratch.path("run/réglage")), contentsOf(sample("sweep/lr0.02-width4")));
-        QCOMPARE(listNames(scratch.path()).size(), 2U);
+        QCOMPARE(listNames(scratch.path(), {}).size(), 2U);
     }
 
     void anotherTakesOverFromOneThatDied() {
@@ -194,10 +194,11 @@ private Q_SLOTS:
         }
         int status = 0;
         ::waitpid(child, &status, 0);
-        QVERIFY(WIFSIGNALED(status) && listNames(scratch.path()).size() == 3 && !entryInfo(scratch.path("run")));
-        QVERIFY(!unpack(archive).wasSkipped);
+        QVERIFY(WIFSIGNALED(status) && listNames(scratch.path(), {}).size() == 3 &&
+                !entryInfo(scratch.path("run"), {}));
+        QVERIFY(!unpack(archive, {}, {}).wasSkipped);
         COMPARE_TEXT(contentsOf(scratch.path("run/réglage")), contentsOf(sample("sweep/lr0.02-width4")));
-        QCOMPARE(listNames(scratch.path()).size(), 2U);
+        QCOMPARE(listNames(scratch.path(), {}).size(), 2U);
     }
 
     void nothingLandsOutside() {
@@ -211,8 +212,9 @@ private Q_SLOTS:
                                                         {{"twin", '1', "../a.tar"}}};
         for (std::vector<Member> members : archives) {
             members.insert(members.begin(), {"fine", '0', "x"});
-            VERIFY_REFUSED(unpack(scratch.write("a.tar", tarOf(members))), ErrorCode::Corrupt, "outside the target");
-            QCOMPARE(listNames(scratch.path()).size(), 1U);
+            VERIFY_REFUSED(unpack(scratch.write("a.tar", tarOf(members)), {}, {}), ErrorCode::Corrupt,
+                           "outside the target");
+            QCOMPARE(listNames(scratch.path(), {}).size(), 1U);
         }
     }
 
@@ -226,11 +228,12 @@ private Q_SLOTS:
                                                                          {"d/last", '2', "./../twin"},
                                                                          {"out", '2', "d/up/.."},
                                                                          {"abs", '2', "/etc"},
-                                                                         {"pipe", '6'}})));
+                                                                         {"pipe", '6'}})),
+                                           {}, {});
         COMPARE_TEXT(namesIn(report.folder), "d twin");
         COMPARE_TEXT(readFile(scratch.path("a/d/last")), "new");
-        QCOMPARE(fileInfo(scratch.path("a/d/f")), fileInfo(scratch.path("a/twin")));
-        QCOMPARE(fileInfo(scratch.path("a/d/f")).modifiedNs, 1'700'000'000 * nanosecondsPerSecond);
+        QCOMPARE(fileInfo(scratch.path("a/d/f"), {}), fileInfo(scratch.path("a/twin"), {}));
+        QCOMPARE(fileInfo(scratch.path("a/d/f"), {}).modifiedNs, 1'700'000'000 * nanosecondsPerSecond);
         QCOMPARE(report.extracted.warnings.size(), 3U);
         QCOMPARE(std::filesystem::status(scratch.path("a/twin")).permissions(), std::filesystem::perms::owner_all);
     }
@@ -238,12 +241,12 @@ private Q_SLOTS:
     void whatDoesNotFitIsRefusedBeforeItIsWritten() {
         const Scratch scratch;
         makeFolder(scratch.path("out"));
-        VERIFY_REFUSED(extract(openFile(fixture("archives/run.zip")).source, scratch.path("out"), 40'000, {}),
+        VERIFY_REFUSED(extract(openFile(fixture("archives/run.zip"), {}).source, scratch.path("out"), 40'000, {}),
                        ErrorCode::NoSpace, "would not fit");
         const std::string bomb = tarOf({{"huge", '0', "x", 60'000'000'000}});
         VERIFY_REFUSED(extract(memorySource(bomb), scratch.path("out"), 1'000'000, {}), ErrorCode::NoSpace,
                        "needs at least 60");
-        QVERIFY(listNames(scratch.path("out")).empty());
+        QVERIFY(listNames(scratch.path("out"), {}).empty());
     }
 
     void damageIsNeverTakenForAFinishedFolder() {
@@ -257,7 +260,7 @@ private Q_SLOTS:
                 const Outcome outcome = runCairn({"unpack", scratch.write(name, bytes)});
                 QCOMPARE(outcome.code, 2);
                 VERIFY_CONTAINS(outcome.errors, scratch.path(name) + ": ");
-                QCOMPARE(listNames(scratch.path()).size(), 1U);
+                QCOMPARE(listNames(scratch.path(), {}).size(), 1U);
             }
         }
     }
@@ -271,10 +274,10 @@ private Q_SLOTS:
         for (const std::size_t position : {sound.size() / 2, sound.size() - 3}) {
             std::string flipped = sound;
             flipped[position] ^= 1;
-            QVERIFY(errorOf([&] { unpack(scratch.write("a.tar", flipped)); }));
-            QCOMPARE(listNames(scratch.path()).size(), 1U);
+            QVERIFY(errorOf([&] { unpack(scratch.write("a.tar", flipped), {}, {}); }));
+            QCOMPARE(listNames(scratch.path(), {}).size(), 1U);
         }
-        unpack(scratch.write("a.tar", sound));
+        unpack(scratch.write("a.tar", sound), {}, {});
         QVERIFY(readFile(scratch.path("a/a")) == noise(200'000));
     }
 
@@ -286,11 +289,11 @@ private Q_SLOTS:
         const std::string start = compressed(program, tar.substr(0, 1024));
         const std::string whole = start + compressed(program, tar.substr(1024));
         std::string another = compressed(program, tarOf({{"c", '0', "z"}}));
-        COMPARE_TEXT(namesIn(unpack(scratch.write("split.tar", whole)).folder), "a b");
-        COMPARE_TEXT(namesIn(unpack(scratch.write("joined.tar", whole + another)).folder), "a b c");
-        QVERIFY(errorOf([&] { unpack(scratch.write("cut.tar", start)); }));
+        COMPARE_TEXT(namesIn(unpack(scratch.write("split.tar", whole), {}, {}).folder), "a b");
+        COMPARE_TEXT(namesIn(unpack(scratch.write("joined.tar", whole + another), {}, {}).folder), "a b c");
+        QVERIFY(errorOf([&] { unpack(scratch.write("cut.tar", start), {}, {}); }));
         another[0] ^= 1;
-        QVERIFY(errorOf([&] { unpack(scratch.write("damaged.tar", whole + another)); }));
+        QVERIFY(errorOf([&] { unpack(scratch.write("damaged.tar", whole + another), {}, {}); }));
     }
 
     void zstdFramesMayBeSkippable() {
@@ -301,39 +304,40 @@ private Q_SLOTS:
         const std::string tar = tarOf({{"a", '0', "x"}, {"b", '0', "y"}});
         const std::string bytes =
             skippable + compressed("zstd", tar.substr(0, 700)) + skippable + compressed("zstd", tar.substr(700));
-        COMPARE_TEXT(namesIn(unpack(scratch.write("a.tar.zst", bytes)).folder), "a b");
+        COMPARE_TEXT(namesIn(unpack(scratch.write("a.tar.zst", bytes), {}, {}).folder), "a b");
     }
 
     void aHeaderThatWasZeroedDoesNotEndATar() {
         const Scratch scratch;
         std::string bytes = tarOf({{"a", '0', "x"}, {"b", '0', "y"}});
         bytes.replace(1024, 512, 512, '\0');
-        QVERIFY(errorOf([&] { unpack(scratch.write("a.tar", bytes)); }));
+        QVERIFY(errorOf([&] { unpack(scratch.write("a.tar", bytes), {}, {}); }));
     }
 
     void aTarThatWasCutBetweenEntriesIsRefused() {
         const Scratch scratch;
         const std::string bytes = tarOf({{"a", '0', "x"}, {"b", '0', "y"}});
-        VERIFY_REFUSED(unpack(scratch.write("a.tar", bytes.substr(0, 1024))), ErrorCode::Truncated, "ends early");
+        VERIFY_REFUSED(unpack(scratch.write("a.tar", bytes.substr(0, 1024)), {}, {}), ErrorCode::Truncated,
+                       "ends early");
     }
 
     void otherFilesAndTakenFoldersAreRefused() {
         const Scratch scratch;
         for (const std::string& bytes : {std::string(), std::string(3000, 't')})
-            VERIFY_REFUSED(unpack(scratch.write("notes.zip", bytes)), ErrorCode::UnknownFormat,
+            VERIFY_REFUSED(unpack(scratch.write("notes.zip", bytes), {}, {}), ErrorCode::UnknownFormat,
                            "notes.zip: not a zip or tar archive");
         const std::string checkpoint = scratch.copy(fixture("formats/torch/views.pt"), "best.pth.tar");
-        QVERIFY(!isRunArchive(checkpoint));
-        VERIFY_REFUSED(unpack(checkpoint), ErrorCode::Usage, "a checkpoint");
+        QVERIFY(!isRunArchive(checkpoint, {}));
+        VERIFY_REFUSED(unpack(checkpoint, {}, {}), ErrorCode::Usage, "a checkpoint");
 
         scratch.write("run/mine", "x");
         const std::string archive = archived(scratch, "run.zip");
-        VERIFY_REFUSED(unpack(archive), ErrorCode::Exists, "is not empty");
+        VERIFY_REFUSED(unpack(archive, {}, {}), ErrorCode::Exists, "is not empty");
         qputenv("XDG_CACHE_HOME", scratch.path("cache").c_str());
-        VERIFY_CONTAINS(unpackToBrowse(archive).folder, "cache/cairn/unpacked/");
+        VERIFY_CONTAINS(unpackToBrowse(archive, {}).folder, "cache/cairn/unpacked/");
         makeFolder(scratch.path("empty"));
-        QVERIFY(!unpack(archive, {scratch.path("empty/")}).wasSkipped);
-        VERIFY_REFUSED(unpack(archived(scratch, "run.tar.gz"), {scratch.path("empty")}), ErrorCode::Exists,
+        QVERIFY(!unpack(archive, {scratch.path("empty/")}, {}).wasSkipped);
+        VERIFY_REFUSED(unpack(archived(scratch, "run.tar.gz"), {scratch.path("empty")}, {}), ErrorCode::Exists,
                        "of another archive");
     }
 };

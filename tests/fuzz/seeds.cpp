@@ -18,7 +18,7 @@ int main(int count, char** arguments) try {
         for (const auto& entry : fs::recursive_directory_iterator(arguments[i])) {
             if (!entry.is_regular_file() || entry.file_size() > largest)
                 continue;
-            const std::string bytes = cairn::openFile(entry.path()).source->readString(0, entry.file_size());
+            const std::string bytes = cairn::openFile(entry.path(), {}).source->readString(0, entry.file_size());
             const auto parser = std::ranges::find_if(
                 parsers, [&](const auto& p) { return p.takes(entry.path().filename().string(), bytes); });
             if (parser != parsers.end())

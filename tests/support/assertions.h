@@ -1,3 +1,4 @@
+/// Assertions about text and errors, which QtTest lacks.
 #pragma once
 
 #include "core/base/text.h"
@@ -10,7 +11,7 @@
 
 #define VERIFY_CONTAINS(text, part)                                                                                    \
     do {                                                                                                               \
-        const std::string whole(text);                                                                                 \
+        const std::string whole = std::string(text);                                                                   \
         QVERIFY2(cairn::contains(whole, part), ("got: " + whole).c_str());                                             \
     } while (false)
 

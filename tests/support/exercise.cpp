@@ -36,26 +36,26 @@ bool succeeds(Action action) {
 }
 
 void readValues(const Tensor& tensor) {
-    const Statistics statistics = computeStatistics(tensor);
-    computeHistogram(tensor, statistics, 16);
+    const Statistics statistics = computeStatistics(tensor, {});
+    computeHistogram(tensor, statistics, 16, {});
     Arena arena;
     const Tensor& plane = *cutPlane(arena, tensor, naturalPlane(tensor));
     const MatrixShape shape = matrixShape(plane);
-    readTile(plane, {0, 0, std::min<std::int64_t>(shape.rows, 9), std::min<std::int64_t>(shape.columns, 9)}, 4, 4);
+    readTile(plane, {0, 0, std::min<std::int64_t>(shape.rows, 9), std::min<std::int64_t>(shape.columns, 9)}, 4, 4, {});
 }
 
 void consume(const DocumentPtr& document) {
     Contents contents;
     contents.parts.push_back(makePart(FileRole::Whole, document, allFrameworks()));
     countParameters(*document, contents.parts[0].sections, contents.parts[0].dialect);
-    describeTrainState({}, contents, allFrameworks());
+    describeTrainState({}, contents, allFrameworks(), {});
     nameOptimizerSlots(contents);
     flatten(document->root);
     refusedGlobals(*document);
     visitTree(document->root, 8, 300, [](const Entry& child, std::size_t, bool) {
         printable(keyText(child.key) + summaryOf(child.value) + typeNameOf(child.value));
     });
-    SourceCache cache;
+    SourceCache cache(localOnly);
     readLightningState(document->root, "last.ckpt", cache);
     readEmbeddedRecord(document->root, cache);
 
@@ -65,7 +65,7 @@ void consume(const DocumentPtr& document) {
         return std::ranges::all_of(parts, [](const Tensor* part) { return part->elementCount < 200'000; });
     };
     if (std::ranges::all_of(document->tensors, isSmall))
-        verify(*document);
+        verify(*document, {});
     for (const NamedTensor& named :
          std::span(document->tensors).first(std::min<std::size_t>(document->tensors.size(), 40))) {
         if (isSmall(named))
@@ -74,10 +74,10 @@ void consume(const DocumentPtr& document) {
 }
 
 void planRewrites(Document& document) {
-    succeeds([&] { blueprintOf(document); });
+    succeeds([&] { blueprintOf(document, {}); });
     dropOptimizers(document);
-    makePlainData(document);
-    blueprintOf(document);
+    makePlainData(document, {});
+    blueprintOf(document, {});
 }
 
 bool exerciseDocument(const std::string& path, std::string_view bytes) {
@@ -95,22 +95,22 @@ bool exerciseText(const std::string& /*path*/, std::string_view bytes) {
 }
 
 void parseCsv(std::string_view text) {
-    parseCsvLog(text);
+    parseCsvLog(text, {}, {});
 }
 
 void parseJsonLines(std::string_view text) {
-    parseJsonLinesLog(text);
+    parseJsonLinesLog(text, {}, {});
 }
 
 void parseTrainingLog(std::string_view text) {
-    FastNlpLog().parse(text);
+    FastNlpLog().parse(text, {});
     const std::array<std::string, 2> known{"val/loss", "acc"};
     parseName(text.substr(0, 255), known);
 }
 
 bool exerciseEvents(const std::string& /*path*/, std::string_view bytes) {
     const SourcePtr source = memorySource(bytes);
-    return parseEventLogs({&source, 1}).warnings.empty();
+    return parseEventLogs({&source, 1}, {}).warnings.empty();
 }
 
 std::vector<Parser> listParsers() {

@@ -34,7 +34,7 @@ std::string shared(const std::string& relative) {
 
 std::string readFile(const std::string& path) {
     const Unobserved own;
-    const OpenFile file = openFile(path);
+    const OpenFile file = openFile(path, {});
     return file.source->readString(0, file.info.size);
 }
 
@@ -78,7 +78,7 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 std::string describeTree(const std::string& folder) {
     const Unobserved own;
     std::string lines;
-    const Stamp stamp(folder);
+    const Stamp stamp(folder, {});
     for (const auto& [path, entry] : stamp.entries()) {
         const bool isFile = entry.file.type == FileType::Regular;
         if (path != folder)
@@ -91,7 +91,7 @@ std::string describeTree(const std::string& folder) {
 std::string namesIn(const std::string& folder) {
     const Unobserved own;
     std::string names;
-    for (const FolderEntry& entry : listFolder(folder).entries) {
+    for (const FolderEntry& entry : listFolder(folder, {}).entries) {
         if (!entry.name.starts_with('.'))
             names += (names.empty() ? "" : " ") + entry.name;
     }

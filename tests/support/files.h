@@ -1,3 +1,4 @@
+/// Where the fixtures are, and scratch folders to copy them to.
 #pragma once
 
 #include "core/base/error.h"

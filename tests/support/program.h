@@ -1,3 +1,4 @@
+/// Runs the `cairn` program that was built, as a user would.
 #pragma once
 
 #include <QJsonObject>

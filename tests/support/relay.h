@@ -1,3 +1,4 @@
+/// A network that a test can watch and break.
 #pragma once
 
 #include <atomic>

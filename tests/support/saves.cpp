@@ -77,7 +77,7 @@ std::vector<Save> numbered(const std::string& name, const std::vector<int>& numb
 
 std::string removedBy(const std::string& folder, const PruneRules& rules, const Frameworks& frameworks) {
     std::vector<std::string> paths;
-    for (const Change& change : PruneSurvey(folder, frameworks).plan(rules).transaction.changes) {
+    for (const Change& change : PruneSurvey(folder, frameworks).plan(rules, {}).transaction.changes) {
         if (!change.stage)
             paths.emplace_back(relativePath(change.target.path(), folder));
     }
@@ -86,7 +86,7 @@ std::string removedBy(const std::string& folder, const PruneRules& rules, const 
 }
 
 std::vector<Doubt> doubtsOf(const std::string& folder, const PruneRules& rules) {
-    return PruneSurvey(folder).plan(rules).doubts();
+    return PruneSurvey(folder).plan(rules, {}).doubts();
 }
 
 } // namespace cairn::test

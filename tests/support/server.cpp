@@ -20,7 +20,7 @@ void set(const std::string& name, const std::string& value) {
 }
 
 void makeKey(const std::string& path) {
-    deleteTree(path);
+    deleteTree(path, {});
     QProcess::execute("ssh-keygen", {"-q", "-t", "ed25519", "-N", "", "-f", QString::fromStdString(path)});
 }
 
@@ -40,9 +40,10 @@ std::string obstacleTo(const std::string& backEnd) {
 }
 
 void backdate(const std::string& path, std::int64_t seconds) {
-    walkTree(path, [&](const std::string& inner, const EntryInfo&) {
-        return setModified(inner, seconds * nanosecondsPerSecond);
-    });
+    walkTree(
+        path,
+        [&](const std::string& inner, const EntryInfo&) { return setModified(inner, seconds * nanosecondsPerSecond); },
+        {});
 }
 
 Server::Server(std::string backEnd) : backEnd_(std::move(backEnd)) {

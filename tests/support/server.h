@@ -1,3 +1,4 @@
+/// Real S3 and SFTP servers on loopback, for the tests of remotes.
 #pragma once
 
 #include "core/storage/local/child_process.h"

@@ -33,7 +33,7 @@ void appendElement(std::string& text, DType dtype, const char* element) {
 
 void writeCsv(const std::string& path, const Tensor& tensor, std::uint64_t estimate, const Context& context) {
     constexpr std::int64_t batch = 65536;
-    SourceCache cache;
+    SourceCache cache(context);
     TensorReader reader(tensor, ElementLayout::rowMajor(tensor), cache);
     const ElementLayout& layout = reader.layout();
     const std::int64_t columns = layout.shape.size() < 2 ? 1 : layout.shape.back();

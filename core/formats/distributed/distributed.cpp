@@ -89,7 +89,7 @@ private:
         if (!hasRankMetadata_)
             return {readPlainPickle(input_)};
         std::map<std::int64_t, std::string> names;
-        for (std::string& name : listNames(parentPath(input_.document.path))) {
+        for (std::string& name : listNames(parentPath(input_.document.path), input_.context())) {
             if (const auto rank = rankOfMetadata(name))
                 names[*rank] = std::move(name);
         }

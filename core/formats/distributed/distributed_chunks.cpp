@@ -9,12 +9,12 @@ namespace {
 /// Presents the chunks as one row-major tensor.
 class ChunkedSource final : public ByteSource {
 public:
-    ChunkedSource(DType dtype, Dims shape, std::span<const Chunk> chunks, std::uint64_t size)
+    ChunkedSource(DType dtype, Dims shape, std::span<const Chunk> chunks, std::uint64_t size, const Context& context)
         : ByteSource(size), dtype_(dtype), shape_(shape), strides_(rowMajorStrides(shape)), chunks_(chunks),
-          opened_(chunks.size()) {}
+          opened_(chunks.size()), cache_(context) {}
 
 private:
-    void readInBounds(std::uint64_t offset, std::span<char> out) override {
+    void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds /*bounds*/) override {
         const std::size_t size = elementBytes(dtype_);
         const auto first = static_cast<std::int64_t>(offset / size);
         std::vector<char> elements((offset % size + out.size() + size - 1) / size * size);
@@ -78,8 +78,8 @@ public:
     std::uint64_t available() const override { return isWhole_ ? size_ : 0; }
 
 private:
-    SourcePtr open(SourceCache& /*cache*/) const override {
-        return std::make_shared<ChunkedSource>(dtype_, shape_, chunks_, size_);
+    SourcePtr open(SourceCache& cache) const override {
+        return std::make_shared<ChunkedSource>(dtype_, shape_, chunks_, size_, cache.context());
     }
 
     DType dtype_;

@@ -47,10 +47,10 @@ const Storage* patched(Arena& arena, const Storage& original, const Patches& pat
     return arena.make<JoinedStorage>(arena.copyOf<const Storage*>(parts));
 }
 
-const Storage* patchedProtobuf(Arena& arena, const Storage& original, const Patches& patches) {
+const Storage* patchedProtobuf(Arena& arena, const Storage& original, const Patches& patches, const Context& context) {
     Patches resizing = patches;
     std::erase_if(resizing, [](const auto& patch) { return patch.second.length == patch.second.bytes->size(); });
-    SourceCache cache;
+    SourceCache cache(context);
     const SourcePtr source = cache.open(original);
     Cursor cursor(*source, 0, 4096);
     ProtoMessage file(cursor);

@@ -19,6 +19,6 @@ using Patches = std::map<std::uint64_t, Patch>;
 const Storage* patched(Arena& arena, const Storage& original, const Patches& patches);
 /// For patches that each replace the whole content of a protobuf field, at any depth. The lengths of the messages
 /// around them are corrected.
-const Storage* patchedProtobuf(Arena& arena, const Storage& original, const Patches& patches);
+const Storage* patchedProtobuf(Arena& arena, const Storage& original, const Patches& patches, const Context& context);
 
 } // namespace cairn

@@ -8,8 +8,8 @@ namespace {
 
 /// Subgraphs name the data files too, so every field that holds the old name is changed.
 void renameDataFile(const Storage& graphBytes, std::string_view fieldStart, std::string_view from,
-                    const std::string& to, Patches& patches, Arena& arena) {
-    SourceCache cache;
+                    const std::string& to, Patches& patches, Arena& arena, const Context& context) {
+    SourceCache cache(context);
     const SourcePtr source = cache.open(graphBytes);
     const std::string field = std::string(fieldStart) + encodeVarint(from.size()) + std::string(from);
     const Storage* name = arena.make<MemoryStorage>(arena.copy(to));
@@ -48,7 +48,8 @@ std::map<std::string, Patches> patchesByFile(const GraphRefill& refill) {
 
 } // namespace
 
-std::vector<GraphFile> refillProtobufGraph(const GraphRefill& refill, const DataFileNaming& naming) {
+std::vector<GraphFile> refillProtobufGraph(const GraphRefill& refill, const DataFileNaming& naming,
+                                           const Context& context) {
     const Document& graph = refill.graph;
     Arena& arena = refill.arena;
     const Storage& graphBytes = *arena.make<FileStorage>(graph.path, graph.file);
@@ -61,12 +62,12 @@ std::vector<GraphFile> refillProtobufGraph(const GraphRefill& refill, const Data
     for (const auto& [source, changes] : patches) {
         const std::string name = naming.nameFor(refill.output, files.size() - 1);
         renameDataFile(graphBytes, naming.fieldStart, relativePath(source, parentPath(graph.path)), name, ownPatches,
-                       arena);
+                       arena, context);
         Blueprint data;
-        data.add(*patched(arena, *arena.make<FileStorage>(arena.copy(source), fileInfo(source)), changes));
+        data.add(*patched(arena, *arena.make<FileStorage>(arena.copy(source), fileInfo(source, context)), changes));
         files.push_back({source, outputFolder + name, std::move(data)});
     }
-    files.front().blueprint.add(*patchedProtobuf(arena, graphBytes, ownPatches));
+    files.front().blueprint.add(*patchedProtobuf(arena, graphBytes, ownPatches, context));
     return files;
 }
 

@@ -1,6 +1,7 @@
 /// Making a copy of a graph file, and of its data files, in which only the weights differ.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/document/blueprint.h"
 #include "core/formats/graphs/patching.h"
 
@@ -35,6 +36,7 @@ struct DataFileNaming {
 };
 
 /// The copy gets data files of its own, so that it can lie beside the original.
-std::vector<GraphFile> refillProtobufGraph(const GraphRefill& refill, const DataFileNaming& naming);
+std::vector<GraphFile> refillProtobufGraph(const GraphRefill& refill, const DataFileNaming& naming,
+                                           const Context& context);
 
 } // namespace cairn

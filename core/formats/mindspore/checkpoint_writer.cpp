@@ -66,7 +66,7 @@ Blueprint blueprintOf(Value root, bool withChecksum) {
             throw Error(ErrorCode::Unsupported, shortened(name, 200) + " is a map tensor, which Cairn cannot write");
     }
     if (withChecksum) {
-        file.add(trailerBytes, [](auto pieces) {
+        file.add(trailerBytes, [](auto pieces, const Context& /*context*/) {
             std::string trailer(trailerTag);
             trailer.resize(trailerBytes - sizeof(std::uint32_t));
             appendLittle(trailer, __builtin_bswap32(checksumOf(pieces.first(pieces.size() - 1))));

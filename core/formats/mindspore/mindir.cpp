@@ -75,8 +75,8 @@ std::string dataFileName(const std::string& output, std::size_t index) {
     return fmt::format("{}_variables/data_{}", stem, index);
 }
 
-std::vector<GraphFile> refillGraph(const GraphRefill& refill) {
-    return refillProtobufGraph(refill, {"\x0A", dataFileName});
+std::vector<GraphFile> refillGraph(const GraphRefill& refill, const Context& context) {
+    return refillProtobufGraph(refill, {"\x0A", dataFileName}, context);
 }
 
 } // namespace

@@ -35,7 +35,7 @@ UnwrittenFile write(std::span<const NamedTensor> tensors) {
     return unwrittenFile(mindspore::blueprintOf(makeFlatDict(arena, tensors), false));
 }
 
-Blueprint rewrite(const Document& document, bool /*onCpu*/) {
+Blueprint rewrite(const Document& document, bool /*onCpu*/, const Context& /*context*/) {
     return mindspore::blueprintOf(document.root, !document.checksummed.empty());
 }
 

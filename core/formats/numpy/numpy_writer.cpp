@@ -48,7 +48,7 @@ UnwrittenFile writeNpz(std::span<const NamedTensor> tensors) {
     return unwrittenFile(npzBlueprint(tensors));
 }
 
-Blueprint rewriteNpz(const Document& document, bool /*onCpu*/) {
+Blueprint rewriteNpz(const Document& document, bool /*onCpu*/, const Context& /*context*/) {
     std::vector<NamedTensor> tensors;
     for (const Entry& entry : document.root.entries()) {
         if (entry.value.tensor() == nullptr)

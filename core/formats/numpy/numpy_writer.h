@@ -7,6 +7,6 @@ namespace cairn {
 
 UnwrittenFile writeNpy(std::span<const NamedTensor> tensors);
 UnwrittenFile writeNpz(std::span<const NamedTensor> tensors);
-Blueprint rewriteNpz(const Document& document, bool onCpu);
+Blueprint rewriteNpz(const Document& document, bool onCpu, const Context& context);
 
 } // namespace cairn

@@ -139,8 +139,8 @@ std::string dataFileName(const std::string& output, std::size_t index) {
     return index == 0 ? first : fmt::format("{}.{}", first, index);
 }
 
-std::vector<GraphFile> refillGraph(const GraphRefill& refill) {
-    return refillProtobufGraph(refill, {"location\x12", dataFileName});
+std::vector<GraphFile> refillGraph(const GraphRefill& refill, const Context& context) {
+    return refillProtobufGraph(refill, {"location\x12", dataFileName}, context);
 }
 
 } // namespace

@@ -15,7 +15,9 @@ public:
     using ByteSource::ByteSource;
 
 private:
-    void readInBounds(std::uint64_t /*offset*/, std::span<char> out) override { std::ranges::fill(out, '\0'); }
+    void readInBounds(std::uint64_t /*offset*/, std::span<char> out, ReadAheadBounds /*bounds*/) override {
+        std::ranges::fill(out, '\0');
+    }
 };
 
 class ZeroStorage final : public Storage {

@@ -90,6 +90,7 @@ std::string python(const PythonLoad& load) {
 }
 
 UnwrittenFile write(std::span<const NamedTensor> tensors) {
+    // Only metadata makes it read anything, and there is none.
     if (std::ranges::find(tensors, safetensorsMetadataKey, &NamedTensor::name) != tensors.end())
         throw Error(ErrorCode::Unsupported, "safetensors reserves the name __metadata__", {}, {Remedy::Rename});
     Arena arena;
@@ -97,11 +98,11 @@ UnwrittenFile write(std::span<const NamedTensor> tensors) {
     const Value metadata = makeContainer(arena, Kind::Dict);
     addEntry(arena, metadata, "format", makeString(arena, "pt"));
     addEntry(arena, root, safetensorsMetadataKey, metadata);
-    return unwrittenFile(safetensorsBlueprint(root));
+    return unwrittenFile(safetensorsBlueprint(root, localOnly));
 }
 
-Blueprint rewrite(const Document& document, bool /*onCpu*/) {
-    return safetensorsBlueprint(document.root);
+Blueprint rewrite(const Document& document, bool /*onCpu*/, const Context& context) {
+    return safetensorsBlueprint(document.root, context);
 }
 
 } // namespace

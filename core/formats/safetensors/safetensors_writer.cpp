@@ -12,8 +12,8 @@ namespace {
 
 using Header = nlohmann::ordered_json::object_t;
 
-std::uint32_t checksumOfBytes(const Storage& bytes) {
-    SourceCache cache;
+std::uint32_t checksumOfBytes(const Storage& bytes, const Context& context) {
+    SourceCache cache(context);
     const SourcePtr source = cache.open(bytes);
     std::uint32_t crc = 0;
     for (std::uint64_t at = 0; at < bytes.size(); at += limits::mebibyte)
@@ -28,16 +28,16 @@ constexpr std::string_view checksumPlaceholder = "4294967295";
 void addHeaderWithChecksum(Blueprint& file, const std::string& header, const Storage& covered) {
     const std::string field = fmt::format(R"("{}":")", metadataChecksumKey);
     const std::size_t at = header.find(field + std::string(checksumPlaceholder)) + field.size();
-    file.add(header.size(), [header, at, &covered](auto /*pieces*/) {
+    file.add(header.size(), [header, at, &covered](auto /*pieces*/, const Context& context) {
         std::string filled = header;
-        filled.replace(at, checksumPlaceholder.size(), std::to_string(checksumOfBytes(covered)));
+        filled.replace(at, checksumPlaceholder.size(), std::to_string(checksumOfBytes(covered, context)));
         filled.resize(header.size(), ' ');
         return filled;
     });
 }
 
 /// Returns the bytes that its checksum covers, where it has one.
-const Storage* addMetadata(Value root, Header& header, Arena& arena) {
+const Storage* addMetadata(Value root, Header& header, Arena& arena, const Context& context) {
     const std::string metadataKey(safetensorsMetadataKey);
     const Value metadata = root[metadataKey];
     const Storage* checksummed = nullptr;
@@ -47,7 +47,7 @@ const Storage* addMetadata(Value root, Header& header, Arena& arena) {
             header[metadataKey][key] = entry.value.string();
             continue;
         }
-        SourceCache cache;
+        SourceCache cache(context);
         checksummed = bytesUnderChecksum(root, arena, cache);
         if (checksummed != nullptr)
             header[metadataKey][key] = checksumPlaceholder;
@@ -92,7 +92,7 @@ std::string bytesOf(Header header) {
 
 } // namespace
 
-Blueprint safetensorsBlueprint(Value root) {
+Blueprint safetensorsBlueprint(Value root, const Context& context) {
     std::vector<Entry> tensors;
     for (const Entry& entry : root.entries()) {
         if (entry.value.tensor() != nullptr)
@@ -103,7 +103,7 @@ Blueprint safetensorsBlueprint(Value root) {
                              [](const Entry& e) { return info(e.value.tensor()->dtype).bits; });
     Blueprint file;
     Header header;
-    const Storage* checksummed = addMetadata(root, header, file.arena());
+    const Storage* checksummed = addMetadata(root, header, file.arena(), context);
     addTensors(tensors, header);
     const std::string headerBytes = bytesOf(std::move(header));
     if (checksummed != nullptr)

@@ -14,7 +14,7 @@ std::string python(const PythonLoad& load) {
 
 /// Only the records of the storages change. Saving through LibTorch would drop extra files, and needs it to know every
 /// operator.
-std::vector<GraphFile> refillArchive(const GraphRefill& refill) {
+std::vector<GraphFile> refillArchive(const GraphRefill& refill, const Context& /*context*/) {
     std::map<const Storage*, Patches> patches;
     for (const NewWeight& weight : refill.weights) {
         const Storage* storage = weight.parameter.tensor->storage;

@@ -89,7 +89,7 @@ Blueprint torchBlueprint(Value root, const TorchWriting& options) {
     return file;
 }
 
-Blueprint rewriteAsTorch(const Document& document, bool onCpu) {
+Blueprint rewriteAsTorch(const Document& document, bool onCpu, const Context& /*context*/) {
     return torchBlueprint(document.root, {std::max(document.pickleProtocol, 2), document.isBigEndian, onCpu});
 }
 

@@ -14,7 +14,7 @@ struct TorchWriting {
 /// `torch.save`'s zip container, fit for `mmap=True`.
 Blueprint torchBlueprint(Value root, const TorchWriting& options = {});
 /// A pickled document in that container, with its own protocol and byte order.
-Blueprint rewriteAsTorch(const Document& document, bool onCpu);
+Blueprint rewriteAsTorch(const Document& document, bool onCpu, const Context& context);
 
 /// The call by which PyTorch rebuilds a dense tensor.
 Value makeTensorCall(Arena& arena, const Tensor& tensor, bool requiresGrad);

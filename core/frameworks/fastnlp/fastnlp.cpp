@@ -43,8 +43,8 @@ bool claim(const Framework& /*self*/, Folder& folder, Run& run) {
 }
 
 /// Logs may have any name, so files are told by how they start.
-bool isTrainingLog(const std::string& path) {
-    const OpenFile file = openFile(path);
+bool isTrainingLog(const std::string& path, const Context& context) {
+    const OpenFile file = openFile(path, context);
     const std::string head =
         lowercase(normalizedText(file.source->readString(0, std::min(file.info.size, limits::mebibyte))));
     return contains(head, "end of epoch") || contains(head, "evaluation on dev") || contains(head, "training epoch") ||
@@ -52,16 +52,17 @@ bool isTrainingLog(const std::string& path) {
 }
 
 FastNlpLog readTrainingLogs(Run& run, const Context& context) {
-    const std::string home = isOneOf(realName(run.path), {"train", "eval"}) ? parentPath(run.path) : run.path;
+    const std::string home = isOneOf(realName(run.path, context), {"train", "eval"}) ? parentPath(run.path) : run.path;
     FastNlpLog log;
     for (const std::string& folder : {joinPath(home, "log"), joinPath(home, "logs"), joinPath(home, "train"), home}) {
-        for (const FolderEntry& entry : entriesOrNone(folder)) {
+        for (const FolderEntry& entry : entriesOrNone(folder, context)) {
             const std::string path = joinPath(folder, entry.name);
             const bool mayBeLog = isOneOf(fileSuffix(entry.name), {".log", ".txt", ".out"}) ||
                                   expectationOf(entry.name) == Expectation::Possible;
             try {
-                if (entry.type == FileType::Regular && mayBeLog && !isOwnName(entry.name) && isTrainingLog(path))
-                    log.parse(readTextFile(path, limits::logBytes), context);
+                if (entry.type == FileType::Regular && mayBeLog && !isOwnName(entry.name) &&
+                    isTrainingLog(path, context))
+                    log.parse(readTextFile(path, limits::logBytes, context), context);
             } catch (const Error& error) {
                 run.warnings.emplace_back(error.what());
             }

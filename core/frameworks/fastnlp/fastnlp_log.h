@@ -32,7 +32,7 @@ struct FastNlpLog {
     bool negatedLoss = false;
 
     /// Takes normalized text, with either logger's prefix or none.
-    void parse(std::string_view text, const Context& context = {});
+    void parse(std::string_view text, const Context& context);
 };
 
 } // namespace cairn

@@ -42,11 +42,11 @@ std::string yamlKey(std::string_view path) {
 
 } // namespace
 
-BestKScores readBestKFile(const std::string& path) {
+BestKScores readBestKFile(const std::string& path, const Context& context) {
     if (linkTarget(path))
         throw Error(ErrorCode::Unsupported, "it is a link", path);
     BestKScores scores;
-    for (const Property& entry : readYamlFile(path)) {
+    for (const Property& entry : readYamlFile(path, context)) {
         if (const auto score = entry.number())
             scores.emplace_back(entry.name, *score);
         else if (!entry.name.empty())
@@ -62,19 +62,19 @@ std::string bestKText(const BestKScores& scores) {
     return text;
 }
 
-std::vector<std::string> bestKFilesOf(const Run& run, const Context& /*context*/) {
+std::vector<std::string> bestKFilesOf(const Run& run, const Context& context) {
     std::vector<std::string> paths;
     for (const std::string& folder : {joinPath(run.path, "checkpoints"), run.path}) {
-        if (std::string path = findFile(folder, entriesOrNone(folder), bestKFileName); !path.empty())
+        if (std::string path = findFile(folder, entriesOrNone(folder, context), bestKFileName); !path.empty())
             paths.push_back(std::move(path));
     }
     return paths;
 }
 
 std::optional<std::string> bestKTextWithout(const std::string& path, const Run& run, const CheckpointTest& isRemoved,
-                                            const Context& /*context*/) {
+                                            const Context& context) {
     const RecordedNames names(run);
-    BestKScores scores = readBestKFile(path);
+    BestKScores scores = readBestKFile(path, context);
     const std::size_t dropped = std::erase_if(scores, [&](const auto& entry) {
         const Checkpoint* checkpoint = names.resolve(entry.first);
         return checkpoint != nullptr && isRemoved(*checkpoint);
@@ -82,14 +82,14 @@ std::optional<std::string> bestKTextWithout(const std::string& path, const Run& 
     return dropped > 0 ? std::optional(bestKText(scores)) : std::nullopt;
 }
 
-std::optional<RecordEdit> repairBestKFile(const std::string& path, const Run& run, const Context& /*context*/) {
+std::optional<RecordEdit> repairBestKFile(const std::string& path, const Run& run, const Context& context) {
     const RecordedNames names(run);
-    const BestKScores recorded = readBestKFile(path);
+    const BestKScores recorded = readBestKFile(path, context);
     BestKScores scores;
     bool hasMoved = false;
     for (const auto& [name, score] : recorded) {
         if (const Checkpoint* checkpoint = names.resolve(name)) {
-            scores.emplace_back(absolutePath(checkpoint->path), score);
+            scores.emplace_back(absolutePath(checkpoint->path, context), score);
             hasMoved = hasMoved || scores.back().first != name;
         }
     }
@@ -98,7 +98,7 @@ std::optional<RecordEdit> repairBestKFile(const std::string& path, const Run& ru
     return RecordEdit{path, bestKText(scores), describeRepair(recorded.size() - scores.size(), hasMoved)};
 }
 
-std::optional<RecordEdit> createBestKFile(const Run& run, const Context& /*context*/) {
+std::optional<RecordEdit> createBestKFile(const Run& run, const Context& context) {
     if (run.monitorBasis == Basis::Guessed)
         return std::nullopt;
     BestKScores scores;
@@ -112,7 +112,7 @@ std::optional<RecordEdit> createBestKFile(const Run& run, const Context& /*conte
             run.bestK.empty() ? !isRollingName(checkpoint.name) : std::ranges::any_of(run.bestK, listsIt);
         if (!score || checkpoint.status() != Status::Ok || !belongs)
             continue;
-        scores.emplace_back(absolutePath(checkpoint.path), *score);
+        scores.emplace_back(absolutePath(checkpoint.path, context), *score);
         folder = checkpoint.path.substr(0, checkpoint.path.size() - checkpoint.name.size());
     }
     if (scores.empty())

@@ -1,6 +1,7 @@
 /// Lightning's `best_k_models.yaml`, a flat map from path to score.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/runs/framework.h"
 
 #include <string>
@@ -14,7 +15,7 @@ constexpr std::string_view bestKFileName = "best_k_models.yaml";
 using BestKScores = std::vector<std::pair<std::string, double>>;
 
 /// Throws where the file holds anything else, which a rewrite would lose.
-BestKScores readBestKFile(const std::string& path);
+BestKScores readBestKFile(const std::string& path, const Context& context);
 std::string bestKText(const BestKScores& scores);
 
 /// These are hooks of `Framework`.

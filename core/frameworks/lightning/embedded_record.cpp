@@ -16,9 +16,10 @@ namespace {
 
 class Corrector {
 public:
-    Corrector(Document& document, const Checkpoint& checkpoint, const Run& run)
+    Corrector(Document& document, const Checkpoint& checkpoint, const Run& run, const Context& context)
         : arena_(document.arena), checkpoint_(checkpoint), run_(run), names_(run),
-          folder_(canonicalPath(checkpoint.path.substr(0, checkpoint.path.size() - checkpoint.name.size()))) {}
+          folder_(canonicalPath(checkpoint.path.substr(0, checkpoint.path.size() - checkpoint.name.size()), context)),
+          cache_(context) {}
 
     void correct(const Entry& callback) {
         const Value state = callback.value;
@@ -116,10 +117,10 @@ bool embedsRecord(const Checkpoint& checkpoint) {
 }
 
 std::optional<std::string> repairEmbeddedRecord(Document& document, const Checkpoint& checkpoint, const Run& run,
-                                                const Context& /*context*/) {
+                                                const Context& context) {
     // The files of a callback that saves elsewhere are not missing, so where the folder is in doubt nothing changes.
-    const auto home = homeFolderOf(checkpoint);
-    Corrector corrector(document, checkpoint, run);
+    const auto home = homeFolderOf(checkpoint, context);
+    Corrector corrector(document, checkpoint, run, context);
     for (const Entry& callback : document.root["callbacks"].entries()) {
         if (callback.value["best_model_path"].kind() == Kind::String && callback.value["dirpath"].string() == home)
             corrector.correct(callback);

@@ -27,7 +27,7 @@ class LightningRun {
 public:
     LightningRun(const Framework& framework, Run& run, const Context& context)
         : framework_(framework), run_(run), context_(context), record_(run) {
-        separateTrainings(run);
+        separateTrainings(run, context);
         for (Checkpoint& checkpoint : run.checkpoints) {
             if (lightningStateOf(checkpoint) != nullptr && !checkpoint.problem)
                 newestFirst_.push_back(&checkpoint);
@@ -37,7 +37,7 @@ public:
     }
 
     void complete() {
-        const std::string home = realName(run_.path) == "checkpoints" ? parentPath(run_.path) : run_.path;
+        const std::string home = realName(run_.path, context_) == "checkpoints" ? parentPath(run_.path) : run_.path;
         LoggerFolder logs = readLoggerFolder(framework_, home, context_);
         findMonitor();
         findDirections();
@@ -49,7 +49,7 @@ public:
         for (Checkpoint* checkpoint : newestFirst_)
             takeStoredScores(*checkpoint);
         readRecords();
-        if (logs.history.curves.empty() && !realName(home).starts_with("version_"))
+        if (logs.history.curves.empty() && !realName(home, context_).starts_with("version_"))
             findNearbyLogs(home, logs);
         for (Checkpoint& checkpoint : run_.checkpoints)
             reconcileWithLog(checkpoint, fieldsOf(checkpoint), logs.history, run_.monitor);
@@ -69,7 +69,7 @@ private:
     /// That of the first callback which saves into this folder by a score.
     void findMonitor() {
         for (const Checkpoint* checkpoint : newestFirst_) {
-            const auto home = homeFolderOf(*checkpoint);
+            const auto home = homeFolderOf(*checkpoint, context_);
             for (const CallbackState& callback : lightningStateOf(*checkpoint)->callbacks) {
                 if (!callback.monitorsScore() || !savesHere(callback, home))
                     continue;
@@ -109,7 +109,7 @@ private:
     void mentionUnrankedBests() {
         if (newestFirst_.empty())
             return;
-        const auto home = homeFolderOf(*newestFirst_.front());
+        const auto home = homeFolderOf(*newestFirst_.front(), context_);
         for (const CallbackState& callback : lightningStateOf(*newestFirst_.front())->callbacks) {
             const Checkpoint* best = record_.resolve(callback.bestPath);
             if (best == nullptr || !savesHere(callback, home) || isCounterMonitor(callback.monitor))
@@ -228,7 +228,7 @@ private:
     }
 
     void takeStoredScores(Checkpoint& checkpoint) const {
-        const auto home = homeFolderOf(checkpoint);
+        const auto home = homeFolderOf(checkpoint, context_);
         const bool isNameUnique = fieldsOf(checkpoint).epoch || fieldsOf(checkpoint).step;
         for (const CallbackState& callback : lightningStateOf(checkpoint)->callbacks) {
             // The `best.ckpt` of a callback that saves elsewhere is another file.
@@ -258,7 +258,7 @@ private:
     void readEmbedded(const Checkpoint& newest) {
         const auto& callbacks = lightningStateOf(newest)->callbacks;
         if (std::ranges::any_of(callbacks, &CallbackState::hasRecord)) {
-            for (const RecordedScore& entry : readOwnRecord(newest))
+            for (const RecordedScore& entry : readOwnRecord(newest, context_))
                 addToRecord(entry, "checkpoint");
         } else if (!callbacks.empty() && !run_.monitor.empty() && callbacks[0].bestScore &&
                    !callbacks[0].bestPath.empty() && lightningStateOf(newest)->countsAhead) {
@@ -267,7 +267,7 @@ private:
     }
 
     void readYaml(const std::string& path) {
-        for (const Property& entry : readYamlFile(path)) {
+        for (const Property& entry : readYamlFile(path, context_)) {
             // The file does not say which callback wrote it.
             const Checkpoint* checkpoint = record_.resolve(entry.name);
             const auto score = entry.number();
@@ -314,7 +314,7 @@ private:
     /// Takes the log that confirms the most checkpoints' scores.
     void findNearbyLogs(const std::string& home, LoggerFolder& logs) const {
         std::ptrdiff_t mostConfirmed = 0;
-        for (const std::string& folder : nearbyLoggerFolders(home)) {
+        for (const std::string& folder : nearbyLoggerFolders(home, context_)) {
             LoggerFolder candidate = readLoggerFolder(framework_, folder, context_);
             const auto confirmed = std::ranges::count_if(run_.checkpoints, [&](const Checkpoint& checkpoint) {
                 return logAgreement(candidate.history, checkpoint, fieldsOf(checkpoint)) == Agreement::Confirms;

@@ -1,6 +1,7 @@
 /// Finding the folders that Lightning's loggers wrote.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/runs/framework.h"
 
 namespace cairn {
@@ -13,6 +14,6 @@ struct LoggerFolder {
 
 LoggerFolder readLoggerFolder(const Framework& lightning, const std::string& folder, const Context& context);
 /// The `version_N` folders near a run whose checkpoints were sent elsewhere with `dirpath`, newest first.
-std::vector<std::string> nearbyLoggerFolders(const std::string& runFolder);
+std::vector<std::string> nearbyLoggerFolders(const std::string& runFolder, const Context& context);
 
 } // namespace cairn

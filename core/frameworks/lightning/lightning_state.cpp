@@ -147,17 +147,17 @@ std::vector<RecordedScore> readEmbeddedRecord(Value root, SourceCache& cache) {
     return record;
 }
 
-std::vector<RecordedScore> readOwnRecord(const Checkpoint& checkpoint) {
+std::vector<RecordedScore> readOwnRecord(const Checkpoint& checkpoint, const Context& context) {
     const auto file = std::ranges::find_if(checkpoint.files, [&](const CheckpointFile& candidate) {
         return !checkpoint.isFolder || candidate.path.ends_with("meta.pt") ||
                candidate.path.ends_with("_model_states.pt");
     });
     if (file == checkpoint.files.end())
         return {};
-    SourceCache cache;
+    SourceCache cache(context);
     const DocumentPtr document = readDocument(file->path, cache);
     std::vector<RecordedScore> record = readEmbeddedRecord(document->root, cache);
-    if (const auto home = homeFolderOf(checkpoint))
+    if (const auto home = homeFolderOf(checkpoint, context))
         std::erase_if(record, [&](const RecordedScore& entry) { return entry.folder != *home; });
     return record;
 }

@@ -1,6 +1,7 @@
 /// What Lightning stores in a checkpoint about its counters and callbacks.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/document/value.h"
 #include "core/runs/run.h"
 
@@ -49,7 +50,7 @@ std::shared_ptr<const LightningState> readLightningState(Value root, std::string
 /// The whole embedded `best_k_models` of every callback.
 std::vector<RecordedScore> readEmbeddedRecord(Value root, SourceCache& cache);
 /// That of the callbacks which save into the checkpoint's folder. Opens the checkpoint again.
-std::vector<RecordedScore> readOwnRecord(const Checkpoint& checkpoint);
+std::vector<RecordedScore> readOwnRecord(const Checkpoint& checkpoint, const Context& context);
 /// Whether a monitor's name is that of a counter.
 bool isCounterMonitor(std::string_view monitor);
 /// Whether a recorded path names the checkpoint called `name`.

@@ -46,9 +46,9 @@ struct Save {
     std::optional<std::size_t> training;
 };
 
-Save describe(Checkpoint& row) {
+Save describe(Checkpoint& row, const Context& context) {
     Save save{&row};
-    const auto home = homeFolderOf(row);
+    const auto home = homeFolderOf(row, context);
     for (const CallbackState& callback : lightningStateOf(row)->callbacks) {
         if (!savesHere(callback, home))
             continue;
@@ -70,20 +70,20 @@ bool haveSameWeights(const Checkpoint& a, const Checkpoint& b) {
 /// top-k file that it does not list is of another.
 class TrainingFinder {
 public:
-    explicit TrainingFinder(Run& run) : names_(run) {
+    explicit TrainingFinder(Run& run, const Context& context) : names_(run) {
         for (Checkpoint& row : run.checkpoints) {
             if (lightningStateOf(row) != nullptr && !row.problem)
-                saves_.push_back(describe(row));
+                saves_.push_back(describe(row, context));
         }
         std::ranges::stable_sort(saves_, std::greater(), [](const Save& save) { return save.row->step; });
         for (Save& save : saves_)
             saveOf_[save.row] = &save;
     }
 
-    void run() {
+    void run(const Context& context) {
         for (Save& save : saves_) {
             if (save.isInTopK && !save.training && newestSaves_.size() < mostTrainings)
-                claimByRecord(save);
+                claimByRecord(save, context);
         }
         std::map<std::size_t, std::int64_t> lastVersions;
         for (const Save& save : saves_) {
@@ -98,10 +98,10 @@ public:
     }
 
 private:
-    std::vector<Save*> listedBy(const Save& newest) const {
+    std::vector<Save*> listedBy(const Save& newest, const Context& context) const {
         std::vector<Save*> listed;
         try {
-            for (const RecordedScore& entry : readOwnRecord(*newest.row)) {
+            for (const RecordedScore& entry : readOwnRecord(*newest.row, context)) {
                 const auto found = saveOf_.find(names_.resolve(entry.path));
                 if (found == saveOf_.end() || !entry.score)
                     continue;
@@ -116,8 +116,8 @@ private:
         return listed;
     }
 
-    void claimByRecord(Save& newest) {
-        const std::vector<Save*> listed = listedBy(newest);
+    void claimByRecord(Save& newest, const Context& context) {
+        const std::vector<Save*> listed = listedBy(newest, context);
         // The record of a file that one callback saved misses what the next saved at the same step.
         for (const Save* other : listed) {
             if (!newest.training)
@@ -192,14 +192,15 @@ private:
 
 } // namespace
 
-std::optional<std::string> homeFolderOf(const Checkpoint& checkpoint) {
+std::optional<std::string> homeFolderOf(const Checkpoint& checkpoint, const Context& context) {
     const std::vector<CallbackState>& callbacks = lightningStateOf(checkpoint)->callbacks;
     std::set<std::string> folders;
     for (const CallbackState& callback : callbacks)
         folders.insert(callback.folder);
     if (folders.size() < 2)
         return folders.empty() ? "" : *folders.begin();
-    const std::string here = canonicalPath(checkpoint.path.substr(0, checkpoint.path.size() - checkpoint.name.size()));
+    const std::string here =
+        canonicalPath(checkpoint.path.substr(0, checkpoint.path.size() - checkpoint.name.size()), context);
     std::map<std::pair<std::size_t, bool>, std::set<std::string>> byFit;
     for (const CallbackState& callback : callbacks)
         byFit[{sharedEnd(portablePath(callback.folder), here), callback.namesFile(checkpoint.name)}].insert(
@@ -212,8 +213,8 @@ bool savesHere(const CallbackState& callback, const std::optional<std::string>& 
     return !home || callback.folder == *home;
 }
 
-void separateTrainings(Run& run) {
-    TrainingFinder(run).run();
+void separateTrainings(Run& run, const Context& context) {
+    TrainingFinder(run, context).run(context);
 }
 
 } // namespace cairn

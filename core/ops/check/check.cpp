@@ -3,7 +3,6 @@
 #include "core/analysis/integrity.h"
 #include "core/base/display.h"
 #include "core/base/parallel.h"
-#include "core/base/read_context.h"
 #include "core/base/text.h"
 #include "core/formats/pickle/pickle_safety.h"
 #include "core/formats/read_document.h"
@@ -13,11 +12,11 @@
 #include "core/runs/contents/optimizer_slots.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/failures.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/storage/network.h"
 #include <atomic>
 #include <set>
 
@@ -60,9 +59,9 @@ bool isSameVersion(const FileInfo& a, const FileInfo& b) {
 }
 
 /// Whether a trainer has rotated it away since it was listed, or has begun to.
-bool wasRemoved(const Checkpoint& checkpoint) {
-    const auto isGone = [](const CheckpointFile& file) { return file.bytes > 0 && !entryInfo(file.path); };
-    return !entryInfo(checkpoint.path) || std::ranges::any_of(checkpoint.files, isGone);
+bool wasRemoved(const Checkpoint& checkpoint, const Context& context) {
+    const auto isGone = [&](const CheckpointFile& file) { return file.bytes > 0 && !entryInfo(file.path, context); };
+    return !entryInfo(checkpoint.path, context) || std::ranges::any_of(checkpoint.files, isGone);
 }
 
 class CheckpointChecker {
@@ -100,15 +99,15 @@ private:
 
     /// Why the findings say nothing against the checkpoint, or "".
     std::string findExcuse() const try {
-        if (wasRemoved(checkpoint_))
+        if (wasRemoved(checkpoint_, context_))
             return "it was removed during the check";
-        const auto wasRewritten = [](const Part& part) {
-            return !part.isJoined && !isSameVersion(part.document->file, fileInfo(part.document->path));
+        const auto wasRewritten = [&](const Part& part) {
+            return !part.isJoined && !isSameVersion(part.document->file, fileInfo(part.document->path, context_));
         };
         if (std::ranges::any_of(contents_.parts, wasRewritten))
             return "it was rewritten during the check";
-        const auto isOfUnreadFormat = [](const Finding& finding) {
-            return finding.kind == ProblemKind::Unsupported && isUnreadFormat(finding.path);
+        const auto isOfUnreadFormat = [&](const Finding& finding) {
+            return finding.kind == ProblemKind::Unsupported && isUnreadFormat(finding.path, context_);
         };
         if (std::ranges::all_of(verdict_.findings, isOfUnreadFormat))
             return verdict_.findings.front().describeWithin(checkpoint_.path);
@@ -131,8 +130,8 @@ private:
 
     void checkPart(const Part& part) try {
         const Document& document = *part.document;
-        const Integrity integrity =
-            verify(document, {context_.stop, [&](Progress progress) { context_.report(done_ + progress.done, 0); }});
+        const auto report = [&](Progress progress) { context_.report(done_ + progress.done, 0); };
+        const Integrity integrity = verify(document, context_.reportingTo(report));
         done_ += document.file.size;
         verdict_.hasChecksums = verdict_.hasChecksums || (integrity.hasChecksums && part.role != FileRole::State &&
                                                           part.role != FileRole::Optimizer);
@@ -272,7 +271,7 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& con
     std::vector<RunCheck> checks(runs.size());
     std::vector<Item> items;
     std::uint64_t total = 0;
-    FullRead read;
+    FullRead read(context);
     for (std::size_t i = 0; i < runs.size(); ++i) {
         const Run& run = *(checks[i].run = runs[i]);
         checks[i].verdicts.reserve(run.checkpoints.size() + run.dumps.size());
@@ -287,12 +286,12 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& con
     }
     read.announce();
     // A checkpoint that could not be fetched is neither sound nor damaged.
-    const NetworkWitness witness;
+    const NetworkCheck network(context);
 
     std::atomic<std::uint64_t> done = 0;
     const auto checkItem = [&](const Item& item) {
-        const Context own{context.stop,
-                          [&](Progress progress) { context.report(std::min(total, done + progress.done), total); }};
+        const Context own = context.reportingTo(
+            [&](Progress progress) { context.report(std::min(total, done + progress.done), total); });
         *item.verdict = checkCheckpoint(item.dump != nullptr ? asCheckpoint(*item.dump) : *item.checkpoint, own);
         context.report(done += item.bytes, total);
     };
@@ -301,8 +300,8 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& con
     parallelFor(static_cast<std::size_t>(firstLarge - items.begin()),
                 [&](std::size_t i, std::size_t) { checkItem(items[i]); });
     std::for_each(firstLarge, items.end(), checkItem);
-    if (std::ranges::any_of(runs, [](const RunPtr& run) { return isRemote(run->path); }))
-        witness.requireNoOutage();
+
+    network.requireNoOutage();
     std::ranges::for_each(checks, conclude);
     return checks;
 }

@@ -60,8 +60,8 @@ struct RunCheck {
     std::vector<std::string> remarks() const;
 };
 
-Verdict checkCheckpoint(const Checkpoint& checkpoint, const Context& context = {});
+Verdict checkCheckpoint(const Checkpoint& checkpoint, const Context& context);
 /// Progress is in bytes.
-std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context = {});
+std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context);
 
 } // namespace cairn

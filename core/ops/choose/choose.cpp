@@ -8,11 +8,11 @@
 #include "core/runs/scan/read_checkpoint.h"
 #include "core/runs/summary.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/failures.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/storage/network.h"
 #include <algorithm>
 #include <functional>
 #include <set>
@@ -179,14 +179,14 @@ std::optional<Choice> onlyCheckpointOf(const RunPtr& run, const std::string& whe
     return Choice{run, &row, {}};
 }
 
-std::optional<Choice> choiceByName(std::span<const RunPtr> runs, const std::string& where) {
+std::optional<Choice> choiceByName(std::span<const RunPtr> runs, const std::string& where, const Context& context) {
     if (runs.size() != 1)
         return std::nullopt;
     const RunPtr& only = runs.front();
     if (only->checkpoints.empty() && only->dumps.size() == 1) {
         const auto run = std::make_shared<Run>(*only);
         Checkpoint& dump = run->checkpoints.emplace_back(asCheckpoint(run->dumps.front()));
-        readCheckpoint(dump, allFrameworks(), {});
+        readCheckpoint(dump, allFrameworks(), context);
         return Choice{run, &dump, {}};
     }
     return onlyCheckpointOf(only, where);
@@ -249,7 +249,7 @@ Choice chooseBest(std::span<const RunPtr> runs, const std::string& where) {
 
 Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, const Context& context) {
     const std::vector<RunPtr> trainings = requireTrainings(runs, where);
-    const NetworkWitness witness;
+    const NetworkCheck network(context);
     std::vector<Queue> queues;
     for (const RunPtr& run : trainings) {
         if (Rows candidates = resumeCandidates(*run); !candidates.empty())
@@ -274,8 +274,7 @@ Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, c
             append(remarks, requireNoneLaterUnread(*queue->run, *candidate));
             return {queue->run, candidate, remarks};
         }
-        if (isRemote(candidate->path))
-            witness.requireNoFailure();
+        network.requireNoFailure();
         remarks.push_back(fmt::format("passed over {}: {}", candidate->path,
                                       verdict.findings.front().describeWithin(candidate->path)));
         queue->candidates.erase(queue->candidates.begin());
@@ -285,8 +284,8 @@ Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, c
     throw Error(ErrorCode::NotFound, "no checkpoint is both sound and able to resume training", where, {Remedy::Check});
 }
 
-Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where) {
-    if (auto choice = choiceByName(runs, where))
+Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where, const Context& context) {
+    if (auto choice = choiceByName(runs, where, context))
         return std::move(*choice);
     const bool isOneRun = runs.size() == 1 && !runs.front()->checkpoints.empty();
     const RunPtr run = isOneRun ? runs.front() : onlyRun(requireTrainings(runs, where), where);
@@ -298,8 +297,8 @@ Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where) {
     return {run, notable, {"showing one checkpoint, since no best or newest is known"}};
 }
 
-Choice chooseToUse(std::span<const RunPtr> runs, const std::string& where) {
-    if (auto choice = choiceByName(runs, where))
+Choice chooseToUse(std::span<const RunPtr> runs, const std::string& where, const Context& context) {
+    if (auto choice = choiceByName(runs, where, context))
         return std::move(*choice);
     return bestOrLatest(onlyRun(requireTrainings(runs, where), where), where);
 }
@@ -311,7 +310,7 @@ Choice chooseWithin(const RunPtr& run) {
 }
 
 Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, const Context& context) {
-    Choice choice = chooseToUse(runs, where);
+    Choice choice = chooseToUse(runs, where, context);
     if (const std::string& target = choice.checkpoint->linkTarget; !target.empty() && target != where)
         return chooseCheckpoint(target, context);
     return choice;

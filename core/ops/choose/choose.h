@@ -19,18 +19,18 @@ struct Choice {
 /// The best of all. The runs must agree on their metric and its direction.
 Choice chooseBest(std::span<const RunPtr> runs, const std::string& where);
 /// The latest that can resume, and that is sound when read in full.
-Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, const Context& context = {});
+Choice chooseResumable(std::span<const RunPtr> runs, const std::string& where, const Context& context);
 /// The only checkpoint or run there is; of a run, its most notable. This alone may be a guess, and then says so.
-Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where);
+Choice chooseToShow(std::span<const RunPtr> runs, const std::string& where, const Context& context);
 /// The only checkpoint or run there is; of a run, its best, or its latest where it has no scores.
-Choice chooseToUse(std::span<const RunPtr> runs, const std::string& where);
+Choice chooseToUse(std::span<const RunPtr> runs, const std::string& where, const Context& context);
 
 /// As `chooseToUse` for the checkpoints of one run. It never touches the disk.
 Choice chooseWithin(const RunPtr& run);
 /// As `chooseToUse`, but a link stands for its target.
-Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, const Context& context = {});
+Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, const Context& context);
 /// The checkpoint at a path, or the one to use of the run there. A link stands for its target.
-Choice chooseCheckpoint(const std::string& path, const Context& context = {}, const RankOptions& options = {});
+Choice chooseCheckpoint(const std::string& path, const Context& context, const RankOptions& options = {});
 
 /// Without the runs that hold no model, and without the final models that a run's script saved below it.
 std::vector<RunPtr> trainingsAmong(std::span<const RunPtr> runs);

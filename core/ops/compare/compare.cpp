@@ -2,7 +2,6 @@
 
 #include "core/base/display.h"
 #include "core/base/parallel.h"
-#include "core/base/read_context.h"
 #include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
 #include "core/ops/choose/choose.h"
@@ -16,6 +15,7 @@
 
 #include <fmt/format.h>
 
+#include "core/storage/network.h"
 #include <cmath>
 #include <set>
 #include <unordered_map>
@@ -63,7 +63,7 @@ Side openDumps(const Run& run, const Context& context) {
         context.throwIfStopped();
         const Dump& dump = run.dumps[i];
         try {
-            const DocumentPtr document = readDocument(dump.path);
+            const DocumentPtr document = readDocument(dump.path, context);
             for (const NamedTensor& named : document->tensors) {
                 const std::string inner = document->tensors.size() > 1 ? ':' + std::string(named.name) : "";
                 opened[i].tensors.push_back({joinPath(dump.kind, dump.name) + inner,
@@ -167,7 +167,7 @@ void pairTensors(const Side& a, const Side& b, Comparison& comparison) {
 
 void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const Context& context) {
     std::vector<TensorPair> pairs;
-    FullRead read;
+    FullRead read(context);
     for (const TensorComparison& row : rows) {
         if (row.agreement != Agreement::Changed)
             continue;
@@ -210,7 +210,7 @@ void addHiddenChanges(const Properties& a, const Properties& b, std::vector<Sett
 
 Subject findSubject(const std::string& path, const Context& context, const RankOptions& options) {
     // A file needs no scan of its run, which can be long.
-    if (const FileInfo file = fileInfo(path); file.type == FileType::Regular && !standsForFolder(path)) {
+    if (const FileInfo file = fileInfo(path, context); file.type == FileType::Regular && !standsForFolder(path)) {
         const auto run = std::make_shared<Run>();
         return {run, &run->checkpoints.emplace_back(
                          fileCheckpoint(path, std::string(fileName(path)), Expectation::Certain))};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/difference.h"
+#include "core/base/context.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/ranking/ranking.h"
 
@@ -17,7 +18,7 @@ struct Subject {
 };
 
 /// A file, a checkpoint folder or a dump folder. A run stands for its best checkpoint.
-Subject findSubject(const std::string& path, const Context& context = {}, const RankOptions& options = {});
+Subject findSubject(const std::string& path, const Context& context, const RankOptions& options = {});
 
 /// The whole checkpoint that comes before it in its run, if any. The subject must be a checkpoint.
 std::optional<Subject> predecessorOf(const Subject& subject);
@@ -59,6 +60,6 @@ struct Comparison {
 
 /// Tensors pair by name, and dumps by their folder and their name without its shape. Throws where nothing of one side
 /// can be read.
-Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance = {}, const Context& context = {});
+Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Context& context);
 
 } // namespace cairn

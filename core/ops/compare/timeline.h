@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/statistics.h"
+#include "core/base/context.h"
 #include "core/runs/run.h"
 
 namespace cairn {
@@ -21,7 +22,7 @@ struct LayerSnapshot {
 using Snapshot = std::vector<LayerSnapshot>;
 
 /// The floating-point weights that can be read, in the checkpoint's order. Reads all their bytes.
-Snapshot takeSnapshot(const Checkpoint& checkpoint, const Context& context = {});
+Snapshot takeSnapshot(const Checkpoint& checkpoint, const Context& context);
 
 /// The whole checkpoints, oldest first and without copies under rolling names.
 std::vector<const Checkpoint*> timelineOf(const Run& run);

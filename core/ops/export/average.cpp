@@ -11,8 +11,8 @@
 #include "core/ops/export/resave.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/failures.h"
 
+#include "core/storage/network.h"
 #include <fmt/format.h>
 
 namespace cairn {
@@ -151,7 +151,7 @@ std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size
         throw Error(ErrorCode::Usage,
                     fmt::format("the best are taken from one run, but there are {}", trainings.size()), {},
                     {Remedy::NameOneRun});
-    const NetworkWitness witness;
+    const NetworkCheck network(context);
     const Run& run = *trainings.front();
     const auto requireNo = [&](const std::optional<Doubt>& doubt) {
         if (doubt)
@@ -171,8 +171,7 @@ std::vector<const Checkpoint*> bestSound(std::span<const RunPtr> runs, std::size
     }
     if (!chosen.empty())
         requireNoneBetterUnread(run, *chosen.front());
-    if (isRemote(run.path))
-        witness.requireNoFailure();
+    network.requireNoFailure();
     if (chosen.size() < count)
         throw Error(ErrorCode::NotFound,
                     fmt::format("only {} of one model are sound and have a score{}, so the best {} cannot be taken",

@@ -83,8 +83,8 @@ void dropOptimizersIn(Value value, const std::string& prefix, int depth, std::ve
 
 } // namespace
 
-std::shared_ptr<Document> openForRewriting(const std::string& path, Tolerance tolerance) {
-    std::shared_ptr<Document> document = readEditableDocument(path);
+std::shared_ptr<Document> openForRewriting(const std::string& path, const Context& context, Tolerance tolerance) {
+    std::shared_ptr<Document> document = readEditableDocument(path, context);
     if (formatOf(*document).rewriting.blueprint == nullptr)
         throw Error(ErrorCode::Unsupported, "Cairn cannot rewrite " + std::string(document->format) + " files", path,
                     {Remedy::Export});
@@ -98,8 +98,8 @@ std::shared_ptr<Document> openForRewriting(const std::string& path, Tolerance to
     return document;
 }
 
-Blueprint blueprintOf(const Document& document, bool onCpu) try {
-    return formatOf(document).rewriting.blueprint(document, onCpu);
+Blueprint blueprintOf(const Document& document, const Context& context, bool onCpu) try {
+    return formatOf(document).rewriting.blueprint(document, onCpu, context);
 } catch (const Error& error) {
     throw error.at(document.path);
 }

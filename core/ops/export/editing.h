@@ -1,6 +1,7 @@
 /// Changing a document's values in memory, to write it again with everything else as it was.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/document/blueprint.h"
 #include "core/document/value_editing.h"
 
@@ -14,9 +15,9 @@ struct Tolerance {
 };
 
 /// Throws where the file is damaged, or where a rewrite could not keep all of it.
-std::shared_ptr<Document> openForRewriting(const std::string& path, Tolerance tolerance = {});
+std::shared_ptr<Document> openForRewriting(const std::string& path, const Context& context, Tolerance tolerance = {});
 /// Of a document that `openForRewriting` gave, which must outlive the result.
-Blueprint blueprintOf(const Document& document, bool onCpu = false);
+Blueprint blueprintOf(const Document& document, const Context& context, bool onCpu = false);
 
 /// Returns the names of what it took out.
 std::vector<std::string> dropOptimizers(Document& document);

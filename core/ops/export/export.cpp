@@ -17,8 +17,8 @@
 namespace cairn {
 namespace {
 
-bool isFolderName(const std::string& path) {
-    return path.ends_with('/') || fileInfo(path).type == FileType::Folder;
+bool isFolderName(const std::string& path, const Context& context) {
+    return path.ends_with('/') || fileInfo(path, context).type == FileType::Folder;
 }
 
 /// Of "", "b", "k", "kb", "kib" and their like, up to "tib".
@@ -134,7 +134,7 @@ void addWeightFiles(const WeightList& found, const ExportOptions& options, Outpu
     if (!options.graph.reference.empty() || !options.graph.inputs.empty())
         throw Error(ErrorCode::Usage, "a reference and inputs need a graph", {}, {Remedy::GiveGraph});
 
-    const bool isFolder = isFolderName(options.output);
+    const bool isFolder = isFolderName(options.output, context);
     const Format& format = formatToWrite(options.format, options.output, isFolder);
     const Format::Writing& writing = format.writing;
     const std::string path = isFolder ? joinPath(options.output, writing.usualFile) : options.output;
@@ -155,7 +155,7 @@ void addWeightFiles(const WeightList& found, const ExportOptions& options, Outpu
     } catch (const Error& error) {
         throw error.at(path);
     }
-    plan.noteOtherShards();
+    plan.noteOtherShards(context);
     for (const Weight& weight : weights) {
         if (writing.dropsEmptyTensors && weight.tensor->elementCount == 0)
             plan.lines.push_back(

@@ -1,6 +1,7 @@
 /// Writing a checkpoint's weights for inference.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/ops/export/export_formats.h"
 #include "core/ops/export/weights.h"
 
@@ -31,9 +32,8 @@ std::string suffixFor(const ExportOptions& options);
 /// The checkpoints' own names without slashes, with as many of their folders in front as tell them apart.
 std::vector<std::string> distinctNames(std::span<const Checkpoint* const> checkpoints);
 
-OutputPlan planExport(const Checkpoint& checkpoint, const ExportOptions& options, const Context& context = {});
+OutputPlan planExport(const Checkpoint& checkpoint, const ExportOptions& options, const Context& context);
 /// The second half of an export: renames, casts, and lays out the files.
-void addWeightFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan,
-                    const Context& context = {});
+void addWeightFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan, const Context& context);
 
 } // namespace cairn

@@ -32,7 +32,7 @@ bool isNamedAsSave(const FolderEntry& entry) {
 class ModelFolder {
 public:
     ModelFolder(const Checkpoint& checkpoint, const std::string& output, OutputPlan& plan, const Context& context)
-        : checkpoint_(checkpoint), output_(fileInfo(output)), plan_(plan), state_{allFrameworks(), context} {
+        : checkpoint_(checkpoint), output_(fileInfo(output, context)), plan_(plan), state_{allFrameworks(), context} {
         for (const CheckpointFile& file : checkpoint.files)
             roles_[file.path] = file.role;
     }
@@ -67,7 +67,7 @@ private:
 
     bool isOutput(const FolderEntry& entry, const std::string& path) const {
         return entry.type == FileType::Folder && output_.type == FileType::Folder && output_.id != FileId() &&
-               fileInfo(path).id == output_.id;
+               fileInfo(path, state_.context).id == output_.id;
     }
 
     FileRole roleOf(const std::string& path) const {

@@ -46,7 +46,7 @@ struct WrittenFolder {
 
 } // namespace
 
-std::vector<std::string> otherShardsOf(const std::vector<std::string>& outputs) {
+std::vector<std::string> otherShardsOf(const std::vector<std::string>& outputs, const Context& context) {
     std::map<std::string, WrittenFolder> folders;
     for (const std::string& path : outputs) {
         const std::string_view name = fileName(path);
@@ -58,7 +58,7 @@ std::vector<std::string> otherShardsOf(const std::vector<std::string>& outputs) 
     }
     std::vector<std::string> others;
     for (const auto& [path, written] : folders) {
-        for (const FolderEntry& entry : entriesOrNone(path)) {
+        for (const FolderEntry& entry : entriesOrNone(path, context)) {
             if (entry.type != FileType::Folder && !written.names.contains(entry.name) &&
                 written.models.contains(wholeNameOf(entry.name)))
                 others.push_back(joinPath(path, entry.name));

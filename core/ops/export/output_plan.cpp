@@ -2,31 +2,30 @@
 
 #include "core/analysis/conversion.h"
 #include "core/base/display.h"
-#include "core/base/read_context.h"
 #include "core/base/text.h"
 #include "core/formats/format.h"
 #include "core/formats/read_document.h"
 #include "core/ops/export/other_shards.h"
 #include "core/ops/journal/guarded_folders.h"
-#include "core/ops/journal/remote_changes.h"
+#include "core/ops/journal/unjournaled_changes.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/local/local_folders.h"
 #include "core/storage/local/work_path.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
-#include "core/storage/rclone/tree.h"
 
+#include "core/storage/address.h"
+#include "core/storage/network.h"
 #include <fmt/format.h>
 
 namespace cairn {
 namespace {
 
 /// The deepest folder that exists, and that all the paths lie below as they are spelled.
-std::string folderHolding(const std::vector<std::string>& paths) {
+std::string folderHolding(const std::vector<std::string>& paths, const Context& context) {
     for (const std::string& folder : leadingFolders(paths.front())) {
         const auto liesBelow = [&](const std::string& path) { return path.starts_with(joinPath(folder, "")); };
-        if (fileInfo(folder).type != FileType::Missing && std::ranges::all_of(paths, liesBelow))
+        if (fileInfo(folder, context).type != FileType::Missing && std::ranges::all_of(paths, liesBelow))
             return folder;
     }
     return ".";
@@ -41,12 +40,12 @@ std::vector<std::string> pathsOf(const OutputPlan& plan) {
 /// A hidden folder beside the outputs, in which they are made under their own names, so that they find each other.
 class Staging {
 public:
-    explicit Staging(const OutputPlan& plan)
-        : base_(folderHolding(pathsOf(plan))), work_(hostForOwnFiles(base_).value_or(base_)) {
+    Staging(const OutputPlan& plan, const Context& context)
+        : base_(folderHolding(pathsOf(plan), context)), work_(hostForOwnFiles(base_, context).value_or(base_)) {
         // An attempt that was killed worked further up, if the output's folder did not exist yet.
         const std::vector<std::string> above = leadingFolders(base_);
         clearAbandonedWork(above.empty() ? "." : above.front());
-        createFolder(work_.path());
+        createFolder(work_.path(), context);
     }
 
     std::string placeFor(const std::string& path) const {
@@ -58,25 +57,25 @@ public:
         return joinPath(work_.path(), relative);
     }
 
-    void publish(bool force, const Context& /*context*/) const { moveEntries(work_.path(), base_, force); }
+    void publish(bool force, const Context& context) const { moveEntries(work_.path(), base_, force, context); }
 
 private:
-    static void moveEntries(const std::string& from, const std::string& to, bool force) {
-        for (const FolderEntry& entry : listFolder(from).entries) {
+    static void moveEntries(const std::string& from, const std::string& to, bool force, const Context& context) {
+        for (const FolderEntry& entry : listFolder(from, context).entries) {
             const std::string source = joinPath(from, entry.name);
             const std::string target = joinPath(to, entry.name);
-            if (entry.type == FileType::Folder && fileInfo(target).type == FileType::Folder) {
-                moveEntries(source, target, force);
+            if (entry.type == FileType::Folder && fileInfo(target, context).type == FileType::Folder) {
+                moveEntries(source, target, force, context);
                 continue;
             }
             if (entry.type == FileType::Folder)
-                syncFolder(source);
+                syncFolder(source, context);
             if (force)
-                moveReplacing(source, target);
+                moveReplacing(source, target, context);
             else
-                moveWithoutReplacing(source, target);
+                moveWithoutReplacing(source, target, context);
         }
-        syncFolder(to);
+        syncFolder(to, context);
     }
 
     std::string base_;
@@ -84,12 +83,12 @@ private:
 };
 
 /// Outputs for a remote are made and tried on this machine, and only then sent.
-class RemoteStaging {
+class UploadStaging {
 public:
-    explicit RemoteStaging(const OutputPlan& plan) : plan_(plan) {}
+    UploadStaging(const OutputPlan& plan, const Context& /*context*/) : plan_(plan) {}
 
     std::string placeFor(const std::string& path) const {
-        const std::string relative = RemoteAddress(path).inside;
+        const std::string relative = pathBelowRoot(path);
         createParents(folder_.path(), relative);
         return joinPath(folder_.path(), relative);
     }
@@ -97,10 +96,10 @@ public:
     void publish(bool force, const Context& context) const {
         std::vector<Upload> uploads;
         for (const OutputFile& file : plan_.files) {
-            remote::forget(file.path);
+            fileSystemOf(file.path, context).forget(file.path);
             uploads.push_back({placeFor(file.path), file.path});
         }
-        requireWritable(plan_, force);
+        requireWritable(plan_, force, context);
         // Readers start from an index, so it must not be there before its shards.
         std::stable_partition(uploads.begin(), uploads.end(),
                               [](const Upload& upload) { return !upload.path.ends_with(".index.json"); });
@@ -112,17 +111,8 @@ private:
     TemporaryFolder folder_;
 };
 
-/// A remote file can have several names, and has no inode to tell by.
-bool mayBeSameFile(const std::string& first, const std::string& second) {
-    const FileInfo a = fileInfo(first);
-    const FileInfo b = fileInfo(second);
-    return a.id == b.id ||
-           (isRemote(first) && isRemote(second) && a.size == b.size && a.modifiedNs == b.modifiedNs &&
-            fileName(first) == fileName(second) && RemoteAddress(first).root != RemoteAddress(second).root);
-}
-
-void requireWhole(const std::string& path) {
-    if (const DocumentPtr document = readDocument(path); document->fault)
+void requireWhole(const std::string& path, const Context& context) {
+    if (const DocumentPtr document = readDocument(path, context); document->fault)
         throw Error(ErrorCode::Io, "it did not read back whole: " + document->fault->message, path);
 }
 
@@ -131,7 +121,7 @@ std::optional<ChangeId> replaceInPlace(const OutputPlan& plan, Transaction trans
         const auto stage = [&file](const std::string& staged, const Context& own) {
             file.write(staged, own);
             if (file.isDocument)
-                requireWhole(staged);
+                requireWhole(staged, own);
         };
         transaction.changes.push_back({*std::ranges::find(plan.inputs, file.path, &Stamp::path), stage, true});
     }
@@ -139,19 +129,20 @@ std::optional<ChangeId> replaceInPlace(const OutputPlan& plan, Transaction trans
     paths.reserve(transaction.changes.size());
     for (const Change& change : transaction.changes)
         paths.push_back(change.target.path());
-    transaction.scope = folderHolding(paths);
+    transaction.scope = folderHolding(paths, context);
     return carryOut(transaction, context);
 }
 
-bool isInput(const OutputPlan& plan, const std::string& path) {
-    return fileInfo(path).type != FileType::Missing &&
-           std::ranges::any_of(plan.inputs, [&](const Stamp& input) { return mayBeSameFile(input.path(), path); });
+bool isInput(const OutputPlan& plan, const std::string& path, const Context& context) {
+    return fileInfo(path, context).type != FileType::Missing &&
+           std::ranges::any_of(plan.inputs,
+                               [&](const Stamp& input) { return mayBeSameFile(input.path(), path, context); });
 }
 
 /// Two forms of one model must not lie side by side, since loaders would pick either, or mix them.
-void requireNoOtherShards(const OutputPlan& plan, bool force) {
-    for (const std::string& path : otherShardsOf(pathsOf(plan))) {
-        if (isInput(plan, path))
+void requireNoOtherShards(const OutputPlan& plan, bool force, const Context& context) {
+    for (const std::string& path : otherShardsOf(pathsOf(plan), context)) {
+        if (isInput(plan, path, context))
             throw Error(ErrorCode::Usage,
                         "this is an input, and loaders would confuse it with the result; choose another folder", path);
         if (!force)
@@ -162,21 +153,21 @@ void requireNoOtherShards(const OutputPlan& plan, bool force) {
 
 template <class Place>
 std::vector<std::string> writeAnew(const OutputPlan& plan, bool force, const Context& context) {
-    const Place staging(plan);
+    const Place staging(plan, context);
     std::uint64_t done = 0;
     for (const OutputFile& file : plan.files) {
-        file.write(staging.placeFor(file.path),
-                   {context.stop, [&](Progress own) { context.report(done + own.done, plan.bytes()); }});
+        const auto report = [&](Progress own) { context.report(done + own.done, plan.bytes()); };
+        file.write(staging.placeFor(file.path), context.reportingTo(report));
         done += file.bytes;
     }
     for (const OutputFile& file : plan.files) {
         if (file.isDocument)
-            requireWhole(staging.placeFor(file.path));
+            requireWhole(staging.placeFor(file.path), context);
     }
     std::vector<std::string> remarks =
         plan.trial ? plan.trial(staging.placeFor(plan.files.front().path)) : std::vector<std::string>();
     for (const Stamp& input : plan.inputs)
-        input.requireUnchanged();
+        input.requireUnchanged(context);
     context.throwIfStopped();
     staging.publish(force, context);
     return remarks;
@@ -194,24 +185,24 @@ void OutputPlan::addFile(std::string path, Blueprint blueprint, bool isDocument)
     files.push_back({std::move(path), file.bytes, std::move(file.write), isDocument});
 }
 
-void OutputPlan::addCopy(std::string path, const std::string& source) {
+void OutputPlan::addCopy(std::string path, const std::string& source, const Context& context) {
     Blueprint copy;
-    copy.add(*arena().make<FileStorage>(arena().copy(source), openFile(source).info));
-    inputs.emplace_back(source);
+    copy.add(*arena().make<FileStorage>(arena().copy(source), openFile(source, context).info));
+    inputs.emplace_back(source, context);
     addFile(std::move(path), std::move(copy), false);
 }
 
-void OutputPlan::noteOtherShards() {
+void OutputPlan::noteOtherShards(const Context& context) {
     if (inPlace)
         return;
-    for (const std::string& path : otherShardsOf(pathsOf(*this)))
+    for (const std::string& path : otherShardsOf(pathsOf(*this), context))
         lines.push_back({Effect::Change, path, "removed with the model that is replaced"});
 }
 
-void OutputPlan::addInput(const DocumentPtr& document) {
+void OutputPlan::addInput(const DocumentPtr& document, const Context& context) {
     kept->documents.push_back(document);
     if (document->file.type == FileType::Regular)
-        inputs.emplace_back(document->path);
+        inputs.emplace_back(document->path, context);
 }
 
 const Tensor* OutputPlan::convert(const std::string& name, const Tensor& tensor, DType dtype) try {
@@ -239,33 +230,35 @@ std::string OutputPlan::summary() const {
            (files.size() > 1 ? " in " + formatCount(files.size(), "file") : "");
 }
 
-void requireWritable(const OutputPlan& plan, bool force) {
+void requireWritable(const OutputPlan& plan, bool force, const Context& context) {
     if (plan.inPlace) {
         for (const std::string& path : pathsOf(plan))
-            requireOutsideSharedCache(path);
+            requireOutsideSharedCache(path, context);
         return;
     }
     for (const OutputFile& file : plan.files) {
-        const FileInfo existing = fileInfo(file.path);
-        if (isInput(plan, file.path))
-            throw Error(ErrorCode::Usage,
-                        isRemote(file.path) ? "this is also an input, or looks just like one; choose another name"
-                                            : "this is also an input",
-                        file.path, {isRemote(file.path) ? Remedy::None : Remedy::ResaveInPlace});
+        const FileInfo existing = fileInfo(file.path, context);
+        const Capabilities storage = capabilitiesOf(file.path, context);
+        if (isInput(plan, file.path, context)) {
+            if (storage.hasTrash)
+                throw Error(ErrorCode::Usage, "this is also an input", file.path, {Remedy::ResaveInPlace});
+            throw Error(ErrorCode::Usage, "this is also an input, or looks just like one; choose another name",
+                        file.path);
+        }
         if (existing.type == FileType::Folder || existing.type == FileType::Special)
             throw Error(ErrorCode::Exists, "it exists and is not a file; choose another name", file.path);
-        if (existing.type != FileType::Missing && plan.files.size() > 1 && isRemote(file.path))
+        if (existing.type != FileType::Missing && plan.files.size() > 1 && !storage.writesInPlace)
             throw Error(ErrorCode::Exists,
                         "it exists already, and a remote cannot replace several files at once; choose another folder",
                         file.path);
         if (const std::size_t at = file.path.find("://");
-            at < file.path.find('/') && looksRemote(file.path) && !isRemote(file.path))
+            at < file.path.find('/') && onlyLooksRemote(file.path, context))
             throw Error(ErrorCode::Usage,
                         "not a kind of remote that Cairn knows, which are s3://, gs://, az:// and sftp://", file.path);
-        if (!force && entryInfo(file.path))
+        if (!force && entryInfo(file.path, context))
             throw Error(ErrorCode::Exists, "it exists already", file.path, {Remedy::Overwrite});
     }
-    requireNoOtherShards(plan, force);
+    requireNoOtherShards(plan, force, context);
 }
 
 std::vector<std::string> OutputReport::all() const {
@@ -275,31 +268,33 @@ std::vector<std::string> OutputReport::all() const {
 }
 
 OutputReport writeOutput(const OutputPlan& plan, bool force, const Context& context) {
-    requireWritable(plan, force);
-    FullRead read;
+    requireWritable(plan, force, context);
+    FullRead read(context);
     for (const DocumentPtr& document : plan.kept->documents)
         read.add(document->path, document->file.size);
     read.announce();
     for (const auto& prepare : plan.preparations)
         prepare(context.silent());
     OutputReport report;
-    if (const std::string& path = plan.files.front().path; looksRemote(path) && !isRemote(path))
+    if (const std::string& path = plan.files.front().path; onlyLooksRemote(path, context))
         report.warnings.push_back(path + " was written on this machine, since rclone has no remote of that name.");
     if (plan.inPlace) {
         report.change = replaceInPlace(plan, *plan.inPlace, context);
     } else {
-        const std::vector<std::string> otherShards = otherShardsOf(pathsOf(plan));
+        const std::vector<std::string> otherShards = otherShardsOf(pathsOf(plan), context);
         try {
-            report.trial = (isRemote(plan.files.front().path) ? writeAnew<RemoteStaging>
-                                                              : writeAnew<Staging>)(plan, force, context);
+            if (capabilitiesOf(plan.files.front().path, context).writesInPlace)
+                report.trial = writeAnew<Staging>(plan, force, context);
+            else
+                report.trial = writeAnew<UploadStaging>(plan, force, context);
         } catch (const Error& error) {
             const bool namesOwnFile = error.path().empty() || contains(error.path(), ".cairn-");
             throw Error(error.code(), error.cause(), namesOwnFile ? plan.files.front().path : error.path(),
                         error.advice());
         }
         const CleanupPending cleanup;
-        const ReadContext::Scope unstoppable({});
-        std::ranges::for_each(otherShards, deleteTree);
+        for (const std::string& shard : otherShards)
+            deleteTree(shard, context.unstoppable());
     }
     for (const OutputPlan::Overflow& overflow : plan.kept->overflows) {
         if (overflow.hasHappened)

@@ -1,6 +1,7 @@
 /// The plan that an export, a resave or an average makes, and carrying it out safely.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/base/remedy.h"
 #include "core/document/blueprint.h"
 #include "core/ops/journal/transaction.h"
@@ -60,12 +61,12 @@ struct OutputPlan {
 
     Arena& arena() const { return kept->arena; }
     void addFile(std::string path, Blueprint blueprint, bool isDocument = true);
-    void addCopy(std::string path, const std::string& source);
+    void addCopy(std::string path, const std::string& source, const Context& context);
     /// Adds a line for each file of an older model that writing would remove. For when all files have been added.
-    void noteOtherShards();
+    void noteOtherShards(const Context& context);
     void note(std::string text, Remedy remedy = Remedy::None) { notes.push_back({std::move(text), {remedy}}); }
     /// Keeps the document alive, and notes its file as an input.
-    void addInput(const DocumentPtr& document);
+    void addInput(const DocumentPtr& document, const Context& context);
     /// The tensor as `packed` gives it. A cast gets its line, and a warning if it overflows.
     const Tensor* convert(const std::string& name, const Tensor& tensor, DType dtype);
 
@@ -83,9 +84,9 @@ struct OutputReport {
 };
 
 /// Throws where an output exists, be it in other shards, unless `force`, and where it is one of the inputs.
-void requireWritable(const OutputPlan& plan, bool force);
+void requireWritable(const OutputPlan& plan, bool force, const Context& context);
 /// Writes every file under a temporary name, syncs it, reads it back, and only then renames. After a failure or a stop
 /// nothing is left.
-OutputReport writeOutput(const OutputPlan& plan, bool force, const Context& context = {});
+OutputReport writeOutput(const OutputPlan& plan, bool force, const Context& context);
 
 } // namespace cairn

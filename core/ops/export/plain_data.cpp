@@ -22,7 +22,8 @@ bool namesClassToCall(const Entry& entry) {
 
 class Simplifier {
 public:
-    explicit Simplifier(Document& document) : document_(document), arena_(document.arena) {}
+    Simplifier(Document& document, const Context& context)
+        : document_(document), arena_(document.arena), cache_(context) {}
 
     std::set<std::string> run() {
         forEachSlot(document_.root, [this](Value& slot) {
@@ -150,8 +151,8 @@ private:
 
 } // namespace
 
-std::set<std::string> makePlainData(Document& document) {
-    return Simplifier(document).run();
+std::set<std::string> makePlainData(Document& document, const Context& context) {
+    return Simplifier(document, context).run();
 }
 
 } // namespace cairn

@@ -142,8 +142,8 @@ private:
             plan_.lines.push_back({options_.weightsOnly ? Effect::LeftOut : Effect::Lost,
                                    std::string(fileName(file.path)), "optimizer state"});
             if (plan_.inPlace)
-                plan_.inPlace->changes.push_back({Stamp(file.path), {}, true});
-            else if (entryInfo(outputFor(file.path)))
+                plan_.inPlace->changes.push_back({Stamp(file.path, context_), {}, true});
+            else if (entryInfo(outputFor(file.path), context_))
                 throw Error(ErrorCode::Exists, "it would be taken for part of the result; choose an empty folder",
                             outputFor(file.path));
         } else {
@@ -153,7 +153,7 @@ private:
 
     bool isWhole(const std::string& path) const {
         try {
-            const DocumentPtr document = readDocument(path);
+            const DocumentPtr document = readDocument(path, context_);
             return !document->fault && lostTensors(*document, context_).empty();
         } catch (const Error&) {
             return false;
@@ -161,10 +161,10 @@ private:
     }
 
     void open(const CheckpointFile& file) {
-        const auto document = openForRewriting(file.path, {options_.salvages, options_.makesSafe});
+        const auto document = openForRewriting(file.path, context_, {options_.salvages, options_.makesSafe});
         if (!document->rankShares.empty())
             throw Error(ErrorCode::Unsupported, "it holds only one rank's share of its tensors", file.path);
-        plan_.addInput(document);
+        plan_.addInput(document, context_);
         documents_.push_back(document);
         const Dialect dialect(*document, allFrameworks(), checkpoint_.family);
         const std::vector<Section> sections = classifyTensors(*document, file.role, dialect);
@@ -206,12 +206,12 @@ private:
         edits_.applyTo(document);
         const Format& format = formatOf(document);
         if (options_.makesSafe && format.isPickled()) {
-            for (const std::string& name : makePlainData(document))
+            for (const std::string& name : makePlainData(document, context_))
                 plan_.lines.push_back({Effect::Change, name, "becomes plain data"});
         }
         if (!format.rewritesAsItself())
             plan_.note(std::string(format.rewriting.conversion));
-        plan_.addFile(outputFor(document.path), blueprintOf(document, options_.movesToCpu));
+        plan_.addFile(outputFor(document.path), blueprintOf(document, context_, options_.movesToCpu));
     }
 
     /// The configuration and the shard index describe the weights beside them, so they follow a cast.
@@ -231,7 +231,7 @@ private:
         }
         if (!describesWeights)
             return std::nullopt;
-        const OpenFile file = openFile(path);
+        const OpenFile file = openFile(path, context_);
         if (file.info.size > limits::jsonBytes)
             throw Error(ErrorCode::Limit, "larger than the limit of " + formatBytes(limits::jsonBytes), path);
         const std::string before = file.source->readString(0, file.info.size);
@@ -243,7 +243,7 @@ private:
         const auto text = updatedText(path);
         if (!text) {
             if (!plan_.inPlace)
-                plan_.addCopy(outputFor(path), path);
+                plan_.addCopy(outputFor(path), path, context_);
             return;
         }
         plan_.lines.push_back({Effect::Change, std::string(relativePath(path, checkpoint_.path)),
@@ -254,9 +254,9 @@ private:
             const auto stage = [file](const std::string& staged, const Context& context) {
                 file.write(staged, context);
             };
-            plan_.inPlace->changes.push_back({Stamp(path), stage, true});
+            plan_.inPlace->changes.push_back({Stamp(path, context_), stage, true});
         } else {
-            plan_.inputs.emplace_back(path);
+            plan_.inputs.emplace_back(path, context_);
             plan_.addFile(outputFor(path), std::move(file), false);
         }
     }
@@ -267,11 +267,11 @@ private:
         if (needed.empty())
             return;
         const std::string above = parentPath(checkpoint_.path);
-        for (const FolderEntry& entry : entriesOrNone(above)) {
+        for (const FolderEntry& entry : entriesOrNone(above, context_)) {
             const std::string output = joinPath(options_.output, entry.name);
             if (std::ranges::count(needed, entry.name) > 0 && entry.type == FileType::Regular &&
                 std::ranges::count(plan_.files, output, &OutputFile::path) == 0)
-                plan_.addCopy(output, joinPath(above, entry.name));
+                plan_.addCopy(output, joinPath(above, entry.name), context_);
         }
     }
 
@@ -297,7 +297,7 @@ OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options
 void addResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Replacements& replacements,
                OutputPlan& plan, const Context& context) try {
     Resaver(checkpoint, options, plan, context).run(replacements);
-    plan.noteOtherShards();
+    plan.noteOtherShards(context);
 } catch (const Error& error) {
     throw error.at(checkpoint.path);
 }

@@ -1,6 +1,7 @@
 /// Writing a checkpoint again, smaller, safer or repaired.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/ops/export/output_plan.h"
 #include "core/runs/checkpoint.h"
 
@@ -20,7 +21,7 @@ struct ResaveOptions {
 };
 
 /// The same checkpoint, changed only as asked. Throws where a rewrite would lose anything else.
-OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Context& context = {});
+OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Context& context);
 
 /// New values for tensors, by their names from the file's root.
 using Replacements = std::map<std::string, const Tensor*>;

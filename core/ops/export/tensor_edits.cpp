@@ -37,7 +37,7 @@ struct Mask {
 void fillMasks(std::span<const Mask> masks, double fraction, const Context& context) {
     constexpr std::int64_t batch = 65536;
     std::vector<double> magnitudes;
-    SourceCache cache;
+    SourceCache cache(context);
     for (const Mask& mask : masks) {
         ValueReader reader(*mask.tensor, cache);
         const std::size_t start = magnitudes.size();

@@ -139,7 +139,7 @@ public:
             taken.insert(model.parts.begin(), model.parts.end());
         refuseDamage(checkpoint_, contents_, taken, choice_.salvages);
         for (const Part& part : contents_.parts)
-            plan_.addInput(part.document);
+            plan_.addInput(part.document, context_);
         for (const StoredModel& model : source_.models)
             takeModel(model);
         noteOtherFiles(taken);

@@ -1,6 +1,7 @@
 /// Finding the weights that an export takes, and giving them their names.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/ops/export/output_plan.h"
 #include "core/runs/checkpoint.h"
 
@@ -24,7 +25,7 @@ struct WeightChoice {
 /// Finds a checkpoint's weights, and adds its files to the plan's inputs. Damage is refused: at once where the
 /// structure shows it, and by a preparation where only the checksums do. The plan's lines tell what is left out.
 WeightList findWeights(const Checkpoint& checkpoint, const WeightChoice& choice, OutputPlan& plan,
-                       const Context& context = {});
+                       const Context& context);
 
 struct Renaming {
     /// Prefixes and what replaces them. The longest that fits applies, and one prefix may be given several times.

@@ -31,8 +31,8 @@ bool isGeneratedName(std::string_view name) {
     return isNumberedWord && !name.starts_with("weight") && !name.starts_with("bias");
 }
 
-bool isUniform(const Tensor& tensor) {
-    const auto finite = computeStatistics(tensor).finite;
+bool isUniform(const Tensor& tensor, const Context& context) {
+    const auto finite = computeStatistics(tensor, context).finite;
     return !finite || finite->min == finite->max;
 }
 
@@ -155,7 +155,7 @@ private:
                                    other.isTransposed ? " transposed" : ""));
             used_.insert(other.name);
         }
-        if (namesake == reference_.end() && old.elementCount > 1 && isUniform(old) && !same(old, value))
+        if (namesake == reference_.end() && old.elementCount > 1 && isUniform(old, context_) && !same(old, value))
             refuse(fmt::format("{} holds one value throughout, which does not prove that it is {}; make the graph from "
                                "trained weights",
                                parameter.name, sources.front().name));
@@ -163,7 +163,7 @@ private:
     }
 
     void judgeConstant(const NamedTensor& parameter) const {
-        if (!isFloating(*parameter.tensor) || isUniform(*parameter.tensor))
+        if (!isFloating(*parameter.tensor) || isUniform(*parameter.tensor, context_))
             return;
         if (!allowsUnused_)
             refuse(fmt::format(
@@ -181,7 +181,7 @@ private:
         const auto isTied = [&](const Binding& bound) {
             return bound.value->dtype == tensor.dtype && same(*bound.value, tensor);
         };
-        if (reference_.empty() && std::ranges::any_of(bindings_, isTied) && !isUniform(tensor))
+        if (reference_.empty() && std::ranges::any_of(bindings_, isTied) && !isUniform(tensor, context_))
             return;
         const auto isStatistic = [](const auto& weight) {
             return contains(weight.first, "running_") || contains(weight.first, "moving_");

@@ -20,7 +20,8 @@ namespace cairn {
 namespace {
 
 /// Adds the weight as the parameter's bytes lie: in its dtype, and in the order of its strides.
-void addPatch(const Binding& binding, std::uint64_t offset, Patches& patches, OutputPlan& plan) {
+void addPatch(const Binding& binding, std::uint64_t offset, Patches& patches, OutputPlan& plan,
+              const Context& context) {
     const Tensor& parameter = *binding.parameter.tensor;
     const std::string name(binding.parameter.name);
     std::vector<std::size_t> axes(parameter.shape.size());
@@ -36,13 +37,13 @@ void addPatch(const Binding& binding, std::uint64_t offset, Patches& patches, Ou
     const auto [other, isNew] = patches.try_emplace(offset + start, Patch{length, value->storage});
     if (!isNew && (other->second.length != length ||
                    !holdSameValues(*makeRowMajor(plan.arena(), value->dtype, value->shape, other->second.bytes), *value,
-                                   value->dtype)))
+                                   value->dtype, context)))
         throw Error(ErrorCode::Unsupported,
                     name + " is tied to another parameter in the graph, but not in the checkpoint");
 }
 
 void addRefilledFiles(const Document& graph, std::span<const Binding> bindings, const std::string& output,
-                      OutputPlan& plan) {
+                      OutputPlan& plan, const Context& context) {
     std::vector<NewWeight> weights;
     for (const Binding& binding : bindings) {
         if (binding.value->elementCount == 0)
@@ -50,13 +51,15 @@ void addRefilledFiles(const Document& graph, std::span<const Binding> bindings, 
         const Tensor* old = binding.parameter.tensor;
         weights.push_back(
             {binding.parameter,
-             [&binding, &plan](std::uint64_t offset, Patches& patches) { addPatch(binding, offset, patches, plan); },
-             [&binding, old] { return holdSameValues(*old, *binding.value, old->dtype); }});
+             [&binding, &plan, &context](std::uint64_t offset, Patches& patches) {
+                 addPatch(binding, offset, patches, plan, context);
+             },
+             [&binding, old, &context] { return holdSameValues(*old, *binding.value, old->dtype, context); }});
     }
-    for (GraphFile& file : formatOf(graph).writing.refill({graph, weights, output, plan.arena()})) {
+    for (GraphFile& file : formatOf(graph).writing.refill({graph, weights, output, plan.arena()}, context)) {
         const bool isGraph = file.source == graph.path;
         if (!isGraph)
-            plan.inputs.emplace_back(file.source);
+            plan.inputs.emplace_back(file.source, context);
         plan.addFile(std::move(file.path), std::move(file.blueprint), isGraph);
     }
 }
@@ -71,9 +74,9 @@ bool hasMisleadingSuffix(const std::string& output, const Format& own) {
 }
 
 /// Throws unless it is a whole graph, and the other options suit it.
-DocumentPtr openGraph(const ExportOptions& options) {
+DocumentPtr openGraph(const ExportOptions& options, const Context& context) {
     const GraphOptions& wanted = options.graph;
-    DocumentPtr graph = readDocument(wanted.path);
+    DocumentPtr graph = readDocument(wanted.path, context);
     const Format& format = formatOf(*graph);
     if (format.writing.refill == nullptr)
         throw Error(ErrorCode::Usage, "not a " + graphFormatLabels() + " file", wanted.path);
@@ -122,8 +125,8 @@ std::vector<std::string> runTrial(const std::string& path, std::span<const torch
 
 void addGraphFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan, const Context& context) {
     const GraphOptions& wanted = options.graph;
-    const DocumentPtr graph = openGraph(options);
-    plan.addInput(graph);
+    const DocumentPtr graph = openGraph(options, context);
+    plan.addInput(graph, context);
     plan.preparations.emplace_back([graph](const Context& own) { requireChecksums(*graph, own); });
 
     OutputPlan aside;
@@ -132,13 +135,14 @@ void addGraphFiles(const WeightList& weights, const ExportOptions& options, Outp
         reference = renamed(
             findWeights(*chooseCheckpoint(wanted.reference, context).checkpoint, options.choice, aside, context),
             options.renaming, aside);
-        std::ranges::for_each(aside.kept->documents, [&](const DocumentPtr& document) { plan.addInput(document); });
+        std::ranges::for_each(aside.kept->documents,
+                              [&](const DocumentPtr& document) { plan.addInput(document, context); });
     }
     try {
         const auto bindings =
             bindGraph(*graph, weights, reference.empty() ? nullptr : &reference, wanted.allowsUnused, plan, context);
         plan.tensorCount = bindings.size();
-        addRefilledFiles(*graph, bindings, options.output, plan);
+        addRefilledFiles(*graph, bindings, options.output, plan, context);
     } catch (const Error& error) {
         throw error.at(wanted.path);
     }

@@ -19,7 +19,7 @@ constexpr std::string_view changePrefix = "change-";
 constexpr std::string_view stagedPrefix = "new-";
 
 bool isRealFolder(const std::string& path) {
-    const auto entry = entryInfo(path);
+    const auto entry = entryInfo(path, localOnly);
     return entry && entry->file.type == FileType::Folder;
 }
 
@@ -35,11 +35,11 @@ std::string folderOfChanges(const std::string& root, int version) {
 
 void addChanges(const std::string& root, int version, std::vector<ChangeFolder>& changes) {
     const std::string folder = folderOfChanges(root, version);
-    if (!entryInfo(folder))
+    if (!entryInfo(folder, localOnly))
         return;
     if (!isRealFolder(folder))
         throw Error(ErrorCode::Exists, "Cairn keeps its trash here, but this is not a folder; move it away", folder);
-    for (const std::string& name : listNames(folder)) {
+    for (const std::string& name : listNames(folder, localOnly)) {
         const auto number =
             name.starts_with(changePrefix) ? parseInteger(name.substr(changePrefix.size())) : std::nullopt;
         const ChangeFolder change{root, number.value_or(0), version};
@@ -61,15 +61,15 @@ std::string ChangeFolder::journal(Phase phase) const {
 
 Phase ChangeFolder::phase() const {
     for (const Phase phase : {Phase::Open, Phase::Done, Phase::Blocked, Phase::Purging}) {
-        if (entryInfo(journal(phase)))
+        if (entryInfo(journal(phase), localOnly))
             return phase;
     }
     return Phase::Staging;
 }
 
 void ChangeFolder::advance(Phase from, Phase to) const {
-    moveReplacing(journal(from), journal(to));
-    syncFolder(path());
+    moveReplacing(journal(from), journal(to), localOnly);
+    syncFolder(path(), localOnly);
 }
 
 std::string ChangeFolder::trashed(std::size_t index, const JournalStep& step) const {
@@ -83,21 +83,21 @@ std::string ChangeFolder::staged(std::size_t index) const {
 }
 
 bool ChangeFolder::create() const {
-    if (!entryInfo(trashOf(root)))
-        keepingTimeOf(root, [&] { createFolder(trashOf(root)); });
-    createFolder(folderOfChanges(root, version));
-    return createFolder(path());
+    if (!entryInfo(trashOf(root), localOnly))
+        keepingTimeOf(root, [&] { createFolder(trashOf(root), localOnly); });
+    createFolder(folderOfChanges(root, version), localOnly);
+    return createFolder(path(), localOnly);
 }
 
 void ChangeFolder::clearLitter() const {
     if (isRealFolder(path())) {
-        for (const std::string& name : listNames(path())) {
+        for (const std::string& name : listNames(path(), localOnly)) {
             if (name.starts_with(stagedPrefix))
-                deleteTree(joinPath(path(), name));
+                deleteTree(joinPath(path(), name), localOnly);
         }
     }
-    deleteTree(journal(Phase::Staging));
-    if (!deleteEmptyFolder(path()))
+    deleteTree(journal(Phase::Staging), localOnly);
+    if (!deleteEmptyFolder(path(), localOnly))
         throw Error(ErrorCode::Corrupt, "it holds files but no journal; move them back by hand, or purge them", path());
     deleteEmptyTrash(root);
 }
@@ -105,11 +105,11 @@ void ChangeFolder::clearLitter() const {
 void ChangeFolder::purge() const try {
     if (const Phase now = phase(); now == Phase::Done || now == Phase::Blocked)
         advance(now, Phase::Purging);
-    for (const std::string& name : listNames(path())) {
+    for (const std::string& name : listNames(path(), localOnly)) {
         if (const std::string inner = joinPath(path(), name); inner != journal(Phase::Purging))
-            deleteTree(inner);
+            deleteTree(inner, localOnly);
     }
-    deleteTree(path());
+    deleteTree(path(), localOnly);
     deleteEmptyTrash(root);
 } catch (const Error& error) {
     throw Error(error.code(), error.cause() + "; the change stands", error.path(), {Remedy::Purge});
@@ -123,9 +123,9 @@ std::vector<ChangeFolder> changesIn(const std::string& root) {
     return changes;
 }
 
-std::vector<ChangeFolder> changesAbove(const std::string& folder) {
+std::vector<ChangeFolder> changesAbove(const std::string& folder, const Context& context) {
     std::vector<ChangeFolder> changes;
-    for (const std::string& above : foldersAbove(folder)) {
+    for (const std::string& above : foldersAbove(folder, context)) {
         try {
             std::ranges::move(changesIn(above), std::back_inserter(changes));
         } catch (const Error&) {
@@ -139,8 +139,9 @@ std::vector<ChangeFolder> changesAbove(const std::string& folder) {
 void deleteEmptyTrash(const std::string& root) {
     if (!isRealFolder(trashOf(root)))
         return;
-    if (deleteEmptyFolder(folderOfChanges(root, Journal::currentVersion)) && listNames(trashOf(root)).empty())
-        keepingTimeOf(root, [&] { deleteEmptyFolder(trashOf(root)); });
+    if (deleteEmptyFolder(folderOfChanges(root, Journal::currentVersion), localOnly) &&
+        listNames(trashOf(root), localOnly).empty())
+        keepingTimeOf(root, [&] { deleteEmptyFolder(trashOf(root), localOnly); });
 }
 
 void requireFinished(const ChangeFolder& change) {
@@ -160,7 +161,7 @@ void requireInside(const std::string& root, const std::string& relative) {
 }
 
 void keepingTimeOf(const std::string& folder, const std::function<void()>& change) {
-    const std::int64_t time = fileInfo(folder).modifiedNs;
+    const std::int64_t time = fileInfo(folder, localOnly).modifiedNs;
     change();
     // The dot makes a link to the folder stand for the folder.
     setModified(joinPath(folder, "."), time);

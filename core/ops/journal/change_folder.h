@@ -37,7 +37,7 @@ struct ChangeFolder {
 /// Oldest first.
 std::vector<ChangeFolder> changesIn(const std::string& root);
 /// Those in the trashes of the folders above this one, the nearest first.
-std::vector<ChangeFolder> changesAbove(const std::string& folder);
+std::vector<ChangeFolder> changesAbove(const std::string& folder, const Context& context);
 /// Deletes the trash of `root` if it holds nothing.
 void deleteEmptyTrash(const std::string& root);
 /// Throws `Busy` for a change that was interrupted.

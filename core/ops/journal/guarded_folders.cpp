@@ -4,7 +4,6 @@
 #include "core/storage/ancestors.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
 
 #include <fmt/format.h>
 
@@ -14,9 +13,11 @@ namespace cairn {
 namespace {
 
 const SharedCache* findSharedCache(const std::string& path, const Context& context) {
-    if (isRemote(path))
+    // Programs share such a cache by linking into it.
+    if (!capabilitiesOf(path, context).showsLinks)
         return nullptr;
-    const std::vector<std::string> folders = leadingFolders(joinPath(canonicalPath(parentPath(path)), fileName(path)));
+    const std::vector<std::string> folders =
+        leadingFolders(joinPath(canonicalPath(parentPath(path), context), fileName(path)));
     for (const Framework& framework : allFrameworks().all()) {
         const auto& cache = framework.sharedCache;
         const auto isItsFolder = [&](const std::string& folder) { return cache->isItsFolder(folder, context); };
@@ -39,8 +40,8 @@ std::string_view trainerGuarding(const std::string& folder, const Context& conte
 std::optional<std::string> hostForOwnFiles(const std::string& folder, const Context& context) {
     if (trainerGuarding(folder, context).empty())
         return folder;
-    for (const std::string& above : foldersAbove(folder)) {
-        if (fileInfo(above).id.device != fileInfo(folder).id.device || !isWritable(above))
+    for (const std::string& above : foldersAbove(folder, context)) {
+        if (fileInfo(above, context).id.device != fileInfo(folder, context).id.device || !isWritable(above))
             break;
         if (trainerGuarding(above, context).empty())
             return above;

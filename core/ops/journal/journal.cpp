@@ -109,7 +109,7 @@ std::string Journal::text() const {
 }
 
 Journal Journal::read(const std::string& path) try {
-    const OpenFile file = openFile(path);
+    const OpenFile file = openFile(path, localOnly);
     const std::string text = file.source->readString(0, std::min(file.info.size, limits::jsonBytes));
     const auto lines = split(text, '\n');
     if (!text.starts_with(signature) || lines.size() < 3)
@@ -133,7 +133,7 @@ Journal Journal::read(const std::string& path) try {
 std::uint32_t contentChecksum(const std::string& path, const Context& context) {
     if (const auto text = linkTarget(path))
         return crc32Of(*text);
-    const OpenFile file = openFile(path);
+    const OpenFile file = openFile(path, localOnly);
     std::uint32_t checksum = 0;
     for (std::uint64_t offset = 0; offset < file.info.size; offset += limits::mebibyte) {
         context.throwIfStopped();

@@ -57,6 +57,6 @@ struct Journal {
 };
 
 /// The CRC-32 of a file's bytes, or of a link's text.
-std::uint32_t contentChecksum(const std::string& path, const Context& context = {});
+std::uint32_t contentChecksum(const std::string& path, const Context& context);
 
 } // namespace cairn

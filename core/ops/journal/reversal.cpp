@@ -17,7 +17,7 @@ enum class Occupant : std::uint8_t { Nothing, CairnsOwn, Other };
 class Reversal {
 public:
     Reversal(const ChangeFolder& change, const ClaimedPaths& claimed)
-        : change_(change), claimed_(claimed), realRoot_(canonicalPath(change.root)), phase_(change.phase()),
+        : change_(change), claimed_(claimed), realRoot_(canonicalPath(change.root, localOnly)), phase_(change.phase()),
           journal_(Journal::read(change.journal(phase_))) {}
 
     UndoReport preview() {
@@ -57,7 +57,7 @@ private:
     /// A link or a file can have taken the place of a folder on the way.
     bool isReachable(const std::string& relative) const {
         return std::ranges::all_of(leadingFolders(relative), [&](const std::string& folder) {
-            const auto entry = entryInfo(joinPath(change_.root, folder));
+            const auto entry = entryInfo(joinPath(change_.root, folder), localOnly);
             return !entry || entry->file.type == FileType::Folder;
         });
     }
@@ -66,23 +66,23 @@ private:
         const JournalStep& step = journal_.steps[index];
         if (isClaimed(step.path) || !isReachable(step.path))
             return Occupant::Other;
-        const auto entry = entryInfo(pathOf(index));
+        const auto entry = entryInfo(pathOf(index), localOnly);
         if (!entry)
             return Occupant::Nothing;
-        const bool wasPutIn = step.kind != StepKind::Remove && !entryInfo(change_.staged(index));
+        const bool wasPutIn = step.kind != StepKind::Remove && !entryInfo(change_.staged(index), localOnly);
         const bool isFileOrLink = entry->file.type == FileType::Regular || entry->isLink;
         if (!wasPutIn || !isFileOrLink || entry->file.size != step.newSize)
             return Occupant::Other;
         if (entry->file.modifiedNs == step.newModifiedNs)
             return Occupant::CairnsOwn;
         // A copy of the run has new times.
-        const bool hasSameContent = step.newChecksum && contentChecksum(pathOf(index)) == step.newChecksum;
+        const bool hasSameContent = step.newChecksum && contentChecksum(pathOf(index), localOnly) == step.newChecksum;
         return hasSameContent ? Occupant::CairnsOwn : Occupant::Other;
     }
 
     /// For a step whose original is not in the trash. It may never have left, or have been put back before.
     bool isInPlaceAlready(std::size_t index, Occupant occupant) const {
-        const auto entry = entryInfo(pathOf(index));
+        const auto entry = entryInfo(pathOf(index), localOnly);
         if (occupant != Occupant::Other || !entry)
             return false;
         const std::vector<OldEntry>& old = journal_.steps[index].oldEntries;
@@ -105,7 +105,7 @@ private:
             report_.restored.push_back(path);
             for (const std::string& inner : item.missingEntries())
                 report_.lost.push_back(joinPath(path, inner));
-            if (!entryInfo(parentPath(path)))
+            if (!entryInfo(parentPath(path), localOnly))
                 report_.recreated.push_back(parentPath(path));
         }
     }
@@ -121,25 +121,25 @@ private:
             return item.takeApart();
         item.putTogether();
         if (occupant == Occupant::CairnsOwn)
-            moveWithoutReplacing(path, change_.staged(index));
+            moveWithoutReplacing(path, change_.staged(index), localOnly);
         if (step.kind == StepKind::Create)
             return;
         createParents(change_.root, step.path);
-        moveWithoutReplacing(item.path(), path);
+        moveWithoutReplacing(item.path(), path, localOnly);
     }
 
     /// Gives a folder its time back, unless something has been written in it since, and syncs it.
     void settle(const FolderTime& folder) const {
         const std::string path = joinPath(change_.root, folder.path);
-        if (fileInfo(path).type != FileType::Folder || !isInside(change_.root, joinPath(folder.path, ".")))
+        if (fileInfo(path, localOnly).type != FileType::Folder || !isInside(change_.root, joinPath(folder.path, ".")))
             return;
         const auto isNewer = [&](const std::string& name) {
-            const FileInfo inner = entryInfo(joinPath(path, name)).value_or(EntryInfo()).file;
+            const FileInfo inner = entryInfo(joinPath(path, name), localOnly).value_or(EntryInfo()).file;
             return inner.type != FileType::Folder && inner.modifiedNs > journal_.timeNs;
         };
-        if (std::ranges::none_of(listNames(path), isNewer))
+        if (std::ranges::none_of(listNames(path, localOnly), isNewer))
             setModified(joinPath(path, "."), folder.modifiedNs);
-        syncFolder(path);
+        syncFolder(path, localOnly);
     }
 
     void finish() const {
@@ -150,7 +150,7 @@ private:
         // The change stays in the trash, where a link would dangle.
         for (std::size_t i = 0; i < journal_.steps.size(); ++i) {
             if (linkTarget(change_.staged(i)))
-                deleteTree(change_.staged(i));
+                deleteTree(change_.staged(i), localOnly);
         }
         change_.advance(Phase::Open, Phase::Blocked);
     }
@@ -174,7 +174,7 @@ UndoReport previewReversal(const ChangeFolder& change, const ClaimedPaths& claim
 }
 
 void addClaims(const ChangeFolder& change, const Journal& journal, ClaimedPaths& claimed) {
-    const std::string realRoot = canonicalPath(change.root);
+    const std::string realRoot = canonicalPath(change.root, localOnly);
     const bool isBlocked = change.phase() == Phase::Blocked;
     for (std::size_t i = 0; i < journal.steps.size(); ++i) {
         if (!isBlocked || TrashedItem(change, i, journal.steps[i]).isPresent())

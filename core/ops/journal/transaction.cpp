@@ -5,14 +5,13 @@
 #include "core/base/failure_text.h"
 #include "core/base/text.h"
 #include "core/ops/journal/guarded_folders.h"
-#include "core/ops/journal/remote_changes.h"
 #include "core/ops/journal/trash.h"
 #include "core/ops/journal/trashed_item.h"
+#include "core/ops/journal/unjournaled_changes.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/local/stop_signals.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -32,17 +31,18 @@ std::string pathInRoot(const Transaction& transaction, const Change& change) {
 
 void requireAsPlanned(const Transaction& transaction, const Context& context) {
     for (const Stamp& stamp : transaction.reliedOn)
-        stamp.requireUnchanged();
+        stamp.requireUnchanged(context);
     for (const Change& change : transaction.changes) {
         requireInside(transaction.root, pathInRoot(transaction, change));
         requireOutsideSharedCache(change.target.path(), context);
-        change.target.requireUnchanged();
+        change.target.requireUnchanged(context);
     }
 }
 
 /// The way from a folder to one at or below it, or to a path that is given relative to that one.
 std::string wayDown(const std::string& from, const std::string& to, const std::string& relative = ".") {
-    const std::filesystem::path way = std::filesystem::path(canonicalPath(to)).lexically_relative(canonicalPath(from));
+    const std::filesystem::path way =
+        std::filesystem::path(canonicalPath(to, localOnly)).lexically_relative(canonicalPath(from, localOnly));
     std::string text = (way / relative).lexically_normal().string();
     if (text.ends_with('/'))
         text.pop_back();
@@ -71,7 +71,7 @@ StepKind kindOf(const Change& change) {
 }
 
 ChangeFolder nextChangeFolder(const std::string& root) {
-    std::ranges::for_each(changesAbove(root), requireFinished);
+    std::ranges::for_each(changesAbove(root, localOnly), requireFinished);
     ChangeFolder next{root, 1};
     for (const ChangeFolder& earlier : changesIn(root)) {
         requireFinished(earlier);
@@ -87,7 +87,7 @@ ChangeFolder nextChangeFolder(const std::string& root) {
 void inheritFrom(const Stamp& original, const std::string& staged) {
     const EntryInfo& old = original.entries().begin()->second;
     copyAccess(original.path(), staged);
-    const bool hasSameSize = entryInfo(staged).value_or(EntryInfo()).file.size == old.file.size;
+    const bool hasSameSize = entryInfo(staged, localOnly).value_or(EntryInfo()).file.size == old.file.size;
     setModified(staged, old.file.modifiedNs + (hasSameSize ? nanosecondsPerSecond : 0));
 }
 
@@ -110,7 +110,7 @@ public:
         for (const std::string& passed : passedFolders)
             std::ranges::for_each(changesIn(joinPath(trashRoot, passed)), requireFinished);
         for (const std::string& parent : parents)
-            journal_.folders.push_back({parent, fileInfo(joinPath(trashRoot, parent)).modifiedNs});
+            journal_.folders.push_back({parent, fileInfo(joinPath(trashRoot, parent), context).modifiedNs});
     }
 
     ChangeId id() const { return TrashEntry{folder_, Phase::Done, journal_}.id(); }
@@ -143,35 +143,35 @@ private:
             change.stage(folder_.staged(i), journal_.steps.size() == 1 ? context_ : context_.silent());
             if (step.kind == StepKind::Replace)
                 inheritFrom(change.target, folder_.staged(i));
-            const FileInfo staged = entryInfo(folder_.staged(i)).value_or(EntryInfo()).file;
+            const FileInfo staged = entryInfo(folder_.staged(i), context_).value_or(EntryInfo()).file;
             step.newSize = staged.size;
             step.newModifiedNs = staged.modifiedNs;
             step.newChecksum = contentChecksum(folder_.staged(i), context_);
         }
         writeNewFile(folder_.journal(Phase::Staging), journal_.text());
         const std::string changes = parentPath(folder_.path());
-        syncFolder(changes);
-        syncFolder(parentPath(changes));
-        syncFolder(folder_.root);
+        syncFolder(changes, context_);
+        syncFolder(parentPath(changes), context_);
+        syncFolder(folder_.root, context_);
         folder_.advance(Phase::Staging, Phase::Open);
     }
 
     void move() const {
         for (const Stamp& stamp : transaction_.reliedOn)
-            stamp.requireUnchanged();
+            stamp.requireUnchanged(context_);
         for (std::size_t i = 0; i < journal_.steps.size(); ++i) {
             context_.throwIfStopped();
             const Change& change = transaction_.changes[i];
             requireInside(folder_.root, journal_.steps[i].path);
-            change.target.requireUnchanged();
+            change.target.requireUnchanged(context_);
             if (change.keepsFolderTime)
                 keepingTimeOf(parentPath(change.target.path()), [&] { makeStep(i); });
             else
                 makeStep(i);
         }
         for (const FolderTime& parent : journal_.folders)
-            syncFolder(joinPath(folder_.root, parent.path));
-        syncFolder(folder_.path());
+            syncFolder(joinPath(folder_.root, parent.path), context_);
+        syncFolder(folder_.path(), context_);
         folder_.advance(Phase::Open, Phase::Done);
     }
 
@@ -180,9 +180,9 @@ private:
         const std::string& path = transaction_.changes[index].target.path();
         const TrashedItem item(folder_, index, step);
         if (step.kind != StepKind::Create)
-            moveWithoutReplacing(path, item.path());
+            moveWithoutReplacing(path, item.path(), context_);
         if (step.kind != StepKind::Remove)
-            moveWithoutReplacing(folder_.staged(index), path);
+            moveWithoutReplacing(folder_.staged(index), path, context_);
         item.takeApart();
     }
 
@@ -215,8 +215,8 @@ void carryOutOneByOne(const Transaction& transaction, const Context& context) {
     for (const Change& change : transaction.changes) {
         if (change.stage)
             continue;
-        const auto remove = [&] { deleteTree(change.target.path()); };
-        change.target.requireUnchanged();
+        const auto remove = [&] { deleteTree(change.target.path(), context); };
+        change.target.requireUnchanged(context);
         if (change.keepsFolderTime)
             keepingTimeOf(parentPath(change.target.path()), remove);
         else
@@ -270,7 +270,7 @@ Change writingOf(std::string text, Stamp target) {
 std::optional<ChangeId> carryOut(const Transaction& transaction, const Context& context) {
     if (transaction.changes.empty())
         return std::nullopt;
-    if (isRemote(transaction.root)) {
+    if (!capabilitiesOf(transaction.root, context).hasTrash) {
         const std::string cause = "a remote has no trash, since most cannot rename without copying";
         if (isOneOf(transaction.title, {"prune", "slim"}))
             throw Error(ErrorCode::Usage, cause, transaction.root, {Remedy::Permanent});
@@ -295,10 +295,10 @@ std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, cons
     if (transaction.changes.empty())
         return std::nullopt;
     const CleanupPending cleanup;
-    if (isRemote(transaction.root))
-        carryOutRemotely(transaction, context);
-    else
+    if (capabilitiesOf(transaction.root, context).hasTrash)
         deleteLocally(transaction, context);
+    else
+        carryOutUnjournaled(transaction, context);
     return std::nullopt;
 }
 

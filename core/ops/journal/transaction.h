@@ -39,9 +39,9 @@ struct ChangeId {
 
 /// Whatever is removed or replaced goes to the trash of `root`. On any error or stop, the tree is put back.
 /// Returns the change that can be undone, unless there was nothing to do.
-std::optional<ChangeId> carryOut(const Transaction& transaction, const Context& context = {});
+std::optional<ChangeId> carryOut(const Transaction& transaction, const Context& context);
 /// The same with no trash, so there is never a change to undo. It works on a full disk too, and where no trash can lie,
 /// but then one change at a time.
-std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, const Context& context = {});
+std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, const Context& context);
 
 } // namespace cairn

@@ -19,13 +19,15 @@ namespace {
 
 std::vector<std::string> rootsBelow(const std::string& folder, const Context& context) {
     std::vector<std::string> roots;
+    if (!capabilitiesOf(folder, context).hasTrash)
+        return roots;
     std::vector<std::string> pending{folder};
     while (!pending.empty()) {
         context.throwIfStopped();
         const std::string next = std::move(pending.back());
         pending.pop_back();
         try {
-            for (const FolderEntry& entry : listFolder(next).entries) {
+            for (const FolderEntry& entry : listFolder(next, context).entries) {
                 if (entry.name == trashName)
                     roots.push_back(next);
                 else if (entry.type == FileType::Folder && !entry.isLink)
@@ -41,7 +43,7 @@ std::vector<std::string> rootsBelow(const std::string& folder, const Context& co
 
 /// Without its size, which takes a look at every file.
 TrashEntry readEntry(const ChangeFolder& change) {
-    TrashEntry entry{change, change.phase(), {"an unfinished change", fileInfo(change.path()).modifiedNs}};
+    TrashEntry entry{change, change.phase(), {"an unfinished change", fileInfo(change.path(), localOnly).modifiedNs}};
     try {
         if (entry.phase != Phase::Staging)
             entry.journal = Journal::read(change.journal(entry.phase));
@@ -53,17 +55,17 @@ TrashEntry readEntry(const ChangeFolder& change) {
 
 std::uint64_t bytesOf(const ChangeFolder& change) {
     FreedBytes freed;
-    for (const std::string& name : listNames(change.path())) {
+    for (const std::string& name : listNames(change.path(), localOnly)) {
         if (!name.starts_with("journal."))
-            freed.add(Stamp(joinPath(change.path(), name)));
+            freed.add(Stamp(joinPath(change.path(), name), localOnly));
     }
     return freed.total();
 }
 
 /// `relative` starts from the root of the change's trash.
 bool liesIn(const std::string& folder, const ChangeFolder& change, const std::string& relative) {
-    const std::string path = joinPath(canonicalPath(change.root), relative);
-    return joinPath(path, "").starts_with(joinPath(canonicalPath(folder), ""));
+    const std::string path = joinPath(canonicalPath(change.root, localOnly), relative);
+    return joinPath(path, "").starts_with(joinPath(canonicalPath(folder, localOnly), ""));
 }
 
 /// For a change in a trash above the folder. One that has no journal yet is judged by where its litter lies.
@@ -95,7 +97,7 @@ struct Survey {
     Survey(const std::string& folder, const Context& context) {
         for (const std::string& root : rootsBelow(folder, context))
             std::ranges::transform(changesIn(root), std::back_inserter(own), readEntry);
-        for (const ChangeFolder& change : changesAbove(folder)) {
+        for (const ChangeFolder& change : changesAbove(folder, context)) {
             TrashEntry entry = readEntry(change);
             if (wasMadeOn(folder, entry, context))
                 own.push_back(std::move(entry));
@@ -172,6 +174,12 @@ std::optional<UndoReport> undoNext(const std::string& folder, Undoing undoing, c
     return undoEntry(*next, survey, undoing);
 }
 
+FolderLock lockTrash(const std::string& folder, const Context& context) {
+    if (!capabilitiesOf(folder, context).hasTrash)
+        throw Error(ErrorCode::Usage, "this works only on a folder of this machine, not on a remote", folder);
+    return FolderLock(folder);
+}
+
 /// A process that was killed can leave a trash with nothing in it.
 void deleteEmptyTrashes(const std::string& folder, const Context& context) {
     std::ranges::for_each(rootsBelow(folder, context), deleteEmptyTrash);
@@ -233,7 +241,7 @@ const TrashEntry* nextToUndo(const std::vector<TrashEntry>& entries) {
 }
 
 std::optional<UndoReport> undo(const std::string& folder, const Context& context) {
-    const FolderLock lock(folder);
+    const FolderLock lock = lockTrash(folder, context);
     std::optional<UndoReport> report = undoNext(folder, Undoing::Apply, context);
     if (!report)
         deleteEmptyTrashes(folder, context);
@@ -257,7 +265,7 @@ std::optional<UndoReport> undoOnly(const ChangeId& change, const Context& contex
 }
 
 std::vector<TrashEntry> purge(const std::string& folder, const Context& context) {
-    const FolderLock lock(folder);
+    const FolderLock lock = lockTrash(folder, context);
     const CleanupPending cleanup;
     std::vector<TrashEntry> entries = listTrash(folder, context);
     for (const TrashEntry& entry : entries)

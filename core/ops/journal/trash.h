@@ -19,7 +19,7 @@ struct TrashEntry {
 };
 
 /// Oldest first.
-std::vector<TrashEntry> listTrash(const std::string& folder, const Context& context = {});
+std::vector<TrashEntry> listTrash(const std::string& folder, const Context& context);
 
 std::uint64_t bytesIn(const std::vector<TrashEntry>& entries);
 
@@ -28,14 +28,14 @@ std::uint64_t bytesIn(const std::vector<TrashEntry>& entries);
 const TrashEntry* nextToUndo(const std::vector<TrashEntry>& entries);
 
 /// Reverses the next change, be it finished or interrupted. Nothing where there is none.
-std::optional<UndoReport> undo(const std::string& folder, const Context& context = {});
-std::optional<UndoReport> previewUndo(const std::string& folder, const Context& context = {});
+std::optional<UndoReport> undo(const std::string& folder, const Context& context);
+std::optional<UndoReport> previewUndo(const std::string& folder, const Context& context);
 /// Reverses this change and no other, whatever has been done since. Nothing where it has left the trash.
-std::optional<UndoReport> undoOnly(const ChangeId& change, const Context& context = {});
+std::optional<UndoReport> undoOnly(const ChangeId& change, const Context& context);
 
 /// Returns what was deleted. Refuses while a change is interrupted, since its files belong back in the tree.
-std::vector<TrashEntry> purge(const std::string& folder, const Context& context = {});
+std::vector<TrashEntry> purge(const std::string& folder, const Context& context);
 /// The same for these entries alone, as far as they are still as they were listed.
-std::vector<TrashEntry> purgeOnly(const std::vector<TrashEntry>& listed, const Context& context = {});
+std::vector<TrashEntry> purgeOnly(const std::vector<TrashEntry>& listed, const Context& context);
 
 } // namespace cairn

@@ -12,7 +12,7 @@ namespace cairn {
 namespace {
 
 std::string linkTextIn(const std::string& piece) {
-    const OpenFile file = openFile(piece);
+    const OpenFile file = openFile(piece, localOnly);
     return file.source->readString(0, std::min<std::uint64_t>(file.info.size, PATH_MAX));
 }
 
@@ -31,7 +31,7 @@ std::string TrashedItem::pieceOf(std::size_t entry) const {
 }
 
 bool TrashedItem::survives(std::size_t entry) const {
-    return entryInfo(pieceOf(entry)) || entryInfo(placeOf(entry));
+    return entryInfo(pieceOf(entry), localOnly) || entryInfo(placeOf(entry), localOnly);
 }
 
 void TrashedItem::requireContained(std::size_t entry) const {
@@ -48,7 +48,7 @@ bool TrashedItem::isPresent() const {
             return true;
         hadContent = true;
     }
-    return !hadContent && entryInfo(path_);
+    return !hadContent && entryInfo(path_, localOnly);
 }
 
 std::vector<std::string> TrashedItem::missingEntries() const {
@@ -64,15 +64,15 @@ void TrashedItem::takeApart() const {
     for (std::size_t i = entries_.size(); i-- > 0;) {
         const std::string place = placeOf(i);
         const std::string piece = pieceOf(i);
-        if (place == piece || !entryInfo(place))
+        if (place == piece || !entryInfo(place, localOnly))
             continue;
         requireContained(i);
         if (entries_[i].kind != EntryKind::Link) {
-            moveWithoutReplacing(place, piece);
+            moveWithoutReplacing(place, piece, localOnly);
         } else if (const auto text = linkTarget(place)) {
-            deleteTree(piece);
+            deleteTree(piece, localOnly);
             writeNewFile(piece, *text);
-            deleteTree(place);
+            deleteTree(place, localOnly);
         }
     }
 }
@@ -85,17 +85,17 @@ void TrashedItem::putTogether() const {
         if (!survives(i)) {
             // Cleaners and copies drop empty folders, which every folder is in the trash.
             if (entries_[i].kind == EntryKind::Folder)
-                createFolder(place);
+                createFolder(place, localOnly);
         } else if (entries_[i].kind == EntryKind::Link) {
-            if (!entryInfo(place))
+            if (!entryInfo(place, localOnly))
                 createLink(linkTextIn(piece), place);
-            deleteTree(piece);
-        } else if (!entryInfo(place)) {
-            moveWithoutReplacing(piece, place);
+            deleteTree(piece, localOnly);
+        } else if (!entryInfo(place, localOnly)) {
+            moveWithoutReplacing(piece, place, localOnly);
         }
     }
     for (std::size_t i = 0; i < entries_.size(); ++i) {
-        if (entries_[i].kind != EntryKind::File && entryInfo(placeOf(i)))
+        if (entries_[i].kind != EntryKind::File && entryInfo(placeOf(i), localOnly))
             setModified(placeOf(i), entries_[i].modifiedNs);
     }
 }
@@ -105,8 +105,8 @@ void TrashedItem::deleteEmptyFolders() const {
         if (entries_[i].kind != EntryKind::Folder || !survives(i))
             continue;
         requireContained(i);
-        deleteEmptyFolder(placeOf(i));
-        deleteEmptyFolder(pieceOf(i));
+        deleteEmptyFolder(placeOf(i), localOnly);
+        deleteEmptyFolder(pieceOf(i), localOnly);
     }
 }
 

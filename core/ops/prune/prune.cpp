@@ -1,13 +1,11 @@
 #include "core/ops/prune/prune.h"
 
 #include "core/base/clock.h"
-#include "core/base/read_context.h"
 #include "core/ops/check/check.h"
-#include "core/ops/prune/remote_space.h"
+#include "core/ops/prune/kept_versions.h"
 #include "core/ops/prune/saved_together.h"
-#include "core/storage/rclone/address.h"
-#include "core/storage/rclone/failures.h"
 
+#include "core/storage/network.h"
 #include <algorithm>
 
 /// Turning a survey and rules into changes.
@@ -16,12 +14,12 @@ namespace cairn {
 const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Context& context) {
     std::optional<std::string>& damage = known_.at(checkpoint.path).damage;
     if (!damage) {
-        const Context own{context.stop, [&](Progress progress) { context.report(progress.done, checkpoint.bytes); }};
-        FullRead().add(checkpoint.path, checkpoint.bytes).announce();
-        const NetworkWitness witness;
+        const Context own =
+            context.reportingTo([&](Progress progress) { context.report(progress.done, checkpoint.bytes); });
+        FullRead(context).add(checkpoint.path, checkpoint.bytes).announce();
+        const NetworkCheck network(context);
         const Verdict verdict = checkCheckpoint(checkpoint, own);
-        if (isRemote(root_))
-            witness.requireNoFailure();
+        network.requireNoFailure();
         const auto isUnreadable = [](const Finding& finding) { return finding.kind == ProblemKind::Unreadable; };
         known_.at(checkpoint.path).isUnjudged =
             !verdict.whyUnchecked.empty() || std::ranges::any_of(verdict.findings, isUnreadable);
@@ -38,8 +36,9 @@ void PruneSurvey::addChanges(PlanItem& item, bool slims, FreedBytes& freed, Prun
         changes.push_back({stamp, {}});
     std::uint64_t newBytes = 0;
     if (slims) {
-        const Slimming& slimming =
-            known.slimming ? *known.slimming : known.slimming.emplace(planSlimming(*item.checkpoint, *frameworks_));
+        const Slimming& slimming = known.slimming
+                                       ? *known.slimming
+                                       : known.slimming.emplace(planSlimming(*item.checkpoint, *frameworks_, context));
         const std::string refusal = slimming.changes.empty() ? slimming.refusal : damageOf(*item.checkpoint, context);
         item.action = refusal.empty() ? Action::Slim : Action::Keep;
         if (!refusal.empty()) {
@@ -66,7 +65,7 @@ void PruneSurvey::keepRecordsTrue(RunPlan& run, Transaction& transaction, const 
             continue;
         for (const std::string& path : framework->recordFiles(*run.run, context)) {
             try {
-                Stamp stamp(path);
+                Stamp stamp(path, context);
                 if (auto text = framework->recordWithout(path, *run.run, isRemoved, context))
                     transaction.changes.push_back(writingOf(std::move(*text), std::move(stamp)));
             } catch (const Error& error) {
@@ -125,7 +124,7 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Context& context) {
         ranked.push_back(plan.runs.back().run);
     }
     requireOptionsFit(ranked, rules.ranking);
-    discountKeptVersions(plan);
+    discountKeptVersions(plan, context);
     return plan;
 }
 

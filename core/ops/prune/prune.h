@@ -1,6 +1,7 @@
 /// Planning a prune of a folder.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/frameworks/registry.h"
 #include "core/ops/prune/retention.h"
 #include "core/ops/prune/slim.h"
@@ -16,7 +17,7 @@ public:
         : root_(std::move(folder)), frameworks_(&frameworks) {}
 
     /// Writes nothing. Refuses where there is no rule.
-    PrunePlan plan(const PruneRules& rules, const Context& context = {});
+    PrunePlan plan(const PruneRules& rules, const Context& context);
 
 private:
     struct Known {
@@ -38,7 +39,7 @@ private:
     void survey(const Run& run, const Context& context);
     void stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device, const Context& context);
     void protectReferenced(const Context& context);
-    void protectRemoteLinks(const Context& context);
+    void protectUnreadLinks(const Context& context);
     const std::string& damageOf(const Checkpoint& checkpoint, const Context& context);
     void addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Context& context);
     void addRun(const Run& run, const PruneRules& rules, const std::map<std::string, Reason>& partners,

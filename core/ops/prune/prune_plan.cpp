@@ -16,7 +16,7 @@ void PruneRules::requireValid() const {
     if (!hasRule())
         throw Error(ErrorCode::Usage, "no rule says what to keep", {}, {Remedy::ChooseRule});
     if (keepEvery && *keepEvery <= 0)
-        throw Error(ErrorCode::Usage, "--keep-every needs a positive number of steps");
+        throw Error(ErrorCode::Usage, "keeping every so many steps needs a positive number of steps");
 }
 
 std::chrono::seconds parseDuration(std::string_view text) {

@@ -3,7 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/text.h"
 #include "core/ops/journal/guarded_folders.h"
-#include "core/ops/journal/remote_changes.h"
+#include "core/ops/journal/unjournaled_changes.h"
 #include "core/ops/prune/links.h"
 #include "core/ops/prune/references.h"
 #include "core/runs/scan/claim.h"
@@ -12,9 +12,8 @@
 #include "core/storage/local/file_changes.h"
 #include "core/storage/own_names.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
-#include "core/storage/rclone/failures.h"
 
+#include "core/storage/network.h"
 #include <algorithm>
 #include <set>
 
@@ -25,17 +24,17 @@ namespace {
 constexpr std::int64_t slowestSaveNs = 600 * nanosecondsPerSecond;
 
 /// A slash in a metric's name puts a checkpoint in folders of its own, which go with it.
-std::string outermostOwnPath(const Checkpoint& checkpoint) {
+std::string outermostOwnPath(const Checkpoint& checkpoint, const Context& context) {
     std::string path = checkpoint.path;
-    for (auto levels = std::ranges::count(checkpoint.name, '/'); levels > 0 && listNames(parentPath(path)).size() == 1;
-         --levels)
+    for (auto levels = std::ranges::count(checkpoint.name, '/');
+         levels > 0 && listNames(parentPath(path), context).size() == 1; --levels)
         path = parentPath(path);
     return path;
 }
 
-bool isAsScanned(const Checkpoint& checkpoint) {
+bool isAsScanned(const Checkpoint& checkpoint, const Context& context) {
     return std::ranges::all_of(checkpoint.files, [&](const CheckpointFile& file) {
-        const FileInfo now = fileInfo(file.path);
+        const FileInfo now = fileInfo(file.path, context);
         return now.size == file.bytes && now.modifiedNs <= checkpoint.modifiedNs;
     });
 }
@@ -95,10 +94,10 @@ void addOnce(const Reason& reason, std::vector<Reason>& protections) {
 } // namespace
 
 void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Context& context) {
-    if (const FileType type = fileInfo(root_).type; type != FileType::Folder && type != FileType::Missing)
+    if (const FileType type = fileInfo(root_, context).type; type != FileType::Folder && type != FileType::Missing)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the runs", root_);
     *this = PruneSurvey(root_, *frameworks_);
-    const NetworkWitness witness;
+    const NetworkCheck network(context);
     ScanResult result = scan(root_, *frameworks_, {{.patterns = patterns}}, context);
     std::ranges::copy_if(result.runs, std::back_inserter(runs_),
                          [](const RunPtr& run) { return !run->checkpoints.empty(); });
@@ -115,18 +114,16 @@ void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Context& 
         survey(*run, context);
     }
     protectReferenced(context);
-    if (isRemote(root_)) {
-        protectRemoteLinks(context);
-        witness.requireNoFailure();
-    }
+    protectUnreadLinks(context);
+    network.requireNoFailure();
     patterns_ = patterns;
 }
 
 /// Where a link leads cannot be seen, so whatever looks just like it is taken for its target.
-void PruneSurvey::protectRemoteLinks(const Context& context) {
+void PruneSurvey::protectUnreadLinks(const Context& context) {
     const auto looksOf = [](const FileInfo& info) { return std::tuple(info.type, info.size, info.modifiedNs); };
-    for (const std::string& link : remoteLinksBelow(root_, context)) {
-        const auto looks = looksOf(fileInfo(link));
+    for (const std::string& link : fileSystemOf(root_, context).linksBelow(root_, context)) {
+        const auto looks = looksOf(fileInfo(link, context));
         for (auto& [path, known] : known_) {
             const bool isTarget = std::ranges::any_of(known.stamps, [&](const Stamp& stamp) {
                 return std::ranges::any_of(stamp.entries(),
@@ -162,22 +159,22 @@ void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoo
             return protect(Why::Shared, "it shares its folder with the run's other files");
         if (linkTarget(path))
             return protect(Why::Link, "a link, which takes no space");
-        if (canonicalPath(path) != joinPath(realRoot, path.substr(prefix.size())))
+        if (canonicalPath(path, context) != joinPath(realRoot, path.substr(prefix.size())))
             return protect(Why::Outside, "it lies behind a link; prune the folder that really holds it");
-        if (fileInfo(checkpoint.isFolder ? path : parentPath(path)).id.device != device)
+        if (fileInfo(checkpoint.isFolder ? path : parentPath(path), context).id.device != device)
             return protect(Why::Outside, "it lies on another file system; prune a folder on that one");
     }
-    paths.front() = outermostOwnPath(checkpoint);
+    paths.front() = outermostOwnPath(checkpoint, context);
     for (const std::string& path : paths)
-        known.stamps.emplace_back(path);
+        known.stamps.emplace_back(path, context);
     if (checkpoint.isFolder &&
         holdsOtherCheckpoints(known.stamps.front(), frameworks_->conventionsFor(checkpoint.family)))
         protect(Why::Shared, "it holds other checkpoints");
 }
 
 void PruneSurvey::survey(const Run& run, const Context& context) {
-    const std::string realRoot = canonicalPath(root_);
-    const std::uint64_t device = fileInfo(root_).id.device;
+    const std::string realRoot = canonicalPath(root_, context);
+    const std::uint64_t device = fileInfo(root_, context).id.device;
     const std::set<const Checkpoint*> withExtraModels = findFoldersWithExtraModels(run, *frameworks_);
     for (const Checkpoint& checkpoint : run.checkpoints) {
         std::vector<Reason>& protections = known_[checkpoint.path].protections;
@@ -190,7 +187,7 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
                 stamp(checkpoint, realRoot, device, context);
             if (withExtraModels.contains(&checkpoint))
                 protections.push_back({Why::Shared, "it holds a model's file that the other checkpoints lack"});
-            if (!isAsScanned(checkpoint) || looksUnfinished(checkpoint, run))
+            if (!isAsScanned(checkpoint, context) || looksUnfinished(checkpoint, run))
                 protections.push_back({Why::BeingWritten, "it may still be being written"});
         } catch (const Error& error) {
             protections.push_back({Why::Unreadable, error.what()});
@@ -220,7 +217,7 @@ void PruneSurvey::protectReferenced(const Context& context) {
     StampsByPath byRealPath;
     for (auto& [path, known] : known_) {
         for (const Stamp& stamp : known.stamps)
-            byRealPath[canonicalPath(stamp.path())] = {&known, &stamp};
+            byRealPath[canonicalPath(stamp.path(), context)] = {&known, &stamp};
     }
     for (const std::string& path : filesBeingWritten(root_))
         protectHolders(byRealPath, path, "", {Why::BeingWritten, "a program has it open for writing"});
@@ -228,7 +225,7 @@ void PruneSurvey::protectReferenced(const Context& context) {
     const auto visit = [&](const std::string& path, const EntryInfo& entry) {
         context.throwIfStopped();
         if (entry.isLink) {
-            for (const std::string& hop : hopsOf(path, root_))
+            for (const std::string& hop : hopsOf(path, root_, context))
                 protectHolders(byRealPath, hop, path,
                                {Why::LinkTarget, std::string(relativePath(path, root_)) + " links to it"});
         }
@@ -236,13 +233,14 @@ void PruneSurvey::protectReferenced(const Context& context) {
             namingFiles.push_back(path);
         return !isCairnsOwnName(fileName(path));
     };
-    walkTree(joinPath(root_, ""), visit, true);
-    if (!isRemote(root_)) {
+    walkTree(joinPath(root_, ""), visit, context, true);
+    if (capabilitiesOf(root_, context).showsLinks) {
         std::ranges::move(findNamingFilesAround(root_, *frameworks_, context), std::back_inserter(namingFiles));
-        const std::string above = parentPath(canonicalPath(root_));
-        for (const FolderEntry& entry : entriesOrNone(above)) {
+        const std::string above = parentPath(canonicalPath(root_, context));
+        for (const FolderEntry& entry : entriesOrNone(above, context)) {
             if (const std::string link = joinPath(above, entry.name); entry.isLink)
-                protectHolders(byRealPath, canonicalPath(link), link, {Why::LinkTarget, link + " links to it"});
+                protectHolders(byRealPath, canonicalPath(link, context), link,
+                               {Why::LinkTarget, link + " links to it"});
         }
     }
     for (const auto& [checkpoint, reason] : findReferences(namingFiles, runs_, root_, *frameworks_, context))

@@ -16,18 +16,19 @@ using Rows = std::vector<const Checkpoint*>;
 constexpr std::size_t mostFoldersAround = 500;
 constexpr int deepestAdapterAround = 2;
 
-Rows baseOfAdapter(const Adapter& adapter, const std::string& path, const CheckpointFinder& finder) {
-    const DocumentPtr configuration = readJsonFile(path);
+Rows baseOfAdapter(const Adapter& adapter, const std::string& path, const CheckpointFinder& finder,
+                   const Context& context) {
+    const DocumentPtr configuration = readJsonFile(path, context);
     const std::string_view base = configuration->root[adapter.baseKey].string();
-    return base.empty() ? Rows() : finder.namedBy(base, parentPath(path), CheckpointFinder::Reach::Anywhere);
+    return base.empty() ? Rows() : finder.namedBy(base, parentPath(path), CheckpointFinder::Reach::Anywhere, context);
 }
 
-Rows checkpointsBelow(const std::string& folder, std::span<const RunPtr> runs) {
+Rows checkpointsBelow(const std::string& folder, std::span<const RunPtr> runs, const Context& context) {
     Rows rows;
-    const std::string prefix = joinPath(canonicalPath(folder), "");
+    const std::string prefix = joinPath(canonicalPath(folder, context), "");
     for (const RunPtr& run : runs) {
         for (const Checkpoint& row : run->checkpoints) {
-            if (joinPath(canonicalPath(run->path), "").starts_with(prefix))
+            if (joinPath(canonicalPath(run->path, context), "").starts_with(prefix))
                 rows.push_back(&row);
         }
     }
@@ -49,13 +50,13 @@ bool mayNameCheckpoints(std::string_view fileName, const Frameworks& frameworks)
 
 std::vector<std::string> findNamingFilesAround(const std::string& root, const Frameworks& frameworks,
                                                const Context& context) {
-    const std::string realRoot = canonicalPath(root);
+    const std::string realRoot = canonicalPath(root, context);
     std::vector<std::string> files;
     std::vector<std::pair<std::string, int>> folders{{parentPath(realRoot), 0}};
     for (std::size_t next = 0; next < std::min(folders.size(), mostFoldersAround); ++next) {
         context.throwIfStopped();
         const auto [folder, depth] = folders[next];
-        for (const FolderEntry& entry : entriesOrNone(folder)) {
+        for (const FolderEntry& entry : entriesOrNone(folder, context)) {
             std::string path = joinPath(folder, entry.name);
             const bool mayName = frameworks.adapterSetUpBy(entry.name) != nullptr ||
                                  (depth == 0 && mayBePointer(entry.name, frameworks));
@@ -82,7 +83,8 @@ std::vector<Reference> findReferences(std::span<const std::string> files, std::s
         const Adapter* adapter = frameworks.adapterSetUpBy(fileName(file));
         const Reason reason{Why::Named, name + (adapter != nullptr ? " names it as its base" : " names it")};
         try {
-            const Rows named = adapter != nullptr ? baseOfAdapter(*adapter, file, finder) : finder.targetsOf(file);
+            const Rows named =
+                adapter != nullptr ? baseOfAdapter(*adapter, file, finder, context) : finder.targetsOf(file, context);
             for (const Checkpoint* row : named) {
                 const bool isOwnFile = file.starts_with(joinPath(row->path, ""));
                 if (!isOwnFile && !isMentionedBy(*row, file, runs))
@@ -91,7 +93,7 @@ std::vector<Reference> findReferences(std::span<const std::string> files, std::s
         } catch (const Error& error) {
             if (adapter != nullptr || !isInside)
                 continue;
-            for (const Checkpoint* row : checkpointsBelow(parentPath(file), runs))
+            for (const Checkpoint* row : checkpointsBelow(parentPath(file), runs, context))
                 references.push_back({row, {Why::Named, name + " may name it, but cannot be read: " + error.cause()}});
         }
     }

@@ -14,8 +14,8 @@ namespace cairn {
 namespace {
 
 /// Null where there is nothing to drop. A plain pickle would come out in a container that its program cannot open.
-std::shared_ptr<Document> withoutOptimizers(const std::string& path) {
-    std::shared_ptr<Document> document = openForRewriting(path);
+std::shared_ptr<Document> withoutOptimizers(const std::string& path, const Context& context) {
+    std::shared_ptr<Document> document = openForRewriting(path, context);
     return formatOf(*document).rewritesAsItself() && !dropOptimizers(*document).empty() ? document : nullptr;
 }
 
@@ -34,39 +34,40 @@ bool keepsAverageInOptimizer(const Part& part) {
     return false;
 }
 
-void addRewrite(const std::string& path, bool isInFolder, Slimming& slimming) {
-    Stamp stamp(path);
-    const auto document = linkTarget(path) ? nullptr : withoutOptimizers(path);
+void addRewrite(const std::string& path, bool isInFolder, Slimming& slimming, const Context& context) {
+    Stamp stamp(path, context);
+    const auto document = linkTarget(path) ? nullptr : withoutOptimizers(path, context);
     if (!document)
         return;
-    slimming.newBytes += blueprintOf(*document).size();
+    slimming.newBytes += blueprintOf(*document, context).size();
     // The file is read again when its turn comes, so that a plan of thousands holds no documents.
-    const auto stage = [path](const std::string& staged, const Context& context) {
-        const auto fresh = withoutOptimizers(path);
+    const auto stage = [path](const std::string& staged, const Context& applying) {
+        const auto fresh = withoutOptimizers(path, applying);
         if (!fresh)
             throw Error(ErrorCode::Changed, "it changed after the plan was made, so plan again", path);
-        requireChecksums(*fresh, context.silent());
-        blueprintOf(*fresh).write(staged, context);
-        readDocument(staged);
+        requireChecksums(*fresh, applying.silent());
+        blueprintOf(*fresh, applying).write(staged, applying);
+        readDocument(staged, applying);
     };
     slimming.changes.push_back({std::move(stamp), stage, isInFolder});
 }
 
 } // namespace
 
-Slimming planSlimming(const Checkpoint& checkpoint, const Frameworks& frameworks) {
+Slimming planSlimming(const Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context) {
     Slimming slimming;
     try {
         for (const CheckpointFile& file : checkpoint.files) {
             if (frameworks.isRankShare(file.path, checkpoint.family))
                 return {{}, 0, "its ranks keep weights and optimizer state in the same files"};
             if ((file.role == FileRole::Optimizer || file.role == FileRole::Whole) &&
-                keepsAverageInOptimizer(makePart(file.role, readDocument(file.path), frameworks, checkpoint.family)))
+                keepsAverageInOptimizer(
+                    makePart(file.role, readDocument(file.path, context), frameworks, checkpoint.family)))
                 return {{}, 0, "its optimizer's state holds averaged weights"};
             if (file.role == FileRole::Optimizer)
-                slimming.changes.push_back({Stamp(file.path), {}, checkpoint.isFolder});
+                slimming.changes.push_back({Stamp(file.path, context), {}, checkpoint.isFolder});
             else if (file.role == FileRole::Whole && folderFileNamed(fileName(file.path)).part != FolderPart::Index)
-                addRewrite(file.path, checkpoint.isFolder, slimming);
+                addRewrite(file.path, checkpoint.isFolder, slimming, context);
         }
     } catch (const Error& error) {
         return {{}, 0, error.cause()};

@@ -1,6 +1,7 @@
 /// Dropping the optimizer state of a checkpoint, in place of removing it.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/ops/journal/transaction.h"
 #include "core/runs/frameworks.h"
 
@@ -14,6 +15,6 @@ struct Slimming {
 };
 
 /// Reads no tensor.
-Slimming planSlimming(const Checkpoint& checkpoint, const Frameworks& frameworks);
+Slimming planSlimming(const Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context);
 
 } // namespace cairn

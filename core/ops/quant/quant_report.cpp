@@ -3,7 +3,6 @@
 #include "core/analysis/quantization.h"
 #include "core/analysis/torch_library.h"
 #include "core/base/display.h"
-#include "core/base/read_context.h"
 #include "core/base/text.h"
 #include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
@@ -12,6 +11,7 @@
 
 #include <fmt/format.h>
 
+#include "core/storage/network.h"
 #include <cmath>
 
 namespace cairn {
@@ -23,7 +23,7 @@ constexpr std::int64_t rowsPerProduct = 256;
 
 /// A dump as a matrix of its first axis, or of its last, against the others.
 Matrix load(const Dump& dump, const Context& context, bool keepsLastAxis = false) try {
-    const DocumentPtr document = readDocument(dump.path);
+    const DocumentPtr document = readDocument(dump.path, context);
     if (const auto number = document->root.number(); number && document->tensors.empty())
         return {{1, 1}, {static_cast<float>(*number)}};
     if (document->tensors.size() != 1)
@@ -288,7 +288,7 @@ std::vector<LayerReport> reportQuantization(const Run& run, const Context& conte
     });
     if (layers.empty())
         throw Error(ErrorCode::NotFound, "it has nothing in generate_weights/, x_tensor/ or act_range/", run.path);
-    FullRead().add(run.path, run.bytes()).announce();
+    FullRead(context).add(run.path, run.bytes()).announce();
     std::vector<LayerReport> reports;
     for (const auto& [name, dumps] : layers) {
         LayerReport& report =

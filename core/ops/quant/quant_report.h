@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/channels.h"
+#include "core/base/context.h"
 #include "core/runs/run.h"
 
 namespace cairn {
@@ -33,9 +34,9 @@ struct LayerReport {
 
 /// The layers that have quantized weights or activations, by falling output error. Those without one follow, by
 /// weight error, unless that is ruinous. Throws where there are none.
-std::vector<LayerReport> reportQuantization(const Run& run, const Context& context = {});
+std::vector<LayerReport> reportQuantization(const Run& run, const Context& context);
 
 /// The one dump folder at or below a path.
-RunPtr findDumpRun(const std::string& path, const Context& context = {});
+RunPtr findDumpRun(const std::string& path, const Context& context);
 
 } // namespace cairn

@@ -10,7 +10,6 @@
 #include "core/runs/scan/scan.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
 
 #include <filesystem>
 
@@ -58,16 +57,17 @@ private:
     /// A link whose file is gone stands for what its name says.
     std::string intendedTarget(const Checkpoint& link, const Run& run, bool dangles) const {
         if (!link.linkTarget.empty())
-            return absolutePath(link.linkTarget);
+            return absolutePath(link.linkTarget, context_);
         const std::string& root = plan.transaction.root;
         if (!dangles)
-            return canonicalPath(link.path).starts_with(joinPath(canonicalPath(root), "")) ? canonicalPath(link.path)
-                                                                                           : "";
-        if (std::string relocated = relocatedTarget(link.path, root); !relocated.empty())
+            return canonicalPath(link.path, context_).starts_with(joinPath(canonicalPath(root, context_), ""))
+                       ? canonicalPath(link.path, context_)
+                       : "";
+        if (std::string relocated = relocatedTarget(link.path, root, context_); !relocated.empty())
             return relocated;
         // A folder that is not there may only be unmounted.
         const std::string text = linkTarget(link.path).value_or("");
-        if (text.starts_with('/') && fileInfo(parentPath(text)).type == FileType::Missing)
+        if (text.starts_with('/') && fileInfo(parentPath(text), context_).type == FileType::Missing)
             throw Error(ErrorCode::DanglingLink, "it leads to a folder that is not there", link.path);
         const std::string_view stem = fileStem(link.name);
         const Checkpoint* meant = nullptr;
@@ -77,20 +77,20 @@ private:
             meant = latestOf(run);
         if (meant == nullptr)
             throw Error(ErrorCode::DanglingLink, "nothing in the run is what this link stood for", link.path);
-        return absolutePath(meant->path);
+        return absolutePath(meant->path, context_);
     }
 
     void repairLink(const Checkpoint& link, const Run& run) {
         const std::string text = linkTarget(link.path).value_or("");
-        const bool dangles = !text.empty() && fileInfo(link.path).type == FileType::Missing;
+        const bool dangles = !text.empty() && fileInfo(link.path, context_).type == FileType::Missing;
         const std::string target = dangles || text.starts_with('/') ? intendedTarget(link, run, dangles) : "";
         if (target.empty())
             return;
         const std::string relative =
-            std::filesystem::path(target).lexically_relative(canonicalPath(parentPath(link.path))).string();
-        addChange(
-            {Stamp(link.path), [relative](const std::string& staged, const Context&) { createLink(relative, staged); }},
-            "link to " + relative + " in place of " + text);
+            std::filesystem::path(target).lexically_relative(canonicalPath(parentPath(link.path), context_)).string();
+        addChange({Stamp(link.path, context_),
+                   [relative](const std::string& staged, const Context&) { createLink(relative, staged); }},
+                  "link to " + relative + " in place of " + text);
     }
 
     void repairRecordFiles(const Framework& framework, const Run& run) {
@@ -98,14 +98,14 @@ private:
         if (files.empty() && framework.createRecord != nullptr) {
             tolerate([&] {
                 if (const auto edit = framework.createRecord(run, context_))
-                    addChange(writingOf(edit->text, Stamp(edit->path)), edit->description);
+                    addChange(writingOf(edit->text, Stamp(edit->path, context_)), edit->description);
             });
         }
         if (framework.repairRecord == nullptr)
             return;
         for (const std::string& path : files) {
             tolerate([&] {
-                Stamp stamp(path);
+                Stamp stamp(path, context_);
                 if (const auto edit = framework.repairRecord(path, run, context_))
                     addChange(writingOf(edit->text, std::move(stamp)), edit->description);
             });
@@ -126,7 +126,8 @@ private:
             const bool isNewest = row->step == rows.back()->step && row->generation == rows.back()->generation;
             if (isNewest)
                 tolerate([&] {
-                    isRight = !framework.repairEmbeddedRecord(*readEditableDocument(row->path), *row, *run, context_);
+                    isRight = !framework.repairEmbeddedRecord(*readEditableDocument(row->path, context_), *row, *run,
+                                                              context_);
                 });
             return isNewest && isRight;
         };
@@ -137,17 +138,17 @@ private:
     }
 
     void repairEmbeddedRecord(const Framework& framework, const Checkpoint& checkpoint, const RunPtr& run) {
-        Stamp stamp(checkpoint.path);
-        const auto document = openForRewriting(checkpoint.path);
+        Stamp stamp(checkpoint.path, context_);
+        const auto document = openForRewriting(checkpoint.path, context_);
         const auto description = framework.repairEmbeddedRecord(*document, checkpoint, *run, context_);
         if (!description)
             return;
         requireChecksums(*document, context_);
         const auto stage = [run, &framework, &checkpoint](const std::string& staged, const Context& context) {
-            const auto fresh = openForRewriting(checkpoint.path);
+            const auto fresh = openForRewriting(checkpoint.path, context);
             framework.repairEmbeddedRecord(*fresh, checkpoint, *run, context);
-            blueprintOf(*fresh).write(staged, context);
-            readDocument(staged);
+            blueprintOf(*fresh, context).write(staged, context);
+            readDocument(staged, context);
         };
         addChange({std::move(stamp), stage}, "in its record, " + *description);
     }
@@ -158,10 +159,10 @@ private:
 } // namespace
 
 RepairPlan planRepair(const std::string& folder, const Context& context, const RankOptions& options) {
-    if (isRemote(folder))
+    if (!capabilitiesOf(folder, context).hasTrash)
         throw Error(ErrorCode::Usage, "only a folder on this machine can be repaired, since a remote has no trash",
                     folder);
-    if (fileInfo(folder).type == FileType::Regular)
+    if (fileInfo(folder, context).type == FileType::Regular)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the run", folder);
     const ScanResult result = scan(folder, allFrameworks(), {options}, context);
     RepairPlanner planner(folder, context);

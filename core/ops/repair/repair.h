@@ -1,6 +1,7 @@
 /// Planning the repair of a run's links and records.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/ops/journal/transaction.h"
 #include "core/runs/ranking/ranking.h"
 
@@ -19,6 +20,6 @@ struct RepairPlan {
 
 /// Makes links and the frameworks' records true again after a move or a
 /// deletion. Writes nothing itself.
-RepairPlan planRepair(const std::string& folder, const Context& context = {}, const RankOptions& options = {});
+RepairPlan planRepair(const std::string& folder, const Context& context, const RankOptions& options = {});
 
 } // namespace cairn

@@ -1,14 +1,13 @@
 #include "core/ops/tensors/tensor_listing.h"
 
 #include "core/base/parallel.h"
-#include "core/base/read_context.h"
 #include "core/base/text.h"
 #include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/scan/discover.h"
 #include "core/runs/scan/read_checkpoint.h"
-#include "core/storage/rclone/address.h"
+#include "core/storage/network.h"
 
 namespace cairn {
 namespace {
@@ -26,24 +25,24 @@ ListedFile select(DocumentPtr document, const ListingOptions& options) {
     return file;
 }
 
-void announceStatistics(const ListedFile& file) {
+void announceStatistics(const ListedFile& file, const Context& context) {
     std::uint64_t bytes = 0;
     for (const ListedTensor& listed : file.tensors)
         bytes += bytesFor(listed.named.tensor->dtype, listed.named.tensor->elementCount);
-    FullRead().add(file.document->path, std::min(bytes, file.document->file.size)).announce();
+    FullRead(context).add(file.document->path, std::min(bytes, file.document->file.size)).announce();
 }
 
-void announceStatistics(const std::string& folder, std::span<const Run> runs) {
+void announceStatistics(const std::string& folder, std::span<const Run> runs, const Context& context) {
     std::uint64_t bytes = 0;
     for (const Run& run : runs) {
         for (const Checkpoint& checkpoint : run.checkpoints) {
             for (const CheckpointFile& file : checkpoint.files)
-                bytes += fileInfo(file.path).size;
+                bytes += fileInfo(file.path, context).size;
         }
         for (const Dump& dump : run.dumps)
-            bytes += fileInfo(dump.path).size;
+            bytes += fileInfo(dump.path, context).size;
     }
-    FullRead().add(folder, bytes).announce();
+    FullRead(context).add(folder, bytes).announce();
 }
 
 void addStatistics(ListedFile& file, const Context& context, SourceCache* warm) {
@@ -73,9 +72,10 @@ public:
         });
         for (const Error& error : errors)
             problems_.push_back({error.path(), Problem::from(error)});
-        if (options_.withStatistics && isRemote(path))
-            announceStatistics(path, runs);
-        forEach_ = isRemote(path) ? overlappedFor : parallelFor;
+        // Adding up the sizes costs a look at every file.
+        if (options_.withStatistics && capabilitiesOf(path, context_).isSlow)
+            announceStatistics(path, runs, context_);
+        forEach_ = loopForReading({&path, 1}, context_);
         for (const Run& run : runs) {
             // Checkpoints can have huge indexes, so only a few are open at once.
             listAll(run.checkpoints.size(), 2 * workerCount(), [&](std::size_t i) { return run.checkpoints[i]; });
@@ -92,7 +92,7 @@ private:
     };
 
     Opened open(const Checkpoint& checkpoint) const {
-        SourceCache cache;
+        SourceCache cache(context_);
         Contents contents = openContents(checkpoint, allFrameworks(), cache, context_.silent());
         if (!deservesRow(checkpoint, contents))
             return {};
@@ -127,7 +127,7 @@ private:
     const Context& context_;
     const std::function<void(const ListedFile&)>& onFile_;
     std::vector<LocatedProblem> problems_;
-    decltype(&parallelFor) forEach_ = parallelFor;
+    ParallelLoop forEach_ = parallelFor;
     std::size_t total_ = 0;
     std::size_t done_ = 0;
 };
@@ -136,12 +136,12 @@ private:
 
 std::vector<LocatedProblem> listTensors(const std::string& path, const ListingOptions& options, const Context& context,
                                         const std::function<void(const ListedFile&)>& onFile) {
-    if (fileInfo(path).type == FileType::Folder || standsForFolder(path))
+    if (fileInfo(path, context).type == FileType::Folder || standsForFolder(path))
         return FolderLister(options, context, onFile).run(path);
-    SourceCache cache;
+    SourceCache cache(context);
     ListedFile file = select(readDocument(path, cache), options);
     if (options.withStatistics) {
-        announceStatistics(file);
+        announceStatistics(file, context);
         addStatistics(file, context, &cache);
     }
     onFile(file);

@@ -95,12 +95,12 @@ private:
         const std::string place = joinPath(folder_, path);
         createParents(folder_, path);
         if (entry.kind == Kind::Folder) {
-            createFolder(place);
+            createFolder(place, localOnly);
             folderTimes_[path] = entry.modifiedNs;
             return;
         }
         // A tar that was appended to holds a file twice, and the later one counts.
-        deleteTree(place);
+        deleteTree(place, localOnly);
         if (entry.kind == Kind::HardLink)
             createHardLink(joinPath(folder_, original), place);
         else if (entry.kind == Kind::File)

@@ -1,6 +1,7 @@
 /// Unpacking the archive of a run, once and whole.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/ops/unpack/extraction.h"
 
 #include <chrono>
@@ -25,11 +26,11 @@ struct UnpackReport {
 
 bool isNamedLikeArchive(const std::string& path);
 /// Whether it is also a file, and not a checkpoint itself, as many a .pth.tar is.
-bool isRunArchive(const std::string& path);
+bool isRunArchive(const std::string& path, const Context& context);
 
 /// Extracts an archive once, however many processes ask. The folder gets its name only when it is whole and synced.
-UnpackReport unpack(const std::string& archive, const UnpackOptions& options = {}, const Context& context = {});
+UnpackReport unpack(const std::string& archive, const UnpackOptions& options, const Context& context);
 /// The same, but into the user's cache where the archive is remote, or its usual place is taken or unwritable.
-UnpackReport unpackToBrowse(const std::string& archive, const Context& context = {});
+UnpackReport unpackToBrowse(const std::string& archive, const Context& context);
 
 } // namespace cairn

@@ -31,7 +31,7 @@ public:
             partsByPath_[contents.parts[i].document->path] = i;
     }
 
-    void run() {
+    void run(const Context& context) {
         if (checkpoint_.files.empty())
             return contents_.problems.push_back({checkpoint_.path, {ProblemKind::Empty, "the folder is empty"}});
         if (isUnfinishedSaveName(fileName(checkpoint_.name)))
@@ -40,7 +40,7 @@ public:
                  {ProblemKind::Missing, "the save never finished: its folder still has a temporary name"}});
         for (const CheckpointFile& file : checkpoint_.files) {
             if (file.path.ends_with(indexSuffix))
-                checkIndex(file.path);
+                checkIndex(file.path, context);
         }
         for (const CheckpointFile& file : checkpoint_.files) {
             if (const FolderFile known = folderFileNamed(fileName(file.path)); known.part == FolderPart::Data)
@@ -92,11 +92,11 @@ private:
             markLeftovers(*part, {});
     }
 
-    void checkIndex(const std::string& path) {
+    void checkIndex(const std::string& path, const Context& context) {
         std::map<std::string, std::vector<std::string_view>> tensorsByShard;
         DocumentPtr index;
         try {
-            index = readJsonFile(path);
+            index = readJsonFile(path, context);
         } catch (const Error& error) {
             return contents_.problems.push_back({path, Problem::from(error)});
         }
@@ -192,8 +192,9 @@ void SaveCheck::noteMissing(const std::string& path, std::string_view detail) {
         {checkpoint_.path, {ProblemKind::Missing, fmt::format("{} is missing: {}", name, detail)}});
 }
 
-void completeFolder(const Checkpoint& checkpoint, const Frameworks& frameworks, Contents& contents) {
-    FolderCheck(checkpoint, frameworks, contents).run();
+void completeFolder(const Checkpoint& checkpoint, const Frameworks& frameworks, Contents& contents,
+                    const Context& context) {
+    FolderCheck(checkpoint, frameworks, contents).run(context);
 }
 
 } // namespace cairn

@@ -1,6 +1,7 @@
 /// Finding the shards, ranks and files that a folder checkpoint lacks.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/runs/contents/contents.h"
 
 namespace cairn {
@@ -25,6 +26,7 @@ private:
 };
 
 /// Notes what the folder lacks. An index decides what its shards hold, so this also marks their leftovers.
-void completeFolder(const Checkpoint& checkpoint, const Frameworks& frameworks, Contents& contents);
+void completeFolder(const Checkpoint& checkpoint, const Frameworks& frameworks, Contents& contents,
+                    const Context& context);
 
 } // namespace cairn

@@ -119,13 +119,13 @@ Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks
         addFile(checkpoint, file, frameworks, cache, contents);
     }
     if (checkpoint.isFolder)
-        completeFolder(checkpoint, frameworks, contents);
+        completeFolder(checkpoint, frameworks, contents, context);
     markAveragedFiles(contents);
     return contents;
 }
 
 Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context) {
-    SourceCache cache;
+    SourceCache cache(context);
     return openContents(checkpoint, frameworks, cache, context);
 }
 

@@ -49,7 +49,7 @@ struct Contents {
 
 /// Never throws for a bad file: that becomes a problem. `cache` keeps the last files open.
 Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks, SourceCache& cache,
-                      const Context& context = {});
-Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context = {});
+                      const Context& context);
+Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context);
 
 } // namespace cairn

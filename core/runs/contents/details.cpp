@@ -28,14 +28,15 @@ Properties storedHyperparameters(const Checkpoint& checkpoint, const Contents& c
     return {};
 }
 
-Properties hyperparametersFromFile(const Run& run, const Checkpoint& checkpoint, const Frameworks& frameworks) {
+Properties hyperparametersFromFile(const Run& run, const Checkpoint& checkpoint, const Frameworks& frameworks,
+                                   const Context& context) {
     if (!run.hyperparameterFile.empty())
-        return readSettingsFile(run.hyperparameterFile);
+        return readSettingsFile(run.hyperparameterFile, context);
     for (const CheckpointFile& file : checkpoint.files) {
         const bool hasSettings = fileName(file.path) == "config.json" ||
                                  frameworks.hasFlag(file.path, &FileRule::hasSettings, checkpoint.family);
         if (hasSettings && file.role == FileRole::Companion)
-            return readSettingsFile(file.path);
+            return readSettingsFile(file.path, context);
     }
     return {};
 }
@@ -46,12 +47,12 @@ Details readDetails(const Run& run, const Checkpoint& checkpoint, const Framewor
                     const Context& context) {
     Details details;
     details.contents = openContents(checkpoint, frameworks, context);
-    details.trainState = describeTrainState(checkpoint, details.contents, frameworks);
+    details.trainState = describeTrainState(checkpoint, details.contents, frameworks, context);
     details.hyperparameters = storedHyperparameters(checkpoint, details.contents, frameworks);
     details.sectionBytes = measureSections(checkpoint, details.contents);
     try {
         if (details.hyperparameters.empty())
-            details.hyperparameters = hyperparametersFromFile(run, checkpoint, frameworks);
+            details.hyperparameters = hyperparametersFromFile(run, checkpoint, frameworks, context);
         if (const auto describeRun = frameworks.named(run.layout).describeRun)
             describeRun(run, details.trainState, context);
     } catch (const Error& error) {

@@ -104,12 +104,12 @@ Properties flatten(Value root) {
     return Flattener().run(root);
 }
 
-Properties readSettingsFile(const std::string& path) {
+Properties readSettingsFile(const std::string& path, const Context& context) {
     if (path.ends_with(".json"))
-        return flatten(readJsonFile(path)->root);
+        return flatten(readJsonFile(path, context)->root);
     if (path.ends_with(".jsonl"))
-        return flatten(readFirstJsonLine(path)->root);
-    Properties properties = readYamlFile(path);
+        return flatten(readFirstJsonLine(path, context)->root);
+    Properties properties = readYamlFile(path, context);
     for (Property& property : properties)
         property.name = maskSecrets(property.name);
     return properties;

@@ -1,6 +1,7 @@
 /// Settings and states as flat lists of names and values.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/document/value.h"
 
 #include <string>
@@ -29,8 +30,8 @@ Properties flatten(Value root);
 /// The same for normalized YAML. Tags are ignored, Python objects stay closed, and a half-written last line is dropped.
 /// Names stay as they are, since some files use paths as keys.
 Properties parseYaml(std::string_view text);
-Properties readYamlFile(const std::string& path);
+Properties readYamlFile(const std::string& path, const Context& context);
 /// JSON, the first record of JSON Lines, or YAML, as the suffix says. Secrets in names are masked too.
-Properties readSettingsFile(const std::string& path);
+Properties readSettingsFile(const std::string& path, const Context& context);
 
 } // namespace cairn

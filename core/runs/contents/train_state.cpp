@@ -45,7 +45,8 @@ std::string classOf(Value settings, std::span<const Signature> signatures) {
 
 class Describer {
 public:
-    Describer(std::span<const Framework* const> conventions, Properties& out) : out_(out) {
+    Describer(std::span<const Framework* const> conventions, Properties& out, const Context& context)
+        : out_(out), cache_(context) {
         for (const Framework* framework : conventions)
             versionKeys_.insert(versionKeys_.end(), framework->versionKeys.begin(), framework->versionKeys.end());
     }
@@ -155,7 +156,8 @@ std::optional<Property::Data> shownNumber(Value value, SourceCache& cache) try {
     return error.cause();
 }
 
-Properties describeTrainState(const Checkpoint& checkpoint, const Contents& contents, const Frameworks& frameworks) {
+Properties describeTrainState(const Checkpoint& checkpoint, const Contents& contents, const Frameworks& frameworks,
+                              const Context& context) {
     Properties state;
     if (checkpoint.epoch) {
         const auto whole = wholeNumber(*checkpoint.epoch);
@@ -163,7 +165,7 @@ Properties describeTrainState(const Checkpoint& checkpoint, const Contents& cont
     }
     if (checkpoint.step)
         state.push_back({"step", *checkpoint.step});
-    Describer describer(frameworks.conventionsFor(checkpoint.family), state);
+    Describer describer(frameworks.conventionsFor(checkpoint.family), state, context);
     for (const Part& part : contents.parts)
         describer.addPart(part);
     if (const auto rate = checkpoint.score("lr");

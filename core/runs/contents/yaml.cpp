@@ -151,9 +151,9 @@ Properties parseYaml(std::string_view text) {
     return YamlFlattener().run(load(text));
 }
 
-Properties readYamlFile(const std::string& path) {
+Properties readYamlFile(const std::string& path, const Context& context) {
     try {
-        return parseYaml(readTextFile(path, limits::yamlBytes));
+        return parseYaml(readTextFile(path, limits::yamlBytes, context));
     } catch (const Error& error) {
         throw error.at(path);
     }

@@ -33,7 +33,7 @@ History readEventFiles(const std::string& folder, std::span<const FolderEntry> e
     for (const FolderEntry& entry : entries) {
         try {
             if (isEventFile(entry.name) && entry.type == FileType::Regular && files.size() < mostEventFiles)
-                files.push_back(openFile(joinPath(folder, entry.name)).source);
+                files.push_back(openFile(joinPath(folder, entry.name), context).source);
         } catch (const Error& error) {
             failures.emplace_back(error.what());
         }
@@ -83,7 +83,7 @@ History readTextLog(const std::string& path, const LogColumns& columns, const Co
     const auto parse = isOneOf(fileSuffix(path), {".jsonl", ".json"}) ? parseJsonLinesLog : parseCsvLog;
     History history;
     try {
-        history = parse(readTextFile(path, limits::logBytes), columns, context);
+        history = parse(readTextFile(path, limits::logBytes, context), columns, context);
     } catch (const Error& error) {
         history.warnings = {error.cause()};
     }

@@ -11,11 +11,11 @@
 namespace cairn {
 
 /// A table with a column per metric, as Lightning's CSVLogger writes and spreadsheets resave it.
-History parseCsvLog(std::string_view text, const LogColumns& columns = {}, const Context& context = {});
+History parseCsvLog(std::string_view text, const LogColumns& columns, const Context& context);
 /// An object per line, each with a `step`. Nested objects give names such as "test/acc"; those under "dev" go bare.
-History parseJsonLinesLog(std::string_view text, const LogColumns& columns = {}, const Context& context = {});
+History parseJsonLinesLog(std::string_view text, const LogColumns& columns, const Context& context);
 /// The scalars of TensorBoard event files, oldest file first.
-History parseEventLogs(std::span<const SourcePtr> files, const Context& context = {});
+History parseEventLogs(std::span<const SourcePtr> files, const Context& context);
 
 bool isEventFile(std::string_view fileName);
 /// Reads a table, or JSON lines where the name ends in ".jsonl" or ".json". A failure becomes a warning, and every

@@ -17,7 +17,7 @@ constexpr std::uint64_t largestLog = 64'000'000;
 
 std::string findIn(const std::string& folder, const Context& context) {
     std::size_t logsRead = 0;
-    const std::vector<FolderEntry> entries = entriesOrNone(folder);
+    const std::vector<FolderEntry> entries = entriesOrNone(folder, context);
     for (const FolderEntry& entry : entries) {
         const std::string path = joinPath(folder, entry.name);
         const std::string suffix = fileSuffix(entry.name);
@@ -26,7 +26,7 @@ std::string findIn(const std::string& folder, const Context& context) {
             continue;
         if (++logsRead > mostLogs)
             break;
-        if (fileInfo(path).size > largestLog)
+        if (fileInfo(path, context).size > largestLog)
             continue;
         // A table of this name and the event files beside it are two forms of one log.
         const History history = isEvents ? readLogs(folder, entries, {"metrics.csv", eventFiles}, {}, context)
@@ -47,7 +47,8 @@ bool hasHeldOutScore(const History& history) {
 
 std::string findValidationLog(const std::string& runFolder, const Context& context) {
     std::vector<std::string> homes{runFolder};
-    if (isOneOf(lowercase(realName(runFolder)), {"checkpoints", "ckpt", "ckpts", "weights", "models", "saved_models"}))
+    if (isOneOf(lowercase(realName(runFolder, context)),
+                {"checkpoints", "ckpt", "ckpts", "weights", "models", "saved_models"}))
         homes.push_back(parentPath(runFolder));
     for (const std::string& home : homes) {
         for (const std::string& folder : {home, joinPath(home, "logs"), joinPath(home, "log")}) {

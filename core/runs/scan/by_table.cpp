@@ -15,8 +15,8 @@
 namespace cairn {
 namespace {
 
-bool hasRunMarkersAt(const std::string& folder, const Framework& framework) {
-    const std::vector<FolderEntry> entries = entriesOrNone(folder);
+bool hasRunMarkersAt(const std::string& folder, const Framework& framework, const Context& context) {
+    const std::vector<FolderEntry> entries = entriesOrNone(folder, context);
     return std::ranges::all_of(framework.runMarkers, [&](std::string_view marker) {
         return std::ranges::any_of(entries, [&](const FolderEntry& entry) {
             return entry.type != FileType::Folder && fitsPattern(entry.name, marker);
@@ -25,16 +25,16 @@ bool hasRunMarkersAt(const std::string& folder, const Framework& framework) {
 }
 
 /// A scan may start in the folder that holds only a run's checkpoints, and has to know of its records all the same.
-bool liesBelowItsRun(const std::string& folder, const Framework& framework) {
+bool liesBelowItsRun(const std::string& folder, const Framework& framework, const Context& context) {
     if (framework.runMarkers.empty())
         return false;
-    const std::string name = realName(folder);
+    const std::string name = realName(folder, context);
     if (name != "checkpoints" && std::ranges::count(framework.checkpointFolders, name) == 0)
         return false;
-    return hasRunMarkersAt(parentPath(folder), framework) && !hasRunMarkersAt(folder, framework);
+    return hasRunMarkersAt(parentPath(folder), framework, context) && !hasRunMarkersAt(folder, framework, context);
 }
 
-void addCompanions(const Framework& framework, Run& run) {
+void addCompanions(const Framework& framework, Run& run, const Context& context) {
     std::set<std::string> attached;
     for (Checkpoint& row : run.checkpoints) {
         const auto isItself = [&](const FileRule& rule) { return fitsPattern(fileName(row.path), rule.pattern); };
@@ -45,7 +45,7 @@ void addCompanions(const Framework& framework, Run& run) {
             if (const std::size_t star = name.find('*'); star != std::string::npos)
                 name.replace(star, 1, withoutSuffix(fileName(row.path)));
             const std::string path = joinPath(parentPath(row.path), name);
-            if (fileInfo(path).type == FileType::Regular) {
+            if (fileInfo(path, context).type == FileType::Regular) {
                 row.files.push_back({path, rule.role});
                 attached.insert(path);
             }
@@ -83,7 +83,7 @@ public:
         if (statePath_.empty())
             return std::nullopt;
         if (!state_)
-            state_ = readSettingsFile(statePath_);
+            state_ = readSettingsFile(statePath_, cache_.context());
         const auto found = std::ranges::find(*state_, key, &Property::name);
         return found != state_->end() ? found->number() : std::nullopt;
     }
@@ -137,20 +137,20 @@ void readLogFiles(const Framework& framework, const std::string& home, Run& run,
     History history;
     for (const std::string_view file : framework.logFiles) {
         const std::string folder = parentPath(joinPath(home, file));
-        history.fillFrom(readLogs(folder, entriesOrNone(folder), {fileName(file)}, columns, context));
+        history.fillFrom(readLogs(folder, entriesOrNone(folder, context), {fileName(file)}, columns, context));
     }
     run.setHistory(std::move(history));
     if (framework.logMatchedBy)
         takeLoggedScores(*framework.logMatchedBy, framework.logOffset, run);
 }
 
-void readPointerFiles(const Framework& framework, const std::string& home, Run& run) {
+void readPointerFiles(const Framework& framework, const std::string& home, Run& run, const Context& context) {
     CheckpointFinder finder;
     finder.add(run);
     for (const PointerFile& pointer : framework.pointerFiles) {
         const std::string name(pointer.name);
         try {
-            for (const Checkpoint* target : finder.targetsOf(joinPath(home, name)))
+            for (const Checkpoint* target : finder.targetsOf(joinPath(home, name), context))
                 run.mentions.push_back({target->path, name, pointer.role});
         } catch (const Error& error) {
             run.warnings.emplace_back(error.what());
@@ -168,7 +168,8 @@ bool hasRunMarkers(const Folder& folder, const Framework& framework) {
 }
 
 bool claimByTable(const Framework& framework, Folder& folder, Run& run) {
-    if (!framework.takesAnyFolder && !hasRunMarkers(folder, framework) && !liesBelowItsRun(folder.path(), framework))
+    if (!framework.takesAnyFolder && !hasRunMarkers(folder, framework) &&
+        !liesBelowItsRun(folder.path(), framework, folder.context()))
         return false;
     claimUsualRun(folder, run);
     if (framework.takesAnyFolder)
@@ -181,7 +182,7 @@ bool claimByTable(const Framework& framework, Folder& folder, Run& run) {
         if (folder.frameworks().named(row.family).takesAnyFolder)
             row.family = framework.name;
     }
-    addCompanions(framework, run);
+    addCompanions(framework, run, folder.context());
     return !run.checkpoints.empty();
 }
 
@@ -208,9 +209,10 @@ void completeByTable(const Framework& framework, Run& run, const Context& contex
     const auto known = run.metricNames();
     for (Checkpoint& checkpoint : run.checkpoints)
         applyName(checkpoint, fieldsOf(checkpoint, run, known));
-    const std::string home = liesBelowItsRun(run.path, framework) ? parentPath(run.path) : run.path;
+    const std::string home = liesBelowItsRun(run.path, framework, context) ? parentPath(run.path) : run.path;
     if (!framework.settingsFile.empty()) {
-        if (std::string path = joinPath(home, framework.settingsFile); fileInfo(path).type == FileType::Regular)
+        if (std::string path = joinPath(home, framework.settingsFile);
+            fileInfo(path, context).type == FileType::Regular)
             run.hyperparameterFile = std::move(path);
     }
     if (!framework.logFiles.empty())
@@ -220,7 +222,7 @@ void completeByTable(const Framework& framework, Run& run, const Context& contex
         run.mode = framework.mode;
     }
     if (!framework.pointerFiles.empty())
-        readPointerFiles(framework, home, run);
+        readPointerFiles(framework, home, run, context);
 }
 
 } // namespace cairn

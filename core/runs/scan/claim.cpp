@@ -72,15 +72,15 @@ void claimEntries(Folder& folder, const std::string& prefix, Run& run) {
 
 /// The row that a link stands for. After a copy, an absolute link still points into the original run, or nowhere,
 /// so the name that it ends with counts for more than where it leads.
-const Checkpoint* aliasedRow(const std::string& link, std::span<const Checkpoint> rows) {
+const Checkpoint* aliasedRow(const std::string& link, std::span<const Checkpoint> rows, const Context& context) {
     const std::string text = linkTarget(link).value_or("");
-    const std::string resolved = canonicalPath(link);
+    const std::string resolved = canonicalPath(link, context);
     const Checkpoint* found = nullptr;
     for (const Checkpoint& row : rows) {
         if (row.path == link || (fileName(resolved) != fileName(row.path) && fileName(text) != fileName(row.path)) ||
             linkTarget(row.path))
             continue;
-        if (canonicalPath(row.path) == resolved)
+        if (canonicalPath(row.path, context) == resolved)
             return &row;
         if (text.starts_with('/') && text.ends_with("/" + row.name))
             found = &row;
@@ -91,7 +91,7 @@ const Checkpoint* aliasedRow(const std::string& link, std::span<const Checkpoint
 void resolveLinks(Folder& folder, std::span<const FolderEntry> entries, Run& run) {
     for (const FolderEntry& entry : entries) {
         const std::string path = folder.pathOf(entry.name);
-        const Checkpoint* target = entry.isLink ? aliasedRow(path, run.checkpoints) : nullptr;
+        const Checkpoint* target = entry.isLink ? aliasedRow(path, run.checkpoints, folder.context()) : nullptr;
         if (target == nullptr)
             continue;
         Checkpoint alias = fileCheckpoint(path, entry.name, Expectation::Certain);

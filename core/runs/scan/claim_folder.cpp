@@ -87,7 +87,8 @@ bool isListedBefore(FileRole role, FileRole other) {
 }
 
 Checkpoint folderCheckpoint(const Folder& folder, std::string_view family, std::vector<CheckpointFile> files) {
-    Checkpoint checkpoint = fileCheckpoint(folder.path(), realName(folder.path()), Expectation::Certain);
+    Checkpoint checkpoint =
+        fileCheckpoint(folder.path(), realName(folder.path(), folder.context()), Expectation::Certain);
     checkpoint.isFolder = true;
     checkpoint.family = family;
     checkpoint.files = std::move(files);
@@ -119,7 +120,7 @@ std::optional<FolderFamily> familyByFiles(const Folder& folder) {
 }
 
 std::optional<FolderFamily> folderFamily(Folder& folder) {
-    const std::string name = realName(folder.path());
+    const std::string name = realName(folder.path(), folder.context());
     const auto family = familyByFiles(folder);
     if (family && !family->isPublished)
         return family;

@@ -139,7 +139,7 @@ Run completeRun(FoundRun found, const Frameworks& frameworks, const RankOptions&
         addAliases(std::move(aliases), run);
         sortByAge(run);
     }
-    readPointers(run);
+    readPointers(run, context);
     settleRanking(run, options);
     if (!found.wanted.empty())
         keepWanted(run, found.wanted);

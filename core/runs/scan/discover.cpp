@@ -7,8 +7,6 @@
 #include "core/runs/scan/claim.h"
 #include "core/storage/local/child_process.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
-#include "core/storage/rclone/tree.h"
 
 #include <algorithm>
 #include <deque>
@@ -57,8 +55,9 @@ bool holds(const Run& run, const std::string& path) {
 }
 
 /// What lies behind a link to a folder above it belongs to the neighbours, and not to the folder that was asked for.
-bool leadsUpwards(const std::string& link) {
-    return joinPath(canonicalPath(parentPath(link)), "").starts_with(joinPath(canonicalPath(link), ""));
+bool leadsUpwards(const std::string& link, const Context& context) {
+    return joinPath(canonicalPath(parentPath(link), context), "")
+        .starts_with(joinPath(canonicalPath(link, context), ""));
 }
 
 class Discovery {
@@ -67,11 +66,10 @@ public:
         : state_{frameworks, context}, onRun_(onRun) {}
 
     void add(const std::string& path) {
-        if (isRemote(path))
-            remote::listAhead(path);
-        const FileType type = fileInfo(path).type;
+        fileSystemOf(path, state_.context).listAhead(path, state_.context);
+        const FileType type = fileInfo(path, state_.context).type;
         if (type == FileType::Missing && !linkTarget(path))
-            throw notFound(path);
+            throw notFound(path, state_.context);
         if (type != FileType::Folder)
             return addByName(path);
         const std::size_t known = state_.errors.size();
@@ -119,7 +117,8 @@ private:
         for (const FolderEntry& entry : folder.entries()) {
             if (const auto inner = folder.releaseSubfolder(entry.name))
                 walk(*inner, depth + 1);
-            else if (entry.type == FileType::Folder && entry.isLink && !leadsUpwards(folder.pathOf(entry.name)))
+            else if (entry.type == FileType::Folder && entry.isLink &&
+                     !leadsUpwards(folder.pathOf(entry.name), folder.context()))
                 linked_.emplace_back(folder.pathOf(entry.name), depth + 1);
         }
     }
@@ -172,14 +171,6 @@ private:
 };
 
 } // namespace
-
-Error notFound(const std::string& path) {
-    std::string hint;
-    if (looksRemote(path) && !isRemote(path))
-        hint = findProgram("rclone") ? ", and rclone has no remote of that name"
-                                     : "; NAME:path needs rclone, which is not on the PATH";
-    return {ErrorCode::NotFound, "no such file or folder" + hint, path};
-}
 
 bool standsForFolder(std::string_view path) {
     return path.ends_with(".index.json") || folderFileNamed(fileName(path)).part == FolderPart::Data;

@@ -27,7 +27,4 @@ bool standsForFolder(std::string_view path);
 std::vector<Error> discoverRuns(std::span<const std::string> paths, const Frameworks& frameworks,
                                 const Context& context, const std::function<void(FoundRun)>& onRun);
 
-/// For a path that the user gave.
-Error notFound(const std::string& path);
-
 } // namespace cairn

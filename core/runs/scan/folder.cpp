@@ -21,7 +21,7 @@ bool isPassedOver(std::string_view name) {
 std::unique_ptr<Folder> Folder::open(const std::string& path, WalkState& state) {
     state.context.throwIfStopped();
     try {
-        FolderListing listing = listFolder(path);
+        FolderListing listing = listFolder(path, state.context);
         if (!state.visited.insert(listing.id).second)
             return nullptr;
         // macOS leaves a "._" twin of every file on foreign file systems.
@@ -82,9 +82,9 @@ std::unique_ptr<Folder> Folder::releaseSubfolder(const std::string& name) {
     return subfolder(name) != nullptr ? std::move(subfolders_[name]) : nullptr;
 }
 
-std::vector<FolderEntry> entriesOrNone(const std::string& path) {
+std::vector<FolderEntry> entriesOrNone(const std::string& path, const Context& context) {
     try {
-        return listFolder(path).entries;
+        return listFolder(path, context).entries;
     } catch (const Error&) {
         return {};
     }
@@ -97,14 +97,14 @@ std::string findFile(const std::string& folder, std::span<const FolderEntry> ent
     return found == entries.end() ? "" : joinPath(folder, found->name);
 }
 
-std::string realName(const std::string& folder) {
-    return std::string(fileName(isOneOf(fileName(folder), {".", ".."}) ? canonicalPath(folder) : folder));
+std::string realName(const std::string& folder, const Context& context) {
+    return std::string(fileName(isOneOf(fileName(folder), {".", ".."}) ? canonicalPath(folder, context) : folder));
 }
 
-std::string absolutePath(const std::string& path) {
+std::string absolutePath(const std::string& path, const Context& context) {
     if (fileName(path) == "." || fileName(path) == "..")
-        return canonicalPath(path);
-    return joinPath(canonicalPath(parentPath(path)), fileName(path));
+        return canonicalPath(path, context);
+    return joinPath(canonicalPath(parentPath(path), context), fileName(path));
 }
 
 } // namespace cairn

@@ -55,12 +55,12 @@ private:
 };
 
 /// A folder's entries, or none where it cannot be listed. For looking around a run for its logs.
-std::vector<FolderEntry> entriesOrNone(const std::string& path);
+std::vector<FolderEntry> entriesOrNone(const std::string& path, const Context& context);
 /// The path of the file of that name in any letter case, or "".
 std::string findFile(const std::string& folder, std::span<const FolderEntry> entries, std::string_view name);
 /// The folder's own name, however its path is spelled.
-std::string realName(const std::string& folder);
+std::string realName(const std::string& folder, const Context& context);
 /// Absolute, with links resolved in all but the last component.
-std::string absolutePath(const std::string& path);
+std::string absolutePath(const std::string& path, const Context& context);
 
 } // namespace cairn

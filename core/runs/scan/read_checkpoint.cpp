@@ -167,11 +167,11 @@ void forgetModel(Checkpoint& checkpoint) {
     checkpoint.sectionBytes.at(static_cast<std::size_t>(section)) = checkpoint.bytes;
 }
 
-void measureFiles(const Contents& contents, Checkpoint& checkpoint) {
+void measureFiles(const Contents& contents, Checkpoint& checkpoint, const Context& context) {
     checkpoint.bytes = 0;
     for (CheckpointFile& file : checkpoint.files) {
         const bool isOpen = file.path == checkpoint.path && !contents.parts.empty();
-        const FileInfo info = isOpen ? contents.parts.front().document->file : fileInfo(file.path);
+        const FileInfo info = isOpen ? contents.parts.front().document->file : fileInfo(file.path, context);
         file.bytes = info.size;
         file.id = info.id;
         checkpoint.bytes += info.size;
@@ -192,7 +192,7 @@ bool deservesRow(const Checkpoint& checkpoint, const Contents& contents) {
 }
 
 bool readCheckpoint(Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context) {
-    SourceCache cache;
+    SourceCache cache(context);
     const Contents contents = openContents(checkpoint, frameworks, cache, context);
     if (!deservesRow(checkpoint, contents))
         return false;
@@ -202,7 +202,7 @@ bool readCheckpoint(Checkpoint& checkpoint, const Frameworks& frameworks, const 
         summarizeTensors(contents, checkpoint);
         if (!contents.parts.empty())
             addExternalData(*contents.parts.front().document, checkpoint);
-        measureFiles(contents, checkpoint);
+        measureFiles(contents, checkpoint, context);
         readMainParts(contents, frameworks, cache, checkpoint);
         const Framework& framework = frameworks.named(checkpoint.family);
         judgeHolding(contents, framework, checkpoint);
@@ -227,9 +227,9 @@ bool readCheckpoint(Checkpoint& checkpoint, const Frameworks& frameworks, const 
     return true;
 }
 
-void readDump(Dump& dump) {
+void readDump(Dump& dump, const Context& context) {
     try {
-        const DocumentPtr document = readDocument(dump.path);
+        const DocumentPtr document = readDocument(dump.path, context);
         dump.bytes = document->file.size;
         dump.modifiedNs = document->file.modifiedNs;
         dump.problem = Problem::in(*document);

@@ -1,13 +1,12 @@
 #include "core/runs/scan/scan.h"
 
 #include "core/base/parallel.h"
-#include "core/base/read_context.h"
 #include "core/runs/scan/complete_run.h"
 #include "core/runs/scan/discover.h"
 #include "core/runs/scan/read_checkpoint.h"
 #include "core/runs/scan/scan_memory.h"
-#include "core/storage/rclone/address.h"
 
+#include "core/storage/network.h"
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -31,7 +30,7 @@ struct PendingRun {
     void readRow(std::size_t row, const Frameworks& frameworks, ScanMemory* memory, const Context& context) {
         if (row >= isCheckpoint.size()) {
             Dump& dump = found.run.dumps[row - isCheckpoint.size()];
-            return memory != nullptr ? memory->read(dump) : readDump(dump);
+            return memory != nullptr ? memory->read(dump, context) : readDump(dump, context);
         }
         Checkpoint& checkpoint = found.run.checkpoints[row];
         bool deservesItsRow = true;
@@ -69,9 +68,8 @@ struct PendingRun {
 /// Gathers small runs until there is work for every core, and reads large ones in slices.
 class Scanner {
 public:
-    Scanner(const Frameworks& frameworks, const ScanOptions& options, bool isRemote, const Context& context)
-        : frameworks_(frameworks), options_(options), forEach_(isRemote ? overlappedFor : parallelFor),
-          context_(context) {}
+    Scanner(const Frameworks& frameworks, const ScanOptions& options, ParallelLoop forEach, const Context& context)
+        : frameworks_(frameworks), options_(options), forEach_(forEach), context_(context) {}
 
     void add(FoundRun found) {
         PendingRun& pending = pending_.emplace_back(PendingRun{std::move(found), {}});
@@ -127,11 +125,12 @@ private:
         std::vector<RunPtr> finished(static_cast<std::size_t>(unfinished - pending_.begin()));
         forEach_(finished.size(), [&](std::size_t index, std::size_t) {
             PendingRun& pending = pending_[index];
-            const auto complete = [&] {
-                return std::make_shared<Run>(pending.complete(frameworks_, options_.ranking, context_.silent()));
+            const auto complete = [&](const Context& context) {
+                return std::make_shared<Run>(pending.complete(frameworks_, options_.ranking, context));
             };
-            finished[index] =
-                options_.memory != nullptr ? options_.memory->complete(pending.found.run, complete) : complete();
+            finished[index] = options_.memory != nullptr
+                                  ? options_.memory->complete(pending.found.run, complete, context_.silent())
+                                  : complete(context_.silent());
         });
         pending_.erase(pending_.begin(), unfinished);
         for (const RunPtr& run : finished) {
@@ -150,7 +149,7 @@ private:
 
     const Frameworks& frameworks_;
     const ScanOptions& options_;
-    decltype(&parallelFor) forEach_;
+    ParallelLoop forEach_;
     const Context& context_;
     std::vector<PendingRun> pending_;
     std::vector<RunPtr> runs_;
@@ -163,13 +162,13 @@ private:
 
 ScanResult scan(std::span<const std::string> paths, const Frameworks& frameworks, const ScanOptions& options,
                 const Context& context) {
-    std::optional<FileDependencies::Recording> recording;
+    const Context listing = context.forListing();
+    Scanner scanner(frameworks, options, loopForReading(paths, listing), listing);
+    std::optional<DependencyRecorder> walk;
     if (options.memory != nullptr)
-        recording.emplace(options.memory->startWalk());
-    const ReadContext::Scope listing(ReadContext::forListing());
-    Scanner scanner(frameworks, options, std::ranges::any_of(paths, isRemote), context);
-    std::vector<Error> errors =
-        discoverRuns(paths, frameworks, context, [&](FoundRun found) { scanner.add(std::move(found)); });
+        walk.emplace(options.memory->startWalk(), listing);
+    const auto add = [&](FoundRun found) { scanner.add(std::move(found)); };
+    std::vector<Error> errors = discoverRuns(paths, frameworks, walk ? walk->context() : listing, add);
     ScanResult result{scanner.finish(), std::move(errors)};
     requireOptionsFit(result.runs, options.ranking);
     return result;

@@ -28,9 +28,9 @@ struct ScanOptions {
 /// Finds and reads the runs in and below the paths, on all cores, and writes nothing. A bad file becomes a row that
 /// says why. Throws where the ranking options fit nothing. Progress counts files, and its total grows while folders are
 /// still being walked.
-ScanResult scan(std::span<const std::string> paths, const Frameworks& frameworks, const ScanOptions& options = {},
-                const Context& context = {});
-ScanResult scan(const std::string& path, const Frameworks& frameworks, const ScanOptions& options = {},
-                const Context& context = {});
+ScanResult scan(std::span<const std::string> paths, const Frameworks& frameworks, const ScanOptions& options,
+                const Context& context);
+ScanResult scan(const std::string& path, const Frameworks& frameworks, const ScanOptions& options,
+                const Context& context);
 
 } // namespace cairn

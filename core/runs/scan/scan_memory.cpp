@@ -24,14 +24,15 @@ void excuseIfBeingWritten(Checkpoint& checkpoint, FileDependencies& seen) {
 } // namespace
 
 template <class Result, class Read>
-Result ScanMemory::recall(std::map<std::string, Known<Result>>& known, const std::string& key, Read read) {
+Result ScanMemory::recall(std::map<std::string, Known<Result>>& known, const std::string& key, Read read,
+                          const Context& context) {
     std::unique_lock lock(mutex_);
     if (const auto found = known.find(key); found != known.end())
         return found->second.result;
     lock.unlock();
     Known<Result> fresh;
-    const FileDependencies::Recording recording(fresh.seen);
-    fresh.result = read(fresh.seen);
+    DependencyRecorder recorder(fresh.seen, context);
+    fresh.result = read(fresh.seen, recorder.context());
     lock.lock();
     ++readings_[key];
     return known.insert_or_assign(key, std::move(fresh)).first->second.result;
@@ -48,25 +49,28 @@ bool ScanMemory::read(Checkpoint& checkpoint, const Frameworks& frameworks, cons
         if (found != checkpoints_.end() && found->second.result.claim != claim)
             checkpoints_.erase(found);
     }
-    Row row = recall(checkpoints_, checkpoint.path, [&](FileDependencies& seen) {
+    const auto readAnew = [&](FileDependencies& seen, const Context& recording) {
         Row fresh{checkpoint, claim};
-        fresh.deservesRow = readCheckpoint(fresh.checkpoint, frameworks, context);
+        fresh.deservesRow = readCheckpoint(fresh.checkpoint, frameworks, recording);
         excuseIfBeingWritten(fresh.checkpoint, seen);
         return fresh;
-    });
+    };
+    Row row = recall(checkpoints_, checkpoint.path, readAnew, context);
     checkpoint = std::move(row.checkpoint);
     return row.deservesRow;
 }
 
-void ScanMemory::read(Dump& dump) {
-    dump = recall(dumps_, dump.path, [&](FileDependencies&) {
+void ScanMemory::read(Dump& dump, const Context& context) {
+    const auto readAnew = [&](FileDependencies& /*seen*/, const Context& recording) {
         Dump fresh = dump;
-        readDump(fresh);
+        readDump(fresh, recording);
         return fresh;
-    });
+    };
+    dump = recall(dumps_, dump.path, readAnew, context);
 }
 
-RunPtr ScanMemory::complete(const Run& run, const std::function<RunPtr()>& complete) {
+RunPtr ScanMemory::complete(const Run& run, const std::function<RunPtr(const Context&)>& complete,
+                            const Context& context) {
     // A folder can be both a run and its only checkpoint.
     const std::string key = run.path + '\0';
     std::string rows(run.layout);
@@ -81,7 +85,10 @@ RunPtr ScanMemory::complete(const Run& run, const std::function<RunPtr()>& compl
         if (const auto found = runs_.find(key); found != runs_.end() && found->second.result.rows != rows)
             runs_.erase(found);
     }
-    return recall(runs_, key, [&](FileDependencies&) { return Completed{rows, complete()}; }).run;
+    const auto completeAnew = [&](FileDependencies& /*seen*/, const Context& recording) {
+        return Completed{rows, complete(recording)};
+    };
+    return recall(runs_, key, completeAnew, context).run;
 }
 
 bool ScanMemory::forgetChanged(const Context& context) {

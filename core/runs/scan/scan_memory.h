@@ -1,6 +1,7 @@
 /// What lets a repeated scan read only the files that have changed.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/runs/run.h"
 #include "core/storage/watch/file_dependencies.h"
 
@@ -16,9 +17,9 @@ class ScanMemory {
 public:
     /// As `readCheckpoint`. A file that ends early and was written moments ago counts as incomplete, not as damaged.
     bool read(Checkpoint& checkpoint, const Frameworks& frameworks, const Context& context);
-    void read(Dump& dump);
+    void read(Dump& dump, const Context& context);
     /// The same object as last time, unless the run's rows or anything that `complete` looked at have changed.
-    RunPtr complete(const Run& run, const std::function<RunPtr()>& complete);
+    RunPtr complete(const Run& run, const std::function<RunPtr(const Context&)>& complete, const Context& context);
     /// For the folders that a scan lists. Each call starts afresh.
     FileDependencies& startWalk() { return walk_ = {}; }
 
@@ -44,7 +45,8 @@ private:
     };
 
     template <class Result, class Read>
-    Result recall(std::map<std::string, Known<Result>>& known, const std::string& key, Read read);
+    Result recall(std::map<std::string, Known<Result>>& known, const std::string& key, Read read,
+                  const Context& context);
 
     std::mutex mutex_;
     FileDependencies walk_;

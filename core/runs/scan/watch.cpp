@@ -1,7 +1,6 @@
 #include "core/runs/scan/watch.h"
 
 #include "core/base/clock.h"
-#include "core/base/read_context.h"
 #include "core/runs/scan/discover.h"
 #include "core/storage/watch/folder_events.h"
 
@@ -17,18 +16,19 @@ constexpr int restPerWork = 10;
 } // namespace
 
 ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Context& context) {
-    const ReadContext::Scope browsing(ReadContext::forBrowsing());
+
     std::vector<std::string> present;
     std::vector<Error> missing;
-    const FileDependencies::Recording recording(roots_ = {});
+    roots_ = {};
+    DependencyRecorder recorder(roots_, context);
     for (const std::string& path : paths_) {
-        if (fileInfo(path).type != FileType::Missing || linkTarget(path))
+        if (fileInfo(path, recorder.context()).type != FileType::Missing || linkTarget(path))
             present.push_back(path);
         else
-            missing.push_back(notFound(path));
+            missing.push_back(notFound(path, context));
     }
     isInterrupted_ = true;
-    ScanResult result = cairn::scan(present, frameworks_, {{}, onRun, &memory_}, context);
+    ScanResult result = cairn::scan(present, frameworks_, {{}, onRun, &memory_}, context.forBrowsing());
     isInterrupted_ = false;
     result.errors.insert(result.errors.begin(), missing.begin(), missing.end());
     runs_.clear();

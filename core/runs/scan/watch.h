@@ -1,6 +1,7 @@
 /// Following runs while they are being written.
 #pragma once
 
+#include "core/base/context.h"
 #include "core/runs/scan/scan.h"
 #include "core/runs/scan/scan_memory.h"
 
@@ -22,9 +23,9 @@ public:
         : paths_(std::move(paths)), frameworks_(frameworks) {}
 
     /// A path that is not there is one of the result's errors, and is looked for again later.
-    ScanResult scan(const std::function<void(RunPtr)>& onRun, const Context& context = {});
+    ScanResult scan(const std::function<void(RunPtr)>& onRun, const Context& context);
     /// Since the last scan or poll. It needs no events, and reads only the files that have changed.
-    RunChanges poll(const Context& context = {});
+    RunChanges poll(const Context& context);
     /// Polls after each event and every few seconds, until the job is stopped. It rests ten times as long as it
     /// works, which spares a large tree's file server.
     [[noreturn]] void follow(const std::function<void(RunChanges)>& onChanges, const Context& context);

@@ -2,6 +2,8 @@
 
 #include "core/storage/local/posix.h"
 
+#include <fmt/format.h>
+
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -92,7 +94,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const Enviro
     : state_(std::make_shared<State>()) {
     std::vector<std::string> variables;
     for (const auto& [name, value] : environment)
-        variables.push_back(name + '=' + value);
+        variables.push_back(fmt::format("{}={}", name, value));
     std::thread(&State::supervise, state_, command, std::move(variables)).detach();
     std::unique_lock lock(state_->mutex);
     state_->changed.wait(lock, [this] { return state_->id.has_value(); });

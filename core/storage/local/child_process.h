@@ -1,3 +1,4 @@
+/// Running another program beside this one.
 #pragma once
 
 #include "core/base/context.h"

@@ -4,8 +4,6 @@
 #include "core/base/text.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/path.h"
-#include "core/storage/rclone/address.h"
-#include "core/storage/rclone/tree.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -20,25 +18,23 @@
 namespace cairn {
 namespace {
 
-void require(int result, const std::string& path) {
-    if (result != 0)
-        throwSystemError(path);
+std::vector<std::string> namesOrNone(const std::string& folder) {
+    try {
+        return listNames(folder, localOnly);
+    } catch (const Error&) {
+        return {};
+    }
 }
 
-const char* localOnly(const std::string& path) {
-    if (isRemote(path))
-        throw Error(ErrorCode::Usage, "this works only on a folder of this machine, not on a remote", path);
-    return path.c_str();
-}
-
-Descriptor openFolder(const std::string& path) {
-    return Descriptor(::open(localOnly(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+/// The permissions of a link in /proc/PID/fd say how the file was opened.
+bool isOpenForWriting(const std::string& link) {
+    struct stat status {};
+    return ::lstat(link.c_str(), &status) == 0 && (status.st_mode & S_IWUSR) != 0;
 }
 
 } // namespace
-
 NewFile::NewFile(std::string path)
-    : path_(std::move(path)), descriptor_(::open(localOnly(path_), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+    : path_(std::move(path)), descriptor_(::open(localPath(path_), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
     if (descriptor_.number() < 0)
         throwSystemError(path_);
 }
@@ -59,7 +55,7 @@ void NewFile::write(std::uint64_t offset, std::string_view bytes) const {
 }
 
 void NewFile::sync() const {
-    require(::fsync(descriptor_.number()), path_);
+    requireSuccess(::fsync(descriptor_.number()), path_);
 }
 
 void writeNewFile(const std::string& path, std::string_view bytes) {
@@ -69,32 +65,13 @@ void writeNewFile(const std::string& path, std::string_view bytes) {
 }
 
 void appendToFile(const std::string& path, std::string_view bytes) {
-    const Descriptor file(::open(localOnly(path), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));
+    const Descriptor file(::open(localPath(path), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));
     while (!bytes.empty()) {
         const ssize_t count = file.number() < 0 ? -1 : ::write(file.number(), bytes.data(), bytes.size());
         if (count <= 0 && errno != EINTR)
             throwSystemError(path);
         bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
     }
-}
-
-bool createFolder(const std::string& path) {
-    if (isRemote(path))
-        return !entryInfo(path);
-    if (::mkdir(path.c_str(), 0777) == 0)
-        return true;
-    if (errno != EEXIST)
-        throwSystemError(path);
-    return false;
-}
-
-void createFolders(const std::string& path) {
-    if (isRemote(path) || fileInfo(path).type != FileType::Missing)
-        return;
-    if (!isOneOf(fileName(path), {".", ".."}))
-        createFolders(parentPath(path));
-    createFolder(path);
-    syncFolder(parentPath(path));
 }
 
 void createPrivateFile(const std::string& path) {
@@ -106,76 +83,21 @@ void createPrivateFile(const std::string& path) {
 
 void createParents(const std::string& root, const std::string& relative) {
     for (std::size_t slash = relative.find('/'); slash != std::string::npos; slash = relative.find('/', slash + 1)) {
-        if (const std::string parent = joinPath(root, relative.substr(0, slash)); !entryInfo(parent))
-            createFolder(parent);
+        if (const std::string parent = joinPath(root, relative.substr(0, slash)); !entryInfo(parent, localOnly))
+            createFolder(parent, localOnly);
     }
 }
 
 void createLink(const std::string& target, const std::string& path) {
-    require(::symlink(target.c_str(), localOnly(path)), path);
+    requireSuccess(::symlink(target.c_str(), localPath(path)), path);
 }
 
 void createHardLink(const std::string& original, const std::string& path) {
-    require(::link(original.c_str(), localOnly(path)), path);
-}
-
-void moveWithoutReplacing(const std::string& from, const std::string& to) {
-    if (isRemote(to))
-        remote::forget(to);
-    else if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0)
-        return;
-    else if (errno != EINVAL && errno != ENOSYS)
-        throwSystemError(errno == EEXIST ? to : from);
-    // NFS and remotes lack the flag.
-    if (entryInfo(to))
-        throwSystemError(to, EEXIST);
-    moveReplacing(from, to);
-}
-
-void moveReplacing(const std::string& from, const std::string& to) {
-    if (isRemote(to))
-        return isRemote(from) ? remote::move(from, to) : remote::upload(from, to);
-    require(::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), 0), to);
-}
-
-void deleteTree(const std::string& path) {
-    if (isRemote(path))
-        return remote::deleteTree(path);
-    const auto entry = entryInfo(path);
-    if (!entry)
-        return;
-    if (entry->file.type != FileType::Folder)
-        return require(::unlink(path.c_str()), path);
-    for (const FolderEntry& inner : listFolder(path).entries)
-        deleteTree(joinPath(path, inner.name));
-    require(::rmdir(path.c_str()), path);
-}
-
-void discardTree(const std::string& path) try { deleteTree(path); } catch (const Error&) {
-    return;
-}
-
-bool deleteEmptyFolder(const std::string& path) {
-    if (isRemote(path))
-        return remote::deleteEmptyFolder(path);
-    if (::rmdir(path.c_str()) == 0 || errno == ENOENT)
-        return true;
-    if (errno != ENOTEMPTY && errno != EEXIST)
-        throwSystemError(path);
-    return false;
+    requireSuccess(::link(original.c_str(), localPath(path)), path);
 }
 
 void syncFileSystem(const std::string& folder) {
-    require(::syncfs(openFolder(folder).number()), folder);
-}
-
-void syncFolder(const std::string& path) {
-    if (isRemote(path))
-        return;
-    const Descriptor folder = openFolder(path);
-    // Some network file systems cannot sync a folder, and make its changes durable by themselves.
-    if (folder.number() < 0 || (::fsync(folder.number()) != 0 && errno != EINVAL))
-        throwSystemError(path);
+    requireSuccess(::syncfs(openFolder(folder).number()), folder);
 }
 
 bool setModified(const std::string& path, std::int64_t nanoseconds) {
@@ -190,7 +112,7 @@ bool setModified(const std::string& path, std::int64_t nanoseconds) {
 
 void copyAccess(const std::string& from, const std::string& to) {
     struct stat status {};
-    require(::lstat(from.c_str(), &status), from);
+    requireSuccess(::lstat(from.c_str(), &status), from);
     if (::lchown(to.c_str(), status.st_uid, status.st_gid) != 0)
         std::ignore = ::lchown(to.c_str(), static_cast<uid_t>(-1), status.st_gid);
     if (!S_ISLNK(status.st_mode) && ::chmod(to.c_str(), status.st_mode & 0777) != 0 && errno != EPERM)
@@ -206,28 +128,20 @@ FolderLock::FolderLock(const std::string& path) {
             throw Error(ErrorCode::Busy, "another Cairn is changing this folder; try again when it has finished", path);
     };
     lock(path, LOCK_EX);
-    for (const std::string& above : foldersAbove(path))
+    for (const std::string& above : foldersAbove(path, localOnly))
         lock(above, LOCK_SH);
 }
 
 std::set<std::string> filesBeingWritten(const std::string& folder) {
-    const std::string prefix = joinPath(canonicalPath(folder), "");
-    const auto namesIn = [](const std::string& path) {
-        try {
-            return listNames(path);
-        } catch (const Error&) {
-            return std::vector<std::string>();
-        }
-    };
+    const std::string prefix = joinPath(canonicalPath(folder, localOnly), "");
     std::set<std::string> paths;
-    for (const std::string& process : namesIn("/proc")) {
+    for (const std::string& process : namesOrNone("/proc")) {
+        if (!isDigit(process[0]))
+            continue;
         const std::string descriptors = "/proc/" + process + "/fd/";
-        for (const std::string& number : isDigit(process[0]) ? namesIn(descriptors) : std::vector<std::string>()) {
+        for (const std::string& number : namesOrNone(descriptors)) {
             const std::string link = descriptors + number;
-            struct stat status {};
-            // The link's own permissions say how the file was opened.
-            if (auto target = linkTarget(link); target && target->starts_with(prefix) &&
-                                                ::lstat(link.c_str(), &status) == 0 && (status.st_mode & S_IWUSR) != 0)
+            if (auto target = linkTarget(link); target && target->starts_with(prefix) && isOpenForWriting(link))
                 paths.insert(std::move(*target));
         }
     }
@@ -240,7 +154,7 @@ bool isWritable(const std::string& folder) {
 
 std::uint64_t freeBytes(const std::string& folder) {
     struct statvfs status {};
-    require(::statvfs(folder.c_str(), &status), folder);
+    requireSuccess(::statvfs(folder.c_str(), &status), folder);
     // Some file systems report no size at all.
     return status.f_blocks == 0 ? UINT64_MAX : std::uint64_t{status.f_bavail} * status.f_frsize;
 }

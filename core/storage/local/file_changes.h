@@ -1,5 +1,4 @@
-/// The calls that change the user's files. None of them follows a link at the end of its path. Moving and
-/// deleting work on remotes too, where folders are made by the first file in them; writing in place does not.
+/// The changes that only a disk of this machine allows. None of them follows a link at the end of its path.
 #pragma once
 
 #include "core/storage/local/posix.h"
@@ -26,27 +25,12 @@ private:
 void writeNewFile(const std::string& path, std::string_view bytes);
 /// Creates the file if need be, and does not sync it.
 void appendToFile(const std::string& path, std::string_view bytes);
-/// Returns false where the path exists already.
-bool createFolder(const std::string& path);
-/// With those above it, durably.
-void createFolders(const std::string& path);
 /// An empty file that only its owner can read, unless there is one already.
 void createPrivateFile(const std::string& path);
 /// The missing folders between `root` and a path below it.
 void createParents(const std::string& root, const std::string& relative);
 void createLink(const std::string& target, const std::string& path);
 void createHardLink(const std::string& original, const std::string& path);
-/// Fails with `Exists` rather than replace anything.
-void moveWithoutReplacing(const std::string& from, const std::string& to);
-void moveReplacing(const std::string& from, const std::string& to);
-/// Does nothing where the path is gone.
-void deleteTree(const std::string& path);
-/// The same for clearing up, where an error would only hide the one that matters.
-void discardTree(const std::string& path);
-/// Returns false where the folder holds something.
-bool deleteEmptyFolder(const std::string& path);
-/// Makes the creation, renaming and deletion of its entries durable.
-void syncFolder(const std::string& path);
 /// Makes all that was written to its file system durable, which for many files is quicker than one by one.
 void syncFileSystem(const std::string& folder);
 /// Returns false where only the owner may.

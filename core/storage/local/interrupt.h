@@ -1,3 +1,4 @@
+/// Noticing Ctrl-C inside somebody else's program.
 #pragma once
 
 #include <csignal>

@@ -11,7 +11,7 @@ namespace {
 
 std::string systemTemporaryFolder() {
     const std::string chosen = environmentValue("TMPDIR");
-    return chosen.empty() ? "/tmp" : canonicalPath(chosen);
+    return chosen.empty() ? "/tmp" : canonicalPath(chosen, localOnly);
 }
 
 } // namespace

@@ -23,7 +23,7 @@ bool lacksLocks(int error) {
 /// A name in Linux's abstract socket namespace is a lock for one machine, which needs no file system and ends with the
 /// process. Nothing listens on it. Returns false only where another process has the name.
 bool takeName(const Descriptor& socket, const std::string& lockPath) {
-    const FileId folder = fileInfo(parentPath(lockPath)).id;
+    const FileId folder = fileInfo(parentPath(lockPath), localOnly).id;
     const std::string name = fmt::format("cairn-turn-{}-{}-{}", folder.device, folder.inode, fileName(lockPath));
     sockaddr_un address{AF_UNIX, {}};
     name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
@@ -59,7 +59,7 @@ LockFile::LockFile(std::string lockPath, const std::function<void()>& onWait, co
         }
         // Whoever had the turn has removed the file that we waited on, and a newcomer may hold another.
         struct stat status {};
-        if (::fstat(file, &status) == 0 && toInfo(status).id == fileInfo(path_).id)
+        if (::fstat(file, &status) == 0 && toInfo(status).id == fileInfo(path_, localOnly).id)
             return;
     }
 }

@@ -1,3 +1,4 @@
+/// Making processes take turns.
 #pragma once
 
 #include "core/base/context.h"

@@ -6,7 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/checksum.h"
+#include "core/storage/address.h"
 #include <algorithm>
+#include <array>
+#include <fcntl.h>
+#include <fmt/format.h>
 #include <system_error>
 
 namespace cairn {
@@ -62,6 +67,26 @@ std::vector<char*> pointersTo(std::vector<std::string>& words) {
     std::vector<char*> pointers(words.size() + 1);
     std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
     return pointers;
+}
+
+void requireSuccess(int result, const std::string& path) {
+    if (result != 0)
+        throwSystemError(path);
+}
+
+const char* localPath(const std::string& path) {
+    requireLocal(path);
+    return path.c_str();
+}
+
+Descriptor openFolder(const std::string& path) {
+    return Descriptor(::open(localPath(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+std::string machineMark() {
+    std::array<char, 256> name{};
+    ::gethostname(name.data(), name.size() - 1);
+    return fmt::format("-{:08x}-", crc32Of(name.data()));
 }
 
 } // namespace cairn

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <utility>
 
-struct stat;
+#include <sys/stat.h>
 
 namespace cairn {
 
@@ -14,6 +14,10 @@ namespace cairn {
 /// Times before 1970 or past what 64 bits hold are clamped.
 std::int64_t toNanoseconds(std::int64_t seconds, std::int64_t nanoseconds);
 FileInfo toInfo(const struct stat& status);
+/// Takes what a call returns that gives 0 on success.
+void requireSuccess(int result, const std::string& path);
+/// Throws for a remote path.
+const char* localPath(const std::string& path);
 
 class Descriptor {
 public:
@@ -28,6 +32,10 @@ private:
     int number_;
 };
 
+Descriptor openFolder(const std::string& path);
+
+/// The part of a temporary name that says which machine made it.
+std::string machineMark();
 /// As `exec` takes them, with a null at the end.
 std::vector<char*> pointersTo(std::vector<std::string>& words);
 

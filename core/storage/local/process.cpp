@@ -34,7 +34,7 @@ std::string installedPath(const std::string& relative) {
     link_map* object = nullptr;
     ::dladdr1(reinterpret_cast<void*>(&installedPath), &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
     const char* file = object != nullptr && *object->l_name != 0 ? object->l_name : "/proc/self/exe";
-    return joinPath(parentPath(parentPath(canonicalPath(file))), relative);
+    return joinPath(parentPath(parentPath(canonicalPath(file, localOnly))), relative);
 }
 
 std::optional<std::string> findProgram(const std::string& name) {

@@ -1,3 +1,4 @@
+/// This process's environment, installed files and standard streams.
 #pragma once
 
 #include <cstdint>

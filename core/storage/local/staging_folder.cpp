@@ -1,17 +1,13 @@
 #include "core/storage/local/staging_folder.h"
 
-#include "core/base/checksum.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/path.h"
 
-#include <fmt/format.h>
-
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 namespace cairn {
@@ -19,12 +15,6 @@ namespace {
 
 /// Whether a process on another machine lives cannot be asked, so its folder is left alone for this long.
 constexpr std::int64_t longestJobNs = 86400 * nanosecondsPerSecond;
-
-std::string machineMark() {
-    std::array<char, 256> name{};
-    ::gethostname(name.data(), name.size() - 1);
-    return fmt::format("-{:08x}-", crc32Of(name.data()));
-}
 
 /// `mark` is what follows the prefix in a staging folder's name.
 bool hasEndedHere(std::string_view mark) {
@@ -38,24 +28,24 @@ bool hasEndedHere(std::string_view mark) {
 StagingFolder::StagingFolder(std::string parent, std::string prefix)
     : parent_(std::move(parent)), prefix_(std::move(prefix)),
       path_(joinPath(parent_, prefix_ + machineMark() + std::to_string(::getpid()))) {
-    deleteTree(path_);
-    for (const std::string& name : listNames(parent_)) {
+    deleteTree(path_, localOnly);
+    for (const std::string& name : listNames(parent_, localOnly)) {
         if (!name.starts_with(prefix_))
             continue;
-        const bool isOld = nowNs() - fileInfo(joinPath(parent_, name)).modifiedNs > longestJobNs;
+        const bool isOld = nowNs() - fileInfo(joinPath(parent_, name), localOnly).modifiedNs > longestJobNs;
         if (isOld || hasEndedHere(std::string_view(name).substr(prefix_.size())))
             discard(name);
     }
-    if (!createFolder(path_))
+    if (!createFolder(path_, localOnly))
         throwSystemError(path_, EEXIST);
 }
 
 StagingFolder::~StagingFolder() {
-    discardTree(path_);
+    discardTree(path_, localOnly);
 }
 
 void StagingFolder::discardRivals() const {
-    for (const std::string& name : listNames(parent_)) {
+    for (const std::string& name : listNames(parent_, localOnly)) {
         if (name.starts_with(prefix_))
             discard(name);
     }
@@ -63,8 +53,8 @@ void StagingFolder::discardRivals() const {
 
 /// The rival's folder is renamed first, so that one who is still alive fails, and cannot publish half of its files.
 void StagingFolder::discard(const std::string& name) const try {
-    moveReplacing(joinPath(parent_, name), path_);
-    deleteTree(path_);
+    moveReplacing(joinPath(parent_, name), path_, localOnly);
+    deleteTree(path_, localOnly);
 } catch (const Error&) {
     // It is gone already, or is another user's.
     return;

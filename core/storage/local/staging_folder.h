@@ -1,3 +1,4 @@
+/// Building a folder out of sight, so that it appears whole or not at all.
 #pragma once
 
 #include <string>

@@ -74,4 +74,11 @@ CleanupPending::~CleanupPending() {
     --pendingCleanups;
 }
 
+void ignoreBrokenPipesOnThisThread() {
+    sigset_t pipe;
+    sigemptyset(&pipe);
+    sigaddset(&pipe, SIGPIPE);
+    ::pthread_sigmask(SIG_BLOCK, &pipe, nullptr);
+}
+
 } // namespace cairn

@@ -22,4 +22,7 @@ public:
     ~CleanupPending();
 };
 
+/// A write to a closed socket then fails, and does not end the process. Other threads are left as they are.
+void ignoreBrokenPipesOnThisThread();
+
 } // namespace cairn

@@ -1,3 +1,4 @@
+/// Settings of the allocator and the scheduler that make the programs faster.
 #pragma once
 
 namespace cairn {

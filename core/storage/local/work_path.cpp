@@ -1,6 +1,5 @@
 #include "core/storage/local/work_path.h"
 
-#include "core/base/checksum.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -16,7 +15,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <random>
 
@@ -26,13 +24,6 @@ namespace {
 constexpr std::string_view lockSuffix = ".lock";
 constexpr std::int64_t longestPauseNs = 3600 * nanosecondsPerSecond;
 
-/// The part of a temporary name that says which machine made it.
-std::string machineMark() {
-    std::array<char, 256> name{};
-    ::gethostname(name.data(), name.size() - 1);
-    return fmt::format("-{:08x}-", crc32Of(name.data()));
-}
-
 enum class LockState : std::uint8_t { Taken, HeldElsewhere, Unknown };
 
 LockState tryLock(const Descriptor& file, const std::string& path) {
@@ -41,7 +32,7 @@ LockState tryLock(const Descriptor& file, const std::string& path) {
     if (::flock(file.number(), LOCK_EX | LOCK_NB) != 0)
         return errno == EWOULDBLOCK ? LockState::HeldElsewhere : LockState::Unknown;
     // Whoever held it may have deleted the file in the meantime.
-    return entryInfo(path) ? LockState::Taken : LockState::HeldElsewhere;
+    return entryInfo(path, localOnly) ? LockState::Taken : LockState::HeldElsewhere;
 }
 
 /// The name of the lock file that guards a temporary name, or "" for any other name. A lock file guards itself.
@@ -61,7 +52,7 @@ std::string lockNameOf(const std::string& name) {
 
 bool hasBeenLeftAlone(const std::string& path) {
     const std::int64_t limit = nowNs() - longestPauseNs;
-    return std::ranges::all_of(Stamp(path).entries(),
+    return std::ranges::all_of(Stamp(path, localOnly).entries(),
                                [&](const auto& entry) { return entry.second.file.modifiedNs < limit; });
 }
 
@@ -83,9 +74,10 @@ void clearIfAbandoned(const std::string& lockPath, const std::vector<std::string
     };
     if (state == LockState::HeldElsewhere || !std::ranges::all_of(paths, isAbandoned))
         return;
-    std::ranges::for_each(paths, deleteTree);
+    for (const std::string& path : paths)
+        deleteTree(path, localOnly);
     if (mayDelete(lockPath) && (state == LockState::Taken || hasBeenLeftAlone(lockPath)))
-        deleteTree(lockPath);
+        deleteTree(lockPath, localOnly);
 } catch (const Error&) {
     // What cannot be cleared must not stop the work that was asked for.
     return;
@@ -93,7 +85,7 @@ void clearIfAbandoned(const std::string& lockPath, const std::vector<std::string
 
 /// Returns how many entries the folder has.
 std::size_t sweep(const std::string& folder) try {
-    const std::vector<std::string> names = listNames(folder);
+    const std::vector<std::string> names = listNames(folder, localOnly);
     std::map<std::string, std::vector<std::string>> pathsByLock;
     for (const std::string& name : names) {
         const std::string lockName = lockNameOf(name);
@@ -155,8 +147,8 @@ bool WorkPath::tryToClaim(const std::string& folder) {
 void WorkPath::remove() {
     if (!lock_)
         return;
-    deleteTree(path_);
-    deleteTree(path_ + std::string(lockSuffix));
+    deleteTree(path_, localOnly);
+    deleteTree(path_ + std::string(lockSuffix), localOnly);
     lock_.reset();
 }
 

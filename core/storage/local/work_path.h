@@ -1,3 +1,4 @@
+/// Temporary names beside the user's files, and clearing up after processes that died.
 #pragma once
 
 #include "core/storage/local/posix.h"

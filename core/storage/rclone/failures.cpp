@@ -2,16 +2,16 @@
 
 #include "core/base/clock.h"
 #include "core/base/display.h"
-#include "core/base/read_context.h"
 #include "core/base/secrets.h"
 #include "core/base/text.h"
 #include "core/storage/local/child_process.h"
 #include "core/storage/local/process.h"
+#include "core/storage/network.h"
 
 #include <algorithm>
 #include <mutex>
 
-namespace cairn {
+namespace cairn::rclone {
 namespace {
 
 using namespace std::chrono_literals;
@@ -22,34 +22,12 @@ constexpr auto firstPause = 250ms;
 constexpr auto longestRetrying = 10s;
 constexpr auto givenUpFor = 10s;
 
-struct Record {
-    std::mutex mutex;
-    std::uint64_t failures = 0;
-    std::uint64_t outages = 0;
-    std::optional<Error> last;
-    std::map<std::string, std::pair<Clock::time_point, Error>> givenUp; ///< By root: until when, and why.
-
-    [[noreturn]] void fail(const Error& error) {
-        if (error.code() != ErrorCode::Denied) {
-            ++failures;
-            last = error;
-        }
-        outages += error.code() == ErrorCode::Io ? 1 : 0;
-        throw Error(error);
-    }
-
-    void failIfGivenUp(const RemoteAddress& address) {
-        const std::lock_guard lock(mutex);
-        if (const auto found = givenUp.find(address.root); found != givenUp.end() && Clock::now() < found->second.first)
-            fail({ErrorCode::Io, found->second.second.cause(), address.typed});
-    }
-
-    static Record& instance() {
-        // Threads that fetch can outlive `main`.
-        static auto* const record = new Record;
-        return *record;
-    }
-};
+/// A folder that is not ours to list says nothing about the others, so a refusal does not count against the job.
+[[noreturn]] void fail(const Error& error, const Context& context) {
+    if (error.code() != ErrorCode::Denied)
+        NetworkFailures::note(error, context);
+    throw Error(error);
+}
 
 bool mentions(const std::string& text, std::initializer_list<std::string_view> phrases) {
     return std::ranges::any_of(phrases, [&](std::string_view phrase) { return contains(text, phrase); });
@@ -62,7 +40,7 @@ std::string replaceAll(std::string text, std::string_view from, std::string_view
 }
 
 /// rclone drops what ssh says, so ssh is asked again.
-std::string askSsh(const RemoteAddress& address) {
+std::string askSsh(const RemoteAddress& address, const Context& context) {
     const auto ssh = findProgram("ssh");
     if (!ssh)
         return "sftp:// needs ssh, which is not on the PATH";
@@ -71,8 +49,7 @@ std::string askSsh(const RemoteAddress& address) {
     std::ranges::transform(split(arguments, ' '), std::back_inserter(command),
                            [](auto word) { return std::string(word); });
     const ChildProcess process(command, ownEnvironment());
-    return std::string(
-        trimmed(process.awaitMessages([](const std::string&) { return false; }, {ReadContext::current().stop})));
+    return std::string(trimmed(process.awaitMessages([](const std::string&) { return false; }, context)));
 }
 
 } // namespace
@@ -91,11 +68,11 @@ std::string withoutSecrets(std::string_view message) {
     return text;
 }
 
-Error explainFailure(const RemoteAddress& address, std::string_view message) {
+Error explainFailure(const RemoteAddress& address, std::string_view message, const Context& context) {
     std::string detail(message);
     if (address.kind == RemoteAddress::Kind::Ssh &&
         mentions(detail, {"couldn't connect SSH", "couldn't initialise SFTP"})) {
-        if (const std::string said = askSsh(address); !said.empty())
+        if (const std::string said = askSsh(address, context); !said.empty())
             detail = said.substr(said.rfind('\n') + 1);
     }
     // A file's own name must not pass for a cause.
@@ -124,52 +101,33 @@ Error explainFailure(const RemoteAddress& address, std::string_view message) {
     return error(ErrorCode::Io, "the remote failed or cannot be reached");
 }
 
-void withRetries(const RemoteAddress& address, const std::function<void()>& attempt) {
-    Record& record = Record::instance();
+void Retries::run(const RemoteAddress& address, const std::function<void()>& attempt, const Context& context) {
     std::optional<Clock::time_point> firstFailure;
     for (int attempts = 1;; ++attempts) {
-        record.failIfGivenUp(address);
+        failIfGivenUp(address, context);
         try {
             return attempt();
         } catch (const Error& error) {
             if (error.code() == ErrorCode::NotFound)
                 throw error.at(address.typed);
+            if (error.code() != ErrorCode::Io)
+                fail(error.at(address.typed), context);
             firstFailure = firstFailure.value_or(Clock::now());
-            const bool isLast = attempts == mostAttempts || Clock::now() - *firstFailure > longestRetrying;
-            const std::lock_guard lock(record.mutex);
-            if (isLast && error.code() == ErrorCode::Io)
-                record.givenUp.insert_or_assign(address.root, std::pair(Clock::now() + givenUpFor, error));
-            if (isLast || error.code() != ErrorCode::Io)
-                record.fail(error.at(address.typed));
+            if (attempts == mostAttempts || Clock::now() - *firstFailure > longestRetrying) {
+                const std::lock_guard lock(mutex_);
+                givenUp_[address.root] = {Clock::now() + givenUpFor, error.cause()};
+                fail(error.at(address.typed), context);
+            }
         }
-        pause(firstPause * (1 << (attempts - 1)), {ReadContext::current().stop});
+        pause(firstPause * (1 << (attempts - 1)), context);
     }
 }
 
-void noteFailure(const Error& error) {
-    const std::lock_guard lock(Record::instance().mutex);
-    ++Record::instance().failures;
-    Record::instance().last = error;
+void Retries::failIfGivenUp(const RemoteAddress& address, const Context& context) {
+    const std::lock_guard lock(mutex_);
+    const auto found = givenUp_.find(address.root);
+    if (found != givenUp_.end() && Clock::now() < found->second.until)
+        fail({ErrorCode::Io, found->second.cause, address.typed}, context);
 }
 
-NetworkWitness::NetworkWitness() {
-    const std::lock_guard lock(Record::instance().mutex);
-    failuresBefore_ = Record::instance().failures;
-    outagesBefore_ = Record::instance().outages;
-}
-
-void NetworkWitness::requireNoFailure() const {
-    Record& record = Record::instance();
-    const std::lock_guard lock(record.mutex);
-    if (record.failures != failuresBefore_ && record.last)
-        throw Error(*record.last);
-}
-
-void NetworkWitness::requireNoOutage() const {
-    Record& record = Record::instance();
-    const std::lock_guard lock(record.mutex);
-    if (record.outages != outagesBefore_ && record.last)
-        throw Error(*record.last);
-}
-
-} // namespace cairn
+} // namespace cairn::rclone

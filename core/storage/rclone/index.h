@@ -4,7 +4,13 @@
 
 #include "core/storage/file_system.h"
 
-namespace cairn::remote {
+#include <mutex>
+#include <variant>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace cairn::rclone {
 
 struct IndexKey {
     std::string path;
@@ -13,9 +19,26 @@ struct IndexKey {
     auto operator<=>(const IndexKey&) const = default;
 };
 
-std::optional<std::string> findInIndex(const IndexKey& file, std::uint64_t block);
-/// Also drops what it held of other versions of the file, which a block with other bytes reveals too.
-void addToIndex(const IndexKey& file, std::uint64_t block, std::string_view bytes);
-void dropFromIndex(const std::string& path);
+/// Safe from several threads at once.
+class Index {
+public:
+    std::optional<std::string> find(const IndexKey& file, std::uint64_t block);
+    /// Also drops what it held of other versions of the file, which a block with other bytes reveals too.
+    void add(const IndexKey& file, std::uint64_t block, std::string_view bytes);
+    void drop(const std::string& path);
 
-} // namespace cairn::remote
+private:
+    using Parameter = std::variant<std::int64_t, std::string_view>;
+    using RowHandler = std::function<void(sqlite3_stmt*)>;
+
+    void use(const std::function<void()>& action);
+    void open();
+    void run(const char* sql, std::initializer_list<Parameter> parameters = {}, const RowHandler& onRow = {});
+
+    std::mutex mutex_;
+    std::string path_;
+    FileId id_;
+    std::shared_ptr<sqlite3> database_;
+};
+
+} // namespace cairn::rclone

@@ -9,8 +9,8 @@ namespace {
 /// A link that cannot be followed is listed as a file, with the length of its text for a size.
 constexpr std::uint64_t longestLinkText = 4096;
 
-bool leadsNowhere(const RemoteAddress& link, const FileInfo& listed) try {
-    return listed.type == FileType::Regular && listed.size <= longestLinkText && !describeFile(link);
+bool leadsNowhere(Client& client, const RemoteAddress& link, const FileInfo& listed, const Context& context) try {
+    return listed.type == FileType::Regular && listed.size <= longestLinkText && !client.describeFile(link, context);
 } catch (const Error& error) {
     if (error.code() != ErrorCode::Denied)
         throw;
@@ -19,11 +19,11 @@ bool leadsNowhere(const RemoteAddress& link, const FileInfo& listed) try {
 
 } // namespace
 
-LinkedListing listWithLinks(const RemoteAddress& folder, int depth) {
-    if (!showsLinks(folder))
-        return {list(folder, depth), {}};
-    const Listing followed = list(folder, depth);
-    const Listing real = list(folder, depth, true);
+LinkedListing listWithLinks(Client& client, const RemoteAddress& folder, int depth, const Context& context) {
+    if (!client.showsLinks(folder, context))
+        return {client.list(folder, depth, context), {}};
+    const Listing followed = client.list(folder, depth, context);
+    const Listing real = client.list(folder, depth, context, true);
     LinkedListing found;
     for (const auto& [path, info] : followed) {
         const std::size_t slash = path.rfind('/');
@@ -31,7 +31,7 @@ LinkedListing listWithLinks(const RemoteAddress& folder, int depth) {
             found.entries.emplace(path, info);
         } else if (slash == std::string::npos || real.contains(path.substr(0, slash))) {
             const RemoteAddress link(joinPath(folder.canonical(), path));
-            const bool isDangling = leadsNowhere(link, info);
+            const bool isDangling = leadsNowhere(client, link, info, context);
             found.entries.emplace(path, isDangling ? FileInfo() : info);
             found.links.insert(path);
         }

@@ -1,7 +1,7 @@
 /// rclone follows the links of an SFTP host, and never says that it did. They are found by listing twice.
 #pragma once
 
-#include "core/storage/rclone/calls.h"
+#include "core/storage/rclone/client.h"
 
 #include <set>
 
@@ -13,7 +13,7 @@ struct LinkedListing {
     std::set<std::string> links; ///< Among `entries`. Empty where the remote does not show them.
 };
 
-/// As `list`.
-LinkedListing listWithLinks(const RemoteAddress& folder, int depth);
+/// As `Client::list`.
+LinkedListing listWithLinks(Client& client, const RemoteAddress& folder, int depth, const Context& context);
 
 } // namespace cairn::rclone

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-namespace cairn::remote {
+namespace cairn::rclone {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-FileInfo folderInfoOf(const rclone::Listing& entries) {
+FileInfo folderInfoOf(const Listing& entries) {
     std::int64_t newest = 0;
     std::size_t digest = 0;
     for (const auto& [name, info] : entries) {
@@ -26,18 +26,13 @@ FileInfo identified(FileInfo info, const RemoteAddress& address) {
     return info;
 }
 
-Listings& Listings::instance() {
-    static Listings listings;
-    return listings;
-}
-
 ListedFolderPtr Listings::find(const RemoteAddress& address) {
     const std::lock_guard lock(mutex_);
     const auto found = folders_.find(address.canonical());
     return found != folders_.end() && Clock::now() < found->second->expiry ? found->second : nullptr;
 }
 
-ListedFolderPtr Listings::put(const RemoteAddress& address, std::optional<rclone::LinkedListing> listing) {
+ListedFolderPtr Listings::put(const RemoteAddress& address, std::optional<LinkedListing> listing) {
     ListedFolder folder{{}, {}, {}, Clock::now() + freshFor};
     const std::lock_guard lock(mutex_);
     if (listing)
@@ -50,7 +45,7 @@ ListedFolderPtr Listings::put(const RemoteAddress& address, std::optional<rclone
 }
 
 /// Whether the folder lies behind a link, and lists just as a folder above that link does.
-bool Listings::closesCircle(RemoteAddress address, const rclone::Listing& entries) const {
+bool Listings::closesCircle(RemoteAddress address, const Listing& entries) const {
     bool hasPassedLink = false;
     while (!address.inside.empty()) {
         const std::string name = address.name();
@@ -82,4 +77,4 @@ bool Listings::isProven(const std::string& root) {
     return provenRoots_.contains(root);
 }
 
-} // namespace cairn::remote
+} // namespace cairn::rclone

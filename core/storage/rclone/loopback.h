@@ -1,3 +1,4 @@
+/// HTTP requests to a server on this machine, which a job can stop.
 #pragma once
 
 #include "core/base/context.h"
@@ -5,23 +6,29 @@
 #include <chrono>
 #include <string>
 
-namespace cairn {
+namespace cairn::rclone {
 
 struct HttpReply {
     int status = 0;
-    std::string head;
+    std::string contentRange;
+    std::string lastModified;
     std::string body;
-
-    /// "" where it is absent.
-    std::string_view header(std::string_view name) const;
 };
 
-/// Sends one HTTP/1.0 request to a port of this machine and reads until the other side closes. That is all that the
-/// helper needs, and a full client would load a TLS stack into every start of the program.
-/// Throws `Io` after a silence of `patience`, and where the body is cut short.
-HttpReply exchange(int port, std::string_view request, std::chrono::seconds patience, const Context& context);
+struct HttpRequest {
+    std::string path;  ///< Not yet escaped, and without its leading slash.
+    std::string json;  ///< Makes it a POST.
+    std::string range; ///< As in "bytes=0-99".
+    std::chrono::seconds longestSilence;
+};
 
-std::string percentEncoded(std::string_view text);
-std::string base64Encoded(std::string_view bytes);
+struct LoopbackServer {
+    int port = 0;
+    std::string user;
+    std::string password;
+};
 
-} // namespace cairn
+/// Throws `Io` after too long a silence, and where the body of a good answer is cut short.
+HttpReply exchange(const LoopbackServer& server, const HttpRequest& request, const Context& context);
+
+} // namespace cairn::rclone

@@ -1,3 +1,4 @@
+/// Waking up when a folder changes.
 #pragma once
 
 #include "core/base/context.h"

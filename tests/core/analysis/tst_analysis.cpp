@@ -108,7 +108,7 @@ private Q_SLOTS:
         std::memcpy(values.data(), bytes.data(), bytes.size());
         const MemoryTensor memory(values, {std::ssize(values)});
         const Moments expected = reference({values.begin(), values.end()});
-        const Statistics::Finite actual = computeStatistics(*memory.tensor).finite.value_or(Statistics::Finite());
+        const Statistics::Finite actual = computeStatistics(*memory.tensor, {}).finite.value_or(Statistics::Finite());
         const auto deviation = static_cast<double>(std::sqrt(expected.squaredDeviations / expected.finite));
         QVERIFY(std::abs(actual.std - deviation) <= 1e-9 * deviation);
         QVERIFY(std::abs(actual.mean - static_cast<double>(expected.mean)) <= 1e-6 * deviation);
@@ -149,16 +149,16 @@ private Q_SLOTS:
             }
             const std::int64_t first = below(view->elementCount);
             std::vector<double> actual(static_cast<std::size_t>(1 + below(view->elementCount - first)));
-            SourceCache cache;
+            SourceCache cache(localOnly);
             TensorReader(*view, ElementLayout::rowMajor(*view), cache).read(first, actual);
             QVERIFY(std::equal(actual.begin(), actual.end(), expected.begin() + first));
-            QCOMPARE(computeStatistics(*view).finite->mean + 1, static_cast<double>(reference(expected).mean) + 1);
+            QCOMPARE(computeStatistics(*view, {}).finite->mean + 1, static_cast<double>(reference(expected).mean) + 1);
         }
     }
 
     void histogramCountsEveryFiniteValue() {
         const MemoryTensor memory({0, 0.1F, 1, 2.5F, 4, 4, NAN, INFINITY}, {8});
-        const Histogram histogram = computeHistogram(*memory.tensor, computeStatistics(*memory.tensor), 4);
+        const Histogram histogram = computeHistogram(*memory.tensor, computeStatistics(*memory.tensor, {}), 4, {});
         QCOMPARE(histogram.counts, (std::vector<std::int64_t>{2, 1, 1, 2}));
     }
 
@@ -167,11 +167,11 @@ private Q_SLOTS:
         values[123 * 600 + 456] = -9;
         values[999 * 600 + 0] = NAN;
         const MemoryTensor memory(values, {1000, 600});
-        const Tile whole = readTile(*memory.tensor, {0, 0, 1000, 600}, 10, 6);
+        const Tile whole = readTile(*memory.tensor, {0, 0, 1000, 600}, 10, 6, {});
         QCOMPARE(whole.at(1, 4), -9.0);
         QVERIFY(std::isnan(whole.at(9, 0)));
         QCOMPARE(std::ranges::count(whole.values, 0.5), 58);
-        const Tile close = readTile(*memory.tensor, {122, 455, 2, 3}, 100, 100);
+        const Tile close = readTile(*memory.tensor, {122, 455, 2, 3}, 100, 100, {});
         QCOMPARE(close.values, (std::vector{0.5, 0.5, 0.5, 0.5, -9.0, 0.5}));
     }
 };

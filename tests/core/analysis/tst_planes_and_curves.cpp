@@ -27,7 +27,7 @@ std::vector<float> counting(std::size_t count) {
 
 Tile wholeOf(const Tensor& tensor) {
     const auto [rows, columns] = matrixShape(tensor);
-    return readTile(tensor, {0, 0, rows, columns}, rows, columns);
+    return readTile(tensor, {0, 0, rows, columns}, rows, columns, {});
 }
 
 } // namespace
@@ -59,7 +59,7 @@ private Q_SLOTS:
     void quantizedAndSparseTensorsCanBeTransposed() {
         int tried = 0;
         for (const char* name : {"formats/torch/quantized.pt", "formats/torch/sparse.pt"}) {
-            const DocumentPtr document = readDocument(fixture(name));
+            const DocumentPtr document = readDocument(fixture(name), {});
             for (const NamedTensor& named : document->tensors) {
                 if (named.tensor->shape.size() != 2 || named.tensor->elementCount > 10000)
                     continue;
@@ -91,7 +91,7 @@ private Q_SLOTS:
             values.back() = 1e30F;
             values.push_back(NAN);
             const MemoryTensor memory(values, {std::ssize(values)});
-            const auto found = computeQuantiles(*memory.tensor, std::array{0.01, 0.5, 0.99});
+            const auto found = computeQuantiles(*memory.tensor, std::array{0.01, 0.5, 0.99}, {});
             for (const auto& [i, expected] : {std::pair{0, -0.24}, {1, 0.25}, {2, 0.74}})
                 QVERIFY(std::abs(found.at(i) / expected - 1) < 1.1e-3);
         }
@@ -99,8 +99,8 @@ private Q_SLOTS:
 
     void channelsKeepTheirLargestMagnitude() {
         const MemoryTensor memory({1, -40, 2, 0, -3, 4, 1, 0}, {2, 4});
-        QCOMPARE(channelMaxima(*memory.tensor, Along::Rows), (std::vector{40.0, 4.0}));
-        const std::vector<double> columns = channelMaxima(*memory.tensor, Along::Columns);
+        QCOMPARE(channelMaxima(*memory.tensor, Along::Rows, {}), (std::vector{40.0, 4.0}));
+        const std::vector<double> columns = channelMaxima(*memory.tensor, Along::Columns, {});
         QCOMPARE(columns, (std::vector{3.0, 40.0, 2.0, 0.0}));
         COMPARE_TEXT(describe(findOutliers(columns)), "1 (13×)");
     }
@@ -115,14 +115,14 @@ private Q_SLOTS:
                     values[rows > columns ? 3 * i + k : k * length + i] =
                         static_cast<float>((i >> k & 1) != 0 ? k + 1 : -k - 1);
             }
-            const std::vector<double> found = singularValues(*MemoryTensor(values, {rows, columns}).tensor);
+            const std::vector<double> found = singularValues(*MemoryTensor(values, {rows, columns}).tensor, {});
             QCOMPARE(found.size(), 3U);
             for (int k = 0; k < 3; ++k)
                 QVERIFY(std::abs(found[k] / std::sqrt(length) - (3 - k)) < 1e-9);
             QVERIFY(std::abs(stableRank(found) - 14.0 / 9) < 1e-9);
         }
-        VERIFY_REFUSED(singularValues(*MemoryTensor({1, NAN}, {1, 2}).tensor), ErrorCode::Unsupported, "NaN");
-        VERIFY_REFUSED(singularValues(*MemoryTensor({}, {5000, 5000}).tensor), ErrorCode::Limit, "4,096");
+        VERIFY_REFUSED(singularValues(*MemoryTensor({1, NAN}, {1, 2}).tensor, {}), ErrorCode::Unsupported, "NaN");
+        VERIFY_REFUSED(singularValues(*MemoryTensor({}, {5000, 5000}).tensor, {}), ErrorCode::Limit, "4,096");
     }
 
     void anIndexFindsWhatALoopFinds() {

@@ -28,16 +28,16 @@ private Q_SLOTS:
         const test::Scratch scratch;
         test::makeFolder(scratch.path("real/inner"));
         test::makeLink("real/inner", scratch.path("link"));
-        const Paths above = foldersAbove(scratch.path("link"));
-        COMPARE_TEXT(above.front(), canonicalPath(scratch.path("real")));
+        const Paths above = foldersAbove(scratch.path("link"), {});
+        COMPARE_TEXT(above.front(), canonicalPath(scratch.path("real"), {}));
         COMPARE_TEXT(above.back(), "/");
-        QVERIFY(foldersAbove(scratch.path("missing/..")).empty());
+        QVERIFY(foldersAbove(scratch.path("missing/.."), {}).empty());
         QCOMPARE(test::errorOf([&] { FolderLock(scratch.path("missing/..")); }).value().code(), ErrorCode::NotFound);
     }
 
     void aLackOfMemoryIsPutIntoWords() {
-        QVERIFY(describeFailure(std::bad_alloc()) != std::bad_alloc().what());
-        COMPARE_TEXT(describeFailure(Error(ErrorCode::Io, "cause", "path")), "path: cause");
+        QVERIFY(describeFailure(std::bad_alloc()).text != std::bad_alloc().what());
+        COMPARE_TEXT(describeFailure(Error(ErrorCode::Io, "cause", "path")).text, "path: cause");
     }
 
     void pathsKeepTheirSpelling() {

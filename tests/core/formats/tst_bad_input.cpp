@@ -101,9 +101,9 @@ private Q_SLOTS:
         const Scratch scratch;
         TorchFile file;
         const std::string doubling = repeated("2\x86", 60);
-        QVERIFY(readDocument(scratch.write("plain.pkl", pickle("]" + doubling)))->tensors.empty());
+        QVERIFY(readDocument(scratch.write("plain.pkl", pickle("]" + doubling)), {})->tensors.empty());
         file.write(scratch.path("a.pt"), file.tensor({1}) + doubling);
-        VERIFY_REFUSED(readDocument(scratch.path("a.pt")), ErrorCode::Limit, "2,000,000 tensors");
+        VERIFY_REFUSED(readDocument(scratch.path("a.pt"), {}), ErrorCode::Limit, "2,000,000 tensors");
     }
 
     void dottedKeyDoesNotLeadRoundACycle() {
@@ -116,7 +116,7 @@ private Q_SLOTS:
         addEntry(arena, document->root, "a", document->root);
         addEntry(arena, document->root, key, Value(makeRowMajor(arena, DType::Float32, {}, nullptr)));
         indexTensors(*document);
-        QVERIFY(pythonToLoad({document, document->tensors.at(0)}).ends_with("tensor = data[\"" + key + "\"]\n"));
+        QVERIFY(pythonToLoad({document, document->tensors.at(0)}, {}).ends_with("tensor = data[\"" + key + "\"]\n"));
     }
 
     void yamlHasLimits() {
@@ -127,7 +127,7 @@ private Q_SLOTS:
         VERIFY_REFUSED(parseYaml("a: &a {b: *a}\n"), ErrorCode::Limit, "100 levels");
         QVERIFY(errorOf([] { parseYaml("a: " + repeated("[", 100'000)); }));
         const Scratch scratch;
-        VERIFY_REFUSED(readYamlFile(scratch.write("h.yaml", repeated("a: 1\n", 2'000'000))), ErrorCode::Limit,
+        VERIFY_REFUSED(readYamlFile(scratch.write("h.yaml", repeated("a: 1\n", 2'000'000)), {}), ErrorCode::Limit,
                        "h.yaml");
     }
 
@@ -137,14 +137,14 @@ private Q_SLOTS:
         const std::string broadcast = file.tensor({0, 4}, {50'000'000, 10'000'000, 2}, {0, 0, 1});
         const std::string overlapping = file.tensor(std::vector<float>(200'000), {100'000, 100'000}, {1, 1});
         file.write(scratch.path("a.pt"), list({broadcast, overlapping}));
-        const DocumentPtr document = readDocument(scratch.path("a.pt"));
+        const DocumentPtr document = readDocument(scratch.path("a.pt"), {});
         const Tensor& tensor = *document->tensors.at(0).tensor;
-        const Statistics statistics = computeStatistics(tensor);
+        const Statistics statistics = computeStatistics(tensor, {});
         QCOMPARE(statistics.zeros, 500'000'000'000'000);
         QCOMPARE(statistics.finite->std, 2.0);
         const MatrixShape shape = matrixShape(tensor);
-        VERIFY_REFUSED(readTile(tensor, {0, 0, shape.rows, shape.columns}, 10, 10), ErrorCode::Limit, "zoom in");
-        VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(1).tensor); })->what(),
+        VERIFY_REFUSED(readTile(tensor, {0, 0, shape.rows, shape.columns}, 10, 10, {}), ErrorCode::Limit, "zoom in");
+        VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(1).tensor, {}); })->what(),
                         "overlaps itself");
     }
 
@@ -156,9 +156,9 @@ private Q_SLOTS:
         for (int i = 0; i < 100'000; ++i)
             entries.emplace_back("w" + std::to_string(i), file.tensor({static_cast<float>(i)}));
         file.write(scratch.path("many.pt"), dict(entries));
-        QCOMPARE(scan(scratch.path(), allFrameworks()).runs.at(0)->checkpoints.at(0).parameters,
+        QCOMPARE(scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0)->checkpoints.at(0).parameters,
                  std::optional<std::int64_t>(100'000));
-        const DocumentPtr document = readDocument(scratch.path("many.pt"));
+        const DocumentPtr document = readDocument(scratch.path("many.pt"), {});
         std::vector<const Tensor*> tensors(document->tensors.size());
         std::ranges::transform(document->tensors, tensors.begin(), &NamedTensor::tensor);
         std::size_t correct = 0;
@@ -184,7 +184,7 @@ private Q_SLOTS:
             return access.path.ends_with("denied") || access.path.ends_with("secret.pt") ? EACCES : 0;
         });
 
-        const ScanResult result = scan(scratch.path(), allFrameworks());
+        const ScanResult result = scan(scratch.path(), allFrameworks(), {}, {});
         QCOMPARE(result.runs.size(), 1U);
         std::map<std::string, std::string> rows;
         for (const Checkpoint& checkpoint : result.runs[0]->checkpoints)
@@ -205,15 +205,15 @@ private Q_SLOTS:
         const std::string path = scratch.path("a.pt");
         TorchFile file;
         file.write(path, file.tensor(std::vector<float>(500'000, 1)));
-        const DocumentPtr document = readDocument(path);
+        const DocumentPtr document = readDocument(path, {});
         int reads = 0;
         const FileSpy spy([&](const Access& access) {
             if (access.bytes > 0 && ++reads == 3)
                 std::filesystem::resize_file(path, 1000);
             return 0;
         });
-        VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(0).tensor); })->what(), "shrank");
-        VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(0).tensor); })->what(),
+        VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(0).tensor, {}); })->what(), "shrank");
+        VERIFY_CONTAINS(errorOf([&] { computeStatistics(*document->tensors.at(0).tensor, {}); })->what(),
                         "changed after it was listed");
     }
 
@@ -222,7 +222,7 @@ private Q_SLOTS:
         const std::string model =
             scratch.write("m/external.onnx", replaced(readFile(fixture("formats/onnx/external.onnx")),
                                                       "external.onnx.data", "../../../etc/hosts"));
-        VERIFY_REFUSED(readDocument(model), ErrorCode::Corrupt, "outside its own folder");
+        VERIFY_REFUSED(readDocument(model, {}), ErrorCode::Corrupt, "outside its own folder");
     }
 
     void noCutFilePassesForWhole() {

@@ -37,7 +37,7 @@ public:
     bool isHeldBy(const Document& document) const {
         return !document.fault && std::ranges::equal(document.tensors, tensors_, [](auto read, auto written) {
             return read.name == written.name && read.tensor->dtype == written.tensor->dtype &&
-                   holdSameValues(*read.tensor, *written.tensor, written.tensor->dtype);
+                   holdSameValues(*read.tensor, *written.tensor, written.tensor->dtype, {});
         });
     }
 
@@ -98,18 +98,18 @@ private Q_SLOTS:
         QFETCH(QByteArray, name);
         const Format& format = formatNamed(name.constData());
         const WrittenFile written(format);
-        const DocumentPtr document = readDocument(written.path());
+        const DocumentPtr document = readDocument(written.path(), {});
         QCOMPARE(&formatOf(*document), &format);
         QCOMPARE(document->file.size, written.plannedBytes());
         QVERIFY(written.isHeldBy(*document));
         if (format.python != nullptr)
-            VERIFY_CONTAINS(pythonToLoad({document, document->tensors.at(0)}), canonicalPath(written.path()));
+            VERIFY_CONTAINS(pythonToLoad({document, document->tensors.at(0)}, {}), canonicalPath(written.path(), {}));
         if (!format.rewritesAsItself())
             return;
         const std::string copy = written.path() + "-copy";
-        format.rewriting.blueprint(*document, false).write(copy);
-        QCOMPARE(&formatOf(*readDocument(copy)), &format);
-        QVERIFY(written.isHeldBy(*readDocument(copy)));
+        format.rewriting.blueprint(*document, false, {}).write(copy, {});
+        QCOMPARE(&formatOf(*readDocument(copy, {})), &format);
+        QVERIFY(written.isHeldBy(*readDocument(copy, {})));
     }
 
     void everyReaderHasAFuzzer_data() {
@@ -122,16 +122,16 @@ private Q_SLOTS:
 
     void aFolderIsToldByItsFiles() {
         const std::string folder = fixture("runs/distributed/step-5");
-        const FolderListing listing = listFolder(folder);
+        const FolderListing listing = listFolder(folder, {});
         const Format* format = formatOfFolder(listing.entries);
         QCOMPARE(format, &formatNamed("distributed"));
-        QCOMPARE(&formatOf(*readDocument(folder + "/" + format->folder.indexFor("__1_0.distcp", false))), format);
+        QCOMPARE(&formatOf(*readDocument(folder + "/" + format->folder.indexFor("__1_0.distcp", false), {})), format);
         COMPARE_TEXT(format->folder.indexFor("__1_0.distcp", true), "__1.metadata");
         QCOMPARE(folderFileNamed(".metadata").part, FolderPart::Index);
         QCOMPARE(folderFileNamed("__1.metadata").part, FolderPart::RankIndex);
         QCOMPARE(folderFileNamed("__1_0.distcp").part, FolderPart::Data);
         QCOMPARE(folderFileNamed("model.pt").part, FolderPart::None);
-        QVERIFY(formatOfFolder(listFolder(fixture("formats/numpy")).entries) == nullptr);
+        QVERIFY(formatOfFolder(listFolder(fixture("formats/numpy"), {}).entries) == nullptr);
     }
 
     void whatIsUnknownHasNoCapability() {

@@ -54,7 +54,7 @@ void compareStatistics(const Statistics& actual, const QJsonObject& expected, do
 
 void compareHead(const Tensor& tensor, const QJsonArray& head) {
     std::vector<double> values(static_cast<std::size_t>(head.size()));
-    SourceCache cache;
+    SourceCache cache(localOnly);
     ValueReader(tensor, cache).read(0, values);
     for (int i = 0; i < head.size(); ++i) {
         const double wanted = numberOf(head[i]);
@@ -74,7 +74,7 @@ void compareTensor(const Tensor& tensor, const QJsonObject& expected, double pri
         QCOMPARE(shape, expected["shape"].toArray());
     QCOMPARE(tensor.hasData(), !expected["stats"].isNull());
     if (tensor.hasData()) {
-        compareStatistics(computeStatistics(tensor), expected["stats"].toObject(), printed);
+        compareStatistics(computeStatistics(tensor, {}), expected["stats"].toObject(), printed);
         compareHead(tensor, expected["head"].toArray());
     }
 }
@@ -107,10 +107,10 @@ private Q_SLOTS:
         QFETCH(QString, path);
         QFETCH(QJsonObject, expected);
         if (expected.contains("unsupported"))
-            VERIFY_REFUSED(readDocument(path.toStdString()), ErrorCode::Unsupported,
+            VERIFY_REFUSED(readDocument(path.toStdString(), {}), ErrorCode::Unsupported,
                            expected["unsupported"].toString().toStdString());
         else
-            compareDocument(*readDocument(path.toStdString()), expected["tensors"].toArray(), false, 1e-15);
+            compareDocument(*readDocument(path.toStdString(), {}), expected["tensors"].toArray(), false, 1e-15);
     }
 
     void corpusMatchesItsRecord_data() {
@@ -124,17 +124,17 @@ private Q_SLOTS:
         QFETCH(QString, path);
         QFETCH(QJsonObject, expected);
         if (path.contains("strategy_rank"))
-            VERIFY_REFUSED(readDocument(path.toStdString()), ErrorCode::Unsupported, "strategy file");
+            VERIFY_REFUSED(readDocument(path.toStdString(), {}), ErrorCode::Unsupported, "strategy file");
         else if (path.contains("encrpty"))
-            VERIFY_REFUSED(readDocument(path.toStdString()), ErrorCode::Unsupported, "encrypted");
+            VERIFY_REFUSED(readDocument(path.toStdString(), {}), ErrorCode::Unsupported, "encrypted");
         else
-            compareDocument(*readDocument(path.toStdString()), expected["tensors"].toArray(), true, 1e-9);
+            compareDocument(*readDocument(path.toStdString(), {}), expected["tensors"].toArray(), true, 1e-9);
     }
     void corpusFlaxFileIsNamed() {
         const std::string path = shared("corpus/phlippe+saved_models/JAX/tutorial17/LogisticRegression_10.ckpt");
         if (path.empty())
             QSKIP("the shared corpus is absent");
-        VERIFY_REFUSED(readDocument(path), ErrorCode::Unsupported, "Flax msgpack");
+        VERIFY_REFUSED(readDocument(path, {}), ErrorCode::Unsupported, "Flax msgpack");
     }
 
     void safeLoadIsPredictedAsPyTorchJudgesIt_data() {
@@ -145,7 +145,7 @@ private Q_SLOTS:
     void safeLoadIsPredictedAsPyTorchJudgesIt() {
         QFETCH(QString, path);
         QFETCH(QJsonObject, expected);
-        const Verdict verdict = checkCheckpoint(fileCheckpoint(path.toStdString(), "", Expectation::Certain));
+        const Verdict verdict = checkCheckpoint(fileCheckpoint(path.toStdString(), "", Expectation::Certain), {});
         // Importing its nested-tensor module makes PyTorch accept more than it does by default.
         const bool isAccepted = expected["weights_only"].toBool() && !path.contains("jagged");
         QVERIFY2(verdict.describeRefusal().empty() == isAccepted, verdict.describeRefusal().c_str());
@@ -159,19 +159,21 @@ private Q_SLOTS:
 
     void formatIsToldByContent() {
         const Scratch scratch;
-        COMPARE_TEXT(readDocument(scratch.copy(sample("mindspore/lenet-8_25.ckpt"), "a.pt"))->format, "mindspore");
-        COMPARE_TEXT(readDocument(scratch.copy(sample("fastnlp/train/epoch_1.pkl"), "b.safetensors"))->format, "torch");
-        COMPARE_TEXT(readDocument(scratch.copy(sample("huggingface/checkpoint-150/model.safetensors"), "c"))->format,
-                     "safetensors");
+        COMPARE_TEXT(readDocument(scratch.copy(sample("mindspore/lenet-8_25.ckpt"), "a.pt"), {})->format, "mindspore");
+        COMPARE_TEXT(readDocument(scratch.copy(sample("fastnlp/train/epoch_1.pkl"), "b.safetensors"), {})->format,
+                     "torch");
+        COMPARE_TEXT(
+            readDocument(scratch.copy(sample("huggingface/checkpoint-150/model.safetensors"), "c"), {})->format,
+            "safetensors");
     }
 
     void pickledCallsStayData() {
         const Scratch scratch;
         const std::string call = "cos\nsystem\n" + tuple({text("touch " + scratch.path("ran"))}) + "R";
-        const DocumentPtr document = readDocument(scratch.write("a.pkl", pickle(dict({{"payload", call}}))));
+        const DocumentPtr document = readDocument(scratch.write("a.pkl", pickle(dict({{"payload", call}}))), {});
         COMPARE_TEXT(className(document->root["payload"]), "os.system");
         VERIFY_CONTAINS(document->root["payload"].object()->arguments.at(0).string(), "touch");
-        QCOMPARE(fileInfo(scratch.path("ran")).type, FileType::Missing);
+        QCOMPARE(fileInfo(scratch.path("ran"), {}).type, FileType::Missing);
         QVERIFY(runsCommands(document->globals.at(0)));
     }
 
@@ -194,8 +196,8 @@ private Q_SLOTS:
         const std::string arguments = modern.substr(modern.find('('), modern.size() - modern.find('(') - 1);
         file.write(scratch.path("a.pt"),
                    dict({{"w", "ctorch.nn.parameter\nParameter\nctorch\nFloatTensor\n)R" + arguments + "b\x85R"}}));
-        const DocumentPtr document = readDocument(scratch.path("a.pt"));
-        QCOMPARE(computeStatistics(*document->tensors.at(0).tensor).finite->mean, 3.0);
+        const DocumentPtr document = readDocument(scratch.path("a.pt"), {});
+        QCOMPARE(computeStatistics(*document->tensors.at(0).tensor, {}).finite->mean, 3.0);
     }
 
     void zip64ReachesPastFourGibibytes() {
@@ -209,12 +211,12 @@ private Q_SLOTS:
         DocumentPtr document;
         {
             const FileSpy spy([&](const Access& access) { return bytesRead += access.bytes, 0; });
-            document = readDocument(scratch.path("big.pt"));
+            document = readDocument(scratch.path("big.pt"), {});
         }
         QVERIFY(bytesRead > 0 && bytesRead < 50'000);
         QVERIFY(document->file.size > std::uint64_t{1} << 32);
-        QCOMPARE(computeStatistics(*document->tensors.at(1).tensor).finite->mean, 2.0);
-        const Statistics statistics = computeStatistics(*document->tensors.at(0).tensor);
+        QCOMPARE(computeStatistics(*document->tensors.at(1).tensor, {}).finite->mean, 2.0);
+        const Statistics statistics = computeStatistics(*document->tensors.at(0).tensor, {});
         QCOMPARE(statistics.zeros, count - 2);
         QCOMPARE(statistics.finite->max, 8.0);
     }
@@ -239,7 +241,7 @@ private Q_SLOTS:
         const std::string path = scratch.write("w", head.toStdString() + std::string(8'000'000, '\0'));
         std::uint64_t bytesRead = 0;
         const FileSpy spy([&](const Access& access) { return bytesRead += access.bytes, 0; });
-        const DocumentPtr document = readDocument(path);
+        const DocumentPtr document = readDocument(path, {});
         QVERIFY(!document->fault);
         QCOMPARE(document->tensors.at(0).tensor->elementCount, 2'000'000);
         QVERIFY(bytesRead > 0 && bytesRead < 50'000);

@@ -14,13 +14,13 @@ using namespace cairn::test;
 namespace {
 
 RunCheck checkRun(const std::string& path) {
-    return checkRuns(scan(path, allFrameworks()).runs).at(0);
+    return checkRuns(scan(path, allFrameworks(), {}, {}).runs, {}).at(0);
 }
 
 /// One "file|tensor|kind|message" line for each finding.
 std::string findingsOf(const std::string& path) {
     std::string lines;
-    for (const RunCheck& check : checkRuns(scan(path, allFrameworks()).runs)) {
+    for (const RunCheck& check : checkRuns(scan(path, allFrameworks(), {}, {}).runs, {})) {
         for (const Verdict& verdict : check.verdicts) {
             for (const Finding& finding : verdict.findings)
                 lines += std::string(fileName(finding.path)) + "|" + finding.tensor + "|" +
@@ -38,7 +38,7 @@ class CheckTest : public QObject {
 private Q_SLOTS:
     /// Several hold `kth_value = inf` or a NaN score, and stage 3 holds shape-[0] placeholders.
     void whatTheFrameworksWroteIsSound() {
-        QVERIFY(scan(fixture("runs"), allFrameworks()).runs.size() > 30);
+        QVERIFY(scan(fixture("runs"), allFrameworks(), {}, {}).runs.size() > 30);
         COMPARE_TEXT(findingsOf(fixture("runs")), "");
     }
 
@@ -164,8 +164,9 @@ private Q_SLOTS:
         writeTraining(scratch.path("e1.pt"), {.epoch = 1});
         writeTraining(scratch.path("e2.pt"), {.epoch = 2});
         flipWeightBit(scratch.path("e2.pt"));
-        COMPARE_TEXT(chooseResumable(scan(scratch.path(), allFrameworks()).runs, scratch.path()).checkpoint->name,
-                     "e1.pt");
+        COMPARE_TEXT(
+            chooseResumable(scan(scratch.path(), allFrameworks(), {}, {}).runs, scratch.path(), {}).checkpoint->name,
+            "e1.pt");
         COMPARE_TEXT(checkRun(fixture("runs/lightning-weights-only")).resumeFrom, "");
     }
 };

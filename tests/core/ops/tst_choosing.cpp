@@ -25,21 +25,21 @@ std::vector<Save> scored(const std::string& metric, const std::vector<double>& s
 }
 
 std::string best(const std::string& folder, const RankOptions& options = {}) {
-    return chooseBest(scan(folder, allFrameworks(), {options}).runs, folder).checkpoint->name;
+    return chooseBest(scan(folder, allFrameworks(), {options}, {}).runs, folder).checkpoint->name;
 }
 
 std::string latest(const std::string& folder) {
-    return chooseResumable(scan(folder, allFrameworks()).runs, folder).checkpoint->name;
+    return chooseResumable(scan(folder, allFrameworks(), {}, {}).runs, folder, {}).checkpoint->name;
 }
 
 std::string used(const std::string& folder) {
-    return chooseCheckpoint(folder).checkpoint->name;
+    return chooseCheckpoint(folder, {}).checkpoint->name;
 }
 
 std::string averaged(const std::string& folder, std::size_t count) {
-    const ScanResult result = scan(folder, allFrameworks());
+    const ScanResult result = scan(folder, allFrameworks(), {}, {});
     std::string names;
-    for (const Checkpoint* checkpoint : bestSound(result.runs, count))
+    for (const Checkpoint* checkpoint : bestSound(result.runs, count, {}))
         names += checkpoint->name + ' ';
     return names;
 }
@@ -153,7 +153,7 @@ private Q_SLOTS:
             const Scratch scratch;
             writeSaves(scratch.path(), scored(metric, {60, 68, 71.5, 71.5, 71.5}));
             COMPARE_TEXT(best(scratch.path()), "epoch_3.pt");
-            QVERIFY(!scan(scratch.path(), allFrameworks()).runs.at(0)->checkpoints.back().score(metric));
+            QVERIFY(!scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0)->checkpoints.back().score(metric));
             COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 2}), "epoch_1.pt");
         }
     }
@@ -246,7 +246,7 @@ private Q_SLOTS:
         COMPARE_TEXT(best(scratch.path()), "epoch_2.pt");
         COMPARE_TEXT(latest(scratch.path()), "epoch_2.pt");
         editFile(scratch.path("epoch_2.pt"), cutShort);
-        const Choice runnerUp = chooseBest(scan(scratch.path(), allFrameworks()).runs, scratch.path());
+        const Choice runnerUp = chooseBest(scan(scratch.path(), allFrameworks(), {}, {}).runs, scratch.path());
         COMPARE_TEXT(runnerUp.checkpoint->name, "epoch_1.pt");
         VERIFY_CONTAINS(runnerUp.remarks.at(0), "epoch_2.pt");
 
@@ -259,7 +259,7 @@ private Q_SLOTS:
     void anEvaluationAfterTrainingScoresNoCheckpoint() {
         const Scratch scratch;
         const std::string run = finishTrainerRun(scratch, R"(, {"step": 600, "eval_loss": 0.0001})");
-        const RunPtr scanned = scan(run, allFrameworks()).runs.at(0);
+        const RunPtr scanned = scan(run, allFrameworks(), {}, {}).runs.at(0);
         for (const Checkpoint& row : scanned->checkpoints)
             QVERIFY2(row.score("eval_loss") > 0.0001, row.name.c_str());
         COMPARE_TEXT(best(run), "checkpoint-150");

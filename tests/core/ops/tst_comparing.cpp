@@ -15,7 +15,7 @@ using namespace cairn::test;
 namespace {
 
 Difference differenceOf(const MemoryTensor& a, const MemoryTensor& b, ErrorBounds tolerance = {}) {
-    return computeDifferences(std::array{TensorPair{a.tensor, b.tensor}}, tolerance).front().difference.value();
+    return computeDifferences(std::array{TensorPair{a.tensor, b.tensor}}, tolerance, {}).front().difference.value();
 }
 
 Difference differenceOf(const std::vector<float>& a, const std::vector<float>& b, ErrorBounds tolerance = {}) {
@@ -30,7 +30,7 @@ std::string rowsOf(const Comparison& comparison) {
 }
 
 Comparison compared(const std::string& a, const std::string& b) {
-    return compare(findSubject(a), findSubject(b));
+    return compare(findSubject(a, {}), findSubject(b, {}), {}, {});
 }
 
 void dump(const Scratch& scratch, const std::string& name, const std::vector<float>& values,
@@ -61,7 +61,7 @@ std::vector<float> dumpSquareLayer(const Scratch& scratch, bool byColumn, float 
 }
 
 LayerReport onlyLayer(const Scratch& scratch) {
-    return reportQuantization(*findDumpRun(scratch.path())).at(0);
+    return reportQuantization(*findDumpRun(scratch.path(), {}), {}).at(0);
 }
 
 } // namespace
@@ -195,7 +195,7 @@ private Q_SLOTS:
 
     void theSampleHasPyTorchsErrors() {
         const QJsonObject truth = readJson(fixture("runs/sample-dumps.truth.json"))["layers"].toObject();
-        const std::vector<LayerReport> layers = reportQuantization(*findDumpRun(sample("dumps")));
+        const std::vector<LayerReport> layers = reportQuantization(*findDumpRun(sample("dumps"), {}), {});
         QCOMPARE(std::ssize(layers), truth.size());
         for (const LayerReport& layer : layers) {
             const QJsonValue expected = truth[QString::fromStdString(layer.name)];
@@ -302,7 +302,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string folder = scratch.copy(sample("dumps"), "dumps");
         writeFile(folder + "/generate_weights/layers.0.fc1.weight_64x32.pt", "junk");
-        const std::vector<LayerReport> layers = reportQuantization(*findDumpRun(folder));
+        const std::vector<LayerReport> layers = reportQuantization(*findDumpRun(folder, {}), {});
         COMPARE_TEXT(layers.front().name, "layers.1.fc1");
         VERIFY_CONTAINS(layers.back().problem, "layers.0.fc1.weight_64x32.pt");
     }

@@ -24,16 +24,16 @@ using namespace cairn::test;
 namespace {
 
 OutputPlan exportOf(const std::string& path, const ExportOptions& options) {
-    return planExport(*chooseCheckpoint(path).checkpoint, options);
+    return planExport(*chooseCheckpoint(path, {}).checkpoint, options, {});
 }
 
 OutputPlan resaveOf(const std::string& path, const ResaveOptions& options) {
-    return planResave(*chooseCheckpoint(path).checkpoint, options);
+    return planResave(*chooseCheckpoint(path, {}).checkpoint, options, {});
 }
 
 std::string tensorNames(const std::string& path) {
     std::string names;
-    const DocumentPtr document = readDocument(path);
+    const DocumentPtr document = readDocument(path, {});
     for (const NamedTensor& named : document->tensors)
         names += (names.empty() ? "" : " ") + std::string(named.name);
     return names;
@@ -91,23 +91,25 @@ private Q_SLOTS:
     void everyFileIsResavedWholeOrRefused() {
         std::vector<std::string> paths;
         for (const std::string& folder : {fixture("formats"), shared("corpus")}) {
-            walkTree(folder, [&](const std::string& path, const EntryInfo& entry) {
-                if (entry.file.type == FileType::Regular && !errorOf([&] { readDocument(path); }))
-                    paths.push_back(path);
-                return true;
-            });
+            walkTree(folder,
+                     [&](const std::string& path, const EntryInfo& entry) {
+                         if (entry.file.type == FileType::Regular && !errorOf([&] { readDocument(path, {}); }))
+                             paths.push_back(path);
+                         return true;
+                     },
+                     {});
         }
         int resaved = 0;
         for (const std::string& path : paths) {
             const Scratch scratch;
             const std::string output = scratch.path(std::string(fileName(path)));
-            const DocumentPtr before = readDocument(path);
-            if (const auto error = errorOf([&] { writeOutput(resaveOf(path, {output}), false); })) {
+            const DocumentPtr before = readDocument(path, {});
+            if (const auto error = errorOf([&] { writeOutput(resaveOf(path, {output}), false, {}); })) {
                 QVERIFY2(error->code() == ErrorCode::Unsupported || before->fault, error->what());
-                QVERIFY(listNames(scratch.path()).empty());
+                QVERIFY(listNames(scratch.path(), {}).empty());
                 continue;
             }
-            const DocumentPtr after = readDocument(output);
+            const DocumentPtr after = readDocument(output, {});
             // Text protocols spell big integers in decimal, and the others are shown in hexadecimal.
             if (before->format == "torch" && before->pickleProtocol >= 2)
                 QVERIFY2(treeOf(*after) == treeOf(*before), path.c_str());
@@ -115,7 +117,7 @@ private Q_SLOTS:
             for (const NamedTensor& old : before->tensors) {
                 const Tensor& now = *std::ranges::find(after->tensors, old.name, &NamedTensor::name)->tensor;
                 if (now.storage != nullptr && now.elementCount < 10'000'000 && info(now.dtype).bits >= 8)
-                    QVERIFY2(holdSameValues(*old.tensor, now, plainDType(now)), path.c_str());
+                    QVERIFY2(holdSameValues(*old.tensor, now, plainDType(now), {}), path.c_str());
             }
             ++resaved;
         }
@@ -135,7 +137,7 @@ private Q_SLOTS:
         const auto exported = [&](const std::string& root, ExportOptions options = {}) {
             file.write(scratch.path("in.pt"), root);
             options.output = scratch.path("out.pt");
-            writeOutput(exportOf(scratch.path("in.pt"), options), true);
+            writeOutput(exportOf(scratch.path("in.pt"), options), true, {});
             return tensorNames(options.output);
         };
         COMPARE_TEXT(exported(state({"module.a._orig_mod.w", "module.ema_decay"})), "a.w ema_decay");
@@ -170,11 +172,11 @@ private Q_SLOTS:
         const std::string output = scratch.path("out.pt");
         writeTraining(input, {});
         flipWeightBit(input);
-        VERIFY_REFUSED(writeOutput(exportOf(input, {output}), false), ErrorCode::Corrupt, "model.fc.weight fails");
-        VERIFY_REFUSED(writeOutput(resaveOf(input, {output}), false), ErrorCode::Corrupt, "model.fc.weight fails");
+        VERIFY_REFUSED(writeOutput(exportOf(input, {output}), false, {}), ErrorCode::Corrupt, "model.fc.weight fails");
+        VERIFY_REFUSED(writeOutput(resaveOf(input, {output}), false, {}), ErrorCode::Corrupt, "model.fc.weight fails");
         const OutputPlan plan = resaveOf(input, {.output = output, .salvages = true});
         QVERIFY(plan.lines.at(0).effect == Effect::Lost && plan.lines[0].name == "model.fc.weight");
-        writeOutput(plan, false);
+        writeOutput(plan, false, {});
         COMPARE_TEXT(tensorNames(output), "model.fc.bias optimizer.state.0.exp_avg optimizer.state.1.exp_avg");
     }
 
@@ -182,15 +184,15 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string output = scratch.write("w.safetensors", "old");
         const OutputPlan plan = exportOf(sample("mindspore/lenet-8_25.ckpt"), {output});
-        VERIFY_ADVISED(writeOutput(plan, false), ErrorCode::Exists, Remedy::Overwrite);
+        VERIFY_ADVISED(writeOutput(plan, false, {}), ErrorCode::Exists, Remedy::Overwrite);
         int point = 0;
         for (std::atomic<int> changes = 0; readFile(output) == "old"; ++point, changes = 0) {
             const FileSpy spy(
                 [&](const Access& access) { return !access.change.empty() && changes++ == point ? ENOSPC : 0; });
-            VERIFY_REFUSED(writeOutput(plan, true), ErrorCode::NoSpace, "the disk is full");
-            QCOMPARE(listNames(scratch.path()).size(), 1U);
+            VERIFY_REFUSED(writeOutput(plan, true, {}), ErrorCode::NoSpace, "the disk is full");
+            QCOMPARE(listNames(scratch.path(), {}).size(), 1U);
         }
-        QVERIFY(point > 10 && !readDocument(output)->fault);
+        QVERIFY(point > 10 && !readDocument(output, {})->fault);
     }
 
     void aStopOrABadReadBackLeavesNothing() {
@@ -207,30 +209,30 @@ private Q_SLOTS:
                 editFile(staged, [](std::string& bytes) { bytes[bytes.size() / 2] ^= 1; });
             return 0;
         });
-        VERIFY_REFUSED(writeOutput(plan, false), ErrorCode::Io, "w.npz: it did not read back");
-        QVERIFY(listNames(scratch.path()).empty());
+        VERIFY_REFUSED(writeOutput(plan, false, {}), ErrorCode::Io, "w.npz: it did not read back");
+        QVERIFY(listNames(scratch.path(), {}).empty());
     }
 
     void anInputIsReplacedOnlyThroughTheJournal() {
         const Scratch scratch;
         const std::string folder = scratch.copy(sample("huggingface"), "run") + "/checkpoint-150";
         const std::string original = describeTree(scratch.path());
-        VERIFY_REFUSED(writeOutput(exportOf(folder, {folder + "/model.safetensors"}), true), ErrorCode::Usage,
+        VERIFY_REFUSED(writeOutput(exportOf(folder, {folder + "/model.safetensors"}), true, {}), ErrorCode::Usage,
                        "also an input");
-        const std::int64_t time = fileInfo(folder).modifiedNs;
-        writeOutput(resaveOf(folder, {.weightsOnly = true, .dtype = DType::BFloat16}), false);
-        QVERIFY(!entryInfo(folder + "/optimizer.pt"));
-        QVERIFY(readDocument(folder + "/model.safetensors")->tensors.at(0).tensor->dtype == DType::BFloat16);
-        QCOMPARE(fileInfo(folder).modifiedNs, time);
-        undo(scratch.path());
+        const std::int64_t time = fileInfo(folder, {}).modifiedNs;
+        writeOutput(resaveOf(folder, {.weightsOnly = true, .dtype = DType::BFloat16}), false, {});
+        QVERIFY(!entryInfo(folder + "/optimizer.pt", {}));
+        QVERIFY(readDocument(folder + "/model.safetensors", {})->tensors.at(0).tensor->dtype == DType::BFloat16);
+        QCOMPARE(fileInfo(folder, {}).modifiedNs, time);
+        undo(scratch.path(), {});
         COMPARE_TEXT(describeTree(scratch.path()), original);
     }
 
     void anOpenSluStepTakesItsLabelsAndTokenizer() {
         const Scratch scratch;
-        writeOutput(resaveOf(sample("openslu/save/20261225090122643941/96"), {scratch.path("kept")}), false);
+        writeOutput(resaveOf(sample("openslu/save/20261225090122643941/96"), {scratch.path("kept")}), false, {});
         COMPARE_TEXT(namesIn(scratch.path("kept")), "label.json model.pkl tokenizer.pkl train_state.pkl");
-        const Choice kept = chooseCheckpoint(scratch.path("kept"));
+        const Choice kept = chooseCheckpoint(scratch.path("kept"), {});
         QVERIFY(kept.checkpoint->resumable && kept.checkpoint->step == 96);
     }
 
@@ -240,10 +242,11 @@ private Q_SLOTS:
         const auto average = [&](const std::string& other) {
             file.write(scratch.path("a.pt"), other);
             file.write(scratch.path("b.pt"), dict({{"w", file.tensor({1, 2})}}));
-            const std::array choices{chooseCheckpoint(scratch.path("a.pt")), chooseCheckpoint(scratch.path("b.pt"))};
+            const std::array choices{chooseCheckpoint(scratch.path("a.pt"), {}),
+                                     chooseCheckpoint(scratch.path("b.pt"), {})};
             writeOutput(
-                planAverage(std::array{choices[0].checkpoint, choices[1].checkpoint}, {scratch.path("mean.csv")}),
-                true);
+                planAverage(std::array{choices[0].checkpoint, choices[1].checkpoint}, {scratch.path("mean.csv")}, {}),
+                true, {});
             return readFile(scratch.path("mean.csv"));
         };
         COMPARE_TEXT(average(dict({{"w", file.tensor({2, 6})}})), "1.5\n4\n");
@@ -259,7 +262,7 @@ private Q_SLOTS:
         file.write(scratch.path("vast.pt"), dict({{"w", file.tensor({1}, {1'000'000'000'000'000}, {0})}}));
         for (const char* output : {"w.safetensors", "w.ckpt", "w.csv"})
             VERIFY_REFUSED(exportOf(scratch.path("vast.pt"), {scratch.path(output)}), ErrorCode::Limit, "4 TiB");
-        VERIFY_REFUSED(writeOutput(exportOf(sample("lightning"), {scratch.path("absent/../w.pt")}), false),
+        VERIFY_REFUSED(writeOutput(exportOf(sample("lightning"), {scratch.path("absent/../w.pt")}), false, {}),
                        ErrorCode::NotFound, "its folder does not exist");
         VERIFY_REFUSED(exportOf(sample("lightning"), {"w.air"}), ErrorCode::Unsupported, "Ascend hardware");
         VERIFY_ADVISED(exportOf(sample("lightning"), {"w.air"}), ErrorCode::Unsupported, Remedy::GiveGraph);

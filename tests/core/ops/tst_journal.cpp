@@ -32,8 +32,8 @@ void addRuns(const Scratch& scratch) {
 
 Transaction transactionFor(const std::string& job, const std::string& folder) {
     if (job == "repair")
-        return planRepair(folder).transaction;
-    return PruneSurvey(folder).plan({.keepLast = 1, .slims = job == "slim"}).transaction;
+        return planRepair(folder, {}).transaction;
+    return PruneSurvey(folder).plan({.keepLast = 1, .slims = job == "slim"}, {}).transaction;
 }
 
 /// Returns false where the action made fewer changes than it takes to reach the mishap.
@@ -94,14 +94,14 @@ private Q_SLOTS:
         for (bool wasStruck = true; wasStruck; ++point) {
             // A link that has been through the trash has a new inode.
             for (Change& change : transaction.changes)
-                change.target = Stamp(change.target.path());
+                change.target = Stamp(change.target.path(), {});
             if (strikesUndo)
-                carryOut(transaction);
+                carryOut(transaction, {});
             wasStruck = suffer(static_cast<Mishap>(mishap), point,
-                               [&] { strikesUndo ? void(undo(scratch.path())) : void(carryOut(transaction)); });
+                               [&] { strikesUndo ? void(undo(scratch.path(), {})) : void(carryOut(transaction, {})); });
             if (!strikesUndo && (!wasStruck || static_cast<Mishap>(mishap) == Mishap::FailsOnce))
                 QCOMPARE(describeTree(scratch.path()) == original, wasStruck);
-            QVERIFY(undo(scratch.path()).value_or(UndoReport()).isComplete());
+            QVERIFY(undo(scratch.path(), {}).value_or(UndoReport()).isComplete());
             QVERIFY2(describeTree(scratch.path()) == original, qPrintable(QString::number(point)));
         }
         qInfo("struck at %d calls", point - 1);
@@ -112,33 +112,33 @@ private Q_SLOTS:
         const Scratch scratch;
         scratch.copy(sample("fastnlp"), "a/odd \xFF%20\nname");
         const std::string original = describeTree(scratch.path("a"));
-        carryOut(PruneSurvey(scratch.path("a")).plan({.keepLast = 5}).transaction);
+        carryOut(PruneSurvey(scratch.path("a")).plan({.keepLast = 5}, {}).transaction, {});
         const std::string between = describeTree(scratch.path("a"));
-        carryOut(PruneSurvey(scratch.path("a/odd \xFF%20\nname")).plan({.keepLast = 1}).transaction);
+        carryOut(PruneSurvey(scratch.path("a/odd \xFF%20\nname")).plan({.keepLast = 1}, {}).transaction, {});
         renamePath(scratch.path("a"), scratch.path("b"));
-        QCOMPARE(listTrash(scratch.path()).size(), 2U);
-        undo(scratch.path());
+        QCOMPARE(listTrash(scratch.path(), {}).size(), 2U);
+        undo(scratch.path(), {});
         COMPARE_TEXT(describeTree(scratch.path("b")), between);
-        VERIFY_REFUSED(previewUndo(scratch.path("b/odd \xFF%20\nname")), ErrorCode::Usage, "from further up");
-        VERIFY_REFUSED(undo(scratch.path("b/odd \xFF%20\nname")), ErrorCode::Usage, "from further up");
-        undo(scratch.path());
+        VERIFY_REFUSED(previewUndo(scratch.path("b/odd \xFF%20\nname"), {}), ErrorCode::Usage, "from further up");
+        VERIFY_REFUSED(undo(scratch.path("b/odd \xFF%20\nname"), {}), ErrorCode::Usage, "from further up");
+        undo(scratch.path(), {});
         COMPARE_TEXT(describeTree(scratch.path("b")), original);
-        QVERIFY(!undo(scratch.path()));
+        QVERIFY(!undo(scratch.path(), {}));
     }
 
     void undoNeverOverwritesANewerFile() {
         const Scratch scratch;
         addRuns(scratch);
-        carryOut(transactionFor("prune", scratch.path()));
+        carryOut(transactionFor("prune", scratch.path()), {});
         const std::vector paths{scratch.write(checkpoints + "best_k_models.yaml", "newer"),
                                 scratch.write(removed, "newer")};
-        QCOMPARE(undo(scratch.path()).value().conflicts, paths);
-        QVERIFY(entryInfo(scratch.path("trainer/checkpoint-4")));
+        QCOMPARE(undo(scratch.path(), {}).value().conflicts, paths);
+        QVERIFY(entryInfo(scratch.path("trainer/checkpoint-4"), {}));
         for (const std::string& path : paths) {
             COMPARE_TEXT(readFile(path), "newer");
             removePath(path);
         }
-        QVERIFY(undo(scratch.path()).value().conflicts.empty());
+        QVERIFY(undo(scratch.path(), {}).value().conflicts.empty());
         QVERIFY(readFile(scratch.path(removed)) == readFile(sample(removed)));
     }
 
@@ -153,15 +153,15 @@ private Q_SLOTS:
             const FileSpy spy([&](const Access& access) {
                 if (access.change == "renameat2" && !isSwapped) {
                     isSwapped = true;
-                    const std::int64_t time = fileInfo(scratch.path(touched)).modifiedNs;
+                    const std::int64_t time = fileInfo(scratch.path(touched), {}).modifiedNs;
                     renamePath(scratch.copy(scratch.path(touched), "twin"), scratch.path(touched));
                     setModified(scratch.path(touched), time);
                 }
                 return 0;
             });
-            VERIFY_REFUSED(carryOut(transaction), ErrorCode::Changed, "nothing was changed");
-            QVERIFY(entryInfo(scratch.path(removed)) && entryInfo(scratch.path("trainer/checkpoint-4")) &&
-                    !entryInfo(scratch.path(".cairn")));
+            VERIFY_REFUSED(carryOut(transaction, {}), ErrorCode::Changed, "nothing was changed");
+            QVERIFY(entryInfo(scratch.path(removed), {}) && entryInfo(scratch.path("trainer/checkpoint-4"), {}) &&
+                    !entryInfo(scratch.path(".cairn"), {}));
         }
     }
 
@@ -175,15 +175,15 @@ private Q_SLOTS:
             const FileSpy spy([&](const Access& access) {
                 if (access.change == "renameat2" && refusals.empty()) {
                     for (const Transaction* second : {&outer, &inner})
-                        refusals.push_back(errorOf([&] { carryOut(*second); }).value().code());
-                    refusals.push_back(errorOf([&] { purge(scratch.path()); }).value().code());
+                        refusals.push_back(errorOf([&] { carryOut(*second, {}); }).value().code());
+                    refusals.push_back(errorOf([&] { purge(scratch.path(), {}); }).value().code());
                 }
                 return 0;
             });
-            carryOut(outer);
+            carryOut(outer, {});
         }
         QCOMPARE(refusals, std::vector(3, ErrorCode::Busy));
-        VERIFY_REFUSED(carryOut(inner), ErrorCode::Changed, "plan again");
+        VERIFY_REFUSED(carryOut(inner, {}), ErrorCode::Changed, "plan again");
     }
 
     void aFullDiskLosesNothingAndPermanentStillWorks() {
@@ -195,12 +195,12 @@ private Q_SLOTS:
             hasRoom = hasRoom || (access.change == "unlink" && !contains(access.path, ".cairn"));
             return !hasRoom && access.change == "pwrite" ? ENOSPC : 0;
         });
-        VERIFY_REFUSED(carryOut(transaction), ErrorCode::NoSpace, "the disk is full; nothing was changed");
+        VERIFY_REFUSED(carryOut(transaction, {}), ErrorCode::NoSpace, "the disk is full; nothing was changed");
         COMPARE_TEXT(describeTree(scratch.path()), original);
-        carryOutPermanently(transaction);
+        carryOutPermanently(transaction, {});
         COMPARE_TEXT(namesIn(scratch.path("trainer")), "checkpoint-8 checkpoint-12");
         QVERIFY(!contains(readFile(scratch.path(checkpoints + "best_k_models.yaml")), "epoch=10"));
-        QVERIFY(!entryInfo(scratch.path(".cairn")));
+        QVERIFY(!entryInfo(scratch.path(".cairn"), {}));
     }
 
     void aReadOnlyFolderLosesNothing() {
@@ -210,7 +210,7 @@ private Q_SLOTS:
         const FileSpy spy([](const Access& access) {
             return access.change == "renameat2" && contains(access.path, "/trainer/") ? EACCES : 0;
         });
-        VERIFY_REFUSED(carryOut(transactionFor("prune", scratch.path())), ErrorCode::Denied,
+        VERIFY_REFUSED(carryOut(transactionFor("prune", scratch.path()), {}), ErrorCode::Denied,
                        "checkpoint-4: permission denied; nothing was changed");
         COMPARE_TEXT(describeTree(scratch.path()), original);
     }
@@ -219,19 +219,20 @@ private Q_SLOTS:
         const Scratch scratch;
         addRuns(scratch);
         const Transaction transaction = transactionFor("slim", scratch.path());
-        for (int point = 0; entryInfo(scratch.path(removed)); ++point) {
-            undo(scratch.path());
-            QVERIFY(suffer(Mishap::Killed, point, [&] { carryOut(transaction); }));
+        for (int point = 0; entryInfo(scratch.path(removed), {}); ++point) {
+            undo(scratch.path(), {});
+            QVERIFY(suffer(Mishap::Killed, point, [&] { carryOut(transaction, {}); }));
         }
-        VERIFY_ADVISED(purge(scratch.path()), ErrorCode::Busy, Remedy::Undo);
-        VERIFY_ADVISED(carryOut(transactionFor("repair", scratch.path("lightning"))), ErrorCode::Busy, Remedy::Undo);
-        VERIFY_ADVISED(carryOut(transactionFor("prune", scratch.path())), ErrorCode::Busy, Remedy::Undo);
+        VERIFY_ADVISED(purge(scratch.path(), {}), ErrorCode::Busy, Remedy::Undo);
+        VERIFY_ADVISED(carryOut(transactionFor("repair", scratch.path("lightning")), {}), ErrorCode::Busy,
+                       Remedy::Undo);
+        VERIFY_ADVISED(carryOut(transactionFor("prune", scratch.path()), {}), ErrorCode::Busy, Remedy::Undo);
     }
 
     void aJournalOfVersionOneIsUndone() {
         const Scratch scratch;
         const std::string folder = scratch.copy(fixture("journal-1"), "run");
-        QCOMPARE(undo(folder).value().restored.size(), 1U);
+        QCOMPARE(undo(folder, {}).value().restored.size(), 1U);
         COMPARE_TEXT(readFile(folder + "/saves/epoch 1.pt"), "the first epoch\n");
     }
 
@@ -243,14 +244,14 @@ private Q_SLOTS:
         makeLink("../outside", scratch.path("run/door"));
         const auto refusal = [&](const std::string& content) {
             writeFile(journal, content);
-            return std::string(errorOf([&] { undo(scratch.path("run")); }).value().what());
+            return std::string(errorOf([&] { undo(scratch.path("run"), {}); }).value().what());
         };
         VERIFY_CONTAINS(refusal(replaced(text, "saves", "sales")), "fails its checksum");
         VERIFY_CONTAINS(refusal(replaced(text, "journal 1", "journal 3")), "a newer Cairn");
         VERIFY_CONTAINS(refusal(Journal{"prune", 1, {}, {{StepKind::Remove, "../epoch 1.pt"}}}.text()),
                         "outside its folder");
         writeFile(journal, Journal{"prune", 1, {}, {{StepKind::Remove, "door/epoch 1.pt"}}}.text());
-        QCOMPARE(undo(scratch.path("run")).value().conflicts, std::vector{scratch.path("run/door/epoch 1.pt")});
+        QCOMPARE(undo(scratch.path("run"), {}).value().conflicts, std::vector{scratch.path("run/door/epoch 1.pt")});
         COMPARE_TEXT(namesIn(scratch.path("outside")), "");
     }
 };

@@ -34,7 +34,7 @@ void writeRun(const Scratch& scratch, const std::vector<double>& losses) {
 }
 
 PrunePlan planFor(const std::string& folder, const PruneRules& rules) {
-    return PruneSurvey(folder).plan(rules);
+    return PruneSurvey(folder).plan(rules, {});
 }
 
 std::string namesTo(Action action, const PrunePlan& plan) {
@@ -189,7 +189,7 @@ private Q_SLOTS:
         const PrunePlan plan = planFor(scratch.path(), {.keepBest = 1});
         COMPARE_TEXT(namesTo(Action::Remove, plan), "epoch=10-val_loss=0.31.ckpt");
         VERIFY_CONTAINS(reasonsFor("e1.pt", plan), "behind a link");
-        carryOutPermanently(plan.transaction);
+        carryOutPermanently(plan.transaction, {});
         COMPARE_TEXT(describeTree(outside.path()), before);
         COMPARE_TEXT(readFile(copy + "/best_k_models.yaml"), "{}\n");
     }
@@ -197,14 +197,14 @@ private Q_SLOTS:
     void hardLinksCountOnceAndOnlyWhenAllGo() {
         const Scratch scratch;
         writeRun(scratch, {4, 3, 1});
-        const std::uint64_t size = fileInfo(scratch.path("e1.pt")).size;
+        const std::uint64_t size = fileInfo(scratch.path("e1.pt"), {}).size;
         std::filesystem::create_hard_link(scratch.path("e1.pt"), scratch.path("e01.pt"));
         std::filesystem::create_hard_link(scratch.path("e2.pt"), scratch.path("backup.txt"));
         const PrunePlan plan = planFor(scratch.path(), {.keepLast = 1});
         QCOMPARE(plan.count(Action::Remove), 3U);
         QCOMPARE(plan.bytesFreed, size);
-        carryOut(plan.transaction);
-        QCOMPARE(bytesIn(purge(scratch.path())), size);
+        carryOut(plan.transaction, {});
+        QCOMPARE(bytesIn(purge(scratch.path(), {})), size);
     }
 
     void filesSavedTogetherStayTogetherAndStraysStay() {
@@ -287,14 +287,14 @@ private Q_SLOTS:
         const std::string ranks = scratch.copy(fixture("runs/deepspeed-zero2"), "ranks");
         writeFile(ranks + "/latest", "global_step5");
         const PrunePlan plan = planFor(scratch.path(), {.keepEvery = 7});
-        carryOut(plan.transaction);
+        carryOut(plan.transaction, {});
         COMPARE_TEXT(namesIn(samples + "/huggingface"), "checkpoint-150 checkpoint-600");
         COMPARE_TEXT(namesIn(samples + "/openslu/save/20261225090122643941"),
                      "84 120 label.json outputs.jsonl tokenizer.pkl");
         COMPARE_TEXT(describeTree(samples + "/dumps"), dumps);
         COMPARE_TEXT(namesIn(ranks), "global_step5 global_step10 latest");
-        QCOMPARE(listFolder(slash).entries.size(), 2U);
-        const BestKScores record = readBestKFile(samples + "/lightning" + lightningFolder + "/best_k_models.yaml");
+        QCOMPARE(listFolder(slash, {}).entries.size(), 2U);
+        const BestKScores record = readBestKFile(samples + "/lightning" + lightningFolder + "/best_k_models.yaml", {});
         QCOMPARE(record.size(), 2U);
         VERIFY_CONTAINS(record[0].first + record[1].first, "epoch=9-val_loss=0.29.ckpt");
     }
@@ -309,12 +309,12 @@ private Q_SLOTS:
             namesTo(Action::Slim, plan),
             "checkpoint-550 epoch=10-val_loss=0.31.ckpt lenet-8_25.ckpt lenet-9_25.ckpt lenet-10_25.ckpt 84 96 108");
         VERIFY_CONTAINS(reasonsFor("global_step5", plan), "not slimmed");
-        const FileInfo folder = fileInfo(scratch.path("huggingface/checkpoint-550"));
-        carryOutPermanently(plan.transaction);
-        QCOMPARE(fileInfo(scratch.path("huggingface/checkpoint-550")), folder);
+        const FileInfo folder = fileInfo(scratch.path("huggingface/checkpoint-550"), {});
+        carryOutPermanently(plan.transaction, {});
+        QCOMPARE(fileInfo(scratch.path("huggingface/checkpoint-550"), {}), folder);
 
         std::uint64_t freed = 0;
-        const ScanResult after = scan(scratch.path(), allFrameworks());
+        const ScanResult after = scan(scratch.path(), allFrameworks(), {}, {});
         for (std::size_t i = 0; i < plan.runs.size(); ++i) {
             for (const PlanItem& item : plan.runs[i].items) {
                 const Checkpoint& now = *after.runs.at(i)->find(item.checkpoint->path);
@@ -323,7 +323,7 @@ private Q_SLOTS:
                 QCOMPARE(now.step, item.checkpoint->step);
                 QCOMPARE(now.score(after.runs[i]->monitor), item.checkpoint->score(plan.runs[i].run->monitor));
                 QVERIFY(now.modifiedNs <= item.checkpoint->modifiedNs);
-                QVERIFY(checkCheckpoint(now).isSound());
+                QVERIFY(checkCheckpoint(now, {}).isSound());
                 freed += item.checkpoint->bytes - now.bytes;
             }
         }
@@ -362,7 +362,7 @@ private Q_SLOTS:
             const std::string before = describeTree(scratch.path());
             const PrunePlan plan = planFor(scratch.path(), rules);
             COMPARE_TEXT(describeTree(scratch.path()), before);
-            carryOut(plan.transaction);
+            carryOut(plan.transaction, {});
             changed += plan.transaction.changes.size();
 
             const std::string after = describeTree(scratch.path());
@@ -375,7 +375,7 @@ private Q_SLOTS:
                     QVERIFY2(isUntouched == mustStay.contains(drawn.training.epoch),
                              qPrintable(QString("round %1, epoch %2").arg(round).arg(drawn.training.epoch)));
             }
-            undo(scratch.path());
+            undo(scratch.path(), {});
             COMPARE_TEXT(describeTree(scratch.path()), before);
         }
         QVERIFY(changed > 100);

@@ -18,10 +18,10 @@ namespace {
 const std::string folder = "/lightning_logs/version_0/checkpoints";
 
 void repair(const std::string& path) {
-    const RepairPlan plan = planRepair(path);
+    const RepairPlan plan = planRepair(path, {});
     QVERIFY(plan.warnings.empty() && !plan.repairs.empty());
-    carryOut(plan.transaction);
-    QVERIFY(planRepair(path).repairs.empty());
+    carryOut(plan.transaction, {});
+    QVERIFY(planRepair(path, {}).repairs.empty());
 }
 
 } // namespace
@@ -32,15 +32,15 @@ class RepairTest : public QObject {
 private Q_SLOTS:
     void recordsNameWhatIsThereWhereItIs() {
         const Scratch scratch;
-        const std::string home = canonicalPath(scratch.copy(sample("lightning"), "it's \"moved\": here") + folder);
+        const std::string home = canonicalPath(scratch.copy(sample("lightning"), "it's \"moved\": here") + folder, {});
         removePath(home + "/epoch=9-val_loss=0.29.ckpt");
         repair(scratch.path());
 
         const std::vector paths{home + "/epoch=10-val_loss=0.31.ckpt", home + "/epoch=11-val_loss=0.36.ckpt"};
-        const BestKScores scores = readBestKFile(home + "/best_k_models.yaml");
+        const BestKScores scores = readBestKFile(home + "/best_k_models.yaml", {});
         QCOMPARE(scores.size(), 2U);
         QCOMPARE((std::vector{scores[0].first, scores[1].first}), paths);
-        SourceCache cache;
+        SourceCache cache(localOnly);
         const DocumentPtr last = readDocument(home + "/last.ckpt", cache);
         const Value state = last->root["callbacks"].entries().back().value;
         const auto record = readEmbeddedRecord(last->root, cache);
@@ -55,13 +55,13 @@ private Q_SLOTS:
 
     void everyReleaseReadsTheSameAfterwards() {
         const Scratch scratch;
-        for (const FolderEntry& entry : listFolder(fixture("runs")).entries) {
+        for (const FolderEntry& entry : listFolder(fixture("runs"), {}).entries) {
             if (entry.name.starts_with("lightning-") && entry.type == FileType::Folder)
                 scratch.copy(fixture("runs/" + entry.name), entry.name);
         }
-        const ScanResult before = scan(scratch.path(), allFrameworks());
+        const ScanResult before = scan(scratch.path(), allFrameworks(), {}, {});
         repair(scratch.path());
-        const ScanResult after = scan(scratch.path(), allFrameworks());
+        const ScanResult after = scan(scratch.path(), allFrameworks(), {}, {});
         QVERIFY(before.runs.size() > 20);
         for (std::size_t i = 0; i < before.runs.size(); ++i) {
             for (const Checkpoint& old : before.runs[i]->checkpoints) {
@@ -70,7 +70,7 @@ private Q_SLOTS:
                 QVERIFY2(now.step == old.step && now.epoch == old.epoch && now.resumable == old.resumable,
                          old.path.c_str());
                 QCOMPARE(now.score(monitor).value_or(-1), old.score(monitor).value_or(-1));
-                QVERIFY(checkCheckpoint(now).isSound());
+                QVERIFY(checkCheckpoint(now, {}).isSound());
             }
         }
     }
@@ -88,10 +88,10 @@ private Q_SLOTS:
         COMPARE_TEXT(linkTarget(home + "/last.ckpt").value(), "epoch=4-val_loss=0.45.ckpt");
         COMPARE_TEXT(linkTarget(home + "/best.ckpt").value(), "epoch=2-val_loss=0.23.ckpt");
         COMPARE_TEXT(linkTarget(home + "/pinned.ckpt").value(), "epoch=2-val_loss=0.23.ckpt");
-        QCOMPARE(readBestKFile(home + "/best_k_models.yaml").size(), 2U);
+        QCOMPARE(readBestKFile(home + "/best_k_models.yaml", {}).size(), 2U);
 
         makeLink("unknown.ckpt", home + "/other.ckpt");
-        VERIFY_CONTAINS(planRepair(scratch.path()).warnings.at(0), "other.ckpt");
+        VERIFY_CONTAINS(planRepair(scratch.path(), {}).warnings.at(0), "other.ckpt");
     }
 };
 

@@ -15,15 +15,15 @@ namespace {
 using Paths = std::vector<std::string>;
 
 Change removal(const std::string& path) {
-    return {Stamp(path), {}};
+    return {Stamp(path, {}), {}};
 }
 
 Change replacement(const std::string& path, const std::string& bytes) {
-    return {Stamp(path), [bytes](const std::string& staged, const Context&) { writeNewFile(staged, bytes); }};
+    return {Stamp(path, {}), [bytes](const std::string& staged, const Context&) { writeNewFile(staged, bytes); }};
 }
 
 ChangeId change(const std::string& root, std::vector<Change> changes) {
-    return carryOut({root, "prune", std::move(changes)}).value();
+    return carryOut({root, "prune", std::move(changes)}, {}).value();
 }
 
 void addFolderCheckpoint(const Scratch& scratch, const std::string& folder) {
@@ -81,13 +81,13 @@ private Q_SLOTS:
         change(run, {removal(run + "/checkpoint-1"), removal(run + "/a.ckpt"), replacement(run + "/last.ckpt", "b")});
 
         const QRegularExpression allowed(R"(^(/\.git(/change-000001(/journal\.done|/old-\d+(-\d+)?)?)?)?$)");
-        const Stamp trash(run + "/.cairn");
+        const Stamp trash(run + "/.cairn", {});
         QVERIFY(trash.entries().size() > 10);
         for (const auto& [path, entry] : trash.entries()) {
             QVERIFY2(allowed.match(path.substr(trash.path().size()).c_str()).hasMatch(), path.c_str());
             QVERIFY(!entry.isLink);
         }
-        QVERIFY(undo(run).value().isComplete());
+        QVERIFY(undo(run, {}).value().isComplete());
         COMPARE_TEXT(describeTree(scratch.path()), original);
     }
 
@@ -115,17 +115,17 @@ private Q_SLOTS:
         bool sawStray = false;
         const FileSpy spy([&](const Access&) {
             const Unobserved own;
-            for (const std::string& name : listNames(scratch.path("job/checkpoints")))
+            for (const std::string& name : listNames(scratch.path("job/checkpoints"), {}))
                 sawStray = sawStray || !name.starts_with("checkpoint_");
             return 0;
         });
         change(root, {removal(joinPath(root, "checkpoint_0"))});
-        QCOMPARE(undo(scratch.path(undoneFrom.toStdString())).value().restored.size(), 1U);
+        QCOMPARE(undo(scratch.path(undoneFrom.toStdString()), {}).value().restored.size(), 1U);
         COMPARE_TEXT(describeTree(scratch.path()), original);
 
         change(root, {removal(joinPath(root, "checkpoint_0"))});
-        QCOMPARE(purge(scratch.path(undoneFrom.toStdString())).size(), 1U);
-        QCOMPARE(listNames(scratch.path("job")), Paths{"checkpoints"});
+        QCOMPARE(purge(scratch.path(undoneFrom.toStdString()), {}).size(), 1U);
+        QCOMPARE(listNames(scratch.path("job"), {}), Paths{"checkpoints"});
         QVERIFY(!sawStray);
     }
 
@@ -138,9 +138,10 @@ private Q_SLOTS:
                   "resave",
                   {replacement(root + "/checkpoint_01/model.safetensors", "new")},
                   {},
-                  root + "/checkpoint_01"});
-        QVERIFY(purge(root + "/checkpoint_0").empty());
-        QCOMPARE(undo(root + "/checkpoint_01").value().restored, Paths{root + "/checkpoint_01/model.safetensors"});
+                  root + "/checkpoint_01"},
+                 {});
+        QVERIFY(purge(root + "/checkpoint_0", {}).empty());
+        QCOMPARE(undo(root + "/checkpoint_01", {}).value().restored, Paths{root + "/checkpoint_01/model.safetensors"});
     }
 
     void aCheckpointThatHoldsATrashKeepsItsTime() {
@@ -151,9 +152,9 @@ private Q_SLOTS:
         Change rewrite = replacement(root + "/model.safetensors", "new");
         rewrite.keepsFolderTime = true;
         change(root, {rewrite});
-        QCOMPARE(fileInfo(root).modifiedNs, 5);
-        purge(root);
-        QCOMPARE(fileInfo(root).modifiedNs, 5);
+        QCOMPARE(fileInfo(root, {}).modifiedNs, 5);
+        purge(root, {});
+        QCOMPARE(fileInfo(root, {}).modifiedNs, 5);
     }
 
     void aCopyKnowsCairnsFilesByContent() {
@@ -167,11 +168,11 @@ private Q_SLOTS:
         scratch.write("copy/b.pt", "own b");
         setAllTimes(copy, 7);
 
-        QCOMPARE(previewUndo(copy).value().conflicts, Paths{copy + "/b.pt"});
-        QCOMPARE(undo(copy).value().conflicts, Paths{copy + "/b.pt"});
+        QCOMPARE(previewUndo(copy, {}).value().conflicts, Paths{copy + "/b.pt"});
+        QCOMPARE(undo(copy, {}).value().conflicts, Paths{copy + "/b.pt"});
         COMPARE_TEXT(readFile(copy + "/b.pt"), "own b");
         removePath(copy + "/b.pt");
-        QVERIFY(undo(copy).value().isComplete());
+        QVERIFY(undo(copy, {}).value().isComplete());
         COMPARE_TEXT(contentsOf(copy), original);
     }
 
@@ -191,11 +192,11 @@ private Q_SLOTS:
 
         const Paths lost{run + "/checkpoint-1/unet/config.json", run + "/checkpoint-2", run + "/gone.pt",
                          run + "/rewritten.pt", run + "/saved again.pt"};
-        QCOMPARE(previewUndo(run).value().lost, lost);
-        QCOMPARE(undo(run).value().lost, lost);
+        QCOMPARE(previewUndo(run, {}).value().lost, lost);
+        QCOMPARE(undo(run, {}).value().lost, lost);
         COMPARE_TEXT(namesIn(run), "checkpoint-1 kept.pt rewritten.pt saved again.pt");
         COMPARE_TEXT(readFile(run + "/rewritten.pt"), "new");
-        QVERIFY(!entryInfo(run + "/.cairn"));
+        QVERIFY(!entryInfo(run + "/.cairn", {}));
     }
 
     void emptyFoldersThatACleanerTookAreMadeAgain() {
@@ -205,9 +206,9 @@ private Q_SLOTS:
         change(scratch.path(), {removal(scratch.path("checkpoint-1"))});
         for (const Stamp trash(scratch.path(".cairn")); const auto& [path, entry] : trash.entries()) {
             if (entry.file.type == FileType::Folder)
-                deleteEmptyFolder(path);
+                deleteEmptyFolder(path, {});
         }
-        QVERIFY(undo(scratch.path()).value().isComplete());
+        QVERIFY(undo(scratch.path(), {}).value().isComplete());
         COMPARE_TEXT(describeTree(scratch.path()), original);
     }
 
@@ -220,13 +221,13 @@ private Q_SLOTS:
         change(run, {removal(second)});
         scratch.write("2.pt", "newer");
 
-        QCOMPARE(undo(run).value().conflicts, Paths{second});
-        const UndoReport older = undo(run).value();
+        QCOMPARE(undo(run, {}).value().conflicts, Paths{second});
+        const UndoReport older = undo(run, {}).value();
         QCOMPARE(older.restored, Paths{first});
         QCOMPARE(older.waiting, Paths{second});
-        QCOMPARE(undo(run).value().conflicts, Paths{second});
+        QCOMPARE(undo(run, {}).value().conflicts, Paths{second});
         removePath(second);
-        QCOMPARE(undo(run).value().restored, Paths{second});
+        QCOMPARE(undo(run, {}).value().restored, Paths{second});
         COMPARE_TEXT(readFile(second), "second");
     }
 
@@ -240,10 +241,10 @@ private Q_SLOTS:
         change(run, {removal(run + "/checkpoint-1")});
         scratch.write("checkpoint-1/model.pt", "newer model");
 
-        QCOMPARE(undo(run).value().conflicts, Paths{run + "/checkpoint-1"});
-        QCOMPARE(undo(run).value().conflicts, Paths{optimizer});
+        QCOMPARE(undo(run, {}).value().conflicts, Paths{run + "/checkpoint-1"});
+        QCOMPARE(undo(run, {}).value().conflicts, Paths{optimizer});
         removePath(run + "/checkpoint-1");
-        QVERIFY(undo(run).value().isComplete() && undo(run).value().isComplete());
+        QVERIFY(undo(run, {}).value().isComplete() && undo(run, {}).value().isComplete());
         COMPARE_TEXT(contentsOf(run), original);
     }
 
@@ -251,33 +252,33 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string run = scratch.path();
         const ChangeId shown = change(run, {removal(scratch.write("1.pt", "first"))});
-        const std::vector<TrashEntry> listed = listTrash(run);
-        undo(run);
+        const std::vector<TrashEntry> listed = listTrash(run, {});
+        undo(run, {});
         QCOMPARE(change(run, {removal(scratch.write("2.pt", "second"))}).number, shown.number);
-        QVERIFY(!undoOnly(shown));
-        QVERIFY(purgeOnly(listed).empty());
-        QCOMPARE(undo(run).value().restored, Paths{run + "/2.pt"});
+        QVERIFY(!undoOnly(shown, {}));
+        QVERIFY(purgeOnly(listed, {}).empty());
+        QCOMPARE(undo(run, {}).value().restored, Paths{run + "/2.pt"});
     }
 
     void versionOneIsListedAndUndoneBelowANewerChange() {
         const Scratch scratch;
         const std::string run = trashOfVersionOne(scratch);
         change(run, {removal(run + "/folders/checkpoint-20")});
-        const std::vector<TrashEntry> entries = listTrash(run);
+        const std::vector<TrashEntry> entries = listTrash(run, {});
         QCOMPARE(entries.size(), 3U);
         QCOMPARE(entries[0].bytes, 2 * 1897U + 118);
         QCOMPARE(entries[1].bytes, 1897U);
         for (const std::size_t restored : {1, 1, 3})
-            QCOMPARE(undo(run).value().restored.size(), restored);
+            QCOMPARE(undo(run, {}).value().restored.size(), restored);
         COMPARE_TEXT(contentsOf(run), contentsOf(fixture("trash-1/before")));
     }
 
     void versionOneIsPurged() {
         const Scratch scratch;
         const std::string run = trashOfVersionOne(scratch);
-        QCOMPARE(bytesIn(purge(run)), 3 * 1897U + 118);
-        QCOMPARE(listNames(run).size(), 2U);
-        QCOMPARE(listNames(run + "/files"), Paths{"epoch_2.pt"});
+        QCOMPARE(bytesIn(purge(run, {})), 3 * 1897U + 118);
+        QCOMPARE(listNames(run, {}).size(), 2U);
+        QCOMPARE(listNames(run + "/files", {}), Paths{"epoch_2.pt"});
     }
 
     void nothingChangesInTheHubsCache() {
@@ -292,7 +293,7 @@ private Q_SLOTS:
             QCOMPARE(errorOf([&] { change(parentPath(path), {replacement(path, "new")}); }).value().code(),
                      ErrorCode::Denied);
         COMPARE_TEXT(describeTree(scratch.path()), original);
-        QVERIFY(sharedCacheHolding(scratch.write("lr--0.1/snapshots/1.pt", "the user's")).empty());
+        QVERIFY(sharedCacheHolding(scratch.write("lr--0.1/snapshots/1.pt", "the user's"), {}).empty());
     }
 };
 

@@ -27,18 +27,18 @@ std::string savedBy(const std::string& name) {
 }
 
 Checkpoint checkpointAt(const std::string& path) {
-    return *chooseCheckpoint(path).checkpoint;
+    return *chooseCheckpoint(path, {}).checkpoint;
 }
 
 OutputPlan exportPlan(const std::string& path, const WeightChoice& choice = {}) {
-    return planExport(checkpointAt(path), {.output = "out.safetensors", .choice = choice});
+    return planExport(checkpointAt(path), {.output = "out.safetensors", .choice = choice}, {});
 }
 
 /// Sorted, between spaces.
 std::string exportedNames(const std::string& path, const WeightChoice& choice = {}) {
     OutputPlan plan;
     std::set<std::string> names;
-    for (const Weight& weight : findWeights(checkpointAt(path), choice, plan))
+    for (const Weight& weight : findWeights(checkpointAt(path), choice, plan, {}))
         names.insert(weight.name);
     std::string text;
     for (const std::string& name : names)
@@ -53,7 +53,7 @@ bool hasLine(const OutputPlan& plan, Effect effect, const std::string& name) {
 
 std::string nonFiniteTensors(const std::string& path) {
     std::string names;
-    for (const Finding& finding : checkCheckpoint(checkpointAt(path)).findings) {
+    for (const Finding& finding : checkCheckpoint(checkpointAt(path), {}).findings) {
         if (finding.kind == ProblemKind::NonFinite)
             names += finding.tensor;
     }
@@ -77,12 +77,12 @@ std::string safetensorsFile(const std::string& header, const std::string& data) 
 
 void compareWithExpected(const std::string& name, const WeightChoice& choice = {}) {
     OutputPlan plan;
-    const WeightList weights = findWeights(checkpointAt(savedBy(name)), choice, plan);
-    const DocumentPtr expected = readDocument(fixture("contents/" + name + "/expected.safetensors"));
+    const WeightList weights = findWeights(checkpointAt(savedBy(name)), choice, plan, {});
+    const DocumentPtr expected = readDocument(fixture("contents/" + name + "/expected.safetensors"), {});
     QCOMPARE(weights.size(), expected->tensors.size());
     for (const Weight& weight : weights) {
         const Tensor* wanted = expected->root[weight.name].tensor();
-        QVERIFY2(wanted != nullptr && holdSameValues(*weight.tensor, *wanted, wanted->dtype), weight.name.c_str());
+        QVERIFY2(wanted != nullptr && holdSameValues(*weight.tensor, *wanted, wanted->dtype, {}), weight.name.c_str());
     }
 }
 
@@ -110,7 +110,7 @@ private Q_SLOTS:
         QFETCH(QString, name);
         QFETCH(int, parameters);
         const Checkpoint checkpoint = checkpointAt(savedBy(name.toStdString()));
-        QVERIFY(checkCheckpoint(checkpoint).isSound());
+        QVERIFY(checkCheckpoint(checkpoint, {}).isSound());
         QCOMPARE(checkpoint.parameters, parameters);
         compareWithExpected(name.toStdString());
     }
@@ -152,7 +152,7 @@ private Q_SLOTS:
             file.write(path, dict({{"model", dict({{"w", file.tensor({1})}})},
                                    {key, file.tensor({INFINITY})},
                                    {"history", dict({{"psnr", file.tensor({NAN, 1})}})}}));
-            const Verdict verdict = checkCheckpoint(checkpointAt(path));
+            const Verdict verdict = checkCheckpoint(checkpointAt(path), {});
             QVERIFY2(verdict.isSound(), key);
             VERIFY_CONTAINS(verdict.remarks.at(0), key);
             COMPARE_TEXT(exportedNames(path), "w");
@@ -165,7 +165,7 @@ private Q_SLOTS:
         TorchFile file;
         const std::string state = dict({{"0", dict({{"exp_avg", file.tensor({1, 2})}})}});
         file.write(scratch.path("a.pt"), dict({{"state", state}, {"param_groups", list({dict({{"lr", real(1)}})})}}));
-        const DocumentPtr document = readDocument(scratch.path("a.pt"));
+        const DocumentPtr document = readDocument(scratch.path("a.pt"), {});
         QVERIFY(makePart(FileRole::Whole, document, allFrameworks()).sections == std::vector{Section::Optimizer});
     }
 
@@ -215,9 +215,9 @@ private Q_SLOTS:
         // The same parameters, from a run without alignment, need fewer values than these ranks hold.
         for (const char* rank : {"0", "1"}) {
             const std::string path = folder + "/zero_pp_rank_" + rank + "_mp_rank_00_optim_states.pt";
-            const auto document = readEditableDocument(path);
+            const auto document = readEditableDocument(path, {});
             setMember(document->root["optimizer_state_dict"], "param_alignment_paddings", {});
-            blueprintOf(*document).write(scratch.path("changed"));
+            blueprintOf(*document, {}).write(scratch.path("changed"), {});
             removePath(path);
             renamePath(scratch.path("changed"), path);
         }
@@ -240,7 +240,7 @@ private Q_SLOTS:
         VERIFY_REFUSED(exportPlan(path), ErrorCode::Unsupported, "codes");
         QVERIFY(hasLine(exportPlan(path, {.salvages = true}), Effect::Lost, "codes"));
         COMPARE_TEXT(exportedNames(path, {"scale"}), "scale");
-        VERIFY_CONTAINS(checkCheckpoint(checkpointAt(path)).remarks.at(0), "codes");
+        VERIFY_CONTAINS(checkCheckpoint(checkpointAt(path), {}).remarks.at(0), "codes");
     }
 
     void oneRanksShareIsIncomplete() {
@@ -271,12 +271,12 @@ private Q_SLOTS:
                                                                          "b": "pytorch_model-00002-of-00002.bin"}})");
         const Checkpoint checkpoint = checkpointAt(scratch.path("m"));
         QCOMPARE(checkpoint.parameters, 4);
-        const Verdict verdict = checkCheckpoint(checkpoint);
+        const Verdict verdict = checkCheckpoint(checkpoint, {});
         QVERIFY(verdict.isSound());
         QCOMPARE(verdict.remarks.size(), 2U);
         VERIFY_CONTAINS(verdict.remarks.front(), "retired");
         QVERIFY(hasLine(exportPlan(scratch.path("m")), Effect::LeftOut, "retired"));
-        writeOutput(planExport(checkpoint, {.output = scratch.path("b.csv"), .choice = {"b"}}), false);
+        writeOutput(planExport(checkpoint, {.output = scratch.path("b.csv"), .choice = {"b"}}, {}), false, {});
         COMPARE_TEXT(readFile(scratch.path("b.csv")), "2\n2\n");
     }
 
@@ -335,7 +335,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string header = R"({"w":{"dtype":"F32","shape":[1],"data_offsets":[0,4]},)"
                                    R"("w":{"dtype":"U8","shape":[4],"data_offsets":[0,4]}})";
-        const DocumentPtr document = readDocument(scratch.write("a.safetensors", safetensorsFile(header, "abcd")));
+        const DocumentPtr document = readDocument(scratch.write("a.safetensors", safetensorsFile(header, "abcd")), {});
         QCOMPARE(document->tensors.size(), 1U);
         QCOMPARE(document->tensors.front().tensor->dtype, DType::UInt8);
     }
@@ -346,11 +346,12 @@ private Q_SLOTS:
         const Checkpoint checkpoint = checkpointAt(path);
         QVERIFY(checkpoint.resumable && checkpoint.epoch == 2);
         const std::string output = scratch.path("small.safetensors");
-        writeOutput(planResave(checkpoint, {.output = output, .weightsOnly = true, .dtype = DType::Float16}), false);
-        const Verdict resaved = checkCheckpoint(checkpointAt(output));
+        writeOutput(planResave(checkpoint, {.output = output, .weightsOnly = true, .dtype = DType::Float16}, {}), false,
+                    {});
+        const Verdict resaved = checkCheckpoint(checkpointAt(output), {});
         QVERIFY(resaved.isSound() && resaved.hasChecksums && !checkpointAt(output).resumable);
         editFile(path, [](std::string& bytes) { bytes[bytes.size() - 12] ^= 1; });
-        QCOMPARE(checkCheckpoint(checkpointAt(path)).findings.at(0).kind, ProblemKind::Checksum);
+        QCOMPARE(checkCheckpoint(checkpointAt(path), {}).findings.at(0).kind, ProblemKind::Checksum);
     }
 
     void aResavedFolderKeepsWhatBelongsToItsModel() {
@@ -361,16 +362,16 @@ private Q_SLOTS:
                                  "train.log", "checkpoint-5/notes.txt"})
             scratch.write(std::string("m/") + name, "{}");
         const Checkpoint checkpoint = checkpointAt(scratch.path("m"));
-        const OutputPlan plan = planResave(checkpoint, {.output = scratch.path("out"), .dtype = DType::BFloat16});
+        const OutputPlan plan = planResave(checkpoint, {.output = scratch.path("out"), .dtype = DType::BFloat16}, {});
         for (const char* name : {"runs", "train.log", "checkpoint-5"})
             QVERIFY2(hasLine(plan, Effect::LeftOut, name), name);
         COMPARE_TEXT(fileName(plan.files.front().path), "pytorch_model.bin");
-        writeOutput(plan, false);
+        writeOutput(plan, false, {});
         COMPARE_TEXT(namesIn(scratch.path("out")),
                      "1_Pooling chat_template.jinja config.json modeling_toy.py pytorch_model.bin");
         const std::string updated = R"({"limit": Infinity, "dtype": "bfloat16", "text": {"torch_dtype":"bfloat16"}})";
         COMPARE_TEXT(readFile(scratch.path("out/config.json")), updated);
-        writeOutput(planResave(checkpoint, {.dtype = DType::BFloat16}), false);
+        writeOutput(planResave(checkpoint, {.dtype = DType::BFloat16}, {}), false, {});
         COMPARE_TEXT(readFile(scratch.path("m/config.json")), updated);
     }
 
@@ -382,9 +383,9 @@ private Q_SLOTS:
             scratch.write(folder + "config.json", "{}");
         }
         const ResaveOptions options{.output = scratch.path("out"), .dtype = DType::Float16};
-        writeOutput(planResave(checkpointAt(scratch.path("m")), options), false);
+        writeOutput(planResave(checkpointAt(scratch.path("m")), options, {}), false, {});
         COMPARE_TEXT(namesIn(scratch.path("out")), "2_Dense config.json modules.json pytorch_model.bin");
-        QCOMPARE(readDocument(scratch.path("out/2_Dense/pytorch_model.bin"))->tensors.at(0).tensor->dtype,
+        QCOMPARE(readDocument(scratch.path("out/2_Dense/pytorch_model.bin"), {})->tensors.at(0).tensor->dtype,
                  DType::Float16);
     }
 
@@ -395,16 +396,16 @@ private Q_SLOTS:
         Checkpoint checkpoint = checkpointAt(scratch.path("model_5.pt"));
         checkpoint.files.push_back({scratch.path("moments/5.pt"), FileRole::Optimizer});
         checkpoint.resumable = true;
-        COMPARE_TEXT(checkCheckpoint(checkpoint).findings.at(0).path, scratch.path("moments/5.pt"));
-        QCOMPARE(planExport(checkpoint, {scratch.path("w.pt")}).tensorCount, 1U);
-        const OutputPlan plan = planResave(checkpoint, {.weightsOnly = true});
+        COMPARE_TEXT(checkCheckpoint(checkpoint, {}).findings.at(0).path, scratch.path("moments/5.pt"));
+        QCOMPARE(planExport(checkpoint, {scratch.path("w.pt")}, {}).tensorCount, 1U);
+        const OutputPlan plan = planResave(checkpoint, {.weightsOnly = true}, {});
         QVERIFY(plan.files.size() == 1 && plan.inPlace->changes.empty() && hasLine(plan, Effect::LeftOut, "5.pt"));
     }
 
     void anUnreadFormatIsNeitherSoundNorFaulty() {
         const Scratch scratch;
         const std::string gguf = scratch.write("a/model.gguf", std::string("GGUF\3", 5) + std::string(19, '\0'));
-        const RunCheck check = checkRuns(scan(gguf, allFrameworks()).runs).at(0);
+        const RunCheck check = checkRuns(scan(gguf, allFrameworks(), {}, {}).runs, {}).at(0);
         QVERIFY(!check.isSound() && !check.isFaulty());
         QCOMPARE(runCairn({"check", gguf}).code, 0);
         QCOMPARE(runCairn({"check", scratch.write("b/model.pt", "no format at all")}).code, 1);
@@ -414,13 +415,13 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string run = scratch.copy(sample("huggingface"), "run");
         writeTraining(scratch.path("loose/epoch_1.pt"), {.epoch = 1});
-        const auto runs = scan(scratch.path(), allFrameworks()).runs;
+        const auto runs = scan(scratch.path(), allFrameworks(), {}, {}).runs;
         removePath(run + "/checkpoint-150/model.safetensors");
         removePath(run + "/checkpoint-550");
         removePath(scratch.path("loose/epoch_1.pt"));
-        for (const RunCheck& check : checkRuns(runs))
+        for (const RunCheck& check : checkRuns(runs, {}))
             QVERIFY(!check.isSound() && !check.isFaulty());
-        QVERIFY(checkRuns(scan(run, allFrameworks()).runs).at(0).isFaulty());
+        QVERIFY(checkRuns(scan(run, allFrameworks(), {}, {}).runs, {}).at(0).isFaulty());
     }
 };
 

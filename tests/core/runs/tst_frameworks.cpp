@@ -73,7 +73,7 @@ private Q_SLOTS:
         const Scratch scratch;
         writeAcmeRun(scratch);
         const Frameworks frameworks = builtInAnd(acmeFramework());
-        const ScanResult result = scan(scratch.path(), frameworks);
+        const ScanResult result = scan(scratch.path(), frameworks, {}, {});
         QCOMPARE(result.runs.size(), 1U);
         const Run& run = *result.runs.front();
         COMPARE_TEXT(run.layout, "acme");
@@ -92,8 +92,8 @@ private Q_SLOTS:
         QCOMPARE(run.history->find("drift")->size(), 5U);
         QCOMPARE(bestOf(run), &run.checkpoints.at(1));
         QCOMPARE(latestOf(run), &run.checkpoints.at(4));
-        QCOMPARE(readDetails(run, third, frameworks).hyperparameters.at(0).number(), 0.25);
-        QCOMPARE(scan(third.path, frameworks).runs.at(0)->checkpoints.at(0).score("drift"), 1.0);
+        QCOMPARE(readDetails(run, third, frameworks, {}).hyperparameters.at(0).number(), 0.25);
+        QCOMPARE(scan(third.path, frameworks, {}, {}).runs.at(0)->checkpoints.at(0).score("drift"), 1.0);
     }
 
     void aPruneKeepsTheBestTheLatestAndWhatAPointerNames() {
@@ -115,7 +115,7 @@ private Q_SLOTS:
         writeAcmeRun(scratch);
         Framework acme = acmeFramework();
         acme.logMatchedBy.reset();
-        const RunPtr run = scan(scratch.path(), builtInAnd(acme)).runs.at(0);
+        const RunPtr run = scan(scratch.path(), builtInAnd(acme), {}, {}).runs.at(0);
         QVERIFY(run->history->find("drift") != nullptr);
         QVERIFY(!run->checkpoints.at(2).score("drift"));
     }
@@ -126,9 +126,9 @@ private Q_SLOTS:
         removePath(scratch.path("acme.yaml"));
         const Frameworks frameworks = builtInAnd(acmeFramework());
         RunWatch watch({scratch.path()}, frameworks);
-        QVERIFY(!watch.scan({}).runs.at(0)->checkpoints.at(0).step);
+        QVERIFY(!watch.scan({}, {}).runs.at(0)->checkpoints.at(0).step);
         scratch.write("acme.yaml", "rate: 0.25\n");
-        QCOMPARE(watch.poll().changed.at(0)->checkpoints.at(0).step, 100);
+        QCOMPARE(watch.poll({}).changed.at(0)->checkpoints.at(0).step, 100);
     }
 
     void foldersCanBeCheckpointsWithAStateFileAndJsonLines() {
@@ -155,7 +155,7 @@ private Q_SLOTS:
         scratch.write("cube_30/loader.json", "{}");
         scratch.write("logs/ticks.jsonl",
                       "{\"tick\": 10, \"gap\": 1}\n{\"tick\": 20, \"gap\": 3}\n{\"tick\": 30, \"gap\": 2}\n");
-        const RunPtr run = scan(scratch.path(), frameworks).runs.at(0);
+        const RunPtr run = scan(scratch.path(), frameworks, {}, {}).runs.at(0);
         COMPARE_TEXT(run->layout, "cubes");
         QCOMPARE(bestOf(*run)->step, 10);
         QVERIFY(!run->checkpoints.at(1).resumable && run->checkpoints.at(2).resumable);
@@ -170,7 +170,7 @@ private Q_SLOTS:
         for (const char* name : {"take_1.pt", "take_2.pt"})
             writeSaves(scratch.path(), {{name, Payload::Weights, {{"keyed_version", 1}}}});
         const Frameworks frameworks = builtInAnd(keyed);
-        const RunPtr run = scan(scratch.path(), frameworks).runs.at(0);
+        const RunPtr run = scan(scratch.path(), frameworks, {}, {}).runs.at(0);
         COMPARE_TEXT(run->layout, "keyed");
         QCOMPARE(latestOf(*run)->epoch, 2.0);
         COMPARE_TEXT(removedBy(scratch.path(), {.keepLast = 1}, frameworks), "take_1.pt");

@@ -67,7 +67,7 @@ std::string fromEvents(const std::vector<Scalars>& jobs, double secondsApart = 1
         const double start = secondsApart * static_cast<double>(files.size());
         sources.push_back(memorySource(files.emplace_back(eventFile(job, start))));
     }
-    return describe(parseEventLogs(sources));
+    return describe(parseEventLogs(sources, {}));
 }
 
 /// What each of the three readers makes of the same jobs.
@@ -80,7 +80,7 @@ std::vector<std::string> fromEveryLog(const std::vector<Scalars>& jobs) {
             lines += fmt::format("{{\"step\": {}, \"{}\": {}}}\n", step, name, value);
         }
     }
-    return {fromEvents(jobs), describe(parseCsvLog(table)), describe(parseJsonLinesLog(lines))};
+    return {fromEvents(jobs), describe(parseCsvLog(table, {}, {})), describe(parseJsonLinesLog(lines, {}, {}))};
 }
 
 const Scalars firstJob{{"loss", 10, 1}, {"loss", 20, 1}, {"val_loss", 20, 1}, {"loss", 30, 1},
@@ -151,7 +151,7 @@ private Q_SLOTS:
     }
 
     void aTableThatWasSortedByAnotherColumnIsWhole() {
-        COMPARE_TEXT(describe(parseCsvLog("step,loss\n5,1\n6,2\n2,3\n3,4\n1,5\n0,6\n")),
+        COMPARE_TEXT(describe(parseCsvLog("step,loss\n5,1\n6,2\n2,3\n3,4\n1,5\n0,6\n", {}, {})),
                      "loss: 0=6 1=5 2=3 3=4 5=1 6=2;");
     }
 };

@@ -48,7 +48,7 @@ std::string describe(const FastNlpLog& log) {
 
 FastNlpLog parseTrainingLog(const std::string& bytes) {
     FastNlpLog log;
-    log.parse(normalizedText(bytes));
+    log.parse(normalizedText(bytes), {});
     return log;
 }
 
@@ -82,28 +82,28 @@ private Q_SLOTS:
     }
     void csvReadsTheSameHoweverItWasSaved() {
         QFETCH(QByteArray, bytes);
-        const History history = parseCsvLog(normalizedText(bytes.toStdString()));
+        const History history = parseCsvLog(normalizedText(bytes.toStdString()), {}, {});
         COMPARE_TEXT(describe(history), "train_loss: 0/999=1.5 1/1999=-0.125;val_loss: 0/999=0.75 1/1999=1e-05;");
         QVERIFY(history.warnings.empty());
     }
 
     void csvWithoutStepsCountsEpochsOrRows() {
-        QCOMPARE(parseCsvLog("epoch,loss\n0,1\n1,0.5\n").axis, Axis::Epoch);
-        const History rows = parseCsvLog("loss,acc\n1,0.25\n\n0.5,0.75\n");
+        QCOMPARE(parseCsvLog("epoch,loss\n0,1\n1,0.5\n", {}, {}).axis, Axis::Epoch);
+        const History rows = parseCsvLog("loss,acc\n1,0.25\n\n0.5,0.75\n", {}, {});
         QCOMPARE(rows.axis, Axis::Row);
         COMPARE_TEXT(describe(rows), "acc: nan/0=0.25 nan/1=0.75;loss: nan/0=1 nan/1=0.5;");
     }
 
     void csvSaysWhatItLeftOut() {
-        VERIFY_CONTAINS(parseCsvLog("step,loss\n0,1\n1,0,5\n").warnings.at(0), "line 3");
-        VERIFY_CONTAINS(parseCsvLog("step,loss\n0,1\n\n1,0.5x\n").warnings.at(0), "line 4: \"0.5x\"");
+        VERIFY_CONTAINS(parseCsvLog("step,loss\n0,1\n1,0,5\n", {}, {}).warnings.at(0), "line 3");
+        VERIFY_CONTAINS(parseCsvLog("step,loss\n0,1\n\n1,0.5x\n", {}, {}).warnings.at(0), "line 4: \"0.5x\"");
     }
 
     void millionRowsRead() {
         std::string text = "step,loss\n";
         for (int i = 0; i < 1'000'000; ++i)
             text += fmt::format("{},{}.5\n", i, i);
-        const History history = parseCsvLog(text);
+        const History history = parseCsvLog(text, {}, {});
         QCOMPARE(history.curves.at("loss").size(), 1'000'000U);
         QCOMPARE(pointAt(history.curves.at("loss"), 765'432)->value, 765'432.5);
     }
@@ -111,11 +111,12 @@ private Q_SLOTS:
     void jsonLinesSurviveBlanksNanAndAHalfLine() {
         const History history =
             parseJsonLinesLog(normalizedText("\xEF\xBB\xBF{\"dev\": {\"f1\": 0.5}, \"step\": 4}\r\n\r\n"
-                                             "{\"test\": {\"f1\": NaN}, \"step\": 4}\r\n{\"dev\": {\"f1\": 0.7"));
+                                             "{\"test\": {\"f1\": NaN}, \"step\": 4}\r\n{\"dev\": {\"f1\": 0.7"),
+                              {}, {});
         COMPARE_TEXT(describe(history), "f1: nan/4=0.5;test/f1: nan/4=nan;");
         QVERIFY(history.warnings.empty());
-        VERIFY_CONTAINS(parseJsonLinesLog("{\"step\": 1}\noops\n{\"step\": 2}\n").warnings.at(0), "line 2");
-        QCOMPARE(parseJsonLinesLog("{\"step\": 1}\n{\"step\": 2,}\n").warnings.size(), 1U);
+        VERIFY_CONTAINS(parseJsonLinesLog("{\"step\": 1}\noops\n{\"step\": 2}\n", {}, {}).warnings.at(0), "line 2");
+        QCOMPARE(parseJsonLinesLog("{\"step\": 1}\n{\"step\": 2,}\n", {}, {}).warnings.size(), 1U);
     }
 
     void jsonKeepsNanInsideStringsAsText() {
@@ -140,15 +141,15 @@ private Q_SLOTS:
 
     void eventsAgreeWithTheCsvOfTheSameRun() {
         const std::string folder = sample("lightning/lightning_logs/version_0/");
-        const auto entries = listFolder(folder).entries;
+        const auto entries = listFolder(folder, {}).entries;
         std::string bytes = readFile(folder + std::ranges::find_if(entries, [](const FolderEntry& e) {
                                                   return contains(e.name, "tfevents");
                                               })->name);
         const auto parse = [&] {
             const SourcePtr source = memorySource(bytes);
-            return parseEventLogs({&source, 1});
+            return parseEventLogs({&source, 1}, {});
         };
-        const std::string expected = describe(parseCsvLog(normalizedText(readFile(folder + "metrics.csv"))));
+        const std::string expected = describe(parseCsvLog(normalizedText(readFile(folder + "metrics.csv")), {}, {}));
         COMPARE_TEXT(describe(parse()), expected);
         bytes += bytes.substr(0, 20);
         COMPARE_TEXT(describe(parse()), expected);

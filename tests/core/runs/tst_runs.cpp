@@ -113,7 +113,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string folder = scratch.copy(folderOfCase(name.toStdString()), "moved here/" + name.toStdString());
         const QJsonObject truth = readJson(fixture("runs/" + name.toStdString() + ".truth.json"));
-        const ScanResult result = scan(folder, allFrameworks());
+        const ScanResult result = scan(folder, allFrameworks(), {}, {});
         QVERIFY(result.errors.empty());
         compareCheckpoints(result, folder, truth["checkpoints"].toObject());
         QCOMPARE(result.runs.size(), std::max<std::size_t>(1, truth["runs"].toObject().size()));
@@ -161,14 +161,15 @@ private Q_SLOTS:
 
     void everyLayoutIsFoundBelowOneFolder() {
         std::map<std::string, int> layouts;
-        for (const RunPtr& run : scan(sample(), allFrameworks()).runs)
+        for (const RunPtr& run : scan(sample(), allFrameworks(), {}, {}).runs)
             ++layouts[std::string(run->layout)];
         const std::map<std::string, int> expected{{"dumps", 1},     {"fastnlp", 1},   {"huggingface", 1},
                                                   {"lightning", 5}, {"mindspore", 1}, {"openslu", 1}};
         QCOMPARE(layouts, expected);
         for (const char* layout : {"accelerate", "distributed"})
-            COMPARE_TEXT(scan(fixture(std::string("runs/") + layout), allFrameworks()).runs.at(0)->layout, layout);
-        COMPARE_TEXT(scan(fixture("runs/deepspeed-zero2"), allFrameworks()).runs.at(0)->layout, "deepspeed");
+            COMPARE_TEXT(scan(fixture(std::string("runs/") + layout), allFrameworks(), {}, {}).runs.at(0)->layout,
+                         layout);
+        COMPARE_TEXT(scan(fixture("runs/deepspeed-zero2"), allFrameworks(), {}, {}).runs.at(0)->layout, "deepspeed");
     }
 
     void aFolderCheckpointSumsItsFiles() {
@@ -176,7 +177,7 @@ private Q_SLOTS:
         std::uint64_t bytes = 0;
         for (const QFileInfo& file : QDir(QString::fromStdString(folder)).entryInfoList(QDir::Files))
             bytes += file.size();
-        const ScanResult result = scan(sample("huggingface"), allFrameworks());
+        const ScanResult result = scan(sample("huggingface"), allFrameworks(), {}, {});
         QCOMPARE(findIn(result, folder)->bytes, bytes);
     }
 
@@ -186,7 +187,7 @@ private Q_SLOTS:
             const std::string state = scratch.copy(sample("huggingface"), "run") + "/checkpoint-600/trainer_state.json";
             writeFile(state,
                       replaced(readFile(state), "\"global_step\": 600", std::string("\"global_step\": ") + step));
-            COMPARE_TEXT(latestOf(*scan(scratch.path(), allFrameworks()).runs.at(0))->name, "checkpoint-600");
+            COMPARE_TEXT(latestOf(*scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0))->name, "checkpoint-600");
         }
     }
 
@@ -200,7 +201,7 @@ private Q_SLOTS:
             bytesRead += access.bytes;
             return 0;
         });
-        QCOMPARE(scan(scratch.path(), allFrameworks()).runs.at(0)->checkpoints.at(0).parameters.value_or(0),
+        QCOMPARE(scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0)->checkpoints.at(0).parameters.value_or(0),
                  100'000'000);
         QVERIFY(bytesRead > 0 && bytesRead < 300'000);
     }
@@ -211,7 +212,7 @@ private Q_SLOTS:
         removePath(folder + "epoch=10-val_loss=0.31.ckpt");
         scratch.copy(fixture("runs/lightning-defaults/" + lightningFolder + "epoch=4-step=20.ckpt"),
                      "run/" + lightningFolder + "stray.ckpt");
-        const RunPtr run = scan(scratch.path(), allFrameworks()).runs.at(0);
+        const RunPtr run = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
         std::map<std::string, std::string> states;
         for (const BestKEntry& entry : run->bestK)
             states[entry.name] = nameOf(entry.state);
@@ -221,21 +222,21 @@ private Q_SLOTS:
     }
 
     void aMetricThatWasNeverLoggedIsNoScore() {
-        const RunPtr run = scan(fixture("runs/lightning-unlogged-name"), allFrameworks()).runs.at(0);
+        const RunPtr run = scan(fixture("runs/lightning-unlogged-name"), allFrameworks(), {}, {}).runs.at(0);
         for (const Checkpoint& checkpoint : run->checkpoints)
             QVERIFY(!checkpoint.score("val_loss"));
     }
 
     void aChosenMetricGetsItsDirectionFromItsName() {
-        const RunPtr run = scan(fixture("runs/lightning-2.6.6"), allFrameworks(), {{"val_acc", {}}, {}}).runs.at(0);
+        const RunPtr run = scan(fixture("runs/lightning-2.6.6"), allFrameworks(), {{"val_acc", {}}, {}}, {}).runs.at(0);
         QVERIFY(run->mode == Mode::Max && run->modeSource == ModeSource::Name);
         COMPARE_TEXT(bestOf(*run)->name, "epoch=4-val_loss=0.45.ckpt");
     }
 
     void trainStateAndHyperparametersAreShown() {
-        const RunPtr run = scan(sample("lightning"), allFrameworks()).runs.at(0);
+        const RunPtr run = scan(sample("lightning"), allFrameworks(), {}, {}).runs.at(0);
         const Checkpoint& best = *bestOf(*run);
-        const Details details = readDetails(*run, best, allFrameworks());
+        const Details details = readDetails(*run, best, allFrameworks(), {});
         COMPARE_TEXT(valueOf(details.trainState, "epoch"), "9");
         VERIFY_CONTAINS(valueOf(details.trainState, "optimizer"), "Adam");
         QVERIFY(valueOf(details.trainState, "learning_rate") != "absent");
@@ -249,13 +250,13 @@ private Q_SLOTS:
         for (const auto& [name, reason] :
              {std::pair{"interrupt", "interrupt"}, {"patience", "patience"}, {"rising-loss", "training loss"}}) {
             const std::string folder = fixture(std::string("runs/fastnlp-") + name);
-            const ScanResult result = scan(folder, allFrameworks());
+            const ScanResult result = scan(folder, allFrameworks(), {}, {});
             VERIFY_CONTAINS(joined(findIn(result, folder + "/train/earlystop.pkl")->notes), reason);
         }
     }
 
     void dumpsAreNoCheckpointsAndWrongNamesAreFlagged() {
-        const RunPtr run = scan(sample("dumps"), allFrameworks()).runs.at(0);
+        const RunPtr run = scan(sample("dumps"), allFrameworks(), {}, {}).runs.at(0);
         QVERIFY(run->checkpoints.empty());
         std::vector<std::string> misnamed;
         for (const Dump& dump : run->dumps) {
@@ -276,7 +277,7 @@ private Q_SLOTS:
                              {"model", dict({{"w", file.tensor({1, 2, 3})}})},
                              {"best_acc", real(accuracy)}}));
         }
-        const RunPtr run = scan(scratch.path(), allFrameworks()).runs.at(0);
+        const RunPtr run = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
         COMPARE_TEXT(run->layout, "plain");
         COMPARE_TEXT(bestOf(*run)->name, "net2.pth");
         QCOMPARE(latestOf(*run)->epoch.value_or(0), 10.0);
@@ -285,20 +286,20 @@ private Q_SLOTS:
     }
 
     void sectionsAddUpAndHardLinksCountOnce() {
-        for (const RunPtr& run : scan(sample(), allFrameworks()).runs)
+        for (const RunPtr& run : scan(sample(), allFrameworks(), {}, {}).runs)
             QCOMPARE(sumOf(sectionBytesOf(*run)), run->bytes());
         const Scratch scratch;
         writeTraining(scratch.path("a.pt"), {});
-        const RunPtr alone = scan(scratch.path(), allFrameworks()).runs.at(0);
+        const RunPtr alone = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
         std::filesystem::create_hard_link(scratch.path("a.pt"), scratch.path("b.pt"));
-        const RunPtr linked = scan(scratch.path(), allFrameworks()).runs.at(0);
+        const RunPtr linked = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
         QCOMPARE(linked->checkpoints.size(), 2U);
         QCOMPARE(sectionBytesOf(*linked), sectionBytesOf(*alone));
         QCOMPARE(linked->bytes(), alone->bytes());
     }
 
     void runsAreRankedOnlyAgainstTheirLike() {
-        const std::vector<Standing> standings = rankRuns(scan(sample(), allFrameworks()).runs);
+        const std::vector<Standing> standings = rankRuns(scan(sample(), allFrameworks(), {}, {}).runs);
         VERIFY_CONTAINS(standings.at(0).run->path, "lr0.05-width8");
         for (std::size_t i = 1; i < standings.size(); ++i) {
             if (standings[i].place > 1) {

@@ -41,7 +41,7 @@ private Q_SLOTS:
              {Payload::Batch, Payload::BareTensor, Payload::Activations, Payload::Optimizer, Payload::Scheduler}) {
             const Scratch scratch;
             writeSaves(scratch.path(), numbered("out_epoch#.pt", {1, 2, 3}, payload));
-            const RunPtr run = scan(scratch.path(), allFrameworks()).runs.at(0);
+            const RunPtr run = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
             QCOMPARE(run->checkpoints.size(), 3U);
             QCOMPARE(run->modelCount(), 0U);
             QVERIFY(latestOf(*run) == nullptr && bestOf(*run) == nullptr);
@@ -189,13 +189,13 @@ private Q_SLOTS:
                        dict({{"model", dict({{"fc.weight", file.tensor({1, 2})}})},
                              {"optimizer", dict({{"state", state}, {"param_groups", groups}})}}));
         }
-        QVERIFY(PruneSurvey(scratch.path()).plan({.keepLast = 1, .slims = true}).transaction.changes.empty());
+        QVERIFY(PruneSurvey(scratch.path()).plan({.keepLast = 1, .slims = true}, {}).transaction.changes.empty());
     }
 
     void eachRowStatesTheBasisOfItsPlace() {
         const Scratch scratch;
         writeSaves(scratch.path(), {atEpoch("a_1.pt", 1), {"b_epoch1.pt"}, {"c_1.pt"}});
-        const RunPtr run = scan(scratch.path(), allFrameworks()).runs.at(0);
+        const RunPtr run = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
         QCOMPARE(run->find(scratch.path("a_1.pt"))->basis, Basis::Stored);
         QCOMPARE(run->find(scratch.path("b_epoch1.pt"))->basis, Basis::Labelled);
         QCOMPARE(run->find(scratch.path("c_1.pt"))->basis, Basis::Guessed);
@@ -208,17 +208,17 @@ private Q_SLOTS:
                                        numbered("scheduler_epoch#.pt", {1, 2}, Payload::Scheduler) +
                                        numbered("logits_epoch#.pt", {1}, Payload::BareTensor) +
                                        numbered("scaler_#.pt", {1}, Payload::BareTensor));
-        const RunPtr run = scan(scratch.path(), allFrameworks()).runs.at(0);
+        const RunPtr run = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
         const Checkpoint& latest = *latestOf(*run);
         QCOMPARE(latest.files.size(), 3U);
         std::uint64_t bytes = 0;
         for (const CheckpointFile& file : latest.files)
-            bytes += fileInfo(file.path).size;
+            bytes += fileInfo(file.path, {}).size;
         QCOMPARE(latest.bytes, bytes);
         QVERIFY(latest.resumable);
         COMPARE_TEXT(removedBy(scratch.path(), keepLast), "model_epoch1.pt optimizer_1.pt scheduler_epoch1.pt");
         COMPARE_TEXT(removedBy(scratch.path(), {.keepLast = 1, .slims = true}), "optimizer_1.pt");
-        QCOMPARE(scan(scratch.path("optimizer_2.pt"), allFrameworks()).runs.at(0)->checkpoints.at(0).holds,
+        QCOMPARE(scan(scratch.path("optimizer_2.pt"), allFrameworks(), {}, {}).runs.at(0)->checkpoints.at(0).holds,
                  Holding::Optimizer);
 
         makeLink("optimizer_1.pt", scratch.path("needed"));
@@ -245,7 +245,8 @@ private Q_SLOTS:
             scratch.write(stem + ".onnx.data", data);
         }
         scratch.copy(scratch.path("epoch_02.onnx"), "deployed.onnx");
-        QCOMPARE(latestOf(*scan(scratch.path(), allFrameworks()).runs.at(0))->bytes, graph.size() + data.size());
+        QCOMPARE(latestOf(*scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0))->bytes,
+                 graph.size() + data.size());
         COMPARE_TEXT(removedBy(scratch.path(), keepLast), "epoch_01.onnx epoch_01.onnx.data epoch_02.onnx");
     }
 
@@ -271,7 +272,7 @@ private Q_SLOTS:
             writeSaves(scratch.path(folder), numbered("iter_#.pth", {30, 10, 20}, Payload::Resumable));
         scratch.write(file.toStdString(), text.toStdString());
         COMPARE_TEXT(removedBy(scratch.path(), keepLast), "other/iter_10.pth other/iter_20.pth run/iter_10.pth");
-        COMPARE_TEXT(resumeCandidates(*scan(scratch.path("run"), allFrameworks()).runs.at(0)).at(0)->name,
+        COMPARE_TEXT(resumeCandidates(*scan(scratch.path("run"), allFrameworks(), {}, {}).runs.at(0)).at(0)->name,
                      "iter_20.pth");
     }
 
@@ -302,7 +303,7 @@ private Q_SLOTS:
             writeSaves(scratch.path(folder), numbered("epoch_#.pt", {1, 2}));
         for (const auto& [name, target] : {std::pair{"here", "."}, {"up", ".."}, {"top", "../.."}, {"root", "/"}})
             makeLink(target, scratch.path("lab/run/") + name);
-        QCOMPARE(scan(scratch.path("lab/run"), allFrameworks()).runs.size(), 1U);
+        QCOMPARE(scan(scratch.path("lab/run"), allFrameworks(), {}, {}).runs.size(), 1U);
         COMPARE_TEXT(removedBy(scratch.path("lab/run"), keepLast), "epoch_1.pt");
     }
 
@@ -311,7 +312,8 @@ private Q_SLOTS:
             const Scratch scratch;
             for (const std::string end : {"-2_4.ckpt", "-3_4.ckpt", "_1-1_4.ckpt", "_1-2_4.ckpt"})
                 scratch.copy(fixture("runs/mindspore-rerun/lenet" + end), prefix + end);
-            COMPARE_TEXT(latestOf(*scan(scratch.path(), allFrameworks()).runs.at(0))->name, prefix + "_1-2_4.ckpt");
+            COMPARE_TEXT(latestOf(*scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0))->name,
+                         prefix + "_1-2_4.ckpt");
             COMPARE_TEXT(removedBy(scratch.path(), keepLast), prefix + "-2_4.ckpt " + prefix + "_1-1_4.ckpt");
         }
     }
@@ -319,7 +321,7 @@ private Q_SLOTS:
     void aSecondLightningTrainingIsTheNewerAndBothKeepTheirEnds() {
         const Scratch scratch;
         const std::string run = scratch.copy(fixture("runs/lightning-rerun/checkpoints"), "run");
-        COMPARE_TEXT(latestOf(*scan(run, allFrameworks()).runs.at(0))->name, "epoch=1-v1.ckpt");
+        COMPARE_TEXT(latestOf(*scan(run, allFrameworks(), {}, {}).runs.at(0))->name, "epoch=1-v1.ckpt");
         const std::string removed = removedBy(run, keepLast);
         QVERIFY2(!removed.empty() && !contains(removed, "epoch=1-v1") && !contains(removed, "epoch=2"),
                  removed.c_str());

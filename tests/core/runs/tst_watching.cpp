@@ -23,7 +23,7 @@ private Q_SLOTS:
         for (const char* folder : {"", "a", "b"})
             setModified(scratch.path(folder), 1);
         RunWatch watch({scratch.path()}, allFrameworks());
-        QCOMPARE(watch.scan({}).runs.size(), 2U);
+        QCOMPARE(watch.scan({}, {}).runs.size(), 2U);
         writeTraining(scratch.path("a/3.pt"), {.epoch = 3});
         std::mutex mutex;
         std::string opened;
@@ -32,31 +32,31 @@ private Q_SLOTS:
             opened += access.path.ends_with(".pt") ? access.path : "";
             return 0;
         });
-        const RunChanges changes = watch.poll();
+        const RunChanges changes = watch.poll({});
         QCOMPARE(changes.changed.size(), 1U);
         QCOMPARE(changes.changed.front()->checkpoints.size(), 3U);
         COMPARE_TEXT(opened, scratch.path("a/3.pt"));
-        QVERIFY(watch.poll().isEmpty());
+        QVERIFY(watch.poll({}).isEmpty());
 
         removePath(scratch.path("b"));
-        QCOMPARE(watch.poll().gone, std::vector{scratch.path("b")});
+        QCOMPARE(watch.poll({}).gone, std::vector{scratch.path("b")});
     }
 
     void aLogOutsideTheOpenedFolderIsFollowed() {
         const Scratch scratch;
         const std::string version = scratch.copy(sample("sweep/lr0.05-width8/version_0"), "version_0");
         RunWatch watch({version + "/checkpoints"}, allFrameworks());
-        QVERIFY(watch.scan({}).runs.at(0)->history->find("added") == nullptr);
+        QVERIFY(watch.scan({}, {}).runs.at(0)->history->find("added") == nullptr);
         writeFile(version + "/metrics.csv", "step,added\n1,0.5\n");
-        QVERIFY(watch.poll().changed.at(0)->history->find("added") != nullptr);
+        QVERIFY(watch.poll({}).changed.at(0)->history->find("added") != nullptr);
     }
 
     void aHalfWrittenFileIsIncompleteUntilItIsWholeOrOld() {
         const Scratch scratch;
         const std::string path = scratch.path("run/a.ckpt");
         RunWatch watch({scratch.path("run")}, allFrameworks());
-        QCOMPARE(watch.scan({}).errors.size(), 1U);
-        const auto status = [&] { return watch.poll().changed.at(0)->checkpoints.at(0).status(); };
+        QCOMPARE(watch.scan({}, {}).errors.size(), 1U);
+        const auto status = [&] { return watch.poll({}).changed.at(0)->checkpoints.at(0).status(); };
         writeTraining(scratch.path("whole"), {});
         const std::string whole = readFile(scratch.path("whole"));
         for (const std::size_t size :
@@ -75,9 +75,9 @@ private Q_SLOTS:
         const std::string folder = scratch.copy(sample("huggingface/checkpoint-150"), "run/checkpoint-150");
         renamePath(folder + "/optimizer.pt", scratch.path("later"));
         RunWatch watch({scratch.path("run")}, allFrameworks());
-        QVERIFY(!watch.scan({}).runs.at(0)->checkpoints.at(0).resumable);
+        QVERIFY(!watch.scan({}, {}).runs.at(0)->checkpoints.at(0).resumable);
         renamePath(scratch.path("later"), folder + "/optimizer.pt");
-        QVERIFY(watch.poll().changed.at(0)->checkpoints.at(0).resumable);
+        QVERIFY(watch.poll({}).changed.at(0)->checkpoints.at(0).resumable);
     }
 };
 

@@ -30,7 +30,7 @@ Filler marked(std::int64_t mark) {
 }
 
 std::int64_t markOf(const std::string& path) {
-    return readDocument(path)->root["mark"].integer().value();
+    return readDocument(path, {})->root["mark"].integer().value();
 }
 
 /// Has the disk fail for good from each of its calls in turn, as if the process had died there.
@@ -101,7 +101,7 @@ private Q_SLOTS:
         fallback.onValidationEnd({0, 1}, {{"checkpoint_on", 1}}, marked(0));
         fallback.onValidationEnd({1, 2}, {{"checkpoint_on", 2}}, marked(0));
         COMPARE_TEXT(fallback.best()->path, scratch.path("lightning_logs/version_1/checkpoints/epoch=0.ckpt"));
-        const RunPtr run = scan(fallback.folder(), allFrameworks()).runs.at(0);
+        const RunPtr run = scan(fallback.folder(), allFrameworks(), {}, {}).runs.at(0);
         COMPARE_TEXT(run->monitor, "checkpoint_on");
         VERIFY_CONTAINS(run->bestK.at(0).origin, "best_k_models.yaml");
     }
@@ -222,14 +222,14 @@ private Q_SLOTS:
         dieAtEveryCall([&](const Scratch& scratch) { validate(scratch, 1); },
                        [&](const Scratch& scratch) { validate(scratch, 2); },
                        [&](const Scratch& scratch) {
-                           const RunPtr run = scan(scratch.path(), allFrameworks()).runs.at(0);
+                           const RunPtr run = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
                            QVERIFY(run->checkpoints.size() >= 2 &&
                                    std::ranges::none_of(run->checkpoints,
                                                         [](const auto& one) { return one.problem.has_value(); }));
                            validate(scratch, 2);
                            COMPARE_TEXT(namesIn(scratch.path()), "best_k_models.yaml epoch=2.ckpt last.ckpt");
                            QCOMPARE(markOf(scratch.path("last.ckpt")), 2);
-                           QCOMPARE(listNames(scratch.path()).size(), 3U);
+                           QCOMPARE(listNames(scratch.path(), {}).size(), 3U);
                        });
     }
 
@@ -263,7 +263,7 @@ private Q_SLOTS:
                                for (const Checkpoint& checkpoint : kept)
                                    QCOMPARE(markOf(checkpoint.files[0].path), markOf(checkpoint.files[1].path));
                                save(scratch, 4);
-                               QCOMPARE(listNames(scratch.path()).size(), 3U);
+                               QCOMPARE(listNames(scratch.path(), {}).size(), 3U);
                            });
         }
     }
@@ -277,7 +277,7 @@ private Q_SLOTS:
             byStep.onStep({0, step}, fill);
         }
         COMPARE_TEXT(namesIn(byStep.folder()), "5 10 label.json");
-        QVERIFY(bestOf(*scan(byStep.folder(), allFrameworks()).runs.at(0)) == nullptr);
+        QVERIFY(bestOf(*scan(byStep.folder(), allFrameworks(), {}, {}).runs.at(0)) == nullptr);
 
         const train::StepPoolOptions options{.saveDir = scratch.path("scores"), .maxSaveNum = 2};
         std::int64_t step = 0;
@@ -288,7 +288,7 @@ private Q_SLOTS:
         byScore.saveTokenizer("any bytes");
         byScore.saveOutputs({{{"hi"}, "a", {"O"}, "b", {"O"}}});
         COMPARE_TEXT(namesIn(byScore.folder()), "2 5 label.json outputs.jsonl tokenizer.pkl");
-        QCOMPARE(bestOf(*scan(byScore.folder(), allFrameworks()).runs.at(0))->step, 5);
+        QCOMPARE(bestOf(*scan(byScore.folder(), allFrameworks(), {}, {}).runs.at(0))->step, 5);
         QVERIFY(!byScore.labels().intents && byScore.labels().slotNames->back() == "B-\"é\"");
         COMPARE_TEXT(byScore.tokenizer(), "any bytes");
         COMPARE_TEXT(readFile(byScore.folder() + "/outputs.jsonl"),
@@ -310,7 +310,7 @@ private Q_SLOTS:
             return goesOn;
         };
         const std::string early = scratch.path("train/earlystop.pkl");
-        QVERIFY(runEpoch(1, 2, 0.5) && runEpoch(2, 2, 0.7) && !entryInfo(early));
+        QVERIFY(runEpoch(1, 2, 0.5) && runEpoch(2, 2, 0.7) && !entryInfo(early, {}));
         QVERIFY(runEpoch(3, 3, 0.7));
         QCOMPARE(markOf(early), 3);
         // The sum starts afresh, so a good epoch after a bad one is good.
@@ -322,7 +322,7 @@ private Q_SLOTS:
         const std::string log = readFile(scratch.path("log/train.log"));
         VERIFY_CONTAINS(log, " - Callback - [INFO] - Evaluation on dev at Epoch 4/9. Step:8/18: \n");
         VERIFY_CONTAINS(log, "s | train loss: 1.000000\n");
-        const RunPtr run = scan(scratch.path(), allFrameworks()).runs.at(0);
+        const RunPtr run = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
         COMPARE_TEXT(bestOf(*run)->name, "epoch_2.pkl");
         VERIFY_CONTAINS(run->find(early)->notes.at(0), "patience ran out");
         QVERIFY(runEpoch(1, 9, 0.1));

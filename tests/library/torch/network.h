@@ -1,3 +1,4 @@
+/// The smallest model that the tests of the library can train.
 #pragma once
 
 #include "cairn/training.h"

@@ -1,4 +1,4 @@
-/// Changing files on a remote, where there is no journal and no trash.
+/// Changing files on storage that has no trash, and so no journal.
 #pragma once
 
 #include "core/ops/journal/transaction.h"
@@ -7,7 +7,7 @@ namespace cairn {
 
 /// One change after another, each after a fresh look at its target. An error or a stop leaves the earlier ones made.
 /// Replaced files and slimmed folders keep their times, except on an object store, which has only those of uploads.
-void carryOutRemotely(const Transaction& transaction, const Context& context);
+void carryOutUnjournaled(const Transaction& transaction, const Context& context);
 
 struct Upload {
     std::string localPath;
@@ -15,8 +15,5 @@ struct Upload {
 };
 /// In order. After a failure or a stop, those that did not exist before are removed again.
 void uploadAll(std::span<const Upload> uploads, const Context& context);
-
-/// Paths below a remote folder that are symbolic links. What they point to cannot be seen.
-std::vector<std::string> remoteLinksBelow(const std::string& folder, const Context& context);
 
 } // namespace cairn

@@ -1,17 +1,11 @@
-/// How remote paths are spelled: s3://, gs://, az:// and sftp:// URLs, and NAME:path for the user's rclone remotes.
+/// A remote path, taken apart and spelled as rclone wants it.
 #pragma once
 
 #include "core/storage/address.h"
 #include <string>
 #include <string_view>
 
-namespace cairn {
-
-/// NAME:path counts only where nothing on this machine has that name and rclone has such a remote, so the first
-/// question about a name can start rclone.
-bool isRemote(std::string_view path);
-/// The length of "s3://bucket" or of "NAME:", where `isRemote` has accepted that name; 0 for a local path.
-std::size_t remoteRootLength(std::string_view path);
+namespace cairn::rclone {
 
 struct RemoteAddress {
     enum class Kind { Bucket, Ssh, Named };
@@ -36,4 +30,4 @@ struct RemoteAddress {
     std::string sshArguments() const;
 };
 
-} // namespace cairn
+} // namespace cairn::rclone
