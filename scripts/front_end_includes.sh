@@ -15,7 +15,7 @@ types='Arena|Comparison|Contents|Document|DocumentPtr|LocalEngine|OutputPlan|Pru
 types+='|Storage|Tensor|TensorHandle|Transaction|Value'
 calls='carryOut|carryOutPermanently|channelMaxima|checkCheckpoint|checkRuns|chooseCheckpoint|chooseResumable'
 calls+='|chooseToRead|chooseToShow|chooseToUse|fileInfo|findDumpRun|findSubject|isRunArchive|listFolder|openContents'
-calls+='|openFile|planExport|planRepair|planResave|readDetails|readDocument|readHyperparameters|readTile'
+calls+='|openFile|planExport|planRepair|planResave|readDetails|readDocument|readTile'
 calls+='|reportQuantization|scan|singularValues|takeSnapshot|unpack|unpackToBrowse|writeOutput'
 
 # Each program's main.cpp makes the engine, and so is left out.
@@ -24,8 +24,6 @@ search() {
 }
 
 includes=$(search "#include \"core/(?!(${allowed//$'\n'/|})\\.h\")")
-# The job lanes pass on the consent to read a remote in full.
-includes=$(grep -v '^model/shell/job_lane.cpp:.*read_context.h' <<<"$includes" || true)
 # Texts and comments are skipped.
 uses=$(search "(\"[^\"]*\"|//.*)(*SKIP)(*FAIL)|\\b($types)\\b|\\b($calls)\\(")
 

@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
-# Usage: lint.sh lint|format BUILD-TREE CACHE. Called by ./dev lint and ./dev format.
+# Usage: lint.sh lint|format CACHE. Called by ./dev lint and ./dev format.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 action=$1
-tree=$2
-cache=$3
+cache=$2
 cd "$root"
 
 files() {
@@ -33,8 +32,7 @@ mapfile -t scripts < <(files '*.sh' dev .ci/run)
 shellcheck --external-sources "${scripts[@]}"
 "$ruff" check --quiet .
 "$ruff" format --check --quiet .
-"$tools/bin/mypy" --strict --no-error-summary --cache-dir "$tree/mypy" packaging
-# Clang cannot read GCC's precompiled headers. Going without them also shows up a missing include.
-mkdir -p "$tree/tidy"
-sed -E 's/ -include [^ ]*cmake_pch\.hxx//' "$tree/compile_commands.json" >"$tree/tidy/compile_commands.json"
-files '*.cpp' | xargs --max-procs "$(nproc)" --max-args 1 scripts/tidy.sh "$tree/tidy" "$cache/tidy"
+"$tools/bin/mypy" --strict --no-error-summary --cache-dir "$root/build/mypy" packaging
+scripts/framework_names.sh
+scripts/front_end_includes.sh
+scripts/structure.sh

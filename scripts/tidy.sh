@@ -1,23 +1,27 @@
 #!/usr/bin/env bash
-# Usage: tidy.sh BUILD-TREE STAMP-FOLDER SOURCE. Called by lint.sh from the project's root.
+# Usage: tidy.sh CLANG-TIDY BUILD-TREE STAMP-FOLDER SOURCE. Called by ./dev lint from the project's root.
 # A pass is remembered under the hash of the source, the project's headers that it includes, and the settings.
 set -euo pipefail
-tree=$1
-stamps=$2
-source=$3
+tidy=$1
+tree=$2
+stamps=$3
+source=$4
+[[ -e $source ]] || exit 0
 
 # With no system include path, -MG lists the project's own headers and only names the others.
 mapfile -t inputs < <(g++ -std=c++20 -MM -MG -nostdinc -I. -Ilibrary/include "$source" 2>/dev/null | tr -s ' \134' '\n' |
     grep -E '^(\./)?(app|core|library|model|tests|views)/')
-stamp=$stamps/$({
-    clang-tidy --version
-    cat .clang-tidy cmake/Settings.cmake "$source" "${inputs[@]}"
-} | sha256sum | cut -c1-32)
+stamp=$stamps/$(cat .clang-tidy scripts/clang-tidy.yml packaging/environment.yml cmake/Settings.cmake "$source" "${inputs[@]}" |
+    sha256sum | cut -c1-32)
 [[ -e $stamp ]] && exit
 
-flags=(--quiet --extra-arg=-Wno-unknown-warning-option)
-[[ ! $source =~ ^(core/torch|library/torch|tests/library/torch|examples)/ ]] || flags+=("--extra-arg=-include$PWD/cmake/clang_libtorch_shim.h")
-if ! report=$(clang-tidy -p "$tree" "${flags[@]}" "$source" 2>&1); then
+# Clang has to read the standard library of the compiler that the tree is configured for.
+compiler=$(command -v g++)
+flags=(--quiet -p "$tree")
+for flag in -Wno-everything "--target=$(g++ -dumpmachine)" "--sysroot=$(g++ -print-sysroot)" "--gcc-toolchain=${compiler%/bin/g++}"; do
+    flags+=("--extra-arg=$flag")
+done
+if ! report=$("$tidy" "${flags[@]}" "$source" 2>&1); then
     echo "$report" >&2
     exit 1
 fi

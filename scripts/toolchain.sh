@@ -16,17 +16,21 @@ conda_tool() {
 # Prints the prefix of the environment that a file describes, making it first if need be. Its name holds the file's
 # hash, so clones share it and an edit gives a new one.
 conda_environment() {
-    local file=$1 tool prefix
+    local file=$1 tool prefix lock
     prefix=$cache/$(basename "$file" .yml)-$(sha256sum <"$file" | cut -c1-12)
+    mkdir -p "$cache"
+    # The linters and the tests run side by side in CI, and need the same toolchain.
+    exec {lock}>"$prefix.lock"
+    flock "$lock"
     if [[ ! -e $prefix/.complete ]]; then
         tool=$(conda_tool) || fail "this needs micromamba, mamba or conda on PATH"
         say "installing $(basename "$file") into $prefix"
-        mkdir -p "$cache"
         rm -rf "$prefix"
         "$tool" env create --yes --quiet --prefix "$prefix" --file "$file" >&2 ||
             fail "the environment could not be created; ./dev --system uses Debian's packages instead"
         touch "$prefix/.complete"
     fi
+    exec {lock}>&-
     echo "$prefix"
 }
 
