@@ -11,7 +11,7 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-latest
-    # The sanitizers and linters use Debian's toolchain.
+    # The sanitizers and clang-format use Debian's toolchain.
     container: debian:12
     timeout-minutes: 90
     steps:
