@@ -96,6 +96,7 @@ void TopKKeeper::pickUp() {
         findFolder();
     files_.clear();
     damaged_.clear();
+    fileSystemOf(folder_, context_).forget(folder_);
     walkTree(
         joinPath(folder_, ""),
         [&](const std::string& path, const EntryInfo& entry) {
@@ -216,6 +217,8 @@ void TopKKeeper::onValidationEnd(train::Position position, const train::Metrics&
     settleMonitor(metrics);
     if (!writes_)
         return;
+    // Another saver may have written to the folder since it was listed.
+    fileSystemOf(folder_, context_).forget(folder_);
     // A checkpoint that someone has pruned no longer holds a place.
     std::erase_if(files_, [this](const Kept& file) { return !entryInfo(file.path, context_); });
     const auto nextSerial = [this] { return files_.empty() ? 1 : files_.back().serial + 1; };

@@ -33,13 +33,13 @@ private:
 void requireValid(const State& state);
 
 /// Dense, row-major and on the CPU. A dtype that this LibTorch lacks becomes float32 or int64.
-at::Tensor readTensor(const Tensor& tensor);
+at::Tensor readTensor(const Tensor& tensor, const Context& context);
 
 /// Parameters and buffers, in the order of Python's `state_dict()`.
 std::vector<std::pair<std::string, at::Tensor>> stateDictOf(const torch::nn::Module& model);
 
 /// Checks that a state dict fits the optimizer and reads it. The result puts it in, and cannot fail.
-std::function<void()> prepareOptimizer(torch::optim::Optimizer& optimizer, Value stateDict);
+std::function<void()> prepareOptimizer(torch::optim::Optimizer& optimizer, Value stateDict, const Context& context);
 
 struct Candidates {
     std::vector<Checkpoint> oldestFirst;

@@ -94,11 +94,12 @@ struct FieldWriter {
 }
 
 struct FieldReader {
+    const Context& context;
     Value dict;
     at::Tensor parameter;
     bool needsMaximum = false;
 
-    static double numberOf(Value value, const char* name, const Context& context) {
+    double numberOf(Value value, const char* name) const {
         SourceCache cache(context);
         const auto number = value.integer() ? static_cast<double>(*value.integer()) : readScalar(value, cache);
         if (!number)
@@ -106,11 +107,11 @@ struct FieldReader {
         return *number;
     }
     template <class Number>
-    void operator()(const char* name, Number& number, const Context& context) const {
-        number = static_cast<Number>(numberOf(dict[name], name, context));
+    void operator()(const char* name, Number& number) const {
+        number = static_cast<Number>(numberOf(dict[name], name));
     }
-    void operator()(const char* name, Betas& betas, const Context& context) const {
-        betas = {numberOf(dict[name].at(0), name, context), numberOf(dict[name].at(1), name, context)};
+    void operator()(const char* name, Betas& betas) const {
+        betas = {numberOf(dict[name].at(0), name), numberOf(dict[name].at(1), name)};
     }
     void operator()(const char* name, at::Tensor& tensor) const {
         const Tensor* stored = dict[name].tensor();
@@ -119,7 +120,7 @@ struct FieldReader {
         if (stored == nullptr || !std::ranges::equal(stored->shape, parameter.sizes()))
             refuse(fmt::format("a parameter of shape {} has no {} of that shape", formatShape(parameter.sizes().vec()),
                                name));
-        tensor = readTensor(*stored).to(parameter.options());
+        tensor = readTensor(*stored, context).to(parameter.options());
     }
 };
 
@@ -157,7 +158,7 @@ Value describeAs(Describer& describer, Arena& arena, const optim::Optimizer& opt
 }
 
 template <class OptimizerKind>
-std::function<void()> prepareAs(optim::Optimizer& optimizer, Value stateDict) {
+std::function<void()> prepareAs(optim::Optimizer& optimizer, Value stateDict, const Context& context) {
     using Options = typename OptimizerKind::Options;
     using Slots = typename OptimizerKind::Slots;
     const auto groups = stateDict["param_groups"].items();
@@ -173,7 +174,8 @@ std::function<void()> prepareAs(optim::Optimizer& optimizer, Value stateDict) {
     for (const optim::OptimizerParamGroup& group : optimizer.param_groups()) {
         const Value settings = groups[options.size()];
         const auto indices = settings["params"].items();
-        OptimizerKind::visit(options.emplace_back(static_cast<const Options&>(group.options())), FieldReader{settings});
+        OptimizerKind::visit(options.emplace_back(static_cast<const Options&>(group.options())),
+                             FieldReader{context, settings});
         if (indices.size() != group.params().size())
             refuse(
                 fmt::format("a group has {}, not {}", formatCount(indices.size(), "parameter"), group.params().size()));
@@ -185,8 +187,9 @@ std::function<void()> prepareAs(optim::Optimizer& optimizer, Value stateDict) {
         for (std::size_t i = 0; i < indices.size(); ++i) {
             const Value fields = stored[indices[i].integer()];
             if (std::ranges::any_of(fields.entries(), [](const Entry& field) { return !field.value.isNone(); }))
-                OptimizerKind::visit(slots.emplace_back(group.params()[i], Slots()).second,
-                                     FieldReader{fields, group.params()[i], settings["amsgrad"].integer() == 1});
+                OptimizerKind::visit(
+                    slots.emplace_back(group.params()[i], Slots()).second,
+                    FieldReader{context, fields, group.params()[i], settings["amsgrad"].integer() == 1});
         }
     }
     return [&optimizer, options, slots] {
@@ -204,8 +207,8 @@ Value Describer::describe(Arena& arena, const torch::optim::Optimizer& optimizer
     return withKind(optimizer, [&](auto kind) { return describeAs<decltype(kind)>(*this, arena, optimizer); });
 }
 
-std::function<void()> prepareOptimizer(torch::optim::Optimizer& optimizer, Value stateDict) {
-    return withKind(optimizer, [&](auto kind) { return prepareAs<decltype(kind)>(optimizer, stateDict); });
+std::function<void()> prepareOptimizer(torch::optim::Optimizer& optimizer, Value stateDict, const Context& context) {
+    return withKind(optimizer, [&](auto kind) { return prepareAs<decltype(kind)>(optimizer, stateDict, context); });
 }
 
 } // namespace cairn::train

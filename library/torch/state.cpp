@@ -34,7 +34,7 @@ struct VerifiedWeights {
     VerifiedWeights(const Checkpoint& checkpoint, const std::string& section, const Context& context)
         : list(findWeights(checkpoint, {.section = section, .takesModelAlone = true}, plan, context)) {
         for (const auto& prepare : plan.preparations)
-            prepare({});
+            prepare(context);
     }
 
     OutputPlan plan;
@@ -42,13 +42,15 @@ struct VerifiedWeights {
 };
 
 /// Tensors that are one view of one storage are read once, and so stay tied.
-Tensors readAll(const WeightList& weights, const std::string& path) {
+Tensors readAll(const WeightList& weights, const std::string& path, const Context& context) {
     Tensors tensors;
     std::map<ViewKey, at::Tensor> known;
     for (const Weight& weight : weights) {
         try {
             at::Tensor& tensor = known[viewKeyOf(*weight.tensor)];
-            tensors[weight.name] = tensor = tensor.defined() ? tensor : readTensor(*weight.tensor);
+            if (!tensor.defined())
+                tensor = readTensor(*weight.tensor, context);
+            tensors[weight.name] = tensor;
         } catch (const Error& error) {
             throw Error(error.code(), weight.storedName + ": " + error.cause(), path);
         }
@@ -65,7 +67,8 @@ std::string listed(std::string_view title, const std::vector<std::string>& names
                              names.size() > mostListed ? fmt::format(" and {} more", names.size() - mostListed) : "");
 }
 
-LoadReport loadInto(torch::nn::Module& model, const WeightList& weights, Matching matching, const std::string& path) {
+LoadReport loadInto(torch::nn::Module& model, const WeightList& weights, Matching matching, const std::string& path,
+                    const Context& context) {
     const auto targets = stateDictOf(model);
     const Tensors byName(targets.begin(), targets.end());
     std::map<std::string, const Tensor*> unused;
@@ -103,7 +106,7 @@ LoadReport loadInto(torch::nn::Module& model, const WeightList& weights, Matchin
                     path);
     const at::NoGradGuard noGradients;
     for (const auto& copy : copies)
-        copy.second.first.copy_(readTensor(*copy.second.second));
+        copy.second.first.copy_(readTensor(*copy.second.second, context));
     return report;
 }
 
@@ -114,11 +117,11 @@ std::map<std::string, at::Generator> generatorsOf(const torch::nn::Module& model
     return generators;
 }
 
-std::function<void()> prepareGenerators(const torch::nn::Module& model, Value states) try {
+std::function<void()> prepareGenerators(const torch::nn::Module& model, Value states, const Context& context) try {
     std::vector<std::pair<at::Generator, at::Tensor>> settings;
     for (const auto& [device, generator] : generatorsOf(model)) {
         if (const Tensor* saved = states[device].tensor())
-            generator.clone().set_state(settings.emplace_back(generator, readTensor(*saved)).second);
+            generator.clone().set_state(settings.emplace_back(generator, readTensor(*saved, context)).second);
     }
     return [settings]() mutable {
         for (auto& [generator, state] : settings) {
@@ -162,9 +165,9 @@ Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom,
                                 formatCount(stored.size(), "optimizer"), state.optimizers.size()));
     std::vector<std::function<void()>> commits;
     for (std::size_t i = 0; i < state.optimizers.size() && !isWeightsOnly; ++i)
-        commits.push_back(prepareOptimizer(*state.optimizers[i], stored[i]));
+        commits.push_back(prepareOptimizer(*state.optimizers[i], stored[i], context));
     if (restoresRandom)
-        commits.push_back(prepareGenerators(state.model, random));
+        commits.push_back(prepareGenerators(state.model, random, context));
     Tensors storedExtras;
     if (state.extras != nullptr) {
         for (const Entry& entry : extras.entries()) {
@@ -172,7 +175,7 @@ Position restore(const State& state, Checkpoint checkpoint, bool restoresRandom,
                 storedExtras[std::string(entry.key.string())] = readTensor(*entry.value.tensor(), context);
         }
     }
-    loadInto(state.model, weights.list, Matching::Strict, checkpoint.path);
+    loadInto(state.model, weights.list, Matching::Strict, checkpoint.path, context);
     warnOfCasts(state.model, weights.list, checkpoint.path);
     for (const auto& [name, tensor] : storedExtras)
         (*state.extras)[name] = tensor;
@@ -327,18 +330,19 @@ Tensors loadTensors(const std::string& path) {
                 all.push_back({file + std::string(named.name), std::string(named.name), named.tensor});
         }
     }
-    return readAll(all, path);
+    return readAll(all, path, context);
 }
 
 Tensors loadWeights(const std::string& path, const std::string& section) {
     const Context context = contextFor(path);
-    return readAll(VerifiedWeights(checkpointAt(path, context), section, context).list, path);
+    return readAll(VerifiedWeights(checkpointAt(path, context), section, context).list, path, context);
 }
 
 LoadReport loadModule(torch::nn::Module& model, const std::string& path, Matching matching,
                       const std::string& section) {
     const Context context = contextFor(path);
-    return loadInto(model, VerifiedWeights(checkpointAt(path, context), section, context).list, matching, path);
+    return loadInto(model, VerifiedWeights(checkpointAt(path, context), section, context).list, matching, path,
+                    context);
 }
 
 Position loadState(const State& state, const std::string& path, Rank rank) {

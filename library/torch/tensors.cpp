@@ -95,7 +95,7 @@ Value Describer::describe(Arena& arena, const at::Tensor& tensor) {
     return value = value.isNone() ? Value(describeDense(arena, tensor)) : value;
 }
 
-at::Tensor readTensor(const Tensor& tensor) {
+at::Tensor readTensor(const Tensor& tensor, const Context& context) {
     constexpr std::uint64_t pieceBytes = 8 * limits::mebibyte;
     DType dtype = plainDType(tensor);
     // No other type has room for all the values of these, so they come as their bits.

@@ -381,9 +381,18 @@ private Q_SLOTS:
         COMPARE_TEXT(outcome.output, "");
     }
 
-    void theTopKSaverWritesThereAndPicksUpAgain() {
+    void aPlanNamesTheShardsThatItWouldRemoveAtTheTopOfARemote() {
         if (backEnd_ != "named")
-            QSKIP("this process has one helper, which keeps the environment that it started with");
+            QSKIP("only NAME:path has a top without a slash");
+        const std::string source = server_->scratch.path("in.pt");
+        writeLarge(source, 2, megabyte);
+        QCOMPARE(runCairn({"export", source, "-o", "cluster:x.pt", "--max-shard-size", "1MB"}).code, 0);
+        const Outcome plan = runCairn({"resave", source, "-o", "cluster:x.pt", "--force", "--dry-run"});
+        VERIFY_CONTAINS(plan.output, "x-00001-of-00002.pt");
+    }
+
+    void theTopKSaverWritesThereAndPicksUpAgain() {
+
         train::TopKOptions options;
         options.root = server_->remote();
         options.monitor = "loss";
@@ -400,6 +409,8 @@ private Q_SLOTS:
         }
         COMPARE_TEXT(namesIn(server_->local("lightning_logs/version_0/checkpoints")),
                      "best_k_models.yaml epoch=2.ckpt epoch=4.ckpt last.ckpt");
+        if (backEnd_ != "named")
+            return;
         COMPARE_TEXT(parentPath("cluster:bucket"), "cluster:");
         COMPARE_TEXT(joinPath("cluster:", "bucket"), "cluster:bucket");
         COMPARE_TEXT(fileName("cluster:bucket"), "bucket");

@@ -178,7 +178,7 @@ private Q_SLOTS:
             removePath(scratch.path(fmt::format(".cairn-lock-{:08x}", crc32Of("run"))));
             rivalsCode = runCairn({"unpack", archive}).code;
         };
-        QVERIFY(unpack(archive, {}, {{}, letRivalIn}).wasSkipped);
+        QVERIFY(unpack(archive, {}, Context().reportingTo(letRivalIn)).wasSkipped);
         QCOMPARE(rivalsCode, 0);
         COMPARE_TEXT(contentsOf(scratch.path("run/réglage")), contentsOf(sample("sweep/lr0.02-width4")));
         QCOMPARE(listNames(scratch.path(), {}).size(), 2U);
@@ -189,7 +189,7 @@ private Q_SLOTS:
         const std::string archive = archived(scratch, "run.zip");
         const pid_t child = ::fork();
         if (child == 0) {
-            unpack(archive, {}, {{}, [](Progress) { ::raise(SIGKILL); }});
+            unpack(archive, {}, Context().reportingTo([](Progress) { ::raise(SIGKILL); }));
             ::_exit(0);
         }
         int status = 0;

@@ -42,7 +42,7 @@ void type(Driver& driver, const QString& field, const std::string& text) {
 /// As another Cairn would, behind the window's back.
 void trashElsewhere(const std::string& folder, const std::string& name) {
     const Unobserved own;
-    carryOut({folder, "prune", {{Stamp(folder + "/train/" + name), {}}}});
+    carryOut({folder, "prune", {{Stamp(folder + "/train/" + name, {}), {}}}}, {});
 }
 
 } // namespace
@@ -97,7 +97,7 @@ private Q_SLOTS:
         awaitPlan(driver, "frees " + size);
         QVERIFY(driver.row("Plan", "checkpoint-550").isValid());
         confirm(driver);
-        QVERIFY(!entryInfo(scratch.path("run/.cairn")));
+        QVERIFY(!entryInfo(scratch.path("run/.cairn"), {}));
     }
 
     void emptyingAndUndoingSpareWhatTheDialogDidNotShow() {
@@ -117,9 +117,9 @@ private Q_SLOTS:
         confirm(driver);
 
         const Unobserved own;
-        QVERIFY(!entryInfo(run + "/train/epoch_1.pkl") && entryInfo(run + "/train/epoch_2.pkl"));
-        QCOMPARE(undo(run).value().restored, std::vector{run + "/train/epoch_3.pkl"});
-        QVERIFY(!undo(run));
+        QVERIFY(!entryInfo(run + "/train/epoch_1.pkl", {}) && entryInfo(run + "/train/epoch_2.pkl", {}));
+        QCOMPARE(undo(run, {}).value().restored, std::vector{run + "/train/epoch_3.pkl"});
+        QVERIFY(!undo(run, {}));
     }
 
     void repairMakesTheRecordTrue() {

@@ -103,13 +103,14 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string folder = scratch.copy(sample(name.toStdString()), "run");
         std::vector<std::string> files;
-        walkTree(folder, [&](const std::string& path, const EntryInfo& entry) {
+        const auto visit = [&](const std::string& path, const EntryInfo& entry) {
             // A folder with a fresh time would be listed again, which is not the job that is waited for.
             setModified(path, 1);
             if (entry.file.type == FileType::Regular)
                 files.push_back(path);
             return true;
-        });
+        };
+        walkTree(folder, visit, {});
         setModified(scratch.path(), 1);
         std::atomic<bool> holds = false;
         std::atomic<bool> isHeld = false;
@@ -131,9 +132,9 @@ private Q_SLOTS:
             QTRY_VERIFY_WITH_TIMEOUT(isHeld, 30'000);
             QVERIFY(driver.window.close());
         }
-        undo(folder);
+        undo(folder, {});
         for (const std::string& path : files)
-            QVERIFY2(fileInfo(path).type == FileType::Regular, path.c_str());
+            QVERIFY2(fileInfo(path, {}).type == FileType::Regular, path.c_str());
     }
 };
 

@@ -112,6 +112,9 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
                        const Context& context) {
     if (checkpoints.size() < 2)
         throw Error(ErrorCode::Usage, "an average needs at least two checkpoints", {}, {Remedy::AverageBest});
+    // Until this has been asked, NAME:path is taken apart like a local path.
+    fileSystemOf(options.output, context);
+
     std::vector<const Checkpoint*> ordered(checkpoints.begin(), checkpoints.end());
     std::ranges::stable_sort(ordered, {}, [](const Checkpoint* c) {
         return std::tuple(c->generation, c->epoch, c->step, c->nameCounter, c->modifiedNs);

@@ -164,6 +164,8 @@ void addWeightFiles(const WeightList& found, const ExportOptions& options, Outpu
 }
 
 OutputPlan planExport(const Checkpoint& checkpoint, const ExportOptions& options, const Context& context) try {
+    // Until this has been asked, NAME:path is taken apart like a local path.
+    fileSystemOf(options.output, context);
     OutputPlan plan;
     addWeightFiles(findWeights(checkpoint, options.choice, plan, context), options, plan, context);
     return plan;

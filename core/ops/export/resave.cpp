@@ -289,6 +289,8 @@ private:
 } // namespace
 
 OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options, const Context& context) {
+    // Until this has been asked, NAME:path is taken apart like a local path.
+    fileSystemOf(options.output, context);
     OutputPlan plan;
     addResave(checkpoint, options, {}, plan, context);
     return plan;

@@ -219,8 +219,10 @@ void PruneSurvey::protectReferenced(const Context& context) {
         for (const Stamp& stamp : known.stamps)
             byRealPath[canonicalPath(stamp.path(), context)] = {&known, &stamp};
     }
-    for (const std::string& path : filesBeingWritten(root_))
-        protectHolders(byRealPath, path, "", {Why::BeingWritten, "a program has it open for writing"});
+    if (capabilitiesOf(root_, context).writesInPlace) {
+        for (const std::string& path : filesBeingWritten(root_))
+            protectHolders(byRealPath, path, "", {Why::BeingWritten, "a program has it open for writing"});
+    }
     std::vector<std::string> namingFiles;
     const auto visit = [&](const std::string& path, const EntryInfo& entry) {
         context.throwIfStopped();

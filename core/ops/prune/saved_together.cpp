@@ -46,14 +46,10 @@ bool couldBeSavedTogether(const Checkpoint& a, const Checkpoint& b) {
     return a.series != b.series && !isOtherTraining;
 }
 
-/// As "rank0", "rank_1" and "localrank2" are, and "reranker" is not.
+/// As "rank0", "rank_1" and "ddprank2" are, and "reranker" is not. A wrong yes only keeps more.
 bool isNamedAsRank(std::string_view folderName) {
-    return std::ranges::any_of(words(folderName), [](std::string word) {
-        std::ranges::replace_if(word, isDigit, ' ');
-        return std::ranges::any_of(split(word, ' '), [](std::string_view letters) {
-            return isOneOf(letters, {"rank", "ranks", "localrank", "globalrank", "noderank", "worldrank", "dprank",
-                                     "tprank", "pprank", "mprank", "gpurank"});
-        });
+    return std::ranges::any_of(words(folderName), [](const std::string& word) {
+        return contains(word, "rank") && !contains(word, "ranker") && !contains(word, "ranking");
     });
 }
 

@@ -327,7 +327,7 @@ void Client::upload(const std::string& localPath, const RemoteAddress& target, b
         throw;
     }
     if (needsMove)
-        move(first, target, context);
+        move(first, target, context.unstoppable());
 }
 
 std::int64_t Client::folderTime(const RemoteAddress& folder, const Context& context) {

@@ -118,7 +118,7 @@ private Q_SLOTS:
         const MemoryTensor memory(std::vector<float>(1000), {1000});
         const std::stop_source source;
         source.request_stop();
-        QVERIFY_THROWS_EXCEPTION(Cancelled, computeStatistics(*memory.tensor, {source.get_token(), {}}));
+        QVERIFY_THROWS_EXCEPTION(Cancelled, computeStatistics(*memory.tensor, Context().stoppedBy(source.get_token())));
     }
 
     void anyViewReadsAsItsIndicesSay() {

@@ -167,6 +167,8 @@ private Q_SLOTS:
     void theNewestWholeSetOfRankFoldersStays() {
         COMPARE_TEXT(removedFrom(numbered("rank0/epoch#.pt", {1, 2, 3}) + numbered("rank1/epoch#.pt", {1, 2})),
                      "rank0/epoch1.pt rank1/epoch1.pt");
+        COMPARE_TEXT(removedFrom(numbered("ddprank0/epoch#.pt", {1, 2, 3}) + numbered("ddprank1/epoch#.pt", {1, 2})),
+                     "ddprank0/epoch1.pt ddprank1/epoch1.pt");
         COMPARE_TEXT(removedFrom(numbered("ranker/epoch#.pt", {1, 2, 3}) + numbered("reranker/epoch#.pt", {1, 2})),
                      "ranker/epoch1.pt ranker/epoch2.pt reranker/epoch1.pt");
     }

@@ -62,7 +62,7 @@ private Q_SLOTS:
         QCOMPARE(runCairn({"check", broken}).code, 0);
 
         std::string layouts;
-        for (const RunPtr& run : scan(broken, allFrameworks()).runs) {
+        for (const RunPtr& run : scan(broken, allFrameworks(), {}, {}).runs) {
             layouts += std::string(run->layout) + ' ' + run->monitor + "; ";
             QVERIFY(run->warnings.empty());
             QVERIFY(!run->dumps.empty() || std::ranges::any_of(run->checkpoints, &Checkpoint::resumable));

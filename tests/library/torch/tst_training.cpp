@@ -1,10 +1,10 @@
-#include "core/formats/read_document.h"
 #include "tests/library/torch/network.h"
 
-#include "core/document/document.h"
+#include "core/formats/read_document.h"
 #include "core/ops/tensors/tensor_listing.h"
 #include "core/storage/path.h"
 #include "tests/support/assertions.h"
+#include "tests/support/server.h"
 #include "tests/support/torch_writer.h"
 
 #include <torch/optim/adam.h>
@@ -59,6 +59,17 @@ class TrainingTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void whatIsSavedOnARemoteLoadsFromThere() {
+        if (const std::string obstacle = obstacleTo("named"); !obstacle.empty())
+            QSKIP(obstacle.c_str());
+        const Server server("named");
+        const Network saved;
+        Network loaded;
+        saveModule(saved, server.remote("model.pt"));
+        loadModule(loaded, server.remote("model.pt"));
+        QVERIFY(at::equal(loaded.weight, saved.weight));
+    }
+
     void aRestoredRunGoesOnBitForBit_data() {
         QTest::addColumn<QString>("kind");
         for (const char* kind : {"sgd", "adam", "adamw"})
@@ -119,7 +130,7 @@ private Q_SLOTS:
             tensors[c10::toString(type)] = (9 * base).to(type);
         saveTensors(tensors, scratch.path("a.safetensors"));
         QCOMPARE(loadTensors(scratch.path("a.safetensors")).size(), tensors.size());
-        QCOMPARE(readDocument(scratch.path("a.safetensors"))->format, "safetensors");
+        QCOMPARE(readDocument(scratch.path("a.safetensors"), {})->format, "safetensors");
 
         tensors.insert({{"conjugate", at::complex(base, base).conj()},
                         {"sparse", base.relu().to_sparse()},
