@@ -1,3 +1,5 @@
+# Qt and LibTorch ask for this later. Without it here, the second configuration would change every command and rebuild all.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(LibArchive 3.6 REQUIRED)

@@ -199,8 +199,9 @@ private Q_SLOTS:
         const Scratch scratch;
         const OutputPlan plan = exportOf(sample("huggingface/checkpoint-150"), {scratch.path("new/w.npz")});
         std::stop_source stop;
-        QVERIFY_THROWS_EXCEPTION(Cancelled,
-                                 writeOutput(plan, false, {stop.get_token(), [&](Progress) { stop.request_stop(); }}));
+        const Context stopping =
+            Context().stoppedBy(stop.get_token()).reportingTo([&](Progress) { stop.request_stop(); });
+        QVERIFY_THROWS_EXCEPTION(Cancelled, writeOutput(plan, false, stopping));
         std::string staged;
         const FileSpy spy([&](const Access& access) {
             if (access.change == "create")

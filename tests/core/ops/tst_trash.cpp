@@ -37,7 +37,7 @@ void addFolderCheckpoint(const Scratch& scratch, const std::string& folder) {
 /// The names and contents, without the times.
 std::string contentsOf(const std::string& folder) {
     std::string lines;
-    for (const Stamp stamp(folder); const auto& [path, entry] : stamp.entries()) {
+    for (const Stamp stamp(folder, {}); const auto& [path, entry] : stamp.entries()) {
         const bool isFile = entry.file.type == FileType::Regular;
         lines += path.substr(folder.size()) + ' ' + (isFile ? readFile(path) : linkTarget(path).value_or("")) + '\n';
     }
@@ -45,13 +45,13 @@ std::string contentsOf(const std::string& folder) {
 }
 
 void setAllTimes(const std::string& folder, std::int64_t timeNs) {
-    for (const Stamp stamp(folder); const auto& entry : stamp.entries())
+    for (const Stamp stamp(folder, {}); const auto& entry : stamp.entries())
         setModified(entry.first, timeNs);
 }
 
 /// As a cleaner of scratch disks does, which knows nothing of the trash's names.
 void deleteFileHolding(const std::string& folder, const std::string& bytes) {
-    for (const Stamp stamp(folder); const auto& [path, entry] : stamp.entries()) {
+    for (const Stamp stamp(folder, {}); const auto& [path, entry] : stamp.entries()) {
         if (entry.file.type == FileType::Regular && readFile(path) == bytes)
             return removePath(path);
     }
@@ -204,7 +204,7 @@ private Q_SLOTS:
         addFolderCheckpoint(scratch, "checkpoint-1");
         const std::string original = describeTree(scratch.path());
         change(scratch.path(), {removal(scratch.path("checkpoint-1"))});
-        for (const Stamp trash(scratch.path(".cairn")); const auto& [path, entry] : trash.entries()) {
+        for (const Stamp trash(scratch.path(".cairn"), {}); const auto& [path, entry] : trash.entries()) {
             if (entry.file.type == FileType::Folder)
                 deleteEmptyFolder(path, {});
         }
