@@ -15,10 +15,11 @@ stamp=$stamps/$(cat .clang-tidy scripts/clang-tidy.yml packaging/environment.yml
     sha256sum | cut -c1-32)
 [[ -e $stamp ]] && exit
 
-# Clang has to read the standard library of the compiler that the tree is configured for.
-compiler=$(command -v g++)
+# Clang has to read the headers that the tree's own compiler finds by itself.
+prefix=$(dirname "$(dirname "$(command -v g++)")")
 flags=(--quiet -p "$tree")
-for flag in -Wno-everything "--target=$(g++ -dumpmachine)" "--sysroot=$(g++ -print-sysroot)" "--gcc-toolchain=${compiler%/bin/g++}"; do
+for flag in -Wno-everything "--target=$(g++ -dumpmachine)" "--sysroot=$(g++ -print-sysroot)" "--gcc-toolchain=$prefix" \
+    "-isystem$prefix/include"; do
     flags+=("--extra-arg=$flag")
 done
 if ! report=$("$tidy" "${flags[@]}" "$source" 2>&1); then
