@@ -54,6 +54,11 @@ MentionRole roleOf(std::string_view name) {
     return meansLatest ? MentionRole::Latest : MentionRole::Other;
 }
 
+bool isMentioned(const Run& run, const std::string& path, const std::string& origin) {
+    return std::ranges::any_of(run.mentions,
+                               [&](const Mention& one) { return one.path == path && one.origin == origin; });
+}
+
 } // namespace
 
 bool mayBePointer(std::string_view fileName, const Frameworks& frameworks) {
@@ -163,9 +168,12 @@ void readPointers(Run& run, const Context& context) {
     for (const std::string& path : run.pointerFiles) {
         try {
             const std::string name(fileName(path));
-            for (const Checkpoint* target : finder.targetsOf(path, context))
-                run.mentions.push_back(
-                    {target->linkTarget.empty() ? target->path : target->linkTarget, name, roleOf(name)});
+            for (const Checkpoint* target : finder.targetsOf(path, context)) {
+                const std::string& named = target->linkTarget.empty() ? target->path : target->linkTarget;
+                // What its framework says of a pointer outranks what the pointer's name suggests.
+                if (!isMentioned(run, named, name))
+                    run.mentions.push_back({named, name, roleOf(name)});
+            }
         } catch (const Error& error) {
             run.warnings.emplace_back(error.what());
         }

@@ -25,7 +25,7 @@ at::Tensor count(std::int64_t size) {
     return at::arange(size, at::kLong);
 }
 
-const at::Tensor& requireBelow(const at::Tensor& indices, std::int64_t size) {
+at::Tensor requireBelow(const at::Tensor& indices, std::int64_t size) {
     if (indices.numel() > 0 && (indices.min().item<std::int64_t>() < 0 || indices.max().item<std::int64_t>() >= size))
         throw std::invalid_argument("an index lies outside the tensor");
     return indices;

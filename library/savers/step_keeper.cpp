@@ -202,6 +202,7 @@ void StepKeeper::evict() {
 
 std::vector<Checkpoint> StepKeeper::checkpoints() const {
     std::vector<Checkpoint> found;
+    found.reserve(kept_.size());
     for (const Kept& kept : kept_)
         found.push_back({.path = kept.folder,
                          .files = {{currentPath(kept.folder, modelName, context_), FileRole::Weights},

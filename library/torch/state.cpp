@@ -270,6 +270,7 @@ void Describer::addState(Arena& arena, Value root, const State& state, bool isWe
     if (isWeightsOnly)
         return;
     std::vector<Value> optimizers;
+    optimizers.reserve(state.optimizers.size());
     for (const torch::optim::Optimizer* optimizer : state.optimizers)
         optimizers.push_back(describe(arena, *optimizer));
     addEntry(arena, root, "optimizer_states", makeContainer(arena, Kind::List, optimizers));
@@ -278,6 +279,7 @@ void Describer::addState(Arena& arena, Value root, const State& state, bool isWe
 
 std::optional<Position> resumeFromNewest(const State& state, const Candidates& candidates, const Context& context) {
     std::vector<Error> passedOver;
+    passedOver.reserve(candidates.damaged.size());
     std::vector<std::string> unsound;
     for (const std::string& path : candidates.damaged)
         passedOver.emplace_back(ErrorCode::Corrupt, damageOf(path, context), path);

@@ -110,6 +110,18 @@ private Q_SLOTS:
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
     }
 
+    void aTableSaysWhatItsPointerMeansWhateverItIsCalled() {
+        const Scratch scratch;
+        writeAcmeRun(scratch);
+        scratch.write("current", "snaps/snap_2.pt\n");
+        Framework acme = acmeFramework();
+        acme.pointerFiles = {{"current", MentionRole::Other}};
+        const Frameworks frameworks = builtInAnd(acme);
+        QCOMPARE(latestOf(*scan(scratch.path(), frameworks, {}, {}).runs.at(0))->epoch, 4);
+        COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}, frameworks),
+                     "snaps/snap_0.pt snaps/snap_0.rng snaps/snap_3.pt snaps/snap_3.rng");
+    }
+
     void aLogScoresNothingUnlessTheTableSaysHowItCounts() {
         const Scratch scratch;
         writeAcmeRun(scratch);
