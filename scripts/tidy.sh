@@ -11,6 +11,7 @@ source=$4
 # With no system include path, -MG lists the project's own headers and only names the others.
 mapfile -t inputs < <(g++ -std=c++20 -MM -MG -nostdinc -I. -Ilibrary/include "$source" 2>/dev/null | tr -s ' \134' '\n' |
     grep -E '^(\./)?(app|core|library|model|tests|views)/')
+[[ $source != tests/* ]] || inputs+=(tests/.clang-tidy)
 stamp=$stamps/$(cat .clang-tidy scripts/clang-tidy.yml packaging/environment.yml cmake/Settings.cmake "$source" "${inputs[@]}" |
     sha256sum | cut -c1-32)
 [[ -e $stamp ]] && exit

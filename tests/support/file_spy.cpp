@@ -50,6 +50,7 @@ FileSpy::~FileSpy() {
 }
 
 // The linker chooses these names, and refuses hidden ones where a shared library makes the same calls.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 #pragma GCC visibility push(default)
 extern "C" {
 ssize_t __real_pread(int descriptor, void* buffer, std::size_t count, off_t offset);
@@ -110,5 +111,6 @@ DIR* __wrap_opendir(const char* path) {
 }
 
 #pragma GCC visibility pop
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 } // namespace cairn::test

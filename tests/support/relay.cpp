@@ -22,6 +22,25 @@ sockaddr_in loopback(int port) {
     return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}, {}};
 }
 
+void sendAtOnce(const Descriptor& socket) {
+    const int on = 1;
+    ::setsockopt(socket.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+/// Another thread may take the last one first.
+bool takeOne(std::atomic<int>& left) {
+    if (left <= 0)
+        return false;
+    return left.fetch_sub(1) > 0;
+}
+
+void tally(Relay& relay, std::string_view bytes, bool isRequest) {
+    if (!isRequest)
+        relay.bytesDown += bytes.size();
+    else if (contains(bytes, " HTTP/1.1\r\n"))
+        ++relay.requests;
+}
+
 } // namespace
 
 Relay::Relay() : listener_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
@@ -98,8 +117,8 @@ void Relay::pump(int client, const std::stop_token& stop) {
     const sockaddr_in server = loopback(serverPort);
     if (::connect(ends[1].number(), reinterpret_cast<const sockaddr*>(&server), sizeof server) != 0)
         return;
-    for (const int on = 1; const Descriptor& end : ends)
-        ::setsockopt(end.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    sendAtOnce(ends[0]);
+    sendAtOnce(ends[1]);
     std::array<char, 65536> piece{};
     while (!stop.stop_requested() && mode != Mode::Cut) {
         std::array<pollfd, 2> ready{{{client, POLLIN, 0}, {ends[1].number(), POLLIN, 0}}};
@@ -108,15 +127,14 @@ void Relay::pump(int client, const std::stop_token& stop) {
             if (ready.at(from).revents == 0)
                 continue;
             const ssize_t size = ::recv(ready.at(from).fd, piece.data(), piece.size(), 0);
-            if (size <= 0 || (from == 1 && cutsLeft > 0 && cutsLeft-- > 0))
+            if (size <= 0 || (from == 1 && takeOne(cutsLeft)))
                 return;
             const std::string own = from == 0 ? intercept({piece.data(), static_cast<std::size_t>(size)}) : "";
             if (!own.empty()) {
                 ::send(client, own.data(), own.size(), MSG_NOSIGNAL);
                 continue;
             }
-            bytesDown += from == 1 ? size : 0;
-            requests += from == 0 && contains({piece.data(), static_cast<std::size_t>(size)}, " HTTP/1.1\r\n") ? 1 : 0;
+            tally(*this, {piece.data(), static_cast<std::size_t>(size)}, from == 0);
             count(size);
             if (::send(ready.at(1 - from).fd, piece.data(), size, MSG_NOSIGNAL) != size)
                 return;
