@@ -93,7 +93,7 @@ private:
 
     Opened open(const Checkpoint& checkpoint) const {
         SourceCache cache(context_);
-        Contents contents = openContents(checkpoint, allFrameworks(), cache, context_.silent());
+        Contents contents = openContents(checkpoint, allFrameworks(), cache, silent_);
         if (!deservesRow(checkpoint, contents))
             return {};
         Opened opened{{}, std::move(contents.problems), false};
@@ -102,7 +102,7 @@ private:
             opened.needsStatistics =
                 options_.withStatistics && (checkpoint.isFolder || part.document->file.size > smallFileBytes);
             if (options_.withStatistics && !opened.needsStatistics)
-                addStatistics(opened.files.back(), context_.silent(), &cache);
+                addStatistics(opened.files.back(), silent_, &cache);
         }
         return opened;
     }
@@ -114,7 +114,7 @@ private:
             for (Opened& opened : batch) {
                 for (ListedFile& file : opened.files) {
                     if (opened.needsStatistics)
-                        addStatistics(file, total_ == 1 ? context_ : context_.silent(), nullptr);
+                        addStatistics(file, total_ == 1 ? context_ : silent_, nullptr);
                     onFile_(file);
                 }
                 problems_.insert(problems_.end(), opened.problems.begin(), opened.problems.end());
@@ -125,6 +125,7 @@ private:
 
     const ListingOptions& options_;
     const Context& context_;
+    const Context silent_ = context_.silent(); ///< Made once, since there can be a great many small files.
     const std::function<void(const ListedFile&)>& onFile_;
     std::vector<LocatedProblem> problems_;
     ParallelLoop forEach_ = parallelFor;
