@@ -3,7 +3,6 @@
 #include "core/base/clock.h"
 #include "core/base/text.h"
 #include "core/ops/journal/guarded_folders.h"
-#include "core/ops/journal/unjournaled_changes.h"
 #include "core/ops/prune/links.h"
 #include "core/ops/prune/references.h"
 #include "core/runs/scan/claim.h"
