@@ -14,6 +14,7 @@ constexpr auto wordings = std::to_array<Wording>({
     {Remedy::Metric, "--metric ranks by it all the same", "--metric {} ranks by it all the same"},
     {Remedy::ChooseMetric, "choose one with --metric", "choose --metric from {}"},
     {Remedy::Mode, "pass --mode min or --mode max"},
+    {Remedy::Log, "name the log that holds their scores with --log", "choose one with --log, such as --log {}"},
     {Remedy::NameOne, "name the checkpoint that you mean"},
     {Remedy::NameOneRun, "name one of those that `cairn ls` lists"},
     {Remedy::TakeLatest, "--latest gives the newest"},

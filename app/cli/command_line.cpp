@@ -182,6 +182,8 @@ private:
                 "What the numbers in names mean, such as 'net_{epoch}_acc{val_acc}.pt'")
             ->type_name("PATTERN")
             ->allow_extra_args(false);
+        subcommand->add_option("--log", options_.ranking.log, "The log that holds the checkpoints' scores")
+            ->type_name("FILE");
         subcommand->add_option("--metric", options_.ranking.metric, "Rank by this metric")->type_name("NAME");
         subcommand->add_option("--mode", mode_, "Whether lower or higher is better")
             ->check(CLI::IsMember({"min", "max"}));

@@ -15,6 +15,7 @@ enum class Remedy : std::uint8_t {
     Metric,       ///< The metric that would rank them in spite of the doubt.
     ChooseMetric, ///< The metrics to choose from, where they have not been listed.
     Mode,
+    Log, ///< One of the logs that fit, where several do.
     NameOne,
     NameOneRun,
     TakeLatest,

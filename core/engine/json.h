@@ -13,7 +13,11 @@ CAIRN_JSON(FileId, device, inode);
 CAIRN_JSON(FileInfo, type, size, modifiedNs, id);
 CAIRN_JSON(Problem, kind, message, mayBeGrowing);
 CAIRN_JSON(LocatedProblem, path, problem);
-CAIRN_JSON(Metric, value, source, isGuessed);
+CAIRN_JSON(LogMatch, counter, offset, proof, sharedValue);
+CAIRN_JSON(RunLog, path, id, match, whyUnmatched);
+CAIRN_JSON(LoggedAt, log, counter, position);
+CAIRN_JSON(Property, name, value, digest);
+CAIRN_JSON(Metric, value, source, isGuessed, loggedAt);
 CAIRN_JSON(CheckpointFile, path, role, bytes, id);
 CAIRN_JSON(SaveTraits, namesKeepSigns, linksMayLag, knowsItsTraining);
 CAIRN_JSON(Checkpoint, path, name, files, isFolder, expectation, family, linkTarget, format, problem, epoch, step,
@@ -23,11 +27,11 @@ CAIRN_JSON(Checkpoint, path, name, files, isFolder, expectation, family, linkTar
 CAIRN_JSON(Dump, path, kind, name, layer, namedShape, dtype, shape, bytes, modifiedNs, problem);
 CAIRN_JSON(BestKEntry, name, path, monitor, score, state, origin);
 CAIRN_JSON(Mention, path, origin, role);
-CAIRN_JSON(History, axis, curves, warnings);
-CAIRN_JSON(Run, path, layout, labelFillers, checkpoints, dumps, monitor, monitorBasis, isMonitorChosen, mode,
-           modeSource, recordedModes, unmatchedLog, patterns, pointerFiles, mentions, history, bestK,
-           hyperparameterFile, notes, warnings, stepsLead, isComplete);
-CAIRN_JSON(RankOptions, metric, mode, patterns);
+CAIRN_JSON(History, axis, curves, warnings, source);
+CAIRN_JSON(Run, path, home, name, layout, labelFillers, checkpoints, dumps, monitor, monitorBasis, isMonitorChosen,
+           mode, modeSource, recordedModes, laterWinsTie, logs, logDoubt, patterns, pointerFiles, mentions, history,
+           bestK, hyperparameterFile, trackedHyperparameters, notes, warnings, stepsLead, isComplete);
+CAIRN_JSON(RankOptions, metric, mode, patterns, log);
 CAIRN_JSON(ScanResult, runs, errors);
 CAIRN_JSON(RunChanges, changed, gone);
 CAIRN_JSON(Watching, watch, errors);
@@ -35,7 +39,6 @@ CAIRN_JSON(Choice, run, checkpoint, remarks, doubt);
 CAIRN_JSON(Subject, run, checkpoint, remarks);
 
 // What a checkpoint holds.
-CAIRN_JSON(Property, name, value, digest);
 CAIRN_JSON(FileRef, path, stamp, joinedFrom);
 CAIRN_JSON(TensorRef, file, name, position);
 CAIRN_JSON(TensorSource, tensor, minus);

@@ -125,4 +125,11 @@ void Checkpoint::offerMetric(const std::string& metric, double value, MetricSour
         found->second = {value, source};
 }
 
+void Checkpoint::offerLogged(const std::string& metric, double value, const LoggedAt& at) {
+    const Metric logged{.value = value, .source = MetricSource::Log, .loggedAt = at};
+    const auto [found, isNew] = metrics.try_emplace(metric, logged);
+    if (!isNew && logged.source < found->second.source)
+        found->second = logged;
+}
+
 } // namespace cairn

@@ -4,6 +4,7 @@
 #include "core/runs/basis.h"
 #include "core/storage/file_system.h"
 
+#include "core/runs/logs/run_log.h"
 #include <array>
 #include <cstdint>
 #include <map>
@@ -58,7 +59,8 @@ struct Problem {
 struct Metric {
     double value;
     MetricSource source;
-    bool isGuessed = false; ///< A running best, which an epoch that was not saved may have set.
+    bool isGuessed = false;           ///< A running best, which an epoch that was not saved may have set.
+    std::optional<LoggedAt> loggedAt; ///< Where it comes from a log.
 
     Basis basis() const;
 };
@@ -151,6 +153,8 @@ struct Checkpoint {
     std::string fileNamed(std::string_view fileName) const;
     /// Keeps the value from the more trusted source.
     void offerMetric(const std::string& metric, double value, MetricSource source);
+    /// The same for a value from a log.
+    void offerLogged(const std::string& metric, double value, const LoggedAt& at);
 };
 
 } // namespace cairn

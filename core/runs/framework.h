@@ -12,6 +12,7 @@ class Folder;
 class SaveCheck;
 class SourceCache;
 struct NamedTensor;
+struct Tracker;
 
 /// A pattern fits a whole name. In it, `*` stands for any text and `#` for a whole number.
 using Patterns = std::vector<std::string_view>;
@@ -174,6 +175,7 @@ struct Framework {
 
     // What holds anywhere on the disk.
 
+    const Tracker* tracker = nullptr;
     std::optional<Adapter> adapter;
     std::optional<SharedCache> sharedCache;
     Names logFolders;   ///< Such a folder is no part of a model that lies beside it.

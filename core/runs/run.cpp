@@ -56,7 +56,7 @@ std::vector<std::string> Run::metricNames() const {
             found.insert(metric.first);
     }
     std::vector<std::string> names(found.begin(), found.end());
-    std::stable_partition(names.begin(), names.end(), [&](const std::string& name) { return name == monitor; });
+    std::stable_partition(names.begin(), names.end(), [&](const std::string& metric) { return metric == monitor; });
     return names;
 }
 
@@ -68,6 +68,15 @@ const Checkpoint* Run::find(std::string_view checkpointPath) const {
 void Run::setHistory(History logged) {
     warnings.insert(warnings.end(), logged.warnings.begin(), logged.warnings.end());
     history = std::make_shared<History>(std::move(logged));
+}
+
+void Run::addHistory(History logged) {
+    if (history->curves.empty() && history->warnings.empty())
+        return setHistory(std::move(logged));
+    warnings.insert(warnings.end(), logged.warnings.begin(), logged.warnings.end());
+    auto joined = std::make_shared<History>(*history);
+    joined->fillFrom(std::move(logged));
+    history = std::move(joined);
 }
 
 } // namespace cairn

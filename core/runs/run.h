@@ -3,6 +3,7 @@
 
 #include "core/document/dtype.h"
 #include "core/runs/checkpoint.h"
+#include "core/runs/contents/property.h"
 #include "core/runs/logs/history.h"
 #include "core/runs/naming/metric_names.h"
 #include "core/runs/naming/pattern.h"
@@ -62,6 +63,9 @@ struct Dump {
 
 struct Run {
     std::string path;
+    /// Holds its logs and settings too. It lies above `path` where that is a folder such as "weights".
+    std::string home;
+    std::string name;        ///< What its tracker calls it, or "".
     std::string_view layout; ///< The name of its framework.
     /// Parts of a path that tell no runs apart: a folder on the way, as "logs/", or the last one, as "/version_0".
     std::vector<std::string> labelFillers;
@@ -73,13 +77,17 @@ struct Run {
     std::optional<Mode> mode;
     ModeSource modeSource = ModeSource::Stated;
     std::map<std::string, Mode> recordedModes; ///< Of each metric for which a record states or shows one.
-    std::string unmatchedLog;                  ///< Has validation scores, where the checkpoints have only a guess.
+    bool laterWinsTie = false;                 ///< Its framework takes the later of two equal scores for the best.
+    std::vector<RunLog> logs;
+    /// Set where a log has validation scores that could not be matched to the checkpoints.
+    std::optional<Doubt> logDoubt;
     std::vector<NamePattern> patterns;
     std::vector<std::string> pointerFiles;
     std::vector<Mention> mentions;
     std::shared_ptr<const History> history = std::make_shared<History>();
     std::vector<BestKEntry> bestK;
     std::string hyperparameterFile;
+    Properties trackedHyperparameters; ///< Those that its trackers recorded.
     std::vector<std::string> notes;    ///< How to read its figures.
     std::vector<std::string> warnings; ///< Logs and records that could not be read whole.
     bool stepsLead = true;             ///< False where steps restart each epoch, or only some files have one.
@@ -93,6 +101,8 @@ struct Run {
     std::vector<std::string> metricNames() const;
     const Checkpoint* find(std::string_view checkpointPath) const;
     void setHistory(History logged);
+    /// Takes the curves that its history lacks.
+    void addHistory(History logged);
 };
 
 using RunPtr = std::shared_ptr<const Run>;

@@ -3,7 +3,7 @@
 #
 # Usage: tests/generators/generate.sh [GROUP...]
 # Groups (default: all): samples, lightning, openslu, fastnlp, mindspore, huggingface, distributed, deepspeed, contents,
-# formats
+# formats, trainers
 #
 # Missing environments are created under ${XDG_CACHE_HOME:-~/.cache}/cairn, with micromamba, mamba or conda.
 set -euo pipefail
@@ -11,7 +11,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 readonly here=tests/generators
 readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/cairn
-readonly all_groups=(samples lightning openslu fastnlp mindspore huggingface distributed deepspeed contents formats)
+readonly all_groups=(samples lightning openslu fastnlp mindspore huggingface distributed deepspeed contents formats trainers)
 export OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1 PYTHONNOUSERSITE=1
 
 die() {
@@ -23,8 +23,8 @@ die() {
 create_env() {
     local conda python=3.11
     conda=$(type -P micromamba || type -P mamba || type -P conda) || die "install micromamba, mamba or conda first"
-    if [[ $1 == modern ]]; then
-        "$conda" env create -y -p "$2" -f "$here/env-modern.yml"
+    if [[ -e $here/env-$1.yml ]]; then
+        "$conda" env create -y -p "$2" -f "$here/env-$1.yml"
         return
     fi
     [[ $1 == old ]] && python=3.8
@@ -89,6 +89,11 @@ generate() {
         in_env modern "$here/contents_torch.py"
         in_env mindspore "$here/contents_mindspore.py"
         with_deepspeed contents_deepspeed.py
+        ;;
+    trainers)
+        for script in "$here"/trainers/runs_*.py; do
+            PYTHONPATH=$PWD/$here in_env trainers "$script"
+        done
         ;;
     archives) in_env modern "$here/archives.py" resources/samples tests/fixtures/archives ;;
     formats)

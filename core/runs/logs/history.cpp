@@ -21,8 +21,10 @@ void History::tidy() {
 
 void History::fillFrom(History other) {
     warnings.insert(warnings.end(), other.warnings.begin(), other.warnings.end());
-    if (curves.empty())
+    if (curves.empty()) {
         axis = other.axis;
+        source = std::move(other.source);
+    }
     if (axis == other.axis)
         curves.merge(other.curves);
 }

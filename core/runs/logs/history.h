@@ -26,6 +26,7 @@ struct History {
     Axis axis = Axis::Step;
     std::map<std::string, Curve> curves;
     std::vector<std::string> warnings; ///< What had to be left out of a damaged log.
+    std::string source;                ///< The first file or folder that gave it curves.
 
     /// Orders each curve by step. Where a step repeats, as after a restart, the later value stays.
     void tidy();

@@ -42,6 +42,7 @@ History readEventFiles(const std::string& folder, std::span<const FolderEntry> e
     for (std::string& warning : history.warnings)
         warning.insert(0, joinPath(folder, eventFiles) + ": ");
     history.warnings.insert(history.warnings.end(), failures.begin(), failures.end());
+    history.source = joinPath(folder, eventFiles);
     return history;
 }
 
@@ -89,6 +90,7 @@ History readTextLog(const std::string& path, const LogColumns& columns, const Co
     }
     for (std::string& warning : history.warnings)
         warning.insert(0, path + ": ");
+    history.source = path;
     return history;
 }
 

@@ -135,8 +135,9 @@ std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metri
             continue;
         const double cost = mode == Mode::Max ? -found->second.value : found->second.value;
         const Moment moment = momentOf(row, run);
-        places.push_back({{row.isVisitor, cost, found->second.isGuessed, std::get<1>(moment), std::get<2>(moment),
-                           !row.resumable, isRollingName(row.name)},
+        const double sign = run.laterWinsTie ? -1 : 1;
+        places.push_back({{row.isVisitor, cost, found->second.isGuessed, sign * std::get<1>(moment),
+                           sign * std::get<2>(moment), !row.resumable, isRollingName(row.name)},
                           &row});
     }
     std::ranges::stable_sort(places, {}, [](const auto& place) { return place.first; });
@@ -154,7 +155,7 @@ std::optional<Doubt> doubtOfRanking(const Run& run) {
         std::string_view cause = "is one of several metrics that could rank the run";
         if (splitOf(run.monitor) == Split::Training)
             cause = "is measured on the training data, which says little of which is best";
-        else if (!run.unmatchedLog.empty())
+        else if (run.logDoubt)
             cause = "may be measured on the training data";
         return Doubt{fmt::format("{} {}", run.monitor, cause), Remedy::Metric, run.monitor};
     }
@@ -174,9 +175,8 @@ std::optional<Doubt> doubtOfScore(const Run& run, const Checkpoint& checkpoint) 
 Best findBestScore(const Run& run) {
     std::optional<Doubt> doubt = doubtOfRanking(run);
     const bool isTrainingLoss = run.monitorBasis == Basis::Guessed && splitOf(run.monitor) == Split::Training;
-    if (doubt && !run.unmatchedLog.empty())
-        doubt->cause += fmt::format(", and the validation scores in {} are not matched to the checkpoints",
-                                    fileName(run.unmatchedLog));
+    if (doubt && run.logDoubt)
+        doubt->cause += ", and " + run.logDoubt->cause;
     else if (doubt && isTrainingLoss && run.modeBasis() != Basis::Guessed)
         doubt.reset();
     const Rows ranked = rankedBy(run, run.monitor, run.mode);

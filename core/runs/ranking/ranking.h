@@ -12,6 +12,7 @@ struct RankOptions {
     std::string metric;
     std::optional<Mode> mode;
     std::vector<NamePattern> patterns;
+    std::string log; ///< The file or folder that holds the scores, in place of those that would be found.
 };
 
 /// Applies the options, then finds a direction where there is none.

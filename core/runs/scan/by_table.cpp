@@ -10,7 +10,7 @@
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
 
-#include <cmath>
+#include "core/runs/matching/logged_scores.h"
 
 namespace cairn {
 namespace {
@@ -105,32 +105,6 @@ void requireFilesToResume(const Framework& framework, Checkpoint& checkpoint) {
     }
 }
 
-/// The last point that was logged at each value of the counter.
-std::map<double, const Point*> pointsBy(Axis counter, const Curve& curve, Axis axisOfCurve) {
-    std::map<double, const Point*> points;
-    for (const Point& point : curve) {
-        if (counter == Axis::Epoch && !std::isnan(point.epoch))
-            points[point.epoch] = &point;
-        else if (counter == Axis::Step && axisOfCurve == Axis::Step)
-            points[static_cast<double>(point.step)] = &point;
-    }
-    return points;
-}
-
-void takeLoggedScores(Axis counter, int offset, Run& run) {
-    for (const auto& [name, curve] : run.history->curves) {
-        const std::map<double, const Point*> points = pointsBy(counter, curve, run.history->axis);
-        for (Checkpoint& row : run.checkpoints) {
-            const std::optional<double> own = counter == Axis::Epoch ? row.epoch : std::optional<double>(row.step);
-            const auto found = own ? points.find(*own + offset) : points.end();
-            if (found == points.end() || row.holds != Holding::Model)
-                continue;
-            row.offerMetric(name, found->second->value, MetricSource::Log);
-            row.logPosition = found->second->step;
-        }
-    }
-}
-
 void readLogFiles(const Framework& framework, const std::string& home, Run& run, const Context& context) {
     LogColumns columns = framework.logColumns;
     columns.hasOnlyEpochs = columns.hasOnlyEpochs || framework.logMatchedBy == Axis::Epoch;
@@ -139,9 +113,16 @@ void readLogFiles(const Framework& framework, const std::string& home, Run& run,
         const std::string folder = parentPath(joinPath(home, file));
         history.fillFrom(readLogs(folder, entriesOrNone(folder, context), {fileName(file)}, columns, context));
     }
-    run.setHistory(std::move(history));
-    if (framework.logMatchedBy)
-        takeLoggedScores(*framework.logMatchedBy, framework.logOffset, run);
+    if (!framework.logMatchedBy)
+        return run.setHistory(std::move(history));
+    const std::string path = history.source;
+    addLogByRule(run, path, std::move(history), *framework.logMatchedBy, framework.logOffset);
+    if (framework.logMatchedBy != Axis::Epoch)
+        return;
+    for (Checkpoint& row : run.checkpoints) {
+        if (row.epoch)
+            *row.epoch += framework.logOffset;
+    }
 }
 
 void readPointerFiles(const Framework& framework, const std::string& home, Run& run, const Context& context) {
@@ -209,7 +190,9 @@ void completeByTable(const Framework& framework, Run& run, const Context& contex
     const auto known = run.metricNames();
     for (Checkpoint& checkpoint : run.checkpoints)
         applyName(checkpoint, fieldsOf(checkpoint, run, known));
-    const std::string home = liesBelowItsRun(run.path, framework, context) ? parentPath(run.path) : run.path;
+    if (liesBelowItsRun(run.path, framework, context))
+        run.home = parentPath(run.path);
+    const std::string& home = run.home;
     if (!framework.settingsFile.empty()) {
         if (std::string path = joinPath(home, framework.settingsFile);
             fileInfo(path, context).type == FileType::Regular)

@@ -70,12 +70,10 @@ void chooseMonitor(Run& run, const Context& context) {
     // A running best is kept of the validation score, whatever it is called.
     if (!mayBeOfTraining || (run.monitorBasis != Basis::Guessed && isRunningBestName(run.monitor)))
         return;
-    if (run.history->curves.empty())
-        run.unmatchedLog = findValidationLog(run.path, context);
-    else if (hasHeldOutScore(*run.history))
-        run.unmatchedLog = "its log";
-    if (!run.unmatchedLog.empty())
-        run.monitorBasis = Basis::Guessed;
+    if (run.history->curves.empty() ? findValidationLog(run.path, context).empty() : !hasHeldOutScore(*run.history))
+        return;
+    run.logDoubt = Doubt{"the validation scores in its log are not matched to the checkpoints"};
+    run.monitorBasis = Basis::Guessed;
 }
 
 void noteGuessedOrder(Run& run) {
@@ -114,6 +112,8 @@ Run completeRun(FoundRun found, const Frameworks& frameworks, const RankOptions&
     std::vector<Checkpoint> aliases = takeAliases(run);
     const Framework& framework = frameworkOf(run, frameworks);
     run.layout = framework.name;
+    if (run.home.empty())
+        run.home = run.path;
     run.patterns = options.patterns;
     for (const std::string& pattern : framework.namePatterns)
         run.patterns.emplace_back(pattern);

@@ -23,6 +23,7 @@ struct ScanOptions {
     /// set on the last.
     std::function<void(RunPtr)> onRun;
     ScanMemory* memory = nullptr; ///< For a scan that will be repeated.
+    bool listsEmptyRuns = false;  ///< Those that have a log, and no checkpoint.
 };
 
 /// Finds and reads the runs in and below the paths, on all cores, and writes nothing. A bad file becomes a row that

@@ -79,7 +79,7 @@ private Q_SLOTS:
         COMPARE_TEXT(run.layout, "acme");
         QCOMPARE(run.checkpoints.size(), 5U);
         const Checkpoint& third = run.checkpoints.at(2);
-        QCOMPARE(third.epoch, 2.0);
+        QCOMPARE(third.epoch, 3.0);
         QCOMPARE(third.step, 300);
         QCOMPARE(third.basis, Basis::Stored);
         QCOMPARE(third.files.size(), 2U);
@@ -117,7 +117,7 @@ private Q_SLOTS:
         Framework acme = acmeFramework();
         acme.pointerFiles = {{"current", MentionRole::Other}};
         const Frameworks frameworks = builtInAnd(acme);
-        QCOMPARE(latestOf(*scan(scratch.path(), frameworks, {}, {}).runs.at(0))->epoch, 4);
+        QCOMPARE(latestOf(*scan(scratch.path(), frameworks, {}, {}).runs.at(0))->epoch, 5);
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}, frameworks),
                      "snaps/snap_0.pt snaps/snap_0.rng snaps/snap_3.pt snaps/snap_3.rng");
     }

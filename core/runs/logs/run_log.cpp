@@ -1,0 +1,17 @@
+#include "core/runs/logs/run_log.h"
+
+#include <array>
+
+namespace cairn {
+
+std::string_view nameOf(Proof proof) {
+    constexpr std::array names{"rule", "shared_value", "equal_ranges", "same_steps"};
+    return names.at(static_cast<std::size_t>(proof));
+}
+
+std::string_view nameOf(Axis axis) {
+    constexpr std::array names{"step", "epoch", "row"};
+    return names.at(static_cast<std::size_t>(axis));
+}
+
+} // namespace cairn
