@@ -15,6 +15,8 @@ constexpr auto wordings = std::to_array<Wording>({
     {Remedy::ChooseMetric, "choose one with --metric", "choose --metric from {}"},
     {Remedy::Mode, "pass --mode min or --mode max"},
     {Remedy::Log, "name the log that holds their scores with --log", "choose one with --log, such as --log {}"},
+    {Remedy::LogOffset,
+     "pass --log-offset 0 if both count alike, 1 if the log is one ahead, or -1 if it is one behind"},
     {Remedy::NameOne, "name the checkpoint that you mean"},
     {Remedy::NameOneRun, "name one of those that `cairn ls` lists"},
     {Remedy::TakeLatest, "--latest gives the newest"},

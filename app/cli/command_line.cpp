@@ -184,6 +184,10 @@ private:
             ->allow_extra_args(false);
         subcommand->add_option("--log", options_.ranking.log, "The log that holds the checkpoints' scores")
             ->type_name("FILE");
+        subcommand
+            ->add_option("--log-offset", options_.ranking.logOffset,
+                         "What to add to a checkpoint's epoch or step to get its row in the log")
+            ->type_name("N");
         subcommand->add_option("--metric", options_.ranking.metric, "Rank by this metric")->type_name("NAME");
         subcommand->add_option("--mode", mode_, "Whether lower or higher is better")
             ->check(CLI::IsMember({"min", "max"}));

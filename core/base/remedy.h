@@ -16,6 +16,7 @@ enum class Remedy : std::uint8_t {
     ChooseMetric, ///< The metrics to choose from, where they have not been listed.
     Mode,
     Log, ///< One of the logs that fit, where several do.
+    LogOffset,
     NameOne,
     NameOneRun,
     TakeLatest,

@@ -31,7 +31,7 @@ CAIRN_JSON(History, axis, curves, warnings, source);
 CAIRN_JSON(Run, path, home, name, layout, labelFillers, checkpoints, dumps, monitor, monitorBasis, isMonitorChosen,
            mode, modeSource, recordedModes, laterWinsTie, logs, logDoubt, patterns, pointerFiles, mentions, history,
            bestK, hyperparameterFile, trackedHyperparameters, notes, warnings, stepsLead, isComplete);
-CAIRN_JSON(RankOptions, metric, mode, patterns, log);
+CAIRN_JSON(RankOptions, metric, mode, patterns, log, logOffset);
 CAIRN_JSON(ScanResult, runs, errors);
 CAIRN_JSON(RunChanges, changed, gone);
 CAIRN_JSON(Watching, watch, errors);

@@ -14,6 +14,7 @@ constexpr auto wordings = std::to_array<Wording>({
     {Remedy::ChooseMetric, "choose one under “Rank by” when you prune", "when you prune, “Rank by” can be one of {}"},
     {Remedy::Mode, "select the checkpoint that you mean, or choose a direction when you prune"},
     {Remedy::Log, "select the checkpoint that you mean"},
+    {Remedy::LogOffset, "select the checkpoint that you mean"},
     {Remedy::NameOne, "select the checkpoint that you mean"},
     {Remedy::NameOneRun, "choose the folder of one run"},
     {Remedy::TakeLatest, "select the one that is marked “latest”"},

@@ -5,6 +5,7 @@
 
 namespace cairn {
 
+/// Where a log has no column of such a name, usual ones such as "iteration" and "global_step" stand in.
 struct LogColumns {
     std::string_view step = "step";
     std::string_view epoch = "epoch";

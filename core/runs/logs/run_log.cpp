@@ -5,7 +5,8 @@
 namespace cairn {
 
 std::string_view nameOf(Proof proof) {
-    constexpr std::array names{"rule", "shared_value", "equal_ranges", "same_steps"};
+    constexpr std::array names{"rule",       "told",     "shared_value", "equal_ranges",
+                               "same_start", "same_end", "same_steps",   "improvements"};
     return names.at(static_cast<std::size_t>(proof));
 }
 

@@ -9,10 +9,14 @@ namespace cairn {
 
 /// What shows that a checkpoint's counter and a log's row mean the same moment.
 enum class Proof : std::uint8_t {
-    Rule,        ///< The framework that wrote both counts in a known way.
-    SharedValue, ///< The checkpoints hold a value that the log holds too.
-    EqualRanges, ///< Both cover the same stretch, which only one offset allows.
-    SameSteps,   ///< The log has its scores at the very steps of the saves, and none next to them.
+    Rule,         ///< The framework that wrote both counts in a known way.
+    Told,         ///< The user gave the offset.
+    SharedValue,  ///< The checkpoints hold a value that the log holds too.
+    EqualRanges,  ///< The first and the last save fall on the first and the last row.
+    SameStart,    ///< Both show where they began to count.
+    SameEnd,      ///< The last save falls on the last row, and nothing speaks for another offset.
+    SameSteps,    ///< The log has its scores at the very counts of the saves, and none next to them.
+    Improvements, ///< The saves are exactly the rows in which a score improved.
 };
 
 std::string_view nameOf(Proof proof);

@@ -12,7 +12,8 @@ struct RankOptions {
     std::string metric;
     std::optional<Mode> mode;
     std::vector<NamePattern> patterns;
-    std::string log; ///< The file or folder that holds the scores, in place of those that would be found.
+    std::string log;              ///< The file or folder that holds the scores, in place of those that would be found.
+    std::optional<int> logOffset; ///< What to add to a checkpoint's counter to get its row in a log.
 };
 
 /// Applies the options, then finds a direction where there is none.
