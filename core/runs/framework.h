@@ -11,6 +11,7 @@ namespace cairn {
 class Folder;
 class SaveCheck;
 class SourceCache;
+struct FoundLog;
 struct NamedTensor;
 struct Tracker;
 
@@ -132,6 +133,10 @@ struct Framework {
     Names savesThrough; ///< The frameworks that may write its checkpoints for it.
     /// Adds what names, logs and records say, once the checkpoints are read. The default is `completeByTable`.
     void (*complete)(const Framework& self, Run& run, const Context& context) = nullptr;
+    /// In place of `complete`, for a framework that knows how it logs to trackers, and is given their records. It makes
+    /// the one that it finds to be the run's `Tie::Named`, and removes those that it finds to be another's.
+    void (*completeWithRecords)(const Framework& self, Run& run, std::vector<FoundLog>& records,
+                                const Context& context) = nullptr;
     /// Adds what the run's own files say to the training state that is shown for each checkpoint.
     void (*describeRun)(const Run& run, Properties& state, const Context& context) = nullptr;
 
