@@ -31,6 +31,7 @@ enum class Remedy : std::uint8_t {
     Overwrite,
     ResaveInPlace,
     ResaveAsCopy,
+    ChooseFolder,
 
     // Exporting and resaving.
     ChooseFormat,
