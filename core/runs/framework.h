@@ -12,6 +12,7 @@ class Folder;
 class SaveCheck;
 class SourceCache;
 struct FoundLog;
+struct Contents;
 struct NamedTensor;
 struct Tracker;
 
@@ -42,11 +43,14 @@ struct PointerFile {
     MentionRole role;
 };
 
-/// For files that hold an average of the weights, which is the model to ship, beside the weights that train on.
+/// For files that hold an average of the weights, which is the model to ship, beside the weights that train on. Where
+/// a file of the trainer's has the average alone, that counts as its weights.
 struct ShippedAverage {
     std::string_view key;
     std::string_view trainedKey;
     std::string_view bookkeepingKey;
+    /// For a trainer that ships its average only under some settings.
+    bool (*isShipped)(Value root) = nullptr;
 };
 
 /// Weights that are of use only on top of a base model, which their settings name.
@@ -109,14 +113,19 @@ struct Framework {
     std::vector<NamedKey> scoreKeys;
     Patterns neededToResume;         ///< A checkpoint that lacks a file for one of these cannot resume.
     bool savesOnlyModels = false;    ///< Its checkpoints hold a model, whatever their tensors are called.
+    bool savesAnyFiles = false;      ///< The user fills its folder checkpoints, so none lacks a file of weights.
     bool takesTopLevelScores = true; ///< A top-level number with a name such as `val_acc` is a score.
     SaveTraits traits;
     /// What its other hooks will need of a file that it wrote. It becomes `Checkpoint::frameworkState`.
     std::shared_ptr<const void> (*readState)(Value root, std::string_view ownName, SourceCache& cache) = nullptr;
+    /// The hyperparameters in a file that it wrote, where `settingsKeys` cannot reach them.
+    Properties (*readSettings)(Value root) = nullptr;
     /// For a framework that saves weights and optimizer state side by side in one flat list.
     Section (*sectionInFlatFile)(const NamedTensor& named) = nullptr;
     /// The optimizer and its settings, for a file that does not keep them as PyTorch does.
     std::optional<Properties> (*describeOptimizer)(const Document& document, SourceCache& cache) = nullptr;
+    /// Adds what its keys cannot say, from the opened files of a checkpoint.
+    void (*readContents)(const Contents& contents, Checkpoint& checkpoint) = nullptr;
 
     // Reading its own runs. Files are named relative to the run's folder.
 
@@ -131,6 +140,8 @@ struct Framework {
     std::vector<PointerFile> pointerFiles; ///< Text files that name a checkpoint, which a prune then keeps.
     Names runFiles;     ///< Written once for a run and never into a checkpoint, but needed to resume from one.
     Names savesThrough; ///< The frameworks that may write its checkpoints for it.
+    /// Runs that lie side by side in folders of such names are used together, so none is better than another.
+    Patterns ensembleFolders;
     /// Adds what names, logs and records say, once the checkpoints are read. The default is `completeByTable`.
     void (*complete)(const Framework& self, Run& run, const Context& context) = nullptr;
     /// In place of `complete`, for a framework that knows how it logs to trackers, and is given their records. It makes
@@ -170,6 +181,8 @@ struct Framework {
     bool (*isPartOfModel)(const Folder& parent, std::string_view subfolder) = nullptr;
     /// Notes the files that a folder checkpoint lacks.
     void (*checkSave)(SaveCheck& check) = nullptr;
+    /// Corrects what the general rules made of a checkpoint's opened files: their sections, uses and problems.
+    void (*reviewContents)(const Checkpoint& checkpoint, Contents& contents) = nullptr;
     /// Adds what a checkpoint's side files say, once the rest of it is read.
     void (*readSave)(Checkpoint& checkpoint, const Context& context) = nullptr;
     /// The paths of a run's files that list its checkpoints.

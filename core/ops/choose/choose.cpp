@@ -5,6 +5,7 @@
 #include "core/ops/check/check.h"
 #include "core/ops/choose/unread.h"
 #include "core/runs/contents/details.h"
+#include "core/runs/scan/folder_files.h"
 #include "core/runs/scan/read_checkpoint.h"
 #include "core/runs/summary.h"
 #include "core/storage/path.h"
@@ -99,6 +100,18 @@ RunPtr bestScoringRun(std::span<const RunPtr> runs, const std::string& where) {
         throw Error(ErrorCode::Usage, "its runs rank " + winner->monitor + " in opposite directions", where,
                     {Remedy::Mode});
     return winner;
+}
+
+/// The folds of a cross-validation are each scored on other data, and predict together.
+void requireNoEnsemble(const Run& winner, std::span<const RunPtr> runs, const std::string& where) {
+    const Patterns& folders = allFrameworks().named(winner.layout).ensembleFolders;
+    const auto isMember = [&](const RunPtr& run) {
+        return parentPath(run->path) == parentPath(winner.path) && fitsAny(fileName(run->path), folders);
+    };
+    if (const auto members = std::ranges::count_if(runs, isMember); members > 1)
+        refuse(
+            {fmt::format("{} of its runs make one ensemble, so none of them is the best", members), Remedy::NameOneRun},
+            where);
 }
 
 /// Of several runs without scores, the only one that names a best.
@@ -234,6 +247,7 @@ Choice chooseBest(std::span<const RunPtr> runs, const std::string& where) {
     RunPtr run = trainings.size() == 1 ? trainings.front() : bestScoringRun(trainings, where);
     if (!run)
         run = onlyRunWithNamedBest(trainings, where);
+    requireNoEnsemble(*run, trainings, where);
     const Best best = findBest(*run);
     if (best.doubt)
         refuse(*best.doubt, where);

@@ -125,10 +125,17 @@ Selection selectSection(const Part& part, Section section) {
     return selectSectionBelow(part, section == Section::Ema ? enterAverage(part, place) : place, section);
 }
 
+/// All of it is taken, as of any state dict.
+Selection selectShippedAverage(const Part& part) {
+    const std::string_view key = part.dialect.shippedKey();
+    const Place place{std::string(key) + '.', part.document->structure()[key]};
+    return selectAllBelow(part, descend(part, place, std::nullopt));
+}
+
 Selection selectByDefault(const Part& part) {
     const Document& document = *part.document;
     const bool takesAverage = part.dialect.average != nullptr;
-    Selection selection = selectSection(part, takesAverage ? Section::Ema : Section::Weights);
+    Selection selection = takesAverage ? selectShippedAverage(part) : selectModel(part);
 
     for (std::size_t i = 0; i < part.sections.size(); ++i) {
         const std::string_view name = document.tensors[i].name;

@@ -46,7 +46,7 @@ void unwrap(WeightList& weights, OutputPlan& plan) {
     }
     if (wasCompiled)
         plan.lines.push_back({Effect::Rename, std::string(compiled), "removed from every name"});
-    const auto isCounter = [](const Weight& weight) { return weight.name == "n_averaged"; };
+    const auto isCounter = [](const Weight& weight) { return isOneOf(weight.name, {"n_averaged", "steps"}); };
     const auto isWrapped = [&](const Weight& weight) { return weight.name.starts_with(parallel) || isCounter(weight); };
     while (std::ranges::all_of(weights, isWrapped) && !std::ranges::all_of(weights, isCounter)) {
         std::erase_if(weights, isCounter);

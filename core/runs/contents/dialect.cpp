@@ -37,6 +37,10 @@ std::vector<std::string> findSparePrefixes(Value root, std::span<const Framework
     return prefixes;
 }
 
+bool holdsAverageToShip(Value root, const ShippedAverage& keys) {
+    return !root[keys.key].isNone() && (keys.isShipped == nullptr || keys.isShipped(root));
+}
+
 } // namespace
 
 Dialect::Dialect(const Document& document, const Frameworks& frameworks, std::string_view family)
@@ -44,9 +48,12 @@ Dialect::Dialect(const Document& document, const Frameworks& frameworks, std::st
     const auto conventions = frameworks.conventionsFor(writer != nullptr ? writer->name : family);
     const Value root = document.structure();
     for (const Framework* framework : conventions) {
-        if (const auto& keys = framework->shippedAverage;
-            keys && !root[keys->trainedKey].isNone() && !root[keys->key].isNone())
-            average = &*keys;
+        if (const auto& keys = framework->shippedAverage; keys && holdsAverageToShip(root, *keys)) {
+            if (!root[keys->trainedKey].isNone())
+                average = &*keys;
+            else if (framework == writer && namesAverage(keys->key))
+                loneAverageKey = keys->key;
+        }
         if (!framework->callbacksKey.empty())
             callbacksKeys.push_back(framework->callbacksKey);
         classKeys.insert(classKeys.end(), framework->classKeys.begin(), framework->classKeys.end());
@@ -63,6 +70,15 @@ bool Dialect::isFlat() const {
 bool Dialect::isSpare(std::string_view tensorName) const {
     return std::ranges::any_of(sparePrefixes,
                                [&](const std::string& prefix) { return tensorName.starts_with(prefix); });
+}
+
+std::string_view Dialect::shippedKey() const {
+    return average != nullptr ? average->key : loneAverageKey;
+}
+
+bool Dialect::isInShippedAverage(std::string_view tensorName) const {
+    const std::string_view key = shippedKey();
+    return !key.empty() && tensorName.starts_with(key) && tensorName.substr(key.size()).starts_with('.');
 }
 
 bool Dialect::isInCallback(std::string_view tensorName) const {

@@ -12,6 +12,7 @@ struct ShippedAverage;
 struct Dialect {
     const Framework* writer = nullptr;       ///< Null where no framework knows the document for its own.
     const ShippedAverage* average = nullptr; ///< Set where the model to ship is an average.
+    std::string_view loneAverageKey;         ///< Of such an average, in a file that has no other weights.
     std::vector<std::string_view> callbacksKeys;
     std::vector<std::string_view> classKeys; ///< The trainer calls the value of each as a class.
     std::vector<std::string> sparePrefixes;
@@ -25,6 +26,10 @@ struct Dialect {
     bool isFlat() const;
     /// Whether these are weights that are not part of the model: an earlier copy of it, or a callback's.
     bool isSpare(std::string_view tensorName) const;
+    /// The key of the average that ships, whether or not it is alone; else "".
+    std::string_view shippedKey() const;
+    /// Whether a tensor lies under that key.
+    bool isInShippedAverage(std::string_view tensorName) const;
     bool isInCallback(std::string_view tensorName) const;
 };
 

@@ -73,10 +73,12 @@ bool nameSaysPerWeightData(std::string_view name) {
 class PartJudge {
 public:
     explicit PartJudge(const Part& part) : part_(part), document_(*part.document) {
-        const Section wanted = part.holds(Section::Weights) ? Section::Weights : Section::Ema;
+        const bool shipsAverage = part.dialect.average != nullptr;
+        const Section wanted = part.holds(Section::Weights) && !shipsAverage ? Section::Weights : Section::Ema;
         for (std::size_t i = 0; i < part.sections.size(); ++i) {
-            if (part.sections[i] == wanted)
-                weights_.push_back(document_.tensors[i]);
+            const NamedTensor& named = document_.tensors[i];
+            if (part.sections[i] == wanted && (!shipsAverage || part.dialect.isInShippedAverage(named.name)))
+                weights_.push_back(named);
         }
         std::ranges::copy_if(weights_, std::back_inserter(parameters_), isParameterName, &NamedTensor::name);
     }
@@ -158,7 +160,9 @@ std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
 }
 
 /// A bare state dict is the same model as one that is saved under a key, or from inside `DataParallel`.
-std::string_view withoutWrappers(std::string_view name) {
+std::string_view withoutWrappers(std::string_view name, const Dialect& dialect) {
+    if (dialect.isInShippedAverage(name))
+        name.remove_prefix(dialect.shippedKey().size() + 1);
     for (std::size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.')) {
         const std::string_view key = name.substr(0, dot);
         if (!key.ends_with("state_dict") && !isOneOf(key, {"model", "model_state", "module", "net", "_orig_mod"}))
@@ -169,9 +173,10 @@ std::string_view withoutWrappers(std::string_view name) {
 }
 
 /// The hashes are sums, so that the order of tensors and of shards does not matter.
-void addHashes(std::span<const NamedTensor> tensors, Checkpoint& checkpoint, bool& hasChecksums) {
+void addHashes(std::span<const NamedTensor> tensors, const Dialect& dialect, Checkpoint& checkpoint,
+               bool& hasChecksums) {
     for (const NamedTensor& named : tensors) {
-        std::uint64_t hash = std::hash<std::string_view>()(withoutWrappers(named.name));
+        std::uint64_t hash = std::hash<std::string_view>()(withoutWrappers(named.name, dialect));
         for (const std::int64_t extent : named.tensor->shape)
             hash = mixed(hash, extent);
         checkpoint.structure += hash;
@@ -194,7 +199,7 @@ void judgeHolding(const Contents& contents, const Framework& framework, Checkpoi
         const auto own = judge.judge();
         if (!verdict || saysMoreOfAModel(own, *verdict))
             verdict = own;
-        addHashes(judge.identifyingTensors(), checkpoint, hasChecksums);
+        addHashes(judge.identifyingTensors(), part.dialect, checkpoint, hasChecksums);
     }
     if (!hasChecksums)
         checkpoint.fingerprint = 0;

@@ -119,13 +119,23 @@ private:
             addGroupsIn(child, path + ".", Group(groups_[path]), depth + 1);
     }
 
+    /// What the framework says of a top-level key, which may be the opposite of what the key suggests.
+    std::optional<Section> statedSection(std::string_view key) const {
+        if (!key.empty() && key == dialect_.loneAverageKey)
+            return Section::Weights;
+        const ShippedAverage* average = dialect_.average;
+        if (average == nullptr)
+            return std::nullopt;
+        if (key == average->key)
+            return Section::Ema;
+        if (key == average->trainedKey)
+            return Section::Weights;
+        return key == average->bookkeepingKey ? std::optional(Section::Other) : std::nullopt;
+    }
+
     Group judge(std::string_view key, Value value, const Group& parent, int depth) const {
-        if (const ShippedAverage* average = dialect_.average; average != nullptr && depth == 0) {
-            if (key == average->key)
-                return {Section::Ema};
-            if (key == average->bookkeepingKey)
-                return {Section::Other};
-        }
+        if (const auto stated = depth == 0 ? statedSection(key) : std::nullopt)
+            return {*stated};
         if (hasOptimizerForm(value))
             return {Section::Optimizer};
         if (namesAverage(key))
@@ -174,6 +184,14 @@ private:
     std::map<std::string, Group, std::less<>> groups_; ///< By their dotted paths.
     std::unordered_set<const Tensor*> parameters_;     ///< Those in mixed groups that were an `nn.Parameter`.
 };
+
+/// An average that ships is counted in place of the weights that it was made from.
+bool isCounted(std::string_view name, Section section, const Dialect& dialect) {
+    if (dialect.average != nullptr && firstComponent(name) == dialect.average->trainedKey)
+        return false;
+    const bool isShipped = section == Section::Ema && dialect.isInShippedAverage(name);
+    return isShipped || (section == Section::Weights && !dialect.isSpare(name));
+}
 
 /// A side file may be data as well as a network, so it needs a sign of being one.
 bool looksLikeNetwork(const Document& document) {
@@ -249,7 +267,7 @@ std::int64_t countParameters(const Document& document, std::span<const Section> 
         const std::string_view name = document.tensors[i].name;
         const Tensor* tensor = document.tensors[i].tensor;
         const void* data = tensor->storage != nullptr ? static_cast<const void*>(tensor->storage) : tensor;
-        if (sections[i] == Section::Weights && !isBuffer(name, *tensor) && !dialect.isSpare(name))
+        if (isCounted(name, sections[i], dialect) && !isBuffer(name, *tensor))
             views.emplace_back(data, tensor->offset, tensor->elementCount);
     }
     std::ranges::sort(views);
