@@ -22,6 +22,13 @@ const Frameworks& allFrameworks() {
         FRAMEWORK(deepSpeedFramework),
         FRAMEWORK(accelerateFramework),
         FRAMEWORK(distributedFramework),
+        FRAMEWORK(yolov5Framework),
+        FRAMEWORK(ultralyticsFramework),
+        FRAMEWORK(timmFramework),
+        FRAMEWORK(mmengineFramework),
+        FRAMEWORK(detectron2Framework),
+        FRAMEWORK(nnunetFramework),
+        FRAMEWORK(fairseqFramework),
         FRAMEWORK(plainFramework),
     });
     return all;
