@@ -4,16 +4,16 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # The headers that front ends may include for their plain data and pure functions.
-allowed='base/(context|display|error|failure_text|remedy|secrets|text|unicode)
+allowed='base/(clock|context|display|error|failure_text|remedy|secrets|spelling|text|unicode)
 engine/(engine|json|wording)
-storage/(address|path|local/process|local/stop_signals|local/tuning)
+storage/(address|path|local/pager|local/process|local/stop_signals|local/tuning)
 runs/(checkpoint|disk_use|run|summary|contents/sections|logs/curve_view|ranking/leaderboard|ranking/ranking)
 analysis/(conversion|histogram|spectrum|statistics)'
 
 # Those headers also declare these types, which hold documents or closures, and these functions, which read or write.
 types='Arena|Comparison|Contents|Document|DocumentPtr|LocalEngine|OutputPlan|PrunePlan|RepairPlan|RunWatch'
 types+='|Storage|Tensor|TensorHandle|Transaction|Value'
-calls='carryOut|carryOutPermanently|channelMaxima|checkCheckpoint|checkRuns|chooseCheckpoint|chooseResumable'
+calls='buildLeaderboard|carryOut|carryOutPermanently|channelMaxima|checkCheckpoint|checkRuns|chooseCheckpoint|chooseResumable'
 calls+='|chooseToRead|chooseToShow|chooseToUse|fileInfo|findDumpRun|findSubject|isRunArchive|listFolder|openContents'
 calls+='|openFile|planExport|planRepair|planResave|readDetails|readDocument|readTile'
 calls+='|reportQuantization|scan|singularValues|takeSnapshot|unpack|unpackToBrowse|writeOutput'

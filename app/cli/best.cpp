@@ -12,8 +12,7 @@ ExitCode runBest(Engine& engine, const Options& options, const Context& context)
     for (const std::string& remark : choice.remarks)
         complain(remark);
     if (options.json) {
-        printJson(
-            {withRanking(extended(checkpointJson(*choice.checkpoint), {{"run", choice.run->path}}), *choice.run)});
+        printJson({chosenJson(*choice.checkpoint, *choice.run)});
     } else if (isTerminal(Stream::Output)) {
         printLine(choice.checkpoint->path);
     } else {

@@ -13,6 +13,9 @@ namespace cairn::cli {
 namespace {
 
 constexpr std::size_t findingsShown = 5;
+/// Once a run has NaN, each later checkpoint has the same.
+constexpr std::size_t faultsInFull = 2;
+constexpr std::size_t faultsShown = 10;
 
 Json findingJson(const Finding& finding) {
     return objectOf({{"path", finding.path},
@@ -65,24 +68,90 @@ void printFindings(const Verdict& verdict, const Run& run, bool all) {
     printLine(fmt::format("  {}", relativePath(verdict.path, run.path)), Style::Bad);
     const std::size_t shown = all ? verdict.findings.size() : std::min(verdict.findings.size(), findingsShown);
     for (const Finding& finding : std::span(verdict.findings).first(shown))
-        printLine("    " + finding.describeWithin(verdict.path));
+        printText("    " + finding.describeWithin(verdict.path));
     if (shown < verdict.findings.size())
         printLine(fmt::format("    and {} more, which --all lists", verdict.findings.size() - shown), Style::Faint);
+}
+
+void printFaults(const RunCheck& check, bool all) {
+    const Run& run = *check.run;
+    std::size_t faults = 0;
+    for (const Verdict& verdict : check.verdicts) {
+        if (!verdict.isFaulty())
+            continue;
+        ++faults;
+        const Finding& first = verdict.findings.front();
+        // What would run a command is never folded away.
+        const bool isUnsafe = std::ranges::count(verdict.findings, ProblemKind::Unsafe, &Finding::kind) > 0;
+        if (all || faults <= faultsInFull || isUnsafe)
+            printFindings(verdict, run, all);
+        else if (faults <= faultsShown)
+            printText(
+                fmt::format("  {}: {}", relativePath(verdict.path, run.path),
+                            first.kind == ProblemKind::NonFinite ? "NaN or Inf" : first.describeWithin(verdict.path)),
+                Style::Bad);
+    }
+    if (!all && faults > faultsShown)
+        printText(fmt::format("  {} in all are faulty, which --all lists", faults), Style::Bad);
 }
 
 void printRun(const RunCheck& check, bool all) {
     const Run& run = *check.run;
     printLine(run.path, Style::Heading);
-    for (const Verdict& verdict : check.verdicts) {
-        if (verdict.isFaulty())
-            printFindings(verdict, run, all);
-    }
+    for (const std::string& remark : check.remarks(all ? Naming::Classes : Naming::Count))
+        printText("  " + remark, Style::Faint);
+    printFaults(check, all);
     if (check.divergence)
-        printLine(fmt::format("  {} is {}.", relativePath(check.divergence->path, run.path), check.divergence->message),
+        printText(fmt::format("  {} is {}.", relativePath(check.divergence->path, run.path), check.divergence->message),
                   Style::Bad);
-    for (const std::string& remark : check.remarks())
-        printLine("  " + remark, Style::Faint);
-    printLine("  " + worded(check.summary()), check.isSound() ? Style::Good : Style::Plain);
+    printText("  " + worded(check.summary()), check.isSound() ? Style::Good : Style::Heading);
+}
+
+/// Whether all of it was read, and nothing was found.
+bool needsNoWord(const RunCheck& check) {
+    return std::ranges::all_of(check.verdicts,
+                               [](const Verdict& verdict) { return verdict.isSound() && verdict.remarks.empty(); });
+}
+
+void printVerdict(const std::vector<RunCheck>& checks, std::size_t unlisted) {
+    std::size_t total = 0;
+    std::size_t sound = 0;
+    std::size_t faulty = 0;
+    for (const RunCheck& check : checks) {
+        total += check.verdicts.size();
+        sound += static_cast<std::size_t>(std::ranges::count_if(check.verdicts, &Verdict::isSound));
+        faulty += static_cast<std::size_t>(std::ranges::count_if(check.verdicts, &Verdict::isFaulty));
+    }
+    const auto troubled = std::ranges::count_if(checks, &RunCheck::isFaulty);
+    std::string text = troubled == 0 ? fmt::format("No fault was found in {}", formatCount(checks.size(), "run"))
+                                     : fmt::format("{} of {} {} attention", troubled, formatCount(checks.size(), "run"),
+                                                   troubled == 1 ? "needs" : "need");
+    text += fmt::format(": {} of {} {} sound.", sound, formatCount(sound + faulty, "file"), sound == 1 ? "is" : "are");
+    if (total > sound + faulty)
+        text += fmt::format(" {} could not be checked.", formatCount(total - sound - faulty, "file"));
+    if (unlisted > 0)
+        text += fmt::format(" {} could not be listed.", formatCount(unlisted, "folder"));
+    printText(text, troubled == 0 && unlisted == 0 ? Style::Good : Style::Bad, 0);
+}
+
+void printChecks(const std::vector<RunCheck>& checks, std::size_t unlisted, bool all) {
+    const bool folds = !all && checks.size() > mostRunsInFull;
+    const bool hasVerdict = checks.size() != 1 || unlisted > 0;
+    std::size_t folded = 0;
+    for (const RunCheck& check : checks) {
+        if (folds && needsNoWord(check)) {
+            ++folded;
+            continue;
+        }
+        printRun(check, all);
+        if (hasVerdict)
+            print("\n");
+    }
+    if (folded > 0)
+        printText(fmt::format("--all lists {}, and what to resume each from.", formatCount(folded, "sound run")),
+                  Style::Faint, 0);
+    if (hasVerdict)
+        printVerdict(checks, unlisted);
 }
 
 } // namespace
@@ -94,15 +163,10 @@ ExitCode runCheck(Engine& engine, const Options& options, const Context& context
     if (result.runs.empty() && result.errors.empty())
         throw Error(ErrorCode::NotFound, "no checkpoints were found there", options.paths.front());
     const std::vector<RunCheck> checks = engine.ask(request::Check{result.runs}, context);
-    if (options.json) {
+    if (options.json)
         printChecksAsJson(checks, result.errors);
-    } else {
-        for (const RunCheck& check : checks) {
-            if (&check != &checks.front())
-                print("\n");
-            printRun(check, options.all);
-        }
-    }
+    else
+        printChecks(checks, result.errors.size(), options.all);
     return result.errors.empty() && std::ranges::none_of(checks, &RunCheck::isFaulty) ? ExitCode::Done
                                                                                       : ExitCode::FoundSomething;
 }

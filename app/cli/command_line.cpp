@@ -1,14 +1,14 @@
 #include "app/cli/command_line.h"
 
-#include "app/cli/spelling.h"
+#include "app/cli/help.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/conversion.h"
+#include "core/base/display.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/storage/local/process.h"
 #include "core/storage/local/stop_signals.h"
 
-#include "core/base/display.h"
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
@@ -18,7 +18,7 @@ namespace {
 using Command = ExitCode (*)(Engine&, const Options&, const Context&);
 
 FlagHelp helpFor(const CLI::Option& option) {
-    FlagHelp flag{.description = option.get_description()};
+    FlagHelp flag{.description = option.get_description(), .isRequired = option.get_required()};
     for (const std::string& name : option.get_snames())
         flag.names.push_back('-' + name);
     for (const std::string& name : option.get_lnames())
@@ -59,19 +59,24 @@ public:
     CommandLine() {
         app_.set_version_flag("--version", "cairn " CAIRN_VERSION);
         app_.require_subcommand(1);
+        addNoPager(&app_);
 
         gui_ = app_.add_subcommand("gui", "Open the window");
         gui_->add_option("PATH", options_.paths, "Folders or files to open");
 
         CLI::App* ls = add("ls", "List runs and their checkpoints, found recursively", runLs, true);
         ls->add_flag("--csv", options_.csv, "Print one CSV row per checkpoint")->excludes("--json");
-        ls->add_flag("--all", options_.all, "Show every metric and every dump file");
+        ls->add_flag("--all", options_.all, "Show every checkpoint of every run, with every metric");
+        addRuns();
 
         CLI::App* best = add("best", "Print the path of the best checkpoint", runBest, false);
         best->add_flag("--latest", options_.latest, "The newest that is sound and can resume training");
 
-        add("show", "Show train state, hyperparameters, best-k record, sizes and the object tree", runShow, false)
-            ->add_option("--depth", options_.depth, "How many levels of the tree to show (default 3)")
+        CLI::App* show =
+            add("show", "Show a checkpoint's scores, train state, hyperparameters and contents", runShow, false);
+        show->add_flag("--all", options_.all, "Show every hyperparameter, and three levels of each file");
+        show->add_option_function<std::size_t>(
+                "--depth", [this](std::size_t depth) { options_.depth = depth; }, "Show each file down to this level")
             ->type_name("N")
             ->check(CLI::Range(0, 1000));
 
@@ -81,7 +86,7 @@ public:
 
         tensors->add_flag("--python", options_.python, "Print the Python that loads each")->excludes("--stats");
         add("check", "Read every byte: truncation, checksums, NaN, missing shards", runCheck, true)
-            ->add_flag("--all", options_.all, "List every bad tensor");
+            ->add_flag("--all", options_.all, "List every run, every bad tensor and every refused class");
         CLI::App* diff = add("diff", "Compare two checkpoints or two dump folders, worst tensor first", runDiff, true);
         diff->get_option("PATH")->expected(2)->allow_extra_args(false)->description("A, then B");
         diff->add_option("--atol", options_.tolerance.absolute, "Errors up to this count as the same")->type_name("X");
@@ -96,22 +101,21 @@ public:
         unpack->add_option("-o,--output", options_.folder, "The folder to make")->type_name("DIR");
         addDryRun(unpack);
         for (const char* name :
-             {"ls", "best", "show", "check", "diff", "prune", "repair", "export", "resave", "average"})
+             {"ls", "runs", "best", "show", "check", "diff", "prune", "repair", "export", "resave", "average"})
             addRanking(app_.get_subcommand(name));
+        for (CLI::App* subcommand : app_.get_subcommands({}))
+            addNoPager(subcommand);
     }
 
     ExitCode run(int count, char** arguments, Engine& engine) {
-        try {
-            app_.parse(count, arguments);
-        } catch (const CLI::Success& request) {
-            app_.exit(request);
-            return ExitCode::Done;
-        } catch (const CLI::ParseError& error) {
-            if (count == 1)
-                print(app_.help());
-            else
-                complain(explain(error, arguments[1]));
-            return ExitCode::Failed;
+        std::vector<std::string> words(arguments + 1, arguments + count);
+        if (!words.empty() && words.front() == "help") {
+            words.erase(words.begin());
+            words.emplace_back("--help");
+        }
+        if (const std::optional<ExitCode> code = parse(words)) {
+            finishOutput();
+            return *code;
         }
         if (gui_->parsed()) {
             options_.paths.insert(options_.paths.begin(), "--");
@@ -125,6 +129,8 @@ public:
         context.onFullRead = [](std::uint64_t bytes, const std::stop_token& /*stop*/) {
             complain("fetching up to " + formatBytes(bytes));
         };
+        if (mayPage())
+            allowPaging(context.stop);
         const ExitCode code = command_(engine, options_, context);
         finishOutput();
         return code;
@@ -140,24 +146,109 @@ public:
                 else
                     command.operands = operandsOf(*option);
             }
+            command.examples = examplesOf(command.name);
             program.commands.push_back(std::move(command));
         }
         return program;
     }
 
 private:
-    std::string explain(const CLI::ParseError& error, std::string_view firstArgument) const {
+    /// Returns an exit code where there is no command to run.
+    std::optional<ExitCode> parse(const std::vector<std::string>& words) {
+        try {
+            app_.parse(std::vector(words.rbegin(), words.rend()));
+            return std::nullopt;
+        } catch (const CLI::CallForHelp& request) {
+            const std::string word = commandWordIn(words);
+            if (app_.get_subcommands().empty() && !word.empty())
+                return refuse(request, words);
+            if (std::ranges::count(words, "--no-pager") == 0)
+                allowPaging({});
+            if (const std::optional<CommandHelp> command = givenCommand())
+                printHelp(*command);
+            else
+                printHelp(help());
+        } catch (const CLI::Success& request) {
+            app_.exit(request);
+        } catch (const CLI::ParseError& error) {
+            return refuse(error, words);
+        }
+        return ExitCode::Done;
+    }
+
+    ExitCode refuse(const CLI::ParseError& error, const std::vector<std::string>& words) const {
+        if (words.empty())
+            printHelp(help());
+        else
+            complain(explain(error, words));
+        return ExitCode::Failed;
+    }
+
+    static std::string commandWordIn(const std::vector<std::string>& words) {
+        const auto found = std::ranges::find_if(words, [](const std::string& word) { return !word.starts_with('-'); });
+        return found == words.end() ? "" : *found;
+    }
+
+    std::optional<CommandHelp> givenCommand() const {
         const std::vector<CLI::App*> given = app_.get_subcommands();
-        if (!given.empty())
-            return fmt::format("{}; see `cairn {} --help`", error.what(), given.front()->get_name());
-        if (firstArgument.starts_with('-'))
+        if (given.empty())
+            return std::nullopt;
+        const ProgramHelp program = help();
+        return *std::ranges::find(program.commands, given.front()->get_name(), &CommandHelp::name);
+    }
+
+    std::string explain(const CLI::ParseError& error, const std::vector<std::string>& words) const {
+        const std::optional<CommandHelp> command = givenCommand();
+        const std::string word = commandWordIn(words);
+        if (!word.empty() && (!command || command->name != word)) {
+            const std::string meant = commandMeantBy(word, help());
+            return fmt::format("there is no command \"{}\"; {}", word,
+                               meant.empty() ? "see `cairn --help`" : "did you mean `cairn " + meant + "`?");
+        }
+        if (!command)
             return fmt::format("{}; see `cairn --help`", error.what());
-        std::vector<std::string> names;
-        for (const CLI::App* subcommand : app_.get_subcommands({}))
-            names.push_back(subcommand->get_name());
-        const std::string nearest = nearestWord(firstArgument, names);
-        return fmt::format("there is no command \"{}\"; {}", firstArgument,
-                           nearest.empty() ? "see `cairn --help`" : "did you mean `cairn " + nearest + "`?");
+        const std::string seeHelp = fmt::format("see `cairn {} --help`", command->name);
+        for (const std::string& extra : app_.get_subcommand(command->name)->remaining()) {
+            if (!extra.starts_with('-') || extra == "--")
+                continue;
+            const std::string flag = extra.substr(0, extra.find('='));
+            const std::string meant = flagMeantBy(flag, *command);
+            return fmt::format("`cairn {}` has no flag {}; {}", command->name, flag,
+                               meant.empty() ? seeHelp : "did you mean " + meant + "?");
+        }
+        return fmt::format("{}; {}", error.what(), seeHelp);
+    }
+
+    /// What a script reads is never paged, and neither is a command that can change files. A pager would hide the
+    /// verdict at the end of a check.
+    bool mayPage() const {
+        const std::string name = app_.get_subcommands().front()->get_name();
+        const bool isLong =
+            isOneOf(name, {"ls", "runs", "show", "tensors", "diff", "quant"}) || (name == "check" && options_.all);
+        return isLong && !isPagerOff_ && !options_.json && !options_.csv;
+    }
+
+    void addNoPager(CLI::App* command) {
+        command->add_flag_callback(
+            "--no-pager", [this] { isPagerOff_ = true; }, "Never send output through a pager");
+    }
+
+    void addRuns() {
+        CLI::App* runs = add("runs", "Rank runs, with their states and the hyperparameters that differ", runRuns, true);
+        runs->add_flag("--csv", options_.csv, "Print one CSV row per run")->excludes("--json");
+        runs->add_option_function<std::vector<std::string>>(
+                "--where",
+                [this](const std::vector<std::string>& texts) {
+                    std::ranges::transform(texts, std::back_inserter(options_.selection.conditions), parseCondition);
+                },
+                "Only runs for which NAME OP VALUE holds. NAME is a hyperparameter, a metric, state or name, and OP is "
+                "=, !=, <, <=, > or >=. Give it once for each condition")
+            ->type_name("EXPR")
+            ->allow_extra_args(false);
+        runs->add_option("--sort", options_.selection.sortKey,
+                         "Order by a hyperparameter, a metric, name, state, bytes or modified; -KEY reverses")
+            ->type_name("KEY");
+        runs->add_flag("--all", options_.all, "Show every hyperparameter that differs, and explain every remark");
     }
 
     CLI::App* add(const std::string& name, const std::string& description, Command command, bool takesMany) {
@@ -316,6 +407,7 @@ private:
     CLI::App* gui_ = nullptr;
     Options options_;
     std::string mode_;
+    bool isPagerOff_ = false;
     Command command_ = nullptr;
 };
 

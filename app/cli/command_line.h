@@ -16,6 +16,12 @@ struct FlagHelp {
     std::string value; ///< What its value is called, or empty where it takes none.
     std::vector<std::string> choices;
     std::string description;
+    bool isRequired = false;
+};
+
+struct Example {
+    std::string line;
+    std::string purpose;
 };
 
 struct CommandHelp {
@@ -23,6 +29,7 @@ struct CommandHelp {
     std::string description;
     std::string operands;
     std::vector<FlagHelp> flags;
+    std::vector<Example> examples;
 };
 
 struct ProgramHelp {

@@ -18,7 +18,8 @@ struct Options {
     bool all = false;
     std::string match;
     bool python = false;
-    std::size_t depth = 3;
+    std::optional<std::size_t> depth;
+    RunSelection selection;
     ErrorBounds tolerance;
 
     bool applies = false;
@@ -34,6 +35,7 @@ struct Options {
 };
 
 ExitCode runLs(Engine& engine, const Options& options, const Context& context);
+ExitCode runRuns(Engine& engine, const Options& options, const Context& context);
 ExitCode runBest(Engine& engine, const Options& options, const Context& context);
 ExitCode runShow(Engine& engine, const Options& options, const Context& context);
 ExitCode runTensors(Engine& engine, const Options& options, const Context& context);

@@ -1,6 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/run_output.h"
-#include "app/cli/terminal.h"
+#include "app/cli/table.h"
 #include "core/base/display.h"
 #include "core/base/unicode.h"
 

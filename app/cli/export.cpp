@@ -1,7 +1,7 @@
 #include "app/cli/advice.h"
 #include "app/cli/commands.h"
 #include "app/cli/json_output.h"
-#include "app/cli/terminal.h"
+#include "app/cli/table.h"
 
 #include <fmt/format.h>
 

@@ -12,9 +12,11 @@ int main(int count, char** arguments) {
         LocalEngine engine;
         return static_cast<int>(runCommandLine(count, arguments, engine));
     } catch (const Cancelled&) {
+        releaseOutput();
         complain("stopped");
         return static_cast<int>(ExitCode::Interrupted);
     } catch (const std::exception& error) {
+        releaseOutput();
         complain(worded(error));
         return static_cast<int>(ExitCode::Failed);
     }

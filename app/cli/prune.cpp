@@ -1,7 +1,7 @@
 #include "app/cli/advice.h"
 #include "app/cli/commands.h"
 #include "app/cli/run_output.h"
-#include "app/cli/terminal.h"
+#include "app/cli/table.h"
 #include "core/base/display.h"
 #include "core/runs/summary.h"
 

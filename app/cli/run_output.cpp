@@ -1,6 +1,11 @@
 #include "app/cli/run_output.h"
 
+#include "app/cli/terminal.h"
+#include "core/base/clock.h"
 #include "core/base/display.h"
+#include "core/storage/path.h"
+
+#include <fmt/format.h>
 
 namespace cairn::cli {
 namespace {
@@ -14,11 +19,55 @@ Json filesOf(const Checkpoint& checkpoint) {
     return paths;
 }
 
-Json metricsOf(const Checkpoint& checkpoint) {
+Json matchJson(const LoggedAt& at, const Run& run) {
+    if (at.log >= run.logs.size())
+        return {};
+    const RunLog& log = run.logs[at.log];
+    return objectOf({{"log", log.path},
+                     {"counter", nameOf(at.counter)},
+                     {"position", at.position},
+                     {"offset", log.match ? Json(log.match->offset) : Json()},
+                     {"proof", log.match ? Json(nameOf(log.match->proof)) : Json()}});
+}
+
+std::string describeProof(const LogMatch& match) {
+    switch (match.proof) {
+    case Proof::Rule:
+        return "as its framework counts";
+    case Proof::Told:
+        return "as --log-offset says";
+    case Proof::SharedValue:
+        return "since the checkpoints hold its " + match.sharedValue;
+    case Proof::EqualRanges:
+        return "since the first and last saves fall on its first and last rows";
+    case Proof::SameStart:
+        return "since both show where they began to count";
+    case Proof::SameEnd:
+        return "since the last save falls on its last row";
+    case Proof::SameSteps:
+        return "since its scores lie at the very counts of the saves";
+    case Proof::Improvements:
+        return "since the saves are the rows in which a score improved";
+    }
+    return {};
+}
+
+std::string describeMatch(const RunLog& log) {
+    if (!log.match)
+        return log.whyUnmatched.empty() ? "not matched to the checkpoints" : "not matched: " + log.whyUnmatched;
+    const int offset = log.match->offset;
+    return fmt::format("matched by {} {}, {}", nameOf(log.match->counter),
+                       offset == 0 ? "with no offset" : fmt::format("with offset {:+}", offset),
+                       describeProof(*log.match));
+}
+
+Json metricsOf(const Checkpoint& checkpoint, const Run& run) {
     Json metrics = Json::object();
     for (const auto& [name, metric] : checkpoint.metrics) {
         Json one =
             objectOf({{"value", metric.value}, {"source", nameOf(metric.source)}, {"basis", nameOf(metric.basis())}});
+        if (metric.loggedAt)
+            one = extended(std::move(one), {{"match", matchJson(*metric.loggedAt, run)}});
         metrics = extended(std::move(metrics), {{name, std::move(one)}});
     }
     return metrics;
@@ -26,7 +75,7 @@ Json metricsOf(const Checkpoint& checkpoint) {
 
 } // namespace
 
-Json checkpointJson(const Checkpoint& checkpoint) {
+Json checkpointJson(const Checkpoint& checkpoint, const Run& run) {
     return objectOf({{"path", checkpoint.path},
                      {"format", textOrNull(checkpoint.format)},
                      {"status", nameOf(checkpoint.status())},
@@ -40,9 +89,34 @@ Json checkpointJson(const Checkpoint& checkpoint) {
                      {"holds", nameOf(checkpoint.holds)},
                      {"holds_basis", nameOf(checkpoint.holdingBasis)},
                      {"files", filesOf(checkpoint)},
-                     {"metrics", metricsOf(checkpoint)},
+                     {"metrics", metricsOf(checkpoint, run)},
                      {"link_target", textOrNull(checkpoint.linkTarget)},
                      {"notes", checkpoint.notes}});
+}
+
+Json chosenJson(const Checkpoint& checkpoint, const Run& run) {
+    Json json = extended(checkpointJson(checkpoint, run), {{"run", run.path}, {"run_name", textOrNull(run.name)}});
+    return extended(withRanking(std::move(json), run), {{"logs", logsJson(run)}});
+}
+
+Json logsJson(const Run& run) {
+    Json logs = Json::array();
+    for (const RunLog& log : run.logs) {
+        const std::optional<LogMatch>& match = log.match;
+        logs.push_back(objectOf({{"path", log.path},
+                                 {"id", textOrNull(log.id)},
+                                 {"matched", match.has_value()},
+                                 {"counter", match ? Json(nameOf(match->counter)) : Json()},
+                                 {"offset", match ? Json(match->offset) : Json()},
+                                 {"proof", match ? Json(nameOf(match->proof)) : Json()},
+                                 {"shared_value", textOrNull(match ? match->sharedValue : "")},
+                                 {"why_unmatched", textOrNull(log.whyUnmatched)}}));
+    }
+    return logs;
+}
+
+Json errorJson(const Error& error) {
+    return objectOf({{"path", error.path()}, {"message", error.cause()}});
 }
 
 Json withRanking(Json object, const Run& run) {
@@ -64,6 +138,49 @@ JsonList bestKJson(const Run& run) {
                          {"state", nameOf(entry.state)},
                          {"origin", textOrNull(entry.origin)}});
     });
+}
+
+void printLogs(const Run& run) {
+    for (const RunLog& log : run.logs) {
+        const bool isInside = log.path.starts_with(joinPath(run.path, ""));
+        const std::string_view name = isInside ? relativePath(log.path, run.path) : log.path;
+        printText(fmt::format("  Log {}{}: {}.", name, log.id.empty() ? "" : " (" + log.id + ')', describeMatch(log)),
+                  log.match ? Style::Faint : Style::Plain);
+    }
+}
+
+std::vector<std::string> byInterest(std::vector<std::string> metrics, const Run& run) {
+    std::ranges::stable_partition(metrics, isScoreName);
+    std::ranges::stable_partition(metrics,
+                                  [](const std::string& name) { return isScoreName(name) && isHeldOut(name); });
+    std::ranges::stable_partition(metrics, [&](const std::string& name) { return name == run.monitor; });
+    return metrics;
+}
+
+std::string takeSharedPrefix(std::vector<std::string>& names) {
+    constexpr std::size_t shortestWorthTaking = 10;
+    if (names.size() < 2)
+        return {};
+    std::string prefix = names.front();
+    for (const std::string& name : names) {
+        // Each name keeps at least a character.
+        const std::string_view start = std::string_view(name).substr(0, name.size() - 1);
+        prefix.erase(std::ranges::mismatch(prefix, start).in1, prefix.end());
+    }
+    prefix.erase(prefix.find_last_of("_-/") + 1);
+    if (prefix.size() < shortestWorthTaking)
+        return {};
+    for (std::string& name : names)
+        name.erase(0, prefix.size());
+    return prefix;
+}
+
+std::string ageOf(std::int64_t timeNs) {
+    const std::int64_t minutes = std::max<std::int64_t>(nowNs() - timeNs, 0) / nanosecondsPerSecond / 60;
+    if (minutes < 120)
+        return fmt::format("{} min ago", minutes);
+    const std::int64_t hours = minutes / 60;
+    return hours < 48 ? fmt::format("{} h ago", hours) : fmt::format("{} d ago", hours / 24);
 }
 
 std::string numberText(double value) {

@@ -1,6 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/json_output.h"
-#include "app/cli/terminal.h"
+#include "app/cli/table.h"
 #include "core/base/display.h"
 #include "core/storage/path.h"
 

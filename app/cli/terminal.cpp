@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/secrets.h"
 #include "core/base/unicode.h"
+#include "core/storage/local/pager.h"
 #include "core/storage/local/process.h"
 
 #include <fmt/format.h>
@@ -13,14 +14,12 @@
 #include <chrono>
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 namespace cairn::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-/// So that one long cell cannot pad every other row.
-constexpr std::size_t widestColumn = 100;
 
 class ProgressBar {
 public:
@@ -58,72 +57,114 @@ ProgressBar& progressBar() {
     return bar;
 }
 
-std::string styled(const std::string& text, Style style) {
-    static const bool useColour = isTerminal(Stream::Output) && environmentValue("NO_COLOR").empty();
-    constexpr std::array codes{"", "1", "2", "32", "31"};
-    if (!useColour || style == Style::Plain || text.empty())
-        return text;
-    return fmt::format("\033[{}m{}\033[0m", codes.at(static_cast<std::size_t>(style)), text);
+/// Output that waits to be paged. Warnings would scroll away behind the pager, so they wait until it has gone.
+struct HeldOutput {
+    std::string pager; ///< Empty while nothing is held back.
+    std::stop_token stop;
+    std::string text;
+    std::string complaints;
+};
+
+HeldOutput& held() {
+    static HeldOutput output;
+    return output;
+}
+
+bool overflowsScreen(std::string_view text) {
+    constexpr std::size_t usualRows = 24;
+    const std::size_t rows = terminalSize().rows > 0 ? terminalSize().rows : usualRows;
+    // The shell's prompt takes the last row.
+    return static_cast<std::size_t>(std::ranges::count(text, '\n')) >= rows;
 }
 
 } // namespace
 
+std::size_t outputWidth() {
+    static const std::size_t columns = terminalSize().columns;
+    return columns > 0 ? columns : std::string::npos;
+}
+
+std::string styled(const std::string& safeText, Style style) {
+    static const bool useColour = isTerminal(Stream::Output) && environmentValue("NO_COLOR").empty();
+    constexpr std::array codes{"", "1", "2", "32", "31"};
+    if (!useColour || style == Style::Plain || safeText.empty())
+        return safeText;
+    return fmt::format("\033[{}m{}\033[0m", codes.at(static_cast<std::size_t>(style)), safeText);
+}
+
 void print(std::string_view text) {
     progressBar().erase();
-    std::fwrite(text.data(), 1, text.size(), stdout);
+    if (held().pager.empty())
+        std::fwrite(text.data(), 1, text.size(), stdout);
+    else
+        held().text += text;
 }
 
 void printLine(std::string_view text, Style style) {
     print(styled(printable(text), style) + '\n');
 }
 
+void printText(std::string_view text, Style style, std::size_t hanging) {
+    const std::string safe = printable(text);
+    const std::size_t indent = std::min(safe.find_first_not_of(' '), safe.size());
+    std::string line = safe.substr(0, indent);
+    std::size_t used = indent;
+    bool hasWords = false;
+    for (std::size_t start = indent; start < safe.size();) {
+        // A word goes with the spaces before it, and is never broken, so that a path can be copied.
+        const std::size_t first = std::min(safe.find_first_not_of(' ', start), safe.size());
+        const std::size_t end = std::min(safe.find(' ', first), safe.size());
+        if (hasWords && used + terminalWidth(std::string_view(safe).substr(start, end - start)) > outputWidth()) {
+            print(styled(line, style) + '\n');
+            used = indent + hanging;
+            line.assign(used, ' ');
+            start = first;
+        }
+        const std::string_view word = std::string_view(safe).substr(start, end - start);
+        line += word;
+        used += terminalWidth(word);
+        hasWords = true;
+        start = end;
+    }
+    print(styled(line, style) + '\n');
+}
+
 void complain(std::string_view message) {
     progressBar().erase();
     std::fflush(stdout);
-    std::fputs(("cairn: " + printable(maskUrlPasswords(message)) + '\n').c_str(), stderr);
+    const std::string line = "cairn: " + printable(maskUrlPasswords(message)) + '\n';
+    if (held().text.empty())
+        std::fputs(line.c_str(), stderr);
+    else
+        held().complaints += line;
 }
 
 void showProgress(Progress progress) {
     progressBar().draw(progress);
 }
 
-void finishOutput() {
+void allowPaging(std::stop_token stop) {
+    if (isTerminal(Stream::Output))
+        held() = {pagerCommand(), std::move(stop)};
+}
+
+void releaseOutput() {
     progressBar().erase();
+    const HeldOutput output = std::exchange(held(), {});
+    if (output.text.empty())
+        return;
+    const bool isPaged = overflowsScreen(output.text) && !output.stop.stop_requested() &&
+                         showInPager(output.pager, output.text, output.stop);
+    if (!isPaged)
+        print(output.text);
+    std::fflush(stdout);
+    std::fputs(output.complaints.c_str(), stderr);
+}
+
+void finishOutput() {
+    releaseOutput();
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
         throw Error(ErrorCode::Io, "the output could not be written; is the disk full?");
-}
-
-Cell::Cell(std::string_view anyText, Style cellStyle) : text(printable(anyText)), style(cellStyle) {}
-
-void Table::addColumn(std::string_view title, Align align) {
-    titles_.emplace_back(title, Style::Faint);
-    aligns_.push_back(align);
-}
-
-void Table::print(std::string_view indent) const {
-    std::vector<std::size_t> widths(titles_.size());
-    for (const auto& row : rows_) {
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            if (!row[i].text.empty())
-                widths[i] = std::max(
-                    {widths[i], std::min(terminalWidth(row[i].text), widestColumn), terminalWidth(titles_[i].text)});
-        }
-    }
-    const auto printRow = [&](const std::vector<Cell>& row) {
-        std::string line(indent);
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            if (widths[i] == 0)
-                continue;
-            const std::string padding(widths[i] - std::min(widths[i], terminalWidth(row[i].text)), ' ');
-            const std::string text = styled(row[i].text, row[i].style);
-            line.append(aligns_[i] == Align::Right ? padding + text : text + padding).append("  ");
-        }
-        line.erase(line.find_last_not_of(' ') + 1);
-        if (!line.empty())
-            cli::print(line + '\n');
-    };
-    printRow(titles_);
-    std::ranges::for_each(rows_, printRow);
 }
 
 } // namespace cairn::cli

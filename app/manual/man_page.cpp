@@ -54,6 +54,14 @@ Stopped by Ctrl-C, with nothing half-written.
 .B NO_COLOR
 Turns colour off.
 .TP
+.BR CAIRN_PAGER ", " PAGER
+The pager for output that is longer than the terminal. It is
+.B less
+where neither is set, and none where it is empty.
+.TP
+.BR COLUMNS ", " LINES
+The size that output should fit.
+.TP
 .B AWS_ENDPOINT_URL
 Names an S3 provider other than AWS.
 .SH FILES
@@ -76,7 +84,7 @@ std::string roff(std::string_view text) {
             escaped += "\\-";
         else if (c == '\\')
             escaped += "\\e";
-        else if (c == '`')
+        else if (c == '`' || c == '\'')
             escaped += "\\(aq";
         else
             escaped += c;
@@ -96,6 +104,8 @@ std::string manPage(const ProgramHelp& program) {
     std::string page = fmt::format(".TH CAIRN 1 \"\" \"Cairn {}\" \"User Commands\"\n{}", program.version, opening);
     for (const CommandHelp& command : program.commands) {
         page += fmt::format(".SS \"cairn {} {}\"\n{}.\n", command.name, command.operands, roff(command.description));
+        for (const Example& example : command.examples)
+            page += fmt::format(".TP\n\\fB{}\\fR\n{}.\n", roff(example.line), roff(example.purpose));
         for (const FlagHelp& flag : command.flags) {
             if (flag.names.back() != "--help")
                 page += entryFor(flag);

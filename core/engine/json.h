@@ -37,6 +37,13 @@ CAIRN_JSON(RunChanges, changed, gone);
 CAIRN_JSON(Watching, watch, errors);
 CAIRN_JSON(Choice, run, checkpoint, remarks, doubt);
 CAIRN_JSON(Subject, run, checkpoint, remarks);
+CAIRN_JSON(RunFinding, kind, message);
+CAIRN_JSON(LoggedBest, value, counter, position);
+CAIRN_JSON(LeaderboardRow, run, name, rank, score, loggedBest, best, bestDoubt, metrics, state, damage, findings,
+           checkpoints, copies, bytes, modifiedNs, hyperparameters);
+CAIRN_JSON(Leaderboard, rows, varied, runCount, warnings);
+CAIRN_JSON(Condition, name, relation, value);
+CAIRN_JSON(RunSelection, conditions, sortKey);
 
 // What a checkpoint holds.
 CAIRN_JSON(FileRef, path, stamp, joinedFrom);
@@ -111,7 +118,8 @@ CAIRN_JSON(Extracted, files, bytes, warnings);
 CAIRN_JSON(UnpackReport, folder, wasSkipped, extracted, time);
 
 // Requests.
-CAIRN_JSON(request::Scan, paths, ranking, isOnlyShown);
+CAIRN_JSON(request::Scan, paths, ranking, isOnlyShown, listsEmptyRuns);
+CAIRN_JSON(request::RankRuns, runs, selection);
 CAIRN_JSON(request::Watch, paths);
 CAIRN_JSON(request::Follow, watch);
 CAIRN_JSON(request::Choose, path, ranking, purpose);

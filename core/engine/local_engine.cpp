@@ -44,12 +44,17 @@ public:
 
     ScanResult handle(const Scan& asked, Send<std::string> warn) const {
         const Context context = asked.isOnlyShown ? context_.forBrowsing() : context_;
-        ScanResult result = scan(asked.paths, allFrameworks(), {asked.ranking}, context);
+        ScanResult result = scan(asked.paths, allFrameworks(),
+                                 {.ranking = asked.ranking, .listsEmptyRuns = asked.listsEmptyRuns}, context);
         for (const Error& error : result.errors)
             warn(error.what());
         for (const RunPtr& run : result.runs)
             std::ranges::for_each(run->warnings, warn);
         return result;
+    }
+
+    Leaderboard handle(const RankRuns& asked) const {
+        return selectRuns(buildLeaderboard(asked.runs, context_), asked.selection);
     }
 
     Watching handle(const Watch& asked, Send<RunPtr> send) const {

@@ -7,6 +7,7 @@
 #include "core/ops/compare/timeline.h"
 #include "core/ops/export/export.h"
 #include "core/ops/export/resave.h"
+#include "core/ops/leaderboard/selection.h"
 #include "core/ops/quant/quant_report.h"
 #include "core/ops/unpack/unpack.h"
 #include "core/runs/scan/watch.h"
@@ -19,7 +20,15 @@ struct Scan {
     using Row = std::string;
     std::vector<std::string> paths;
     RankOptions ranking;
-    bool isOnlyShown = false; ///< Nothing is decided by the result, so a remote's index may answer.
+    bool isOnlyShown = false;    ///< Nothing is decided by the result, so a remote's index may answer.
+    bool listsEmptyRuns = false; ///< Those that have a log, and no checkpoint.
+};
+
+/// The leaderboard of the runs that a scan has found.
+struct RankRuns {
+    using Result = Leaderboard;
+    std::vector<RunPtr> runs;
+    RunSelection selection;
 };
 
 /// Scans for showing. A large run comes several times, with `isComplete` set on the last.
@@ -263,9 +272,9 @@ struct FindTrashAbove {
 /// `Into` with every request as its arguments.
 template <template <class...> class Into>
 using All =
-    Into<Scan, Watch, Follow, Choose, ChooseBestSound, FindSubject, FindDumps, ReadDetails, ReadHyperparameters,
-         ReadChildren, ListTensors, ReadStatistics, Summarize, ReadTile, ReadProfile, WritePython, Compare,
-         TakeSnapshots, ReportQuantization, Check, Unpack, UnpackToBrowse, StartSurvey, PlanPrune, PlanRepair,
+    Into<Scan, RankRuns, Watch, Follow, Choose, ChooseBestSound, FindSubject, FindDumps, ReadDetails,
+         ReadHyperparameters, ReadChildren, ListTensors, ReadStatistics, Summarize, ReadTile, ReadProfile, WritePython,
+         Compare, TakeSnapshots, ReportQuantization, Check, Unpack, UnpackToBrowse, StartSurvey, PlanPrune, PlanRepair,
          PlanExport, PlanResave, PlanAverage, PlanPurge, Apply, Purge, Undo, FindNextUndo, UndoChange, FindTrashAbove>;
 
 } // namespace cairn::request

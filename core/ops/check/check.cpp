@@ -28,12 +28,6 @@ constexpr std::uint64_t smallCheckpointBytes = 16 * limits::mebibyte;
 /// With more bad tensors than this, the NaN has already spread.
 constexpr std::size_t mostTraceableTensors = 3;
 
-/// Attention masks and quantization observers hold infinities by design.
-bool mayBeInfinite(std::string_view name) {
-    const std::string_view leaf = name.substr(name.rfind('.') + 1);
-    return contains(leaf, "mask") || isOneOf(leaf, {"min_val", "max_val", "min_vals", "max_vals"});
-}
-
 std::string describeCounts(const Integrity::NonFinite& found, std::int64_t elements) {
     std::vector<std::string> counts;
     if (found.nan > 0)
@@ -251,6 +245,11 @@ void conclude(RunCheck& check) {
 }
 
 } // namespace
+
+bool mayBeInfinite(std::string_view tensorName) {
+    const std::string_view leaf = tensorName.substr(tensorName.rfind('.') + 1);
+    return contains(leaf, "mask") || isOneOf(leaf, {"min_val", "max_val", "min_vals", "max_vals"});
+}
 
 Verdict checkCheckpoint(const Checkpoint& checkpoint, const Context& context) {
     if (checkpoint.status() != Status::Link)

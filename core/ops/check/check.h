@@ -44,6 +44,9 @@ struct Divergence {
     std::string message;
 };
 
+/// How a remark speaks of the classes that a safe load would refuse.
+enum class Naming : std::uint8_t { Classes, Count };
+
 struct RunCheck {
     RunPtr run;
     std::vector<Verdict> verdicts; ///< Of the checkpoints, then the dumps. Links have none, unless they dangle.
@@ -57,9 +60,11 @@ struct RunCheck {
     Note summary(const std::string& folder = {}) const;
     /// What is worth knowing but is no fault: what was not checked, absent checksums, and what a safe load would
     /// refuse.
-    std::vector<std::string> remarks() const;
+    std::vector<std::string> remarks(Naming naming = Naming::Classes) const;
 };
 
+/// Attention masks and quantization observers hold infinities by design.
+bool mayBeInfinite(std::string_view tensorName);
 Verdict checkCheckpoint(const Checkpoint& checkpoint, const Context& context);
 /// Progress is in bytes.
 std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context);

@@ -54,7 +54,7 @@ Note RunCheck::summary(const std::string& folder) const {
     return {count + " Resume from " + (folder.empty() ? resumeFrom : std::string(relativePath(resumeFrom, folder)))};
 }
 
-std::vector<std::string> RunCheck::remarks() const {
+std::vector<std::string> RunCheck::remarks(Naming naming) const {
     std::map<std::string, std::vector<std::string_view>> affected;
     for (const Verdict& verdict : verdicts) {
         if (!verdict.whyUnchecked.empty())
@@ -63,7 +63,11 @@ std::vector<std::string> RunCheck::remarks() const {
             affected[remark].push_back(verdict.path);
         if (verdict.isSound() && !verdict.hasChecksums)
             affected["no checksums, so a flipped bit cannot be seen"].push_back(verdict.path);
-        if (const std::string refusal = verdict.describeRefusal(); !refusal.empty())
+        if (naming == Naming::Count && verdict.refusedClasses.size() > 1)
+            affected[fmt::format("torch.load(weights_only=True) refuses {} of its classes",
+                                 verdict.refusedClasses.size())]
+                .push_back(verdict.path);
+        else if (const std::string refusal = verdict.describeRefusal(); !refusal.empty())
             affected[refusal].push_back(verdict.path);
     }
     std::vector<std::string> found;

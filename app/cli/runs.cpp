@@ -1,0 +1,334 @@
+#include "app/cli/advice.h"
+#include "app/cli/commands.h"
+#include "app/cli/run_output.h"
+#include "app/cli/table.h"
+#include "core/base/display.h"
+#include "core/runs/summary.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+namespace cairn::cli {
+namespace {
+
+using enum Table::Align;
+using enum Table::Fit;
+using Rows = std::vector<const LeaderboardRow*>;
+
+constexpr std::size_t settingsShown = 8;
+constexpr std::size_t remarksShown = 5;
+
+Json findingsJson(const LeaderboardRow& row) {
+    Json findings = Json::array();
+    for (const RunFinding& finding : row.findings)
+        findings.push_back(objectOf({{"kind", nameOf(finding.kind)}, {"message", finding.message}}));
+    return findings;
+}
+
+Json loggedBestJson(const std::optional<LoggedBest>& best) {
+    if (!best)
+        return {};
+    return objectOf({{"value", best->value}, {"counter", nameOf(best->counter)}, {"position", best->position}});
+}
+
+Json rowJson(const LeaderboardRow& row, const std::set<std::string>& varied) {
+    Json settings = Json::object();
+    for (const Property& property : row.hyperparameters) {
+        if (varied.contains(property.name))
+            settings = extended(std::move(settings), {{property.name, property.value}});
+    }
+    Json metrics = Json::object();
+    for (const auto& [name, value] : row.metrics)
+        metrics = extended(std::move(metrics), {{name, value}});
+    Json head = objectOf({{"path", row.run->path},
+                          {"name", row.name},
+                          {"rank", row.rank > 0 ? Json(row.rank) : Json()},
+                          {"state", nameOf(row.state)}});
+    return extended(withRanking(std::move(head), *row.run),
+                    {{"score", row.score},
+                     {"best", textOrNull(row.best)},
+                     {"why_no_best", row.bestDoubt ? Json(worded(row.bestDoubt->note())) : Json()},
+                     {"logged_best", loggedBestJson(row.loggedBest)},
+                     {"checkpoints", row.checkpoints},
+                     {"copies", row.copies},
+                     {"bytes", row.bytes},
+                     {"modified", row.modifiedNs / nanosecondsPerSecond},
+                     {"damage", textOrNull(row.damage)},
+                     {"metrics", std::move(metrics)},
+                     {"hyperparameters", std::move(settings)},
+                     {"findings", findingsJson(row)}});
+}
+
+std::string exactText(double value) {
+    return fmt::format("{}", value);
+}
+
+std::string csvField(const Property* property) {
+    if (property == nullptr)
+        return {};
+    const auto* real = std::get_if<double>(&property->value);
+    if (real != nullptr)
+        return exactText(*real);
+    return property->number() ? property->text() : csvText(property->text());
+}
+
+void printCsv(const Leaderboard& board) {
+    std::string line = "rank,name,path,state,monitor,mode,score,logged_best,best,checkpoints,bytes,findings";
+    const std::string own = ',' + line + ',';
+    for (const std::string& name : board.varied)
+        line += ',' + csvText(own.find(',' + name + ',') == std::string::npos ? name : "hyperparameters." + name);
+    print(line + '\n');
+    for (const LeaderboardRow& row : board.rows) {
+        std::vector<std::string_view> kinds;
+        kinds.reserve(row.findings.size());
+        for (const RunFinding& finding : row.findings)
+            kinds.push_back(nameOf(finding.kind));
+        const Run& run = *row.run;
+        line = fmt::format("{},{},{},{},{},{},{},{},{},{},{},{}", row.rank > 0 ? std::to_string(row.rank) : "",
+                           csvText(row.name), csvText(run.path), nameOf(row.state), csvText(run.monitor),
+                           run.mode ? nameOf(*run.mode) : "", textOf(row.score, exactText),
+                           row.loggedBest ? exactText(row.loggedBest->value) : "", csvText(row.best), row.checkpoints,
+                           row.bytes, fmt::join(kinds, " "));
+        for (const std::string& name : board.varied)
+            line += ',' + csvField(row.hyperparameter(name));
+        print(line + '\n');
+    }
+}
+
+bool hasFailed(const LeaderboardRow& row) {
+    return !row.damage.empty() || std::ranges::count(row.findings, FindingKind::Diverged, &RunFinding::kind) > 0;
+}
+
+Cell remarkOn(const LeaderboardRow& row) {
+    std::vector<std::string> words;
+    if (row.state != RunState::Idle)
+        words.emplace_back(nameOf(row.state));
+    for (const RunFinding& finding : row.findings) {
+        if (finding.kind == FindingKind::BestNotSaved)
+            words.emplace_back("best not saved");
+        else if (nameOf(finding.kind) != nameOf(row.state))
+            words.emplace_back(nameOf(finding.kind));
+    }
+    const std::string text = fmt::to_string(fmt::join(words, ", "));
+    if (hasFailed(row))
+        return {text, Style::Bad};
+    return {text, text == nameOf(FindingKind::Tie) ? Style::Faint : Style::Plain};
+}
+
+Cell scoreOf(const LeaderboardRow& row, bool namesMetric) {
+    if (row.score)
+        return {formatNumber(*row.score), row.rank == 1 ? Style::Good : Style::Plain};
+    if (!row.loggedBest)
+        return "";
+    return {fmt::format("({}{})", namesMetric ? row.run->monitor + ' ' : "", formatNumber(row.loggedBest->value)),
+            Style::Faint};
+}
+
+std::string briefText(const std::optional<Property>& value, bool all) {
+    if (!value)
+        return {};
+    const auto* real = std::get_if<double>(&value->value);
+    if (all)
+        return value->text();
+    return real != nullptr ? formatNumber(*real, 3) : shortened(value->text(), 24);
+}
+
+/// Prints one table for each set of runs that can be compared.
+class BoardPrinter {
+public:
+    BoardPrinter(const Leaderboard& board, const Options& options) : board_(board), all_(options.all) {
+        std::vector<std::string> typed;
+        if (const std::string& key = options.selection.sortKey; !key.empty())
+            typed.push_back(key.substr(key.starts_with('-') ? 1 : 0));
+        for (const Condition& condition : options.selection.conditions)
+            typed.push_back(condition.name);
+        for (const std::string& name : typed)
+            addAskedFor(name);
+    }
+
+    void print() {
+        const std::vector<Rows> groups = groupsOfRows();
+        for (const Rows& rows : groups) {
+            if (&rows != &groups.front())
+                cli::print("\n");
+            printAnswer(rows, groups.size() == 1);
+            printTable(rows);
+        }
+        printRemarks();
+        const auto showsLog = [](const LeaderboardRow& row) { return !row.score && row.loggedBest; };
+        if (std::ranges::any_of(board_.rows, showsLog))
+            printText("A score in brackets is the log's best, and no checkpoint is known to have it.", Style::Faint, 0);
+        if (isFolded_)
+            printText("--all shows every hyperparameter that differs, and explains every remark.", Style::Faint, 0);
+    }
+
+private:
+    void addAskedFor(const std::string& typed) try {
+        const std::string key = resolveKey(board_, typed);
+        const bool isShownAnyway = key == "name" || key == "state" || key == "rank" || key == "score";
+        if (!isShownAnyway && std::ranges::count(askedFor_, key) == 0)
+            askedFor_.push_back(key);
+    } catch (const Error&) {
+        // Only the runs that the filter left out have it.
+    }
+
+    /// The runs without a score join the others where those are all ranked alike.
+    std::vector<Rows> groupsOfRows() const {
+        using Ranking = std::pair<std::string, std::optional<Mode>>;
+        std::map<Ranking, Rows> byRanking;
+        Rows everything;
+        Rows unranked;
+        for (const LeaderboardRow& row : board_.rows) {
+            everything.push_back(&row);
+            (row.rank > 0 ? byRanking[{row.run->monitor, row.run->mode}] : unranked).push_back(&row);
+        }
+        if (byRanking.size() < 2)
+            return {everything};
+        std::vector<Rows> groups;
+        groups.reserve(byRanking.size() + 1);
+        for (auto& ranked : byRanking)
+            groups.push_back(std::move(ranked.second));
+        std::ranges::stable_sort(groups, std::greater(), &Rows::size);
+        if (!unranked.empty())
+            groups.push_back(std::move(unranked));
+        return groups;
+    }
+
+    static const LeaderboardRow* leaderOf(const Rows& rows) {
+        const auto place = [](const LeaderboardRow* row) { return std::pair(row->rank == 0, row->rank); };
+        const LeaderboardRow* first = *std::ranges::min_element(rows, {}, place);
+        return first->rank > 0 ? first : nullptr;
+    }
+
+    void printAnswer(const Rows& rows, bool isOnlyGroup) const {
+        std::string count = formatCount(rows.size(), "run");
+        if (isOnlyGroup && rows.size() < board_.runCount)
+            count = fmt::format("{} of {}", rows.size(), formatCount(board_.runCount, "run"));
+        const LeaderboardRow* leader = leaderOf(rows);
+        if (leader == nullptr)
+            return printText(count + " without a ranked checkpoint", Style::Heading);
+        printText(count + ", ranked by " + describeRanking(*leader->run), Style::Heading);
+        if (!leader->best.empty())
+            printLine("Best: " + leader->best, Style::Good);
+    }
+
+    /// Those that were asked for, and then the hyperparameters in which these very rows differ.
+    std::vector<std::string> keysFor(const Rows& rows) {
+        std::vector<std::string> keys = askedFor_;
+        for (const std::string& name : board_.varied) {
+            std::set<std::string> texts;
+            for (const LeaderboardRow* row : rows) {
+                if (!row->hyperparameters.empty())
+                    texts.insert(row->hyperparameter(name) != nullptr ? row->hyperparameter(name)->text() : "");
+            }
+            if (texts.size() < 2 || std::ranges::count(askedFor_, name) > 0)
+                continue;
+            if (!all_ && keys.size() >= askedFor_.size() + settingsShown) {
+                isFolded_ = true;
+                break;
+            }
+            keys.push_back(name);
+        }
+        return keys;
+    }
+
+    void printTable(const Rows& rows) {
+        const LeaderboardRow* leader = leaderOf(rows);
+        const std::string monitor = leader != nullptr ? leader->run->monitor : "";
+        std::vector<std::string> keys = keysFor(rows);
+        std::erase(keys, monitor);
+        std::erase(keys, "bytes");
+        std::vector<std::string> names;
+        for (const LeaderboardRow* row : rows)
+            names.push_back(row->name);
+        const std::string prefix = all_ ? "" : takeSharedPrefix(names);
+        Table table;
+        table.addColumn("#", Right);
+        table.addColumn(prefix.empty() ? "run" : prefix + "…", Left, Yielding);
+        table.addColumn(monitor.empty() ? "score" : monitor, Right);
+        for (const std::string& key : keys)
+            table.addColumn(key, Right, std::ranges::count(askedFor_, key) > 0 ? Whole : Optional);
+        table.addColumn("size", Right, std::ranges::count(askedFor_, "bytes") > 0 ? Whole : Optional);
+        table.addColumn("", Left, Remark);
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+            const LeaderboardRow& row = *rows[i];
+            std::vector<Cell> cells{row.rank > 0 ? std::to_string(row.rank) : "", names[i],
+                                    scoreOf(row, row.run->monitor != monitor)};
+            for (const std::string& key : keys)
+                cells.emplace_back(key == "modified" ? ageOf(row.modifiedNs) : briefText(valueOf(row, key), all_));
+            cells.insert(cells.end(), {formatBytes(row.bytes), remarkOn(row)});
+            table.addRow(std::move(cells));
+        }
+        if (all_)
+            table.keepWhole();
+        isFolded_ = table.print() > 0 || isFolded_;
+    }
+
+    static std::vector<std::string> explanationsOf(const LeaderboardRow& row, bool withTies) {
+        std::vector<std::string> texts;
+        if (!row.damage.empty())
+            texts.push_back(row.damage);
+        for (const RunFinding& finding : row.findings) {
+            if (finding.kind != FindingKind::Tie || withTies)
+                texts.push_back(finding.message);
+        }
+        if (row.bestDoubt)
+            texts.push_back("no best is known: " + worded(row.bestDoubt->note()));
+        return texts;
+    }
+
+    /// The runs that failed come first, and then the others as they are listed.
+    void printRemarks() {
+        Rows rows;
+        for (const LeaderboardRow& row : board_.rows) {
+            if (!explanationsOf(row, all_).empty())
+                rows.push_back(&row);
+            isFolded_ = isFolded_ || (!all_ && explanationsOf(row, true).size() > explanationsOf(row, false).size());
+        }
+        std::ranges::stable_partition(rows, [](const LeaderboardRow* row) { return hasFailed(*row); });
+        if (!all_ && rows.size() > remarksShown) {
+            rows.resize(remarksShown);
+            isFolded_ = true;
+        }
+        if (!rows.empty())
+            cli::print("\n");
+        for (const LeaderboardRow* row : rows) {
+            printLine(row->name, hasFailed(*row) ? Style::Bad : Style::Plain);
+            for (const std::string& text : explanationsOf(*row, all_))
+                printText("  " + text);
+        }
+    }
+
+    const Leaderboard& board_;
+    bool all_;
+    std::vector<std::string> askedFor_;
+    bool isFolded_ = false;
+};
+
+} // namespace
+
+ExitCode runRuns(Engine& engine, const Options& options, const Context& context) {
+    const request::Scan scanning{
+        .paths = options.paths, .ranking = options.ranking, .isOnlyShown = true, .listsEmptyRuns = true};
+    const ScanResult scanned = engine.ask(scanning, context, complain);
+    const Leaderboard board = engine.ask(request::RankRuns{scanned.runs, options.selection}, context);
+    std::ranges::for_each(board.warnings, complain);
+    if (board.runCount == 0)
+        complain("no runs were found");
+    else if (board.rows.empty())
+        complain("the filter leaves none of " + formatCount(board.runCount, "run"));
+    if (options.json) {
+        const std::set<std::string> varied(board.varied.begin(), board.varied.end());
+        const auto describeRow = [&](const LeaderboardRow& row) { return rowJson(row, varied); };
+        printJson({.lists = {listOf("runs", board.rows, describeRow), listOf("errors", scanned.errors, errorJson)}});
+    } else if (options.csv) {
+        printCsv(board);
+    } else if (!board.rows.empty()) {
+        BoardPrinter(board, options).print();
+    }
+    return ExitCode::Done;
+}
+
+} // namespace cairn::cli

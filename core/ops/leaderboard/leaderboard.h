@@ -1,0 +1,62 @@
+/// One row for each run: its place, its state and what its curves show. docs/leaderboard.md has the rules.
+#pragma once
+
+#include "core/base/context.h"
+#include "core/runs/run.h"
+
+#include <span>
+
+namespace cairn {
+
+/// A run is in the first of these that applies.
+enum class RunState : std::uint8_t { Running, Diverged, Damaged, Empty, Idle };
+enum class FindingKind : std::uint8_t { Diverged, Overfit, BestNotSaved, Tie };
+
+std::string_view nameOf(RunState state);
+std::string_view nameOf(FindingKind kind);
+
+struct RunFinding {
+    FindingKind kind = FindingKind::Diverged;
+    std::string message;
+};
+
+/// The best value of a run's monitor in its log, which need not be that of any checkpoint.
+struct LoggedBest {
+    double value = 0;
+    Axis counter = Axis::Epoch;
+    double position = 0;
+};
+
+struct LeaderboardRow {
+    RunPtr run;
+    std::string name;
+    std::size_t rank = 0; ///< From 1, among the runs with its monitor and direction; 0 without a score.
+    std::optional<double> score;
+    std::optional<LoggedBest> loggedBest;
+    std::string best;               ///< The path of its best checkpoint, or "".
+    std::optional<Doubt> bestDoubt; ///< Why there is none, where only a guess would give one.
+    /// Those of its best checkpoint, or of its latest where it has no best.
+    std::map<std::string, double> metrics;
+    RunState state = RunState::Idle;
+    std::string damage; ///< What is wrong with its checkpoints, or "".
+    std::vector<RunFinding> findings;
+    std::size_t checkpoints = 0;     ///< A copy counts once.
+    std::vector<std::string> copies; ///< The paths of copies that lie in other folders.
+    std::uint64_t bytes = 0;         ///< All that its folder holds.
+    std::int64_t modifiedNs = 0;
+    Properties hyperparameters;
+
+    const Property* hyperparameter(std::string_view key) const;
+};
+
+struct Leaderboard {
+    std::vector<LeaderboardRow> rows;
+    std::vector<std::string> varied; ///< The hyperparameters that differ, in the order of `findVariations`.
+    std::size_t runCount = 0;        ///< Before any filter.
+    std::vector<std::string> warnings;
+};
+
+/// Best first, in the groups of `rankRuns`. Progress counts runs.
+Leaderboard buildLeaderboard(std::span<const RunPtr> scanned, const Context& context);
+
+} // namespace cairn
