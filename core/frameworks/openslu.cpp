@@ -60,10 +60,20 @@ struct LogFolder {
     History metrics;
 };
 
+/// Its settings call the scores under "dev" by their bare names.
+History withBareValidationNames(History history) {
+    constexpr std::string_view prefix = "dev/";
+    std::map<std::string, Curve> renamed;
+    for (auto& [name, curve] : history.curves)
+        renamed[name.starts_with(prefix) ? name.substr(prefix.size()) : name] = std::move(curve);
+    history.curves = std::move(renamed);
+    return history;
+}
+
 LogFolder readLogFolder(const std::string& path, const Context& context) {
     const auto entries = entriesOrNone(path, context);
     LogFolder log{path, findFile(path, entries, "config.jsonl")};
-    log.metrics = readLogs(path, entries, {"metric.jsonl"}, {}, context);
+    log.metrics = withBareValidationNames(readLogs(path, entries, {"metric.jsonl"}, {}, context));
     try {
         if (!log.configPath.empty()) {
             const DocumentPtr config = readFirstJsonLine(log.configPath, context);

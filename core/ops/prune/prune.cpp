@@ -113,8 +113,10 @@ void PruneSurvey::addRun(const Run& run, const PruneRules& rules, const std::map
 
 PrunePlan PruneSurvey::plan(const PruneRules& rules, const Context& context) {
     rules.requireValid();
-    if (patterns_ != rules.ranking.patterns)
-        take(rules.ranking.patterns, context);
+    const RankOptions& asked = rules.ranking;
+    if (!reading_ || reading_->patterns != asked.patterns || reading_->log != asked.log ||
+        reading_->logOffset != asked.logOffset)
+        take({.patterns = asked.patterns, .log = asked.log, .logOffset = asked.logOffset}, context);
     PrunePlan plan{{{}, warnings_, 0}, {root_, rules.slims ? "slim" : "prune", {}, {}}};
     FreedBytes freed;
     std::vector<RunPtr> ranked;

@@ -9,8 +9,8 @@
 namespace cairn {
 
 /// A folder as it was at one moment, from which plans are made for any rules. What it reads in full it remembers, so a
-/// second plan is quick. The first plan takes the survey, and so does one with other patterns. For one thread at a
-/// time.
+/// second plan is quick. The first plan takes the survey, and so does one with other patterns or another log. For one
+/// thread at a time.
 class PruneSurvey {
 public:
     explicit PruneSurvey(std::string folder, const Frameworks& frameworks = allFrameworks())
@@ -35,7 +35,7 @@ private:
 
     static void protectHolders(const StampsByPath& stamps, const std::string& realPath, const std::string& from,
                                const Reason& reason);
-    void take(const std::vector<NamePattern>& patterns, const Context& context);
+    void take(const RankOptions& reading, const Context& context);
     void survey(const Run& run, const Context& context);
     void stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device, const Context& context);
     void protectReferenced(const Context& context);
@@ -48,7 +48,7 @@ private:
 
     std::string root_;
     const Frameworks* frameworks_;
-    std::optional<std::vector<NamePattern>> patterns_; ///< Those of the survey, once it is whole.
+    std::optional<RankOptions> reading_; ///< The patterns and the log of the survey, once it is whole.
     std::vector<RunPtr> runs_;
     std::vector<std::string> warnings_;
     std::map<std::string, Known> known_;        ///< By checkpoint path.

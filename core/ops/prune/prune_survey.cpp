@@ -92,12 +92,12 @@ void addOnce(const Reason& reason, std::vector<Reason>& protections) {
 
 } // namespace
 
-void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Context& context) {
+void PruneSurvey::take(const RankOptions& reading, const Context& context) {
     if (const FileType type = fileInfo(root_, context).type; type != FileType::Folder && type != FileType::Missing)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the runs", root_);
     *this = PruneSurvey(root_, *frameworks_);
     const NetworkCheck network(context);
-    ScanResult result = scan(root_, *frameworks_, {{.patterns = patterns}}, context);
+    ScanResult result = scan(root_, *frameworks_, {reading}, context);
     std::ranges::copy_if(result.runs, std::back_inserter(runs_),
                          [](const RunPtr& run) { return !run->checkpoints.empty(); });
     for (const Error& error : result.errors)
@@ -115,7 +115,7 @@ void PruneSurvey::take(const std::vector<NamePattern>& patterns, const Context& 
     protectReferenced(context);
     protectUnreadLinks(context);
     network.requireNoFailure();
-    patterns_ = patterns;
+    reading_ = reading;
 }
 
 /// Where a link leads cannot be seen, so whatever looks just like it is taken for its target.

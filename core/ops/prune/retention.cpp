@@ -230,6 +230,8 @@ private:
     }
 
     void judgeScore(const Checkpoint& row) {
+        if (run().logDoubt && (!row.score(run().monitor) || rankingDoubt_) && run().logDoubt->remedy != Remedy::None)
+            return keepInDoubt(row, *run().logDoubt);
         if (!row.score(run().monitor))
             return keep(row, Why::Unranked,
                         run().monitor.empty() ? "it has no score" : "it has no " + run().monitor + " of its own");

@@ -4,13 +4,12 @@
 #include "core/base/error.h"
 #include "core/base/secrets.h"
 #include "core/base/text.h"
-#include "core/runs/logs/logged_points.h"
+#include "core/runs/logs/log_rows.h"
 #include "core/storage/text_file.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 namespace cairn {
@@ -18,7 +17,6 @@ namespace {
 
 constexpr std::size_t linesBeforeHeader = 20;
 constexpr std::size_t mostColumns = 10'000;
-constexpr std::size_t noColumn = SIZE_MAX;
 
 std::string_view bareCell(std::string_view cell) {
     for (const std::string_view wrapper : {"=\"", "\"", "'"}) {
@@ -51,6 +49,9 @@ void splitRow(std::string_view line, char separator, std::vector<std::string_vie
 
 /// Counters are whole, so any mark before three digits groups thousands. In other numbers the last mark is decimal.
 std::optional<double> parseCell(std::string_view cell, bool isCounter) {
+    // A loop that forgets `.item()` writes "tensor(0.25, device='cuda:0')".
+    if (constexpr std::string_view wrapper = "tensor("; cell.starts_with(wrapper))
+        return parseNumber(cell.substr(wrapper.size(), cell.find_first_of(",)") - wrapper.size()));
     const bool groupsThousands =
         isCounter && cell.size() > 4 && !isDigit(cell[cell.size() - 4]) && cell[0] != '0' && !cell.ends_with(".000");
     if (const auto number = groupsThousands ? std::nullopt : parseNumber(cell))
@@ -73,11 +74,30 @@ std::optional<double> parseCell(std::string_view cell, bool isCounter) {
 struct Header {
     char separator = ',';
     std::vector<std::string> names;
-    std::size_t step = noColumn;
-    std::size_t epoch = noColumn;
+    std::map<ColumnRole, std::size_t> columns;
 
-    bool hasCounter() const { return step != noColumn || epoch != noColumn; }
+    std::optional<std::size_t> columnFor(ColumnRole role) const {
+        const auto found = columns.find(role);
+        return found != columns.end() ? std::optional(found->second) : std::nullopt;
+    }
+    bool hasCounter() const { return columns.contains(ColumnRole::Step) || columns.contains(ColumnRole::Epoch); }
+    bool isCounter(std::size_t column) const {
+        return columnFor(ColumnRole::Step) == column || columnFor(ColumnRole::Epoch) == column;
+    }
 };
+
+/// Where a spreadsheet recased the counters, it recased the metrics too, which loggers write in lower case. Names with
+/// spaces were written for people to read, and are as their author typed them.
+void undoRecasing(Header& header) {
+    bool wasRecased = false;
+    for (std::size_t i = 0; i < header.names.size(); ++i) {
+        if (contains(header.names[i], " "))
+            return;
+        wasRecased = wasRecased || (header.isCounter(i) && header.names[i] != lowercase(header.names[i]));
+    }
+    if (wasRecased)
+        std::ranges::transform(header.names, header.names.begin(), lowercase);
+}
 
 Header parseHeader(std::string_view line, const LogColumns& columns) {
     Header header;
@@ -89,20 +109,17 @@ Header parseHeader(std::string_view line, const LogColumns& columns) {
     splitRow(line, header.separator, cells);
     if (cells.size() > mostColumns)
         throw Error(ErrorCode::Limit, "it has more than the limit of 10,000 columns");
-    bool wasRecased = false;
+    std::map<ColumnRole, std::size_t> preferences;
     for (const std::string_view cell : cells) {
-        if (equalsIgnoringCase(cell, columns.step)) {
-            header.step = header.names.size();
-            wasRecased = wasRecased || cell != columns.step;
-        } else if (equalsIgnoringCase(cell, columns.epoch)) {
-            header.epoch = header.names.size();
-            wasRecased = wasRecased || cell != columns.epoch;
+        const ColumnMeaning meaning = meaningOfColumn(cell, columns);
+        std::size_t& preference = preferences.try_emplace(meaning.role, meaning.preference).first->second;
+        if (meaning.role != ColumnRole::Value && meaning.preference <= preference) {
+            preference = meaning.preference;
+            header.columns[meaning.role] = header.names.size();
         }
         header.names.emplace_back(cell);
     }
-    // Where a spreadsheet recased the counters, it recased the metrics too, which loggers write in lower case.
-    if (wasRecased)
-        std::ranges::transform(header.names, header.names.begin(), lowercase);
+    undoRecasing(header);
     return header;
 }
 
@@ -128,80 +145,107 @@ std::size_t takeHeader(std::string_view& text, const LogColumns& columns, Header
 
 class TableReader {
 public:
-    explicit TableReader(Header header)
-        : header_(std::move(header)), holdsNumbers_(header_.names.size()), isCurve_(header_.names.size()) {
-        // Of two columns with one name, the later counts.
-        std::set<std::string_view> taken{""};
-        for (std::size_t i = header_.names.size(); i-- > 0;)
-            isCurve_[i] = taken.insert(header_.names[i]).second;
+    TableReader(Header header, const LogColumns& columns) : columns_(columns), rows_(columns) {
+        use(std::move(header));
     }
 
     void addRow(std::string_view line, std::size_t lineNumber, bool isUnfinished) {
         splitRow(line, header_.separator, cells_);
-        const bool endsMidNumber = !cells_.empty() && !cells_.back().empty() &&
-                                   contains(".+-", cells_.back().substr(cells_.back().size() - 1));
-        if (isUnfinished && (cells_.size() < header_.names.size() || endsMidNumber))
+        if (isUnfinished && isCutShort())
             return;
+        if (!cells_.empty())
+            lastCellHadDecimals_ = cells_.back().find_first_of(".,") != std::string_view::npos;
+        // A job that resumes may write its header again, and with other columns.
+        if (isHeader())
+            return use(parseHeader(line, columns_));
         if (cells_.size() > header_.names.size() &&
             !std::ranges::all_of(std::span(cells_).subspan(header_.names.size()), &std::string_view::empty))
-            return warn(fmt::format("line {} has more cells than the header, and was left out", lineNumber));
+            return rows_.warn(fmt::format("line {} has more cells than the header, and was left out", lineNumber));
         cells_.resize(header_.names.size());
 
-        Point point{row_, 0, counter(header_.epoch).value_or(Point().epoch)};
-        if (header_.hasCounter()) {
-            const auto position = counter(header_.step != noColumn ? header_.step : header_.epoch);
-            const auto whole = position ? wholeNumber(std::floor(*position)) : std::nullopt;
-            if (!whole)
-                return;
-            point.step = *whole;
-        }
-        bool hasValue = false;
+        rows_.startRow(counter(ColumnRole::Step), counter(ColumnRole::Epoch));
+        const std::string_view split = isSplitName(cellFor(ColumnRole::Split)) ? cellFor(ColumnRole::Split) : "";
         for (std::size_t i = 0; i < cells_.size(); ++i) {
-            if (!cells_[i].empty() && i != header_.step && i != header_.epoch)
-                hasValue = addCell(i, point, lineNumber) || hasValue;
+            if (!cells_[i].empty() && curves_[i])
+                addCell(i, split, lineNumber);
         }
-        row_ += hasValue ? 1 : 0;
     }
 
-    History finish() {
-        if (header_.step == noColumn)
-            history_.axis = header_.epoch == noColumn ? Axis::Row : Axis::Epoch;
-        history_.curves = points_.curves();
-        history_.tidy();
-        return std::move(history_);
-    }
+    History finish() { return rows_.finish(); }
 
 private:
-    std::optional<double> counter(std::size_t column) const {
-        return column == noColumn ? std::nullopt : parseCell(cells_[column], column == header_.step);
-    }
-
-    bool addCell(std::size_t column, Point point, std::size_t lineNumber) {
-        const auto value = parseCell(cells_[column], false);
-        if (value) {
-            point.value = *value;
-            holdsNumbers_[column] = true;
-            if (isCurve_[column])
-                points_.add(header_.names[column], point);
-        } else if (holdsNumbers_[column] && std::ranges::any_of(cells_[column], isDigit)) {
-            warn(fmt::format("line {}: \"{}\" is not a number, and was left out", lineNumber,
-                             shortened(maskSecrets(cells_[column], secrecyOfName(header_.names[column])), 40)));
+    void use(Header header) {
+        header_ = std::move(header);
+        holdsNumbers_.assign(header_.names.size(), false);
+        curves_.assign(header_.names.size(), std::nullopt);
+        // Of two columns with one name, the later counts.
+        std::set<std::string_view> taken{""};
+        for (std::size_t i = header_.names.size(); i-- > 0;) {
+            if (taken.insert(header_.names[i]).second && !header_.isCounter(i))
+                curves_[i] = rows_.curveNamed(header_.names[i]);
         }
-        return value.has_value();
     }
 
-    void warn(std::string warning) {
-        if (history_.warnings.empty())
-            history_.warnings.push_back(std::move(warning));
+    bool isCutShort() const {
+        if (cells_.size() < header_.names.size() || cells_.empty())
+            return true;
+        const std::string_view last = cells_.back();
+        const bool isStartOfFraction = last == "0" && lastCellHadDecimals_;
+        return isStartOfFraction || (!last.empty() && contains(".+-", last.substr(last.size() - 1)));
     }
 
+    bool isHeader() const {
+        const auto isCounterName = [&](std::string_view cell) {
+            if (cell.empty() || !isLetter(cell.front()))
+                return false;
+            return std::ranges::any_of(header_.columns, [&](const auto& one) {
+                return header_.isCounter(one.second) && equalsIgnoringCase(cell, header_.names[one.second]);
+            });
+        };
+        const auto isNumber = [](std::string_view cell) { return parseNumber(cell).has_value(); };
+        return std::ranges::any_of(cells_, isCounterName) && std::ranges::none_of(cells_, isNumber);
+    }
+
+    std::string_view cellFor(ColumnRole role) const {
+        const auto column = header_.columnFor(role);
+        return column ? cells_[*column] : "";
+    }
+
+    std::optional<double> counter(ColumnRole role) const {
+        const std::string_view cell = cellFor(role);
+        if (cell.empty())
+            return std::nullopt;
+        const auto number = parseCell(cell, role == ColumnRole::Step);
+        return number ? number : parseCounter(cell);
+    }
+
+    CurveId curveFor(std::size_t column, std::string_view split) {
+        const std::string_view metric = cellFor(ColumnRole::MetricName);
+        if (!metric.empty() && equalsIgnoringCase(header_.names[column], "value"))
+            return rows_.curveNamed(nameWithinSplit(metric, split));
+        if (!split.empty())
+            return rows_.curveNamed(nameWithinSplit(header_.names[column], split));
+        return curves_[column].value_or(CurveId());
+    }
+
+    void addCell(std::size_t column, std::string_view split, std::size_t lineNumber) {
+        if (const auto value = parseCell(cells_[column], false)) {
+            holdsNumbers_[column] = true;
+            rows_.add(curveFor(column, split), *value);
+        } else if (holdsNumbers_[column] && std::ranges::any_of(cells_[column], isDigit)) {
+            const std::string shown = maskSecrets(cells_[column], secrecyOfName(header_.names[column]));
+            rows_.warn(
+                fmt::format("line {}: \"{}\" is not a number, and was left out", lineNumber, shortened(shown, 40)));
+        }
+    }
+
+    const LogColumns& columns_;
+    LogRows rows_;
     Header header_;
     std::vector<bool> holdsNumbers_;
-    std::vector<bool> isCurve_;
-    LoggedPoints points_;
+    std::vector<std::optional<CurveId>> curves_; ///< For each column that holds a metric.
     std::vector<std::string_view> cells_;
-    std::int64_t row_ = 0;
-    History history_;
+    bool lastCellHadDecimals_ = false;
 };
 
 } // namespace
@@ -210,7 +254,7 @@ History parseCsvLog(std::string_view text, const LogColumns& columns, const Cont
     const bool endsLine = text.ends_with('\n');
     Header header;
     std::size_t lineNumber = takeHeader(text, columns, header);
-    TableReader table(std::move(header));
+    TableReader table(std::move(header), columns);
     while (!text.empty()) {
         context.throwIfStopped();
         const std::string_view line = takeLine(text);

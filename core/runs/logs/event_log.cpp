@@ -159,7 +159,7 @@ History parseEventLogs(std::span<const SourcePtr> files, const Context& context)
             if (error.code() != ErrorCode::Truncated)
                 history.warnings.push_back(error.cause());
         }
-        points.addWriter(file.points, file.firstTime.value_or(lastTime) < lastTime);
+        points.addWriter(std::move(file.points), file.firstTime.value_or(lastTime) < lastTime);
         lastTime = std::max(lastTime, file.lastTime);
     }
     history.curves = points.curves();

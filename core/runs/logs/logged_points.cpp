@@ -137,6 +137,7 @@ std::optional<Restart> restartOf(Points points, const JobRestart& job) {
 Curve withoutAbandoned(Points points, std::vector<Restart> restarts) {
     std::ranges::sort(restarts, {}, &Restart::position);
     Curve kept;
+    kept.reserve(points.size());
     std::optional<std::int64_t> firstAbandoned;
     for (auto logged = points.rbegin(); logged != points.rend(); ++logged) {
         for (; !restarts.empty() && restarts.back().position > logged->position; restarts.pop_back())
@@ -150,18 +151,30 @@ Curve withoutAbandoned(Points points, std::vector<Restart> restarts) {
 
 } // namespace
 
-void LoggedPoints::add(const std::string& name, Point point) {
-    points_[name].push_back({point, count_++, 0, false});
+CurveId LoggedPoints::curveNamed(std::string_view name) {
+    if (const auto known = ids_.find(name); known != ids_.end())
+        return known->second;
+    points_.emplace_back();
+    return ids_.emplace(name, CurveId{points_.size() - 1}).first->second;
+}
+
+void LoggedPoints::add(CurveId curve, Point point) {
+    points_[static_cast<std::size_t>(curve)].push_back({point, count_++, 0, false});
 }
 
 void LoggedPoints::markRestart(std::int64_t step) {
     marked_.push_back({count_, step});
 }
 
-void LoggedPoints::addWriter(const LoggedPoints& writer, bool ranAlongside) {
-    for (const auto& [name, points] : writer.points_) {
-        std::vector<Logged>& all = points_[name];
-        for (const Logged& logged : points)
+void LoggedPoints::addWriter(LoggedPoints writer, bool ranAlongside) {
+    if (count_ == 0 && marked_.empty() && !ranAlongside) {
+        *this = std::move(writer);
+        return;
+    }
+    for (const auto& [name, id] : writer.ids_) {
+        const CurveId own = curveNamed(name);
+        std::vector<Logged>& all = points_[static_cast<std::size_t>(own)];
+        for (const Logged& logged : writer.pointsOf(id))
             all.push_back({logged.point, count_ + logged.position, count_, ranAlongside});
     }
     // Every rank marks the same restart, and a later rank's mark must not cut the first one's new points.
@@ -175,15 +188,18 @@ void LoggedPoints::addWriter(const LoggedPoints& writer, bool ranAlongside) {
 std::map<std::string, Curve> LoggedPoints::curves() const {
     std::map<std::string, std::vector<Restart>> ownRestarts;
     std::vector<Rewind> rewinds;
-    for (const auto& [name, points] : points_) {
-        for (const Rewind& rewind : findRewinds(name, points)) {
+    for (const auto& [name, id] : ids_) {
+        for (const Rewind& rewind : findRewinds(name, pointsOf(id))) {
             ownRestarts[name].push_back(rewind.restart);
             rewinds.push_back(rewind);
         }
     }
     const std::vector<JobRestart> jobRestarts = findJobRestarts(std::move(rewinds), marked_);
     std::map<std::string, Curve> curves;
-    for (const auto& [name, points] : points_) {
+    for (const auto& [name, id] : ids_) {
+        const Points points = pointsOf(id);
+        if (points.empty())
+            continue;
         std::vector<Restart> restarts = std::move(ownRestarts[name]);
         for (const JobRestart& job : jobRestarts) {
             if (const auto restart = restartOf(points, job))

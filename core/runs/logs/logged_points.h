@@ -2,8 +2,12 @@
 #pragma once
 
 #include "core/runs/logs/history.h"
+#include <span>
 
 namespace cairn {
+
+/// Stands for a curve's name within one `LoggedPoints`.
+enum class CurveId : std::size_t {};
 
 /// A log's points in the order of their writing, from which the curves are made without what a restart abandoned.
 ///
@@ -23,17 +27,22 @@ public:
         std::int64_t step;    ///< The first that is.
     };
 
-    void add(const std::string& name, Point point);
+    CurveId curveNamed(std::string_view name);
+    void add(CurveId curve, Point point);
+    void add(std::string_view name, Point point) { add(curveNamed(name), point); }
     /// Notes that the writer says it has restarted at this step.
     void markRestart(std::int64_t step);
     /// Adds what another process wrote to a file of its own. `ranAlongside` says that it ran beside an earlier one.
-    void addWriter(const LoggedPoints& writer, bool ranAlongside);
+    void addWriter(LoggedPoints writer, bool ranAlongside);
 
     /// Each in the order of its writing.
     std::map<std::string, Curve> curves() const;
 
 private:
-    std::map<std::string, std::vector<Logged>> points_;
+    const std::vector<Logged>& pointsOf(CurveId curve) const { return points_[static_cast<std::size_t>(curve)]; }
+
+    std::map<std::string, CurveId, std::less<>> ids_;
+    std::vector<std::vector<Logged>> points_; ///< By `CurveId`.
     std::vector<Restart> marked_;
     std::size_t count_ = 0;
 };

@@ -1,30 +1,18 @@
 #include "core/runs/logs/logs.h"
 
+#include "core/base/limits.h"
 #include "core/base/text.h"
-#include "core/document/json_value.h"
-#include "core/runs/logs/logged_points.h"
 #include "core/runs/scan/folder.h"
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
-
-#include <fmt/format.h>
 
 namespace cairn {
 namespace {
 
 constexpr std::size_t mostEventFiles = 500;
-constexpr std::size_t longestPrefix = 200;
 
-void addNumbers(LoggedPoints& points, Value object, const std::string& prefix, Point point, const LogColumns& columns) {
-    for (const Entry& entry : object.entries()) {
-        const std::string name = prefix + std::string(entry.key.string());
-        if (const auto number = jsonNumber(entry.value); number && !isOneOf(name, {columns.step, columns.epoch})) {
-            point.value = *number;
-            points.add(name, point);
-        } else if (prefix.size() < longestPrefix) {
-            addNumbers(points, entry.value, name == "dev" ? "" : name + "/", point, columns);
-        }
-    }
+bool holdsJson(const std::string& path, std::string_view text) {
+    return isOneOf(fileSuffix(path), {".json", ".jsonl", ".ndjson"}) || trimmed(text).starts_with("{\"");
 }
 
 History readEventFiles(const std::string& folder, std::span<const FolderEntry> entries, const Context& context) {
@@ -48,43 +36,16 @@ History readEventFiles(const std::string& folder, std::span<const FolderEntry> e
 
 } // namespace
 
-History parseJsonLinesLog(std::string_view text, const LogColumns& columns, const Context& context) {
-    History history;
-    history.axis = columns.hasOnlyEpochs ? Axis::Epoch : Axis::Step;
-    LoggedPoints points;
-    const bool endsLine = text.ends_with('\n');
-    for (std::size_t lineNumber = 1; !text.empty(); ++lineNumber) {
-        context.throwIfStopped();
-        const std::string_view line = trimmed(takeLine(text));
-        if (line.empty())
-            continue;
-        try {
-            Arena arena;
-            const Value object = parseJson(line, arena);
-            const double epoch = jsonNumber(object[columns.epoch]).value_or(Point().epoch);
-            if (const auto position = jsonInteger(object[columns.hasOnlyEpochs ? columns.epoch : columns.step]))
-                addNumbers(points, object, "", {*position, 0, epoch}, columns);
-        } catch (const Error& error) {
-            // The last line may still be being written.
-            const bool isUnfinished = trimmed(text).empty() && (!endsLine || error.code() == ErrorCode::Truncated);
-            if (!isUnfinished && history.warnings.empty())
-                history.warnings.push_back(fmt::format("line {} is not JSON, and was left out", lineNumber));
-        }
-    }
-    history.curves = points.curves();
-    history.tidy();
-    return history;
-}
-
 bool isEventFile(std::string_view fileName) {
     return contains(fileName, ".tfevents.");
 }
 
 History readTextLog(const std::string& path, const LogColumns& columns, const Context& context) {
-    const auto parse = isOneOf(fileSuffix(path), {".jsonl", ".json"}) ? parseJsonLinesLog : parseCsvLog;
+
     History history;
     try {
-        history = parse(readTextFile(path, limits::logBytes, context), columns, context);
+        const std::string text = readTextFile(path, limits::logBytes, context);
+        history = holdsJson(path, text) ? parseJsonLog(text, columns, context) : parseCsvLog(text, columns, context);
     } catch (const Error& error) {
         history.warnings = {error.cause()};
     }

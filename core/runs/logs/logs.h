@@ -10,16 +10,17 @@
 
 namespace cairn {
 
-/// A table with a column per metric, as Lightning's CSVLogger writes and spreadsheets resave it.
+/// A table with a column per metric, as loggers write it and spreadsheets resave it.
 History parseCsvLog(std::string_view text, const LogColumns& columns, const Context& context);
-/// An object per line, each with a `step`. Nested objects give names such as "test/acc"; those under "dev" go bare.
+/// An object per line. Nested objects give names such as "test/acc".
 History parseJsonLinesLog(std::string_view text, const LogColumns& columns, const Context& context);
+/// JSON lines, or one document with a list of rows or a list for each metric. Throws where that document is broken.
+History parseJsonLog(std::string_view text, const LogColumns& columns, const Context& context);
 /// The scalars of TensorBoard event files, oldest file first.
 History parseEventLogs(std::span<const SourcePtr> files, const Context& context);
 
 bool isEventFile(std::string_view fileName);
-/// Reads a table, or JSON lines where the name ends in ".jsonl" or ".json". A failure becomes a warning, and every
-/// warning names the file.
+/// Reads a table or JSON. A failure becomes a warning, and every warning names the file.
 History readTextLog(const std::string& path, const LogColumns& columns, const Context& context);
 /// Reads those of the named logs that are among a folder's entries, in any letter case. A name may be `eventFiles`.
 /// Where several have the same metric, the first counts.

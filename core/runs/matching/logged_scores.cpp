@@ -34,6 +34,27 @@ void takeLoggedScores(std::span<Checkpoint* const> rows, const History& history,
     }
 }
 
+void listOwnLog(Run& run, const std::string& path) {
+    const Axis axis = run.history->axis;
+    RunLog log{path};
+    for (Checkpoint& row : run.checkpoints) {
+        if (!row.logPosition)
+            continue;
+        const auto position = static_cast<double>(*row.logPosition);
+        const auto own = axis == Axis::Epoch ? row.epoch : std::optional<double>(row.step);
+        const double offset = position - own.value_or(position);
+        if (!log.match || std::abs(offset) == 1)
+            log.match = LogMatch{axis, std::abs(offset) == 1 ? static_cast<int>(offset) : 0, Proof::Rule};
+        for (auto& [name, metric] : row.metrics) {
+            if (metric.source == MetricSource::Log && !metric.loggedAt)
+                metric.loggedAt = LoggedAt{run.logs.size(), axis, position};
+        }
+    }
+    if (!log.match)
+        log.whyUnmatched = "none of its rows is of a checkpoint";
+    run.logs.push_back(std::move(log));
+}
+
 void addLogByRule(Run& run, const std::string& path, History history, Axis counter, int offset) {
     const LogMatch match{counter, offset, Proof::Rule};
     std::vector<Checkpoint*> models;

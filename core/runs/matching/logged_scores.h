@@ -13,4 +13,8 @@ void addLogByRule(Run& run, const std::string& path, History history, Axis count
 void takeLoggedScores(std::span<Checkpoint* const> rows, const History& history, const LogMatch& match,
                       std::size_t log);
 
+/// For a framework that set the run's history and each `logPosition` itself. Lists that log under `path`, and notes the
+/// row of each score that came from it.
+void listOwnLog(Run& run, const std::string& path);
+
 } // namespace cairn

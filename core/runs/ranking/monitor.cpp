@@ -9,13 +9,13 @@
 namespace cairn {
 namespace {
 
-enum class Kind : std::uint8_t { PartOfLoss, Lenient, Measure, WholeLoss };
+enum class MeasureKind : std::uint8_t { PartOfLoss, Lenient, Measure, WholeLoss };
 
-Kind kindOf(const std::string& metric) {
+MeasureKind kindOf(const std::string& metric) {
     if (isLossName(metric))
-        return isWholeLossName(metric) ? Kind::WholeLoss : Kind::PartOfLoss;
+        return isWholeLossName(metric) ? MeasureKind::WholeLoss : MeasureKind::PartOfLoss;
     // A top-5 accuracy stands beside the top-1 that people go by.
-    return metric.ends_with('5') && !contains(lowercase(metric), "ap") ? Kind::Lenient : Kind::Measure;
+    return metric.ends_with('5') && !contains(lowercase(metric), "ap") ? MeasureKind::Lenient : MeasureKind::Measure;
 }
 
 /// Held-out data beats the rest. Then a known direction and a file's own score lead, and then the kind of measure.
@@ -43,6 +43,28 @@ const Checkpoint* topBy(const Run& run, const std::string& metric) {
     return ranked.empty() ? nullptr : ranked.front();
 }
 
+/// What shows that a loop went by a metric, among the many that its log may have.
+enum class Standing : std::uint8_t { OnlyLogged, ChoseNamedBest, Saved };
+
+Standing standingOf(const Run& run, const std::string& metric) {
+    const auto isSaved = [&](const Checkpoint& row) {
+        const auto found = row.metrics.find(metric);
+        if (found == row.metrics.end())
+            return false;
+        const std::optional<LoggedAt>& at = found->second.loggedAt;
+        const std::optional<LogMatch> match = at && at->log < run.logs.size() ? run.logs[at->log].match : std::nullopt;
+        return !match || match->proof == Proof::Rule || match->sharedValue == metric;
+    };
+    if (std::ranges::any_of(run.checkpoints, isSaved))
+        return Standing::Saved;
+    const Checkpoint* top = topBy(run, metric);
+    const auto isTop = [&](const Checkpoint& row) {
+        return isNamedBest(row.name) && (&row == top || isCopyOf(row, *top));
+    };
+    return top != nullptr && std::ranges::any_of(run.checkpoints, isTop) ? Standing::ChoseNamedBest
+                                                                         : Standing::OnlyLogged;
+}
+
 } // namespace
 
 void adoptMonitor(Run& run, const std::string& metric) {
@@ -51,14 +73,29 @@ void adoptMonitor(Run& run, const std::string& metric) {
 }
 
 void adoptLikeliestMonitor(Run& run) {
-    std::vector<std::string> names = run.metricNames();
-    std::erase_if(names, [&](const std::string& name) { return !isScoreName(name) || isSetting(run, name); });
-    adoptMonitor(run, names.empty() ? "" : *std::ranges::max_element(names, {}, fitnessOf));
-    for (const std::string& rival : names) {
-        if (rival != run.monitor && fitnessOf(rival) == fitnessOf(run.monitor) &&
-            topBy(run, rival) != topBy(run, run.monitor))
+    std::map<std::string, std::tuple<Split, bool, Standing, bool, MeasureKind>> fitness;
+    for (const std::string& name : run.metricNames()) {
+        if (!isScoreName(name) || isSetting(run, name))
+            continue;
+        const auto [split, hasDirection, isOwnScore, kind] = fitnessOf(name);
+        fitness[name] = {split, hasDirection || run.recordedModes.contains(name), standingOf(run, name), isOwnScore,
+                         kind};
+    }
+    const auto fittest = std::ranges::max_element(fitness, {}, [](const auto& named) { return named.second; });
+    adoptMonitor(run, fittest != fitness.end() ? fittest->first : "");
+    for (const auto& [rival, own] : fitness) {
+        if (rival != run.monitor && own == fittest->second && topBy(run, rival) != topBy(run, run.monitor))
             run.monitorBasis = Basis::Guessed;
     }
+}
+
+std::string likeliestMetricOf(const History& history) {
+    std::vector<std::string> names;
+    for (const auto& [name, curve] : history.curves) {
+        if (isScoreName(name))
+            names.push_back(name);
+    }
+    return names.empty() ? "" : *std::ranges::max_element(names, {}, fitnessOf);
 }
 
 void dropPlaceholderScores(Run& run) {

@@ -32,6 +32,25 @@ bool hasScores(const Run& run) {
                                [&](const Checkpoint& row) { return row.isWholeModel() && row.score(run.monitor); });
 }
 
+/// A spreadsheet may have recased a log's header, so another case will do where only one name has it.
+std::string spelledAsIn(const std::vector<std::string>& names, const std::string& metric) {
+    const auto isAlike = [&](const std::string& name) { return equalsIgnoringCase(name, metric); };
+    return std::ranges::count_if(names, isAlike) == 1 ? *std::ranges::find_if(names, isAlike) : metric;
+}
+
+/// One training's log must not rank another's checkpoints just because they count alike.
+void requireLogFitsOne(std::span<const RunPtr> runs, const std::string& path) {
+    const auto isByCounts = [&](const RunLog& log) {
+        const bool isNamed = log.path.starts_with(path) || path.starts_with(log.path);
+        return isNamed && log.match && log.match->proof != Proof::SharedValue;
+    };
+    const auto fitting =
+        std::ranges::count_if(runs, [&](const RunPtr& run) { return std::ranges::any_of(run->logs, isByCounts); });
+    if (fitting > 1)
+        throw Error(ErrorCode::Usage, fmt::format("it fits {} runs, and can be the log of only one", fitting), path,
+                    {Remedy::NameOneRun});
+}
+
 /// The checkpoint that names and pointers call the best. Of a series of such names, it is the latest.
 Best findNamedBest(const Run& run) {
     Rows named;
@@ -75,7 +94,8 @@ std::optional<Mode> directionOf(const Run& run, const std::string& metric) {
 
 void settleRanking(Run& run, const RankOptions& options) {
     if (!options.metric.empty() && run.dumps.empty()) {
-        if (std::exchange(run.monitor, options.metric) != options.metric)
+        const std::string metric = spelledAsIn(run.metricNames(), options.metric);
+        if (std::exchange(run.monitor, metric) != metric)
             run.mode.reset();
         run.monitorBasis = Basis::Labelled;
         run.isMonitorChosen = true;
@@ -101,8 +121,15 @@ void settleRanking(Run& run, const RankOptions& options) {
 void requireOptionsFit(std::span<const RunPtr> runs, const RankOptions& options) {
     if (std::ranges::all_of(runs, [](const RunPtr& run) { return run->checkpoints.empty(); }))
         return;
+    if (!options.log.empty())
+        requireLogFitsOne(runs, options.log);
     const std::vector<std::string> metrics = metricsOf(runs);
-    if (!options.metric.empty() && std::ranges::find(metrics, options.metric) == metrics.end()) {
+    const auto isAsked = [&](const std::string& name) { return equalsIgnoringCase(name, options.metric); };
+    if (!options.metric.empty() && std::ranges::none_of(metrics, isAsked)) {
+        for (const RunPtr& run : runs) {
+            if (run->logDoubt && (run->history->curves.empty() || run->history->find(options.metric) != nullptr))
+                throw run->logDoubt->refusalAt(run->path);
+        }
         const std::string others =
             metrics.empty() ? "they have no metrics" : fmt::format("there is {}", fmt::join(metrics, ", "));
         throw Error(ErrorCode::Usage, fmt::format("no checkpoint has the metric {}; {}", options.metric, others));
@@ -175,10 +202,15 @@ std::optional<Doubt> doubtOfScore(const Run& run, const Checkpoint& checkpoint) 
 Best findBestScore(const Run& run) {
     std::optional<Doubt> doubt = doubtOfRanking(run);
     const bool isTrainingLoss = run.monitorBasis == Basis::Guessed && splitOf(run.monitor) == Split::Training;
-    if (doubt && run.logDoubt)
+    if (run.logDoubt && !hasScores(run))
+        return {.doubt = run.logDoubt};
+    if (doubt && run.logDoubt && run.monitorBasis == Basis::Guessed) {
         doubt->cause += ", and " + run.logDoubt->cause;
-    else if (doubt && isTrainingLoss && run.modeBasis() != Basis::Guessed)
+        if (run.logDoubt->remedy != Remedy::None)
+            doubt = Doubt{doubt->cause, run.logDoubt->remedy, run.logDoubt->example};
+    } else if (doubt && isTrainingLoss && run.modeBasis() != Basis::Guessed) {
         doubt.reset();
+    }
     const Rows ranked = rankedBy(run, run.monitor, run.mode);
     if (!doubt && !ranked.empty())
         doubt = doubtOfScore(run, *ranked.front());

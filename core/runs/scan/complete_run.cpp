@@ -3,7 +3,6 @@
 #include "core/runs/companions.h"
 #include "core/runs/disk_use.h"
 #include "core/runs/frameworks.h"
-#include "core/runs/logs/nearby_logs.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/pointers.h"
 #include "core/runs/ranking/monitor.h"
@@ -12,6 +11,11 @@
 #include "core/runs/series.h"
 #include "core/storage/path.h"
 
+#include "core/runs/matching/counted_log.h"
+#include "core/runs/matching/log_search.h"
+#include "core/runs/matching/logged_scores.h"
+#include "core/runs/matching/match_logs.h"
+#include "core/runs/scan/run_home.h"
 #include <algorithm>
 
 namespace cairn {
@@ -63,17 +67,59 @@ void acceptPatterned(Run& run) {
     }
 }
 
-void chooseMonitor(Run& run, const Context& context) {
+void chooseMonitor(Run& run) {
     if (run.monitor.empty())
         adoptLikeliestMonitor(run);
     const bool mayBeOfTraining = !run.monitor.empty() && run.monitorBasis != Basis::Stored && !isHeldOut(run.monitor);
     // A running best is kept of the validation score, whatever it is called.
     if (!mayBeOfTraining || (run.monitorBasis != Basis::Guessed && isRunningBestName(run.monitor)))
         return;
-    if (run.history->curves.empty() ? findValidationLog(run.path, context).empty() : !hasHeldOutScore(*run.history))
+    if (!run.logDoubt && hasHeldOutScore(*run.history))
+        run.logDoubt = Doubt{"the validation scores in its log are not matched to the checkpoints"};
+    if (run.logDoubt)
+        run.monitorBasis = Basis::Guessed;
+}
+
+void applyFramework(const Framework& framework, Run& run, Records& records, const Context& context) {
+    try {
+        if (framework.completeWithRecords != nullptr)
+            framework.completeWithRecords(framework, run, records.all, context);
+        else if (framework.complete != nullptr)
+            framework.complete(framework, run, context);
+        else
+            completeByTable(framework, run, context);
+    } catch (const Error& error) {
+        run.warnings.emplace_back(error.what());
+    }
+    if (!run.logs.empty() || run.history->curves.empty())
         return;
-    run.logDoubt = Doubt{"the validation scores in its log are not matched to the checkpoints"};
-    run.monitorBasis = Basis::Guessed;
+    std::string path = run.history->source;
+    // A history that is no file of its own comes from the state that each checkpoint has.
+    for (const Checkpoint& row : run.checkpoints) {
+        if (std::string state = row.fileNamed(framework.stateFile); run.history->source.empty() && !state.empty())
+            path = std::move(state);
+    }
+    listOwnLog(run, path.empty() ? run.path : path);
+}
+
+void takeLogs(Run& run, Records candidates, const ScanShares& shares, const Context& context) {
+    std::vector<FoundLog> files = shares.namedLogs.files;
+    const bool isNamed = !shares.namedLogs.isEmpty();
+    try {
+        if (!isNamed && run.logs.empty())
+            files = findLogs(run, context);
+        std::ranges::move(files, std::back_inserter(candidates.all));
+        matchLogs(run, std::move(candidates), shares.ranking.logOffset, isNamed, context);
+    } catch (const Error& error) {
+        run.warnings.emplace_back(error.what());
+    }
+    // A number in a name that proves to be a logged score no longer tells models apart.
+    const auto isExplained = [](const Checkpoint& row) { return row.seriesDoubt && row.logPosition; };
+    if (std::ranges::any_of(run.checkpoints, isExplained))
+        assignSeries(run);
+    if (!run.logs.empty())
+        sortByAge(run);
+    settleHome(run, context);
 }
 
 void noteGuessedOrder(Run& run) {
@@ -107,7 +153,9 @@ void keepWanted(Run& run, const TypedPaths& wanted) {
 
 } // namespace
 
-Run completeRun(FoundRun found, const Frameworks& frameworks, const RankOptions& options, const Context& context) {
+Run completeRun(FoundRun found, const ScanShares& shares, const Context& context) {
+    const Frameworks& frameworks = shares.frameworks;
+    const RankOptions& options = shares.ranking;
     Run run = std::move(found.run);
     std::vector<Checkpoint> aliases = takeAliases(run);
     const Framework& framework = frameworkOf(run, frameworks);
@@ -122,19 +170,21 @@ Run completeRun(FoundRun found, const Frameworks& frameworks, const RankOptions&
         return found.wanted.contains(row.path) ||
                std::ranges::find(aliases, row.path, &Checkpoint::linkTarget) != aliases.end();
     });
-    const auto complete = framework.complete != nullptr ? framework.complete : completeByTable;
-    try {
-        if (!run.checkpoints.empty())
-            complete(framework, run, context);
-    } catch (const Error& error) {
-        run.warnings.emplace_back(error.what());
-    }
+    Records records;
+    if (run.modelCount() > 0)
+        records = recordsOf(run, shares.namedLogs, frameworks, shares.cache, context);
+    if (!run.checkpoints.empty())
+        applyFramework(framework, run, records, context);
     assignSeries(run);
     sortByAge(run);
     dropPlaceholderScores(run);
     creditRunningBests(run);
     mentionStoredBests(run);
-    chooseMonitor(run, context);
+    if (run.modelCount() > 0)
+        takeLogs(run, std::move(records), shares, context);
+    if (framework.takesAnyFolder && run.modelCount() > 0)
+        findSettingsFile(run, frameworks, context);
+    chooseMonitor(run);
     if (!aliases.empty()) {
         addAliases(std::move(aliases), run);
         sortByAge(run);

@@ -8,6 +8,7 @@
 #include "core/storage/local/child_process.h"
 #include "core/storage/path.h"
 
+#include "core/runs/tracker.h"
 #include <algorithm>
 #include <deque>
 
@@ -18,15 +19,6 @@ namespace {
 constexpr std::size_t mostNeighbours = 2000;
 
 constexpr std::size_t mostHomes = 6;
-
-Run emptyRun(const std::string& path, const Framework& framework, const Frameworks& frameworks) {
-    Run run;
-    run.path = path;
-    run.layout = framework.name;
-    for (const Framework& any : frameworks.all())
-        run.labelFillers.insert(run.labelFillers.end(), any.labelFillers.begin(), any.labelFillers.end());
-    return run;
-}
 
 std::optional<Run> claimRun(Folder& folder) {
     for (const Framework& framework : folder.frameworks().all()) {
@@ -60,10 +52,18 @@ bool leadsUpwards(const std::string& link, const Context& context) {
         .starts_with(joinPath(canonicalPath(link, context), ""));
 }
 
+bool isTrackersOwn(const Folder& parent, std::string_view subfolder) {
+    return std::ranges::any_of(parent.frameworks().all(), [&](const Framework& framework) {
+        const Tracker* tracker = framework.tracker;
+        return tracker != nullptr && tracker->isOwnFolder != nullptr && tracker->isOwnFolder(parent, subfolder);
+    });
+}
+
 class Discovery {
 public:
-    Discovery(const Frameworks& frameworks, const Context& context, const std::function<void(FoundRun)>& onRun)
-        : state_{frameworks, context}, onRun_(onRun) {}
+    Discovery(const Frameworks& frameworks, const Context& context, const std::function<void(FoundRun)>& onRun,
+              const FolderVisitor& onFolder)
+        : state_{frameworks, context}, onRun_(onRun), onFolder_(onFolder) {}
 
     void add(const std::string& path) {
         fileSystemOf(path, state_.context).listAhead(path, state_.context);
@@ -112,13 +112,16 @@ private:
     void walk(Folder& folder, std::size_t depth) {
         if (depth > limits::folderDepth)
             return state_.errors.push_back({ErrorCode::Limit, "deeper than the limit of 200 folders", folder.path()});
+        if (onFolder_)
+            onFolder_(folder);
         if (auto run = claimRun(folder))
             onRun_({std::move(*run), {}});
         for (const FolderEntry& entry : folder.entries()) {
+            if (entry.type != FileType::Folder || isTrackersOwn(folder, entry.name))
+                continue;
             if (const auto inner = folder.releaseSubfolder(entry.name))
                 walk(*inner, depth + 1);
-            else if (entry.type == FileType::Folder && entry.isLink &&
-                     !leadsUpwards(folder.pathOf(entry.name), folder.context()))
+            else if (entry.isLink && !leadsUpwards(folder.pathOf(entry.name), folder.context()))
                 linked_.emplace_back(folder.pathOf(entry.name), depth + 1);
         }
     }
@@ -166,19 +169,30 @@ private:
 
     WalkState state_;
     const std::function<void(FoundRun)>& onRun_;
+    const FolderVisitor& onFolder_;
     std::deque<FoundRun> named_;
     std::deque<std::pair<std::string, std::size_t>> linked_;
 };
 
 } // namespace
 
+Run emptyRun(const std::string& path, const Framework& framework, const Frameworks& frameworks) {
+    Run run;
+    run.path = path;
+    run.layout = framework.name;
+    for (const Framework& any : frameworks.all())
+        run.labelFillers.insert(run.labelFillers.end(), any.labelFillers.begin(), any.labelFillers.end());
+    return run;
+}
+
 bool standsForFolder(std::string_view path) {
     return path.ends_with(".index.json") || folderFileNamed(fileName(path)).part == FolderPart::Data;
 }
 
 std::vector<Error> discoverRuns(std::span<const std::string> paths, const Frameworks& frameworks,
-                                const Context& context, const std::function<void(FoundRun)>& onRun) {
-    Discovery discovery(frameworks, context, onRun);
+                                const Context& context, const std::function<void(FoundRun)>& onRun,
+                                const FolderVisitor& onFolder) {
+    Discovery discovery(frameworks, context, onRun, onFolder);
     for (const std::string& path : paths)
         discovery.add(path);
     return discovery.finish();

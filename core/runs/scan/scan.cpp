@@ -6,6 +6,8 @@
 #include "core/runs/scan/read_checkpoint.h"
 #include "core/runs/scan/scan_memory.h"
 
+#include "core/runs/scan/empty_runs.h"
+#include "core/runs/scan/scan_cache.h"
 #include "core/storage/network.h"
 #include <algorithm>
 #include <atomic>
@@ -55,21 +57,21 @@ struct PendingRun {
         return run;
     }
 
-    Run complete(const Frameworks& frameworks, const RankOptions& ranking, const Context& context) {
+    Run complete(const ScanShares& shares, const Context& context) {
         std::vector<Checkpoint> all = std::exchange(found.run.checkpoints, {});
         for (std::size_t row = 0; row < all.size(); ++row) {
             if (isCheckpoint[row] != 0)
                 found.run.checkpoints.push_back(std::move(all[row]));
         }
-        return completeRun(std::move(found), frameworks, ranking, context);
+        return completeRun(std::move(found), shares, context);
     }
 };
 
 /// Gathers small runs until there is work for every core, and reads large ones in slices.
 class Scanner {
 public:
-    Scanner(const Frameworks& frameworks, const ScanOptions& options, ParallelLoop forEach, const Context& context)
-        : frameworks_(frameworks), options_(options), forEach_(forEach), context_(context) {}
+    Scanner(const ScanShares& shares, const ScanOptions& options, ParallelLoop forEach, const Context& context)
+        : shares_(shares), options_(options), forEach_(forEach), context_(context) {}
 
     void add(FoundRun found) {
         PendingRun& pending = pending_.emplace_back(PendingRun{std::move(found), {}});
@@ -114,7 +116,7 @@ private:
         }
         forEach_(rows.size(), [&](std::size_t index, std::size_t) {
             context_.throwIfStopped();
-            rows[index].first->readRow(rows[index].second, frameworks_, options_.memory, context_.silent());
+            rows[index].first->readRow(rows[index].second, shares_.frameworks, options_.memory, context_.silent());
             context_.report(++done_, total_);
         });
     }
@@ -126,7 +128,7 @@ private:
         forEach_(finished.size(), [&](std::size_t index, std::size_t) {
             PendingRun& pending = pending_[index];
             const auto complete = [&](const Context& context) {
-                return std::make_shared<Run>(pending.complete(frameworks_, options_.ranking, context));
+                return std::make_shared<Run>(pending.complete(shares_, context));
             };
             finished[index] = options_.memory != nullptr
                                   ? options_.memory->complete(pending.found.run, complete, context_.silent())
@@ -147,7 +149,7 @@ private:
         lastDelivery_ = Clock::now();
     }
 
-    const Frameworks& frameworks_;
+    const ScanShares& shares_;
     const ScanOptions& options_;
     ParallelLoop forEach_;
     const Context& context_;
@@ -163,13 +165,29 @@ private:
 ScanResult scan(std::span<const std::string> paths, const Frameworks& frameworks, const ScanOptions& options,
                 const Context& context) {
     const Context listing = context.forListing();
-    Scanner scanner(frameworks, options, loopForReading(paths, listing), listing);
+    ScanCache cache;
+    const ScanShares shares{frameworks, options.ranking, cache,
+                            readNamedLogs(options.ranking.log, frameworks, cache, listing)};
+    Scanner scanner(shares, options, loopForReading(paths, listing), listing);
     std::optional<DependencyRecorder> walk;
     if (options.memory != nullptr)
         walk.emplace(options.memory->startWalk(), listing);
     const auto add = [&](FoundRun found) { scanner.add(std::move(found)); };
-    std::vector<Error> errors = discoverRuns(paths, frameworks, walk ? walk->context() : listing, add);
+    EmptyRunFinder emptyRuns(frameworks);
+    const auto notice = [&](const Folder& folder) {
+        if (options.listsEmptyRuns)
+            emptyRuns.notice(folder);
+    };
+    const Context& walking = walk ? walk->context() : listing;
+    std::vector<Error> errors = discoverRuns(paths, frameworks, walking, add, notice);
     ScanResult result{scanner.finish(), std::move(errors)};
+    if (options.listsEmptyRuns) {
+        for (const RunPtr& run : emptyRuns.finish(result.runs, cache, result.errors, walking)) {
+            result.runs.push_back(run);
+            if (options.onRun)
+                options.onRun(run);
+        }
+    }
     requireOptionsFit(result.runs, options.ranking);
     return result;
 }

@@ -113,7 +113,7 @@ private Q_SLOTS:
             parseJsonLinesLog(normalizedText("\xEF\xBB\xBF{\"dev\": {\"f1\": 0.5}, \"step\": 4}\r\n\r\n"
                                              "{\"test\": {\"f1\": NaN}, \"step\": 4}\r\n{\"dev\": {\"f1\": 0.7"),
                               {}, {});
-        COMPARE_TEXT(describe(history), "f1: nan/4=0.5;test/f1: nan/4=nan;");
+        COMPARE_TEXT(describe(history), "dev/f1: nan/4=0.5;test/f1: nan/4=nan;");
         QVERIFY(history.warnings.empty());
         VERIFY_CONTAINS(parseJsonLinesLog("{\"step\": 1}\noops\n{\"step\": 2}\n", {}, {}).warnings.at(0), "line 2");
         QCOMPARE(parseJsonLinesLog("{\"step\": 1}\n{\"step\": 2,}\n", {}, {}).warnings.size(), 1U);
