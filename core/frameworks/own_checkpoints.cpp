@@ -98,10 +98,15 @@ void adoptHeadlineMetric(Run& run, std::span<const std::string> metrics) {
         run.mode = Mode::Max;
         run.modeSource = ModeSource::Name;
         leadingSteps.insert(ranked.front()->step);
-        run.monitorBasis = isConfirmed || leadingSteps.size() == 1 ? Basis::Labelled : Basis::Guessed;
+        run.monitorBasis = isConfirmed || leadingSteps.size() == 1 ? Basis::Stored : Basis::Guessed;
         if (isConfirmed)
             break;
     }
+    // A file that is named as the best, and that has no score, may have been better than any that has.
+    const auto isUnscoredBest = [&](const Checkpoint& row) { return isNamedBest(row.name) && !row.score(run.monitor); };
+    if (!leadingSteps.empty() && run.monitorBasis == Basis::Stored &&
+        std::ranges::any_of(run.checkpoints, isUnscoredBest))
+        run.monitorBasis = Basis::Labelled;
     for (const std::string& metric : metrics)
         run.recordedModes.emplace(metric, Mode::Max);
 }

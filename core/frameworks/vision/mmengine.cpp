@@ -9,6 +9,7 @@
 #include "core/storage/path.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace cairn {
@@ -82,15 +83,14 @@ void settleCounters(const OwnCheckpoints& own) {
     }
 }
 
-/// A published copy may have lost everything but its weights.
-void describePublished(Run& run, const OwnCheckpoints& own) {
+/// A published copy is a series of its own, so that it stays. It may have lost everything but its weights.
+void describePublished(const OwnCheckpoints& own) {
     for (Checkpoint* row : own) {
         const SaveName name = parseSaveName(row->name);
         if (name.original.empty())
             continue;
         row->isVouchedFor = true;
         row->training = row->name;
-        run.mentions.push_back({row->path, "MMEngine's mark of a published copy", MentionRole::Other});
         const Checkpoint* original = findNamed(own, name.original);
         if (original != nullptr && original->fingerprint == row->fingerprint && !row->frameworkState) {
             row->epoch = original->epoch;
@@ -213,6 +213,19 @@ void takeOwnBestScores(Checkpoint& row, const std::vector<std::string>& logged) 
     }
 }
 
+/// A best file is the extreme of its launch, which shows the direction where no settings were stored.
+std::optional<Mode> modeShownBy(const Checkpoint& best, const std::string& metric, const OwnCheckpoints& own) {
+    std::set<Mode> modes;
+    const auto bestScore = best.score(metric);
+    for (const Checkpoint* row : own) {
+        const auto score = row->score(metric);
+        const bool isOfLaunch = mmengineStateOf(*row).experiment == mmengineStateOf(best).experiment;
+        if (isOfLaunch && score && bestScore && std::isfinite(*score) && !sameScore(*score, *bestScore))
+            modes.insert(*bestScore < *score ? Mode::Min : Mode::Max);
+    }
+    return modes.size() == 1 ? std::optional(*modes.begin()) : std::nullopt;
+}
+
 /// The metrics that the hook keeps a best file for: those of its settings, and then those that names show.
 std::vector<SavedBest> findSavedBests(const MmengineState& state, const OwnCheckpoints& own,
                                       const std::vector<std::string>& logged) {
@@ -224,16 +237,18 @@ std::vector<SavedBest> findSavedBests(const MmengineState& state, const OwnCheck
         else
             bests.push_back({validationName(best.metric), best.mode});
     }
-    const auto addFound = [&](const std::string& metric) {
-        if (std::ranges::count(bests, metric, &SavedBest::metric) == 0)
-            bests.push_back({metric, automaticMode ? automaticMode : mmengineModeOf(metric)});
-    };
     for (const Checkpoint* row : own) {
-        if (const SaveName name = parseSaveName(row->name); !name.bestBy.empty())
-            addFound(metricSpelled(name.bestBy, mmengineStateOf(*row), logged));
+        const SaveName name = parseSaveName(row->name);
+        if (name.bestBy.empty() || findNamed(own, name.original) != nullptr)
+            continue;
+        const std::string metric = metricSpelled(name.bestBy, mmengineStateOf(*row), logged);
+        if (std::ranges::count(bests, metric, &SavedBest::metric) > 0)
+            continue;
+        const auto mode = automaticMode ? automaticMode : modeShownBy(*row, metric, own);
+        bests.push_back({metric, mode ? mode : mmengineModeOf(metric)});
     }
     if (bests.empty() && !state.savedBests.empty() && !logged.empty())
-        addFound(logged.front());
+        bests.push_back({logged.front(), automaticMode ? automaticMode : mmengineModeOf(logged.front())});
     return bests;
 }
 
@@ -276,14 +291,14 @@ void complete(const Framework& self, Run& run, const Context& context) {
         return std::tuple(row->frameworkState != nullptr, mmengineStateOf(*row).experiment, row->step, row->resumable);
     });
     const MmengineState& state = mmengineStateOf(newest);
-    const std::vector<Launch> launches = readLaunches(run.home, state.logsEpochs, context);
+    const std::vector<Launch> launches = readLaunches(run.home, state.validationPlan, context);
     const Validations validations(launches);
     for (Checkpoint* row : own) {
         takeOwnBestScores(*row, validations.metrics());
         validations.score(*row);
     }
     addOwnLog(run, {}, curvesOf(launches, validations, own), validations.counter(), 0);
-    describePublished(run, own);
+    describePublished(own);
     mentionRecordedBests(run, own, newest);
     chooseMonitor(run, findSavedBests(state, own, validations.metrics()), validations.metrics());
 }

@@ -27,7 +27,7 @@ bool isTrainingRow(Value row) {
 
 class ScalarsReader {
 public:
-    explicit ScalarsReader(bool countsEpochs) : countsEpochs_(countsEpochs) {}
+    explicit ScalarsReader(const ValidationPlan& plan) : plan_(plan) {}
 
     void add(Value object, Launch& launch) {
         const auto step = jsonInteger(object["step"]);
@@ -48,17 +48,30 @@ public:
 
 private:
     LoggedScalars trainingAt(std::int64_t step, Value object) {
+        logsEachIteration_ = step == trained_ + 1;
         trained_ = step;
         trainedEpoch_ = jsonInteger(object["epoch"]);
         return {.position = step, .epoch = trainedEpoch_, .iteration = step};
     }
 
-    LoggedScalars validationAt(std::int64_t step) {
+    /// For a validation at epoch 0, which only its place among the training rows dates. Gives 0 where that is not
+    /// enough.
+    std::int64_t findIteration() const {
+        if (logsEachIteration_)
+            return trained_;
+        if (plan_.interval == 0)
+            return 0;
+        const std::int64_t earliest = std::max({trained_, validated_ + 1, plan_.first});
+        return std::min((earliest + plan_.interval - 1) / plan_.interval * plan_.interval, plan_.last);
+    }
+
+    LoggedScalars validationAt(std::int64_t loggedStep) {
         LoggedScalars row{.isValidation = true};
-        if (step == 0 && trained_ == 0)
+        if (loggedStep == 0 && trained_ == 0)
             return row;
+        const std::int64_t step = loggedStep > 0 ? loggedStep : findIteration();
         // With one iteration to an epoch, both readings are right.
-        const bool isIteration = trained_ > 0 ? step >= trained_ : !countsEpochs_;
+        const bool isIteration = trained_ > 0 ? step >= trained_ : !plan_.logsEpochs;
         if (isIteration)
             row.iteration = step;
         if (step > 0 && (!isIteration || trainedEpoch_ == step))
@@ -69,16 +82,17 @@ private:
         return row;
     }
 
-    bool countsEpochs_;
+    ValidationPlan plan_;
+    bool logsEachIteration_ = false;
     std::int64_t trained_ = 0;
     std::optional<std::int64_t> trainedEpoch_;
     std::int64_t validated_ = 0;
 };
 
-Launch readLaunch(const std::string& path, bool countsEpochs, const Context& context) {
+Launch readLaunch(const std::string& path, const ValidationPlan& plan, const Context& context) {
     Launch launch;
     try {
-        launch = parseScalarsLog(readTextFile(path, limits::logBytes, context), countsEpochs, context);
+        launch = parseScalarsLog(readTextFile(path, limits::logBytes, context), plan, context);
     } catch (const Error& error) {
         launch.warnings = {error.cause()};
     }
@@ -95,9 +109,9 @@ std::string validationName(std::string_view metric) {
     return (isBareLoss ? "val/" : "") + std::string(metric);
 }
 
-Launch parseScalarsLog(std::string_view text, bool countsEpochs, const Context& context) {
+Launch parseScalarsLog(std::string_view text, const ValidationPlan& plan, const Context& context) {
     Launch launch;
-    ScalarsReader reader(countsEpochs);
+    ScalarsReader reader(plan);
     const bool endsLine = text.ends_with('\n');
     for (std::size_t lineNumber = 1; !text.empty(); ++lineNumber) {
         context.throwIfStopped();
@@ -115,7 +129,7 @@ Launch parseScalarsLog(std::string_view text, bool countsEpochs, const Context& 
     return launch;
 }
 
-std::vector<Launch> readLaunches(const std::string& folder, bool countsEpochs, const Context& context) {
+std::vector<Launch> readLaunches(const std::string& folder, const ValidationPlan& plan, const Context& context) {
     // A run that was tidied up for others to see may have its one log further up.
     std::map<std::string, std::string> paths{{"", joinPath(folder, "scalars.json")},
                                              {"vis_data", joinPath(folder, "vis_data/scalars.json")}};
@@ -127,7 +141,7 @@ std::vector<Launch> readLaunches(const std::string& folder, bool countsEpochs, c
     for (const auto& [name, path] : paths) {
         if (fileInfo(path, context).type != FileType::Regular)
             continue;
-        launches.push_back(readLaunch(path, countsEpochs, context));
+        launches.push_back(readLaunch(path, plan, context));
         launches.back().name = name;
     }
     return launches;

@@ -8,6 +8,14 @@
 
 namespace cairn {
 
+/// What a run's settings say of when it validates, and of how it logs that.
+struct ValidationPlan {
+    bool logsEpochs = true;        ///< The `step` of a validation is its epoch, which is 0 in a loop without epochs.
+    std::int64_t interval = 0;     ///< In iterations. It is 0 where that is unknown, or changes.
+    std::int64_t first = 0;        ///< No validation comes before this iteration.
+    std::int64_t last = INT64_MAX; ///< The iteration that ends the training.
+};
+
 /// One row of the log.
 struct LoggedScalars {
     bool isValidation = false;
@@ -28,10 +36,9 @@ struct Launch {
 /// What Cairn calls a metric of validation. A loss gets a prefix, since training logs one of the same name.
 std::string validationName(std::string_view metric);
 
-/// `countsEpochs` is what the settings say of a validation's `step`, for a row that no training row precedes.
-Launch parseScalarsLog(std::string_view text, bool countsEpochs, const Context& context);
+Launch parseScalarsLog(std::string_view text, const ValidationPlan& plan, const Context& context);
 /// The launches of a run, oldest first. Each warning names its file.
-std::vector<Launch> readLaunches(const std::string& folder, bool countsEpochs, const Context& context);
+std::vector<Launch> readLaunches(const std::string& folder, const ValidationPlan& plan, const Context& context);
 /// The curves of launches that follow each other, without what each one's restart abandoned.
 History joinLaunches(std::span<const Launch* const> launches);
 

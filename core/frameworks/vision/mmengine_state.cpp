@@ -63,6 +63,27 @@ std::vector<SavedBest> savedBestsOf(Value hook) {
     return bests;
 }
 
+ValidationPlan validationPlanOf(Value config) {
+    const Value loop = config["train_cfg"];
+    const auto countOf = [&](std::string_view key) {
+        return std::clamp<std::int64_t>(loop[key].integer().value_or(0), 0, INT32_MAX);
+    };
+    ValidationPlan plan;
+    plan.logsEpochs = config["default_hooks"]["logger"]["log_metric_by_epoch"].integer() != 0;
+    if (countOf("max_iters") == 0)
+        return plan;
+    plan.first = countOf("val_begin");
+    plan.last = countOf("max_iters");
+    // The usual change of interval only adds a validation at the very end.
+    const std::int64_t interval = countOf("val_interval");
+    const auto comesEarlier = [&](const Value& change) {
+        return change.at(0).integer() <= plan.last / interval * interval;
+    };
+    if (interval > 0 && std::ranges::none_of(loop["dynamic_intervals"].items(), comesEarlier))
+        plan.interval = interval;
+    return plan;
+}
+
 /// With several metrics, each key ends with the metric's name.
 std::vector<RunningBest> runningBestsOf(Value info, SourceCache& cache) {
     constexpr std::string_view scoreKey = "best_score";
@@ -87,7 +108,7 @@ MmengineState readMmengineState(Value root, SourceCache& cache) {
     const Value config = configOf(root, arena);
     MmengineState state;
     state.experiment = root["meta"]["experiment_name"].string();
-    state.logsEpochs = config["default_hooks"]["logger"]["log_metric_by_epoch"].integer() != 0;
+    state.validationPlan = validationPlanOf(config);
     state.savedBests = savedBestsOf(checkpointHookOf(config));
     state.runningBests = runningBestsOf(root["message_hub"]["runtime_info"], cache);
     for (const Entry& entry : root["message_hub"]["log_scalars"].entries()) {

@@ -1,6 +1,7 @@
 /// What an MMEngine checkpoint stores about its launch, its best scores and the hook that saved it.
 #pragma once
 
+#include "core/frameworks/vision/mmengine_log.h"
 #include "core/runs/contents/property.h"
 #include "core/runs/naming/metric_names.h"
 
@@ -20,7 +21,7 @@ struct RunningBest {
 
 struct MmengineState {
     std::string experiment; ///< Ends with the name of its launch's folder.
-    bool logsEpochs = true; ///< The `step` of a validation is its epoch.
+    ValidationPlan validationPlan;
     std::vector<SavedBest> savedBests;
     std::vector<RunningBest> runningBests;
     std::vector<std::string> validatedMetrics;

@@ -67,7 +67,7 @@ void complete(const Framework& self, Run& run, const Context& context) {
         return;
     run.monitor = smoothedDice;
     run.mode = Mode::Max;
-    run.recordedModes[run.monitor] = Mode::Max;
+    run.recordedModes = {{run.monitor, Mode::Max}, {"train_losses", Mode::Min}, {"val_losses", Mode::Min}};
 
     Checkpoint& furthest = **std::ranges::max_element(own, {}, &Checkpoint::epoch);
     History history = stateOf<History>(furthest);

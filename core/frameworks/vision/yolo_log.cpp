@@ -6,6 +6,9 @@
 #include "core/runs/scan/folder.h"
 #include "core/storage/text_file.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -40,18 +43,25 @@ void dropUnvalidated(History& log) {
     log.tidy();
 }
 
+double differenceOf(double logged, double score) {
+    if (sameScore(logged, score))
+        return 0;
+    if (!std::isfinite(logged) || !std::isfinite(score))
+        return 1;
+    const double difference = std::abs(logged - score) / std::max(std::abs(logged), std::abs(score));
+    // A score such as 3.98155 is as near to the row that printed it as to one that did not.
+    const bool printsSo = difference <= printedTolerance && parseNumber(fmt::format("{:.5g}", score)) == logged;
+    return printsSo ? 0 : difference;
+}
+
 /// The greatest relative difference between a row and the scores. Nothing where they have no column in common.
 std::optional<double> distanceAt(const History& log, std::int64_t epoch, const YoloScores& scores) {
     std::optional<double> distance;
     for (const auto& [name, score] : scores) {
         const auto curve = log.curves.find(name);
         const Point* point = curve != log.curves.end() && isValidated(name) ? pointAt(curve->second, epoch) : nullptr;
-        if (point == nullptr)
-            continue;
-        double difference = sameScore(point->value, score) ? 0 : 1;
-        if (difference > 0 && std::isfinite(point->value) && std::isfinite(score))
-            difference = std::abs(point->value - score) / std::max(std::abs(point->value), std::abs(score));
-        distance = std::max(distance.value_or(0), difference);
+        if (point != nullptr)
+            distance = std::max(distance.value_or(0), differenceOf(point->value, score));
     }
     return distance;
 }
@@ -115,6 +125,21 @@ Curve curveBy(const Formula& formula, const History& log) {
     return fitness;
 }
 
+/// A line has the epoch as "3/299", the memory, the losses, the number of labels, the image size and seven results.
+/// Variants of the model add losses, so the results are counted from the end.
+std::string tableRowOf(std::string_view line) {
+    constexpr std::size_t fewestCells = 15;
+    constexpr std::size_t resultCount = 7;
+    constexpr std::int64_t smallestImage = 32;
+    std::vector<std::string_view> cells = split(line, ' ');
+    std::erase(cells, "");
+    if (cells.size() < fewestCells || !contains(cells.front(), "/") ||
+        parseInteger(cells[cells.size() - resultCount - 1]) < smallestImage)
+        return "";
+    return fmt::format("{},{},{}", split(cells.front(), '/').front(), fmt::join(std::span(cells).subspan(2, 3), ","),
+                       fmt::join(std::span(cells).last(resultCount), ","));
+}
+
 History readYoloTextLog(const std::string& path, const Context& context) {
     History log;
     try {
@@ -131,24 +156,12 @@ History readYoloTextLog(const std::string& path, const Context& context) {
 } // namespace
 
 History parseYoloTextLog(std::string_view text, const Context& context) {
-    // The columns without a name are the memory in use, the number of labels and the size of the images.
-    constexpr std::string_view header = "epoch,,train/box_loss,train/obj_loss,train/cls_loss,train/loss,,,"
-                                        "metrics/precision,metrics/recall,metrics/mAP_0.5,metrics/mAP_0.5:0.95,"
-                                        "val/box_loss,val/obj_loss,val/cls_loss";
-    const auto columnCount = split(header, ',').size();
-    std::string table(header);
-    while (contains(text, "\n")) {
-        std::vector<std::string_view> cells = split(takeLine(text), ' ');
-        std::erase(cells, "");
-        table += '\n';
-        // A row starts with its epoch and the last one, as in "3/299".
-        if (cells.size() != columnCount || !contains(cells.front(), "/"))
-            continue;
-        table += cells.front().substr(0, cells.front().find('/'));
-        for (const std::string_view cell : std::span(cells).subspan(1))
-            table.append(",").append(cell);
-    }
-    return parseCsvLog(table + '\n', {}, context);
+    std::string table = "epoch,train/box_loss,train/obj_loss,train/cls_loss,metrics/precision,metrics/recall,"
+                        "metrics/mAP_0.5,metrics/mAP_0.5:0.95,val/box_loss,val/obj_loss,val/cls_loss\n";
+    // A last line without its end is still being written.
+    while (contains(text, "\n"))
+        table += tableRowOf(takeLine(text)) + '\n';
+    return parseCsvLog(table, {}, context);
 }
 
 History readYoloLog(const std::string& folder, const Context& context) {

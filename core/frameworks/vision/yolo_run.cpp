@@ -11,6 +11,7 @@
 #include "core/storage/path.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace cairn {
@@ -19,6 +20,8 @@ namespace {
 constexpr std::string_view weightsFolder = "weights";
 constexpr std::string_view bestName = "best.pt";
 constexpr std::string_view lastName = "last.pt";
+/// These are curves, but say nothing of a checkpoint.
+constexpr std::array<std::string_view, 3> unscoredColumns{"lr/*", "x/lr*", "time"};
 
 bool hasSaveName(std::string_view name) {
     return name == bestName || name == lastName || fitsPattern(name, "epoch#.pt");
@@ -194,8 +197,10 @@ void addLog(Run& run, const OwnCheckpoints& own, const Context& context) {
     OwnCheckpoints described = own;
     std::erase_if(described, [&](const Checkpoint* row) { return !isDescribedBy(log, *row); });
     addOwnLog(run, described, std::move(log), Axis::Epoch, offset);
-    for (Checkpoint* row : described)
+    for (Checkpoint* row : described) {
         noteDivergence(*row);
+        std::erase_if(row->metrics, [](const auto& named) { return fitsAny(named.first, unscoredColumns); });
+    }
 }
 
 bool isOwn(const Checkpoint& row) {
