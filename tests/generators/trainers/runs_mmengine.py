@@ -1,24 +1,19 @@
 """Trains a small network with MMEngine's runner: by epoch with an EMA and a resume, and by iteration."""
 
 import os
-import sys
 import time
 from pathlib import Path
+from unittest import mock
 
-# Its checkpoints hold its own classes, which it loads without declaring them.
-os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
-# It would import all of Transformers for the sake of one optimizer.
-sys.modules["transformers"] = None
-
-import torch  # noqa: E402
-from mmengine import Config  # noqa: E402
-from mmengine.evaluator import BaseMetric  # noqa: E402
-from mmengine.hooks import Hook  # noqa: E402
-from mmengine.model import BaseModel  # noqa: E402
-from mmengine.registry import DATASETS, METRICS, MODELS  # noqa: E402
-from mmengine.runner import Runner  # noqa: E402
-from run_support import fixture  # noqa: E402
-from torch import nn  # noqa: E402
+import torch
+from mmengine import Config
+from mmengine.evaluator import BaseMetric
+from mmengine.hooks import Hook
+from mmengine.model import BaseModel
+from mmengine.registry import DATASETS, METRICS, MODELS
+from mmengine.runner import Runner
+from run_support import fixture
+from torch import nn
 
 ITERATIONS_PER_EPOCH = 4
 PARAMETERS = 4 * 3 + 3
@@ -113,7 +108,9 @@ def train(run, epochs, by_epoch=True, resume=False, logging=None, **saving):
     runner = Runner.from_cfg(Config(settings))
     witness = Witness()
     runner.register_hook(witness, "LOWEST")
-    runner.train()
+    # Its checkpoints hold its own classes, which it loads without declaring them.
+    with mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"):
+        runner.train()
     return witness.seen
 
 

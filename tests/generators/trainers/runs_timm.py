@@ -29,7 +29,7 @@ def validate(model):
 
 
 def train(run, epochs, eval_metric="top1", resume=""):
-    """Returns the validation of each epoch. The labels are wrong from the fourth on, so that the best is not the last."""
+    """Returns each epoch's validation. The labels are wrong from the fourth on, so that the best is not the last."""
     torch.manual_seed(0)
     run = Path(run)
     run.mkdir(exist_ok=True)
