@@ -1,5 +1,8 @@
 /// The folders of accelerate's `save_state`.
-#include "core/runs/framework.h"
+#include "core/frameworks/accelerate.h"
+
+#include "core/base/text.h"
+#include "core/runs/scan/by_table.h"
 #include "core/runs/scan/folder.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
@@ -24,11 +27,25 @@ bool allowsNoStrayEntry(const std::string& folder, const Context& context) {
     });
 }
 
+void complete(const Framework& self, Run& run, const Context& context) {
+    completeByTable(self, run, context);
+    takeStepsFromFolderNames(run);
+}
+
 } // namespace
+
+void takeStepsFromFolderNames(Run& run) {
+    for (Checkpoint& row : run.checkpoints) {
+        const std::vector<std::string_view> parts = split(row.name, '-');
+        if (row.isFolder && !row.step && parts.size() > 1 && parts[0] == "checkpoint")
+            row.step = parseInteger(parts[1]);
+    }
+}
 
 Framework accelerateFramework() {
     Framework accelerate{"accelerate"};
     accelerate.saveMarkers = {randomStates};
+    accelerate.complete = complete;
     accelerate.isBorrowedFrom = true;
     accelerate.files = {{.pattern = "random_states", .role = FileRole::State, .isStem = true},
                         {.pattern = "custom_checkpoint", .role = FileRole::State, .isStem = true}};

@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/document/json_value.h"
 #include "core/formats/read_document.h"
+#include "core/runs/contents/completeness.h"
 #include "core/runs/ranking/best_k.h"
 #include "core/runs/ranking/monitor.h"
 #include "core/runs/scan/by_table.h"
@@ -208,17 +209,17 @@ void readTrainerState(Checkpoint& checkpoint, const Context& context) {
     if (checkpoint.epoch && (*checkpoint.epoch < 0 || std::isnan(*checkpoint.epoch)))
         checkpoint.epoch.reset();
     checkpoint.basis = checkpoint.hasCounter() ? Basis::Stored : Basis::Guessed;
-    // Without its scheduler, the Trainer skips the optimizer too, and says nothing.
-    const bool hasOwnOptimizer =
-        !checkpoint.fileNamed("optimizer.pt").empty() || !checkpoint.fileNamed("optimizer.bin").empty();
-    if (hasOwnOptimizer && checkpoint.fileNamed("scheduler.pt").empty() && checkpoint.resumable) {
-        checkpoint.resumable = false;
-        checkpoint.notes.emplace_back("scheduler.pt is missing, so the Trainer would resume with a new optimizer.");
-    }
     for (const auto& [name, curve] : history.curves) {
         if (const Point* point = checkpoint.step ? pointAt(curve, *checkpoint.step) : nullptr)
             checkpoint.offerMetric(name, point->value, MetricSource::Log);
     }
+}
+
+/// Without its scheduler, the Trainer skips the optimizer too, and says nothing.
+void requireScheduler(SaveCheck& save) {
+    const auto has = [&](std::string_view name) { return !save.checkpoint().fileNamed(name).empty(); };
+    if (has(stateFile) && (has("optimizer.pt") || has("optimizer.bin")) && !has("scheduler.pt"))
+        save.contents().lackedToResume.emplace_back("scheduler.pt");
 }
 
 bool holdsSave(const Folder& folder) {
@@ -237,11 +238,6 @@ bool holdsPublishedModel(const Folder& folder) {
     };
     const bool hasConfiguration = folder.hasFile("config.json") || folder.hasFile("adapter_config.json");
     return folder.anyFile(isProof) || (hasConfiguration && folder.anyFile(isWeights));
-}
-
-/// sentence-transformers keeps the later modules of one model in numbered subfolders, such as "2_Dense".
-bool isModuleFolder(const Folder& parent, std::string_view name) {
-    return fitsPattern(name, "#_*") && parent.hasFile("modules.json");
 }
 
 bool isHubCacheFolder(const std::string& folder, const Context& context) {
@@ -264,12 +260,14 @@ Framework huggingFaceFramework() {
     trainer.isBorrowedFrom = true;
     trainer.files = {{.pattern = "pytorch_model", .role = FileRole::Weights, .isStem = true},
                      {.pattern = "diffusion_pytorch_model", .role = FileRole::Weights, .isStem = true},
+                     {.pattern = "diffusion_pytorch_model.*.safetensors", .role = FileRole::Weights},
+                     {.pattern = "diffusion_pytorch_model.*.bin", .role = FileRole::Weights},
                      {.pattern = "rng_state", .role = FileRole::State, .isStem = true},
                      {.pattern = "training_args", .role = FileRole::State, .isStem = true},
                      {.pattern = argumentsFile, .role = FileRole::State, .hasSettings = true},
                      {.pattern = stateFile}};
     trainer.stateFile = stateFile;
-    trainer.isPartOfModel = isModuleFolder;
+    trainer.checkSave = requireScheduler;
     trainer.readSave = readTrainerState;
 
     trainer.sharedCache = {"Hugging Face's cache",

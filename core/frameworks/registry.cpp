@@ -16,8 +16,13 @@ const Frameworks& allFrameworks() {
         FRAMEWORK(openSluFramework),
         FRAMEWORK(fastNlpFramework),
         FRAMEWORK(lightningFramework),
+        FRAMEWORK(diffusersFramework),
+        FRAMEWORK(torchtitanFramework),
+        FRAMEWORK(verlFramework),
+        FRAMEWORK(megatronFramework),
         FRAMEWORK(huggingFaceFramework),
         FRAMEWORK(peftFramework),
+        FRAMEWORK(sentenceTransformersFramework),
         FRAMEWORK(mindsporeFramework),
         FRAMEWORK(deepSpeedFramework),
         FRAMEWORK(accelerateFramework),
@@ -29,6 +34,8 @@ const Frameworks& allFrameworks() {
         FRAMEWORK(detectron2Framework),
         FRAMEWORK(nnunetFramework),
         FRAMEWORK(fairseqFramework),
+        FRAMEWORK(nemoFramework),
+        FRAMEWORK(kohyaFramework),
         FRAMEWORK(plainFramework),
     });
     return all;

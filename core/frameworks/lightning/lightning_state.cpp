@@ -149,7 +149,7 @@ std::vector<RecordedScore> readEmbeddedRecord(Value root, SourceCache& cache) {
 
 std::vector<RecordedScore> readOwnRecord(const Checkpoint& checkpoint, const Context& context) {
     const auto file = std::ranges::find_if(checkpoint.files, [&](const CheckpointFile& candidate) {
-        return !checkpoint.isFolder || candidate.path.ends_with("meta.pt") ||
+        return !checkpoint.isFolder || candidate.path.ends_with("meta.pt") || candidate.path.ends_with("common.pt") ||
                candidate.path.ends_with("_model_states.pt");
     });
     if (file == checkpoint.files.end())

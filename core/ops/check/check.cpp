@@ -8,6 +8,7 @@
 #include "core/formats/read_document.h"
 #include "core/formats/registry.h"
 #include "core/frameworks/registry.h"
+#include "core/runs/contents/completeness.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/contents/optimizer_slots.h"
 #include "core/runs/ranking/ranking.h"
@@ -78,6 +79,8 @@ public:
         }
         for (const UnreadFile& file : contents_.unread)
             verdict_.remarks.push_back(file.name + " was not checked: " + file.cause);
+        if (std::string lack = describeLackToResume(checkpoint_, contents_, allFrameworks()); !lack.empty())
+            verdict_.remarks.push_back(std::move(lack));
         if (!verdict_.isSound())
             verdict_.whyUnchecked = findExcuse();
         std::ranges::sort(verdict_.refusedClasses);

@@ -97,10 +97,13 @@ private:
         return {};
     }
 
-    /// Such as "final/". sentence-transformers numbers the folders of a model's own modules, as in "2_Dense/".
+    /// Such as "final/". A folder with files of the checkpoint is one of the model's own modules or components.
     bool isOtherSaveOfRun(Folder& folder, const FolderEntry& entry) const {
         Folder* inner = folder.subfolder(entry.name);
-        if (!isTrainersOutput_ || inner == nullptr || isDigit(entry.name.front()))
+        if (!isTrainersOutput_ || inner == nullptr)
+            return false;
+        const std::string inside = joinPath(inner->path(), "");
+        if (const auto next = roles_.lower_bound(inside); next != roles_.end() && next->first.starts_with(inside))
             return false;
         // Each further adapter of a model lies in a subfolder.
         const auto isAdapter = [](std::string_view name) { return allFrameworks().adapterOf(name) != nullptr; };

@@ -81,6 +81,15 @@ bool takesAny(const StoredModel& model, const std::string& section) {
     });
 }
 
+bool isStateFile(const StoredModel& model) {
+    const FileRole role = model.parts.front()->role;
+    return role == FileRole::Optimizer || role == FileRole::State;
+}
+
+bool holds(const StoredModel& model, Section section) {
+    return model.parts.front()->holds(section);
+}
+
 /// The files to take weights from, and what to take in each.
 struct Source {
     std::vector<StoredModel> models;
@@ -98,6 +107,11 @@ std::optional<Source> sourceNamed(const Contents& contents, std::span<const Stor
         std::ranges::copy_if(groupParts(contents), std::back_inserter(source.models), isNamed);
     if (source.models.empty())
         return std::nullopt;
+    const auto isBookkeeping = [](const StoredModel& model) {
+        return isStateFile(model) && !holds(model, Section::Weights) && !holds(model, Section::Ema);
+    };
+    if (!std::ranges::all_of(source.models, isBookkeeping))
+        std::erase_if(source.models, isBookkeeping);
     if (const Part& first = *source.models.front().parts.front();
         first.holds(Section::Ema) && !first.holds(Section::Weights))
         source.section = nameOf(Section::Ema);
@@ -105,7 +119,7 @@ std::optional<Source> sourceNamed(const Contents& contents, std::span<const Stor
 }
 
 Source chooseSource(const Contents& contents, const WeightChoice& choice) {
-    Source source{findModels(contents), choice.section};
+    Source source{choice.section.empty() ? findShippedModels(contents) : findModels(contents), choice.section};
     if (choice.takesModelAlone)
         std::erase_if(source.models, [](const StoredModel& model) { return model.isSideFile; });
     if (!choice.section.empty() && contents.parts.size() > 1) {
@@ -117,11 +131,8 @@ Source chooseSource(const Contents& contents, const WeightChoice& choice) {
         std::erase_if(source.models, lacksSection);
     if (source.models.empty()) {
         source.models = groupParts(contents);
-        std::erase_if(source.models, [&](const StoredModel& model) {
-            const Part& first = *model.parts.front();
-            const bool isTrainingState = first.role == FileRole::Optimizer || first.role == FileRole::State;
-            return isTrainingState && !first.holds(Section::Ema);
-        });
+        std::erase_if(source.models,
+                      [&](const StoredModel& model) { return isStateFile(model) && !holds(model, Section::Ema); });
     }
     return source;
 }
@@ -137,6 +148,8 @@ public:
         std::set<const Part*> taken;
         for (const StoredModel& model : source_.models)
             taken.insert(model.parts.begin(), model.parts.end());
+        if (std::ranges::any_of(taken, &Part::isSlice))
+            refuseRanks();
         refuseDamage(checkpoint_, contents_, taken, choice_.salvages);
         for (const Part& part : contents_.parts)
             plan_.addInput(part.document, context_);
@@ -166,7 +179,11 @@ private:
         own.insert(own.end(), beside.begin(), beside.end());
         if (own.empty())
             return;
-        for (const Weight& weight : own) {
+        const std::string prefix = choice_.section.empty() ? model.parts.front()->exportPrefix : "";
+        if (!prefix.empty())
+            plan_.lines.push_back({Effect::Rename, model.name, "its names get the prefix " + prefix});
+        for (Weight& weight : own) {
+            weight.name.insert(0, prefix);
             if (owners_.try_emplace(weight.name, &model).first->second != &model)
                 refuseSeveralModels();
         }
@@ -180,7 +197,11 @@ private:
         if (!choice_.salvages)
             plan_.preparations.emplace_back(
                 [kept = part.document](const Context& context) { requireChecksums(*kept, context); });
-        const Selection selection = selectWeights(part, source_.section);
+        const bool takesAverage = part.use == Use::Average && choice_.section.empty();
+        const Selection selection =
+            selectWeights(part, takesAverage ? std::string(nameOf(Section::Ema)) : source_.section);
+        if (takesAverage)
+            plan_.note("The weights are the average in " + part.name + ", which its trainer ships.");
         std::set<std::string> groupsBeside;
         for (std::size_t i = 0; i < part.sections.size(); ++i) {
             const NamedTensor& named = document.tensors[i];
@@ -290,16 +311,25 @@ private:
                     {groups.empty() ? Remedy::None : Remedy::ChooseSection, listOf(groups)});
     }
 
-    [[noreturn]] void refuseSeveralModels() const {
+    std::vector<std::string> sourceNames() const {
         std::vector<std::string> names;
         std::ranges::transform(source_.models, std::back_inserter(names), &StoredModel::name);
+        return names;
+    }
+
+    [[noreturn]] void refuseRanks() const {
+        throw Error(ErrorCode::Unsupported,
+                    "its weights are split among ranks in a way that Cairn cannot join: " + listOf(sourceNames()),
+                    checkpoint_.path);
+    }
+
+    [[noreturn]] void refuseSeveralModels() const {
+        const std::vector<std::string> names = sourceNames();
         const auto isOneRank = [&](const std::string& name) {
             return allFrameworks().isModelParallel(name, checkpoint_.family);
         };
         if (std::ranges::all_of(names, isOneRank))
-            throw Error(ErrorCode::Unsupported,
-                        "its weights are split among ranks in a way that Cairn cannot join: " + listOf(names),
-                        checkpoint_.path);
+            refuseRanks();
         throw Error(ErrorCode::Usage, "it holds " + formatCount(names.size(), "model"), checkpoint_.path,
                     {Remedy::ChooseSection, listOf(names)});
     }

@@ -31,6 +31,28 @@ std::string outermostOwnPath(const Checkpoint& checkpoint, const Context& contex
     return path;
 }
 
+/// A subfolder that holds nothing but a checkpoint's other files goes whole, in their place. `paths` starts with the
+/// checkpoint's own.
+void takeFoldersWhole(std::vector<std::string>& paths, const Context& context) {
+    const std::string home = parentPath(paths.front());
+    for (bool hasGrown = true; hasGrown;) {
+        std::map<std::string, std::size_t> counts;
+        for (const std::string& path : std::span(paths).subspan(1)) {
+            const std::string folder = parentPath(path);
+            if (folder != home && (home == "." ? staysInside(folder) : folder.starts_with(joinPath(home, ""))))
+                ++counts[folder];
+        }
+        hasGrown = false;
+        for (const auto& counted : counts) {
+            if (listNames(counted.first, context).size() != counted.second)
+                continue;
+            std::erase_if(paths, [&](const std::string& path) { return parentPath(path) == counted.first; });
+            paths.push_back(counted.first);
+            hasGrown = true;
+        }
+    }
+}
+
 bool isAsScanned(const Checkpoint& checkpoint, const Context& context) {
     return std::ranges::all_of(checkpoint.files, [&](const CheckpointFile& file) {
         const FileInfo now = fileInfo(file.path, context);
@@ -163,6 +185,7 @@ void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoo
         if (fileInfo(checkpoint.isFolder ? path : parentPath(path), context).id.device != device)
             return protect(Why::Outside, "it lies on another file system; prune a folder on that one");
     }
+    takeFoldersWhole(paths, context);
     paths.front() = outermostOwnPath(checkpoint, context);
     for (const std::string& path : paths)
         known.stamps.emplace_back(path, context);

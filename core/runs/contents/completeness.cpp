@@ -9,6 +9,7 @@
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 #include <unordered_set>
@@ -20,8 +21,8 @@ constexpr std::string_view indexSuffix = ".index.json";
 
 class FolderCheck {
 public:
-    FolderCheck(const Checkpoint& checkpoint, const Frameworks& frameworks, Contents& contents)
-        : checkpoint_(checkpoint), frameworks_(frameworks), contents_(contents), save_(checkpoint, contents) {
+    FolderCheck(const Checkpoint& checkpoint, const Frameworks& frameworks, Contents& contents, const Context& context)
+        : checkpoint_(checkpoint), frameworks_(frameworks), contents_(contents), save_(checkpoint, contents, context) {
         for (const CheckpointFile& file : checkpoint.files) {
 
             if (folderFileNamed(fileName(file.path)).part == FolderPart::RankIndex)
@@ -57,7 +58,8 @@ public:
                    (file.role == FileRole::Whole &&
                     !frameworks_.hasFlag(file.path, &FileRule::lacksWeights, checkpoint_.family));
         };
-        if (save_.missingCount() == 0 && std::ranges::none_of(checkpoint_.files, holdsWeights))
+        if (save_.missingCount() == 0 && !frameworks_.named(checkpoint_.family).savesAnyFiles &&
+            std::ranges::none_of(checkpoint_.files, holdsWeights))
             contents_.problems.push_back({checkpoint_.path, {ProblemKind::Missing, "the model's weights are missing"}});
     }
 
@@ -179,7 +181,8 @@ private:
 
 } // namespace
 
-SaveCheck::SaveCheck(const Checkpoint& checkpoint, Contents& contents) : checkpoint_(checkpoint), contents_(contents) {
+SaveCheck::SaveCheck(const Checkpoint& checkpoint, Contents& contents, const Context& context)
+    : checkpoint_(checkpoint), contents_(contents), context_(context) {
     for (const CheckpointFile& file : checkpoint.files)
         paths_.insert(file.path);
 }
@@ -194,7 +197,22 @@ void SaveCheck::noteMissing(const std::string& path, std::string_view detail) {
 
 void completeFolder(const Checkpoint& checkpoint, const Frameworks& frameworks, Contents& contents,
                     const Context& context) {
-    FolderCheck(checkpoint, frameworks, contents).run(context);
+    FolderCheck(checkpoint, frameworks, contents, context).run(context);
+}
+
+std::string describeLackToResume(const Checkpoint& checkpoint, const Contents& contents, const Frameworks& frameworks) {
+    if (checkpoint.holds != Holding::Model || !contents.problems.empty())
+        return {};
+    std::vector<std::string> names = contents.lackedToResume;
+    for (const std::string_view pattern : frameworks.named(checkpoint.family).neededToResume) {
+        const auto fits = [&](const CheckpointFile& file) { return fitsPattern(fileName(file.path), pattern); };
+        if (std::ranges::none_of(checkpoint.files, fits))
+            names.emplace_back(pattern);
+    }
+    if (names.empty())
+        return {};
+    return fmt::format("{} {} missing, so it cannot resume training", fmt::join(names, " and "),
+                       names.size() == 1 ? "is" : "are");
 }
 
 } // namespace cairn

@@ -121,6 +121,10 @@ Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks
     if (checkpoint.isFolder)
         completeFolder(checkpoint, frameworks, contents, context);
     markAveragedFiles(contents);
+    for (const Framework* framework : frameworks.conventionsFor(checkpoint.family)) {
+        if (framework->reviewContents != nullptr)
+            framework->reviewContents(checkpoint, contents);
+    }
     return contents;
 }
 

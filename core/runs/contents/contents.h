@@ -8,6 +8,14 @@
 
 namespace cairn {
 
+/// What a file's weights are to the model of a checkpoint that has several such files.
+enum class Use : std::uint8_t {
+    Model,
+    Trained, ///< They count as its parameters, but an average ships in their place.
+    Average, ///< The average that ships.
+    Aside,   ///< A second copy, or another model such as a critic. It is checked, but taken only by name.
+};
+
 /// One opened document of a checkpoint.
 struct Part {
     FileRole role;
@@ -19,6 +27,9 @@ struct Part {
     std::string indexName;         ///< Of a shard that an index lists: that index's name, without ".index.json".
     /// The tensors of a shard that its index does not place there, by their positions. Their section is `Other`.
     std::set<std::size_t> leftovers;
+    Use use = Use::Model;
+    bool isSlice = false;     ///< It has one rank's slices of the tensors, which Cairn does not join.
+    std::string exportPrefix; ///< Goes before its weights' names where they are exported with those of other files.
 
     bool holds(Section section) const { return std::ranges::find(sections, section) != sections.end(); }
     /// What describes its values is damaged, so none of them can be trusted.
@@ -44,7 +55,8 @@ struct Contents {
     std::vector<Part> parts;
     std::vector<LocatedProblem> problems; ///< Unreadable and damaged files, missing shards and missing ranks.
     std::vector<UnreadFile> unread;
-    bool isUnknownFormat = false; ///< Of its first file.
+    std::vector<std::string> lackedToResume; ///< The names of files that only resuming needs, and that are not there.
+    bool isUnknownFormat = false;            ///< Of its first file.
 };
 
 /// Never throws for a bad file: that becomes a problem. `cache` keeps the last files open.

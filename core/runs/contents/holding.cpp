@@ -193,7 +193,7 @@ void judgeHolding(const Contents& contents, const Framework& framework, Checkpoi
     std::optional<std::pair<Holding, Basis>> verdict;
     bool hasChecksums = true;
     for (const Part& part : contents.parts) {
-        if (part.role == FileRole::State)
+        if (part.role == FileRole::State || part.use == Use::Aside)
             continue;
         const PartJudge judge(part);
         const auto own = judge.judge();

@@ -23,7 +23,8 @@ Origin originOf(const StoredModel& model) {
 }
 
 bool holdsWeights(const StoredModel& model) {
-    return std::ranges::any_of(model.parts, [](const Part* part) { return part->holds(Section::Weights); });
+    return std::ranges::any_of(
+        model.parts, [](const Part* part) { return part->use != Use::Aside && part->holds(Section::Weights); });
 }
 
 /// Equal for "unet/model.safetensors", "unet/model.fp16.safetensors" and "unet/pytorch_model.bin".
@@ -76,25 +77,7 @@ void addSideFiles(std::span<const StoredModel> sideFiles, std::vector<StoredMode
     }
 }
 
-} // namespace
-
-std::vector<StoredModel> groupParts(const Contents& contents) {
-    std::vector<StoredModel> groups;
-    std::map<std::pair<std::string, bool>, std::size_t> places;
-    for (const Part& part : contents.parts) {
-        std::string name = part.indexName.empty() ? withoutShardNumbers(part.name) : part.indexName;
-        const bool isShard = name != part.name;
-        const auto [place, isNew] = places.try_emplace({name, isShard}, groups.size());
-        if (isNew)
-            groups.push_back({std::move(name), {}});
-        groups[place->second].parts.push_back(&part);
-    }
-    return groups;
-}
-
-std::vector<StoredModel> findModels(const Contents& contents) {
-    std::vector<StoredModel> groups = groupParts(contents);
-    std::erase_if(groups, [](const StoredModel& group) { return !holdsWeights(group); });
+std::vector<StoredModel> inPreferredForms(std::span<const StoredModel> groups) {
     Origin best = Origin::SideFile;
     for (const StoredModel& group : groups)
         best = std::max(best, originOf(group));
@@ -116,6 +99,38 @@ std::vector<StoredModel> findModels(const Contents& contents) {
     }
     if (!sideFiles.empty())
         addSideFiles(sideFiles, models);
+    return models;
+}
+
+} // namespace
+
+std::vector<StoredModel> groupParts(const Contents& contents) {
+    std::vector<StoredModel> groups;
+    std::map<std::pair<std::string, bool>, std::size_t> places;
+    for (const Part& part : contents.parts) {
+        std::string name = part.indexName.empty() ? withoutShardNumbers(part.name) : part.indexName;
+        const bool isShard = name != part.name;
+        const auto [place, isNew] = places.try_emplace({name, isShard}, groups.size());
+        if (isNew)
+            groups.push_back({std::move(name), {}});
+        groups[place->second].parts.push_back(&part);
+    }
+    return groups;
+}
+
+std::vector<StoredModel> findModels(const Contents& contents) {
+    std::vector<StoredModel> groups = groupParts(contents);
+    std::erase_if(groups, [](const StoredModel& group) { return !holdsWeights(group); });
+    return inPreferredForms(groups);
+}
+
+std::vector<StoredModel> findShippedModels(const Contents& contents) {
+    const auto useOf = [](const StoredModel& model) { return model.parts.front()->use; };
+    std::vector<StoredModel> averages = groupParts(contents);
+    std::erase_if(averages, [&](const StoredModel& group) { return useOf(group) != Use::Average; });
+    std::vector<StoredModel> models = inPreferredForms(averages);
+    std::ranges::copy_if(findModels(contents), std::back_inserter(models),
+                         [&](const StoredModel& model) { return useOf(model) != Use::Trained; });
     return models;
 }
 

@@ -16,6 +16,8 @@ struct StoredModel {
 std::vector<StoredModel> groupParts(const Contents& contents);
 /// Those that hold weights, with each model once, in the form that loaders prefer.
 std::vector<StoredModel> findModels(const Contents& contents);
+/// The same, with each average that ships in the place of the weights that it is the average of.
+std::vector<StoredModel> findShippedModels(const Contents& contents);
 std::int64_t countParameters(std::span<const StoredModel> models);
 
 } // namespace cairn

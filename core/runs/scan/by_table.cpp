@@ -95,16 +95,6 @@ private:
     std::optional<Properties> state_;
 };
 
-void requireFilesToResume(const Framework& framework, Checkpoint& checkpoint) {
-    for (const std::string_view pattern : framework.neededToResume) {
-        const auto fits = [&](const CheckpointFile& file) { return fitsPattern(fileName(file.path), pattern); };
-        if (checkpoint.resumable && std::ranges::none_of(checkpoint.files, fits)) {
-            checkpoint.resumable = false;
-            checkpoint.notes.push_back(std::string(pattern) + " is missing, so it cannot resume training.");
-        }
-    }
-}
-
 void readLogFiles(const Framework& framework, const std::string& home, Run& run, const Context& context) {
     LogColumns columns = framework.logColumns;
     columns.hasOnlyEpochs = columns.hasOnlyEpochs || framework.logMatchedBy == Axis::Epoch;
@@ -183,7 +173,6 @@ void readByTable(const Framework& framework, const Contents& contents, SourceCac
         if (const auto value = stored.at(score.key))
             checkpoint.metrics[std::string(score.name)] = {*value, MetricSource::Checkpoint};
     }
-    requireFilesToResume(framework, checkpoint);
 }
 
 void completeByTable(const Framework& framework, Run& run, const Context& context) {

@@ -10,7 +10,7 @@ namespace cairn {
 bool hasRunMarkers(const Folder& folder, const Framework& framework);
 /// Takes the checkpoints in and just below a folder that has the framework's markers, each with its companions.
 bool claimByTable(const Framework& framework, Folder& folder, Run& run);
-/// Reads the counters and scores under the framework's keys, and sees whether the checkpoint has what resuming needs.
+/// Reads the counters and scores under the framework's keys.
 void readByTable(const Framework& framework, const Contents& contents, SourceCache& cache, Checkpoint& checkpoint);
 /// Adds what the checkpoints' names say, and then the framework's settings, logs, monitor and pointers.
 void completeByTable(const Framework& framework, Run& run, const Context& context);

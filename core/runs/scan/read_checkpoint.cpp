@@ -4,7 +4,7 @@
 #include "core/document/tensor_reader.h"
 #include "core/formats/read_document.h"
 #include "core/formats/registry.h"
-#include "core/runs/contents/contents.h"
+#include "core/runs/contents/completeness.h"
 #include "core/runs/contents/holding.h"
 #include "core/runs/contents/models.h"
 #include "core/runs/disk_use.h"
@@ -210,6 +210,12 @@ bool readCheckpoint(Checkpoint& checkpoint, const Frameworks& frameworks, const 
             forgetModel(checkpoint);
         readCountersAndScores(framework, checkpoint);
         readByTable(framework, contents, cache, checkpoint);
+        if (framework.readContents != nullptr)
+            framework.readContents(contents, checkpoint);
+        if (const std::string lack = describeLackToResume(checkpoint, contents, frameworks); !lack.empty()) {
+            checkpoint.resumable = false;
+            checkpoint.notes.push_back(lack + '.');
+        }
         for (const Framework* one : frameworks.conventionsFor(checkpoint.family)) {
             if (one->readSave != nullptr)
                 one->readSave(checkpoint, context);

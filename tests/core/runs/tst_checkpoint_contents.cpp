@@ -311,7 +311,7 @@ private Q_SLOTS:
             writeWeights(scratch.path(folder + "adapter_model.bin"), {"lora_A.weight"});
             scratch.write(folder + "adapter_config.json", "{}");
         }
-        VERIFY_CONTAINS(runCairn({"export", "checkpoint-1", "-o", "w.pt"}, scratch.path()).errors,
+        VERIFY_CONTAINS(runCairn({"export", "checkpoint-1", "-o", "w.pt"}, scratch.path()).output,
                         "reference/adapter_model.bin");
         QCOMPARE(runCairn({"resave", "checkpoint-1", "-o", "out"}, scratch.path()).code, 0);
         COMPARE_TEXT(namesIn(scratch.path("out/reference")), "adapter_config.json adapter_model.bin");

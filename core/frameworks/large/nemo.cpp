@@ -1,0 +1,150 @@
+/// NeMo, which adds averages, markers and folder checkpoints to what Lightning saves.
+#include "core/base/text.h"
+#include "core/frameworks/launch_logs.h"
+#include "core/frameworks/lightning/embedded_record.h"
+#include "core/frameworks/lightning/lightning_state.h"
+#include "core/frameworks/registry.h"
+#include "core/runs/contents/contents.h"
+#include "core/runs/scan/claim.h"
+#include "core/runs/scan/folder_files.h"
+#include "core/storage/path.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+constexpr std::string_view errorLog = "nemo_error_log.txt";
+constexpr std::string_view averageEnding = "-EMA.ckpt";
+constexpr std::string_view markerEnding = "-unfinished";
+
+/// A name that only NeMo gives to something in a folder of checkpoints.
+bool isNemosName(std::string_view name) {
+    if (name.ends_with(averageEnding) || name.ends_with(markerEnding))
+        return contains(name, "=") || contains(name, "last-");
+    return name.ends_with(".nemo") ||
+           ((name.ends_with("-last.ckpt") || name.ends_with("-last")) && fitsPattern(name, "*--*=*"));
+}
+
+std::string stemOf(const Checkpoint& row) {
+    constexpr std::string_view suffix = ".ckpt";
+    return row.path.ends_with(suffix) ? row.path.substr(0, row.path.size() - suffix.size()) : row.path;
+}
+
+void attachCompanions(Run& run) {
+    std::set<std::string> paths;
+    for (const Checkpoint& row : run.checkpoints)
+        paths.insert(row.path);
+    std::set<std::string> attached;
+    for (Checkpoint& row : run.checkpoints) {
+        for (const auto& [ending, role] :
+             {std::pair(averageEnding, FileRole::Whole), {markerEnding, FileRole::Companion}}) {
+            std::string path = stemOf(row) + std::string(ending);
+            if (!paths.contains(path) || !row.linkTarget.empty() || (row.isFolder && role == FileRole::Whole))
+                continue;
+            row.files.push_back({path, role});
+            attached.insert(std::move(path));
+        }
+    }
+    std::erase_if(run.checkpoints, [&](const Checkpoint& row) { return attached.contains(row.path); });
+}
+
+bool claim(const Framework& /*self*/, Folder& folder, Run& run) {
+    Folder* inner = folder.subfolder("checkpoints");
+    const bool liesBelow = inner != nullptr && (folder.hasFile(errorLog) || inner->anyFile(isNemosName));
+    // A published ".nemo" may lie among the files of any other trainer.
+    const auto provesRun = [](std::string_view name) { return isNemosName(name) && !name.ends_with(".nemo"); };
+    if (liesBelow)
+        claimCheckpoints(*inner, run);
+    else if (folder.anyFile(provesRun))
+        claimCheckpoints(folder, run);
+    attachCompanions(run);
+    return !run.checkpoints.empty();
+}
+
+/// NeMo 2 saves a folder with the weights and what is needed to build the model.
+bool holdsSaveBelow(Folder& folder) {
+    const Folder* weights = folder.subfolder("weights");
+    return weights != nullptr && (weights->hasFile("common.pt") || weights->hasFileLike("*.distcp")) &&
+           (folder.subfolder("context") != nullptr || contains(fileName(folder.path()), "="));
+}
+
+void reviewContents(const Checkpoint& checkpoint, Contents& contents) {
+    if (checkpoint.files.size() > 1 && checkpoint.files.back().path == stemOf(checkpoint) + std::string(markerEnding))
+        contents.problems.push_back(
+            {checkpoint.path, {ProblemKind::Missing, "the save is marked as unfinished, so NeMo will delete it"}});
+    if (checkpoint.isFolder || contents.parts.empty() || checkpoint.path.ends_with(averageEnding))
+        return;
+    Part& trained = contents.parts.front();
+    if (Part& last = contents.parts.back(); last.name.ends_with(averageEnding)) {
+        std::ranges::replace(last.sections, Section::Weights, Section::Ema);
+        last.use = Use::Average;
+        trained.use = Use::Trained;
+    } else if (const Value optimizer = trained.document->root["optimizer_states"].at(0);
+               !optimizer["ema"].isNone() && !optimizer["every_n_steps"].isNone()) {
+        contents.lackedToResume.push_back(std::string(fileName(stemOf(checkpoint))) + std::string(averageEnding));
+    }
+}
+
+/// Older releases move the events of each earlier launch into a folder such as "run_0".
+void addEarlierLaunches(Run& run, const Context& context) {
+    std::vector<std::string> files;
+    for (const std::string& folder : subfoldersOf(run.home, context)) {
+        if (fitsPattern(fileName(folder), "run_#"))
+            std::ranges::move(eventFilesIn(folder, context), std::back_inserter(files));
+    }
+    if (files.empty())
+        return;
+    std::ranges::move(eventFilesIn(run.home, context), std::back_inserter(files));
+    History history = readLaunches(files, context);
+    history.curves.insert(run.history->curves.begin(), run.history->curves.end());
+    run.setHistory(std::move(history));
+}
+
+void mentionLast(Run& run) {
+    std::vector<std::string> paths;
+    for (const Checkpoint& row : run.checkpoints) {
+        if (stemOf(row).ends_with("last") && row.isWholeModel())
+            paths.push_back(row.path);
+    }
+    for (const std::string& path : paths)
+        run.mentions.push_back({path, "NeMo's resume", paths.size() == 1 ? MentionRole::Latest : MentionRole::Other});
+    if (paths.size() > 1)
+        run.notes.emplace_back("NeMo refuses to resume while more than one name ends in \"last\".");
+}
+
+void complete(const Framework& /*self*/, Run& run, const Context& context) {
+    const Framework& lightning = allFrameworks().named(lightningName);
+    lightning.complete(lightning, run, context);
+    if (realName(run.path, context) == "checkpoints")
+        run.home = parentPath(run.path);
+    addEarlierLaunches(run, context);
+    mentionLast(run);
+}
+
+/// Where it finds any folder among its checkpoints, it takes the folders for them, and forgets the files.
+bool allowsNoStrayEntry(const std::string& folder, const Context& context) {
+    if (std::ranges::any_of(entriesOrNone(folder, context), isNemosName, &FolderEntry::name))
+        return true;
+    return realName(folder, context) == "checkpoints" && entryInfo(joinPath(parentPath(folder), errorLog), context);
+}
+
+} // namespace
+
+Framework nemoFramework() {
+    Framework nemo{"nemo"};
+    nemo.claim = claim;
+    nemo.holdsSaveBelow = holdsSaveBelow;
+    nemo.savesOnlyModels = true;
+    nemo.complete = complete;
+    nemo.embedsRecord = embedsRecord;
+    nemo.repairEmbeddedRecord = repairEmbeddedRecord;
+
+    // Its files are Lightning's, so its conventions have to hold for those.
+    nemo.isBorrowedFrom = true;
+    nemo.reviewContents = reviewContents;
+    nemo.allowsNoStrayEntry = allowsNoStrayEntry;
+    return nemo;
+}
+
+} // namespace cairn
