@@ -14,12 +14,13 @@ from peft import LoraConfig, get_peft_model_state_dict, inject_adapter_in_model,
 def tiny_unet():
     torch.manual_seed(0)
     blocks = {"down_block_types": ["DownBlock2D"], "up_block_types": ["UpBlock2D"], "mid_block_type": None}
-    return diffusers.UNet2DModel(4, 1, 1, block_out_channels=[2], layers_per_block=1, norm_num_groups=1, **blocks)
+    sizes = {"sample_size": 4, "in_channels": 1, "out_channels": 1}
+    return diffusers.UNet2DModel(**sizes, block_out_channels=[2], layers_per_block=1, norm_num_groups=1, **blocks)
 
 
 def tiny_decoder():
     torch.manual_seed(1)
-    return diffusers.VQModel(1, 1, block_out_channels=[2], latent_channels=1, num_vq_embeddings=4, norm_num_groups=1)
+    return diffusers.VQModel(block_out_channels=[2], latent_channels=1, num_vq_embeddings=4, norm_num_groups=1)
 
 
 def latest_in(folder):
