@@ -18,7 +18,9 @@ constexpr std::string_view settings = "config_sentence_transformers.json";
 
 /// "2_Dense", or a router's "query_0_Transformer".
 bool isModuleName(std::string_view name) {
-    return fitsPattern(name, "#_*") || (fitsPattern(name, "*_#_*") && !name.starts_with("checkpoint"));
+    const std::string_view type = name.substr(name.rfind('_') + 1);
+    const bool endsWithClass = !type.empty() && type.front() >= 'A' && type.front() <= 'Z';
+    return fitsPattern(name, "#_*") || (endsWithClass && fitsPattern(name, "*_#_*"));
 }
 
 bool isModuleFolder(const Folder& parent, std::string_view name) {
@@ -35,7 +37,7 @@ bool holdsModel(const Folder& folder) {
 
 /// Before it used the Trainer, it named each checkpoint by its step alone.
 bool holdsOldSave(const Folder& folder) {
-    return parseInteger(fileName(folder.path())) && holdsModel(folder);
+    return holdsModel(folder) && parseInteger(realName(folder.path(), folder.context()));
 }
 
 void checkModule(std::string_view path, std::string_view type, SaveCheck& save) {

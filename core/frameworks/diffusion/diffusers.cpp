@@ -32,7 +32,7 @@ bool holdsComponent(const Folder& folder) {
 
 bool holdsSave(const Folder& folder) {
     const bool mayBeSave =
-        fitsPattern(fileName(folder.path()), "checkpoint-#") || folder.hasFile("random_states_0.pkl");
+        fitsPattern(realName(folder.path(), folder.context()), "checkpoint-#") || folder.hasFile("random_states_0.pkl");
     if (!mayBeSave || folder.hasFile("trainer_state.json"))
         return false;
     return folder.anyFile(isLoraFile) || holdsComponent(folder);
@@ -120,7 +120,8 @@ void setAsideOwnCopies(Contents& contents) {
     const bool hasComponent = std::ranges::any_of(
         contents.parts, [](const Part& part) { return !folderOf(part).empty() && part.role == FileRole::Weights; });
     for (Part& part : contents.parts) {
-        if (hasLora ? !isLoraFile(part.name) : hasComponent && folderOf(part).empty())
+        const bool isCopy = hasLora ? !isLoraFile(part.name) : hasComponent && folderOf(part).empty();
+        if (isCopy && (part.role == FileRole::Weights || part.role == FileRole::Whole))
             part.use = Use::Aside;
     }
 }

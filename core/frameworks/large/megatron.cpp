@@ -30,15 +30,14 @@ bool isIterationName(std::string_view name) {
 }
 
 bool holdsSave(const Folder& folder) {
-    if (!isIterationName(fileName(folder.path())) && !folder.hasFile("metadata.json"))
-        return false;
-    const bool hasChunks = folder.hasFile(".metadata") || folder.hasFileLike("*.distcp");
-    return hasChunks && (isIterationName(fileName(folder.path())) || folder.hasFile("common.pt"));
+    const bool isMegatrons = isIterationName(realName(folder.path(), folder.context())) ||
+                             (folder.hasFile("metadata.json") && folder.hasFile("common.pt"));
+    return isMegatrons && (folder.hasFile(".metadata") || folder.hasFileLike("*.distcp"));
 }
 
 bool holdsRankFolders(Folder& folder) {
-    const std::string_view name = fileName(folder.path());
-    if (!name.starts_with("iter_") && !isOneOf(name, {"release", "."}))
+    const std::string name = realName(folder.path(), folder.context());
+    if (!name.starts_with("iter_") && name != "release")
         return false;
     return std::ranges::any_of(folder.entries(), [&](const FolderEntry& entry) {
         const Folder* rank = entry.name.starts_with("mp_rank_") ? folder.subfolder(entry.name) : nullptr;
@@ -226,7 +225,8 @@ Framework megatronFramework() {
 
     megatron.isBorrowedFrom = true;
     megatron.files = {{.pattern = rankFile, .role = FileRole::Whole},
-                      {.pattern = shardedOptimizerFile, .role = FileRole::Optimizer}};
+                      {.pattern = shardedOptimizerFile, .role = FileRole::Optimizer},
+                      {.pattern = "run_config.yaml", .hasSettings = true}};
     megatron.checkSave = checkSave;
     megatron.reviewContents = reviewContents;
     return megatron;

@@ -22,8 +22,7 @@ constexpr std::string_view markerEnding = "-unfinished";
 bool isNemosName(std::string_view name) {
     if (name.ends_with(averageEnding) || name.ends_with(markerEnding))
         return contains(name, "=") || contains(name, "last-");
-    return name.ends_with(".nemo") ||
-           ((name.ends_with("-last.ckpt") || name.ends_with("-last")) && fitsPattern(name, "*--*=*"));
+    return (name.ends_with("-last.ckpt") || name.ends_with("-last")) && fitsPattern(name, "*--*=*");
 }
 
 std::string stemOf(const Checkpoint& row) {
@@ -52,12 +51,11 @@ void attachCompanions(Run& run) {
 bool claim(const Framework& /*self*/, Folder& folder, Run& run) {
     Folder* inner = folder.subfolder("checkpoints");
     const bool liesBelow = inner != nullptr && (folder.hasFile(errorLog) || inner->anyFile(isNemosName));
-    // A published ".nemo" may lie among the files of any other trainer.
-    const auto provesRun = [](std::string_view name) { return isNemosName(name) && !name.ends_with(".nemo"); };
+    if (!liesBelow && !folder.anyFile(isNemosName))
+        return false;
     if (liesBelow)
         claimCheckpoints(*inner, run);
-    else if (folder.anyFile(provesRun))
-        claimCheckpoints(folder, run);
+    claimUsualRun(folder, run);
     attachCompanions(run);
     return !run.checkpoints.empty();
 }
@@ -66,7 +64,7 @@ bool claim(const Framework& /*self*/, Folder& folder, Run& run) {
 bool holdsSaveBelow(Folder& folder) {
     const Folder* weights = folder.subfolder("weights");
     return weights != nullptr && (weights->hasFile("common.pt") || weights->hasFileLike("*.distcp")) &&
-           (folder.subfolder("context") != nullptr || contains(fileName(folder.path()), "="));
+           (folder.subfolder("context") != nullptr || contains(realName(folder.path(), folder.context()), "="));
 }
 
 void reviewContents(const Checkpoint& checkpoint, Contents& contents) {

@@ -2,11 +2,13 @@
 #include "core/base/text.h"
 #include "core/frameworks/large/iteration_pointer.h"
 #include "core/frameworks/large/verl_log.h"
+#include "core/frameworks/registry.h"
 #include "core/runs/contents/completeness.h"
 #include "core/runs/naming/key_names.h"
 #include "core/runs/scan/by_table.h"
 #include "core/runs/scan/folder.h"
 #include "core/runs/scan/folder_files.h"
+#include "core/runs/scan/run_home.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
@@ -20,7 +22,7 @@ constexpr std::string_view modelFiles = "model_world_size_#_rank_#.pt";
 constexpr std::string_view criticFolder = "critic/";
 
 bool holdsSave(const Folder& folder) {
-    if (!fitsPattern(fileName(folder.path()), "global_step_#"))
+    if (!fitsPattern(realName(folder.path(), folder.context()), "global_step_#"))
         return folder.hasFileLike(modelFiles);
     const auto isRole = [](const FolderEntry& entry) {
         return entry.type == FileType::Folder && isOneOf(entry.name, {"actor", "critic", "dist_ckpt"});
@@ -182,6 +184,7 @@ void complete(const Framework& self, Run& run, const Context& context) {
         run.notes.emplace_back("The steps that hold no model are what verl's own rotation leaves behind.");
     checkIterationPointer(run, context);
     addVerlLog(folderOfSteps(run), run, context);
+    findSettingsFile(run, allFrameworks(), context);
 }
 
 } // namespace

@@ -369,6 +369,45 @@ private Q_SLOTS:
         COMPARE_TEXT(removedBy(copy.root(), {.keepLast = 1}), "checkpoint/step-10");
     }
 
+    void torchtitanPassesOverALaterJobThatSavedNothing() {
+        const Copy copy("torchtitan");
+        const std::string first = copy / "tb/20260101-0900";
+        const std::string events = readFile(joinPath(first, namesIn(first)));
+        writeFile(copy / "tb/20990101-0900/events.out.tfevents.4070941200.trainer.1.0", events);
+        QCOMPARE(copy.run()->history->curves.at("validation_metrics/loss").size(), 4U);
+    }
+
+    void aStepIsTheSameFromWithin() {
+        for (const auto& [name, step] : {std::pair<std::string, std::string>("verl", verlSteps + "global_step_20"),
+                                         {"megatron-ranks", "saves/iter_0000020"},
+                                         {"diffusers-ema", "run/checkpoint-3"}}) {
+            const Copy copy(name);
+            QCOMPARE(copy.row(step + "/.").files.size(), copy.row(step).files.size());
+            COMPARE_TEXT(copy.row(step + "/.").family, copy.row(step).family);
+        }
+    }
+
+    void aBrokenLogIsNamed_data() {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<QString>("folder");
+        QTest::newRow("verl") << "verl"
+                              << "math";
+        QTest::newRow("megatron") << "megatron-dist"
+                                  << "boards";
+        QTest::newRow("kohya") << "kohya"
+                               << "log/20260101110000/network_train";
+    }
+    void aBrokenLogIsNamed() {
+        QFETCH(QString, name);
+        QFETCH(QString, folder);
+        const Copy copy(name.toStdString());
+        const std::size_t rows = copy.run()->checkpoints.size();
+        const std::string logs = copy / folder.toStdString();
+        editFile(joinPath(logs, namesIn(logs)), [](std::string& bytes) { bytes.insert(bytes.size() / 2, "\n\"}{\n"); });
+        QCOMPARE(copy.run()->checkpoints.size(), rows);
+        QVERIFY(mentions(copy.run()->warnings, folder.toStdString()));
+    }
+
     void nemoShipsItsAverage() {
         const Copy copy("nemo");
         const Checkpoint best = copy.row("checkpoints");
