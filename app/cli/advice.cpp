@@ -29,6 +29,7 @@ constexpr auto wordings = std::to_array<Wording>({
     {Remedy::Overwrite, "--force replaces it"},
     {Remedy::ResaveInPlace, "choose another name, or use `cairn resave --in-place`"},
     {Remedy::ResaveAsCopy, "write a copy elsewhere with `cairn resave -o`"},
+    {Remedy::ChooseFolder, "choose another folder with -o"},
     {Remedy::ChooseFormat, "or use --format"},
     {Remedy::ChooseSection, "--section with one of those names takes it alone", "--section can be one of {}"},
     {Remedy::ChooseTensor, "choose one with --tensor", "choose one with --tensor, such as {}"},

@@ -27,6 +27,7 @@ constexpr auto wordings = std::to_array<Wording>({
     {Remedy::Overwrite, "tick “Replace what exists” to replace it"},
     {Remedy::ResaveInPlace, "choose another name, or resave with “In place” ticked"},
     {Remedy::ResaveAsCopy, "write a copy elsewhere with Checkpoints > Resave"},
+    {Remedy::ChooseFolder, "choose another folder"},
     {Remedy::ChooseFormat, "or choose one under “Format”"},
     {Remedy::ChooseSection, "one of those names under “Section” takes it alone", "“Section” can be one of {}"},
     {Remedy::ChooseTensor, "name one under “Section”", "name one under “Section”, such as {}"},

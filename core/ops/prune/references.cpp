@@ -35,10 +35,19 @@ Rows checkpointsBelow(const std::string& folder, std::span<const RunPtr> runs, c
     return rows;
 }
 
-bool isMentionedBy(const Checkpoint& row, const std::string& file, std::span<const RunPtr> runs) {
+/// Whether the checkpoint's run has read the file itself, and so gives that reason already.
+bool isMentionedBy(const Checkpoint& row, const std::string& file, std::span<const RunPtr> runs,
+                   const Context& context) {
+    const auto isFromFile = [&](const Mention& mention) {
+        return mention.path == row.path && mention.origin == fileName(file);
+    };
     return std::ranges::any_of(runs, [&](const RunPtr& run) {
-        return std::ranges::find(run->pointerFiles, file) != run->pointerFiles.end() &&
-               std::ranges::find(run->mentions, row.path, &Mention::path) != run->mentions.end();
+        if (std::ranges::find(run->pointerFiles, file) != run->pointerFiles.end())
+            return std::ranges::find(run->mentions, row.path, &Mention::path) != run->mentions.end();
+        // A framework also reads its pointers from above the folder that is pruned.
+        return std::ranges::any_of(run->mentions, isFromFile) &&
+               joinPath(canonicalPath(run->path, context), "")
+                   .starts_with(joinPath(canonicalPath(parentPath(file), context), ""));
     });
 }
 
@@ -87,7 +96,7 @@ std::vector<Reference> findReferences(std::span<const std::string> files, std::s
                 adapter != nullptr ? baseOfAdapter(*adapter, file, finder, context) : finder.targetsOf(file, context);
             for (const Checkpoint* row : named) {
                 const bool isOwnFile = file.starts_with(joinPath(row->path, ""));
-                if (!isOwnFile && !isMentionedBy(*row, file, runs))
+                if (!isOwnFile && !isMentionedBy(*row, file, runs, context))
                     references.push_back({row, reason});
             }
         } catch (const Error& error) {

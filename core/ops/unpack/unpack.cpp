@@ -67,10 +67,9 @@ bool isUnpacked(const std::string& folder, const std::string& receipt, const Con
     if (hasReceipt && readTextFile(path, 4096, context) == receipt)
         return true;
     throw Error(ErrorCode::Exists,
-                std::string(hasReceipt ? "it holds the files of another archive, or of an earlier version of this one"
-                                       : "it exists already, and is not empty") +
-                    "; choose another folder",
-                folder);
+                hasReceipt ? "it holds the files of another archive, or of an earlier version of this one"
+                           : "it exists already, and is not empty",
+                folder, {Remedy::ChooseFolder});
 }
 
 std::string nearestFolderThatExists(std::string path, const Context& context) {

@@ -110,6 +110,15 @@ private Q_SLOTS:
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
     }
 
+    void aPointerAboveThePrunedFolderIsOneReason() {
+        const Scratch scratch;
+        writeAcmeRun(scratch);
+        scratch.write("served.txt", "snaps/snap_3.pt\n");
+        const Frameworks frameworks = builtInAnd(acmeFramework());
+        const PrunePlan plan = PruneSurvey(scratch.path("snaps"), frameworks).plan({.keepBest = 1}, {});
+        QCOMPARE(std::ranges::count(plan.runs.at(0).items.at(3).reasons, Why::Named, &Reason::why), 1);
+    }
+
     void aTableSaysWhatItsPointerMeansWhateverItIsCalled() {
         const Scratch scratch;
         writeAcmeRun(scratch);
