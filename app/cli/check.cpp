@@ -122,13 +122,17 @@ void printVerdict(const std::vector<RunCheck>& checks, std::size_t unlisted) {
         sound += static_cast<std::size_t>(std::ranges::count_if(check.verdicts, &Verdict::isSound));
         faulty += static_cast<std::size_t>(std::ranges::count_if(check.verdicts, &Verdict::isFaulty));
     }
+    const auto holdsOnlyModels = [](const RunCheck& check) {
+        return check.run->dumps.empty() && check.run->modelCount() == check.run->checkpoints.size();
+    };
+    const std::string_view noun = std::ranges::all_of(checks, holdsOnlyModels) ? "checkpoint" : "file";
     const auto troubled = std::ranges::count_if(checks, &RunCheck::isFaulty);
     std::string text = troubled == 0 ? fmt::format("No fault was found in {}", formatCount(checks.size(), "run"))
                                      : fmt::format("{} of {} {} attention", troubled, formatCount(checks.size(), "run"),
                                                    troubled == 1 ? "needs" : "need");
-    text += fmt::format(": {} of {} {} sound.", sound, formatCount(sound + faulty, "file"), sound == 1 ? "is" : "are");
+    text += fmt::format(": {} of {} {} sound.", sound, formatCount(sound + faulty, noun), sound == 1 ? "is" : "are");
     if (total > sound + faulty)
-        text += fmt::format(" {} could not be checked.", formatCount(total - sound - faulty, "file"));
+        text += fmt::format(" {} could not be checked.", formatCount(total - sound - faulty, noun));
     if (unlisted > 0)
         text += fmt::format(" {} could not be listed.", formatCount(unlisted, "folder"));
     printText(text, troubled == 0 && unlisted == 0 ? Style::Good : Style::Bad, 0);

@@ -199,10 +199,13 @@ std::string withScore(std::string_view name, const Checkpoint& checkpoint, const
 void printAnswer(const Run& run, const Marks& marks) {
     if (marks.areOfSome || run.modelCount() < 2)
         return;
+    const auto describeRow = [&, skipped = sharedFolderOf(run).size()](const Checkpoint& row) {
+        return withScore(relativePath(row.path, run.path).substr(skipped), row, run);
+    };
     if (marks.best != nullptr)
-        printText("  Best: " + withScore(relativePath(marks.best->path, run.path), *marks.best, run), Style::Good);
+        printText("  Best: " + describeRow(*marks.best), Style::Good);
     if (marks.latest != nullptr && (marks.best == nullptr || run.checkpoints.size() > rowsAtAGlance))
-        printText("  Latest: " + withScore(relativePath(marks.latest->path, run.path), *marks.latest, run));
+        printText("  Latest: " + describeRow(*marks.latest));
 }
 
 void printRun(const Run& run, const Options& options) {

@@ -3,6 +3,7 @@
 #include "app/cli/run_output.h"
 #include "app/cli/table.h"
 #include "core/base/display.h"
+#include "core/runs/ranking/leaderboard.h"
 #include "core/runs/summary.h"
 
 #include <fmt/format.h>
@@ -19,6 +20,7 @@ using Rows = std::vector<const LeaderboardRow*>;
 
 constexpr std::size_t settingsShown = 8;
 constexpr std::size_t remarksShown = 5;
+constexpr std::size_t longestValue = 24;
 
 Json findingsJson(const LeaderboardRow& row) {
     Json findings = Json::array();
@@ -30,7 +32,11 @@ Json findingsJson(const LeaderboardRow& row) {
 Json loggedBestJson(const std::optional<LoggedBest>& best) {
     if (!best)
         return {};
-    return objectOf({{"value", best->value}, {"counter", nameOf(best->counter)}, {"position", best->position}});
+    return objectOf({{"metric", best->metric},
+                     {"mode", nameOf(best->mode)},
+                     {"value", best->value},
+                     {"counter", nameOf(best->counter)},
+                     {"position", best->position}});
 }
 
 Json rowJson(const LeaderboardRow& row, const std::set<std::string>& varied) {
@@ -75,7 +81,8 @@ std::string csvField(const Property* property) {
 }
 
 void printCsv(const Leaderboard& board) {
-    std::string line = "rank,name,path,state,monitor,mode,score,logged_best,best,checkpoints,bytes,findings";
+    std::string line =
+        "rank,name,path,state,monitor,mode,score,logged_metric,logged_best,best,checkpoints,bytes,findings";
     const std::string own = ',' + line + ',';
     for (const std::string& name : board.varied)
         line += ',' + csvText(own.find(',' + name + ',') == std::string::npos ? name : "hyperparameters." + name);
@@ -86,9 +93,10 @@ void printCsv(const Leaderboard& board) {
         for (const RunFinding& finding : row.findings)
             kinds.push_back(nameOf(finding.kind));
         const Run& run = *row.run;
-        line = fmt::format("{},{},{},{},{},{},{},{},{},{},{},{}", row.rank > 0 ? std::to_string(row.rank) : "",
+        line = fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{}", row.rank > 0 ? std::to_string(row.rank) : "",
                            csvText(row.name), csvText(run.path), nameOf(row.state), csvText(run.monitor),
                            run.mode ? nameOf(*run.mode) : "", textOf(row.score, exactText),
+                           row.loggedBest ? csvText(row.loggedBest->metric) : "",
                            row.loggedBest ? exactText(row.loggedBest->value) : "", csvText(row.best), row.checkpoints,
                            row.bytes, fmt::join(kinds, " "));
         for (const std::string& name : board.varied)
@@ -117,13 +125,15 @@ Cell remarkOn(const LeaderboardRow& row) {
     return {text, text == nameOf(FindingKind::Tie) ? Style::Faint : Style::Plain};
 }
 
-Cell scoreOf(const LeaderboardRow& row, bool namesMetric) {
+/// `title` is the metric that heads the column, or "" where each cell names its own.
+Cell scoreOf(const LeaderboardRow& row, const std::string& title) {
     if (row.score)
         return {formatNumber(*row.score), row.rank == 1 ? Style::Good : Style::Plain};
-    if (!row.loggedBest)
+    if (!row.loggedBest || (!title.empty() && row.loggedBest->metric != title))
         return "";
-    return {fmt::format("({}{})", namesMetric ? row.run->monitor + ' ' : "", formatNumber(row.loggedBest->value)),
-            Style::Faint};
+    return {
+        fmt::format("({}{})", title.empty() ? row.loggedBest->metric + ' ' : "", formatNumber(row.loggedBest->value)),
+        Style::Faint};
 }
 
 std::string briefText(const std::optional<Property>& value, bool all) {
@@ -132,7 +142,13 @@ std::string briefText(const std::optional<Property>& value, bool all) {
     const auto* real = std::get_if<double>(&value->value);
     if (all)
         return value->text();
-    return real != nullptr ? formatNumber(*real, 3) : shortened(value->text(), 24);
+    return real != nullptr ? formatNumber(*real, 3) : shortened(value->text(), longestValue);
+}
+
+bool fitsColumn(const Variation& variation) {
+    return std::ranges::all_of(variation.values, [](const Property* value) {
+        return value == nullptr || value->text().size() <= longestValue;
+    });
 }
 
 /// Prints one table for each set of runs that can be compared.
@@ -157,8 +173,7 @@ public:
             printTable(rows);
         }
         printRemarks();
-        const auto showsLog = [](const LeaderboardRow& row) { return !row.score && row.loggedBest; };
-        if (std::ranges::any_of(board_.rows, showsLog))
+        if (showsLoggedBest_)
             printText("A score in brackets is the log's best, and no checkpoint is known to have it.", Style::Faint, 0);
         if (isFolded_)
             printText("--all shows every hyperparameter that differs, and explains every remark.", Style::Faint, 0);
@@ -174,7 +189,7 @@ private:
         // Only the runs that the filter left out have it.
     }
 
-    /// The runs without a score join the others where those are all ranked alike.
+    /// A few runs without a score join the others, where those are all ranked alike.
     std::vector<Rows> groupsOfRows() const {
         using Ranking = std::pair<std::string, std::optional<Mode>>;
         std::map<Ranking, Rows> byRanking;
@@ -184,7 +199,7 @@ private:
             everything.push_back(&row);
             (row.rank > 0 ? byRanking[{row.run->monitor, row.run->mode}] : unranked).push_back(&row);
         }
-        if (byRanking.size() < 2)
+        if (byRanking.empty() || (byRanking.size() == 1 && 2 * unranked.size() < everything.size()))
             return {everything};
         std::vector<Rows> groups;
         groups.reserve(byRanking.size() + 1);
@@ -202,6 +217,15 @@ private:
         return first->rank > 0 ? first : nullptr;
     }
 
+    static std::string sharedLoggedMetric(const Rows& rows) {
+        std::set<std::string> metrics;
+        for (const LeaderboardRow* row : rows) {
+            if (row->loggedBest)
+                metrics.insert(row->loggedBest->metric);
+        }
+        return metrics.size() == 1 ? *metrics.begin() : "";
+    }
+
     void printAnswer(const Rows& rows, bool isOnlyGroup) const {
         std::string count = formatCount(rows.size(), "run");
         if (isOnlyGroup && rows.size() < board_.runCount)
@@ -217,13 +241,16 @@ private:
     /// Those that were asked for, and then the hyperparameters in which these very rows differ.
     std::vector<std::string> keysFor(const Rows& rows) {
         std::vector<std::string> keys = askedFor_;
-        for (const std::string& name : board_.varied) {
-            std::set<std::string> texts;
-            for (const LeaderboardRow* row : rows) {
-                if (!row->hyperparameters.empty())
-                    texts.insert(row->hyperparameter(name) != nullptr ? row->hyperparameter(name)->text() : "");
-            }
-            if (texts.size() < 2 || std::ranges::count(askedFor_, name) > 0)
+        std::vector<Configuration> configurations;
+        for (const LeaderboardRow* row : rows)
+            configurations.push_back({row->run->layout, &row->hyperparameters});
+        std::vector<Variation> variations = findVariations(configurations);
+        std::ranges::stable_partition(variations, fitsColumn);
+        for (const auto& [name, values] : variations) {
+            // Among unrelated runs, a setting that few of them have would make a column of blanks.
+            const bool isRare = 2 * std::ranges::count(values, nullptr) > std::ssize(values);
+            isFolded_ = isFolded_ || (isRare && !all_);
+            if ((isRare && !all_) || std::ranges::count(askedFor_, name) > 0)
                 continue;
             if (!all_ && keys.size() >= askedFor_.size() + settingsShown) {
                 isFolded_ = true;
@@ -236,7 +263,7 @@ private:
 
     void printTable(const Rows& rows) {
         const LeaderboardRow* leader = leaderOf(rows);
-        const std::string monitor = leader != nullptr ? leader->run->monitor : "";
+        const std::string monitor = leader != nullptr ? leader->run->monitor : sharedLoggedMetric(rows);
         std::vector<std::string> keys = keysFor(rows);
         std::erase(keys, monitor);
         std::erase(keys, "bytes");
@@ -254,8 +281,8 @@ private:
         table.addColumn("", Left, Remark);
         for (std::size_t i = 0; i < rows.size(); ++i) {
             const LeaderboardRow& row = *rows[i];
-            std::vector<Cell> cells{row.rank > 0 ? std::to_string(row.rank) : "", names[i],
-                                    scoreOf(row, row.run->monitor != monitor)};
+            std::vector<Cell> cells{row.rank > 0 ? std::to_string(row.rank) : "", names[i], scoreOf(row, monitor)};
+            showsLoggedBest_ = showsLoggedBest_ || (!row.score && !cells.back().text.empty());
             for (const std::string& key : keys)
                 cells.emplace_back(key == "modified" ? ageOf(row.modifiedNs) : briefText(valueOf(row, key), all_));
             cells.insert(cells.end(), {formatBytes(row.bytes), remarkOn(row)});
@@ -305,6 +332,7 @@ private:
     bool all_;
     std::vector<std::string> askedFor_;
     bool isFolded_ = false;
+    bool showsLoggedBest_ = false;
 };
 
 } // namespace

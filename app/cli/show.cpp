@@ -194,10 +194,19 @@ Rows treeOf(const OpenedFile& opened) {
     return rows;
 }
 
-/// The top of a lone file, or one line for each of several.
+/// The top level of a lone file, unless more of it fits.
+Rows outlineOf(OpenedFile opened) {
+    if (Rows rows = treeOf(opened); rows.size() <= rowsShown)
+        return rows;
+    for (RawNode& child : opened.root.children)
+        child.children.clear();
+    return treeOf(opened);
+}
+
+/// Each of several files gets one line.
 void printOutline(const std::vector<OpenedFile>& files) {
     if (files.size() == 1)
-        return printFolded(fmt::format("Contents of {}", fileName(files.front().file.path)), treeOf(files.front()),
+        return printFolded(fmt::format("Contents of {}", fileName(files.front().file.path)), outlineOf(files.front()),
                            false, "--all or --depth");
     Rows rows;
     for (const OpenedFile& opened : files)
@@ -220,15 +229,24 @@ void printDetails(const Run& run, const Checkpoint& checkpoint, const Checkpoint
     }
 }
 
+CheckpointDetails readToShow(Engine& engine, const Subject& subject, const Options& options, const Context& context) {
+    const auto readDownTo = [&](std::size_t depth) {
+        return engine.ask(request::ReadDetails{.subject = subject, .listsTensors = false, .treeDepth = depth}, context);
+    };
+    if (options.depth || options.all || options.json)
+        return readDownTo(options.depth.value_or(usualDepth));
+    // A tree that is cut short in its second level has lost the rest of its first.
+    CheckpointDetails details = readDownTo(2);
+    return details.files.size() == 1 && details.files.front().isCutShort ? readDownTo(1) : details;
+}
+
 } // namespace
 
 ExitCode runShow(Engine& engine, const Options& options, const Context& context) {
     const Choice choice =
         engine.ask(request::Choose{options.paths.front(), options.ranking, request::Purpose::Show}, context, complain);
     const Checkpoint& checkpoint = *choice.checkpoint;
-    const std::size_t depth = options.depth.value_or(options.all || options.json ? usualDepth : 1);
-    const CheckpointDetails details = engine.ask(
-        request::ReadDetails{.subject = {choice.run, &checkpoint}, .listsTensors = false, .treeDepth = depth}, context);
+    const CheckpointDetails details = readToShow(engine, {choice.run, &checkpoint}, options, context);
     if (details.files.empty() && checkpoint.problem)
         throw Error(ErrorCode::Io, checkpoint.problem->message, checkpoint.path);
     for (const auto* messages : {&choice.remarks, &details.warnings}) {

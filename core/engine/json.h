@@ -38,7 +38,7 @@ CAIRN_JSON(Watching, watch, errors);
 CAIRN_JSON(Choice, run, checkpoint, remarks, doubt);
 CAIRN_JSON(Subject, run, checkpoint, remarks);
 CAIRN_JSON(RunFinding, kind, message);
-CAIRN_JSON(LoggedBest, value, counter, position);
+CAIRN_JSON(LoggedBest, metric, mode, value, counter, position);
 CAIRN_JSON(LeaderboardRow, run, name, rank, score, loggedBest, best, bestDoubt, metrics, state, damage, findings,
            checkpoints, copies, bytes, modifiedNs, hyperparameters);
 CAIRN_JSON(Leaderboard, rows, varied, runCount, warnings);

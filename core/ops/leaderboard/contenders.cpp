@@ -81,6 +81,38 @@ bool takeAsCopies(const Run& run, const Originals& originals, Contenders& conten
     return !copies.empty();
 }
 
+bool mayBeTraining(const RunPtr& run) {
+    const bool isEmptyRun = run->dumps.empty() && (run->checkpoints.empty() || !run->history->curves.empty());
+    return run->modelCount() > 0 || isEmptyRun;
+}
+
+/// Leaves out a lone model inside a run, and a log above several runs, which is their summary.
+std::vector<RunPtr> withoutParts(std::span<const RunPtr> scanned) {
+    std::vector<RunPtr> all;
+    std::ranges::copy_if(scanned, std::back_inserter(all), mayBeTraining);
+    FolderIndex homes;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        if (!isLoneModel(*all[i]))
+            homes.add(all[i]->home, i);
+    }
+    std::vector<std::size_t> trainingsInside(all.size());
+    for (const RunPtr& run : all) {
+        if (const auto outer = homes.above(run->home); outer && !isLoneModel(*run))
+            ++trainingsInside[*outer];
+    }
+    const auto isSummary = [&](std::size_t i) {
+        return all[i]->modelCount() == 0 && all[i]->name.empty() && trainingsInside[i] > 1;
+    };
+    std::vector<RunPtr> runs;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        const auto outer = isLoneModel(*all[i]) ? homes.above(all[i]->path) : std::nullopt;
+        const bool isPart = outer && all[*outer]->modelCount() > 0;
+        if (!isPart && !isSummary(i))
+            runs.push_back(all[i]);
+    }
+    return runs;
+}
+
 using Parts = std::vector<std::string>;
 
 Parts partsOf(std::string_view path) {
@@ -118,17 +150,7 @@ std::string withoutFillers(const std::string& folder, const Run& run) {
 } // namespace
 
 Contenders findContenders(std::span<const RunPtr> scanned) {
-    std::vector<RunPtr> runs;
-    FolderIndex homes;
-    for (const RunPtr& run : scanned) {
-        const bool isEmptyRun = run->dumps.empty() && (run->checkpoints.empty() || !run->history->curves.empty());
-        if (run->modelCount() == 0 && !isEmptyRun)
-            continue;
-        if (!isLoneModel(*run))
-            homes.add(run->home, runs.size());
-        runs.push_back(run);
-    }
-    std::erase_if(runs, [&](const RunPtr& run) { return isLoneModel(*run) && homes.above(run->path); });
+    std::vector<RunPtr> runs = withoutParts(scanned);
 
     // Of two folders with the same checkpoint, the one with more to show is the original.
     std::vector<RunPtr> richestFirst = runs;

@@ -9,6 +9,7 @@
 #include "core/ops/leaderboard/weight_probe.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/ranking/leaderboard.h"
+#include "core/runs/ranking/monitor.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/storage/network.h"
 
@@ -84,17 +85,22 @@ std::string readFiles(LeaderboardRow& row, std::vector<std::string>& warnings, c
 }
 
 std::optional<LoggedBest> loggedBestOf(const Run& run) {
-    const Curve* curve = run.history->find(run.monitor);
-    if (curve == nullptr || run.modeBasis() == Basis::Guessed)
+    const bool isMonitorKnown = !run.monitor.empty() && run.monitorBasis != Basis::Guessed;
+    const std::string metric = isMonitorKnown ? run.monitor : likeliestMetricOf(*run.history);
+    std::optional<Mode> mode = directionOf(run, metric);
+    if (metric == run.monitor)
+        mode = run.modeBasis() != Basis::Guessed ? run.mode : std::nullopt;
+    const Curve* curve = run.history->find(metric);
+    if (curve == nullptr || !mode)
         return std::nullopt;
     const Point* best = nullptr;
     for (const Point& point : *curve) {
-        if (std::isfinite(point.value) && (best == nullptr || isBetter(point.value, best->value, *run.mode)))
+        if (std::isfinite(point.value) && (best == nullptr || isBetter(point.value, best->value, *mode)))
             best = &point;
     }
     if (best == nullptr)
         return std::nullopt;
-    return LoggedBest{best->value, run.history->axis, static_cast<double>(best->step)};
+    return LoggedBest{metric, *mode, best->value, run.history->axis, static_cast<double>(best->step)};
 }
 
 void addScores(LeaderboardRow& row, const Standing& standing) {
@@ -138,7 +144,7 @@ void orderUnranked(std::vector<Standing>& standings) {
         const Run& run = *standing.run;
         const std::optional<LoggedBest> best = loggedBestOf(run);
         if (best)
-            places[&run] = {false, run.monitor, run.mode == Mode::Max ? -best->value : best->value};
+            places[&run] = {false, best->metric, best->mode == Mode::Max ? -best->value : best->value};
         else
             places[&run] = {true, "", 0};
     }

@@ -20,8 +20,10 @@ struct RunFinding {
     std::string message;
 };
 
-/// The best value of a run's monitor in its log, which need not be that of any checkpoint.
+/// The best score in a run's log, which need not be that of any checkpoint.
 struct LoggedBest {
+    std::string metric; ///< Its monitor, or else the likeliest score.
+    Mode mode = Mode::Min;
     double value = 0;
     Axis counter = Axis::Epoch;
     double position = 0;

@@ -1,6 +1,7 @@
 #include "core/runs/ranking/ranking.h"
 
 #include "core/base/error.h"
+#include "core/base/spelling.h"
 #include "core/base/text.h"
 #include "core/formats/registry.h"
 #include "core/runs/summary.h"
@@ -132,7 +133,10 @@ void requireOptionsFit(std::span<const RunPtr> runs, const RankOptions& options)
         }
         const std::string others =
             metrics.empty() ? "they have no metrics" : fmt::format("there is {}", fmt::join(metrics, ", "));
-        throw Error(ErrorCode::Usage, fmt::format("no checkpoint has the metric {}; {}", options.metric, others));
+        const std::string nearest = nearestWord(options.metric, metrics);
+        const std::string hint = nearest.empty() ? "" : " (did you mean " + nearest + "?)";
+        throw Error(ErrorCode::Usage,
+                    fmt::format("no checkpoint has the metric {}{}; {}", options.metric, hint, others));
     }
     for (const NamePattern& pattern : options.patterns) {
         const auto fits = [&](const Checkpoint& row) { return pattern.match(row.name).has_value(); };

@@ -113,6 +113,8 @@ private Q_SLOTS:
     void readingCallsAnswerAsTheyDoLocally() {
         using request::Purpose;
         compareEngines(request::Scan{{sample()}});
+        const std::vector<RunPtr> runs = LocalEngine().ask(request::Scan{{sample()}}, {}).runs;
+        compareEngines(request::RankRuns{runs, {{parseCondition("lr>0.02")}, "width"}});
         compareEngines(request::Scan{{sample("fastnlp")}, {{}, Mode::Max, {NamePattern("epoch_{epoch}.pkl")}}});
         for (const Purpose purpose : {Purpose::Best, Purpose::Resume, Purpose::Show, Purpose::Read})
             compareEngines(request::Choose{sample("lightning"), {}, purpose});
