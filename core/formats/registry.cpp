@@ -21,6 +21,7 @@ std::span<const Format* const> allFormats() {
         CAIRN_LIST(torchScriptFormat);
         CAIRN_LIST(airFormat);
         CAIRN_LIST(pickleFormat);
+        CAIRN_LIST(agentZipFormat);
         CAIRN_LIST(distributedFormat);
         CAIRN_LIST(deepspeedFormat);
         CAIRN_LIST(kerasFormat);

@@ -15,6 +15,8 @@ const Frameworks& allFrameworks() {
         FRAMEWORK(dumpsFramework),
         FRAMEWORK(openSluFramework),
         FRAMEWORK(fastNlpFramework),
+        FRAMEWORK(rayTuneFramework),
+        FRAMEWORK(rayTrainFramework),
         FRAMEWORK(lightningFramework),
         FRAMEWORK(diffusersFramework),
         FRAMEWORK(torchtitanFramework),
@@ -36,6 +38,10 @@ const Frameworks& allFrameworks() {
         FRAMEWORK(fairseqFramework),
         FRAMEWORK(nemoFramework),
         FRAMEWORK(kohyaFramework),
+        FRAMEWORK(stableBaselinesFramework),
+        FRAMEWORK(speechBrainFramework),
+        FRAMEWORK(igniteFramework),
+        FRAMEWORK(paddleFramework),
         FRAMEWORK(plainFramework),
     });
     return all;

@@ -10,6 +10,7 @@ namespace cairn {
 
 class Folder;
 class SaveCheck;
+class ScanCache;
 class SourceCache;
 struct FoundLog;
 struct Contents;
@@ -148,6 +149,8 @@ struct Framework {
     /// the one that it finds to be the run's `Tie::Named`, and removes those that it finds to be another's.
     void (*completeWithRecords)(const Framework& self, Run& run, std::vector<FoundLog>& records,
                                 const Context& context) = nullptr;
+    /// In place of `complete`, for a framework that has one file for many runs, which a scan should read only once.
+    void (*completeWithCache)(const Framework& self, Run& run, ScanCache& cache, const Context& context) = nullptr;
     /// Adds what the run's own files say to the training state that is shown for each checkpoint.
     void (*describeRun)(const Run& run, Properties& state, const Context& context) = nullptr;
 

@@ -65,8 +65,8 @@ bool mayBePointer(std::string_view fileName, const Frameworks& frameworks) {
     if (!isOneOf(fileSuffix(fileName), {"", ".txt", ".json", ".yaml", ".yml", ".path"}) ||
         std::ranges::any_of(fileName, isDigit))
         return false;
-    const auto isItsRecord = [&](const Framework* one) { return equalsIgnoringCase(fileName, one->recordName); };
-    if (std::ranges::any_of(frameworks.conventionsFor({}), isItsRecord))
+    const auto isItsRecord = [&](const Framework& one) { return equalsIgnoringCase(fileName, one.recordName); };
+    if (std::ranges::any_of(frameworks.all(), isItsRecord))
         return false;
     const std::vector<std::string> parts = words(fileName);
     const auto has = [&](std::initializer_list<std::string_view> wanted) {

@@ -69,11 +69,14 @@ bool looksUnfinished(const Checkpoint& checkpoint, const Run& run) {
                                [&](const Checkpoint& other) { return other.files.size() > checkpoint.files.size(); });
 }
 
-/// A run that was started inside a checkpoint's folder has no rows of its own, and must not go unseen.
-bool holdsOtherCheckpoints(const Stamp& stamp, std::span<const Framework* const> conventions) {
+/// A run that was started inside a checkpoint's folder has no rows of its own, and must not go unseen. Where the
+/// user chooses the files, those at the top are the checkpoint's own whatever their names.
+bool holdsOtherCheckpoints(const Stamp& stamp, std::span<const Framework* const> conventions, bool holdsAnyFiles) {
     const std::string& top = stamp.path();
     return std::ranges::any_of(stamp.entries(), [&](const auto& entry) {
-        if (entry.first == top)
+        const bool isOwnFile =
+            holdsAnyFiles && entry.second.file.type == FileType::Regular && parentPath(entry.first) == top;
+        if (entry.first == top || isOwnFile)
             return false;
         const std::string_view name = fileName(entry.first);
         const bool isStateFile = std::ranges::count(conventions, name, &Framework::stateFile) > 0;
@@ -189,9 +192,6 @@ void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoo
     paths.front() = outermostOwnPath(checkpoint, context);
     for (const std::string& path : paths)
         known.stamps.emplace_back(path, context);
-    if (checkpoint.isFolder &&
-        holdsOtherCheckpoints(known.stamps.front(), frameworks_->conventionsFor(checkpoint.family)))
-        protect(Why::Shared, "it holds other checkpoints");
 }
 
 void PruneSurvey::survey(const Run& run, const Context& context) {
@@ -207,6 +207,11 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
                 protections.push_back({Why::Shared, "it shares its folder with the run's other files"});
             else
                 stamp(checkpoint, realRoot, device, context);
+            if (const std::vector<Stamp>& stamps = known_[checkpoint.path].stamps;
+                checkpoint.isFolder && !stamps.empty() &&
+                holdsOtherCheckpoints(stamps.front(), frameworks_->conventionsFor(checkpoint.family),
+                                      frameworks_->named(run.layout).savesAnyFiles))
+                protections.push_back({Why::Shared, "it holds other checkpoints"});
             if (withExtraModels.contains(&checkpoint))
                 protections.push_back({Why::Shared, "it holds a model's file that the other checkpoints lack"});
             if (!isAsScanned(checkpoint, context) || looksUnfinished(checkpoint, run))

@@ -107,10 +107,26 @@ bool isBuffer(std::string_view name, const Tensor& tensor) {
     const std::string_view leaf = lastComponent(name);
     return tensor.dtype == DType::Bool || isCausalMask(leaf, tensor.shape) || leaf.ends_with("_mask") ||
            leaf.ends_with("inv_freq") || contains(name, "_extra_state") ||
-           isOneOf(leaf,
-                   {"running_mean", "running_var", "num_batches_tracked", "moving_mean", "moving_variance",
-                    "n_averaged", "min_val", "max_val", "mask", "masked_bias", "tril", "position_ids", "token_type_ids",
-                    "relative_position_index", "relative_coords_table", "cos_cached", "sin_cached", "freqs_cis"});
+           isOneOf(leaf, {"running_mean",
+                          "running_var",
+                          "num_batches_tracked",
+                          "moving_mean",
+                          "moving_variance",
+                          "_mean",
+                          "_variance",
+                          "n_averaged",
+                          "min_val",
+                          "max_val",
+                          "mask",
+                          "masked_bias",
+                          "tril",
+                          "position_ids",
+                          "token_type_ids",
+                          "relative_position_index",
+                          "relative_coords_table",
+                          "cos_cached",
+                          "sin_cached",
+                          "freqs_cis"});
 }
 
 } // namespace cairn

@@ -80,10 +80,12 @@ void chooseMonitor(Run& run) {
         run.monitorBasis = Basis::Guessed;
 }
 
-void applyFramework(const Framework& framework, Run& run, Records& records, const Context& context) {
+void applyFramework(const Framework& framework, Run& run, Records& records, ScanCache& cache, const Context& context) {
     try {
         if (framework.completeWithRecords != nullptr)
             framework.completeWithRecords(framework, run, records.all, context);
+        else if (framework.completeWithCache != nullptr)
+            framework.completeWithCache(framework, run, cache, context);
         else if (framework.complete != nullptr)
             framework.complete(framework, run, context);
         else
@@ -174,7 +176,7 @@ Run completeRun(FoundRun found, const ScanShares& shares, const Context& context
     if (run.modelCount() > 0)
         records = recordsOf(run, shares.namedLogs, frameworks, shares.cache, context);
     if (!run.checkpoints.empty())
-        applyFramework(framework, run, records, context);
+        applyFramework(framework, run, records, shares.cache, context);
     assignSeries(run);
     sortByAge(run);
     dropPlaceholderScores(run);

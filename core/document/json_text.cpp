@@ -1,0 +1,46 @@
+#include "core/document/json_text.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+std::string numberText(double number) {
+    if (std::isnan(number))
+        return "NaN";
+    if (std::isinf(number))
+        return number > 0 ? "Infinity" : "-Infinity";
+    return nlohmann::json(number).dump();
+}
+
+} // namespace
+
+std::string jsonText(Value value) {
+    std::vector<std::string> parts;
+    switch (value.kind()) {
+    case Kind::Bool:
+        return value.integer() == 1 ? "true" : "false";
+    case Kind::Integer:
+        return std::to_string(value.integer().value_or(0));
+    case Kind::Float:
+        return numberText(value.number().value_or(0));
+    case Kind::String:
+        return nlohmann::json(value.string()).dump();
+    case Kind::List:
+        for (const Value& item : value.items())
+            parts.push_back(jsonText(item));
+        return fmt::format("[{}]", fmt::join(parts, ","));
+    case Kind::Dict:
+        for (const Entry& entry : value.entries())
+            parts.push_back(jsonText(entry.key) + ':' + jsonText(entry.value));
+        return fmt::format("{{{}}}", fmt::join(parts, ","));
+    default:
+        return "null";
+    }
+}
+
+} // namespace cairn

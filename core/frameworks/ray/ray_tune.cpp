@@ -1,0 +1,206 @@
+/// The trials of Ray Tune, which are also how Ray Train saved before its second version.
+#include "core/base/limits.h"
+#include "core/base/text.h"
+#include "core/formats/read_document.h"
+#include "core/frameworks/ray/experiment.h"
+#include "core/frameworks/shared/other_bests.h"
+#include "core/frameworks/shared/recorded_order.h"
+#include "core/frameworks/shared/side_files.h"
+#include "core/runs/logs/logs.h"
+#include "core/runs/scan/by_table.h"
+#include "core/runs/scan/claim.h"
+#include "core/runs/scan/folder_files.h"
+#include "core/runs/scan/scan_cache.h"
+#include "core/storage/path.h"
+#include "core/storage/text_file.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+using Rows = std::vector<Checkpoint*>;
+
+constexpr std::string_view savePattern = "checkpoint_#";
+constexpr std::string_view resultsName = "result.json";
+constexpr std::string_view progressName = "progress.csv";
+constexpr std::string_view settingsName = "params.json";
+
+bool isTrial(const Folder& folder) {
+    if (!folder.hasFile(resultsName) && !folder.hasFile(progressName))
+        return false;
+    if (folder.hasFile(settingsName) && folder.hasFile(resultsName) && folder.hasFile(progressName))
+        return true;
+    const bool hasSettings = folder.hasFile(settingsName) || folder.hasFile("params.pkl");
+    return std::ranges::any_of(folder.entries(), [&](const FolderEntry& entry) {
+        const bool isPadded = entry.name.starts_with("checkpoint_00") && entry.name.size() == savePattern.size() + 5;
+        return entry.type == FileType::Folder && fitsPattern(entry.name, savePattern) && (hasSettings || isPadded);
+    });
+}
+
+bool claim(const Framework& self, Folder& folder, Run& run) {
+    if (!isTrial(folder))
+        return false;
+    for (const FolderEntry& entry : folder.entries()) {
+        if (fitsPattern(entry.name, savePattern))
+            claimReportedFolder(folder, entry.name, self.name, run);
+    }
+    // A trial that saved by other means is left to whichever trainer did that.
+    if (run.checkpoints.empty())
+        return false;
+    folder.take("params.pkl");
+    claimCheckpoints(folder, run);
+    return true;
+}
+
+/// For a scan that starts at one checkpoint.
+bool liesInTrial(Folder& folder) {
+    const auto parentHas = [&](std::string_view name) {
+        return !fileIn(parentPath(folder.path()), name, folder.context()).empty();
+    };
+    return fitsPattern(fileName(folder.path()), savePattern) && parentHas(resultsName) && parentHas(settingsName);
+}
+
+/// Releases before 2.7 put the iteration into the checkpoint's folder.
+std::optional<std::int64_t> iterationInMetadata(const Checkpoint& save, const Context& context) try {
+    for (const CheckpointFile& file : save.files) {
+        if (file.path.ends_with(".tune_metadata"))
+            return readDocument(file.path, context)->root["iteration"].integer();
+    }
+    return std::nullopt;
+} catch (const Error&) {
+    return std::nullopt;
+}
+
+class Trial {
+public:
+    Trial(Run& run, const Experiment& experiment, const Context& context)
+        : run_(run), experiment_(experiment), context_(context), name_(realName(run.path, context)) {
+        for (Checkpoint& row : run.checkpoints) {
+            if (row.isFolder && fitsPattern(row.name, savePattern))
+                saves_.push_back(&row);
+        }
+        std::ranges::stable_sort(saves_, naturalLess, &Checkpoint::name);
+    }
+
+    void complete() {
+        std::ranges::copy(experiment_.warnings, std::back_inserter(run_.warnings));
+        mentionResumePoints();
+        readLog();
+        for (Checkpoint* save : saves_)
+            score(*save);
+        adoptRecordedOrder(saves_);
+        adoptObjectives();
+    }
+
+private:
+    /// The experiment's state is saved now and then, so after a crash it can be some checkpoints behind.
+    void mentionResumePoints() {
+        for (const Checkpoint* save : saves_) {
+            if (experiment_.mayResumeFromAny)
+                run_.mentions.push_back({save->path, "the experiment's state cannot be read, and perhaps"});
+            else if (experiment_.resumedFrom.contains(joinPath(name_, save->name)))
+                run_.mentions.push_back({save->path, "the experiment's state"});
+        }
+    }
+
+    void readLog() {
+        const std::string path = fileIn(run_.path, resultsName, context_);
+        History history;
+        if (!path.empty())
+            history = readResults(path);
+        else if (const std::string table = fileIn(run_.path, progressName, context_); !table.empty())
+            history = readTextLog(table, {.step = "training_iteration"}, context_);
+        log_ = run_.logs.size();
+        run_.logs.push_back({.path = history.source, .match = LogMatch{Axis::Step}});
+        run_.addHistory(std::move(history));
+    }
+
+    /// After a restart the later row counts, as it does for Ray.
+    History readResults(const std::string& path) {
+        try {
+            results_ = parseReports(readTextFile(path, limits::logBytes, context_), context_);
+        } catch (const Error& error) {
+            results_.warnings = {error.cause()};
+        }
+        for (const Report& report : results_.reports) {
+            byFolder_[report.folderName] = &report;
+            byIteration_[report.position] = &report;
+        }
+        History history = historyOf(results_.reports);
+        history.source = path;
+        for (const std::string& warning : results_.warnings)
+            history.warnings.push_back(path + ": " + warning);
+        return history;
+    }
+
+    /// The number in a folder's name counts saves, so it never finds the row. A class's rows name no folder.
+    const Report* reportOf(const Checkpoint& save) const {
+        if (const auto named = byFolder_.find(save.name); named != byFolder_.end())
+            return named->second;
+        if (const auto held = experiment_.reports.find(joinPath(name_, save.name)); held != experiment_.reports.end())
+            return &held->second;
+        const auto counted = byIteration_.find(iterationInMetadata(save, context_).value_or(0));
+        return counted != byIteration_.end() ? counted->second : nullptr;
+    }
+
+    void score(Checkpoint& save) const {
+        const Report* report = reportOf(save);
+        if (report == nullptr)
+            return;
+        takeReport(save, *report, log_, Axis::Step);
+        if (!save.step && report->position > 0)
+            save.step = report->position;
+    }
+
+    void adoptObjectives() {
+        for (const Objective& objective : experiment_.objectives) {
+            const auto isScored = [&](const Checkpoint* save) { return save->score(objective.metric).has_value(); };
+            if (std::ranges::none_of(saves_, isScored))
+                continue;
+            if (objective.mode)
+                run_.recordedModes.emplace(objective.metric, *objective.mode);
+            if (run_.monitor.empty()) {
+                run_.monitor = objective.metric;
+                run_.mode = objective.mode;
+            } else if (objective.mode) {
+                mentionBestBy(run_, objective.metric, *objective.mode, "the experiment's");
+            }
+        }
+    }
+
+    Run& run_;
+    const Experiment& experiment_;
+    const Context& context_;
+    std::string name_;
+    Rows saves_;
+    ReportLog results_;
+    std::size_t log_ = 0;
+    std::map<std::string, const Report*> byFolder_;
+    std::map<std::int64_t, const Report*> byIteration_;
+};
+
+void complete(const Framework& self, Run& run, ScanCache& cache, const Context& context) {
+    completeByTable(self, run, context);
+    const std::string folder = parentPath(run.path);
+    const auto read = [&](const Context& recording) { return readExperiment(folder, recording); };
+    Trial(run, cache.once<Experiment>(folder, context, read), context).complete();
+}
+
+} // namespace
+
+Framework rayTuneFramework() {
+    Framework tune{"ray-tune"};
+    tune.claim = claim;
+    tune.holdsSaveBelow = liesInTrial;
+    tune.savesOnlyModels = true;
+    tune.savesAnyFiles = true;
+    tune.files = {{.pattern = "checkpoint", .role = FileRole::State},
+                  {.pattern = "checkpoint-#", .role = FileRole::State},
+                  {.pattern = "model", .role = FileRole::State}};
+    tune.settingsFile = settingsName;
+    tune.completeWithCache = complete;
+    return tune;
+}
+
+} // namespace cairn
