@@ -3,6 +3,7 @@
 import argparse
 import multiprocessing
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from distant_store import distant_store
+from tensorboard_data_server import server_binary
 
 HERE = Path(__file__).parent
 OUTPUT = "output.safetensors"
@@ -131,6 +133,27 @@ def calls(options, _jobs):
     print("system calls for each checkpoint that ls lists:", ", ".join(shares))
 
 
+def data_server_seconds(folder):
+    """The time that TensorBoard's data server gives for its own load, which leaves out its start."""
+    command = [server_binary(), "--logdir", folder, "--reload", "once", "--port", "0", "--verbose"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        for line in server.stderr:
+            if found := re.search(r"Finished load cycle \(([\d.]+)(m?)s\)", line):
+                server.kill()
+                return float(found[1]) / (1000 if found[2] else 1)
+    sys.exit("TensorBoard's data server gave no time")
+
+
+def events(options, _jobs):
+    (folder,) = provide(["events"])
+    ours, peak = median_of([options.cairn, "ls", "--json", folder], options.repeats)
+    theirs = statistics.median(data_server_seconds(folder) for _ in range(options.repeats))
+    print(
+        f"a million TensorBoard scalars: {ours * 1000:.0f} ms and {peak:.0f} MB; "
+        f"TensorBoard's data server {theirs * 1000:.0f} ms, {theirs / ours:.1f}x"
+    )
+
+
 def window(options, _jobs):
     def start(program, *arguments):
         command = [Path(options.cairn).resolve().parents[1] / "tests" / program, *arguments]
@@ -171,6 +194,7 @@ def remote(options, _jobs):
 
 PARTS = {
     "compare": compare,
+    "events": events,
     "window": window,
     "calls": calls,
     "scale": scale,
@@ -185,7 +209,7 @@ def main():
     parser.add_argument("--cairn", required=True, type=os.path.abspath)
     parser.add_argument("--inputs", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["compare", "window"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["compare", "events", "window"])
     parser.add_argument("--repeats", type=int, default=9, help="for Cairn and cat; PyTorch runs a third as often")
     options = parser.parse_args()
     options.inputs.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
+from torch.utils.tensorboard import SummaryWriter
 
 WIDTH = 1024
 VOCABULARY = 50257
@@ -74,6 +75,15 @@ def save_curve(path):
     (path / "version_0/metrics.csv").write_text("step,val_loss\n" + "".join(rows))
 
 
+def save_events(path):
+    """One checkpoint, beside a TensorBoard log of a million scalars."""
+    with SummaryWriter(path) as writer:
+        for step, values in enumerate(torch.rand(100_000, 10).tolist()):
+            for part, value in enumerate(values):
+                writer.add_scalar(f"train/loss_of_part_{part}", value, step)
+    torch.save({"step": 99_999, "model": {"fc.weight": torch.ones(2)}}, path / "last.pt")
+
+
 def save_ten_sweeps(path):
     for copy in range(10):
         shutil.copytree(ensure("sweep"), path / f"sweep_{copy}")
@@ -106,6 +116,7 @@ MAKERS = {
     "rows": save_rows,
     "store": save_store,
     "curve": save_curve,
+    "events": save_events,
     "gpt2.safetensors": fetch_gpt2,
     "f32.ckpt": partial(save_transformer, 16, torch.float32),
     "bf16.ckpt": partial(save_transformer, 36, torch.bfloat16),

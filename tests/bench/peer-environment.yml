@@ -5,3 +5,4 @@ dependencies:
   - safetensors
   - huggingface_hub
   - numpy
+  - tensorboard

@@ -20,6 +20,9 @@
 #include "core/runs/naming/name_fields.h"
 #include "core/storage/text_file.h"
 
+#include "core/frameworks/vision/mmengine_log.h"
+#include "core/frameworks/vision/python_config.h"
+#include "core/frameworks/vision/yolo_log.h"
 #include <array>
 
 namespace cairn::test {
@@ -100,6 +103,21 @@ void parseCsv(std::string_view text) {
 
 void parseJsonLines(std::string_view text) {
     parseJsonLinesLog(text, {}, {});
+    parseJsonLog(text, {}, {});
+}
+
+void parseScalars(std::string_view text) {
+    const Launch launch = parseScalarsLog(text, {.interval = 4}, {});
+    joinLaunches(std::array{&launch});
+}
+
+void parsePython(std::string_view text) {
+    Arena arena;
+    flatten(parsePythonConfig(text, arena));
+}
+
+void parseYoloText(std::string_view text) {
+    parseYoloTextLog(text, {});
 }
 
 void parseTrainingLog(std::string_view text) {
@@ -131,6 +149,9 @@ std::vector<Parser> listParsers() {
     all.push_back({"events", exerciseEvents, byName("*tfevents*")});
     all.push_back({"csv", exerciseText<parseCsv>, byName("*.csv")});
     all.push_back({"yaml", exerciseText<parseYaml>, byName("*.yaml")});
+    all.push_back({"scalars", exerciseText<parseScalars>, byName("scalars.json")});
+    all.push_back({"python_config", exerciseText<parsePython>, byName("config.py")});
+    all.push_back({"yolo_log", exerciseText<parseYoloText>, byName("results.txt")});
     all.push_back({"json", exerciseText<parseJsonLines>, byName("*.json*")});
     all.push_back({"training_log", exerciseText<parseTrainingLog>, isTrainingLog});
     return all;

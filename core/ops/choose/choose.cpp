@@ -13,6 +13,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/base/display.h"
 #include "core/storage/network.h"
 #include <algorithm>
 #include <functional>
@@ -71,14 +72,28 @@ void requireOpened(std::span<const RunPtr> runs) {
                 {remedy, fmt::format("{}", fmt::join(metrics, ", "))});
 }
 
+/// A run whose log is not matched is out of the race where no row of that log beats the score.
+bool cannotBeat(const Run& run, const Run& winner, double score) {
+    const Curve* curve = run.history->find(winner.monitor);
+    const auto beats = [&](const Point& point) {
+        return isBetter(point.value, score, winner.mode.value_or(Mode::Min));
+    };
+    return curve != nullptr && std::ranges::none_of(*curve, beats);
+}
+
 /// The run with the best score, or null where none has any.
 RunPtr bestScoringRun(std::span<const RunPtr> runs, const std::string& where) {
     RunPtr winner;
     double bestScore = 0;
     std::set<std::string> monitors;
     std::set<std::optional<Mode>> modes;
+    std::vector<std::pair<RunPtr, Doubt>> unmatched;
     for (const RunPtr& run : runs) {
         const Best best = findBestScore(*run);
+        if (best.doubt && run->logDoubt) {
+            unmatched.emplace_back(run, *best.doubt);
+            continue;
+        }
         if (best.doubt)
             refuse(*best.doubt, run->path);
         if (best.checkpoint == nullptr) {
@@ -92,6 +107,10 @@ RunPtr bestScoringRun(std::span<const RunPtr> runs, const std::string& where) {
             winner = run;
             bestScore = score;
         }
+    }
+    for (const auto& [run, doubt] : unmatched) {
+        if (!winner || !cannotBeat(*run, *winner, bestScore))
+            refuse(doubt, run->path);
     }
     if (monitors.size() > 1)
         throw Error(ErrorCode::Usage, fmt::format("its runs monitor different metrics ({})", fmt::join(monitors, ", ")),
@@ -132,6 +151,13 @@ Choice acceptBest(const RunPtr& run, const Best& best) {
     else if (run->monitorBasis == Basis::Guessed ||
              (run->modeSource != ModeSource::Stated && run->modeSource != ModeSource::Option))
         choice.remarks.push_back("ranked by " + describeRanking(*run));
+    const auto isUnscored = [&](const Checkpoint& row) {
+        return row.isWholeModel() && row.hasCounter() && !row.score(run->monitor);
+    };
+    const auto unscored = static_cast<std::size_t>(std::ranges::count_if(run->checkpoints, isUnscored));
+    if (!best.isByName && unscored > 0 && !isRunningBestName(run->monitor))
+        choice.remarks.push_back(
+            fmt::format("{} is unknown for {}", run->monitor, formatCount(unscored, "other checkpoint")));
     return choice;
 }
 

@@ -171,7 +171,13 @@ public:
         }
     }
 
-    History finish() { return rows_.finish(); }
+    History finish() {
+        History history = rows_.finish();
+        // A log that has only begun shows its counter all the same.
+        if (history.curves.empty() && header_.hasCounter())
+            history.axis = header_.columnFor(ColumnRole::Step) ? Axis::Step : Axis::Epoch;
+        return history;
+    }
 
 private:
     void use(Header header) {

@@ -2,7 +2,7 @@
 
 #include "core/base/checksum.h"
 #include "core/base/error.h"
-#include "core/containers/protobuf.h"
+#include "core/containers/protobuf_view.h"
 #include "core/runs/logs/logged_points.h"
 
 namespace cairn {
@@ -38,7 +38,7 @@ double floatFromBits(std::uint64_t bits) {
     return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
 }
 
-std::optional<double> readTensorScalar(ProtoMessage message) {
+std::optional<double> readTensorScalar(ProtoView message) {
     std::uint64_t type = 0;
     std::optional<double> value;
     while (const auto field = message.next()) {
@@ -50,38 +50,38 @@ std::optional<double> readTensorScalar(ProtoMessage message) {
             value = std::bit_cast<double>(field->value);
         } else if (field->is(TensorContent) || field->is(FloatValue) || field->is(DoubleValue)) {
             if (type == floatType && field->value == sizeof(float))
-                value = loadLittle<float>(message.text(*field));
+                value = loadLittle<float>(field->bytes);
             else if (type == doubleType && field->value == sizeof(double))
-                value = loadLittle<double>(message.text(*field));
+                value = loadLittle<double>(field->bytes);
         }
     }
     return value;
 }
 
-void readValue(ProtoMessage message, std::int64_t at, LoggedPoints& points) {
-    std::string name;
+void readValue(ProtoView message, std::int64_t at, LoggedPoints& points) {
+    std::string_view name;
     std::optional<double> value;
     while (const auto field = message.next()) {
         if (field->is(ValueTag))
-            name = message.text(*field);
+            name = field->bytes;
         else if (field->is(SimpleValue, WireType::Fixed32))
             value = floatFromBits(field->value);
         else if (field->is(TensorValue))
-            value = readTensorScalar(message.message(*field));
+            value = readTensorScalar(ProtoView(field->bytes));
     }
     // Lightning logs this placeholder so that TensorBoard shows hyperparameters.
     if (value && !name.empty() && !(name == "hp_metric" && *value == -1))
         points.add(name, {at, *value});
 }
 
-void readSummary(ProtoMessage values, std::int64_t at, LoggedPoints& points) {
+void readSummary(ProtoView values, std::int64_t at, LoggedPoints& points) {
     while (const auto value = values.next()) {
         if (value->is(SummaryValue))
-            readValue(values.message(*value), at, points);
+            readValue(ProtoView(value->bytes), at, points);
     }
 }
 
-bool startsSession(ProtoMessage message) {
+bool startsSession(ProtoView message) {
     while (const auto field = message.next()) {
         if (field->is(SessionStatus, WireType::Varint))
             return field->value == sessionStart;
@@ -89,10 +89,7 @@ bool startsSession(ProtoMessage message) {
     return false;
 }
 
-void readEvent(std::string_view record, EventFile& file) {
-    const SourcePtr source = memorySource(record);
-    Cursor cursor(*source);
-    ProtoMessage event(cursor);
+[[gnu::flatten]] void readEvent(ProtoView event, EventFile& file) {
     double time = 0;
     std::int64_t at = 0;
     while (const auto field = event.next()) {
@@ -100,32 +97,39 @@ void readEvent(std::string_view record, EventFile& file) {
             time = std::bit_cast<double>(field->value);
         } else if (field->is(EventStep, WireType::Varint)) {
             at = static_cast<std::int64_t>(field->value);
-        } else if (field->is(SessionLog) && startsSession(event.message(*field))) {
+        } else if (field->is(SessionLog) && startsSession(ProtoView(field->bytes))) {
             file.points.markRestart(at);
         } else if (field->is(EventSummary)) {
             file.firstTime = file.firstTime.value_or(time);
             file.lastTime = time;
-            readSummary(event.message(*field), at, file.points);
+            readSummary(ProtoView(field->bytes), at, file.points);
         }
     }
 }
 
 void readRecords(ByteSource& source, EventFile& file, History& history, const Context& context) {
+    constexpr std::uint64_t headerBytes = 12;
+    constexpr std::uint64_t checksumBytes = 4;
     Cursor cursor(source);
-    while (cursor.remaining() > 0) {
+
+    while (cursor.remaining() >= headerBytes) {
         context.throwIfStopped();
-        const std::string_view header = cursor.take(12);
+        const std::string_view header = cursor.take(headerBytes);
         const auto length = loadLittle<std::uint64_t>(header);
-        if (maskedCrc(header.substr(0, 8)) != loadLittle<std::uint32_t>(header, 8))
-            throwCorrupt("an event's length fails its checksum, so later events were left out");
+        if (maskedCrc(header.substr(0, 8)) != loadLittle<std::uint32_t>(header, 8)) {
+            history.warnings.emplace_back("an event's length fails its checksum, so later events were left out");
+            break;
+        }
+        // The last record may still be being written.
+        if (length > cursor.remaining() || cursor.remaining() - length < checksumBytes)
+            break;
         if (length > longestScalarRecord) {
-            cursor.skip(length);
-            cursor.skip(4);
+            cursor.skip(length + checksumBytes);
             continue;
         }
-        const std::string_view record = cursor.take(length + 4);
+        const std::string_view record = cursor.take(length + checksumBytes);
         if (maskedCrc(record.substr(0, length)) == loadLittle<std::uint32_t>(record, length))
-            readEvent(record.substr(0, length), file);
+            readEvent(ProtoView(record.substr(0, length)), file);
         else if (history.warnings.empty())
             history.warnings.emplace_back("an event fails its checksum, and was left out");
     }
@@ -155,9 +159,7 @@ History parseEventLogs(std::span<const SourcePtr> files, const Context& context)
         try {
             readRecords(*source, file, history, context);
         } catch (const Error& error) {
-            // The last record may still be being written.
-            if (error.code() != ErrorCode::Truncated)
-                history.warnings.push_back(error.cause());
+            history.warnings.push_back(error.cause());
         }
         points.addWriter(std::move(file.points), file.firstTime.value_or(lastTime) < lastTime);
         lastTime = std::max(lastTime, file.lastTime);

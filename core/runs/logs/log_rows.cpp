@@ -11,9 +11,10 @@ namespace {
 
 using List = std::initializer_list<std::string_view>;
 
-const List stepNames{
-    "step", "globalstep", "steps",  "trainstep", "iteration",  "iter",       "iterations", "iters",          "iternum",
-    "itr",  "it",         "update", "updates",   "numupdates", "totalsteps", "timesteps",  "totaltimesteps", "stepnum"};
+const List stepNames{"step",      "globalstep",     "steps",   "trainstep",        "iteration",
+                     "iter",      "iterations",     "iters",   "iternum",          "itr",
+                     "it",        "update",         "updates", "numupdates",       "totalsteps",
+                     "timesteps", "totaltimesteps", "stepnum", "trainingiteration"};
 const List epochNames{"epoch", "ep", "epochnum", "epochnumber", "epochno", "epochidx", "epochid", "epochs"};
 const List splitColumns{"phase", "split", "mode", "stage", "set", "subset", "partition", "dataset", "type"};
 const List nameColumns{"metric", "metricname", "tag", "key", "name"};

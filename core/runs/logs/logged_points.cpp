@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 
+#include "core/base/error.h"
 #include <algorithm>
 #include <span>
 #include <unordered_set>
@@ -16,6 +17,12 @@ using Points = std::span<const Logged>;
 /// Each restart of a whole job is tried on every curve, so only this many of the latest are.
 constexpr std::size_t mostJobRestarts = 1000;
 constexpr std::ptrdiff_t mostStrayPoints = 4;
+
+void requireWithinLimit(std::size_t points) {
+    constexpr std::size_t mostPoints = 200'000'000;
+    if (points > mostPoints)
+        throw Error(ErrorCode::Limit, "it has more than the limit of 200,000,000 values");
+}
 
 /// A place where one curve went back to an earlier step, and went on from there.
 struct Rewind {
@@ -82,7 +89,7 @@ std::vector<Rewind> findRewinds(const std::string& name, Points points) {
         if (goesBack && !countsWithinEpoch && goesOnFrom(points, i, furthest, isRepeat || isNewWriter, isEvaluated)) {
             const auto stepBefore = static_cast<double>(i >= 2 ? points[i - 2].point.step : 0);
             const double spacing = static_cast<double>(previous.point.step) - stepBefore;
-            rewinds.push_back({{isNewWriter ? logged.writerPosition : logged.position, step},
+            rewinds.push_back({{isNewWriter ? std::size_t{logged.writerPosition} : logged.position, step},
                                previous.position,
                                static_cast<double>(furthest) + spacing,
                                !isEvaluated && step > firstStep});
@@ -159,6 +166,7 @@ CurveId LoggedPoints::curveNamed(std::string_view name) {
 }
 
 void LoggedPoints::add(CurveId curve, Point point) {
+    requireWithinLimit(count_ + std::size_t{1});
     points_[static_cast<std::size_t>(curve)].push_back({point, count_++, 0, false});
 }
 
@@ -167,6 +175,7 @@ void LoggedPoints::markRestart(std::int64_t step) {
 }
 
 void LoggedPoints::addWriter(LoggedPoints writer, bool ranAlongside) {
+    requireWithinLimit(std::size_t{count_} + writer.count_);
     if (count_ == 0 && marked_.empty() && !ranAlongside) {
         *this = std::move(writer);
         return;
@@ -175,7 +184,7 @@ void LoggedPoints::addWriter(LoggedPoints writer, bool ranAlongside) {
         const CurveId own = curveNamed(name);
         std::vector<Logged>& all = points_[static_cast<std::size_t>(own)];
         for (const Logged& logged : writer.pointsOf(id))
-            all.push_back({logged.point, count_ + logged.position, count_, ranAlongside});
+            all.push_back({logged.point, count_ + logged.position, count_ & INT32_MAX, ranAlongside});
     }
     // Every rank marks the same restart, and a later rank's mark must not cut the first one's new points.
     if (!ranAlongside) {

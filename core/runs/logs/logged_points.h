@@ -3,6 +3,7 @@
 
 #include "core/runs/logs/history.h"
 #include <span>
+#include <unordered_map>
 
 namespace cairn {
 
@@ -18,9 +19,9 @@ class LoggedPoints {
 public:
     struct Logged {
         Point point;
-        std::size_t position;       ///< Among all the points of the log.
-        std::size_t writerPosition; ///< Of the first point of the process that wrote it.
-        bool ranAlongside;          ///< An earlier writer was still at work, as another rank would be.
+        std::uint32_t position;            ///< Among all the points of the log.
+        std::uint32_t writerPosition : 31; ///< Of the first point of the process that wrote it.
+        bool ranAlongside : 1;             ///< An earlier writer was still at work, as another rank would be.
     };
     struct Restart {
         std::size_t position; ///< Points before this one can be abandoned.
@@ -28,6 +29,7 @@ public:
     };
 
     CurveId curveNamed(std::string_view name);
+    /// Throws past the limit on points.
     void add(CurveId curve, Point point);
     void add(std::string_view name, Point point) { add(curveNamed(name), point); }
     /// Notes that the writer says it has restarted at this step.
@@ -39,12 +41,16 @@ public:
     std::map<std::string, Curve> curves() const;
 
 private:
+    struct NameHash : std::hash<std::string_view> {
+        using is_transparent = void; // NOLINT(readability-identifier-naming): the standard library looks for this name.
+    };
+
     const std::vector<Logged>& pointsOf(CurveId curve) const { return points_[static_cast<std::size_t>(curve)]; }
 
-    std::map<std::string, CurveId, std::less<>> ids_;
+    std::unordered_map<std::string, CurveId, NameHash, std::equal_to<>> ids_;
     std::vector<std::vector<Logged>> points_; ///< By `CurveId`.
     std::vector<Restart> marked_;
-    std::size_t count_ = 0;
+    std::uint32_t count_ = 0;
 };
 
 } // namespace cairn

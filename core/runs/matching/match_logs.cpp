@@ -65,11 +65,16 @@ bool hasScore(const History& history, const std::function<bool(Split)>& isWanted
 bool clashesWithStored(const std::string& name, const Curve& curve, const MatchedRows& part, CountedLog& log) {
     return std::ranges::any_of(part.rows, [&](const Checkpoint* row) {
         const auto stored = row->metrics.find(name);
-        if (stored == row->metrics.end() || stored->second.source > MetricSource::BestK)
+        if (stored == row->metrics.end() || stored->second.source == MetricSource::Log)
             return false;
         const auto count = countOf(*row, part.reading.own);
         const Point* point = count ? log.find(curve, part.reading.logged, *count + part.match.offset) : nullptr;
-        return point != nullptr && !isSameButRounded(point->value, stored->second.value);
+        if (point == nullptr)
+            return false;
+        // A name's number is rounded, and gives way to the log's unless it was negated.
+        if (stored->second.source == MetricSource::Filename)
+            return point->value * stored->second.value < 0;
+        return !isSameButRounded(point->value, stored->second.value);
     });
 }
 

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
 
 namespace cairn {
 namespace {
 
 using Counts = std::vector<double>;
+using Costs = std::vector<std::pair<double, double>>;
 
 /// Fewer saves than this can lie on a run's improvements, or in a row, by chance.
 constexpr std::size_t fewestToShowAHabit = 3;
@@ -34,6 +34,10 @@ bool areMultiples(const Counts& counts, double shift = 0) {
     return counts.size() > 1;
 }
 
+bool areEvenlySpaced(const Counts& counts) {
+    return counts.size() < fewestToShowAHabit || areMultiples(counts, counts[1] - 2 * counts[0]);
+}
+
 /// Also where a prune has left only some of them.
 bool seemPeriodic(const Counts& counts, double shift = 0) {
     constexpr std::int64_t shortestTellingPeriod = 5;
@@ -44,18 +48,18 @@ bool seemPeriodic(const Counts& counts, double shift = 0) {
 }
 
 /// A curve's values by count, with the sign that makes the lowest the best.
-std::map<double, double> costsOf(const Curve& curve, Mode mode, CountedLog& log, Axis counter) {
-    std::map<double, double> costs;
+Costs costsOf(const Curve& curve, Mode mode, CountedLog& log, Axis counter) {
+    Costs costs;
     for (const double count : log.countsOf(curve, counter)) {
         const Point* point = log.find(curve, counter, count);
         if (point != nullptr && std::isfinite(point->value))
-            costs[count] = mode == Mode::Min ? point->value : -point->value;
+            costs.emplace_back(count, mode == Mode::Min ? point->value : -point->value);
     }
     return costs;
 }
 
 /// As a loop leaves them that saves whenever it is better than ever before.
-bool areImprovements(const Counts& counts, const std::map<double, double>& costs) {
+bool areImprovements(const Counts& counts, const Costs& costs) {
     Counts improvements;
     double best = HUGE_VAL;
     for (const auto& [count, cost] : costs) {
@@ -68,16 +72,18 @@ bool areImprovements(const Counts& counts, const std::map<double, double>& costs
 }
 
 /// As a prune or a top-k saver leaves them: the best few, and perhaps the last few.
-bool areBestAndLast(Counts counts, const std::map<double, double>& costs) {
-    const std::size_t all = counts.size();
-    const bool areEvenlySpaced = all < fewestToShowAHabit || areMultiples(counts, counts[1] - 2 * counts[0]);
+bool areBestAndLast(Counts counts, const Costs& costs) {
+
     double bestLeftOut = HUGE_VAL;
     for (const auto& [count, cost] : costs)
         bestLeftOut = has(counts, count) ? bestLeftOut : std::min(bestLeftOut, cost);
     for (auto last = costs.rbegin(); last != costs.rend() && !counts.empty() && counts.back() == last->first; ++last)
         counts.pop_back();
-    const auto isAmongBest = [&](double count) { return costs.contains(count) && costs.at(count) < bestLeftOut; };
-    return !counts.empty() && (counts.size() < all || !areEvenlySpaced) && std::ranges::all_of(counts, isAmongBest);
+    const auto isAmongBest = [&](double count) {
+        const auto found = std::ranges::lower_bound(costs, count, {}, &Costs::value_type::first);
+        return found != costs.end() && found->first == count && found->second < bestLeftOut;
+    };
+    return !counts.empty() && std::ranges::all_of(counts, isAmongBest);
 }
 
 class RangeProof {
@@ -111,20 +117,20 @@ private:
             rows_ = scored_;
             return;
         }
-        std::set<double> all;
-        std::set<double> trained;
+        double firstTrained = HUGE_VAL;
         for (const auto& [name, curve] : log_.history().curves) {
             if (!log_.countsAsKeyCurve(curve, reading_) || !isScoreName(name))
                 continue;
             const Counts counts = log_.countsOf(curve, reading_.logged);
-            all.insert(counts.begin(), counts.end());
-            if (splitOf(name) == Split::Training)
-                trained.insert(counts.begin(), counts.end());
+            Counts joined;
+            std::ranges::set_union(rows_, counts, std::back_inserter(joined));
+            rows_ = std::move(joined);
+            if (splitOf(name) == Split::Training && !counts.empty())
+                firstTrained = std::min(firstTrained, counts.front());
         }
-        startsUntrained_ = all.contains(0) && !trained.empty() && *trained.begin() == 1;
+        startsUntrained_ = has(rows_, 0) && firstTrained == 1;
         if (startsUntrained_)
-            all.erase(0);
-        rows_.assign(all.begin(), all.end());
+            std::erase(rows_, 0);
     }
 
     /// Whether the log has a row for each epoch from its first, and calls that one by this count.
@@ -141,7 +147,7 @@ private:
     /// Where a log starts at 1, names cannot run ahead of it, so a last save on the last row needs no more proof.
     bool isOpposedByScores(int offset) const {
         const bool isCertain = offset == 0 && logStartsAt(1) && endsMeet(0);
-        return !isCertain && std::ranges::any_of(fitScores_, [&](int other) { return other != offset; });
+        return !isCertain && std::ranges::any_of(fitScores_, [&](const auto& other) { return other.first != offset; });
     }
 
     bool endsMeet(int offset) const { return saves_.back() + offset == rows_.back(); }
@@ -172,29 +178,34 @@ private:
         return fitting.size() == 1 ? std::optional(fitting.front()) : std::nullopt;
     }
 
-    std::set<int> offsetsThatFitScores() const {
-        std::set<int> fitting;
+    void findOffsetsThatFitScores() {
+        const bool isOddPair =
+            saves_.size() == 2 && saves_.front() > 1 && !areMultiples(saves_) && !areMultiples(saves_, 1);
         for (const auto& [name, curve] : log_.history().curves) {
             const std::optional<Mode> mode = modeFromName(name);
             if (!mode || splitOf(name) == Split::Training || !log_.countsAsKeyCurve(curve, reading_))
                 continue;
-            const std::map<double, double> costs = costsOf(curve, *mode, log_, reading_.logged);
+            const Costs costs = costsOf(curve, *mode, log_, reading_.logged);
             for (const int offset : likelyOffsets) {
                 Counts shifted = saves_;
                 for (double& count : shifted)
                     count += offset;
-                if (isPossible(offset) && (areImprovements(shifted, costs) || areBestAndLast(shifted, costs)))
-                    fitting.insert(offset);
+                if (!isPossible(offset))
+                    continue;
+                // Evenly spaced saves can be the best by chance, which is enough for a doubt but not for a proof.
+                if (areImprovements(shifted, costs))
+                    fitScores_[offset] = true;
+                else if (areBestAndLast(shifted, costs))
+                    fitScores_[offset] |= !areEvenlySpaced(saves_) || (isOddPair && endsMeet(offset));
             }
         }
-        return fitting;
     }
 
     std::optional<int> byImprovements() {
-        fitScores_ = offsetsThatFitScores();
-        if (fitScores_.size() != 1)
+        findOffsetsThatFitScores();
+        if (fitScores_.size() != 1 || !fitScores_.begin()->second)
             return std::nullopt;
-        const int offset = *fitScores_.begin();
+        const int offset = fitScores_.begin()->first;
         return bySameEnd().value_or(offset) == offset ? std::optional(offset) : std::nullopt;
     }
 
@@ -241,7 +252,8 @@ private:
     Counts scored_; ///< The rows of the key curve.
     Counts rows_;   ///< Those of any score.
     bool startsUntrained_ = false;
-    std::set<int> fitScores_; ///< The offsets at which the saves look chosen by a score.
+    /// The offsets at which the saves look chosen by a score, and whether that is more than chance.
+    std::map<int, bool> fitScores_;
 };
 
 } // namespace

@@ -41,12 +41,14 @@ int significantDigits(double value, double precision) {
     return static_cast<int>(std::clamp(std::floor(std::log10(std::abs(value) / unit)) + 1, 0.0, double{mostDigits}));
 }
 
-/// The significant digits in which a held value equals a logged one, either of which may be a percentage.
+/// The significant digits in which a held value equals a logged one, either of which may be a percentage. A saver that
+/// only maximises holds a loss negated.
 std::optional<int> digitsInCommon(const HeldScore::Value& held, double logged, double logPrecision) {
-    for (const double scale : {1.0, 100.0, 0.01}) {
+    for (const double scale : {1.0, 100.0, 0.01, -1.0}) {
         const double value = held.value * scale;
-        const double precision = std::max(held.precision * scale, logPrecision);
-        const double tolerance = 0.51 * (held.precision * scale + logPrecision) + 1e-5 * std::abs(value);
+        const double heldPrecision = held.precision * std::abs(scale);
+        const double precision = std::max(heldPrecision, logPrecision);
+        const double tolerance = 0.51 * (heldPrecision + logPrecision) + 1e-5 * std::abs(value);
         const int digits = significantDigits(value, precision);
         if (std::abs(value - logged) <= tolerance && (scale == 1 || digits > 1))
             return digits;

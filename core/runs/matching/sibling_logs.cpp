@@ -61,8 +61,8 @@ bool continues(const History& later, const History& earlier) {
     return sharesScore && later.axis == earlier.axis && later.axis != Axis::Row;
 }
 
-void append(History later, History& earlier) {
-    for (auto& [name, curve] : later.curves) {
+void append(const History& later, History& earlier) {
+    for (const auto& [name, curve] : later.curves) {
         Curve& whole = earlier.curves[name];
         std::erase_if(whole, [first = curve.front().step](const Point& point) { return point.step >= first; });
         whole.insert(whole.end(), curve.begin(), curve.end());
@@ -85,8 +85,9 @@ void joinContinuations(std::vector<FoundLog>& logs) {
         const auto isStart = [&](const FoundLog& other) {
             return other.tie == log.tie && other.id.empty() && log.id.empty() && continues(log.history, other.history);
         };
+        const auto start = std::ranges::find_if(joined, isStart);
         if (std::ranges::count_if(joined, isStart) == 1)
-            append(std::move(log.history), std::ranges::find_if(joined, isStart)->history);
+            append(log.history, start->history);
         else
             joined.push_back(std::move(log));
     }

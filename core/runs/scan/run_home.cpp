@@ -20,10 +20,10 @@ void settleHome(Run& run, const Context& context) {
 }
 
 void findSettingsFile(Run& run, const Frameworks& frameworks, const Context& context) {
-    Names names{"hparams.yaml", "hparams.json", "hyperparameters.yaml", "hyperparameters.json",
-                "args.yaml",    "args.json",    "config.yaml",          "config.yml",
-                "config.json",  "params.yaml",  "params.json",          "cfg.yaml",
-                "opt.yaml",     "opts.json",    "settings.json"};
+    Names names{
+        "hparams.json", "hyperparameters.yaml", "hyperparameters.json", "args.yaml",   "args.json", "config.yaml",
+        "config.yml",   "config.json",          "params.yaml",          "params.json", "cfg.yaml",  "opt.yaml",
+        "opts.json",    "settings.json"};
     for (const Framework& framework : frameworks.all()) {
         if (!framework.settingsFile.empty())
             names.push_back(framework.settingsFile);

@@ -71,6 +71,10 @@ private Q_SLOTS:
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1, .ranking = {"loss"}}), "epoch_1.pt epoch_3.pt");
 
         scratch.write("log.csv", "epoch,loss,val_loss\n1,0.9,0.3\n2,0.2,0.8\n");
+        COMPARE_TEXT(best(scratch.path()), "epoch_1.pt");
+        scratch.write("log.csv", "step,val_loss\n10,0.3\n20,0.8\n");
+        VERIFY_ADVISED(best(scratch.path()), ErrorCode::Usage, Remedy::Metric);
+        scratch.write("log.csv", "epoch,val_loss\n1,0.3\n2,0.8\n3,0.7\n4,0.6\n5,0.5\n");
         VERIFY_REFUSED(best(scratch.path()), ErrorCode::Usage, "log.csv");
         writeSaves(scratch.path(), {{"best.pt"}});
         COMPARE_TEXT(used(scratch.path()), "best.pt");
@@ -120,6 +124,8 @@ private Q_SLOTS:
         writeSaves(scratch.path(), scored("accuracy", {0.5, 0.6, 0.7}));
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "epoch_1.pt epoch_2.pt");
         scratch.write("log.csv", "epoch,val_accuracy\n1,0.5\n2,0.9\n3,0.4\n");
+        COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "epoch_1.pt");
+        scratch.write("log.csv", "epoch,val_accuracy\n1,0.5\n2,0.4\n3,0.3\n4,0.9\n");
         COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
     }
 

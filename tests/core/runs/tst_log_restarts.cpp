@@ -1,51 +1,13 @@
-#include "core/base/checksum.h"
 #include "core/runs/logs/logs.h"
 #include "tests/support/assertions.h"
+#include "tests/support/event_writer.h"
 
 #include <fmt/format.h>
-
-#include <bit>
-#include <cstring>
 
 using namespace cairn;
 using namespace cairn::test;
 
 namespace {
-
-struct Scalar {
-    std::string name; ///< Empty for the mark of a restart.
-    int step;
-    float value = 0;
-};
-using Scalars = std::vector<Scalar>;
-
-template <class Number>
-std::string bytesOf(Number number) {
-    std::string bytes(sizeof number, '\0');
-    std::memcpy(bytes.data(), &number, sizeof number);
-    return bytes;
-}
-
-std::string checked(const std::string& bytes) {
-    return bytes + bytesOf<std::uint32_t>(std::rotr(crc32cOf(bytes), 15) + 0xA282EAD8U);
-}
-
-/// Steps and lengths here are below 128, so each takes one byte.
-std::string field(int number, const std::string& bytes) {
-    return std::string{static_cast<char>(number << 3 | 2), static_cast<char>(bytes.size())} + bytes;
-}
-
-std::string eventFile(const Scalars& scalars, double time) {
-    std::string file;
-    for (const Scalar& scalar : scalars) {
-        const std::string content = scalar.name.empty()
-                                        ? field(7, "\x08\x01")
-                                        : field(5, field(1, field(1, scalar.name) + '\x15' + bytesOf(scalar.value)));
-        const std::string event = '\x09' + bytesOf(time++) + '\x10' + static_cast<char>(scalar.step) + content;
-        file += checked(bytesOf<std::uint64_t>(event.size())) + checked(event);
-    }
-    return file;
-}
 
 std::string describe(const History& history) {
     std::string out;

@@ -94,6 +94,46 @@ private Q_SLOTS:
         COMPARE_TEXT(describe(rows), "acc: nan/0=0.25 nan/1=0.75;loss: nan/0=1 nan/1=0.5;");
     }
 
+    void loopsWriteOneLogInManyWays_data() {
+        QTest::addColumn<QByteArray>("text");
+        const auto add = [](const char* name, const char* text) { QTest::newRow(name) << QByteArray(text); };
+        add("columns", "epoch,train/loss,val/loss\n1,4,2\n2,3,0.5\n");
+        add("of so many", "Epoch No,train/loss,val/loss\n1/9,4,2\n[2/9],3,0.5\n");
+        add("a row for each phase", "epoch,phase,loss\n1,train,4\n1,val,2\n2,train,3\n2,Val,0.5\n");
+        add("a row for each metric",
+            "epoch,split,metric,value\n1,train,loss,4\n1,val,loss,2\n2,train,loss,3\n2,val,loss,0.5\n");
+        add("steps within epochs", "epoch,iter,train/loss,val/loss\n1,5,9,\n1,10,4,2\n2,5,8,\n2,10,3,0.5\n");
+        add("other columns after a restart", "epoch,train/loss,val/loss\n1,4,2\nval/loss,epoch,train/loss\n0.5,2,3\n");
+        add("tensors", "epoch,train/loss,val/loss\n1,tensor(4.),2\n2,\"tensor(3., device='cuda:0')\",0.5\n");
+        add("a last number cut to 0", "epoch,train/loss,val/loss\n1,4,2\n2,3,0.5\n3,2,0");
+        add("JSON lines with a mode", R"({"lr": "high"}
+{"mode": "train", "epoch": 1, "step": 7, "loss": 4}
+{"mode": "val", "epoch": 1, "loss": 2}
+{"mode": "train", "epoch": 2, "step": 14, "loss": 3}
+{"mode": "val", "epoch": 2, "loss": 0.5})");
+        add("a JSON list",
+            R"([{"epoch": 1, "train": {"loss": 4}, "val/loss": 2}, {"epoch": 2, "train": {"loss": 3}, "val/loss": 0.5}])");
+        add("JSON columns",
+            R"({"epochs": [1, 2], "train/loss": [4, 3], "val/loss": [2, 0.5], "batch_loss": [1, 2, 3]})");
+        add("JSON by epoch",
+            R"({"epoch_1": {"train/loss": 4, "val/loss": 2}, "epoch_2": {"train/loss": 3, "val/loss": 0.5}})");
+    }
+    void loopsWriteOneLogInManyWays() {
+        QFETCH(QByteArray, text);
+        const Scratch scratch;
+        const std::string name = text.startsWith('[') ? "log.json" : "log.txt";
+        for (const std::string& bytes :
+             {text.toStdString(), "\xEF\xBB\xBF" + replaced(text.toStdString(), "\n", "\r\n\r\n")}) {
+            const History history = readTextLog(scratch.write(name, bytes), {}, {});
+            COMPARE_TEXT(describe(history), "train/loss: 1/1=4 2/2=3;val/loss: 1/1=2 2/2=0.5;");
+            QVERIFY(history.warnings.empty());
+        }
+    }
+
+    void namesThatWereWrittenForPeopleKeepTheirCase() {
+        QVERIFY(parseCsvLog("Epoch,Val Loss\n1,2\n", {}, {}).curves.contains("Val Loss"));
+    }
+
     void csvSaysWhatItLeftOut() {
         VERIFY_CONTAINS(parseCsvLog("step,loss\n0,1\n1,0,5\n", {}, {}).warnings.at(0), "line 3");
         VERIFY_CONTAINS(parseCsvLog("step,loss\n0,1\n\n1,0.5x\n", {}, {}).warnings.at(0), "line 4: \"0.5x\"");
