@@ -42,6 +42,11 @@ const Frameworks& allFrameworks() {
         FRAMEWORK(speechBrainFramework),
         FRAMEWORK(igniteFramework),
         FRAMEWORK(paddleFramework),
+        // Where several trackers name a run, the first does.
+        FRAMEWORK(wandbFramework),
+        FRAMEWORK(mlflowFramework),
+        FRAMEWORK(dvcliveFramework),
+        FRAMEWORK(hydraFramework),
         FRAMEWORK(plainFramework),
     });
     return all;

@@ -10,6 +10,8 @@
 #include "core/frameworks/lightning/lightning_top_k.h"
 #include "core/frameworks/lightning/lightning_trainings.h"
 #include "core/runs/contents/property.h"
+#include "core/runs/matching/found_log.h"
+#include "core/runs/matching/logged_scores.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/ranking/best_k.h"
 #include "core/runs/ranking/monitor.h"
@@ -19,6 +21,7 @@
 
 #include <cmath>
 #include <set>
+#include <utility>
 
 namespace cairn {
 namespace {
@@ -36,11 +39,16 @@ public:
                                  [](const Checkpoint* c) { return std::pair(c->generation, c->step); });
     }
 
-    void complete() {
+    void complete(std::span<FoundLog> records) {
         const std::string home = realName(run_.path, context_) == "checkpoints" ? parentPath(run_.path) : run_.path;
         LoggerFolder logs = readLoggerFolder(framework_, home, context_);
         findMonitor();
         findDirections();
+        for (FoundLog& record : records) {
+            restoreMetricNames(record.history, run_.monitor);
+            if (logs.history.curves.empty() && record.tie == Tie::Named && countsAsLightning(record.history))
+                takeRecord(record, logs);
+        }
         parseNames(logs.history);
         for (Checkpoint& checkpoint : run_.checkpoints)
             settleCounters(checkpoint, logs.history);
@@ -51,10 +59,16 @@ public:
         readRecords();
         if (logs.history.curves.empty() && !realName(home, context_).starts_with("version_"))
             findNearbyLogs(home, logs);
+        if (logs.history.curves.empty())
+            findRecord(records, logs);
         for (Checkpoint& checkpoint : run_.checkpoints)
             reconcileWithLog(checkpoint, fieldsOf(checkpoint), logs.history, run_.monitor);
         run_.hyperparameterFile = logs.hyperparameterFile;
         run_.setHistory(std::move(logs.history));
+        if (logs.record != nullptr) {
+            listOwnLog(run_, logs.record->path);
+            run_.logs.back().id = logs.record->id;
+        }
         if (run_.monitor.empty())
             guessMonitor();
         record_.finish();
@@ -311,14 +325,49 @@ private:
             tolerate([&] { readYaml(path); });
     }
 
+    std::ptrdiff_t countAgreeing(const History& history, Agreement agreement) const {
+        return std::ranges::count_if(run_.checkpoints, [&](const Checkpoint& checkpoint) {
+            return logAgreement(history, checkpoint, fieldsOf(checkpoint)) == agreement;
+        });
+    }
+
+    static void takeRecord(FoundLog& record, LoggerFolder& logs) {
+        record.tie = Tie::Named;
+        logs.record = &record;
+        logs.history = std::exchange(record.history, {});
+    }
+
+    /// Takes the tracker's record that confirms the most checkpoints' scores, or else the only one beside the run.
+    void findRecord(std::span<FoundLog> records, LoggerFolder& logs) const {
+        FoundLog* best = nullptr;
+        std::ptrdiff_t mostConfirmed = 0;
+        std::vector<FoundLog*> beside;
+        for (FoundLog& record : records) {
+            if (!countsAsLightning(record.history) ||
+                (!run_.monitor.empty() && record.history.find(run_.monitor) == nullptr))
+                continue;
+            const std::ptrdiff_t contradicted = countAgreeing(record.history, Agreement::Contradicts);
+            if (record.tie == Tie::Beside && contradicted == 0)
+                beside.push_back(&record);
+            // Two trainings can share one score by chance, as an accuracy of 1.
+            const std::ptrdiff_t confirmed = countAgreeing(record.history, Agreement::Confirms);
+            if (confirmed > mostConfirmed && (confirmed > contradicted || record.tie != Tie::Nearby)) {
+                mostConfirmed = confirmed;
+                best = &record;
+            }
+        }
+        if (best == nullptr && beside.size() == 1)
+            best = beside.front();
+        if (best != nullptr)
+            takeRecord(*best, logs);
+    }
+
     /// Takes the log that confirms the most checkpoints' scores.
     void findNearbyLogs(const std::string& home, LoggerFolder& logs) const {
         std::ptrdiff_t mostConfirmed = 0;
         for (const std::string& folder : nearbyLoggerFolders(home, context_)) {
             LoggerFolder candidate = readLoggerFolder(framework_, folder, context_);
-            const auto confirmed = std::ranges::count_if(run_.checkpoints, [&](const Checkpoint& checkpoint) {
-                return logAgreement(candidate.history, checkpoint, fieldsOf(checkpoint)) == Agreement::Confirms;
-            });
+            const auto confirmed = countAgreeing(candidate.history, Agreement::Confirms);
             if (confirmed > mostConfirmed) {
                 mostConfirmed = confirmed;
                 logs = std::move(candidate);
@@ -351,8 +400,10 @@ Framework lightningFramework() {
     lightning.settingsFile = "hparams.yaml";
     lightning.logFiles = {"metrics.csv", eventFiles};
     lightning.complete = [](const Framework& self, Run& run, const Context& context) {
-        LightningRun(self, run, context).complete();
+        LightningRun(self, run, context).complete({});
     };
+    lightning.completeWithRecords = [](const Framework& self, Run& run, std::vector<FoundLog>& records,
+                                       const Context& context) { LightningRun(self, run, context).complete(records); };
 
     lightning.repairRecord = repairBestKFile;
     lightning.createRecord = createBestKFile;

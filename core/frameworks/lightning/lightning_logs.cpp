@@ -1,10 +1,14 @@
 #include "core/frameworks/lightning/lightning_logs.h"
 
+#include "core/base/text.h"
 #include "core/runs/logs/logs.h"
 #include "core/runs/scan/folder.h"
 #include "core/storage/path.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 
 namespace cairn {
 namespace {
@@ -24,6 +28,16 @@ void collectVersions(const std::string& folder, int depth, std::vector<std::stri
     }
 }
 
+/// "train/epoch/loss" was "train_loss_epoch".
+std::string withUnderscores(const std::string& name) {
+    const std::vector<std::string_view> parts = split(name, '/');
+    if (!isOneOf(parts[0], {"train", "val", "test"}))
+        return name;
+    if (parts.size() == 3 && isOneOf(parts[1], {"step", "epoch"}))
+        return fmt::format("{}_{}_{}", parts[0], parts[2], parts[1]);
+    return parts.size() == 2 ? fmt::format("{}_{}", parts[0], parts[1]) : name;
+}
+
 } // namespace
 
 LoggerFolder readLoggerFolder(const Framework& lightning, const std::string& folder, const Context& context) {
@@ -40,6 +54,22 @@ std::vector<std::string> nearbyLoggerFolders(const std::string& runFolder, const
             collectVersions(joinPath(folder, name), 1, found, context);
     }
     return found;
+}
+
+bool countsAsLightning(const History& history) {
+    return history.axis == Axis::Step && std::ranges::any_of(history.curves, [](const auto& named) {
+               return !std::isnan(named.second.front().epoch);
+           });
+}
+
+void restoreMetricNames(History& history, const std::string& monitor) {
+    const auto wasMonitor = [&](const auto& named) { return withUnderscores(named.first) == monitor; };
+    if (history.find(monitor) != nullptr || std::ranges::none_of(history.curves, wasMonitor))
+        return;
+    std::map<std::string, Curve> restored;
+    for (auto& [name, curve] : history.curves)
+        restored[withUnderscores(name)] = std::move(curve);
+    history.curves = std::move(restored);
 }
 
 } // namespace cairn

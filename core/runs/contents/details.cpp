@@ -4,6 +4,9 @@
 #include "core/runs/scan/claim.h"
 #include "core/storage/path.h"
 
+#include <algorithm>
+#include <set>
+
 namespace cairn {
 namespace {
 
@@ -11,6 +14,13 @@ Properties storedHyperparameters(const Checkpoint& checkpoint, const Contents& c
     for (const Part& part : contents.parts) {
         if (frameworks.hasFlag(part.document->path, &FileRule::hasSettings, checkpoint.family))
             return flatten(part.document->root);
+    }
+    for (const Part& part : contents.parts) {
+        const Framework* writer = part.dialect.writer;
+        if (writer == nullptr || writer->readSettings == nullptr)
+            continue;
+        if (Properties found = writer->readSettings(part.document->root); !found.empty())
+            return found;
     }
     Names keys{"hyper_parameters", "hparams", "args", "config", "cfg", "opt", "model_args"};
     for (const Framework* framework : frameworks.conventionsFor(checkpoint.family))
@@ -41,6 +51,15 @@ Properties hyperparametersFromFile(const Run& run, const Checkpoint& checkpoint,
     return {};
 }
 
+/// The checkpoint's own value counts, since a run can be resumed with other settings.
+void addTracked(const Run& run, Properties& hyperparameters) {
+    std::set<std::string> known;
+    for (const Property& property : hyperparameters)
+        known.insert(property.name);
+    std::ranges::copy_if(run.trackedHyperparameters, std::back_inserter(hyperparameters),
+                         [&](const Property& tracked) { return !known.contains(tracked.name); });
+}
+
 } // namespace
 
 Details readDetails(const Run& run, const Checkpoint& checkpoint, const Frameworks& frameworks,
@@ -58,6 +77,7 @@ Details readDetails(const Run& run, const Checkpoint& checkpoint, const Framewor
     } catch (const Error& error) {
         details.warnings.emplace_back(error.what());
     }
+    addTracked(run, details.hyperparameters);
     return details;
 }
 
