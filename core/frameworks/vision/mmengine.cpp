@@ -131,9 +131,10 @@ public:
         if (found == rows_.end())
             return;
         const auto& [owner, counter, position] = found->first;
-        checkpoint.logPosition = found->second->position;
-        for (const auto& [name, value] : found->second->values)
-            checkpoint.offerLogged(name, value, {0, counter, static_cast<double>(position)});
+        const auto [row, log] = found->second;
+        checkpoint.logPosition = row->position;
+        for (const auto& [name, value] : row->values)
+            checkpoint.offerLogged(name, value, {log, counter, static_cast<double>(position)});
     }
 
     /// In the order of the first row that has each.
@@ -141,14 +142,20 @@ public:
     Axis counter() const { return counter_; }
 
 private:
+    struct Found {
+        const LoggedScalars* row = nullptr;
+        std::size_t log = 0; ///< The position of its launch, which is also that among the run's logs.
+    };
+
     void add(const Launch& launch, const LoggedScalars& row) {
         if (!row.isValidation)
             return;
+        const Found found{&row, static_cast<std::size_t>(&launch - launches_.data())};
         for (const Launch* owner : {&launch, static_cast<const Launch*>(nullptr)}) {
             if (row.epoch)
-                rows_[{owner, Axis::Epoch, *row.epoch}] = &row;
+                rows_[{owner, Axis::Epoch, *row.epoch}] = found;
             if (row.iteration)
-                rows_[{owner, Axis::Step, *row.iteration}] = &row;
+                rows_[{owner, Axis::Step, *row.iteration}] = found;
         }
         counter_ = row.epoch ? Axis::Epoch : Axis::Step;
         for (const auto& [name, value] : row.values) {
@@ -159,7 +166,7 @@ private:
 
     std::span<const Launch> launches_;
     /// A null launch stands for the latest that has such a row.
-    std::map<std::tuple<const Launch*, Axis, std::int64_t>, const LoggedScalars*> rows_;
+    std::map<std::tuple<const Launch*, Axis, std::int64_t>, Found> rows_;
     std::set<std::string> known_;
     std::vector<std::string> metrics_;
     Axis counter_ = Axis::Step;
@@ -297,7 +304,9 @@ void complete(const Framework& self, Run& run, const Context& context) {
         takeOwnBestScores(*row, validations.metrics());
         validations.score(*row);
     }
-    addOwnLog(run, {}, curvesOf(launches, validations, own), validations.counter(), 0);
+    for (const Launch& launch : launches)
+        run.logs.push_back({.path = launch.path, .match = LogMatch{validations.counter(), 0, Proof::Rule}});
+    run.addHistory(curvesOf(launches, validations, own));
     describePublished(own);
     mentionRecordedBests(run, own, newest);
     chooseMonitor(run, findSavedBests(state, own, validations.metrics()), validations.metrics());

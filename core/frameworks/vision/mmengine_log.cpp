@@ -141,8 +141,10 @@ std::vector<Launch> readLaunches(const std::string& folder, const ValidationPlan
     for (const auto& [name, path] : paths) {
         if (fileInfo(path, context).type != FileType::Regular)
             continue;
-        launches.push_back(readLaunch(path, plan, context));
-        launches.back().name = name;
+        Launch launch = readLaunch(path, plan, context);
+        launch.name = name;
+        if (!launch.rows.empty() || !launch.warnings.empty())
+            launches.push_back(std::move(launch));
     }
     return launches;
 }
