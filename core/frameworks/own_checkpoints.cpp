@@ -111,6 +111,17 @@ void adoptHeadlineMetric(Run& run, std::span<const std::string> metrics) {
         run.recordedModes.emplace(metric, Mode::Max);
 }
 
+void describeEmptyRun(Run& run, History history, const Patterns& metrics) {
+    for (const std::string_view metric : metrics) {
+        for (const auto& [name, curve] : history.curves) {
+            if (run.monitor.empty() && fitsPattern(name, metric))
+                run.monitor = name;
+        }
+    }
+    run.logs.push_back({.path = history.source, .whyUnmatched = "the run has no checkpoint"});
+    run.addHistory(std::move(history));
+}
+
 void noteSettingsFile(Run& run, std::string_view name, const Context& context) {
     if (std::string path = joinPath(run.home, name); fileInfo(path, context).type == FileType::Regular)
         run.hyperparameterFile = std::move(path);

@@ -39,6 +39,10 @@ void setLeftoversApart(Run& run, std::span<Checkpoint* const> checkpoints, const
 /// which a file that is named as the best leads, or else the first. That is a guess where they disagree.
 void adoptHeadlineMetric(Run& run, std::span<const std::string> metrics);
 
+/// Gives a run without checkpoints its log, and the first of the metrics that the log has as its monitor.
+/// Each is a pattern.
+void describeEmptyRun(Run& run, History history, const Patterns& metrics);
+
 /// Notes the file as the run's hyperparameters, if it is there.
 void noteSettingsFile(Run& run, std::string_view name, const Context& context);
 

@@ -151,6 +151,9 @@ struct Framework {
                                 const Context& context) = nullptr;
     /// In place of `complete`, for a framework that has one file for many runs, which a scan should read only once.
     void (*completeWithCache)(const Framework& self, Run& run, ScanCache& cache, const Context& context) = nullptr;
+    /// For a folder that has logs and no checkpoints, which is the run's `path` and `home`. Where the logs are the
+    /// trainer's, gives the run its true folder, its curves and its monitor, and says so.
+    bool (*completeEmpty)(const Framework& self, Run& run, const Context& context) = nullptr;
     /// Adds what the run's own files say to the training state that is shown for each checkpoint.
     void (*describeRun)(const Run& run, Properties& state, const Context& context) = nullptr;
 

@@ -259,6 +259,11 @@ std::vector<SavedBest> findSavedBests(const MmengineState& state, const OwnCheck
     return bests;
 }
 
+/// What the papers of each task go by.
+Patterns headlineMetrics() {
+    return {"*/bbox_mAP", "*/segm_mAP", "*/mAP", "*/AP", "*/PQ", "mIoU", "*/NDS", "*/top1", "*/hmean"};
+}
+
 void chooseMonitor(Run& run, const std::vector<SavedBest>& bests, std::vector<std::string> logged) {
     for (const SavedBest& best : bests) {
         if (best.mode)
@@ -269,8 +274,7 @@ void chooseMonitor(Run& run, const std::vector<SavedBest>& bests, std::vector<st
         run.mode = bests.front().mode;
         return;
     }
-    const Patterns headlines{"*/bbox_mAP", "*/segm_mAP", "*/mAP", "*/AP", "*/PQ", "mIoU", "*/NDS", "*/top1", "*/hmean"};
-    std::erase_if(logged, [&](const std::string& metric) { return !fitsAny(metric, headlines); });
+    std::erase_if(logged, [&](const std::string& metric) { return !fitsAny(metric, headlineMetrics()); });
     adoptHeadlineMetric(run, logged);
 }
 
@@ -312,6 +316,19 @@ void complete(const Framework& self, Run& run, const Context& context) {
     chooseMonitor(run, findSavedBests(state, own, validations.metrics()), validations.metrics());
 }
 
+/// The launches in one folder are one run.
+bool completeEmpty(const Framework& /*self*/, Run& run, const Context& context) {
+    const std::string launchFolder = parentPath(run.path);
+    if (fileName(run.path) != "vis_data" || !fitsPattern(fileName(launchFolder), "#_#"))
+        return false;
+    run.path = run.home = parentPath(launchFolder);
+    const std::vector<Launch> launches = readLaunches(run.home, {}, context);
+    if (launches.empty())
+        return false;
+    describeEmptyRun(run, curvesOf(launches, Validations(launches), {}), headlineMetrics());
+    return true;
+}
+
 std::optional<RecordEdit> repairRecord(const std::string& path, const Run& run, const Context& context) {
     return repairLastCheckpoint(path, PointerSpelling::AbsolutePath, run, context);
 }
@@ -328,6 +345,7 @@ Framework mmengineFramework() {
     mmengine.readState = readState;
     mmengine.readSettings = readMmengineSettings;
     mmengine.complete = complete;
+    mmengine.completeEmpty = completeEmpty;
     mmengine.recordFiles = lastCheckpointFiles;
     mmengine.repairRecord = repairRecord;
     return mmengine;

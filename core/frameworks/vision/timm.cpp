@@ -133,6 +133,23 @@ void complete(const Framework& self, Run& run, const Context& context) {
         run.mentions.push_back({last->path, "timm's saver", MentionRole::Latest});
 }
 
+bool completeEmpty(const Framework& self, Run& run, const Context& context) {
+    noteSettingsFile(run, self.settingsFile, context);
+    if (run.hyperparameterFile.empty())
+        return false;
+    History log = readLogs(run.home, entriesOrNone(run.home, context), self.logFiles, {}, context);
+    if (log.curves.empty())
+        return false;
+    const Properties settings = readSettingsFile(run.hyperparameterFile, context);
+    const auto metric = std::ranges::find(settings, "eval_metric", &Property::name);
+    if (metric == settings.end())
+        return false;
+    if (const std::string column = "eval_" + metric->text(); log.curves.contains(column))
+        run.monitor = column;
+    describeEmptyRun(run, std::move(log), {});
+    return true;
+}
+
 } // namespace
 
 Framework timmFramework() {
@@ -147,6 +164,7 @@ Framework timmFramework() {
     timm.readState = readState;
     timm.readSave = readSave;
     timm.complete = complete;
+    timm.completeEmpty = completeEmpty;
     return timm;
 }
 

@@ -239,6 +239,17 @@ void complete(const Framework& claimer, Run& run, const Context& context) {
         setLeftoversApart(run, saves, *last);
 }
 
+/// Only a checkpoint shows which formula gave the fitness, so its main term stands in for it.
+bool completeEmpty(const Framework& self, Run& run, const Context& context) {
+    noteSettingsFile(run, self.settingsFile, context);
+    History log = run.hyperparameterFile.empty() ? History() : readYoloLog(run.home, context);
+    if (log.curves.empty())
+        return false;
+    describeEmptyRun(run, std::move(log),
+                     {"metrics/mAP50-95*", "metrics/mAP_0.5:0.95*", "metrics/accuracy_top1", "metrics/mIoU"});
+    return true;
+}
+
 } // namespace
 
 YoloState readYoloState(Value root, Value settings, std::string_view ownName, SourceCache& cache) {
@@ -265,6 +276,7 @@ Framework yoloFramework(std::string_view name) {
     yolo.shippedAverage = {"ema", "model"};
     yolo.readSave = readSave;
     yolo.complete = complete;
+    yolo.completeEmpty = completeEmpty;
     return yolo;
 }
 

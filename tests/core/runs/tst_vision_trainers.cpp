@@ -454,6 +454,34 @@ private Q_SLOTS:
         VERIFY_CONTAINS(planRepair(folder, {}).repairs.at(0).description, folder + "/epoch_4.pth");
     }
 
+    void aRunWithoutCheckpointsHasItsTrainersCurves_data() {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<QString>("monitor");
+        QTest::addColumn<int>("points");
+        QTest::newRow("ultralytics") << "ultralytics"
+                                     << "metrics/mAP50-95(B)" << 7;
+        QTest::newRow("timm") << "timm"
+                              << "eval_top1" << 6;
+        QTest::newRow("mmengine") << "mmengine"
+                                  << "accuracy/top1" << 5;
+    }
+    void aRunWithoutCheckpointsHasItsTrainersCurves() {
+        QFETCH(QString, name);
+        QFETCH(QString, monitor);
+        QFETCH(int, points);
+        const Scratch scratch;
+        const std::string folder = scratch.copy(fixture("runs/" + name.toStdString()), "run");
+        const RunPtr whole = runAt(folder);
+        for (const Checkpoint& row : whole->checkpoints)
+            removePath(row.path);
+        const auto runs = scan(scratch.path(), allFrameworks(), {.listsEmptyRuns = true}, {}).runs;
+        QCOMPARE(runs.size(), 1U);
+        COMPARE_TEXT(runs.front()->path, folder);
+        COMPARE_TEXT(runs.front()->layout, name.toStdString());
+        COMPARE_TEXT(runs.front()->monitor, monitor.toStdString());
+        QCOMPARE(std::ssize(runs.front()->history->curves.at(monitor.toStdString())), points);
+    }
+
     void pythonSettingsAreReadAndNeverRun() {
         Arena arena;
         const Properties settings =
