@@ -94,7 +94,7 @@ void addLog(FoundLog log, Run& run) {
 
 RunPtr finished(Run run, const Frameworks& frameworks, const Context& context) {
     findSettingsFile(run, frameworks, context);
-    adoptMonitor(run, likeliestMetricOf(*run.history));
+    adoptMonitor(run, run.monitor.empty() ? likeliestMetricOf(*run.history) : std::string(run.monitor));
     settleRanking(run, {});
     run.isComplete = true;
     return std::make_shared<Run>(std::move(run));
@@ -104,6 +104,24 @@ Run runAt(const std::string& home, const Frameworks& frameworks) {
     Run run = emptyRun(home, frameworks.fallback(), frameworks);
     run.home = home;
     return run;
+}
+
+/// The run that a trainer makes of a folder of its logs.
+std::optional<Run> trainersRunAt(const std::string& folder, const Frameworks& frameworks, const Context& context) {
+    for (const Framework& framework : frameworks.all()) {
+        if (framework.completeEmpty == nullptr)
+            continue;
+        Run run = runAt(folder, frameworks);
+        run.layout = framework.name;
+        try {
+            if (framework.completeEmpty(framework, run, context))
+                return run;
+        } catch (const Error&) {
+            // The general readers take the folder, and name what is wrong with it.
+            return std::nullopt;
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace
@@ -124,10 +142,19 @@ std::vector<RunPtr> EmptyRunFinder::finish(std::span<const RunPtr> others, ScanC
     for (const RunPtr& run : others)
         taken.add(*run);
     std::map<std::string, std::vector<FoundLog>> logsByHome;
+    std::map<std::string, Run> trainersRuns;
     for (const std::string& folder : logFolders_) {
         const std::string home = homeOfLogs(folder, context);
         if (taken.isWithinRun(home))
             continue;
+        if (auto run = trainersRunAt(folder, frameworks_, context)) {
+            if (!taken.isWithinRun(run->home)) {
+                taken.add(*run);
+                logsByHome.try_emplace(run->home);
+                trainersRuns.emplace(run->home, *run);
+            }
+            continue;
+        }
         for (FoundLog& log : readLogsIn(folder, entriesOrNone(folder, context), context)) {
             if (isOfTraining(log) && !taken.hasLog(log))
                 logsByHome[home].push_back(std::move(log));
@@ -136,7 +163,7 @@ std::vector<RunPtr> EmptyRunFinder::finish(std::span<const RunPtr> others, ScanC
 
     std::vector<RunPtr> runs;
     for (auto& [home, logs] : logsByHome) {
-        Run run = runAt(home, frameworks_);
+        Run run = trainersRuns.contains(home) ? std::move(trainersRuns.at(home)) : runAt(home, frameworks_);
         reconcileSiblings(logs);
         Records records = recordsOf(run, {}, frameworks_, cache, context);
         for (FoundLog& record : records.all) {
