@@ -2,6 +2,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/runs/naming/file_words.h"
 #include "core/runs/scan/folder.h"
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
@@ -40,12 +41,29 @@ bool isEventFile(std::string_view fileName) {
     return contains(fileName, ".tfevents.");
 }
 
+bool isPrintedLog(std::string_view path, std::string_view start) {
+    if (!isOneOf(fileSuffix(path), {".txt", ".log", ".out"}))
+        return false;
+    start = trimmed(start);
+    const std::string_view line = takeLine(start);
+    const auto isCounter = [](const std::string& word) { return meansEpoch(word) || meansStep(word); };
+    const bool isHeader = line.find_first_of(",;\t|") != std::string_view::npos &&
+                          line.find_first_of(":=") == std::string_view::npos &&
+                          std::ranges::any_of(words(line), isCounter);
+    return !isHeader && !line.starts_with("{\"");
+}
+
 History readTextLog(const std::string& path, const LogColumns& columns, const Context& context) {
 
     History history;
     try {
         const std::string text = readTextFile(path, limits::logBytes, context);
-        history = holdsJson(path, text) ? parseJsonLog(text, columns, context) : parseCsvLog(text, columns, context);
+        if (isPrintedLog(path, text))
+            history = parsePrintedLog(text, context);
+        else if (holdsJson(path, text))
+            history = parseJsonLog(text, columns, context);
+        else
+            history = parseCsvLog(text, columns, context);
     } catch (const Error& error) {
         history.warnings = {error.cause()};
     }

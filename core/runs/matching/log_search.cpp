@@ -9,6 +9,7 @@
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
 
+#include "core/runs/matching/counted_log.h"
 #include <algorithm>
 #include <set>
 
@@ -24,6 +25,7 @@ constexpr int deepestLogFolder = 3;
 constexpr std::uint64_t peekedBytes = 16384;
 /// Without a counter, only a file this small is read.
 constexpr std::uint64_t largestUncountedLog = 4'000'000;
+constexpr std::uint64_t largestPrintedLog = 16'000'000;
 
 bool isSaveFolderName(std::string_view name) {
     const std::vector<std::string> parts = words(name);
@@ -45,41 +47,50 @@ bool namesCounter(std::string_view start) {
     return std::ranges::any_of(words(start), isCounter);
 }
 
-/// Free text, such as a job's output, has neither braces nor a header at its top.
-bool startsAsTableOrJson(std::string_view start) {
-    start = trimmed(start);
-    const std::string_view line = takeLine(start);
-    const bool isHeader = line.find_first_of(",;\t|") != std::string_view::npos && namesCounter(line) &&
-                          line.find_first_of(":=") == std::string_view::npos;
-    return isHeader || line.starts_with("{\"");
-}
+enum class Looks : std::uint8_t { LikeNoLog, LikeLog, LikePrintedText };
 
-bool looksLikeLog(const std::string& path, const Context& context) {
+Looks looksOf(const std::string& path, const Context& context) {
     const OpenFile file = openFile(path, context);
     const std::string start = normalizedText(file.source->readString(0, std::min(file.info.size, peekedBytes)));
-    if (isOneOf(fileSuffix(path), {".txt", ".log"}))
-        return startsAsTableOrJson(start);
-    if (isNamedAsLog(fileName(path)))
-        return file.info.size <= largestUncountedLog || namesCounter(start);
-    // The rows of a data set may hold any word, so only the top of the file counts.
-    constexpr std::size_t topBytes = 600;
-    const std::vector<std::string> top = words(std::string_view(start).substr(0, topBytes));
-    return namesCounter(start.substr(0, topBytes)) && std::ranges::any_of(top, isScoreName);
+    if (isPrintedLog(path, start))
+        return file.info.size <= largestPrintedLog ? Looks::LikePrintedText : Looks::LikeNoLog;
+    bool isLog = file.info.size <= largestUncountedLog || namesCounter(start);
+    if (!isNamedAsLog(fileName(path))) {
+        // The rows of a data set may hold any word, so only the top of the file counts.
+        constexpr std::size_t topBytes = 600;
+        const std::string top = start.substr(0, topBytes);
+        isLog = namesCounter(top) && std::ranges::any_of(words(top), isScoreName);
+    }
+    return isLog ? Looks::LikeLog : Looks::LikeNoLog;
 }
 
-std::optional<FoundLog> readIfLog(const std::string& path, const Context& context) {
+std::optional<FoundLog> readIf(Looks wanted, const std::string& path, const Context& context) {
     FoundLog log{.path = path};
     try {
-        if (!looksLikeLog(path, context))
+        if (looksOf(path, context) != wanted)
             return std::nullopt;
         log.history = readTextLog(path, {}, context);
     } catch (const Error& error) {
         log.history.warnings.emplace_back(error.at(path).what());
     }
-    const bool isWorthAWarning = isNamedAsLog(fileName(path)) && !isOneOf(fileSuffix(path), {".txt", ".log"});
+    const bool isWorthAWarning = isNamedAsLog(fileName(path)) && !isPrintedLog(path, "");
     if (log.history.curves.empty() && !isWorthAWarning)
         return std::nullopt;
     return log;
+}
+
+std::vector<std::string_view> textLogNames(Entries entries) {
+    std::vector<std::string_view> names;
+    for (const FolderEntry& entry : entries) {
+        if (entry.type == FileType::Regular && mayBeLog(entry.name) && !isEventFile(entry.name))
+            names.push_back(entry.name);
+    }
+    std::ranges::stable_partition(names, isNamedAsLog);
+    // So many tables are a data set, or the results of each epoch.
+    if (names.size() > mostFilesInFolder)
+        std::erase_if(names, [](std::string_view name) { return !isNamedAsLog(name) || !isFixedName(name); });
+    names.resize(std::min(names.size(), mostFilesInFolder));
+    return names;
 }
 
 class LogSearch {
@@ -131,6 +142,9 @@ public:
     }
 
     std::vector<FoundLog> finish() {
+        // What a loop prints is rounded, so it counts only where nothing else has its validation scores.
+        if (std::ranges::none_of(found_, hasHeldOutScore, &FoundLog::history))
+            takePrinted();
         // The logs that were not reached may include the run's own.
         for (FoundLog& log : found_) {
             if (foldersSeen_ > mostFolders && log.tie == Tie::Beside && isBelow_.contains(log.path))
@@ -161,9 +175,24 @@ private:
                 isBelow_.insert(log.path);
             found_.push_back(std::move(log));
         }
+        for (const std::string_view name : textLogNames(entries)) {
+            if (isPrintedLog(name, "") && printed_.size() < mostFilesInFolder)
+                printed_.emplace_back(joinPath(folder, name), tie);
+        }
+    }
+
+    void takePrinted() {
+        for (const auto& [path, tie] : printed_) {
+            std::optional<FoundLog> log = readIf(Looks::LikePrintedText, path, context_);
+            if (!log)
+                continue;
+            log->tie = tie;
+            found_.push_back(std::move(*log));
+        }
     }
 
     const Context& context_;
+    std::vector<std::pair<std::string, Tie>> printed_;
     std::vector<FoundLog> found_;
     std::set<std::string> isBelow_; ///< The logs that were found after the first folder for logs.
     std::size_t foldersSeen_ = 0;
@@ -216,27 +245,12 @@ std::string homeOf(const std::string& runFolder, const Context& context) {
 }
 
 std::vector<FoundLog> readLogsIn(const std::string& folder, Entries entries, const Context& context) {
-    std::vector<std::string_view> names;
-    bool hasEvents = false;
-    for (const FolderEntry& entry : entries) {
-        if (entry.type != FileType::Regular || !mayBeLog(entry.name))
-            continue;
-        if (isEventFile(entry.name))
-            hasEvents = true;
-        else
-            names.push_back(entry.name);
-    }
-    std::ranges::stable_partition(names, isNamedAsLog);
-    // So many tables are a data set, or the results of each epoch.
-    if (names.size() > mostFilesInFolder)
-        std::erase_if(names, [](std::string_view name) { return !isNamedAsLog(name) || !isFixedName(name); });
-    names.resize(std::min(names.size(), mostFilesInFolder));
     std::vector<FoundLog> logs;
-    for (const std::string_view name : names) {
-        if (auto log = readIfLog(joinPath(folder, name), context))
+    for (const std::string_view name : textLogNames(entries)) {
+        if (auto log = readIf(Looks::LikeLog, joinPath(folder, name), context))
             logs.push_back(std::move(*log));
     }
-    if (hasEvents)
+    if (std::ranges::any_of(entries, isEventFile, &FolderEntry::name))
         logs.push_back(
             {.path = joinPath(folder, eventFiles), .history = readLogs(folder, entries, {eventFiles}, {}, context)});
     return logs;

@@ -13,7 +13,7 @@ namespace cairn {
 std::string homeOf(const std::string& runFolder, const Context& context);
 /// Those in the run's own folders, and those elsewhere that have its folder's name.
 std::vector<FoundLog> findLogs(const Run& run, const Context& context);
-/// The logs that lie directly in a folder, whatever they hold.
+/// The tables, JSON and events that lie directly in a folder and look like logs.
 std::vector<FoundLog> readLogsIn(const std::string& folder, std::span<const FolderEntry> entries,
                                  const Context& context);
 /// A file, or all the logs in and below a folder. Throws where there is none, or none has a number.

@@ -230,8 +230,15 @@ private:
     }
 
     std::optional<int> bySameStart() {
-        if (reading_.own != Counter::Epoch || reading_.logged != Axis::Epoch || !(logStartsAt(0) || logStartsAt(1)))
+        if (reading_.own != Counter::Epoch || !(logStartsAt(0) || logStartsAt(1)))
             return std::nullopt;
+        // Rows without an epoch may be of something else, unless they end before the next save was due.
+        if (reading_.logged != Axis::Epoch) {
+            const double period = saves_.size() > 1 ? saves_.back() - saves_[saves_.size() - 2] : 0;
+            const double left = rows_.back() - rows_.front() - (saves_.back() - firstCount_.value_or(0));
+            if (!firstCount_ || left < 0 || left >= period)
+                return std::nullopt;
+        }
         const bool savesFromOne = saves_.front() == 1 && has(saves_, 2) && has(saves_, fewestToShowAHabit);
         const bool startAlike = logStartsAt(0) ? saves_.front() == 0 && saves_.size() > 1 : savesFromOne;
         if (!firstCount_ && !startAlike)

@@ -53,6 +53,19 @@ Words splitName(std::string_view metric) {
     return words(name);
 }
 
+/// A list of each epoch's values is often named in the plural, as `val_losses` is.
+std::string singularOf(const std::string& word) {
+    if (word == "losses")
+        return "loss";
+    if (word == "accuracies")
+        return "accuracy";
+    if (word == "perplexities")
+        return "perplexity";
+    const bool isPlural = isOneOf(word, {"accs", "aucs", "errors", "ious", "dices", "psnrs", "ssims", "maes", "mses",
+                                         "rmses", "rewards", "recalls", "precisions", "scores"});
+    return isPlural ? word.substr(0, word.size() - 1) : word;
+}
+
 /// Splits "valacc" in two, and takes the digits off "acc1" and "map50".
 Words wordsOf(std::string_view metric) {
     Words found;
@@ -70,7 +83,7 @@ Words wordsOf(std::string_view metric) {
             found.emplace_back("val");
             word = "acc";
         }
-        found.push_back(std::move(word));
+        found.push_back(singularOf(word));
     }
     return found;
 }

@@ -3,7 +3,9 @@
 #include "core/base/text.h"
 #include "core/runs/ranking/ranking.h"
 
+#include "core/runs/matching/shared_values.h"
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace cairn {
@@ -41,6 +43,26 @@ bool isSetting(const Run& run, const std::string& metric) {
 const Checkpoint* topBy(const Run& run, const std::string& metric) {
     const auto ranked = rankedBy(run, metric, directionOf(run, metric));
     return ranked.empty() ? nullptr : ranked.front();
+}
+
+/// How many checkpoints have the metric, and how many of those hold it themselves.
+std::pair<std::size_t, std::size_t> reachOf(const Run& run, const std::string& metric) {
+    std::pair<std::size_t, std::size_t> reach;
+    for (const Checkpoint& row : run.checkpoints) {
+        if (const auto found = row.metrics.find(metric); found != row.metrics.end()) {
+            ++reach.first;
+            reach.second += found->second.source != MetricSource::Log ? 1 : 0;
+        }
+    }
+    return reach;
+}
+
+/// A log may call a score "Loss/val" that the files call "val_loss".
+bool isOtherNameFor(const Run& run, const std::string& metric, const std::string& monitor) {
+    return std::ranges::all_of(run.checkpoints, [&](const Checkpoint& row) {
+        const auto score = row.score(metric);
+        return !score || isSameButRounded(*score, row.score(monitor).value_or(NAN));
+    });
 }
 
 /// What shows that a loop went by a metric, among the many that its log may have.
@@ -81,10 +103,12 @@ void adoptLikeliestMonitor(Run& run) {
         fitness[name] = {split, hasDirection || run.recordedModes.contains(name), standingOf(run, name), isOwnScore,
                          kind};
     }
-    const auto fittest = std::ranges::max_element(fitness, {}, [](const auto& named) { return named.second; });
+    const auto fittest = std::ranges::max_element(
+        fitness, {}, [&](const auto& named) { return std::pair(named.second, reachOf(run, named.first)); });
     adoptMonitor(run, fittest != fitness.end() ? fittest->first : "");
     for (const auto& [rival, own] : fitness) {
-        if (rival != run.monitor && own == fittest->second && topBy(run, rival) != topBy(run, run.monitor))
+        if (rival != run.monitor && own == fittest->second && topBy(run, rival) != topBy(run, run.monitor) &&
+            !isOtherNameFor(run, rival, run.monitor))
             run.monitorBasis = Basis::Guessed;
     }
 }

@@ -70,6 +70,13 @@ void acceptPatterned(Run& run) {
 void chooseMonitor(Run& run) {
     if (run.monitor.empty())
         adoptLikeliestMonitor(run);
+    const auto lacksScore = [&](const Checkpoint& row) {
+        return row.isWholeModel() && row.hasCounter() && !row.score(run.monitor);
+    };
+    const bool hasMatchedLog = std::ranges::any_of(run.logs, [](const RunLog& log) { return log.match.has_value(); });
+    if (run.logDoubt && !hasMatchedLog && run.monitorBasis != Basis::Stored &&
+        std::ranges::any_of(run.checkpoints, lacksScore))
+        run.monitorBasis = Basis::Guessed;
     const bool mayBeOfTraining = !run.monitor.empty() && run.monitorBasis != Basis::Stored && !isHeldOut(run.monitor);
     // A running best is kept of the validation score, whatever it is called.
     if (!mayBeOfTraining || (run.monitorBasis != Basis::Guessed && isRunningBestName(run.monitor)))
@@ -122,6 +129,12 @@ void takeLogs(Run& run, Records candidates, const ScanShares& shares, const Cont
     if (!run.logs.empty())
         sortByAge(run);
     settleHome(run, context);
+}
+
+/// A broken log can be tried by its framework, and again by the general search.
+void dropRepeats(std::vector<std::string>& warnings) {
+    std::set<std::string> seen;
+    std::erase_if(warnings, [&](const std::string& warning) { return !seen.insert(warning).second; });
 }
 
 void noteGuessedOrder(Run& run) {
@@ -197,6 +210,7 @@ Run completeRun(FoundRun found, const ScanShares& shares, const Context& context
         keepWanted(run, found.wanted);
     noteGuessedOrder(run);
     findHardLinks(run);
+    dropRepeats(run.warnings);
     run.isComplete = true;
     return run;
 }

@@ -377,6 +377,24 @@ private Q_SLOTS:
         VERIFY_CONTAINS(run->warnings.front(), "history.json");
     }
 
+    void whatALoopPrintedRanksItWhereNothingElseDoes() {
+        const Scratch scratch;
+        writeLoop(scratch.path(), {1, 2, 3});
+        scratch.write("logs/train.log",
+                      "Starting\nEpoch 1, Val Loss: 0.5\nEpoch 2, Val Loss: 0.25\nEpoch 3, Val Loss: 0.75\n");
+        COMPARE_TEXT(bestIn(scratch.path()), "model_epoch2.pt");
+        scratch.write("log.csv", table({0.1, 0.2, 0.3}));
+        QCOMPARE(runIn(scratch.path())->logs.size(), 1U);
+    }
+
+    void aScoreOfOneFileDoesNotOutrankAnUnmatchedLog() {
+        const Scratch scratch;
+        writeLoop(scratch.path(), {2, 4});
+        writeSaves(scratch.path(), {{"final.pt", Payload::Weights, {{"test_loss", 0.5}}}});
+        scratch.write("log.csv", table(losses));
+        QCOMPARE(remedyIn(scratch.path()), Remedy::LogOffset);
+    }
+
     void aHistoryOfListsCountsItsRows() {
         const Scratch scratch;
         writeLoop(scratch.path(), {1, 2, 3});

@@ -130,6 +130,33 @@ private Q_SLOTS:
         }
     }
 
+    void aPrintedLogGivesItsScores_data() {
+        QTest::addColumn<QByteArray>("text");
+        QTest::addColumn<QByteArray>("curves");
+        const auto add = [](const char* name, const char* text, const char* curves) {
+            QTest::newRow(name) << QByteArray(text) << QByteArray(curves);
+        };
+        add("a line each",
+            "10:00:01 - INFO - Epoch [1/9], Train Loss: 4, Acc: 50% | Val Loss: 2, lr: 1e-3\n"
+            "10:00:02 - INFO - Epoch [2/9], Train Loss: 3, Acc: 60% | Val Loss: 5e-1.\nEpoch [3/9], Train Loss: 2",
+            "Train Acc: 1/1=50 2/2=60;Train Loss: 1/1=4 2/2=3;Val Loss: 1/1=2 2/2=0.5;");
+        add("below a heading", "Epoch 0/1\n---\nval_loss=2 loss=4\nEpoch 1/1\nval_loss=-0.5 loss=3\nTest Acc: 0.9\n",
+            "loss: 0/0=4 1/1=3;val_loss: 0/0=2 1/1=-0.5;");
+        add("above their number", "Val Loss: 2\nEpoch 1 done\nVal Loss: 1\nEpoch 2 done\nVal Loss: 3\nEpoch 3 done\n",
+            "");
+        add("for each batch", "Epoch 1 val loss: 2\nEpoch 1 val loss: 1\nEpoch 2 val loss: 3\nEpoch 2 val loss: 4\n",
+            "");
+        add("a part, and a best so far", "Epoch 1 val aux loss: 2 best acc: 1\nEpoch 2 val aux loss: 3 best acc: 1\n",
+            "val aux loss: 1/1=2 2/2=3;val best acc: 1/1=1 2/2=1;");
+    }
+    void aPrintedLogGivesItsScores() {
+        QFETCH(QByteArray, text);
+        QFETCH(QByteArray, curves);
+        const Scratch scratch;
+        const std::string path = scratch.write("train.log", replaced(text.toStdString(), "\n", "\r\n"));
+        COMPARE_TEXT(describe(readTextLog(path, {}, {})), curves.toStdString());
+    }
+
     void namesThatWereWrittenForPeopleKeepTheirCase() {
         QVERIFY(parseCsvLog("Epoch,Val Loss\n1,2\n", {}, {}).curves.contains("Val Loss"));
     }
@@ -257,10 +284,10 @@ private Q_SLOTS:
 
     void directionFollowsTheName() {
         for (const char* name : {"val_loss", "valLoss", "acc_loss", "eval/wer", "best_mae_error", "Loss",
-                                 "valid/mse_loss", "perplexity", "wer"})
+                                 "valid/mse_loss", "val_losses", "perplexity", "wer"})
             QVERIFY2(modeFromName(name) == Mode::Min, name);
-        for (const char* name : {"val_acc", "ValAccuracy", "slot_f1", "fmeasure", "val/bleu4", "roc_auc", "best_acc1",
-                                 "f1", "BLEU", "auc"})
+        for (const char* name : {"val_acc", "ValAccuracy", "slot_f1", "fmeasure", "val/bleu4", "roc_auc",
+                                 "val_accuracies", "best_acc1", "f1", "BLEU", "auc"})
             QVERIFY2(modeFromName(name) == Mode::Max, name);
         for (const char* name : {"lr", "grad_accumulation", "epoch", "temperature"})
             QVERIFY2(!modeFromName(name), name);
