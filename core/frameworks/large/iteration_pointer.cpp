@@ -6,6 +6,8 @@
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace cairn {
@@ -39,7 +41,7 @@ void checkIterationPointer(Run& run, const Context& context) {
     for (const std::string& path : iterationPointersOf(run, context)) {
         try {
             if (const std::string fault = faultOf(path, run, context); !fault.empty())
-                run.warnings.push_back(path + ": " + fault + ", so the trainer would not resume");
+                run.warnings.push_back(fmt::format("{}: {}, so the trainer would not resume", path, fault));
         } catch (const Error& error) {
             run.warnings.emplace_back(error.what());
         }

@@ -17,12 +17,19 @@ namespace {
 constexpr std::string_view errorLog = "nemo_error_log.txt";
 constexpr std::string_view averageEnding = "-EMA.ckpt";
 constexpr std::string_view markerEnding = "-unfinished";
+constexpr std::string_view samplesLabel = "-consumed_samples=";
 
 /// A name that only NeMo gives to something in a folder of checkpoints.
 bool isNemosName(std::string_view name) {
     if (name.ends_with(averageEnding) || name.ends_with(markerEnding))
         return contains(name, "=") || contains(name, "last-");
+    if (contains(name, samplesLabel))
+        return true;
     return (name.ends_with("-last.ckpt") || name.ends_with("-last")) && fitsPattern(name, "*--*=*");
+}
+
+bool holdsNemosName(const Folder& folder) {
+    return std::ranges::any_of(folder.entries(), isNemosName, &FolderEntry::name);
 }
 
 std::string stemOf(const Checkpoint& row) {
@@ -50,8 +57,8 @@ void attachCompanions(Run& run) {
 
 bool claim(const Framework& /*self*/, Folder& folder, Run& run) {
     Folder* inner = folder.subfolder("checkpoints");
-    const bool liesBelow = inner != nullptr && (folder.hasFile(errorLog) || inner->anyFile(isNemosName));
-    if (!liesBelow && !folder.anyFile(isNemosName))
+    const bool liesBelow = inner != nullptr && (folder.hasFile(errorLog) || holdsNemosName(*inner));
+    if (!liesBelow && !holdsNemosName(folder))
         return false;
     if (liesBelow)
         claimCheckpoints(*inner, run);
@@ -71,7 +78,15 @@ void reviewContents(const Checkpoint& checkpoint, Contents& contents) {
     if (checkpoint.files.size() > 1 && checkpoint.files.back().path == stemOf(checkpoint) + std::string(markerEnding))
         contents.problems.push_back(
             {checkpoint.path, {ProblemKind::Missing, "the save is marked as unfinished, so NeMo will delete it"}});
-    if (checkpoint.isFolder || contents.parts.empty() || checkpoint.path.ends_with(averageEnding))
+    if (checkpoint.isFolder || contents.parts.empty() || !checkpoint.path.ends_with(".ckpt"))
+        return;
+    const std::string folder = parentPath(checkpoint.path);
+    // It makes such folders only for a model that several ranks divide.
+    if (fitsPattern(fileName(folder), "mp_rank_#") || fitsPattern(fileName(folder), "tp_rank_#_pp_rank_#")) {
+        for (Part& part : contents.parts)
+            part.isSlice = true;
+    }
+    if (checkpoint.path.ends_with(averageEnding))
         return;
     Part& trained = contents.parts.front();
     if (Part& last = contents.parts.back(); last.name.ends_with(averageEnding)) {
@@ -111,9 +126,23 @@ void mentionLast(Run& run) {
         run.notes.emplace_back("NeMo refuses to resume while more than one name ends in \"last\".");
 }
 
-void complete(const Framework& /*self*/, Run& run, const Context& context) {
+/// The count of samples in a name has a decimal point, but is a counter, and tells no models apart.
+void joinCountsOfSamples(Run& run) {
+    for (Checkpoint& row : run.checkpoints) {
+        if (row.isVouchedFor || !row.step || !contains(row.name, samplesLabel))
+            continue;
+        row.isVouchedFor = true;
+        row.training += row.name.substr(0, row.name.find('='));
+    }
+}
+
+void complete(const Framework& /*self*/, Run& run, std::vector<FoundLog>& records, const Context& context) {
     const Framework& lightning = allFrameworks().named(lightningName);
-    lightning.complete(lightning, run, context);
+    if (lightning.completeWithRecords != nullptr)
+        lightning.completeWithRecords(lightning, run, records, context);
+    else
+        lightning.complete(lightning, run, context);
+    joinCountsOfSamples(run);
     if (realName(run.path, context) == "checkpoints")
         run.home = parentPath(run.path);
     addEarlierLaunches(run, context);
@@ -134,7 +163,7 @@ Framework nemoFramework() {
     nemo.claim = claim;
     nemo.holdsSaveBelow = holdsSaveBelow;
     nemo.savesOnlyModels = true;
-    nemo.complete = complete;
+    nemo.completeWithRecords = complete;
     nemo.embedsRecord = embedsRecord;
     nemo.repairEmbeddedRecord = repairEmbeddedRecord;
 

@@ -299,6 +299,9 @@ private Q_SLOTS:
         const Copy verl("verl");
         for (const char* section : {"", "actor", "critic", "actor/model_world_size_2_rank_0.pt"})
             VERIFY_REFUSED(exported(verl.row(verlSteps + "global_step_40"), section), ErrorCode::Unsupported, "rank_0");
+        const Copy nemo("nemo");
+        nemo.duplicate("checkpoints", "parallel/mp_rank_01");
+        VERIFY_REFUSED(exported(nemo.row("parallel/mp_rank_01")), ErrorCode::Unsupported, "epoch=1");
         const Copy megatron("megatron-ranks");
         for (const char* path : {"saves/iter_0000040", "saves/iter_0000040/mp_rank_01/model_optim_rng.pt"})
             VERIFY_REFUSED(exported(megatron.row(path)), ErrorCode::Unsupported, "model_optim_rng.pt");
@@ -435,13 +438,14 @@ private Q_SLOTS:
 
     void nemoFoldersHoldTheirWeightsALevelDown() {
         const Copy copy("megatron-dist");
-        for (const std::string step : {"10", "20"}) {
-            const std::string folder = "nemo/gpt--val_loss=0." + step + "-step=" + step;
+        for (const std::string step : {"10", "20", "30"}) {
+            const std::string folder =
+                "nemo/gpt--val_loss=0." + step + "-step=" + step + "-consumed_samples=" + step + ".0";
             copy.duplicate("saves/iter_00000" + step, folder + "/weights");
             writeFile(copy / (folder + "/context/model.yaml"), "layers: 2\n");
         }
         const RunPtr run = scan(copy / "nemo", allFrameworks(), {}, {}).runs.at(0);
-        QCOMPARE(run->modelCount(), 2U);
+        COMPARE_TEXT(removedBy(copy / "nemo", {.keepBest = 1}), "gpt--val_loss=0.20-step=20-consumed_samples=20.0");
         QCOMPARE(bestOf(*run)->step, 10);
         QCOMPARE(bestOf(*run)->parameters, layerParameters);
     }
