@@ -8,19 +8,28 @@
 #include "core/storage/path.h"
 
 #include <algorithm>
+#include <array>
 
 namespace cairn {
 namespace {
 
-constexpr std::string_view databaseName = "mlflow.db";
+constexpr std::array<std::string_view, 2> databaseNames{"mlflow.db", "mlruns.db"};
 
 bool isRunFolder(const std::string& folder, const Context& context) {
     return isMlflowId(realName(folder, context)) && typeOf(joinPath(folder, "meta.yaml"), context) == FileType::Regular;
 }
 
+/// Connecting to a database that does not exist leaves an empty file.
+void addDatabases(const std::string& folder, std::vector<std::string>& stores, const Context& context) {
+    for (const std::string_view name : databaseNames) {
+        std::string path = joinPath(folder, name);
+        if (typeOf(path, context) == FileType::Regular && fileInfo(path, context).size > 0)
+            stores.push_back(std::move(path));
+    }
+}
+
 void addUsualStores(const std::string& folder, std::vector<std::string>& stores, const Context& context) {
-    if (std::string path = joinPath(folder, databaseName); typeOf(path, context) == FileType::Regular)
-        stores.push_back(std::move(path));
+    addDatabases(folder, stores, context);
     if (std::string path = joinPath(folder, "mlruns"); typeOf(path, context) == FileType::Folder)
         stores.push_back(std::move(path));
 }
@@ -48,19 +57,24 @@ StorePtr openStore(const std::string& path, const Context& context) {
 
 const StoreKind kind{.name = "mlflow", .findIn = findStores, .open = openStore};
 
-bool isFileStore(const Folder& folder) {
-    const auto isExperiment = [](const FolderEntry& entry) { return isMlflowExperiment(entry.name); };
-    return isOneOf(realName(folder.path(), folder.context()), {"mlruns", "mlflow", "ml-runs"}) &&
-           std::ranges::any_of(folder.entries(), isExperiment);
+bool isFileStore(const std::string& folder, const Context& context) {
+    return isOneOf(realName(folder, context), {"mlruns", "mlflow", "ml-runs"});
 }
 
 bool holdsRecords(const Folder& folder) {
-    return folder.hasFile(databaseName) || isFileStore(folder);
+    return std::ranges::any_of(databaseNames, [&](std::string_view name) { return folder.hasFile(name); }) ||
+           isFileStore(folder.path(), folder.context());
 }
 
 std::vector<FoundLog> recordsIn(const std::string& folder, ScanCache& cache, const Context& context) {
-    const std::string database = joinPath(folder, databaseName);
-    return allRecords(kind, typeOf(database, context) == FileType::Regular ? database : folder, cache, context);
+    std::vector<std::string> stores;
+    addDatabases(folder, stores, context);
+    if (isFileStore(folder, context))
+        stores.push_back(folder);
+    std::vector<FoundLog> records;
+    for (const std::string& store : stores)
+        std::ranges::move(allRecords(kind, store, cache, context), std::back_inserter(records));
+    return records;
 }
 
 bool isDatabaseFile(const std::string& path, const Context& context) {

@@ -4,6 +4,7 @@
 #include "core/base/secrets.h"
 #include "core/base/text.h"
 #include "core/frameworks/trackers/run_place.h"
+#include "core/runs/scan/folder_files.h"
 #include "core/runs/scan/scan_cache.h"
 #include "core/storage/path.h"
 
@@ -215,8 +216,8 @@ private:
         std::set<std::size_t> found;
         for (const std::string_view part : sharedParts_) {
             addMatches(near.store.ids(), part, found);
-            // Names that a tracker makes up end in a number, and no other word tells one training from the next.
-            if (isDigit(part.back()) && contains(part, "-"))
+            // A name without a number, such as "resnet", does not tell one training from the next.
+            if (fitsPattern(part, "*-#"))
                 addMatches(near.store.index().byName, part, found);
         }
         return {found.begin(), found.end()};

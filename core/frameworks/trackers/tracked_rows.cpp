@@ -3,11 +3,11 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/runs/checkpoint.h"
+#include "core/runs/logs/log_rows.h"
 #include "core/runs/logs/logged_points.h"
 #include "core/runs/naming/metric_names.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -15,19 +15,31 @@
 namespace cairn {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::size_t mostValues = 20'000'000;
 constexpr std::size_t mostColumns = 20'000;
-constexpr std::size_t mostDeclaredAxes = 16;
+constexpr std::size_t mostAxes = 16;
 constexpr std::size_t longestName = 500;
 constexpr double unknown = Point().epoch;
 
-/// The likeliest come first.
-constexpr std::array stepNames{"trainer/global_step"sv, "train/global_step"sv, "global_step"sv, "step"sv, "Step"sv,
-                               "train/step"sv,          "train_step"sv,        "iteration"sv,   "iter"sv, "steps"sv};
-constexpr std::array epochNames{"epoch"sv,       "Epoch"sv,         "train/epoch"sv, "trainer/epoch"sv,
-                                "train_epoch"sv, "current_epoch"sv, "val/epoch"sv};
+/// The lower, the likelier that a name such as "train/step" is that counter. A "loss/epoch" is none.
+std::optional<std::size_t> rankAs(ColumnRole role, std::string_view name) {
+    if (role == ColumnRole::Step && isOneOf(name, {"trainer/global_step", "train/global_step"}))
+        return 0;
+    // Beside it, a plain "step" counts something else.
+    if (role == ColumnRole::Step && name == "global_step")
+        return 1;
+    const std::size_t end = name.find_first_of("/._");
+    const std::string group = end == std::string_view::npos ? "" : lowercase(name.substr(0, end));
+    // Keras's callback logs "epoch/epoch".
+    const bool isGrouped = isSplitName(group) || isOneOf(group, {"trainer", "current", "charts", "progress"}) ||
+                           name.starts_with("epoch/");
+    const std::string_view own = isGrouped ? name.substr(end + 1) : name;
+    const ColumnMeaning meaning = meaningOfColumn(own, {});
+    if (meaning.role != role || own == "epochs")
+        return std::nullopt;
+    constexpr std::size_t afterAllPlainNames = 100;
+    return 2 + meaning.preference + (isGrouped ? afterAllPlainNames : 0) + (isHeldOut(name) ? afterAllPlainNames : 0);
+}
 
 /// As the number of a batch within its epoch does.
 bool restartsEachEpoch(std::span<const double> steps, std::span<const double> epochs) {
@@ -88,7 +100,7 @@ void TrackedRows::add(std::string_view name, double value) {
 }
 
 void TrackedRows::declareAxis(std::string name) {
-    if (declaredAxes_.size() < mostDeclaredAxes && std::ranges::count(declaredAxes_, name) == 0)
+    if (declaredAxes_.size() < mostAxes && std::ranges::count(declaredAxes_, name) == 0)
         declaredAxes_.push_back(std::move(name));
 }
 
@@ -106,19 +118,27 @@ TrackedRows::Counter TrackedRows::counterIn(std::optional<std::size_t> column) c
     return counter;
 }
 
-std::optional<std::size_t> TrackedRows::findEpochColumn() const {
-    const auto* name = std::ranges::find_if(epochNames, [&](std::string_view one) { return has(one); });
-    return name != epochNames.end() ? columnOf(*name) : std::nullopt;
+/// The likeliest come first.
+std::vector<std::size_t> TrackedRows::columnsNamedAs(ColumnRole role) const {
+    std::multimap<std::size_t, std::size_t> byRank;
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+        if (const auto rank = rankAs(role, columns_[column].name))
+            byRank.emplace(*rank, column);
+    }
+    std::vector<std::size_t> found;
+    for (auto ranked = byRank.begin(); ranked != byRank.end() && found.size() < mostAxes; ++ranked)
+        found.push_back(ranked->second);
+    return found;
 }
 
 std::optional<std::size_t> TrackedRows::findStepColumn(std::optional<std::size_t> epochColumn,
                                                        const Counter& epochs) const {
-    std::vector<std::string_view> names(stepNames.begin(), stepNames.end());
-    names.insert(names.end(), declaredAxes_.begin(), declaredAxes_.end());
-    for (const std::string_view name : names) {
-        const auto column = columnOf(name);
-        if (!column || column == epochColumn)
-            continue;
+    std::vector<std::size_t> candidates = columnsNamedAs(ColumnRole::Step);
+    for (const std::string& name : declaredAxes_) {
+        if (const auto column = columnOf(name); column && column != epochColumn)
+            candidates.push_back(*column);
+    }
+    for (const std::size_t column : candidates) {
         const Counter steps = counterIn(column);
         const bool isWhole = std::ranges::none_of(steps, [](double step) { return step > std::floor(step); });
         if (isWhole && coversScores(steps) && !restartsEachEpoch(steps, epochs))
@@ -234,7 +254,8 @@ std::vector<std::int64_t> TrackedRows::numbersOfRows(const Counter& epochs) cons
 }
 
 History TrackedRows::history() const {
-    const auto epochColumn = findEpochColumn();
+    const std::vector<std::size_t> epochColumns = columnsNamedAs(ColumnRole::Epoch);
+    const auto epochColumn = epochColumns.empty() ? std::nullopt : std::optional(epochColumns.front());
     const Counter epochs = counterIn(epochColumn);
     const auto stepColumn = findStepColumn(epochColumn, epochs);
     const std::vector<double> cellEpochs = epochsOfCells(epochs);

@@ -7,6 +7,8 @@
 
 namespace cairn {
 
+enum class ColumnRole : std::uint8_t;
+
 /// What the number that a tracker gives each row means.
 enum class OwnStep : std::uint8_t {
     Stated,   ///< The training loop chose it.
@@ -31,7 +33,6 @@ public:
     /// The record says that metrics are to be drawn against this one.
     void declareAxis(std::string name);
 
-    bool has(std::string_view name) const { return columnOf(name).has_value(); }
     History history() const;
 
 private:
@@ -53,7 +54,7 @@ private:
 
     std::optional<std::size_t> columnOf(std::string_view name) const;
     Counter counterIn(std::optional<std::size_t> column) const;
-    std::optional<std::size_t> findEpochColumn() const;
+    std::vector<std::size_t> columnsNamedAs(ColumnRole role) const;
     std::optional<std::size_t> findStepColumn(std::optional<std::size_t> epochColumn, const Counter& epochs) const;
     bool coversScores(const Counter& steps) const;
     bool ownStepIsStated() const;

@@ -45,25 +45,33 @@ std::string idOf(const std::string& session, const SessionName& name, const Cont
 /// The checkpoints below a run's `files`. `wandb.save` puts a link there, and some loops save there themselves.
 struct SavedFiles {
     std::vector<std::string> linkedFolders;
-    bool hasOwn = false;
+    bool mayHaveOwn = false;
 };
 
 bool isMediaOrCode(std::string_view name) {
     return isOneOf(name, {"media", "code"});
 }
 
+void noteSavedFile(const std::string& path, bool isLink, SavedFiles& saved) {
+    const Expectation expectation = expectationOf(fileName(path));
+    if (!isLink) {
+        saved.mayHaveOwn = saved.mayHaveOwn || (expectation != Expectation::None && !path.ends_with(".patch"));
+        return;
+    }
+    const auto target = expectation >= Expectation::Likely ? linkTarget(path) : std::nullopt;
+    if (target && std::ranges::count(saved.linkedFolders, parentPath(*target)) == 0)
+        saved.linkedFolders.push_back(parentPath(*target));
+}
+
 void findSavedFiles(const std::string& folder, int depth, SavedFiles& saved, const Context& context) {
     for (const FolderEntry& entry : entriesOrNone(folder, context)) {
         const std::string path = joinPath(folder, entry.name);
-        if (entry.type == FileType::Folder) {
-            if (!entry.isLink && !isMediaOrCode(entry.name) && depth < deepestSavedFile)
-                findSavedFiles(path, depth + 1, saved, context);
-        } else if (expectationOf(entry.name) >= Expectation::Likely) {
-            saved.hasOwn = saved.hasOwn || !entry.isLink;
-            const auto target = entry.isLink ? linkTarget(path) : std::nullopt;
-            if (target && std::ranges::count(saved.linkedFolders, parentPath(*target)) == 0)
-                saved.linkedFolders.push_back(parentPath(*target));
-        }
+        if (entry.type != FileType::Folder)
+            noteSavedFile(path, entry.isLink, saved);
+        else if (depth == deepestSavedFile)
+            saved.mayHaveOwn = true;
+        else if (!entry.isLink && (depth > 0 || !isMediaOrCode(entry.name)))
+            findSavedFiles(path, depth + 1, saved, context);
     }
 }
 
@@ -241,7 +249,7 @@ bool isOwnFolder(const Folder& parent, std::string_view subfolder) {
         return true;
     SavedFiles saved;
     findSavedFiles(parent.pathOf(subfolder), 0, saved, parent.context());
-    return !saved.hasOwn && !saved.linkedFolders.empty();
+    return !saved.mayHaveOwn;
 }
 
 const Tracker tracker{

@@ -143,6 +143,13 @@ private Q_SLOTS:
         COMPARE_TEXT(pointsOf(history, "val_loss"), "60:4@0");
     }
 
+    void aCounterMayLieInAGroup() {
+        const History keras = historyOf({row(0, {{"epoch/val_loss", "3"}, {"epoch/epoch", "7"}})});
+        COMPARE_TEXT(pointsOf(keras, "epoch/val_loss"), "7:3@7");
+        const History timed = historyOf({row(0, {{"val_loss", "3"}, {"time/epoch", "7"}, {"epochs", "50"}})});
+        COMPARE_TEXT(pointsOf(timed, "val_loss"), "0:3");
+    }
+
     void aDeclaredAxisCounts() {
         const std::string metric = bytesField(12, bytesField(2, "*") + bytesField(4, "frames"));
         const History history = historyOf({metric, row(0, {{"reward", "3"}, {"frames", "1000"}})});

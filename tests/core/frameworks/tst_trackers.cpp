@@ -29,8 +29,8 @@ std::string namesOfRuns(const std::string& path) {
         names.insert(run->name + (run->checkpoints.empty() ? "!" : ""));
     std::string text;
     for (const std::string& name : names)
-        text += (text.empty() ? "" : "|") + name;
-    return text;
+        text += '|' + name;
+    return text.erase(0, 1);
 }
 
 std::string settingOf(const Run& run, std::string_view name) {
@@ -220,7 +220,7 @@ private Q_SLOTS:
         const std::string folder = scratch.copy(fixture("runs/" + name.toStdString()), "project");
         const std::size_t count = runsIn(folder).size();
         const std::string path = find(folder, file.toStdString());
-        editFile(path, [](std::string& bytes) { bytes.replace(10, 0, "\n: [ {\n"); });
+        editFile(path, [](std::string& bytes) { bytes.replace(16, 0, "\n: [ {\n"); });
         const std::vector<RunPtr> runs = runsIn(folder);
         QCOMPARE(runs.size(), count);
         VERIFY_CONTAINS(warningsOf(*runs.at(0)), path);
@@ -231,7 +231,9 @@ private Q_SLOTS:
         writeThreeEpochs(scratch.path("runs/a"));
         scratch.write("wandb/run-20250101_120000-abcd1234/files/config.yaml",
                       "lr:\n  value: 0.5\nsave_dir:\n  value: /old/place/runs/a\n");
+        scratch.write("wandb/run-20250101_120000-abcd1234/files/wandb-summary.json", R"({"val_loss": 1, "_step": 3})");
         COMPARE_TEXT(settingOf(*runsIn(scratch.path()).at(0), "lr"), "0.5");
+        QCOMPARE(scan(scratch.path(), allFrameworks(), {.listsEmptyRuns = true}, {}).runs.size(), 1U);
     }
 
     void dvclivesFolderIsFoundThroughDvcYaml() {

@@ -97,6 +97,26 @@ def test_a_loop_is_ranked_however_it_calls_wandb(cairn, style):
     assert all(len(row) == 2 for row in scores_of(run).values())
 
 
+ULTRALYTICS = """
+import trackers_support, runs_ultralytics
+dict.update(runs_ultralytics.settings, wandb=True, mlflow=True, dvc=True)  # In memory only.
+runs_ultralytics.train("classify", "inputs", "runs/first", epochs=3, save_period=1)
+"""
+
+
+def test_ultralytics_keeps_its_own_epochs_and_scores(cairn):
+    """Its callbacks stay off in a process that runs tests."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    subprocess.run([sys.executable, "-c", ULTRALYTICS], env=environment, check=True)
+    run = only_run(cairn, ".")
+    assert (run["name"], run["monitor"]) == ("first", "fitness")
+    assert len(run["logs"]) >= 3
+    epochs = {Path(row["path"]).name: row["epoch"] for row in run["checkpoints"]}
+    assert [epochs[f"epoch{n}.pt"] for n in range(3)] == [1, 2, 3]
+    assert len(json.loads(cairn("runs", ".", "--json"))["runs"]) == 1
+
+
 WRITER = """
 import itertools, mlflow
 mlflow.set_tracking_uri("sqlite:///mlflow.db")
