@@ -1,3 +1,4 @@
+# SpeechBrain asks for a torchaudio that this PyTorch lacks, so add it with: pip install --no-deps speechbrain==1.1.2
 channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.11
@@ -14,6 +15,7 @@ dependencies:
       - diffusers==0.43.0
       - dvclive==3.49.1
       - hydra-core==1.3.8
+      - hyperpyyaml==1.2.3
       - mlflow==3.19.0
       - mmengine==0.10.7
       - paddlepaddle==3.3.1
@@ -21,6 +23,8 @@ dependencies:
       - pytorch-ignite==0.5.5
       - ray[train,tune]==2.61.0
       - sentence-transformers==6.3.0
+      - sentencepiece
+      - soundfile
       - stable-baselines3==2.9.2
       - tensorboard==2.22.0
       - timm==1.0.32

@@ -17,6 +17,7 @@ using Rows = std::vector<Checkpoint*>;
 
 constexpr std::string_view weightsSuffix = ".pdparams";
 constexpr std::string_view statesSuffix = ".states";
+constexpr std::string_view bestStem = "best_accuracy";
 
 bool wrote(const Document& document) {
     return document.path.ends_with(weightsSuffix);
@@ -83,7 +84,7 @@ void readStates(Checkpoint& save, Run& run, const Context& context) {
     if (best.empty())
         return;
     run.monitor = best.front().key.string();
-    if (fileStem(save.path) != "best_accuracy")
+    if (fileStem(save.path) != bestStem)
         return;
     for (const Entry& entry : best) {
         const std::string name(entry.key.string());
@@ -113,6 +114,19 @@ void addOcrLog(Run& run, const Rows& saves, const Context& context) {
     run.addHistory(std::move(log.history));
 }
 
+/// `latest` is written after every epoch, so a save that got further is left from an earlier training in the folder.
+/// Only the best is saved within an epoch.
+void setLeftoversApart(const Rows& saves) {
+    const auto latest = std::ranges::find(saves, "latest", [](const Checkpoint* save) { return fileStem(save->path); });
+    const std::optional<double> lastEpoch = latest != saves.end() ? (*latest)->epoch : std::nullopt;
+    if (!lastEpoch)
+        return;
+    for (Checkpoint* save : saves) {
+        const int lead = fileStem(save->path) == bestStem ? 1 : 0;
+        save->generation = save->epoch > *lastEpoch + lead ? 0 : 1;
+    }
+}
+
 void completeOcrRun(Run& run, const Rows& saves, const Context& context) {
     for (Checkpoint* save : saves) {
         try {
@@ -125,6 +139,7 @@ void completeOcrRun(Run& run, const Rows& saves, const Context& context) {
             run.warnings.emplace_back(error.what());
         }
     }
+    setLeftoversApart(saves);
     // Its steps start from 0 again when it resumes.
     run.stepsLead = false;
     run.laterWinsTie = true;

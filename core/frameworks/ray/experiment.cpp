@@ -5,6 +5,7 @@
 #include "core/containers/text_codes.h"
 #include "core/document/json_value.h"
 #include "core/formats/read_document.h"
+#include "core/frameworks/shared/side_files.h"
 #include "core/runs/scan/folder.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
@@ -67,27 +68,29 @@ void Experiment::addState(std::string_view json) {
     addObjective(*this, state["runner_data"]["_metric"], {});
 }
 
-Experiment readExperiment(const std::string& folder, const Context& context) {
+Experiment readTuner(const std::string& folder, const Context& context) {
     Experiment experiment;
-    std::string tuner;
-    std::string newestState;
-    for (const FolderEntry& entry : entriesOrNone(folder, context)) {
-        if (entry.name == "tuner.pkl")
-            tuner = joinPath(folder, entry.name);
-        else if (fitsPattern(entry.name, "experiment_state-*.json"))
-            newestState = joinPath(folder, entry.name);
-    }
     try {
-        if (!tuner.empty())
-            addTuner(experiment, readDocument(tuner, context)->root);
+        if (const std::string path = fileIn(folder, "tuner.pkl", context); !path.empty())
+            addTuner(experiment, readDocument(path, context)->root);
     } catch (const Error& error) {
         experiment.warnings.emplace_back(error.what());
     }
+    return experiment;
+}
+
+Experiment readExperiment(const std::string& folder, const Context& context) {
+    Experiment experiment = readTuner(folder, context);
+    // Each launch writes a state under the time of its start, and the last one is restored.
+    for (const FolderEntry& entry : entriesOrNone(folder, context)) {
+        if (fitsPattern(entry.name, "experiment_state-*.json"))
+            experiment.statePath = joinPath(folder, entry.name);
+    }
     try {
-        if (!newestState.empty())
-            experiment.addState(readTextFile(newestState, limits::jsonBytes, context));
+        if (!experiment.statePath.empty())
+            experiment.addState(readTextFile(experiment.statePath, limits::jsonBytes, context));
     } catch (const Error& error) {
-        experiment.warnings.emplace_back(error.at(newestState).what());
+        experiment.warnings.emplace_back(error.at(experiment.statePath).what());
         experiment.mayResumeFromAny = true;
     }
     return experiment;

@@ -18,6 +18,7 @@ struct Experiment {
     /// These are by the names of the trial's folder and of the checkpoint's, as in "trial/checkpoint_000002".
     std::map<std::string, Report> reports;
     std::set<std::string> resumedFrom;
+    std::string statePath;
     std::vector<std::string> warnings;
     bool mayResumeFromAny = false; ///< Its state could not be read.
 
@@ -25,6 +26,8 @@ struct Experiment {
     void addState(std::string_view json);
 };
 
+/// Only what `tuner.pkl` says, which is small however many trials there are.
+Experiment readTuner(const std::string& folder, const Context& context);
 /// Empty for a folder that has neither file.
 Experiment readExperiment(const std::string& folder, const Context& context);
 

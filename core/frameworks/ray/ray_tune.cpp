@@ -7,6 +7,7 @@
 #include "core/frameworks/shared/recorded_order.h"
 #include "core/frameworks/shared/side_files.h"
 #include "core/runs/logs/logs.h"
+#include "core/runs/ranking/monitor.h"
 #include "core/runs/scan/by_table.h"
 #include "core/runs/scan/claim.h"
 #include "core/runs/scan/folder_files.h"
@@ -25,13 +26,13 @@ constexpr std::string_view savePattern = "checkpoint_#";
 constexpr std::string_view resultsName = "result.json";
 constexpr std::string_view progressName = "progress.csv";
 constexpr std::string_view settingsName = "params.json";
+constexpr std::string_view pickledSettingsName = "params.pkl";
 
 bool isTrial(const Folder& folder) {
-    if (!folder.hasFile(resultsName) && !folder.hasFile(progressName))
+    const bool hasLog = folder.hasFile(resultsName) || folder.hasFile(progressName);
+    if (!hasLog && !(folder.hasFile(settingsName) && folder.hasFile(pickledSettingsName)))
         return false;
-    if (folder.hasFile(settingsName) && folder.hasFile(resultsName) && folder.hasFile(progressName))
-        return true;
-    const bool hasSettings = folder.hasFile(settingsName) || folder.hasFile("params.pkl");
+    const bool hasSettings = folder.hasFile(settingsName) || folder.hasFile(pickledSettingsName);
     return std::ranges::any_of(folder.entries(), [&](const FolderEntry& entry) {
         const bool isPadded = entry.name.starts_with("checkpoint_00") && entry.name.size() == savePattern.size() + 5;
         return entry.type == FileType::Folder && fitsPattern(entry.name, savePattern) && (hasSettings || isPadded);
@@ -45,10 +46,9 @@ bool claim(const Framework& self, Folder& folder, Run& run) {
         if (fitsPattern(entry.name, savePattern))
             claimReportedFolder(folder, entry.name, self.name, run);
     }
-    // A trial that saved by other means is left to whichever trainer did that.
     if (run.checkpoints.empty())
         return false;
-    folder.take("params.pkl");
+    folder.take(std::string(pickledSettingsName));
     claimCheckpoints(folder, run);
     return true;
 }
@@ -91,6 +91,8 @@ public:
             score(*save);
         adoptRecordedOrder(saves_);
         adoptObjectives();
+        if (run_.monitor.empty())
+            adoptReward();
     }
 
 private:
@@ -112,7 +114,9 @@ private:
         else if (const std::string table = fileIn(run_.path, progressName, context_); !table.empty())
             history = readTextLog(table, {.step = "training_iteration"}, context_);
         log_ = run_.logs.size();
-        run_.logs.push_back({.path = history.source, .match = LogMatch{Axis::Step}});
+        if (!history.source.empty() || !experiment_.reports.empty())
+            run_.logs.push_back({.path = history.source.empty() ? experiment_.statePath : history.source,
+                                 .match = LogMatch{Axis::Step}});
         run_.addHistory(std::move(history));
     }
 
@@ -146,17 +150,31 @@ private:
 
     void score(Checkpoint& save) const {
         const Report* report = reportOf(save);
-        if (report == nullptr)
-            return;
-        takeReport(save, *report, log_, Axis::Step);
-        if (!save.step && report->position > 0)
-            save.step = report->position;
+        if (report != nullptr)
+            takeReport(save, *report, log_, Axis::Step);
+        if (!save.step)
+            save.step =
+                report != nullptr && report->position > 0 ? report->position : iterationInMetadata(save, context_);
+    }
+
+    bool isReported(const std::string& metric) const {
+        if (saves_.empty())
+            return run_.history->curves.contains(metric);
+        return std::ranges::any_of(saves_, [&](const Checkpoint* save) { return save->score(metric).has_value(); });
+    }
+
+    /// Of the hundreds of values that RLlib reports, people go by the mean return.
+    void adoptReward() {
+        for (const std::string metric : {"evaluation/env_runners/episode_return_mean", "evaluation/episode_reward_mean",
+                                         "env_runners/episode_return_mean", "episode_reward_mean"}) {
+            if (isReported(metric))
+                return adoptMonitor(run_, metric);
+        }
     }
 
     void adoptObjectives() {
         for (const Objective& objective : experiment_.objectives) {
-            const auto isScored = [&](const Checkpoint* save) { return save->score(objective.metric).has_value(); };
-            if (std::ranges::none_of(saves_, isScored))
+            if (!isReported(objective.metric))
                 continue;
             if (objective.mode)
                 run_.recordedModes.emplace(objective.metric, *objective.mode);
@@ -187,11 +205,22 @@ void complete(const Framework& self, Run& run, ScanCache& cache, const Context& 
     Trial(run, cache.once<Experiment>(folder, context, read), context).complete();
 }
 
+/// Most trials of a search save nothing.
+bool completeEmpty(const Framework& /*self*/, Run& run, const Context& context) {
+    run.hyperparameterFile = fileIn(run.path, settingsName, context);
+    if (run.hyperparameterFile.empty() || fileIn(run.path, resultsName, context).empty())
+        return false;
+    const Experiment experiment = readTuner(parentPath(run.path), context);
+    Trial(run, experiment, context).complete();
+    return !run.history->curves.empty();
+}
+
 } // namespace
 
 Framework rayTuneFramework() {
     Framework tune{"ray-tune"};
     tune.claim = claim;
+    tune.saveMarkers = {".is_checkpoint", "rllib_checkpoint.json"};
     tune.holdsSaveBelow = liesInTrial;
     tune.savesOnlyModels = true;
     tune.savesAnyFiles = true;
@@ -200,6 +229,7 @@ Framework rayTuneFramework() {
                   {.pattern = "model", .role = FileRole::State}};
     tune.settingsFile = settingsName;
     tune.completeWithCache = complete;
+    tune.completeEmpty = completeEmpty;
     return tune;
 }
 

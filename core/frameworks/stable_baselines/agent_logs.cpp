@@ -182,8 +182,10 @@ private:
     /// `tensorboard_log` is relative to where the training was started, which is usually a little above the agents.
     std::vector<std::string> boardFolders() const {
         std::set<std::string> recorded;
-        for (const Checkpoint* agent : agents_)
-            recorded.insert(portablePath(AgentState::of(*agent)->boardFolder));
+        for (const Checkpoint* agent : agents_) {
+            const std::string path = portablePath(AgentState::of(*agent)->boardFolder);
+            recorded.insert(path.starts_with("./") ? path.substr(2) : path);
+        }
         recorded.erase("");
         std::vector<std::string> folders{run_.path};
         std::string above = run_.path;

@@ -79,23 +79,29 @@ void attachCompanions(Run& run, const Context& context) {
     dropAttachedRows(run);
 }
 
-/// A call of `learn` that starts at step 0 begins a training. Any other goes on with the last one of its architecture.
+/// A call of `learn` that starts at step 0 begins a training. Any other goes on with the last one of its architecture,
+/// and leaves behind whatever that had saved past its starting step.
 void numberTrainings(Rows agents) {
-    std::ranges::stable_sort(agents, {}, [](const Checkpoint* agent) { return AgentState::of(*agent)->startTime; });
-    struct Training {
-        std::int64_t generation = 0;
-        std::optional<double> lastStart;
-    };
-    std::map<std::uint64_t, Training> byStructure;
+    std::ranges::stable_sort(
+        agents, {}, [](const Checkpoint* agent) { return std::pair(AgentState::of(*agent)->startTime, agent->step); });
+    std::map<std::uint64_t, Rows> lineages;
     std::int64_t count = 0;
     for (Checkpoint* agent : agents) {
         const AgentState& state = *AgentState::of(*agent);
-        const auto [known, isNew] = byStructure.try_emplace(agent->structure);
-        Training& training = known->second;
-        if (isNew || (state.firstStep == 0 && state.startTime != training.lastStart))
-            training.generation = count++;
-        training.lastStart = state.startTime;
-        agent->generation = training.generation;
+        Rows& lineage = lineages[agent->structure];
+        const auto isLeftBehind = [&](const Checkpoint* earlier) {
+            return state.firstStep && AgentState::of(*earlier)->startTime != state.startTime &&
+                   (state.firstStep == 0 || earlier->step > state.firstStep);
+        };
+        if (!lineage.empty() && !isLeftBehind(lineage.back())) {
+            agent->generation = lineage.back()->generation;
+        } else {
+            std::erase_if(lineage, isLeftBehind);
+            agent->generation = count++;
+            for (Checkpoint* earlier : lineage)
+                earlier->generation = agent->generation;
+        }
+        lineage.push_back(agent);
     }
 }
 

@@ -168,6 +168,13 @@ private Q_SLOTS:
                      "iter_epoch_3.pdopt iter_epoch_3.pdparams iter_epoch_3.states");
     }
 
+    void paddleOcrSavesPastItsLatestAreOfAnEarlierTraining() {
+        const RunCopy copy("paddle-ocr");
+        writeFile(copy.path("latest.states"), readFile(copy.path("iter_epoch_2.states")));
+        QCOMPARE(latestOf(*copy.run())->epoch, 2.0);
+        QVERIFY(!contains(removedBy(copy.path(), {.keepLast = 1}), "iter_epoch_2"));
+    }
+
     void paddleOcrsStepsGoOnAcrossARestart() {
         const std::string launch = "after the 0th iteration, an evaluation is run every 7 iterations\n";
         const OcrLog log = parseOcrLog(launch + "epoch: [1/2], global_step: 5, loss: 2\ncur metric, acc: 0.1\n" +

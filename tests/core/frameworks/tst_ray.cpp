@@ -6,6 +6,8 @@
 #include "tests/support/torch_writer.h"
 #include "tests/support/trainer_runs.h"
 
+#include <fmt/format.h>
+
 #include <QJsonArray>
 
 using namespace cairn;
@@ -90,6 +92,51 @@ private Q_SLOTS:
         for (const Checkpoint& row : run->checkpoints)
             renamePath(row.path + "/state.pt", row.path + '/' + name.toStdString());
         QCOMPARE(copy.placesRemovedBy({.keepBest = 1}), (Places{0, 2, 3}));
+    }
+
+    void anOldTrialIsJoinedByTheIterationInItsMetadata() {
+        const Scratch scratch;
+        scratch.write("params.json", "{}");
+        std::string results;
+        for (const int iteration : {1, 2, 3, 4}) {
+            results +=
+                fmt::format(R"({{"training_iteration": {}, "episode_reward_mean": {}, "episode_reward_max": {}}})",
+                            iteration, iteration == 2 ? 9 : 1, iteration) +
+                '\n';
+        }
+        scratch.write("result.json", results);
+        for (const int index : {0, 1}) {
+            const std::string folder = fmt::format("checkpoint_00000{}/", index);
+            scratch.write(folder + ".tune_metadata", pickle(dict({{"iteration", integer(2L * index + 2)}})));
+            writeTraining(scratch.path(folder + "checkpoint"), {});
+        }
+        const RunPtr run = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
+        QCOMPARE(bestOf(*run)->score("episode_reward_mean"), 9.0);
+        QCOMPARE(latestOf(*run)->step, 4);
+    }
+
+    void aTrialMayHoldAnotherTrainersFiles() {
+        const RunCopy copy("ray-tune");
+        const RunPtr run = copy.run();
+        for (const Checkpoint& row : run->checkpoints) {
+            removePath(row.path + "/state.pt");
+            writeFile(
+                row.path + "/checkpoint.ckpt",
+                readFile(fixture("runs/lightning-defaults/lightning_logs/version_0/checkpoints/epoch=4-step=20.ckpt")));
+        }
+        COMPARE_TEXT(copy.run()->layout, "ray-tune");
+        QCOMPARE(copy.placesRemovedBy({.keepBest = 1}), (Places{0, 2, 3}));
+    }
+
+    void aTrialThatSavedNothingHasItsExperimentsMetric() {
+        const RunCopy copy("ray-tune");
+        const RunPtr saved = copy.run();
+        for (const Checkpoint& row : saved->checkpoints)
+            removePath(row.path);
+        const RunPtr run = scan(copy.path(), allFrameworks(), {.listsEmptyRuns = true}, {}).runs.at(0);
+        COMPARE_TEXT(run->monitor, "misfit");
+        QVERIFY(run->mode == Mode::Min);
+        QCOMPARE(run->history->curves.at("misfit").size(), 5U);
     }
 
     void aLookAlikeIsNotClaimed() {

@@ -102,6 +102,11 @@ private Q_SLOTS:
         QVERIFY(!contains(removedBy(copy.path(), {.keepLast = 1}), "_40_"));
     }
 
+    void whatAResumeLeftBehindTakesNoSlot() {
+        const RunCopy copy("stable-baselines3-resumed");
+        COMPARE_TEXT(removedBy(copy.path(), {.keepLast = 2}), "rl_model_32_steps.zip");
+    }
+
     void aCutLogWarnsAndLeavesTheNamedBest() {
         const RunCopy copy("stable-baselines3-ppo");
         cutInHalf(copy.path("evaluations.npz"));

@@ -1,5 +1,7 @@
 """Stable-Baselines3 runs, with the callbacks of its manual."""
 
+import os
+
 import gymnasium
 import numpy as np
 import run_support
@@ -70,6 +72,18 @@ def train_sac(truth):
     return model
 
 
+def resume_ppo(truth):
+    """Goes back to an early save, and stops before it has got as far as the first call had."""
+    train_ppo(run_support.Truth())
+    for name in ("final", "best_model", "rl_model_128_steps"):
+        os.remove(f"{name}.zip")
+    os.remove("evaluations.npz")
+    model = PPO.load("rl_model_64_steps", cart_pole())
+    model.learn(32, CheckpointCallback(32, "."), reset_num_timesteps=False)
+    for moment, step in enumerate((160, 32, 64, 96)):
+        truth.saved(f"rl_model_{step}_steps.zip", moment, step=step)
+
+
 def hide_machine():
     """A zip describes the machine, and its pickled functions hold the paths of their source files."""
     save_util.get_system_info = lambda print_info: ({}, "")
@@ -83,6 +97,6 @@ def is_function(value):
 
 if __name__ == "__main__":
     hide_machine()
-    for name, train in {"stable-baselines3-ppo": train_ppo, "stable-baselines3-sac": train_sac}.items():
-        with run_support.fixture(name) as truth:
+    for name, train in {"ppo": train_ppo, "sac": train_sac, "resumed": resume_ppo}.items():
+        with run_support.fixture(f"stable-baselines3-{name}") as truth:
             train(truth)

@@ -9,14 +9,17 @@ from run_support import Truth
 
 
 def test_a_pruned_run_resumes_and_ships_its_final_weights(cairn):
-    trained = runs.fit(Truth()).network.state_dict()
+    # An optimizer names its state by counters of the process, which a real restart would reset.
+    with paddle.utils.unique_name.guard():
+        trained = runs.fit(Truth()).network.state_dict()
     cairn("prune", ".", "--keep-last", 1, "--apply", "--permanent")
     assert sorted(os.listdir()) == ["3.pdopt", "3.pdparams", "final.pdopt", "final.pdparams"]
     cairn("export", ".", "-o", "weights.npz")
     np.testing.assert_equal(dict(np.load("weights.npz")), {name: value.numpy() for name, value in trained.items()})
-    model = runs.build_model()
-    model.load("3")
-    model.fit(runs.Samples(), batch_size=4, verbose=0)
+    with paddle.utils.unique_name.guard():
+        model = runs.build_model()
+        model.load("3")
+        model.fit(runs.Samples(), batch_size=4, verbose=0)
 
 
 def test_paddleocrs_best_is_exported(cairn):
