@@ -4,6 +4,8 @@
 #include "core/analysis/integrity.h"
 #include "core/analysis/matrix_view.h"
 #include "core/analysis/plane.h"
+#include "core/base/checksum.h"
+#include "core/base/cursor.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/formats/pickle/pickle_safety.h"
@@ -12,6 +14,10 @@
 #include "core/frameworks/fastnlp/fastnlp_log.h"
 #include "core/frameworks/lightning/lightning_state.h"
 #include "core/frameworks/registry.h"
+#include "core/frameworks/trackers/dvclive_plot.h"
+#include "core/frameworks/trackers/hydra_job.h"
+#include "core/frameworks/trackers/mlflow_stores.h"
+#include "core/frameworks/trackers/wandb_record.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/export/plain_data.h"
 #include "core/runs/contents/details.h"
@@ -121,6 +127,7 @@ void parseYoloText(std::string_view text) {
 }
 
 void parseTrainingLog(std::string_view text) {
+    parsePrintedLog(text, {});
     FastNlpLog().parse(text, {});
     const std::array<std::string, 2> known{"val/loss", "acc"};
     parseName(text.substr(0, 255), known);
@@ -129,6 +136,56 @@ void parseTrainingLog(std::string_view text) {
 bool exerciseEvents(const std::string& /*path*/, std::string_view bytes) {
     const SourcePtr source = memorySource(bytes);
     return parseEventLogs({&source, 1}, {}).warnings.empty();
+}
+
+/// Hardly any change would get past the checksums, so those of the first block are made to fit.
+std::string withMendedChecksums(std::string record) {
+    constexpr std::size_t headerBytes = 7;
+    for (std::size_t at = headerBytes; at + headerBytes <= record.size();) {
+        const std::size_t length = loadLittle<std::uint16_t>(record, at + 4);
+        const std::uint32_t checksum = crc32Of(std::string_view(record).substr(at + headerBytes - 1, length + 1));
+        std::memcpy(&record[at], &checksum, sizeof checksum);
+        at += headerBytes + length;
+    }
+    return record;
+}
+
+bool exerciseWandb(const std::string& /*path*/, std::string_view bytes) {
+    WandbRecord record;
+    const bool isWhole = readWandbFile(*memorySource(bytes), WandbPart::Whole, record, {}).empty();
+    record.rows.resume();
+    readWandbFile(*owningSource(withMendedChecksums(std::string(bytes))), WandbPart::Whole, record, {});
+    succeeds([&] { parseWandbHistory(bytes, record, {}); });
+    record.settings.properties();
+    record.rows.history();
+    return isWhole;
+}
+
+bool exerciseMlflowDatabase(const std::string& path, std::string_view bytes) {
+    return succeeds([&] {
+        const StorePtr store = openMlflowImage(std::string(bytes), path, {});
+        store->readHeads({});
+        for (const ListedRecord& record : store->records())
+            store->read(record, {});
+    });
+}
+
+template <auto Parse>
+void parseOneMetric(std::string_view text) {
+    LooseValues values;
+    for (const std::string_view name : {"val_loss", "epoch"})
+        Parse(name, text, values);
+    values.history(OwnStep::Stated);
+}
+
+void parseTrackedYaml(std::string_view text) {
+    succeeds([&] { unwrapWandbConfig(resolveInterpolations(parseYaml(text))); });
+    parseHydraOverrides(text);
+}
+
+/// Such a file is named after its metric, and starts with a time in milliseconds.
+bool isMlflowMetric(std::string_view /*name*/, std::string_view bytes) {
+    return bytes.find(' ') == 13 && parseInteger(bytes.substr(0, 13));
 }
 
 std::vector<Parser> listParsers() {
@@ -148,6 +205,14 @@ std::vector<Parser> listParsers() {
     };
     all.push_back({"events", exerciseEvents, byName("*tfevents*")});
     all.push_back({"csv", exerciseText<parseCsv>, byName("*.csv")});
+    const auto isTrackedYaml = [](std::string_view name, std::string_view bytes) {
+        return name == "overrides.yaml" || (name == "config.yaml" && contains(bytes, "${name}"));
+    };
+    all.push_back({"wandb", exerciseWandb, byName("*.wandb")});
+    all.push_back({"mlflow_database", exerciseMlflowDatabase, byName("mlflow.db")});
+    all.push_back({"mlflow_metric", exerciseText<parseOneMetric<parseMlflowMetric>>, isMlflowMetric});
+    all.push_back({"dvclive", exerciseText<parseOneMetric<parseDvcLivePlot>>, byName("*.tsv")});
+    all.push_back({"hydra", exerciseText<parseTrackedYaml>, isTrackedYaml});
     all.push_back({"yaml", exerciseText<parseYaml>, byName("*.yaml")});
     all.push_back({"scalars", exerciseText<parseScalars>, byName("scalars.json")});
     all.push_back({"python_config", exerciseText<parsePython>, byName("config.py")});

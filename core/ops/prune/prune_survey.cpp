@@ -177,7 +177,7 @@ void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoo
     if (!checkpoint.isFolder && owners_.at(checkpoint.path) > 1)
         return protect(Why::Shared, "another checkpoint needs it");
     if (const std::string cache(sharedCacheHolding(checkpoint.path, context)); !cache.empty())
-        return protect(Why::Shared, "it lies in " + cache + ", which every user of the model shares");
+        return protect(Why::Shared, "it lies in " + cache + ", on which other programs rely");
     for (const std::string& path : paths) {
         if (!path.starts_with(prefix) || path == prefix)
             return protect(Why::Shared, "it shares its folder with the run's other files");

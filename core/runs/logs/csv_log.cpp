@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace cairn {
 namespace {
@@ -183,6 +184,7 @@ private:
     void use(Header header) {
         header_ = std::move(header);
         holdsNumbers_.assign(header_.names.size(), false);
+        oddities_.assign(header_.names.size(), "");
         curves_.assign(header_.names.size(), std::nullopt);
         // Of two columns with one name, the later counts.
         std::set<std::string_view> taken{""};
@@ -234,21 +236,26 @@ private:
         return curves_[column].value_or(CurveId());
     }
 
+    /// Text is an oddity only in a column that has numbers too, which a later row may be the first to show.
     void addCell(std::size_t column, std::string_view split, std::size_t lineNumber) {
-        if (const auto value = parseCell(cells_[column], false)) {
+        const std::string_view cell = cells_[column];
+        std::string& oddity = oddities_[column];
+        if (const auto value = parseCell(cell, false)) {
             holdsNumbers_[column] = true;
             rows_.add(curveFor(column, split), *value);
-        } else if (holdsNumbers_[column] && std::ranges::any_of(cells_[column], isDigit)) {
-            const std::string shown = maskSecrets(cells_[column], secrecyOfName(header_.names[column]));
-            rows_.warn(
-                fmt::format("line {}: \"{}\" is not a number, and was left out", lineNumber, shortened(shown, 40)));
+        } else if (oddity.empty() && std::ranges::any_of(cell, isDigit)) {
+            const std::string shown = maskSecrets(cell, secrecyOfName(header_.names[column]));
+            oddity = fmt::format("line {}: \"{}\" is not a number, and was left out", lineNumber, shortened(shown, 40));
         }
+        if (holdsNumbers_[column] && !oddity.empty())
+            rows_.warn(std::exchange(oddity, {}));
     }
 
     const LogColumns& columns_;
     LogRows rows_;
     Header header_;
     std::vector<bool> holdsNumbers_;
+    std::vector<std::string> oddities_;
     std::vector<std::optional<CurveId>> curves_; ///< For each column that holds a metric.
     std::vector<std::string_view> cells_;
     bool lastCellHadDecimals_ = false;

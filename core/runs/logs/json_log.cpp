@@ -36,7 +36,7 @@ struct Column {
 void collectColumns(Value object, const std::string& prefix, std::vector<Column>& found) {
     for (const Entry& entry : object.entries()) {
         const std::string name = prefix + std::string(entry.key.string());
-        if (isListOf(entry.value, [](Value item) { return item.isNone() || jsonNumber(item); }))
+        if (std::ranges::any_of(entry.value.items(), [](Value item) { return jsonNumber(item).has_value(); }))
             found.push_back({name, entry.value.items()});
         else if (prefix.size() < longestPrefix)
             collectColumns(entry.value, name == "history" ? "" : name + '/', found);

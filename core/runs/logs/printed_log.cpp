@@ -17,9 +17,17 @@ bool isNamePart(char c) {
     return isLetter(c) || isDigit(c) || contains("_/@.", {&c, 1});
 }
 
+/// A terminal's colour codes and no-break spaces count as blanks too.
+void skipBlanks(std::string_view& line) {
+    constexpr std::string_view noBreakSpace = "\xC2\xA0";
+    for (line = trimmed(line); line.starts_with(noBreakSpace) || line.starts_with("\x1B["); line = trimmed(line)) {
+        const std::size_t last = line.starts_with(noBreakSpace) ? 1 : line.find_first_not_of("0123456789;", 2);
+        line.remove_prefix(last < line.size() ? last + 1 : line.size());
+    }
+}
+
 /// Removes and returns the next word or number. Any other character comes alone.
 std::string_view takeToken(std::string_view& line) {
-    line = trimmed(line);
     std::size_t length = std::min<std::size_t>(1, line.size());
     const bool isSigned = line.size() > 1 && line[0] == '-' && isDigit(line[1]);
     const bool isNumber = isSigned || (length == 1 && isDigit(line[0]));
@@ -46,7 +54,7 @@ class LineReader {
 public:
     PrintedLine read(std::string_view line) {
         tokens_.clear();
-        while (!trimmed(line).empty())
+        for (skipBlanks(line); !line.empty(); skipBlanks(line))
             tokens_.push_back(takeToken(line));
         PrintedLine printed;
         std::string_view split;
@@ -148,12 +156,16 @@ private:
 History parsePrintedLog(std::string_view text, const Context& context) {
     LineReader reader;
     PrintedLog log;
-    // The last line may still be being written.
-    text = text.substr(0, text.rfind('\n') + 1);
+    const bool endsLine = text.ends_with('\n');
+    std::size_t lengthBefore = 0;
     while (!text.empty()) {
         context.throwIfStopped();
-        if (const std::string_view line = takeLine(text); line.size() <= longestLine)
+        const std::string_view line = takeLine(text);
+        // The last line may still be being written.
+        const bool isCutShort = text.empty() && !endsLine && line.size() < lengthBefore;
+        if (!isCutShort && line.size() <= longestLine)
             log.add(reader.read(line));
+        lengthBefore = line.size();
     }
     return log.finish();
 }

@@ -98,6 +98,9 @@ public:
         }
         if (replacesOwn && std::ranges::count(candidates_, Outcome::Matched, &Candidate::outcome) > 0)
             forgetOwnLog();
+        const bool hasOwnLog = std::ranges::any_of(run_.logs, [](const RunLog& log) { return log.match.has_value(); });
+        ownLogSuffices_ = hasOwnLog && (hasHeldOutScore(*run_.history) || run_.history->find(run_.monitor) != nullptr ||
+                                        (!run_.monitor.empty() && run_.monitorBasis == Basis::Stored));
         std::vector<Candidate*> order;
         for (Candidate& candidate : candidates_) {
             if (candidate.isOwn())
@@ -262,6 +265,13 @@ private:
             return;
         }
         RunLog entry{found.path, found.id};
+        if (ownLogSuffices_) {
+            entry.whyUnmatched = "the trainer's own log gives the scores";
+            if (candidate.isOwn())
+                run_.logs.push_back(std::move(entry));
+            std::ranges::copy(found.history.warnings, std::back_inserter(run_.warnings));
+            return;
+        }
         for (const MatchedRows& part : candidate.parts)
             takeScores(candidate, part);
         if (isMatched) {
@@ -290,6 +300,7 @@ private:
 
     Run& run_;
     std::optional<int> offset_;
+    bool ownLogSuffices_ = false; ///< A tracker would only repeat it, under other names and counts.
     std::vector<Training> trainings_;
     std::deque<Candidate> candidates_;
     std::map<std::pair<const Candidate*, const Candidate*>, bool> rivalries_;

@@ -36,6 +36,12 @@ public:
             logs_.emplace(absolutePath(log.path, context_), log.id);
     }
 
+    /// The logs in and below such a folder are its tracker's to read.
+    void addStore(const std::string& folder) {
+        homes_.insert(canonicalPath(folder, context_));
+        homesWithLogs_.insert(canonicalPath(folder, context_));
+    }
+
     bool hasLog(const FoundLog& log) const { return logs_.contains({absolutePath(log.path, context_), log.id}); }
 
     /// Such a folder holds a run's evaluations, or its logs in another form.
@@ -124,6 +130,35 @@ std::optional<Run> trainersRunAt(const std::string& folder, const Frameworks& fr
     return std::nullopt;
 }
 
+struct BegunRun {
+    Run run;
+    std::vector<FoundLog> logs;
+};
+
+/// By their homes.
+std::map<std::string, BegunRun> runsOfLogs(std::span<const std::string> folders, Taken& taken,
+                                           const Frameworks& frameworks, const Context& context) {
+    std::map<std::string, BegunRun> runs;
+    for (const std::string& folder : folders) {
+        const std::string home = homeOfLogs(folder, context);
+        if (taken.isWithinRun(home))
+            continue;
+        if (const auto run = trainersRunAt(folder, frameworks, context)) {
+            if (!taken.isWithinRun(run->home)) {
+                taken.add(*run);
+                runs[run->home].run = *run;
+            }
+            continue;
+        }
+        for (FoundLog& log : readLogsIn(folder, entriesOrNone(folder, context), context)) {
+            if (isOfTraining(log) && !taken.hasLog(log))
+                runs.try_emplace(home, BegunRun{runAt(home, frameworks), {}})
+                    .first->second.logs.push_back(std::move(log));
+        }
+    }
+    return runs;
+}
+
 } // namespace
 
 void EmptyRunFinder::notice(const Folder& folder) {
@@ -141,52 +176,41 @@ std::vector<RunPtr> EmptyRunFinder::finish(std::span<const RunPtr> others, ScanC
     Taken taken(context);
     for (const RunPtr& run : others)
         taken.add(*run);
-    std::map<std::string, std::vector<FoundLog>> logsByHome;
-    std::map<std::string, Run> trainersRuns;
-    for (const std::string& folder : logFolders_) {
-        const std::string home = homeOfLogs(folder, context);
-        if (taken.isWithinRun(home))
-            continue;
-        if (auto run = trainersRunAt(folder, frameworks_, context)) {
-            if (!taken.isWithinRun(run->home)) {
-                taken.add(*run);
-                logsByHome.try_emplace(run->home);
-                trainersRuns.emplace(run->home, *run);
-            }
-            continue;
+    std::vector<FoundLog> records;
+    for (const auto& [tracker, folder] : stores_) {
+        try {
+            std::ranges::move(tracker->recordsIn(folder, cache, context), std::back_inserter(records));
+        } catch (const Error& error) {
+            errors.push_back(error);
         }
-        for (FoundLog& log : readLogsIn(folder, entriesOrNone(folder, context), context)) {
-            if (isOfTraining(log) && !taken.hasLog(log))
-                logsByHome[home].push_back(std::move(log));
-        }
+    }
+    for (const FoundLog& record : records) {
+        if (!record.folder.empty() && !record.history.curves.empty())
+            taken.addStore(record.folder);
     }
 
     std::vector<RunPtr> runs;
-    for (auto& [home, logs] : logsByHome) {
-        Run run = trainersRuns.contains(home) ? std::move(trainersRuns.at(home)) : runAt(home, frameworks_);
+    const auto finishRun = [&](Run run) {
+        taken.add(*runs.emplace_back(finished(std::move(run), frameworks_, context)));
+    };
+    for (auto& [home, begun] : runsOfLogs(logFolders_, taken, frameworks_, context)) {
+        auto& [run, logs] = begun;
         reconcileSiblings(logs);
-        Records records = recordsOf(run, {}, frameworks_, cache, context);
-        for (FoundLog& record : records.all) {
-            const bool isOwn = record.tie != Tie::Nearby && !records.contested.contains({record.path, record.id});
-            if (isOwn && !taken.hasLog(record))
+        Records own = recordsOf(run, {}, frameworks_, cache, context);
+        for (FoundLog& record : own.all) {
+            if (record.tie != Tie::Nearby && !own.contested.contains({record.path, record.id}) && !taken.hasLog(record))
                 logs.push_back(std::move(record));
         }
         for (FoundLog& log : logs)
             addLog(std::move(log), run);
-        taken.add(*runs.emplace_back(finished(std::move(run), frameworks_, context)));
+        finishRun(std::move(run));
     }
-    for (const auto& [tracker, folder] : stores_) {
-        try {
-            for (FoundLog& record : tracker->recordsIn(folder, cache, context)) {
-                if (taken.hasLog(record))
-                    continue;
-                Run run = runAt(record.folder.empty() ? record.path + '#' + record.id : record.folder, frameworks_);
-                addLog(std::move(record), run);
-                taken.add(*runs.emplace_back(finished(std::move(run), frameworks_, context)));
-            }
-        } catch (const Error& error) {
-            errors.push_back(error);
-        }
+    for (FoundLog& record : records) {
+        if (taken.hasLog(record))
+            continue;
+        Run run = runAt(record.folder.empty() ? record.path + '#' + record.id : record.folder, frameworks_);
+        addLog(std::move(record), run);
+        finishRun(std::move(run));
     }
     return runs;
 }

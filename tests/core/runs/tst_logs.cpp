@@ -142,6 +142,8 @@ private Q_SLOTS:
             "Train Acc: 1/1=50 2/2=60;Train Loss: 1/1=4 2/2=3;Val Loss: 1/1=2 2/2=0.5;");
         add("below a heading", "Epoch 0/1\n---\nval_loss=2 loss=4\nEpoch 1/1\nval_loss=-0.5 loss=3\nTest Acc: 0.9\n",
             "loss: 0/0=4 1/1=3;val_loss: 0/0=2 1/1=-0.5;");
+        add("in colour", "\x1B[32mEpoch 1\x1B[0m acc:\xC2\xA0 1\n\x1B[32mEpoch 2\x1B[0m acc:\xC2\xA0 2.25",
+            "acc: 1/1=1 2/2=2.25;");
         add("above their number", "Val Loss: 2\nEpoch 1 done\nVal Loss: 1\nEpoch 2 done\nVal Loss: 3\nEpoch 3 done\n",
             "");
         add("for each batch", "Epoch 1 val loss: 2\nEpoch 1 val loss: 1\nEpoch 2 val loss: 3\nEpoch 2 val loss: 4\n",
@@ -162,6 +164,7 @@ private Q_SLOTS:
     }
 
     void csvSaysWhatItLeftOut() {
+        VERIFY_CONTAINS(parseCsvLog("step,loss\n0,about 1\n1,0.5\n", {}, {}).warnings.at(0), "line 2");
         VERIFY_CONTAINS(parseCsvLog("step,loss\n0,1\n1,0,5\n", {}, {}).warnings.at(0), "line 3");
         VERIFY_CONTAINS(parseCsvLog("step,loss\n0,1\n\n1,0.5x\n", {}, {}).warnings.at(0), "line 4: \"0.5x\"");
     }
