@@ -37,7 +37,7 @@ struct JsonRow {
 /// `items` must outlive the list. `describe` gives a `Json` or a `JsonRow` for each.
 template <class Item, class Describe>
 JsonList listOf(std::string_view key, const std::vector<Item>& items, Describe describe) {
-    return {key, [&items, describe](const AddRow& add) {
+    return {key, [&items, describe = std::move(describe)](const AddRow& add) {
                 for (const Item& item : items)
                     add(JsonRow{describe(item)});
             }};

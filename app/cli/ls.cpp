@@ -115,6 +115,24 @@ std::string sharedFolderOf(const Run& run) {
     return folders.size() == 1 ? std::string(*folders.begin()) : "";
 }
 
+/// A note that several rows share is given once.
+void printNotesOnRows(const Run& run) {
+    std::vector<std::string_view> notes;
+    std::map<std::string_view, std::vector<const Checkpoint*>> holders;
+    for (const Checkpoint& row : run.checkpoints) {
+        for (const std::string& note : row.notes) {
+            if (!holders.contains(note))
+                notes.emplace_back(note);
+            holders[note].push_back(&row);
+        }
+    }
+    for (const std::string_view note : notes) {
+        const std::vector<const Checkpoint*>& rows = holders.at(note);
+        const std::string others = rows.size() > 1 ? fmt::format(" and {} more", rows.size() - 1) : "";
+        printText(fmt::format("  {}{}: {}", rows.front()->name, others, note), Style::Faint);
+    }
+}
+
 void printCheckpoints(const Run& run, const Marks& marks, bool all) {
     std::vector<std::string> metrics = byInterest(run.metricNames(), run);
     const std::size_t hidden = all ? 0 : metrics.size() - std::min(metrics.size(), metricsShown);
@@ -144,10 +162,7 @@ void printCheckpoints(const Run& run, const Marks& marks, bool all) {
     if (all)
         table.keepWhole();
     const std::size_t dropped = table.print();
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        for (const std::string& note : checkpoint.notes)
-            printText(fmt::format("  {}: {}", checkpoint.name, note), Style::Faint);
-    }
+    printNotesOnRows(run);
     if (hidden + dropped > 0)
         printText(fmt::format("  --all shows {}.", formatCount(hidden + dropped, "more column")), Style::Faint);
 }

@@ -192,6 +192,7 @@ std::vector<std::string> nameRuns(std::span<const RunPtr> runs, const Context& c
         return {};
     const std::vector<std::string> folders = foldersOf(runs);
     std::vector<std::string> labels;
+    labels.reserve(runs.size());
     for (std::size_t i = 0; i < runs.size(); ++i)
         labels.push_back(withoutFillers(folders[i], *runs[i]));
     // Without its filler, one version of an experiment would be named unlike its siblings.

@@ -23,6 +23,8 @@ constexpr double overfitShare = 0.03;
 constexpr double steadyOverfitShare = 0.15;
 constexpr double trainingFallShare = 0.02;
 constexpr double tieDeviations = 2;
+/// A short curve that still falls in leaps looks very noisy.
+constexpr double tieShare = 0.1;
 constexpr double negligibleShare = 0.01;
 
 bool isFinite(const Point& point) {
@@ -209,12 +211,11 @@ public:
             return std::nullopt;
         const std::optional<double> own = loggedScoreOf(*newest);
         const std::optional<double> top = loggedScoreOf(best_);
-        if (!own || !top || std::abs(*own - *top) > tieDeviations * *noise_)
+        if (!own || !top || std::abs(*own - *top) > std::min(tieDeviations * *noise_, tieShare * std::abs(*top)))
             return std::nullopt;
         return RunFinding{FindingKind::Tie,
-                          fmt::format("the best {}, {}, is within the noise (±{}) of the newest checkpoint's {}",
-                                      run_.monitor, formatNumber(*top), formatNumber(tieDeviations * *noise_, 2),
-                                      formatNumber(*own))};
+                          fmt::format("the best {}, {}, is within the curve's noise of the newest checkpoint's {}",
+                                      run_.monitor, formatNumber(*top), formatNumber(*own))};
     }
 
 private:

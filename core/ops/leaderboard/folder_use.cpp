@@ -127,6 +127,7 @@ std::vector<std::string> foldersOf(std::span<const RunPtr> runs) {
         homes.push_back(run->home.empty() ? run->path : run->home);
     const auto users = countSpellings(homes);
     std::vector<std::string> folders;
+    folders.reserve(runs.size());
     for (std::size_t i = 0; i < runs.size(); ++i)
         folders.push_back(users.at(plainSpelling(homes[i])) == 1 ? homes[i] : runs[i]->path);
     return folders;
