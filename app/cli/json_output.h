@@ -37,9 +37,9 @@ struct JsonRow {
 /// `items` must outlive the list. `describe` gives a `Json` or a `JsonRow` for each.
 template <class Item, class Describe>
 JsonList listOf(std::string_view key, const std::vector<Item>& items, Describe describe) {
-    return {key, [&items, describe = std::move(describe)](const AddRow& add) {
+    return {key, [&items, rowOf = std::move(describe)](const AddRow& add) {
                 for (const Item& item : items)
-                    add(JsonRow{describe(item)});
+                    add(JsonRow{rowOf(item)});
             }};
 }
 

@@ -3,6 +3,7 @@
 #include "app/cli/terminal.h"
 #include "core/base/clock.h"
 #include "core/base/display.h"
+#include "core/base/text.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
@@ -144,8 +145,9 @@ void printLogs(const Run& run) {
     for (const RunLog& log : run.logs) {
         const bool isInside = log.path.starts_with(joinPath(run.path, ""));
         const std::string_view name = isInside ? relativePath(log.path, run.path) : log.path;
-        printText(fmt::format("  Log {}{}: {}.", name, log.id.empty() ? "" : " (" + log.id + ')', describeMatch(log)),
-                  log.match ? Style::Faint : Style::Plain);
+        printText(
+            fmt::format("  Log {}{}: {}.", name, contains(name, log.id) ? "" : " (" + log.id + ')', describeMatch(log)),
+            log.match ? Style::Faint : Style::Plain);
     }
 }
 
