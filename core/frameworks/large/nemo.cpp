@@ -138,10 +138,7 @@ void joinCountsOfSamples(Run& run) {
 
 void complete(const Framework& /*self*/, Run& run, std::vector<FoundLog>& records, const Context& context) {
     const Framework& lightning = allFrameworks().named(lightningName);
-    if (lightning.completeWithRecords != nullptr)
-        lightning.completeWithRecords(lightning, run, records, context);
-    else
-        lightning.complete(lightning, run, context);
+    lightning.completeWithRecords(lightning, run, records, context);
     joinCountsOfSamples(run);
     if (realName(run.path, context) == "checkpoints")
         run.home = parentPath(run.path);

@@ -13,7 +13,7 @@ namespace {
 
 bool isTrainingLog(const FolderEntry& entry) {
     if (entry.type == FileType::Folder)
-        return isOneOf(entry.name, {"runs", "logs", "wandb", "mlruns", "tensorboard"}) ||
+        return isOneOf(entry.name, {"runs", "logs", "tensorboard"}) ||
                allFrameworks().anyLists(&Framework::logFolders, entry.name);
     return contains(entry.name, "tfevents") || fileSuffix(entry.name) == ".log";
 }
