@@ -209,6 +209,14 @@ bool isOwn(const Checkpoint& row) {
     return isOneOf(row.family, {ultralyticsName, yolov5Name}) && !yoloStateOf(row).isReleased;
 }
 
+/// An export such as "last.onnx" lies beside its source, and is not the later for having no epoch.
+void markExports(Run& run) {
+    for (Checkpoint& row : run.checkpoints) {
+        if (!isOwn(row) && isOneOf(fileStem(row.name), {"best", "last"}))
+            row.isVisitor = true;
+    }
+}
+
 void complete(const Framework& claimer, Run& run, const Context& context) {
     const OwnCheckpoints own = findOwnCheckpoints(claimer, run, isOwn, context);
     if (own.empty())
@@ -226,6 +234,7 @@ void complete(const Framework& claimer, Run& run, const Context& context) {
     run.recordedModes[run.monitor] = Mode::Max;
     run.laterWinsTie = true;
     addLog(run, own, context);
+    markExports(run);
 
     OwnCheckpoints saves;
     for (Checkpoint* row : own) {

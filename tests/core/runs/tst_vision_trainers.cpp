@@ -280,6 +280,13 @@ private Q_SLOTS:
         COMPARE_TEXT(runAt(scratch.path())->monitor, "val_loss");
     }
 
+    void anExportIsNotTheLatest() {
+        const Scratch scratch;
+        const std::string folder = scratch.copy(fixture("runs/ultralytics-interrupted"), "run");
+        writeSaves(folder + "/weights", {{"last.pth"}});
+        COMPARE_TEXT(nameOfRow(latestOf(*runAt(folder))), "last.pt");
+    }
+
     void gatheredModelsAreNoSeries() {
         const Scratch scratch;
         for (const int number : {1, 2, 3}) {
