@@ -27,15 +27,18 @@ std::string addressOf(const std::string& path, std::string_view options) {
 
 bool usesWriteAheadLog(const std::string& path, const Context& context) {
     const OpenFile file = openFile(path, context);
-    return file.info.size > journalModeOffset && file.source->readString(journalModeOffset, 1) == "\2";
+    // SQLite would take it for a new database, and delete a log that lies beside it.
+    if (file.info.size <= journalModeOffset)
+        throw Error(ErrorCode::Truncated, "truncated: it is too short to be a database", path);
+    return file.source->readString(journalModeOffset, 1) == "\2";
 }
 
-/// SQLite would wait for ever on a pipe of that name.
-bool hasSideFile(const std::string& path, const Context& context) {
+/// Refuses a pipe of that name, on which SQLite would wait for ever.
+std::uint64_t sizeOfSideFile(const std::string& path, const Context& context) {
     const FileInfo info = fileInfo(path, context);
     if (info.type != FileType::Regular && info.type != FileType::Missing)
         throw Error(ErrorCode::Unsupported, "not a regular file", path);
-    return info.size > 0;
+    return info.size;
 }
 
 } // namespace
@@ -57,11 +60,11 @@ Database::Database(const std::string& path, const Context& context)
     : path_(path), stop_(context.stop), connection_(nullptr, sqlite3_close) {
     const bool isLogged = usesWriteAheadLog(path, context);
     const std::string real = canonicalPath(path, context);
-    hasSideFile(real + "-journal", context);
+    sizeOfSideFile(real + "-journal", context);
     // Left to itself, even a reader makes the log and its index, and marks its place in the index.
-    if (!hasSideFile(real + "-wal", context)) {
+    if (sizeOfSideFile(real + "-wal", context) == 0) {
         open(addressOf(real, isLogged ? "immutable=1" : "mode=ro"), nullptr);
-    } else if (hasSideFile(real + "-shm", context)) {
+    } else if (sizeOfSideFile(real + "-shm", context) > 0) {
         open(addressOf(real, "readonly_shm=1"), nullptr);
     } else {
         // No program has a log without an index open. In this mode SQLite keeps the index in memory.
@@ -77,7 +80,6 @@ Database::Database(std::string_view bytes, std::string path, const Context& cont
     // SQLite writes nothing to an image that is marked as read-only.
     auto* start = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
     require(sqlite3_deserialize(connection_.get(), "main", start, size, size, SQLITE_DESERIALIZE_READONLY));
-    forEachRow("PRAGMA cell_size_check = ON", {}, [](const DatabaseRow&) {});
 }
 
 void Database::open(const std::string& address, const char* fileLayer) {
@@ -90,6 +92,7 @@ void Database::open(const std::string& address, const char* fileLayer) {
     for (const int option : {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_TRUSTED_SCHEMA})
         require(sqlite3_db_config(raw, option, 0, nullptr));
     require(sqlite3_drop_modules(raw, nullptr));
+    require(sqlite3_exec(raw, "PRAGMA cell_size_check = ON", nullptr, nullptr, nullptr));
     sqlite3_limit(raw, SQLITE_LIMIT_LENGTH, longestValue);
     sqlite3_busy_timeout(raw, waitForWriterMs);
     const auto isStopped = [](void* stop) { return static_cast<std::stop_token*>(stop)->stop_requested() ? 1 : 0; };

@@ -125,21 +125,21 @@ std::vector<std::string> runNamesIn(const Properties& settings) {
 }
 
 bool namesFolder(std::string_view recorded, std::string_view folder, std::string_view project) {
+    const std::string_view inside = folder.size() > project.size() ? relativePath(folder, project) : "";
     const bool isAbsolute = recorded.starts_with('/') || recorded.substr(0, 3).ends_with(":/");
     if (!isAbsolute) {
-        // The program need not have been started in the folder that holds the store.
         while (recorded.starts_with("../"))
             recorded.remove_prefix(3);
-        return tellingPartOf(recorded).empty() ? folder == joinPath(project, recorded)
-                                               : endsWithParts(folder, recorded);
+        // The program may have been started above the store. Below it, the same path can be another project's.
+        const bool mayStartAbove = !tellingPartOf(recorded).empty() && recorded.size() > inside.size();
+        return recorded == inside || (mayStartAbove && endsWithParts(folder, recorded));
     }
     if (recorded == folder)
         return true;
-    const std::string_view inside = folder.size() > project.size() ? relativePath(folder, project) : "";
     if (!tellingPartOf(inside).empty())
         return endsWithParts(recorded, inside);
-    return endsWithParts(recorded,
-                         inside.empty() ? std::string(fileName(project)) : joinPath(fileName(project), inside));
+    const std::string name(fileName(project));
+    return endsWithParts(recorded, inside.empty() ? name : joinPath(name, inside));
 }
 
 } // namespace cairn

@@ -15,6 +15,7 @@ struct ListedRecord {
 /// What can be learnt of a record without reading its history.
 struct RecordHead {
     std::string name;
+    std::string project; ///< What the tracker files it under, or "".
     Properties settings;
     std::vector<std::string> linkedFolders; ///< Those of the checkpoints that it has links to.
     std::int64_t writtenNs = 0;             ///< When it was last written to.

@@ -34,10 +34,18 @@ struct Listing {
 
 /// What is kept of a record's head.
 struct Clues {
+    std::string project;
     std::vector<std::string> outputs;
     std::int64_t writtenNs = 0;
     std::uint64_t bytes = 0;
     bool isDeleted = false;
+
+    bool mentions(std::string_view folderName) const {
+        const auto hasPart = [&](const std::string& output) {
+            return std::ranges::count(split(output, '/'), folderName) > 0;
+        };
+        return project == folderName || std::ranges::any_of(outputs, hasPart);
+    }
 };
 
 /// Deleted records are in neither look-up.
@@ -70,7 +78,7 @@ std::vector<std::string_view> possibleIdsIn(std::string_view name) {
 
 void addToIndex(RecordHead head, Index& index) {
     const std::size_t position = index.clues.size();
-    Clues clues{outputFoldersIn(head.settings), head.writtenNs, head.bytes, head.isDeleted};
+    Clues clues{std::move(head.project), outputFoldersIn(head.settings), head.writtenNs, head.bytes, head.isDeleted};
     clues.outputs.insert(clues.outputs.end(), head.linkedFolders.begin(), head.linkedFolders.end());
     if (!head.isDeleted) {
         for (const std::string& output : clues.outputs)
@@ -254,12 +262,20 @@ private:
         const std::string& folder = folders_.front().realPath;
         if (folder == near.project->realPath)
             return {};
-        const std::string_view name = tellingPartOf(relativePath(folder, near.project->realPath));
+        std::vector<std::string_view> parts = split(relativePath(folder, near.project->realPath), '/');
+        std::erase_if(parts, isCommonFolderName);
+        if (parts.empty())
+            return {};
         std::set<std::size_t> found;
         const Index& index = near.store.index();
-        if (!name.empty())
-            addMatches(index.byName, name, found);
-        std::erase_if(found, [&](std::size_t position) { return isOfAnotherFolder(index.clues[position]); });
+        addMatches(index.byName, parts.back(), found);
+        parts.pop_back();
+        // Both "cifar/baseline" and "mnist/baseline" would fit the name alone.
+        std::erase_if(found, [&](std::size_t position) {
+            const Clues& clues = index.clues[position];
+            const auto isKnown = [&](std::string_view part) { return clues.mentions(part); };
+            return isOfAnotherFolder(clues) || !std::ranges::all_of(parts, isKnown);
+        });
         return {found.begin(), found.end()};
     }
 

@@ -178,6 +178,7 @@ private:
             findSavedFiles(joinPath(session, "files"), 0, saved, context);
         }
         head.name = record.name;
+        head.project = record.project;
         head.settings = record.settings.properties();
         if (head.settings.empty())
             head.settings = readConfigFile(listed.paths.back(), context);

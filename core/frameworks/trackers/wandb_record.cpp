@@ -28,7 +28,7 @@ constexpr int history = 2, config = 5, metric = 12, run = 17, exit = 18;
 constexpr int historyItem = 1, historyStep = 2, stepNumber = 1;
 constexpr int key = 1, nestedKey = 2, integer = 5, number = 6, json = 8, valueJson = 16;
 constexpr int configUpdate = 1, configRemove = 2;
-constexpr int runConfig = 4, displayName = 8, resumed = 18;
+constexpr int project = 3, runConfig = 4, displayName = 8, resumed = 18;
 constexpr int metricName = 1, metricGlob = 2, stepMetric = 4, summary = 7, goal = 8;
 } // namespace field
 
@@ -211,6 +211,8 @@ void readRun(ProtoMessage message, WandbRecord& record) {
     while (const auto one = message.next()) {
         if (one->is(field::runConfig))
             readConfig(message.message(*one), record.settings);
+        else if (one->is(field::project))
+            record.project = message.text(*one);
         else if (one->is(field::displayName))
             record.name = message.text(*one);
         else if (one->is(field::resumed, WireType::Varint) && one->value != 0 && !record.hasBegun)

@@ -11,6 +11,7 @@ namespace cairn {
 /// A run that was resumed has several files, which are read into one of these, the oldest first.
 struct WandbRecord {
     std::string name;
+    std::string project;
     TrackedSettings settings;
     TrackedRows rows{OwnStep::MayCount};
     std::map<std::string, Mode> directions; ///< By a metric's name, or by a glob.

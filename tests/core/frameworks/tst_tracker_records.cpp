@@ -385,6 +385,8 @@ private Q_SLOTS:
             QVERIFY2(namesFolder(recorded, "/new/p/runs/a", "/new/p"), recorded);
         for (const char* recorded : {"runs", "runs/aa", "uns/a", "/old/q/other/a"})
             QVERIFY2(!namesFolder(recorded, "/new/p/runs/a", "/new/p"), recorded);
+        QVERIFY(namesFolder("runs/a", "/p/runs/a", "/p/runs"));
+        QVERIFY(!namesFolder("runs/a", "/home/p/runs/a", "/home"));
         QVERIFY(namesFolder("/old/p/checkpoints", "/new/p/checkpoints", "/new/p"));
         QVERIFY(!namesFolder("/scratch/checkpoints", "/new/p/checkpoints", "/new/p"));
         QVERIFY(!namesFolder("checkpoints", "/new/p/a/checkpoints", "/new/p"));

@@ -187,6 +187,15 @@ private Q_SLOTS:
         COMPARE_TEXT(bestIn(scratch.path()), "epoch_2.pt");
     }
 
+    void aNameAloneDoesNotTellDeeperFoldersApart() {
+        const Scratch scratch;
+        const std::string record = writeRecord(scratch.path(), 1, "", {0.6, 0.1, 0.5});
+        writeThreeEpochs(scratch.path("runs/cifar/record-1"));
+        COMPARE_TEXT(bestIn(scratch.path()), "none");
+        writeFile(record + "/params/save_dir", "runs/cifar");
+        COMPARE_TEXT(bestIn(scratch.path()), "epoch_2.pt");
+    }
+
     void theUserMayNameARecord() {
         const Scratch scratch;
         writeSaves(scratch.path("run"), numbered("epoch_#.pt", {1, 2, 3, 4}));

@@ -61,6 +61,7 @@ def test_lightning_gets_the_scores_of_its_csv_logger(cairn, monkeypatch, tmp_pat
         (tmp_path / name).mkdir()
         monkeypatch.chdir(tmp_path / name)
         lightning_support.fit(Truth(), [ModelCheckpoint(**CALLBACKS[callback])], lightning_logger(name))
+        wandb.finish()
         wandb.teardown()
         listed = scores_of(only_run(cairn, "."))
         # Where no monitor is stored, DVCLive's spelling of the names stays.
@@ -91,6 +92,7 @@ def test_a_loop_is_ranked_however_it_calls_wandb(cairn, style):
         else:
             wandb.log({"epoch": epoch, "train": {"loss": train_loss}, "val": {"loss": val_loss}})
         wandb.save(loop.save("checkpoints", epoch))
+    wandb.finish()
     wandb.teardown()
     run = only_run(cairn, ".")
     assert Path(run["best"]).name == "epoch_3.pt"
@@ -141,7 +143,7 @@ def test_mlflows_database_is_read_while_it_is_written(cairn, journal):
     with subprocess.Popen([sys.executable, "-c", WRITER.format(losses=LOSSES)], stdout=subprocess.PIPE) as writer:
         try:
             writer.stdout.readline()
-            assert {cairn("best", "runs/live").strip() for _ in range(30)} == {"runs/live/epoch_3.pt"}
+            assert {cairn("best", "runs/live").splitlines()[0] for _ in range(30)} == {"runs/live/epoch_3.pt"}
             assert writer.poll() is None
         finally:
             writer.kill()
