@@ -32,8 +32,11 @@ public:
         homes_.insert(canonicalPath(run.path, context_));
         if (!run.logs.empty())
             homesWithLogs_.insert(home);
-        for (const RunLog& log : run.logs)
-            logs_.emplace(absolutePath(log.path, context_), log.id);
+        for (const RunLog& log : run.logs) {
+logs_.emplace(absolutePath(log.path, context_), log.id);
+// A trainer may write several files for one log.
+if (log.id.empty()) homes_.insert(canonicalPath(parentPath(log.path), context_));
+}
     }
 
     /// The logs in and below such a folder are its tracker's to read.
@@ -98,10 +101,10 @@ void addLog(FoundLog log, Run& run) {
         run.addHistory(std::move(log.history));
 }
 
-RunPtr finished(Run run, const Frameworks& frameworks, const Context& context) {
+RunPtr finished(Run run, const Frameworks& frameworks, const RankOptions& ranking, const Context& context) {
     findSettingsFile(run, frameworks, context);
     adoptMonitor(run, run.monitor.empty() ? likeliestMetricOf(*run.history) : std::string(run.monitor));
-    settleRanking(run, {});
+    settleRanking(run, ranking);
     run.isComplete = true;
     return std::make_shared<Run>(std::move(run));
 }
@@ -191,7 +194,7 @@ std::vector<RunPtr> EmptyRunFinder::finish(std::span<const RunPtr> others, ScanC
 
     std::vector<RunPtr> runs;
     const auto finishRun = [&](Run run) {
-        taken.add(*runs.emplace_back(finished(std::move(run), frameworks_, context)));
+        taken.add(*runs.emplace_back(finished(std::move(run), frameworks_, ranking_, context)));
     };
     for (auto& [home, begun] : runsOfLogs(logFolders_, taken, frameworks_, context)) {
         auto& [run, logs] = begun;

@@ -1,7 +1,7 @@
 /// Runs that left a log or a tracker's record, and no checkpoint.
 #pragma once
 
-#include "core/runs/run.h"
+#include "core/runs/ranking/ranking.h"
 
 #include <span>
 
@@ -14,7 +14,7 @@ struct Tracker;
 
 class EmptyRunFinder {
 public:
-    explicit EmptyRunFinder(const Frameworks& frameworks) : frameworks_(frameworks) {}
+    EmptyRunFinder(const Frameworks& frameworks, const RankOptions& ranking) : frameworks_(frameworks), ranking_(ranking) {}
 
     /// Goes by names alone. It is called for each folder of a walk.
     void notice(const Folder& folder);
@@ -24,6 +24,7 @@ public:
 
 private:
     const Frameworks& frameworks_;
+const RankOptions& ranking_;
     std::vector<std::string> logFolders_;
     std::vector<std::pair<const Tracker*, std::string>> stores_;
 };

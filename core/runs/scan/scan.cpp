@@ -173,7 +173,7 @@ ScanResult scan(std::span<const std::string> paths, const Frameworks& frameworks
     if (options.memory != nullptr)
         walk.emplace(options.memory->startWalk(), listing);
     const auto add = [&](FoundRun found) { scanner.add(std::move(found)); };
-    EmptyRunFinder emptyRuns(frameworks);
+    EmptyRunFinder emptyRuns(frameworks, options.ranking);
     const auto notice = [&](const Folder& folder) {
         if (options.listsEmptyRuns)
             emptyRuns.notice(folder);
@@ -188,7 +188,12 @@ ScanResult scan(std::span<const std::string> paths, const Frameworks& frameworks
                 options.onRun(run);
         }
     }
-    requireOptionsFit(result.runs, options.ranking);
+    RankOptions toFit = options.ranking;
+// Where runs count without any checkpoint, so does a metric that only their logs have.
+const auto hasCurve = [&](const RunPtr& run) { return run->history->find(toFit.metric) != nullptr; };
+if (options.listsEmptyRuns && std::ranges::any_of(result.runs, hasCurve))
+toFit.metric.clear();
+requireOptionsFit(result.runs, toFit);
     return result;
 }
 

@@ -422,6 +422,11 @@ private Q_SLOTS:
         COMPARE_TEXT(homes, "whole died died_at_once ");
         COMPARE_TEXT(result.runs.at(1)->monitor, "val_loss");
         COMPARE_TEXT(result.runs.at(1)->hyperparameterFile, scratch.path("died/config.yaml"));
+const ScanOptions byTraining{.ranking = {.metric = "train_loss", .mode = Mode::Max}, .listsEmptyRuns = true};
+writeSaves(scratch.path("bare"), {{"best.pt"}});
+scratch.write("bare/log.csv", table(losses));
+QCOMPARE(scan(scratch.path("died"), allFrameworks(), byTraining, {}).runs.at(0)->mode, Mode::Max);
+COMPARE_TEXT(scan(scratch.path("bare"), allFrameworks(), byTraining, {}).runs.at(0)->monitor, "train_loss");
     }
 };
 
