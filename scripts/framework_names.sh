@@ -25,7 +25,7 @@ is_exempt() {
             [[ ${folder%%/*} == "${name//[\" ]/}" ]]
             ;;
         # The services whose tokens are masked must not depend on which trainers Cairn can read.
-        core/base/secret_names.cpp) [[ $name == huggingface ]] ;;
+        core/base/secret_names.cpp | core/base/secret_text.cpp) [[ $name =~ ^(huggingface|wandb|mlflow)$ ]] ;;
         *) return 1 ;;
     esac
 }

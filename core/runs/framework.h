@@ -145,12 +145,11 @@ struct Framework {
     Patterns ensembleFolders;
     /// Adds what names, logs and records say, once the checkpoints are read. The default is `completeByTable`.
     void (*complete)(const Framework& self, Run& run, const Context& context) = nullptr;
-    /// In place of `complete`, for a framework that knows how it logs to trackers, and is given their records. It makes
-    /// the one that it finds to be the run's `Tie::Named`, and removes those that it finds to be another's.
-    void (*completeWithRecords)(const Framework& self, Run& run, std::vector<FoundLog>& records,
-                                const Context& context) = nullptr;
-    /// In place of `complete`, for a framework that has one file for many runs, which a scan should read only once.
-    void (*completeWithCache)(const Framework& self, Run& run, ScanCache& cache, const Context& context) = nullptr;
+    /// In place of `complete`, for a framework that needs more of the scan. `records` are those of the trackers: it may
+    /// make the run's own `Tie::Named`, and remove those of other runs. `cache` reads a file once that concerns many
+    /// runs.
+    void (*completeInScan)(const Framework& self, Run& run, std::vector<FoundLog>& records, ScanCache& cache,
+                           const Context& context) = nullptr;
     /// For a folder that has logs and no checkpoints, which is the run's `path` and `home`. Where the logs are the
     /// trainer's, gives the run its true folder, its curves and its monitor, and says so.
     bool (*completeEmpty)(const Framework& self, Run& run, const Context& context) = nullptr;

@@ -136,9 +136,10 @@ void joinCountsOfSamples(Run& run) {
     }
 }
 
-void complete(const Framework& /*self*/, Run& run, std::vector<FoundLog>& records, const Context& context) {
+void complete(const Framework& /*self*/, Run& run, std::vector<FoundLog>& records, ScanCache& cache,
+              const Context& context) {
     const Framework& lightning = allFrameworks().named(lightningName);
-    lightning.completeWithRecords(lightning, run, records, context);
+    lightning.completeInScan(lightning, run, records, cache, context);
     joinCountsOfSamples(run);
     if (realName(run.path, context) == "checkpoints")
         run.home = parentPath(run.path);
@@ -160,7 +161,7 @@ Framework nemoFramework() {
     nemo.claim = claim;
     nemo.holdsSaveBelow = holdsSaveBelow;
     nemo.savesOnlyModels = true;
-    nemo.completeWithRecords = complete;
+    nemo.completeInScan = complete;
     nemo.embedsRecord = embedsRecord;
     nemo.repairEmbeddedRecord = repairEmbeddedRecord;
 

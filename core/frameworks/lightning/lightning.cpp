@@ -402,8 +402,8 @@ Framework lightningFramework() {
     lightning.complete = [](const Framework& self, Run& run, const Context& context) {
         LightningRun(self, run, context).complete({});
     };
-    lightning.completeWithRecords = [](const Framework& self, Run& run, std::vector<FoundLog>& records,
-                                       const Context& context) { LightningRun(self, run, context).complete(records); };
+    lightning.completeInScan = [](const Framework& self, Run& run, std::vector<FoundLog>& records, ScanCache& /*cache*/,
+                                  const Context& context) { LightningRun(self, run, context).complete(records); };
 
     lightning.repairRecord = repairBestKFile;
     lightning.createRecord = createBestKFile;

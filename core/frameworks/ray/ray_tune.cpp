@@ -198,7 +198,8 @@ private:
     std::map<std::int64_t, const Report*> byIteration_;
 };
 
-void complete(const Framework& self, Run& run, ScanCache& cache, const Context& context) {
+void complete(const Framework& self, Run& run, std::vector<FoundLog>& /*records*/, ScanCache& cache,
+              const Context& context) {
     completeByTable(self, run, context);
     const std::string folder = parentPath(run.path);
     const auto read = [&](const Context& recording) { return readExperiment(folder, recording); };
@@ -228,7 +229,7 @@ Framework rayTuneFramework() {
                   {.pattern = "checkpoint-#", .role = FileRole::State},
                   {.pattern = "model", .role = FileRole::State}};
     tune.settingsFile = settingsName;
-    tune.completeWithCache = complete;
+    tune.completeInScan = complete;
     tune.completeEmpty = completeEmpty;
     return tune;
 }

@@ -113,11 +113,11 @@ Expectation expectationOf(std::string_view fileName) {
         return claim == SuffixClaim::Certain ? Expectation::Certain : Expectation::Likely;
     if (name.starts_with('.') || contains(name, "tfevents") || folderFileNamed(name).part == FolderPart::Data ||
         isOneOf(suffix,
-                {".json", ".jsonl", ".yaml",  ".yml",  ".csv",  ".tsv",   ".txt",   ".log",     ".out",     ".md",
-                 ".py",   ".pyc",   ".ipynb", ".sh",   ".toml", ".cfg",   ".ini",   ".xml",     ".html",    ".pdf",
-                 ".png",  ".jpg",   ".jpeg",  ".gif",  ".webp", ".bmp",   ".tif",   ".tiff",    ".svg",     ".wav",
-                 ".flac", ".mp3",   ".mp4",   ".ogg",  ".avi",  ".gz",    ".so",    ".o",       ".h",       ".c",
-                 ".cpp",  ".js",    ".css",   ".lock", ".meta", ".wandb", ".arrow", ".parquet", ".tfrecord"}))
+                {".json", ".jsonl", ".yaml",  ".yml",  ".csv",  ".tsv",   ".txt",     ".log",     ".out",  ".md",
+                 ".py",   ".pyc",   ".ipynb", ".sh",   ".toml", ".cfg",   ".ini",     ".xml",     ".html", ".pdf",
+                 ".png",  ".jpg",   ".jpeg",  ".gif",  ".webp", ".bmp",   ".tif",     ".tiff",    ".svg",  ".wav",
+                 ".flac", ".mp3",   ".mp4",   ".ogg",  ".avi",  ".gz",    ".so",      ".o",       ".h",    ".c",
+                 ".cpp",  ".js",    ".css",   ".lock", ".meta", ".arrow", ".parquet", ".tfrecord"}))
         return Expectation::None;
     return Expectation::Possible;
 }

@@ -89,10 +89,8 @@ void chooseMonitor(Run& run) {
 
 void applyFramework(const Framework& framework, Run& run, Records& records, ScanCache& cache, const Context& context) {
     try {
-        if (framework.completeWithRecords != nullptr)
-            framework.completeWithRecords(framework, run, records.all, context);
-        else if (framework.completeWithCache != nullptr)
-            framework.completeWithCache(framework, run, cache, context);
+        if (framework.completeInScan != nullptr)
+            framework.completeInScan(framework, run, records.all, cache, context);
         else if (framework.complete != nullptr)
             framework.complete(framework, run, context);
         else
@@ -197,7 +195,7 @@ Run completeRun(FoundRun found, const ScanShares& shares, const Context& context
     mentionStoredBests(run);
     if (run.modelCount() > 0)
         takeLogs(run, std::move(records), shares, context);
-    if (framework.takesAnyFolder && run.modelCount() > 0)
+    if (frameworks.named(run.layout).takesAnyFolder && run.modelCount() > 0)
         findSettingsFile(run, frameworks, context);
     chooseMonitor(run);
     if (!aliases.empty()) {
