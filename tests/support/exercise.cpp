@@ -13,7 +13,12 @@
 #include "core/formats/registry.h"
 #include "core/frameworks/fastnlp/fastnlp_log.h"
 #include "core/frameworks/lightning/lightning_state.h"
+#include "core/frameworks/paddle/ocr_log.h"
+#include "core/frameworks/ray/experiment.h"
+#include "core/frameworks/ray/snapshot.h"
 #include "core/frameworks/registry.h"
+#include "core/frameworks/speechbrain/recipe_files.h"
+#include "core/frameworks/stable_baselines/agent_logs.h"
 #include "core/frameworks/trackers/dvclive_plot.h"
 #include "core/frameworks/trackers/hydra_job.h"
 #include "core/frameworks/trackers/mlflow_stores.h"
@@ -93,7 +98,7 @@ bool exerciseDocument(const std::string& path, std::string_view bytes) {
     return succeeds([&] {
         const DocumentPtr document = readDocumentFromMemory(path, bytes);
         consume(document);
-        if (formatOf(*document).isPickled())
+        if (formatOf(*document).isPickled() && formatOf(*document).rewriting.blueprint != nullptr)
             succeeds([&] { planRewrites(const_cast<Document&>(*document)); });
     });
 }
@@ -124,6 +129,33 @@ void parsePython(std::string_view text) {
 
 void parseYoloText(std::string_view text) {
     parseYoloTextLog(text, {});
+}
+
+void parseTrialResults(std::string_view text) {
+    historyOf(parseReports(text, {}).reports);
+}
+
+void parseExperimentState(std::string_view text) {
+    Experiment().addState(text);
+}
+
+void parseRaySnapshot(std::string_view text) {
+    const Snapshot snapshot = parseSnapshot(text);
+    historyOf(snapshot.reports);
+    snapshotWithout(text, [&](std::string_view name) { return name == snapshot.latest; });
+}
+
+void parseRecipeFiles(std::string_view text) {
+    parseRecipeLog(text, {});
+    findRecipeKeys(text);
+}
+
+void parseOcrText(std::string_view text) {
+    parseOcrLog(text, {});
+}
+
+bool exerciseEvaluations(const std::string& path, std::string_view bytes) {
+    return succeeds([&] { readEvaluations(*readDocumentFromMemory(path, bytes), {}); });
 }
 
 void parseTrainingLog(std::string_view text) {
@@ -217,6 +249,13 @@ std::vector<Parser> listParsers() {
     all.push_back({"scalars", exerciseText<parseScalars>, byName("scalars.json")});
     all.push_back({"python_config", exerciseText<parsePython>, byName("config.py")});
     all.push_back({"yolo_log", exerciseText<parseYoloText>, byName("results.txt")});
+    all.push_back({"ray_results", exerciseText<parseTrialResults>, byName("result.json")});
+    all.push_back({"ray_experiment", exerciseText<parseExperimentState>, byName("experiment_state-*.json")});
+    all.push_back({"ray_snapshot", exerciseText<parseRaySnapshot>, byName(std::string(snapshotName))});
+    all.push_back({"recipe_log", exerciseText<parseRecipeFiles>, byName("train_log.txt")});
+    all.push_back({"ocr_log", exerciseText<parseOcrText>, byName("train.log")});
+    // It comes first, since the format of its file would take it too.
+    all.insert(all.begin(), {"evaluations", exerciseEvaluations, byName(std::string(evaluationsName))});
     all.push_back({"json", exerciseText<parseJsonLines>, byName("*.json*")});
     all.push_back({"training_log", exerciseText<parseTrainingLog>, isTrainingLog});
     return all;

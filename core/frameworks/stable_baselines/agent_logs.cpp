@@ -9,6 +9,7 @@
 #include "core/runs/logs/logs.h"
 #include "core/runs/matching/logged_scores.h"
 #include "core/runs/scan/folder.h"
+#include "core/runs/scan/scan_cache.h"
 #include "core/storage/path.h"
 
 #include <algorithm>
@@ -61,28 +62,14 @@ History readEvaluationsFile(const std::string& path, const Context& context) {
     return history;
 }
 
-std::vector<std::string> subfoldersOf(const std::string& folder, std::size_t most, const Context& context) {
-    std::vector<std::string> paths;
-    for (const FolderEntry& entry : entriesOrNone(folder, context)) {
-        if (entry.type == FileType::Folder && !entry.name.starts_with('.'))
-            paths.push_back(joinPath(folder, entry.name));
-    }
-    return paths.size() <= most ? paths : std::vector<std::string>();
-}
+struct Listing {
+    std::vector<FolderEntry> entries;
+};
 
 std::vector<std::string> withoutRepeats(std::vector<std::string> folders, const Context& context) {
     std::set<std::string> seen;
     std::erase_if(folders, [&](const std::string& path) { return !seen.insert(canonicalPath(path, context)).second; });
     return folders;
-}
-
-/// The folder and its parent, each with its subfolders, and the subfolders of the parent's `logs`.
-std::vector<std::string> foldersAround(const std::string& folder, const Context& context) {
-    const std::string parent = parentPath(folder);
-    std::vector<std::string> folders{folder, parent, joinPath(parentPath(parent), "logs")};
-    for (const std::string& top : {folder, parent, joinPath(parent, "logs")})
-        std::ranges::move(subfoldersOf(top, mostFoldersAround, context), std::back_inserter(folders));
-    return withoutRepeats(std::move(folders), context);
 }
 
 /// `EvalCallback` saves the best agent at the first row that has the highest mean.
@@ -94,8 +81,8 @@ std::optional<std::int64_t> bestStepOf(const History& history) {
 
 class LogFinder {
 public:
-    LogFinder(Run& run, std::span<Checkpoint* const> agents, const Context& context)
-        : run_(run), agents_(agents), context_(context) {}
+    LogFinder(Run& run, std::span<Checkpoint* const> agents, ScanCache& cache, const Context& context)
+        : run_(run), agents_(agents), cache_(cache), context_(context) {}
 
     void addAll() {
         addEvaluations();
@@ -109,6 +96,33 @@ private:
         std::int64_t generation;
         std::optional<std::int64_t> step;
     };
+
+    /// The runs of a sweep all look into the same folders.
+    std::span<const FolderEntry> entriesOf(const std::string& folder) const {
+        const auto list = [&](const Context& recording) { return Listing{entriesOrNone(folder, recording)}; };
+        return cache_.once<Listing>(folder, context_, list).entries;
+    }
+
+    /// None where there are more than `most`.
+    std::vector<std::string> subfoldersOf(const std::string& folder, std::size_t most) const {
+        std::vector<std::string> paths;
+        for (const FolderEntry& entry : entriesOf(folder)) {
+            if (entry.type == FileType::Folder && !entry.name.starts_with('.'))
+                paths.push_back(joinPath(folder, entry.name));
+            if (paths.size() > most)
+                return {};
+        }
+        return paths;
+    }
+
+    /// The run's folder and its parent, each with its subfolders, and the `logs` folders of the two levels above.
+    std::vector<std::string> foldersAround() const {
+        const std::string parent = parentPath(run_.path);
+        std::vector<std::string> folders{run_.path, parent, joinPath(parentPath(parent), "logs")};
+        for (const std::string& top : {run_.path, parent, joinPath(parent, "logs")})
+            std::ranges::move(subfoldersOf(top, mostFoldersAround), std::back_inserter(folders));
+        return withoutRepeats(std::move(folders), context_);
+    }
 
     std::optional<std::int64_t> onlyGeneration() const {
         const auto [first, last] = std::ranges::minmax(agents_, {}, &Checkpoint::generation);
@@ -143,7 +157,7 @@ private:
             return addEvaluationsFromAround();
         History history = readEvaluationsFile(own, context_);
         std::optional<std::int64_t> generation = onlyGeneration();
-        if (const auto witness = witnessAmong(foldersAround(run_.path, context_));
+        if (const auto witness = generation ? std::nullopt : witnessAmong(foldersAround());
             witness && witness->step == bestStepOf(history))
             generation = witness->generation;
         add(std::move(history), generation);
@@ -151,7 +165,7 @@ private:
 
     /// Such a log may be another run's, unless the run's best agent was saved at the best row of this one alone.
     void addEvaluationsFromAround() {
-        const std::vector<std::string> folders = foldersAround(run_.path, context_);
+        const std::vector<std::string> folders = foldersAround();
         const std::optional<Witness> witness = witnessAmong(folders);
         if (!witness)
             return;
@@ -192,7 +206,7 @@ private:
         for (int level = 0; level < 4; ++level, above = parentPath(above)) {
             for (const std::string& path : recorded) {
                 const std::string top = joinPath(above, staysInside(path) ? path : std::string(fileName(path)));
-                std::ranges::move(subfoldersOf(top, mostBoards, context_), std::back_inserter(folders));
+                std::ranges::move(subfoldersOf(top, mostBoards), std::back_inserter(folders));
             }
         }
         return withoutRepeats(std::move(folders), context_);
@@ -219,13 +233,13 @@ private:
     void addBoards() {
         std::map<std::int64_t, std::vector<std::string>> byGeneration;
         for (const std::string& folder : boardFolders()) {
-            if (const Checkpoint* agent = agentThatOpened(entriesOrNone(folder, context_)))
+            if (const Checkpoint* agent = agentThatOpened(entriesOf(folder)))
                 byGeneration[agent->generation].push_back(folder);
         }
         for (auto newest = byGeneration.rbegin(); newest != byGeneration.rend(); ++newest) {
             const auto& [generation, folders] = *newest;
             if (folders.size() == 1)
-                add(readLogs(folders[0], entriesOrNone(folders[0], context_), {eventFiles}, {}, context_), generation);
+                add(readLogs(folders[0], entriesOf(folders[0]), {eventFiles}, {}, context_), generation);
         }
     }
 
@@ -255,6 +269,7 @@ private:
 
     Run& run_;
     std::span<Checkpoint* const> agents_;
+    ScanCache& cache_;
     const Context& context_;
 };
 
@@ -305,9 +320,9 @@ History readEvaluations(const Document& document, const Context& context) {
     return history;
 }
 
-void addAgentLogs(Run& run, std::span<Checkpoint* const> agents, const Context& context) {
+void addAgentLogs(Run& run, std::span<Checkpoint* const> agents, ScanCache& cache, const Context& context) {
     if (!agents.empty())
-        LogFinder(run, agents, context).addAll();
+        LogFinder(run, agents, cache, context).addAll();
 }
 
 } // namespace cairn

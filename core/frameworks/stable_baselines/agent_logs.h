@@ -7,6 +7,8 @@
 
 namespace cairn {
 
+class ScanCache;
+
 constexpr std::string_view evaluationsName = "evaluations.npz";
 constexpr std::string_view bestAgentName = "best_model.zip";
 /// As the trainer's own logger calls it.
@@ -31,6 +33,6 @@ bool wasSavedAfterLearning(const Checkpoint& agent);
 History readEvaluations(const Document& document, const Context& context);
 /// Adds the curves of the agents' logs to the run, and gives each agent the evaluation of its own weights.
 /// `Checkpoint::generation` must already tell the trainings apart.
-void addAgentLogs(Run& run, std::span<Checkpoint* const> agents, const Context& context);
+void addAgentLogs(Run& run, std::span<Checkpoint* const> agents, ScanCache& cache, const Context& context);
 
 } // namespace cairn

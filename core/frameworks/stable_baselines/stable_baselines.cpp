@@ -135,7 +135,7 @@ void chooseMonitor(Run& run) {
         run.monitorBasis = Basis::Labelled;
 }
 
-void complete(const Framework& self, Run& run, const Context& context) {
+void complete(const Framework& self, Run& run, ScanCache& cache, const Context& context) {
     attachCompanions(run, context);
     completeByTable(self, run, context);
     Rows agents;
@@ -145,7 +145,7 @@ void complete(const Framework& self, Run& run, const Context& context) {
     }
     numberTrainings(agents);
     placeFinalAgents(agents);
-    addAgentLogs(run, agents, context);
+    addAgentLogs(run, agents, cache, context);
     chooseMonitor(run);
 }
 
@@ -162,7 +162,7 @@ Framework stableBaselinesFramework() {
     baselines.sectionInFlatFile = sectionOf;
     baselines.settingsKeys = {agentSettingsKey};
     baselines.versionKeys = {{"_stable_baselines3_version", "stable_baselines3_version"}};
-    baselines.complete = complete;
+    baselines.completeWithCache = complete;
     return baselines;
 }
 

@@ -44,6 +44,12 @@ private Q_SLOTS:
         COMPARE_TEXT(removedBy(copy.path(), {.keepLast = 2}), "checkpoint_4.pt checkpoint_8.pt checkpoint_12.pt");
     }
 
+    void aLogsPositiveLossDoesNotTurnIgnitesRankingRound() {
+        const RunCopy copy("ignite");
+        writeFile(copy.path("log.csv"), "epoch,val_loss\n1,0.9\n2,0.25\n3,0.5\n4,0.4\n5,0.7\n");
+        COMPARE_TEXT(bestOf(*copy.run())->name, "best_model_2_val_loss=-0.2500.pt");
+    }
+
     void igniteNamesGiveTheBest_data() {
         QTest::addColumn<QStringList>("names");
         QTest::addColumn<QString>("monitor");

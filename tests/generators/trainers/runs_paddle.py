@@ -49,7 +49,9 @@ def fit(truth):
 def train_as_paddleocr(truth):
     network, optimizer = build()
     best = {"acc": 0}
-    lines = [f"During the training process, after the 0th iteration, an evaluation is run every {STEPS_PER_EPOCH} iterations"]
+    lines = [
+        f"During the training process, after the 0th iteration, an evaluation is run every {STEPS_PER_EPOCH} iterations"
+    ]
     truth.monitor, truth.mode = "acc", "max"
 
     def save(stem, epoch, rank):

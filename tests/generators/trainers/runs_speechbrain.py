@@ -1,5 +1,6 @@
 """A SpeechBrain run, whose model is two modules and whose best has the lowest error."""
 
+# ruff: noqa: E402
 import sys
 import types
 from pathlib import Path
