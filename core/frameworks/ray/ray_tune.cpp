@@ -15,6 +15,8 @@
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace cairn {
@@ -134,7 +136,7 @@ private:
         History history = historyOf(results_.reports);
         history.source = path;
         for (const std::string& warning : results_.warnings)
-            history.warnings.push_back(path + ": " + warning);
+            history.warnings.push_back(fmt::format("{}: {}", path, warning));
         return history;
     }
 

@@ -135,7 +135,8 @@ void chooseMonitor(Run& run) {
         run.monitorBasis = Basis::Labelled;
 }
 
-void complete(const Framework& self, Run& run, ScanCache& cache, const Context& context) {
+void complete(const Framework& self, Run& run, std::vector<FoundLog>& /*records*/, ScanCache& cache,
+              const Context& context) {
     attachCompanions(run, context);
     completeByTable(self, run, context);
     Rows agents;
@@ -162,7 +163,7 @@ Framework stableBaselinesFramework() {
     baselines.sectionInFlatFile = sectionOf;
     baselines.settingsKeys = {agentSettingsKey};
     baselines.versionKeys = {{"_stable_baselines3_version", "stable_baselines3_version"}};
-    baselines.completeWithCache = complete;
+    baselines.completeInScan = complete;
     return baselines;
 }
 
