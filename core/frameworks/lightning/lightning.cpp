@@ -331,6 +331,14 @@ private:
         });
     }
 
+    /// Whether the first confirms a checkpoint that the second does not.
+    bool confirmsMore(const FoundLog& first, const FoundLog& second) const {
+        return std::ranges::any_of(run_.checkpoints, [&](const Checkpoint& checkpoint) {
+            return logAgreement(first.history, checkpoint, fieldsOf(checkpoint)) == Agreement::Confirms &&
+                   logAgreement(second.history, checkpoint, fieldsOf(checkpoint)) != Agreement::Confirms;
+        });
+    }
+
     static void takeRecord(FoundLog& record, LoggerFolder& logs) {
         record.tie = Tie::Named;
         logs.record = &record;
@@ -342,6 +350,7 @@ private:
         FoundLog* best = nullptr;
         std::ptrdiff_t mostConfirmed = 0;
         std::vector<FoundLog*> beside;
+        std::vector<const FoundLog*> confirming;
         for (FoundLog& record : records) {
             if (!countsAsLightning(record.history) ||
                 (!run_.monitor.empty() && record.history.find(run_.monitor) == nullptr))
@@ -351,11 +360,17 @@ private:
                 beside.push_back(&record);
             // Two trainings can share one score by chance, as an accuracy of 1.
             const std::ptrdiff_t confirmed = countAgreeing(record.history, Agreement::Confirms);
+            if (confirmed > 0)
+                confirming.push_back(&record);
             if (confirmed > mostConfirmed && (confirmed > contradicted || record.tie != Tie::Nearby)) {
                 mostConfirmed = confirmed;
                 best = &record;
             }
         }
+        // Where the folder's trainings each have a record, they are matched one by one later.
+        const auto isOfAnotherTraining = [&](const FoundLog* other) { return confirmsMore(*other, *best); };
+        if (best != nullptr && std::ranges::any_of(confirming, isOfAnotherTraining))
+            return;
         if (best == nullptr && beside.size() == 1)
             best = beside.front();
         if (best != nullptr)

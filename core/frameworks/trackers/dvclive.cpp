@@ -9,8 +9,6 @@
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace cairn {
@@ -38,8 +36,9 @@ void readPlots(const std::string& folder, LooseValues& values, FoundLog& log, co
         const std::string path = joinPath(folder, file);
         const std::string name = file.substr(0, file.rfind('.'));
         warnOnFailure(log.history.warnings, path, [&] {
-            if (const auto line = parseDvcLivePlot(name, readTextFile(path, limits::logBytes, context), values))
-                throwCorrupt(fmt::format("line {} lacks a step or a value, and was left out", *line));
+            const auto faults = parseDvcLivePlot(name, readTextFile(path, limits::logBytes, context), values);
+            if (!faults.empty())
+                throwCorrupt(faults.front());
         });
     }
 }
@@ -107,7 +106,7 @@ std::vector<std::string> findStores(const std::string& folder, const Context& co
     return isRecord(folder, context) ? std::vector{folder} : storesListedIn(folder, context);
 }
 
-const StoreKind kind{
+constexpr StoreKind kind{
     .name = storeName,
     .findIn = findStores,
     .open = [](const std::string& path, const Context& context) -> StorePtr {
@@ -165,7 +164,7 @@ bool holdsRecords(const Folder& folder) {
            isRecord(folder.path(), folder.context());
 }
 
-const Tracker tracker{
+constexpr Tracker tracker{
     .recordsOf = recordsOf,
     .holdsRecords = holdsRecords,
     .recordsIn = [](const std::string& folder, ScanCache& cache,

@@ -1,37 +1,30 @@
 #include "core/frameworks/trackers/dvclive_plot.h"
 
-#include "core/base/text.h"
-#include "core/storage/text_file.h"
-
-#include <algorithm>
+#include "core/runs/logs/log_rows.h"
+#include "core/runs/logs/logs.h"
+#include "core/storage/path.h"
 
 namespace cairn {
 
-std::optional<std::size_t> parseDvcLivePlot(std::string_view name, std::string_view text, LooseValues& values) {
-    // A last line without its end is still being written, and its value may lack digits.
-    text = text.substr(0, text.rfind('\n') + 1);
-    if (text.empty())
-        return std::nullopt;
-    // A time may come first, and the value is last.
-    const std::vector<std::string_view> header = split(trimmed(takeLine(text)), '\t');
-    const auto stepColumn = static_cast<std::size_t>(std::ranges::find(header, "step") - header.begin());
-    if (stepColumn == header.size())
-        return 1;
-    std::optional<std::size_t> firstBadLine;
-    std::map<std::int64_t, std::int64_t> timesSeen;
-    for (std::size_t lineNumber = 2; !text.empty(); ++lineNumber) {
-        const std::string_view line = trimmed(takeLine(text));
-        const std::vector<std::string_view> fields = split(line, '\t');
-        if (line.empty() || fields == header)
-            continue;
-        const auto step = fields.size() == header.size() ? parseInteger(fields[stepColumn]) : std::nullopt;
-        // A metric may be a text, which has no curve.
-        if (const auto value = parseNumber(fields.back()); step && value)
-            values.add(name, *step, *value, {*step, timesSeen[*step]++});
-        if (!step && !firstBadLine)
-            firstBadLine = lineNumber;
+std::vector<std::string> parseDvcLivePlot(std::string_view name, std::string_view text, LooseValues& values) {
+    std::string column(fileName(name));
+    std::string table(text);
+    // The reader of tables makes no curve of a column such as "epoch", which here is a metric like any other.
+    const std::size_t place = text.substr(0, text.find('\n')).rfind(column);
+    if (place != std::string_view::npos && meaningOfColumn(column, {}).role != ColumnRole::Value) {
+        table.insert(place, "logged_");
+        column.insert(0, "logged_");
     }
-    return firstBadLine;
+    History history = parseCsvLog(table, {}, localOnly);
+    if (history.curves.empty())
+        return std::move(history.warnings);
+    // A metric may be a text, which leaves only the time.
+    const Curve* curve = history.find(column);
+    if (history.axis != Axis::Step || (curve == nullptr && place == std::string_view::npos))
+        return {"it lacks the column of its steps or of its values, and was left out"};
+    for (const Point& point : curve != nullptr ? *curve : Curve())
+        values.add(name, point.step, point.value, {point.step, 0});
+    return std::move(history.warnings);
 }
 
 } // namespace cairn

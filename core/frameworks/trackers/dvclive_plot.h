@@ -5,7 +5,7 @@
 
 namespace cairn {
 
-/// Returns the number of the first line that had to be left out, if one was.
-std::optional<std::size_t> parseDvcLivePlot(std::string_view name, std::string_view text, LooseValues& values);
+/// `name` is the metric's whole name, of which the table has only the last part. Returns what had to be left out.
+std::vector<std::string> parseDvcLivePlot(std::string_view name, std::string_view text, LooseValues& values);
 
 } // namespace cairn

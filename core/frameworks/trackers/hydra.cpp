@@ -76,7 +76,7 @@ std::vector<std::string> findStores(const std::string& folder, const Context& co
     return stores;
 }
 
-const StoreKind kind{
+constexpr StoreKind kind{
     .name = "hydra",
     .findIn = findStores,
     .open = [](const std::string& path, const Context& context) -> StorePtr {
@@ -110,7 +110,7 @@ std::vector<FoundLog> recordsOf(const Run& run, ScanCache& cache, const Context&
     return findRecords(kind, run, cache, context);
 }
 
-const Tracker tracker{.recordsOf = recordsOf};
+constexpr Tracker tracker{.recordsOf = recordsOf};
 
 } // namespace
 

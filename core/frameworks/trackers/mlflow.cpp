@@ -55,7 +55,7 @@ StorePtr openStore(const std::string& path, const Context& context) {
     return openMlflowDatabase(path, context);
 }
 
-const StoreKind kind{.name = "mlflow", .findIn = findStores, .open = openStore};
+constexpr StoreKind kind{.name = "mlflow", .findIn = findStores, .open = openStore};
 
 bool isFileStore(const std::string& folder, const Context& context) {
     return isOneOf(realName(folder, context), {"mlruns", "mlflow", "ml-runs"});
@@ -119,7 +119,7 @@ bool isOwnFolder(const Folder& parent, std::string_view subfolder) {
            isOneOf(subfolder, {"metrics", "params", "tags", "inputs"});
 }
 
-const Tracker tracker{
+constexpr Tracker tracker{
     .recordsOf = [](const Run& run, ScanCache& cache,
                     const Context& context) { return findRecords(kind, run, cache, context); },
     .holdsRecords = holdsRecords,

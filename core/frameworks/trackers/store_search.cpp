@@ -18,6 +18,8 @@ namespace {
 
 /// Of the records that might be a run's, only so many are read for it.
 constexpr std::size_t mostCandidates = 20;
+/// Few runs can have one store in their own folder, so more of its records can be tried.
+constexpr std::size_t mostOwnCandidates = 200;
 constexpr std::uint64_t mostCandidateBytes = 256 * limits::mebibyte;
 /// A shorter id could be part of a folder's name by chance.
 constexpr std::size_t shortestId = 6;
@@ -299,16 +301,17 @@ private:
         std::ranges::stable_sort(chosen, {}, [&](std::size_t position) {
             return std::abs(static_cast<double>(clues[position].writtenNs) - static_cast<double>(savedNs_));
         });
+        const std::size_t most = near.project->isOwn ? mostOwnCandidates : mostCandidates;
         std::size_t count = 0;
-        for (std::uint64_t bytes = 0; count < std::min(chosen.size(), mostCandidates); ++count) {
+        for (std::uint64_t bytes = 0; count < std::min(chosen.size(), most); ++count) {
             bytes += clues[chosen[count]].bytes;
             if (bytes > mostCandidateBytes && (count > 0 || tie == Tie::Nearby))
                 break;
         }
-        // A record that is left unread might have fitted just as well.
-        const bool isComplete = count == chosen.size();
+        // Among so many, or with some left unread, only a score that both hold can pick one.
+        const bool areFew = count == chosen.size() && count <= mostCandidates;
         chosen.resize(count);
-        return near.store.read(chosen, isComplete ? tie : Tie::Nearby);
+        return near.store.read(chosen, areFew ? tie : Tie::Nearby);
     }
 
     const StoreKind& kind_;

@@ -200,7 +200,7 @@ std::vector<std::string> findStores(const std::string& folder, const Context& co
     return stores;
 }
 
-const StoreKind kind{
+constexpr StoreKind kind{
     .name = storeName,
     .findIn = findStores,
     .open = [](const std::string& path, const Context& context) -> StorePtr {
@@ -253,7 +253,7 @@ bool isOwnFolder(const Folder& parent, std::string_view subfolder) {
     return !saved.mayHaveOwn;
 }
 
-const Tracker tracker{
+constexpr Tracker tracker{
     .recordsOf = [](const Run& run, ScanCache& cache,
                     const Context& context) { return findRecords(kind, run, cache, context); },
     .holdsRecords = holdsRecords,

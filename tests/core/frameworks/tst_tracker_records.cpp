@@ -353,13 +353,15 @@ private Q_SLOTS:
 
     void dvclivesTablesMayHaveTimesAndTexts() {
         LooseValues values;
-        QVERIFY(!parseDvcLivePlot("loss", "timestamp\tstep\tloss\n17\t0\t0.5\n18\t1\tnan\n19\t2\t0.", values));
-        QVERIFY(!parseDvcLivePlot("phase", "step\tphase\n0\twarm\n", values));
-        QCOMPARE(parseDvcLivePlot("acc", "step\tacc\n0\t0.5\n1\n", values), 3U);
-        QCOMPARE(parseDvcLivePlot("other", "a\tb\n0\t1\n", values), 1U);
+        QVERIFY(parseDvcLivePlot("val/loss", "timestamp\tstep\tloss\n17\t0\t0.5\n18\t1\tnan\n19\t2", values).empty());
+        QVERIFY(parseDvcLivePlot("epoch", "step\tepoch\n0\t7\n1\t8\n", values).empty());
+        QVERIFY(parseDvcLivePlot("phase", "step\tphase\n0\twarm\n", values).empty());
+        QVERIFY(parseDvcLivePlot("acc", "Acc;Step\n0,5;0\n", values).empty());
+        QCOMPARE(parseDvcLivePlot("other", "a\tb\n0\t1\n", values).size(), 1U);
         const History history = values.history(OwnStep::Stated);
         QCOMPARE(history.curves.size(), 2U);
-        COMPARE_TEXT(pointsOf(history, "loss"), "0:0.5 1:nan");
+        COMPARE_TEXT(pointsOf(history, "val/loss"), "0:0.5@7 1:nan@8");
+        COMPARE_TEXT(pointsOf(history, "acc"), "0:0.5@7");
     }
 
     void hydrasOverridesMakeALabel() {

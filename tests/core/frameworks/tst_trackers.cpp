@@ -118,6 +118,18 @@ private Q_SLOTS:
         }
     }
 
+    void twoLightningTrainingsInOneFolderKeepTheirOwnRecords() {
+        const Scratch scratch;
+        const std::string project = scratch.copy(fixture("runs/wandb-lightning-dirpath"), "project");
+        for (const std::string name : {"epoch=1-step=8.ckpt", "epoch=3-step=16.ckpt"})
+            renamePath(joinPath(project + "/saved/b", name), joinPath(project + "/saved/a", name));
+        renamePath(project + "/saved/a", project + "/checkpoints");
+        const RunPtr run = runsIn(project).at(0);
+        for (const auto& [name, accuracy] : {std::pair("epoch=1-step=8.ckpt", 0.61), {"epoch=2-step=12.ckpt", 0.71}})
+            QVERIFY(
+                sameScore(run->find(joinPath(project + "/checkpoints", name))->score("val_acc").value_or(0), accuracy));
+    }
+
     void hyperparametersAreShownWithoutSecrets() {
         const RunPtr loop = runsIn(fixture("runs/wandb-loop/runs/by-setting")).at(0);
         COMPARE_TEXT(settingOf(*loop, "lr") + settingOf(*loop, "late") + settingOf(*loop, "db.port"), "0.1True5");
@@ -229,7 +241,7 @@ private Q_SLOTS:
         const std::string folder = scratch.copy(fixture("runs/" + name.toStdString()), "project");
         const std::size_t count = runsIn(folder).size();
         const std::string path = find(folder, file.toStdString());
-        editFile(path, [](std::string& bytes) { bytes.replace(16, 0, "\n: [ {\n"); });
+        editFile(path, [](std::string& bytes) { bytes.replace(16, 0, "x\n: [ {\t\t\t1\n"); });
         const std::vector<RunPtr> runs = runsIn(folder);
         QCOMPARE(runs.size(), count);
         VERIFY_CONTAINS(warningsOf(*runs.at(0)), path);
