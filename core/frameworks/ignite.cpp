@@ -1,6 +1,5 @@
 /// The files of Ignite's `Checkpoint` handler, which always keeps the highest scores.
 #include "core/base/text.h"
-#include "core/containers/zip.h"
 #include "core/frameworks/shared/other_bests.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/naming/file_words.h"
@@ -73,12 +72,18 @@ bool mayBeMaximised(const ScoredName& name) {
     return name.score <= 0 || modeFromName(name.metric) != Mode::Min;
 }
 
-/// It saves through an open file, and `torch.save` then calls the zip's folder "archive" and not after the file.
+/// Without an engine's state, a positive number that nothing explains may as well be a home-made loop's error.
+bool showsMaximising(const ScoredName& name) {
+    return name.score <= 0 || modeFromName(name.metric) == Mode::Max || (name.counter && name.metric == "score");
+}
+
+/// It saves through an open file, and `torch.save` then calls the zip's folder "archive" and not after the file. Before
+/// 2.0 it always did, so only a last record that later releases write makes that a sign.
 bool wasSavedThroughFile(const std::string& path, const Context& context) try {
-    constexpr std::uint64_t nameOffset = 30;
-    constexpr std::string_view folder = "archive/";
-    const std::string head = openFile(path, context).source->readString(0, nameOffset + folder.size());
-    return startsLikeZip(head) && head.ends_with(folder);
+    constexpr std::uint64_t tailBytes = 512;
+    const SourcePtr file = openFile(path, context).source;
+    const std::uint64_t length = std::min(file->size(), tailBytes);
+    return contains(file->readString(file->size() - length, length), "archive/.data/serialization_id");
 } catch (const Error&) {
     return false;
 }
@@ -157,22 +162,22 @@ void takeName(Checkpoint& row, const ScoredName& name) {
     row.nameCounter = name.counter;
 }
 
-void rankByNames(Run& run) {
+void rankByNames(Run& run, bool hasState) {
     std::set<std::string> metrics;
-    std::set<std::string> unnegated;
+    std::set<std::string> inDoubt;
     for (Checkpoint& row : run.checkpoints) {
         const auto name = parseScoredName(row.name);
         if (!name || row.holds != Holding::Model || fieldsOf(row, run).isFromPattern)
             continue;
         takeName(row, *name);
-        if (!mayBeMaximised(*name))
-            unnegated.insert(name->metric);
+        if (!(hasState ? mayBeMaximised(*name) : showsMaximising(*name)))
+            inDoubt.insert(name->metric);
         metrics.insert(name->metric);
     }
     for (const std::string& metric : metrics) {
         if (metrics.size() > 1)
             mentionBestBy(run, metric, Mode::Max, "a handler's");
-        if (unnegated.contains(metric))
+        if (inDoubt.contains(metric))
             continue;
         run.recordedModes[metric] = Mode::Max;
         if (modeFromName(metric) == Mode::Min)
@@ -182,7 +187,7 @@ void rankByNames(Run& run) {
         return;
     run.monitor = *metrics.begin();
     run.mode = Mode::Max;
-    run.modeSource = unnegated.empty() ? ModeSource::Stated : ModeSource::Default;
+    run.modeSource = inDoubt.empty() ? ModeSource::Stated : ModeSource::Default;
 }
 
 /// A handler that is restored fails when it comes to delete a file of its list that is already gone.
@@ -206,12 +211,15 @@ void mentionTrackedFiles(Run& run, const Framework& self) {
 }
 
 void complete(const Framework& self, Run& run, const Context& context) {
+    bool hasState = false;
     for (Checkpoint& row : run.checkpoints) {
-        if (const SavedState* state = stateOf(row, self))
+        if (const SavedState* state = stateOf(row, self)) {
             takeCounters(row, *state);
+            hasState = true;
+        }
     }
     completeByTable(self, run, context);
-    rankByNames(run);
+    rankByNames(run, hasState);
     mentionTrackedFiles(run, self);
 }
 

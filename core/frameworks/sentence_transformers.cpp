@@ -35,7 +35,7 @@ bool holdsModel(const Folder& folder) {
            });
 }
 
-/// Before it used the Trainer, it named each checkpoint by its step alone.
+/// Before it used the Trainer, it named each checkpoint by its step alone. Folds and seeds are named alike.
 bool holdsOldSave(const Folder& folder) {
     return holdsModel(folder) && parseInteger(realName(folder.path(), folder.context()));
 }
@@ -68,11 +68,6 @@ void checkModules(SaveCheck& save) {
     }
 }
 
-void readOldStep(Checkpoint& checkpoint, const Context& /*context*/) {
-    if (checkpoint.family == frameworkName && !checkpoint.step)
-        checkpoint.step = parseInteger(checkpoint.name);
-}
-
 } // namespace
 
 Framework sentenceTransformersFramework() {
@@ -84,7 +79,6 @@ Framework sentenceTransformersFramework() {
     transformers.files = {{.pattern = moduleList}, {.pattern = settings}};
     transformers.isPartOfModel = isModuleFolder;
     transformers.checkSave = checkModules;
-    transformers.readSave = readOldStep;
     return transformers;
 }
 

@@ -181,7 +181,8 @@ struct Framework {
     Names classKeys;               ///< The trainer calls the value of each as a class.
     std::string_view partitionKey; ///< In a file that has it, weights are empty by design.
     std::vector<NamedKey> versionKeys;
-    std::string_view recordName; ///< Of a file that lists checkpoints, which is therefore no pointer.
+    std::string_view recordName;   ///< Of a file that lists checkpoints, which is therefore no pointer.
+    bool needsAllOnRecord = false; ///< It cannot resume once any checkpoint that this file lists is gone.
     /// Whether a subfolder is part of the model whose files lie in `parent`.
     bool (*isPartOfModel)(const Folder& parent, std::string_view subfolder) = nullptr;
     /// Notes the files that a folder checkpoint lacks.

@@ -45,7 +45,7 @@ void attachFiles(Run& run, const Context& context) {
         const std::string optimizer = besideWeights(row, ".pdopt");
         if (!hasFile(row, ".pdopt") && attachSideFile(row, optimizer, FileRole::Optimizer, context))
             row.resumable = !row.problem && isReadable(optimizer, context);
-        for (const std::string_view suffix : {".states", ".pdstates", ".pdscaler"})
+        for (const std::string_view suffix : {".states", ".pdstates", ".pdscaler", ".pdema"})
             attachSideFile(row, besideWeights(row, suffix), FileRole::State, context);
     }
     dropAttachedRows(run);

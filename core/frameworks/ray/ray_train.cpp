@@ -226,6 +226,7 @@ Framework rayTrainFramework() {
     train.savesAnyFiles = true;
     train.complete = complete;
     train.recordName = snapshotName;
+    train.needsAllOnRecord = true;
     train.recordFiles = recordFiles;
     train.recordWithout = recordWithout;
     train.repairRecord = repairRecord;

@@ -30,14 +30,19 @@ constexpr std::string_view progressName = "progress.csv";
 constexpr std::string_view settingsName = "params.json";
 constexpr std::string_view pickledSettingsName = "params.pkl";
 
+/// Releases before 1.3 did not pad the number, but any loop may write such names too.
+bool isPadded(std::string_view name) {
+    return name.starts_with("checkpoint_00") && name.size() == savePattern.size() + 5;
+}
+
 bool isTrial(const Folder& folder) {
     const bool hasLog = folder.hasFile(resultsName) || folder.hasFile(progressName);
-    if (!hasLog && !(folder.hasFile(settingsName) && folder.hasFile(pickledSettingsName)))
+    const bool hasPickledSettings = folder.hasFile(pickledSettingsName);
+    if (!hasLog && !(folder.hasFile(settingsName) && hasPickledSettings))
         return false;
-    const bool hasSettings = folder.hasFile(settingsName) || folder.hasFile(pickledSettingsName);
     return std::ranges::any_of(folder.entries(), [&](const FolderEntry& entry) {
-        const bool isPadded = entry.name.starts_with("checkpoint_00") && entry.name.size() == savePattern.size() + 5;
-        return entry.type == FileType::Folder && fitsPattern(entry.name, savePattern) && (hasSettings || isPadded);
+        return entry.type == FileType::Folder && fitsPattern(entry.name, savePattern) &&
+               (hasPickledSettings || isPadded(entry.name));
     });
 }
 
@@ -60,7 +65,9 @@ bool liesInTrial(Folder& folder) {
     const auto parentHas = [&](std::string_view name) {
         return !fileIn(parentPath(folder.path()), name, folder.context()).empty();
     };
-    return fitsPattern(fileName(folder.path()), savePattern) && parentHas(resultsName) && parentHas(settingsName);
+    const std::string_view name = fileName(folder.path());
+    return fitsPattern(name, savePattern) && parentHas(resultsName) &&
+           parentHas(isPadded(name) ? settingsName : pickledSettingsName);
 }
 
 /// Releases before 2.7 put the iteration into the checkpoint's folder.
@@ -92,6 +99,7 @@ public:
         for (Checkpoint* save : saves_)
             score(*save);
         adoptRecordedOrder(saves_);
+        noteUnmatchedLog();
         adoptObjectives();
         if (run_.monitor.empty())
             adoptReward();
@@ -157,6 +165,19 @@ private:
         if (!save.step)
             save.step =
                 report != nullptr && report->position > 0 ? report->position : iterationInMetadata(save, context_);
+    }
+
+    /// Without the experiment's state, as after a trial was moved, nothing ties a class's rows to its folders.
+    void noteUnmatchedLog() {
+        const auto hasReport = [&](const Checkpoint* save) { return reportOf(*save) != nullptr; };
+        if (saves_.empty() || log_ == run_.logs.size() || std::ranges::any_of(saves_, hasReport))
+            return;
+        RunLog& log = run_.logs[log_];
+        log.match.reset();
+        log.whyUnmatched = "its rows name no checkpoint, and the experiment's state is missing";
+        run_.logDoubt =
+            Doubt{fmt::format("{} is not matched to the checkpoints: {}", fileName(log.path), log.whyUnmatched),
+                  Remedy::NameOne};
     }
 
     bool isReported(const std::string& metric) const {

@@ -10,6 +10,7 @@
 #include "core/runs/ranking/monitor.h"
 #include "core/runs/scan/by_table.h"
 #include "core/runs/scan/folder.h"
+#include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
 
@@ -70,7 +71,12 @@ void checkSave(SaveCheck& check) {
 }
 
 /// The names within each object's file start afresh, so several are told apart as in a `ModuleDict` of them.
-void nameObjects(const Checkpoint& /*checkpoint*/, Contents& contents) {
+void nameObjects(const Checkpoint& checkpoint, Contents& contents) {
+    for (const CheckpointFile& file : checkpoint.files) {
+        if (fitsPattern(fileName(file.path), "tokenizer*.ckpt"))
+            contents.unread.push_back({std::string(fileName(file.path)),
+                                       "it is taken for a tokenizer's vocabulary; name the file to read it"});
+    }
     if (std::ranges::count_if(contents.parts, [](const Part& part) { return part.holds(Section::Weights); }) < 2)
         return;
     for (Part& part : contents.parts)

@@ -121,6 +121,20 @@ void placeFinalAgents(const Rows& agents) {
     }
 }
 
+/// The best agent is saved without its `VecNormalize` statistics, which only the regular save of its step has.
+void mentionStatisticsOfBest(Run& run) {
+    const auto best = std::ranges::find(run.checkpoints, bestAgentName, &Checkpoint::name);
+    if (best == run.checkpoints.end())
+        return;
+    const auto isStatistics = [](const CheckpointFile& file) {
+        return contains(fileName(file.path), "_vecnormalize_");
+    };
+    for (const Checkpoint& row : run.checkpoints) {
+        if (row.step == best->step && std::ranges::any_of(row.files, isStatistics))
+            run.mentions.push_back({row.path, "the step of " + best->name + ", which needs its statistics,"});
+    }
+}
+
 void chooseMonitor(Run& run) {
     const std::string metric(meanReward);
     run.recordedModes[metric] = Mode::Max;
@@ -148,6 +162,7 @@ void complete(const Framework& self, Run& run, std::vector<FoundLog>& /*records*
     placeFinalAgents(agents);
     addAgentLogs(run, agents, cache, context);
     chooseMonitor(run);
+    mentionStatisticsOfBest(run);
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 /// timm's runs, whose checkpoints store their own score under the name `metric`.
 #include "core/base/text.h"
+#include "core/document/document.h"
 #include "core/document/tensor_reader.h"
 #include "core/frameworks/own_checkpoints.h"
 #include "core/runs/logs/logs.h"
@@ -22,6 +23,17 @@ struct State {
     std::string column; ///< What the log calls the score, going by the arguments. Empty where there are none.
     bool hasUnscoredAverage = false;
 };
+
+/// The ImageNet example has most of these keys too, and its descendants store scores under their own names.
+bool wrote(const Document& document) {
+    const Value root = document.root;
+    if (root["version"].integer() != 2 || root["epoch"].isNone() || root["arch"].isNone() ||
+        root["state_dict"].isNone())
+        return false;
+    return std::ranges::none_of(root.entries(), [](const Entry& entry) {
+        return entry.key.string() != "metric" && entry.value.number() && isScoreName(entry.key.string());
+    });
+}
 
 /// An average that is kept on the CPU is never validated.
 bool validatesAverage(Value root) {
@@ -77,6 +89,17 @@ std::string findColumn(const OwnCheckpoints& own, const History& log) {
     return column;
 }
 
+/// Nothing where the saver's best has neither the highest score nor the lowest, or where all are equal.
+std::optional<Mode> modeShownByBest(const OwnCheckpoints& saves, const std::string& metric) {
+    const Checkpoint* best = findNamed(saves, "model_best.pth.tar");
+    const auto score = best != nullptr ? best->score(metric) : std::nullopt;
+    const auto isHigher = [&](const Checkpoint* row) { return score && row->score(metric).value_or(*score) > *score; };
+    const auto isLower = [&](const Checkpoint* row) { return score && row->score(metric).value_or(*score) < *score; };
+    if (std::ranges::any_of(saves, isHigher) == std::ranges::any_of(saves, isLower))
+        return std::nullopt;
+    return std::ranges::any_of(saves, isLower) ? Mode::Max : Mode::Min;
+}
+
 void addScores(Run& run, const OwnCheckpoints& saves, History log) {
     const std::string column = findColumn(saves, log);
     const std::string monitor = column.empty() ? "metric" : column;
@@ -94,8 +117,9 @@ void addScores(Run& run, const OwnCheckpoints& saves, History log) {
     if (column.empty() || run.monitor.empty())
         return;
     // Only a loss falls in timm's own script, but copies of it add errors of their own.
-    run.mode = modeFromName(column).value_or(Mode::Max);
-    run.recordedModes[column] = *run.mode;
+    run.mode = modeFromName(column) ? modeFromName(column) : modeShownByBest(saves, column);
+    if (run.mode)
+        run.recordedModes[column] = *run.mode;
 }
 
 void complete(const Framework& self, Run& run, const Context& context) {
@@ -154,7 +178,7 @@ bool completeEmpty(const Framework& self, Run& run, const Context& context) {
 
 Framework timmFramework() {
     Framework timm{frameworkName};
-    timm.documentKeys = {"epoch", "arch", "state_dict", "version"};
+    timm.wrote = wrote;
     timm.savesOnlyModels = true;
     timm.takesTopLevelScores = false;
     timm.shippedAverage = {.key = "state_dict_ema", .trainedKey = "state_dict", .isShipped = validatesAverage};

@@ -99,7 +99,10 @@ std::shared_ptr<Document> openForRewriting(const std::string& path, const Contex
 }
 
 Blueprint blueprintOf(const Document& document, const Context& context, bool onCpu) try {
-    return formatOf(document).rewriting.blueprint(document, onCpu, context);
+    const auto blueprint = formatOf(document).rewriting.blueprint;
+    if (blueprint == nullptr)
+        throw Error(ErrorCode::Unsupported, "Cairn cannot write files of its format");
+    return blueprint(document, onCpu, context);
 } catch (const Error& error) {
     throw error.at(document.path);
 }

@@ -110,6 +110,29 @@ std::set<const Checkpoint*> findFoldersWithExtraModels(const Run& run, const Fra
     return found;
 }
 
+/// The record of a trainer that needs all that it lists, where that lies above the run and so cannot be kept true.
+std::string findRecordAbove(const Run& run, const Frameworks& frameworks, const Context& context) {
+    constexpr int levels = 3;
+    const auto isFile = [&](const std::string& path) {
+        try {
+            return fileInfo(path, context).type == FileType::Regular;
+        } catch (const Error&) {
+            return false;
+        }
+    };
+    for (const Framework& framework : frameworks.all()) {
+        if (!framework.needsAllOnRecord || framework.name == run.layout)
+            continue;
+        std::string folder = run.path;
+        for (int level = 0; level < levels; ++level) {
+            folder = parentPath(folder);
+            if (std::string path = joinPath(folder, framework.recordName); isFile(path))
+                return path;
+        }
+    }
+    return {};
+}
+
 void addOnce(const Reason& reason, std::vector<Reason>& protections) {
     if (std::ranges::count(protections, reason.why, &Reason::why) == 0)
         protections.push_back(reason);
@@ -198,6 +221,7 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
     const std::string realRoot = canonicalPath(root_, context);
     const std::uint64_t device = fileInfo(root_, context).id.device;
     const std::set<const Checkpoint*> withExtraModels = findFoldersWithExtraModels(run, *frameworks_);
+    const std::string recordAbove = findRecordAbove(run, *frameworks_, context);
     for (const Checkpoint& checkpoint : run.checkpoints) {
         std::vector<Reason>& protections = known_[checkpoint.path].protections;
         if (!checkpoint.isWholeModel())
@@ -212,6 +236,8 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
                 holdsOtherCheckpoints(stamps.front(), frameworks_->conventionsFor(checkpoint.family),
                                       frameworks_->named(run.layout).savesAnyFiles))
                 protections.push_back({Why::Shared, "it holds other checkpoints"});
+            if (checkpoint.isFolder && !recordAbove.empty())
+                protections.push_back({Why::Named, recordAbove + " may list it, so prune the folder of that file"});
             if (withExtraModels.contains(&checkpoint))
                 protections.push_back({Why::Shared, "it holds a model's file that the other checkpoints lack"});
             if (!isAsScanned(checkpoint, context) || looksUnfinished(checkpoint, run))

@@ -56,9 +56,7 @@ private Q_SLOTS:
         QTest::newRow("no step") << QStringList{"best_model_neg_loss=-0.1000.pt", "best_model_neg_loss=-0.9000.pt"}
                                  << "neg_loss";
         QTest::newRow("no score name") << QStringList{"model_3_-0.1000.pt", "model_7_-0.9000.pt"} << "score";
-        QTest::newRow("neither") << QStringList{"best_model_0.9000.pt", "best_model_0.1000.pt"} << "score";
-        QTest::newRow("a name without a direction")
-            << QStringList{"a_2_net_3_q=0.9000.pt", "a_2_net_7_q=0.1000.pt"} << "q";
+        QTest::newRow("a positive score") << QStringList{"a_2_net_3_0.9000.pt", "a_2_net_7_0.1000.pt"} << "score";
         QTest::newRow("a loss that rises")
             << QStringList{"checkpoints/net_1_loss=-1.0000.pt", "checkpoints/net_2_loss=-2.0000.pt"} << "loss";
     }
@@ -69,6 +67,22 @@ private Q_SLOTS:
         const RunPtr run = igniteRunOf(scratch, names);
         COMPARE_TEXT(run->monitor, monitor.toStdString());
         COMPARE_TEXT(bestOf(*run)->path, scratch.path(names.front().toStdString()));
+    }
+
+    void anUnexplainedNumberMayBeAnError() {
+        for (const QStringList& names : {QStringList{"best_model_0.9000.pt", "best_model_0.1000.pt"},
+                                         QStringList{"net_3_chamfer=0.9000.pt", "net_7_chamfer=0.1000.pt"}}) {
+            const Scratch scratch;
+            QCOMPARE(igniteRunOf(scratch, names)->modeBasis(), Basis::Guessed);
+            COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
+        }
+    }
+
+    void anOldZipShowsNoWriter() {
+        const Scratch scratch;
+        writeSaves(scratch.path(),
+                   {{"model_1_val_loss=-0.9000.pt"}, {"model_2_val_loss=-0.1000.pt"}, {"model_3_val_loss=-0.5000.pt"}});
+        COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), "");
     }
 
     void aPositiveLossIsNotTakenForIgnites() {

@@ -259,14 +259,15 @@ private Q_SLOTS:
         QVERIFY(exported(step) != exported(step, "ref"));
     }
 
-    void oldSentenceModelsAreNamedByTheirSteps() {
+    void oldSentenceModelsNeedAPatternSinceTheyMayBeFolds() {
         const Copy copy("sentence-transformers");
         for (const std::string step : {"2", "4", "6"}) {
             removePath(copy / ("run/checkpoint-" + step + "/trainer_state.json"));
             renamePath(copy / ("run/checkpoint-" + step), copy / ("run/" + step));
         }
-        QCOMPARE(latestOf(*copy.run())->step, 6);
-        COMPARE_TEXT(removedBy(copy.root(), {.keepLast = 2}), "run/2");
+        COMPARE_TEXT(removedBy(copy.root(), {.keepLast = 2}), "");
+        COMPARE_TEXT(removedBy(copy.root(), {.keepLast = 2, .ranking = {.patterns = {NamePattern("{step}")}}}),
+                     "run/2");
     }
 
     void kohyaStatesGoWithTheirWeights() {

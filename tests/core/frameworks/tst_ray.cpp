@@ -56,6 +56,23 @@ private Q_SLOTS:
         QCOMPARE(copy.placesRemovedBy({.keepLast = 1}), (Places{0, 2, 3}));
     }
 
+    void aHomeMadeFolderWithLikeNamesIsNoTrial() {
+        const Scratch scratch;
+        scratch.write("params.json", "{}");
+        scratch.write("progress.csv", "step,loss\n100,2\n200,1\n");
+        for (const std::string step : {"100", "200", "300"})
+            scratch.write("checkpoint_" + step + "/predictions.csv", "label\n1\n");
+        QVERIFY(scan(scratch.path(), allFrameworks(), {}, {}).runs.empty());
+    }
+
+    void aPruneBelowTheSnapshotKeepsWhatItMayList() {
+        const Scratch scratch;
+        writeSaves(scratch.path("job/saves"), numbered("epoch_#/model.pt", {1, 2, 3}));
+        COMPARE_TEXT(removedBy(scratch.path("job/saves"), {.keepLast = 2}), "epoch_1");
+        scratch.write(snapshot, "{}");
+        COMPARE_TEXT(removedBy(scratch.path("job/saves"), {.keepLast = 2}), "");
+    }
+
     void anUnreadableStateKeepsAll() {
         const RunCopy copy("ray-tune");
         editFile(stateFileOf(copy), [](std::string& text) { text.resize(text.size() / 2); });
@@ -198,4 +215,5 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(RayTest)
+#include "tests/support/saves.h"
 #include "tst_ray.moc"

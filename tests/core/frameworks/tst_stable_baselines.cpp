@@ -45,6 +45,15 @@ private Q_SLOTS:
                      "rl_model_40_steps.zip rl_model_replay_buffer_40_steps.pkl rl_model_vecnormalize_40_steps.pkl");
     }
 
+    void theStatisticsOfTheBestAgentsStepStay() {
+        const RunCopy copy("stable-baselines3-sac");
+        removePath(copy.path("results"));
+        removePath(copy.path("boards"));
+        writeFile(copy.path("saves/best_model.zip"), readFile(copy.path("saves/rl_model_20_steps.zip")));
+        copy.prune({.keepLast = 1});
+        VERIFY_CONTAINS(namesIn(copy.path("saves")), "rl_model_vecnormalize_20_steps.pkl");
+    }
+
     void anAgentWithoutItsStatisticsCannotResume() {
         const RunCopy copy("stable-baselines3-sac");
         removePath(copy.path("saves/rl_model_vecnormalize_40_steps.pkl"));

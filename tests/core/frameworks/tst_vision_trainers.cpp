@@ -376,6 +376,27 @@ private Q_SLOTS:
                      "checkpoint-0.pth.tar checkpoint-1.pth.tar checkpoint-4.pth.tar");
     }
 
+    void aForkOfTimmShowsItsDirectionByItsBest() {
+        const Scratch scratch;
+        const auto write = [&](const std::string& name, int epoch, const std::string& key, double score) {
+            TorchFile file;
+            file.write(scratch.path(name), dict({{"epoch", integer(epoch)},
+                                                 {"arch", text("tiny")},
+                                                 {"version", integer(2)},
+                                                 {"args", dict({{"eval_metric", text("nme")}})},
+                                                 {"state_dict", weightsIn(file, epoch)},
+                                                 {key, real(score)}}));
+        };
+        write("checkpoint-0.pth.tar", 0, "metric", 9);
+        write("checkpoint-1.pth.tar", 1, "metric", 2);
+        QVERIFY(!runAt(scratch.path())->mode);
+        write("model_best.pth.tar", 1, "metric", 2);
+        QCOMPARE(runAt(scratch.path())->mode, Mode::Min);
+        makeFolder(scratch.path("own"));
+        write("own/ckpt_1.pt", 1, "val_loss", 0.5);
+        COMPARE_TEXT(runAt(scratch.path("own"))->monitor, "val_loss");
+    }
+
     void timmWithoutValidationGoesByItsTrainingLoss() {
         const Scratch scratch;
         scratch.write("summary.csv", "epoch,train_loss\n0,0.9\n1,0.3\n2,0.5\n3,0.6\n");
