@@ -27,7 +27,7 @@ CAIRN_JSON(Checkpoint, path, name, files, isFolder, expectation, family, linkTar
 CAIRN_JSON(Dump, path, kind, name, layer, namedShape, dtype, shape, bytes, modifiedNs, problem);
 CAIRN_JSON(BestKEntry, name, path, monitor, score, state, origin);
 CAIRN_JSON(Mention, path, origin, role);
-CAIRN_JSON(History, axis, curves, warnings, source);
+CAIRN_JSON(History, axis, curves, warnings, source, whyMixed);
 CAIRN_JSON(Run, path, home, name, layout, labelFillers, checkpoints, dumps, monitor, monitorBasis, isMonitorChosen,
            mode, modeSource, recordedModes, laterWinsTie, logs, logDoubt, patterns, pointerFiles, mentions, history,
            bestK, hyperparameterFile, trackedHyperparameters, notes, warnings, stepsLead, isComplete);

@@ -113,20 +113,24 @@ struct adl_serializer<Struct> {
     }
 };
 
-/// An array, since a curve can have millions. The epoch is left out where it is unknown.
+/// An array, since a curve can have millions. The epoch and the time are left out where they are unknown.
 template <>
 struct adl_serializer<cairn::Point> {
     static void to_json(auto& json, const cairn::Point& point) {
         json.emplace_back(point.step);
         json.emplace_back(point.value);
-        if (!std::isnan(point.epoch))
+        if (!std::isnan(point.epoch) || !std::isnan(point.time))
             json.emplace_back(point.epoch);
+        if (!std::isnan(point.time))
+            json.emplace_back(point.time);
     }
 
     static cairn::Point from_json(const auto& json) {
         cairn::Point point{json.at(0), json.at(1)};
         if (json.size() > 2)
             point.epoch = json.at(2);
+        if (json.size() > 3)
+            point.time = json[3];
         return point;
     }
 };

@@ -16,12 +16,12 @@ std::uint64_t& bytesOf(SectionBytes& bytes, Section section) {
 } // namespace
 
 SectionBytes measureSections(const Checkpoint& checkpoint, const Contents& contents) {
-    struct Use {
+    struct SharedUse {
         const Storage* storage;
         std::ptrdiff_t claimant;
-        auto operator<=>(const Use&) const = default;
+        auto operator<=>(const SharedUse&) const = default;
     };
-    std::vector<Use> uses;
+    std::vector<SharedUse> uses;
     for (const Part& part : contents.parts) {
         for (std::size_t i = 0; i < part.sections.size() && !part.isJoined; ++i) {
             const Tensor& tensor = *part.document->tensors[i].tensor;

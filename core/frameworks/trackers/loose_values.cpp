@@ -16,6 +16,11 @@ void LooseValues::add(std::string_view name, std::int64_t step, double value, Mo
     values_.push_back({moment, step, value, metric});
 }
 
+void LooseValues::addDated(std::string_view name, std::int64_t step, double value, std::int64_t milliseconds) {
+    areDated_ = true;
+    add(name, step, value, {milliseconds, step});
+}
+
 History LooseValues::history(OwnStep meaning) {
     std::ranges::stable_sort(values_, {}, &Logged::moment);
     bool hasMovedOn = false;
@@ -26,8 +31,11 @@ History LooseValues::history(OwnStep meaning) {
     }
     TrackedRows rows(meaning);
     for (const Logged& logged : values_) {
-        if (!logged.metric->second.isLate)
-            rows.addAt(logged.step, logged.metric->first, logged.value);
+        if (logged.metric->second.isLate)
+            continue;
+        rows.addAt(logged.step, logged.metric->first, logged.value);
+        if (areDated_)
+            rows.dateRow(static_cast<double>(logged.moment.first) / 1000);
     }
     History history = rows.history();
     // One such value is a final result, and no curve is lost with it.

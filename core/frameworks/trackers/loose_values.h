@@ -12,6 +12,8 @@ public:
 
     /// Passes over the measurements of the machine. Throws past the limit on values.
     void add(std::string_view name, std::int64_t step, double value, Moment moment);
+    /// The same for a value with a date, in milliseconds since 1970.
+    void addDated(std::string_view name, std::int64_t step, double value, std::int64_t milliseconds);
     /// Leaves out a metric that was logged without a step, and so at step 0, after the training had moved on.
     History history(OwnStep meaning);
 
@@ -31,6 +33,7 @@ private:
 
     Metrics metrics_;
     std::vector<Logged> values_;
+    bool areDated_ = false;
 };
 
 } // namespace cairn

@@ -77,8 +77,8 @@ public:
             settings.setText(row.text(0), std::string(row.text(1)));
         };
         const auto addValue = [&](const DatabaseRow& row) {
-            const std::int64_t step = row.integer(3);
-            values.add(row.text(0), step, loggedValue(row.number(1), row.integer(2) != 0), {row.integer(4), step});
+            const double value = loggedValue(row.number(1), row.integer(2) != 0);
+            values.addDated(row.text(0), row.integer(3), value, row.integer(4));
         };
         warnOnFailure(log.history.warnings, path_, [&] {
             const auto database = open(context);

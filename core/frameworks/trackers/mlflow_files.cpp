@@ -135,7 +135,7 @@ std::optional<std::size_t> parseMlflowMetric(std::string_view name, std::string_
         const auto value = fields.size() > 1 ? parseNumber(fields[1]) : std::nullopt;
         const auto step = fields.size() > 2 ? parseInteger(fields[2]) : 0;
         if (time && value && step)
-            values.add(name, *step, *value, {*time, *step});
+            values.addDated(name, *step, *value, *time);
         else if (!firstBadLine)
             firstBadLine = lineNumber;
     }

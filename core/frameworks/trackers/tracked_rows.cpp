@@ -278,7 +278,7 @@ History TrackedRows::history() const {
         lastEpoch = wholeNumber(cellEpochs[i]).value_or(lastEpoch);
         const std::int64_t position = history.axis == Axis::Epoch ? lastEpoch : positions[cell.row];
         if (cell.column != epochColumn && cell.column != stepColumn)
-            writer.add(columns_[cell.column].name, {position, cell.value, cellEpochs[i]});
+            writer.add(columns_[cell.column].name, {position, cell.value, cellEpochs[i], rows_[cell.row].time});
     }
     all.addWriter(std::move(writer), false);
     history.curves = all.curves();

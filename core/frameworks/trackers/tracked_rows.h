@@ -28,6 +28,8 @@ public:
     void startRow(std::int64_t ownStep);
     /// Starts a row unless the last one has this step and lacks the name.
     void addAt(std::int64_t ownStep, std::string_view name, double value);
+    /// Notes when the last row was written, in seconds since 1970.
+    void dateRow(double time) { rows_.back().time = time; }
     /// Adds to the last row. Throws past the limit on values.
     void add(std::string_view name, double value);
     /// The record says that metrics are to be drawn against this one.
@@ -39,6 +41,7 @@ private:
     struct Row {
         std::int64_t ownStep;
         bool resumes;
+        double time = Point().time;
     };
     struct Cell {
         std::size_t row;

@@ -192,6 +192,10 @@ void readHistory(ProtoMessage message, TrackedRows& rows) {
             step = parseInteger(item.json).value_or(step);
     }
     rows.startRow(step);
+    for (const Item& item : items) {
+        if (item.path.size() == 1 && item.path[0] == "_timestamp")
+            rows.dateRow(item.number.value_or(parseNumber(item.json).value_or(Point().time)));
+    }
     addItems(items, rows);
 }
 

@@ -11,12 +11,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace cairn {
 namespace {
 
 using Rows = std::vector<const Checkpoint*>;
+
+/// A log's value is taken to be rounded where it has at most four decimals.
+bool mayBeRounded(const Metric& metric) {
+    const double scaled = metric.value * 1e4;
+    const bool isShort = std::abs(scaled - std::round(scaled)) < 1e-7;
+    return metric.source == MetricSource::Filename || (metric.source == MetricSource::Log && isShort);
+}
 
 class Retention {
 public:
@@ -186,12 +194,11 @@ private:
         }
     }
 
-    /// Two scores from file names can differ in the digits that were cut off.
+    /// Two scores from file names or from a log can differ in the digits that were cut off.
     bool mayTie(const Checkpoint& a, const Checkpoint& b) const {
         const Metric& left = a.metrics.at(run().monitor);
         const Metric& right = b.metrics.at(run().monitor);
-        return left.value == right.value &&
-               (left.source == MetricSource::Filename || right.source == MetricSource::Filename);
+        return left.value == right.value && (mayBeRounded(left) || mayBeRounded(right));
     }
 
     void keepBest(const Rows& bestFirst, std::size_t count) {

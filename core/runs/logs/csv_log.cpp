@@ -76,6 +76,7 @@ struct Header {
     char separator = ',';
     std::vector<std::string> names;
     std::map<ColumnRole, std::size_t> columns;
+    std::vector<std::size_t> identities; ///< The columns that may tell models or data sets apart.
 
     std::optional<std::size_t> columnFor(ColumnRole role) const {
         const auto found = columns.find(role);
@@ -118,6 +119,8 @@ Header parseHeader(std::string_view line, const LogColumns& columns) {
             preference = meaning.preference;
             header.columns[meaning.role] = header.names.size();
         }
+        if (meaning.role == ColumnRole::Identity || meaning.role == ColumnRole::Split)
+            header.identities.push_back(header.names.size());
         header.names.emplace_back(cell);
     }
     undoRecasing(header);
@@ -165,6 +168,12 @@ public:
         cells_.resize(header_.names.size());
 
         rows_.startRow(counter(ColumnRole::Step), counter(ColumnRole::Epoch));
+        if (const std::string_view time = cellFor(ColumnRole::Time); !time.empty())
+            rows_.dateRow(parseCell(time, false).value_or(Point().time));
+        for (const std::size_t column : header_.identities) {
+            if (!cells_[column].empty() && !isSplitName(cells_[column]))
+                rows_.identify(header_.names[column], cells_[column]);
+        }
         const std::string_view split = isSplitName(cellFor(ColumnRole::Split)) ? cellFor(ColumnRole::Split) : "";
         for (std::size_t i = 0; i < cells_.size(); ++i) {
             if (!cells_[i].empty() && curves_[i])

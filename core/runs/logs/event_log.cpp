@@ -58,7 +58,7 @@ std::optional<double> readTensorScalar(ProtoView message) {
     return value;
 }
 
-void readValue(ProtoView message, std::int64_t at, LoggedPoints& points) {
+void readValue(ProtoView message, const Point& at, LoggedPoints& points) {
     std::string_view name;
     std::optional<double> value;
     while (const auto field = message.next()) {
@@ -71,10 +71,10 @@ void readValue(ProtoView message, std::int64_t at, LoggedPoints& points) {
     }
     // Lightning logs this placeholder so that TensorBoard shows hyperparameters.
     if (value && !name.empty() && !(name == "hp_metric" && *value == -1))
-        points.add(name, {at, *value});
+        points.add(name, {.step = at.step, .value = *value, .time = at.time});
 }
 
-void readSummary(ProtoView values, std::int64_t at, LoggedPoints& points) {
+void readSummary(ProtoView values, const Point& at, LoggedPoints& points) {
     while (const auto value = values.next()) {
         if (value->is(SummaryValue))
             readValue(ProtoView(value->bytes), at, points);
@@ -102,7 +102,7 @@ bool startsSession(ProtoView message) {
         } else if (field->is(EventSummary)) {
             file.firstTime = file.firstTime.value_or(time);
             file.lastTime = time;
-            readSummary(ProtoView(field->bytes), at, file.points);
+            readSummary(ProtoView(field->bytes), {.step = at, .time = time}, file.points);
         }
     }
 }

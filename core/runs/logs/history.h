@@ -14,6 +14,8 @@ struct Point {
     std::int64_t step = 0; ///< Whatever `History::axis` counts.
     double value = 0;
     double epoch = std::numeric_limits<double>::quiet_NaN(); ///< NaN where unknown.
+    /// Seconds since 1970, or since the training began. NaN where unknown.
+    double time = std::numeric_limits<double>::quiet_NaN();
 };
 
 /// The points of one metric.
@@ -27,6 +29,8 @@ struct History {
     std::map<std::string, Curve> curves;
     std::vector<std::string> warnings; ///< What had to be left out of a damaged log.
     std::string source;                ///< The first file or folder that gave it curves.
+    /// Why a count has several rows, of which the curves show only the last. Empty for an ordinary log.
+    std::string whyMixed;
 
     /// Orders each curve by step. Where a step repeats, as after a restart, the later value stays.
     void tidy();

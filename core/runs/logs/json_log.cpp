@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/document/json_value.h"
 #include "core/runs/logs/log_rows.h"
+#include "core/runs/naming/metric_names.h"
 #include "core/storage/text_file.h"
 
 #include <fmt/format.h>
@@ -55,7 +56,10 @@ public:
         rows_.startRow(step != nullptr ? counterIn(step->value) : std::nullopt,
                        epoch != nullptr ? counterIn(epoch->value) : knownEpoch);
         split_ = split != nullptr ? split->value.string() : "";
+        if (const Entry* time = entryFor(ColumnRole::Time, object))
+            rows_.dateRow(counterIn(time->value).value_or(Point().time));
         for (const Entry& entry : object.entries()) {
+            identifyRow(entry);
             const bool isNamedElsewhere = metric != nullptr && equalsIgnoringCase(entry.key.string(), "value");
             if (&entry != step && &entry != epoch)
                 addValue(std::string(isNamedElsewhere ? metric->value.string() : entry.key.string()), entry.value);
@@ -124,6 +128,16 @@ private:
         return chosen;
     }
 
+    void identifyRow(const Entry& entry) {
+        const ColumnRole role = meaningOf(entry.key.string()).role;
+        if (role != ColumnRole::Identity && role != ColumnRole::Split)
+            return;
+        if (const auto number = entry.value.number())
+            rows_.identify(entry.key.string(), fmt::to_string(*number));
+        else if (!entry.value.string().empty() && !isSplitName(entry.value.string()))
+            rows_.identify(entry.key.string(), entry.value.string());
+    }
+
     void addValue(const std::string& name, Value value) {
         if (const auto number = jsonNumber(value))
             return rows_.add(rows_.curveNamed(nameWithinSplit(name, split_)), *number);
@@ -151,6 +165,9 @@ private:
             const bool fitsCounter = counter == nullptr || column.values.size() == counter->values.size();
             if (&column != step && &column != epoch && fitsCounter)
                 left.push_back(&column);
+            else if (!fitsCounter && isScoreName(column.name) && isHeldOut(column.name))
+                rows_.warn(fmt::format("{} has {} values beside {} of {}, and was left out", column.name,
+                                       column.values.size(), counter->values.size(), counter->name));
         }
         for (std::size_t row = 0; !left.empty(); ++row) {
             rows_.startRow(at(step, row), at(epoch, row));

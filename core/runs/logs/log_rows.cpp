@@ -1,6 +1,7 @@
 #include "core/runs/logs/log_rows.h"
 
 #include "core/base/text.h"
+#include "core/runs/naming/metric_names.h"
 
 #include <algorithm>
 #include <cmath>
@@ -18,12 +19,34 @@ const List stepNames{"step",      "globalstep",     "steps",   "trainstep",     
 const List epochNames{"epoch", "ep", "epochnum", "epochnumber", "epochno", "epochidx", "epochid", "epochs"};
 const List splitColumns{"phase", "split", "mode", "stage", "set", "subset", "partition", "dataset", "type"};
 const List nameColumns{"metric", "metricname", "tag", "key", "name"};
+const List identityColumns{"fold",      "kfold", "cvfold", "foldid", "foldidx",    "model",
+                           "modelname", "arch",  "run",    "runid",  "runname",    "trial",
+                           "seed",      "rank",  "task",   "exp",    "experiment", "client"};
+const List timeColumns{"timestamp", "walltime", "time", "elapsed", "elapsedtime", "timetotals", "timeelapsed"};
+constexpr std::size_t mostIdentityColumns = 64;
 
 /// "Global Step" and "global_step" both give "globalstep".
 std::string lettersAndDigitsOf(std::string_view name) {
     std::string plain = lowercase(name);
     std::erase_if(plain, [](char c) { return contains(" _-#.", {&c, 1}); });
     return plain;
+}
+
+/// Whether a validation score mostly comes in runs of different values for one count, as those of each batch do.
+bool repeatsMostScores(const std::map<std::string, Curve>& untidyCurves) {
+    return std::ranges::any_of(untidyCurves, [](const auto& named) {
+        const Curve& curve = named.second;
+        if (!isHeldOut(named.first) || !isScoreName(named.first))
+            return false;
+        std::size_t repeats = 0;
+        for (std::size_t i = 1; i < curve.size(); ++i) {
+            const Point& before = curve[i - 1];
+            const bool isLaterInEpoch = curve[i].epoch > before.epoch;
+            if (curve[i].step == before.step && !isLaterInEpoch && !sameScore(curve[i].value, before.value))
+                ++repeats;
+        }
+        return repeats > 1 && 3 * repeats > curve.size();
+    });
 }
 
 } // namespace
@@ -36,7 +59,8 @@ ColumnMeaning meaningOfColumn(std::string_view name, const LogColumns& columns) 
     const std::string plain = lettersAndDigitsOf(name);
     for (const auto& [role, names] :
          {std::pair(ColumnRole::Step, &stepNames), std::pair(ColumnRole::Epoch, &epochNames),
-          std::pair(ColumnRole::Split, &splitColumns), std::pair(ColumnRole::MetricName, &nameColumns)}) {
+          std::pair(ColumnRole::Split, &splitColumns), std::pair(ColumnRole::MetricName, &nameColumns),
+          std::pair(ColumnRole::Identity, &identityColumns), std::pair(ColumnRole::Time, &timeColumns)}) {
         if (const auto* found = std::ranges::find(*names, plain); found != names->end())
             return {role, 1 + static_cast<std::size_t>(found - names->begin())};
     }
@@ -70,6 +94,14 @@ void LogRows::startRow(std::optional<double> step, std::optional<double> epoch) 
 
 void LogRows::add(CurveId curve, double value) {
     cells_.push_back({curve, value});
+}
+
+void LogRows::identify(std::string_view column, std::string_view value) {
+    const auto first = firstIdentities_.find(column);
+    if (first == firstIdentities_.end() && firstIdentities_.size() < mostIdentityColumns)
+        firstIdentities_.emplace(column, value);
+    else if (first != firstIdentities_.end() && first->second != value && varyingIdentity_.empty())
+        varyingIdentity_ = column;
 }
 
 void LogRows::warn(std::string warning) {
@@ -123,8 +155,24 @@ Axis LogRows::chooseAxis() const {
     return hasSteps ? Axis::Step : Axis::Row;
 }
 
+/// A column called "time" is as often the duration of each epoch.
+bool LogRows::timesRise() const {
+    std::size_t dated = 0;
+    std::size_t falls = 0;
+    double before = -HUGE_VAL;
+    for (const Row& row : rows_) {
+        if (std::isnan(row.time))
+            continue;
+        ++dated;
+        falls += row.time < before ? 1 : 0;
+        before = row.time;
+    }
+    return 10 * falls < dated;
+}
+
 History LogRows::finish() {
     history_.axis = chooseAxis();
+    const bool hasTimes = timesRise();
     for (std::size_t index = 0; index < rows_.size(); ++index) {
         const Row& row = rows_[index];
         std::optional<std::int64_t> position = row.step;
@@ -135,12 +183,20 @@ History LogRows::finish() {
             position = static_cast<std::int64_t>(index);
         if (!position)
             continue;
+        // Some loggers count in milliseconds, and no clock in seconds has got this far.
+        constexpr double leastMilliseconds = 1e11;
+        const double seconds = row.time > leastMilliseconds ? row.time / 1000 : row.time;
+        const double time = hasTimes ? seconds : Point().time;
         for (const Cell& cell : cellsOf(index))
-            points_.add(cell.curve, {*position, cell.value, row.epoch.value_or(Point().epoch)});
+            points_.add(cell.curve, {*position, cell.value, row.epoch.value_or(Point().epoch), time});
     }
     rows_ = {};
     cells_ = {};
     history_.curves = points_.curves();
+    if (!varyingIdentity_.empty() && points_.repeatsScore())
+        history_.whyMixed = "it has rows for more than one " + varyingIdentity_;
+    else if (repeatsMostScores(history_.curves))
+        history_.whyMixed = "it has several validation scores for each count";
     history_.tidy();
     return std::move(history_);
 }

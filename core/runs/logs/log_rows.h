@@ -13,6 +13,8 @@ enum class ColumnRole : std::uint8_t {
     Epoch,
     Split,      ///< Says which data the row's values are of, as a "phase" of "train" or "val" does.
     MetricName, ///< Names the row's one metric, whose value is in the column "value".
+    Identity,   ///< Says which model or data set the row is of, as "fold" does.
+    Time,       ///< Says when the row was written.
 };
 
 struct ColumnMeaning {
@@ -36,6 +38,9 @@ public:
     CurveId curveNamed(std::string_view name) { return points_.curveNamed(name); }
     void startRow(std::optional<double> step, std::optional<double> epoch);
     void add(CurveId curve, double value);
+    /// Takes the text of one of the row's cells whose role is `Identity`.
+    void identify(std::string_view column, std::string_view value);
+    void dateRow(double time) { rows_.back().time = time; }
     /// Only the first warning is kept.
     void warn(std::string warning);
     History finish();
@@ -45,6 +50,7 @@ private:
         std::optional<std::int64_t> step;
         std::optional<double> epoch;
         std::size_t firstCell = 0;
+        double time = Point().time;
     };
     struct Cell {
         CurveId curve;
@@ -55,10 +61,13 @@ private:
     bool stepsRestartEachEpoch() const;
     bool hasCurveWithOnlyEpochs() const;
     Axis chooseAxis() const;
+    bool timesRise() const;
 
     bool hasOnlyEpochs_;
     std::vector<Row> rows_;
     std::vector<Cell> cells_;
+    std::map<std::string, std::string, std::less<>> firstIdentities_; ///< By column.
+    std::string varyingIdentity_;                                     ///< The first column to get a second value.
     LoggedPoints points_;
     History history_;
 };

@@ -1,8 +1,9 @@
 #include "core/runs/logs/logged_points.h"
 
-#include "core/base/text.h"
-
 #include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/runs/naming/metric_names.h"
+
 #include <algorithm>
 #include <span>
 #include <unordered_set>
@@ -192,6 +193,15 @@ void LoggedPoints::addWriter(LoggedPoints writer, bool ranAlongside) {
             marked_.push_back({count_ + restart.position, restart.step});
     }
     count_ += writer.count_;
+}
+
+bool LoggedPoints::repeatsScore() const {
+    return std::ranges::any_of(ids_, [&](const auto& named) {
+        std::unordered_set<std::int64_t> seen;
+        const auto isRepeat = [&](const Logged& logged) { return !seen.insert(logged.point.step).second; };
+        return isScoreName(named.first) && splitOf(named.first) != Split::Training &&
+               std::ranges::any_of(pointsOf(named.second), isRepeat);
+    });
 }
 
 std::map<std::string, Curve> LoggedPoints::curves() const {

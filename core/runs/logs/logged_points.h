@@ -37,6 +37,8 @@ public:
     /// Adds what another process wrote to a file of its own. `ranAlongside` says that it ran beside an earlier one.
     void addWriter(LoggedPoints writer, bool ranAlongside);
 
+    /// Whether a score has two points at one step, whatever the reason.
+    bool repeatsScore() const;
     /// Each in the order of its writing.
     std::map<std::string, Curve> curves() const;
 

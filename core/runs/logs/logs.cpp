@@ -54,7 +54,6 @@ bool isPrintedLog(std::string_view path, std::string_view start) {
 }
 
 History readTextLog(const std::string& path, const LogColumns& columns, const Context& context) {
-
     History history;
     try {
         const std::string text = readTextFile(path, limits::logBytes, context);

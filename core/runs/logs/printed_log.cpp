@@ -6,6 +6,7 @@
 #include "core/storage/text_file.h"
 
 #include <algorithm>
+#include <set>
 
 namespace cairn {
 namespace {
@@ -35,7 +36,10 @@ std::string_view takeToken(std::string_view& line) {
         const auto isExponentSign = [&](std::size_t at) {
             return isNumber && (line[at] == '-' || line[at] == '+') && (line[at - 1] == 'e' || line[at - 1] == 'E');
         };
-        while (length < line.size() && (isNamePart(line[length]) || isExponentSign(length)))
+        const auto joinsDigits = [&](std::size_t at) {
+            return isNumber && line[at] == ',' && at + 1 < line.size() && isDigit(line[at + 1]);
+        };
+        while (length < line.size() && (isNamePart(line[length]) || isExponentSign(length) || joinsDigits(length)))
             ++length;
     }
     std::string_view token = line.substr(0, length);
@@ -43,6 +47,22 @@ std::string_view takeToken(std::string_view& line) {
     if (token.size() > 1 && token.ends_with('.'))
         token.remove_suffix(1);
     return token;
+}
+
+/// A comma groups thousands only before a decimal point. Elsewhere it may as well be one, or part two numbers.
+std::optional<double> parsePrintedNumber(std::string_view token) {
+    const std::size_t lastComma = token.rfind(',');
+    if (lastComma == std::string_view::npos || token.find('.') != lastComma + 4)
+        return parseNumber(token);
+    std::string plain(token);
+    std::erase(plain, ',');
+    return parseNumber(plain);
+}
+
+/// A line that starts with such a word speaks of another epoch, or of another model.
+bool startsAside(std::string_view word) {
+    return isOneOf(lowercase(word), {"best", "swa", "averaged", "ensemble", "final", "resuming", "resumed", "loaded",
+                                     "loading", "restored", "restoring", "teacher", "baseline"});
 }
 
 struct PrintedLine {
@@ -58,13 +78,25 @@ public:
             tokens_.push_back(takeToken(line));
         PrintedLine printed;
         std::string_view split;
+        bool splitHasScore = false;
+        bool splitHasOwnCell = false; // As in "val | loss: 1 | acc: 2".
         for (std::size_t i = 0; i < tokens_.size(); ++i) {
-            if (equalsIgnoringCase(tokens_[i], "epoch") && !printed.epoch)
+            if (!printed.epoch && printed.scores.empty() && startsAside(tokens_[i]))
+                return printed;
+            if (equalsIgnoringCase(tokens_[i], "epoch") && !printed.epoch) {
                 printed.epoch = epochAfter(i);
-            else if (isSplitName(tokens_[i]))
+            } else if (isSplitName(tokens_[i])) {
                 split = tokens_[i];
-            else if (const auto value = valueAfter(i); value && isScore(tokens_[i]))
-                printed.scores.emplace(nameAt(i, split), *value);
+                splitHasScore = splitHasOwnCell = false;
+            } else if (isOneOf(tokens_[i], {"|", ";"})) {
+                splitHasOwnCell = splitHasOwnCell || !splitHasScore;
+                split = splitHasOwnCell ? split : "";
+            } else if (const auto value = valueAfter(i); value && isScore(tokens_[i])) {
+                // In "val acc: 1, loss: 2", the loss is as likely the training's.
+                const bool isOwnSplit = !splitHasScore || splitHasOwnCell || !isLossName(tokens_[i]);
+                printed.scores.emplace(nameAt(i, isOwnSplit ? split : ""), *value);
+                splitHasScore = true;
+            }
         }
         return printed;
     }
@@ -83,7 +115,7 @@ private:
     std::optional<double> valueAfter(std::size_t index) const {
         // In "Acc: 912/1000", the first number is no score.
         const bool isPair = isOneOf(at(index + 1), {":", "="}) && at(index + 3) != "/";
-        return isPair ? parseNumber(at(index + 2)) : std::nullopt;
+        return isPair ? parsePrintedNumber(at(index + 2)) : std::nullopt;
     }
 
     bool isScore(std::string_view word) {
@@ -113,10 +145,10 @@ private:
 class PrintedLog {
 public:
     void add(const PrintedLine& line) {
-        if (line.epoch && line.epoch != epoch_) {
-            epoch_ = line.epoch;
-            ofThisEpoch_.clear();
-        }
+        if (line.epoch && line.epoch != epoch_)
+            startEpoch(*line.epoch);
+        if (line.epoch)
+            sinceEpochLine_.clear();
         // Scores before the first epoch's number may mean that each number follows its scores.
         scoresFollowEpoch_ =
             scoresFollowEpoch_ &&
@@ -129,7 +161,9 @@ public:
             ++prints_[name];
             if (!isFirst && !sameScore(earlier->second, value))
                 ++repeats_[name];
-            rows_.add(rows_.curveNamed(name), value);
+            // A second value below one heading is of something else, such as an average of weights.
+            if (sinceEpochLine_.insert(name).second)
+                rows_.add(rows_.curveNamed(name), value);
         }
     }
 
@@ -143,7 +177,21 @@ public:
     }
 
 private:
+    void startEpoch(double epoch) {
+        // A first number that the next one falls short of was a setting, and the scores below it had no heading.
+        if (epochsSeen_ == 1 && epoch < epoch_) {
+            const bool hadScores = std::ranges::any_of(prints_, [](const auto& one) { return isHeldOut(one.first); });
+            *this = PrintedLog();
+            scoresFollowEpoch_ = !hadScores;
+        }
+        ++epochsSeen_;
+        epoch_ = epoch;
+        ofThisEpoch_.clear();
+    }
+
     LogRows rows_{LogColumns()};
+    std::size_t epochsSeen_ = 0;
+    std::set<std::string> sinceEpochLine_;
     std::optional<double> epoch_;
     std::map<std::string, double> ofThisEpoch_;
     std::map<std::string, std::size_t> prints_;

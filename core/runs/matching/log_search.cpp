@@ -3,13 +3,13 @@
 #include "core/base/text.h"
 #include "core/runs/logs/log_rows.h"
 #include "core/runs/logs/logs.h"
+#include "core/runs/matching/counted_log.h"
 #include "core/runs/naming/file_words.h"
 #include "core/runs/scan/claim.h"
 #include "core/runs/scan/folder.h"
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
 
-#include "core/runs/matching/counted_log.h"
 #include <algorithm>
 #include <set>
 

@@ -2,8 +2,10 @@
 
 #include "core/base/text.h"
 #include "core/runs/logs/logs.h"
+#include "core/runs/logs/placeholders.h"
 #include "core/runs/matching/sibling_logs.h"
 #include "core/runs/matching/training_match.h"
+#include "core/runs/naming/file_words.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
@@ -32,6 +34,7 @@ struct Candidate {
     Outcome outcome = Outcome::Foreign;
     bool isConfirmed = false;
     const Candidate* rival = nullptr;
+    std::string whyWithheld; ///< What speaks against a match that its counts alone would allow.
     std::vector<MatchedRows> parts;
 
     void reach(Outcome reached) { outcome = std::max(outcome, reached); }
@@ -50,8 +53,10 @@ struct Trial {
     bool isConfirmed;
     bool isNamesake;
 
+    /// A later job, such as an evaluation, can name the run's folder as its input.
     auto strength() const {
-        return std::tuple(candidate->found.tie == Tie::Named, isConfirmed, isNamesake, candidate->found.tie);
+        const Tie tie = candidate->found.tie;
+        return std::tuple(!match.isUntimely, tie == Tie::Named, isConfirmed, isNamesake, tie);
     }
 };
 
@@ -76,6 +81,24 @@ bool clashesWithStored(const std::string& name, const Curve& curve, const Matche
             return point->value * stored->second.value < 0;
         return !isSameButRounded(point->value, stored->second.value);
     });
+}
+
+bool isOfAveragedWeights(std::string_view name) {
+    return std::ranges::any_of(words(name), [](const std::string& word) { return isOneOf(word, {"ema", "swa"}); });
+}
+
+/// The curve of `ema_val_loss` for `val_loss`, or null.
+const Curve* averagedTwinOf(const std::string& name, const History& history) {
+    const std::vector<std::string> own = words(name);
+    for (const auto& [other, curve] : history.curves) {
+        if (other.size() != name.size() + std::string_view("_ema").size() || !isOfAveragedWeights(other))
+            continue;
+        std::vector<std::string> parts = words(other);
+        std::erase_if(parts, isOfAveragedWeights);
+        if (parts == own)
+            return &curve;
+    }
+    return nullptr;
 }
 
 class LogMatcher {
@@ -126,8 +149,10 @@ private:
     /// that are saved side by side, but not the folds of one name.
     bool mayBeOf(const Training& training, const Trial& trial) const {
         const Candidate& candidate = *trial.candidate;
-        if (trial.isConfirmed || trainings_.size() == 1 || trial.isNamesake)
+        if (trial.isConfirmed || trial.isNamesake)
             return true;
+        if (trainings_.size() == 1)
+            return candidate.found.tie == Tie::Named || !namesAnotherModel(candidate.found.path, training);
         return candidate.found.tie == Tie::Named && !training.hasNamesakes && !isNamedAfterAny(candidate);
     }
 
@@ -175,6 +200,7 @@ private:
                 candidate.reach(Outcome::Matched);
                 std::ranges::copy(trial.match.parts, std::back_inserter(candidate.parts));
             } else {
+                candidate.whyWithheld = trial.match.whyWithheld;
                 candidate.reach(trial.match.hasCommonCounter ? Outcome::Unproved : Outcome::NoCounter);
             }
         }
@@ -196,11 +222,15 @@ private:
             if (!candidate.log.countsAsKeyCurve(curve, part.reading) ||
                 clashesWithStored(name, curve, part, candidate.log))
                 continue;
+            const Placeholders placeholders(name, curve);
+            const Curve* averaged = averagedTwinOf(name, history);
             for (Checkpoint* row : part.rows) {
                 const double count = countOf(*row, part.reading.own).value_or(NAN) + part.match.offset;
-                const Point* point =
-                    std::isnan(count) ? nullptr : candidate.log.find(curve, part.reading.logged, count);
-                if (point == nullptr)
+                if (std::isnan(count))
+                    continue;
+                const Curve& own = averaged != nullptr && isOfAveragedWeights(row->name) ? *averaged : curve;
+                const Point* point = candidate.log.find(own, part.reading.logged, count);
+                if (point == nullptr || placeholders.includes(*point))
                     continue;
                 row->offerLogged(name, point->value, {run_.logs.size(), part.reading.logged, count});
                 if (isDrawn && (!row->logPosition || &curve == candidate.log.keyCurve()))
@@ -213,7 +243,8 @@ private:
 
     std::string nameOf(const Candidate& candidate) const {
         const FoundLog& found = candidate.found;
-        return std::string(relativePath(found.path, run_.home)) + (found.id.empty() ? "" : '#' + found.id);
+        const bool pathShowsId = found.id.empty() || found.path.ends_with(found.id);
+        return std::string(relativePath(found.path, run_.home)) + (pathShowsId ? "" : '#' + found.id);
     }
 
     Doubt doubtOver(const Candidate& candidate) const {
@@ -229,6 +260,10 @@ private:
             return {nameOf(*candidate.rival) + " fits better"};
         if (candidate.outcome == Outcome::Foreign)
             return {"the scores in the checkpoints are not in it, so it is of another training"};
+        if (candidate.outcome == Outcome::Unproved && !found.history.whyMixed.empty())
+            return {found.history.whyMixed, Remedy::Log};
+        if (candidate.outcome == Outcome::Unproved && !candidate.whyWithheld.empty())
+            return {candidate.whyWithheld, Remedy::LogOffset};
         if (candidate.outcome == Outcome::Unproved)
             return {"nothing shows whether it counts as the checkpoints do, or is one off", Remedy::LogOffset};
         if (candidate.log.keyCurve() == nullptr)
@@ -236,6 +271,8 @@ private:
         if (unordered != run_.checkpoints.end() && unordered->seriesDoubt)
             return {"the numbers in the checkpoints' names are not explained", Remedy::Pattern,
                     unordered->seriesDoubt->example};
+        if (candidate.outcome == Outcome::Unassigned && trainings_.size() == 1)
+            return {"its name is that of another model", Remedy::Log, found.path};
         if (candidate.outcome == Outcome::Unassigned)
             return {"nothing says which of the folder's models it is of",
                     found.tie == Tie::Named ? Remedy::NameOne : Remedy::Log};
@@ -283,6 +320,7 @@ private:
             noteDoubt(candidate, doubt);
         }
         run_.logs.push_back(std::move(entry));
+        dropPlaceholders(found.history);
         if (candidate.isOwn())
             run_.addHistory(std::move(found.history));
         else

@@ -1,8 +1,9 @@
 #include "core/runs/matching/range_proof.h"
 
+#include "core/base/text.h"
+#include "core/runs/logs/placeholders.h"
 #include "core/runs/naming/metric_names.h"
 
-#include "core/base/text.h"
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -48,11 +49,12 @@ bool seemPeriodic(const Counts& counts, double shift = 0) {
 }
 
 /// A curve's values by count, with the sign that makes the lowest the best.
-Costs costsOf(const Curve& curve, Mode mode, CountedLog& log, Axis counter) {
+Costs costsOf(const std::string& name, const Curve& curve, Mode mode, CountedLog& log, Axis counter) {
+    const Placeholders placeholders(name, curve);
     Costs costs;
     for (const double count : log.countsOf(curve, counter)) {
         const Point* point = log.find(curve, counter, count);
-        if (point != nullptr && std::isfinite(point->value))
+        if (point != nullptr && std::isfinite(point->value) && !placeholders.includes(*point))
             costs.emplace_back(count, mode == Mode::Min ? point->value : -point->value);
     }
     return costs;
@@ -73,7 +75,6 @@ bool areImprovements(const Counts& counts, const Costs& costs) {
 
 /// As a prune or a top-k saver leaves them: the best few, and perhaps the last few.
 bool areBestAndLast(Counts counts, const Costs& costs) {
-
     double bestLeftOut = HUGE_VAL;
     for (const auto& [count, cost] : costs)
         bestLeftOut = has(counts, count) ? bestLeftOut : std::min(bestLeftOut, cost);
@@ -185,7 +186,7 @@ private:
             const std::optional<Mode> mode = modeFromName(name);
             if (!mode || splitOf(name) == Split::Training || !log_.countsAsKeyCurve(curve, reading_))
                 continue;
-            const Costs costs = costsOf(curve, *mode, log_, reading_.logged);
+            const Costs costs = costsOf(name, curve, *mode, log_, reading_.logged);
             for (const int offset : likelyOffsets) {
                 Counts shifted = saves_;
                 for (double& count : shifted)
@@ -223,7 +224,8 @@ private:
             return endsMeet(1) && logStartsAt(1) && countFromZero ? std::optional(1) : std::nullopt;
         }
         // Beside a log from 0, the last save may as well be a name from 1 for the epoch before the last.
-        const bool isOfLastEpoch = endsWithLast_ || countFromZero || has(saves_, saves_.back() - 1);
+        const bool endsInARow = has(saves_, saves_.back() - 1) && has(saves_, saves_.back() - 2);
+        const bool isOfLastEpoch = endsWithLast_ || countFromZero || endsInARow;
         if (endsMeet(0) && isOfLastEpoch && !countFromOne && reading_.logged != Axis::Row)
             return 0;
         return endsMeet(-1) && countFromOne ? std::optional(-1) : std::nullopt;
@@ -244,6 +246,9 @@ private:
         if (!firstCount_ && !startAlike)
             return std::nullopt;
         const int offset = firstCount_ ? static_cast<int>(rows_.front()) - *firstCount_ : 0;
+        // A job that resumed may have written its log afresh, and counted from the start again.
+        if (saves_.back() + offset > rows_.back() + 1)
+            return std::nullopt;
         // A file 0 may be of the untrained model, and a row 0 its evaluation, which the ends would give away.
         const auto isRival = [&](int other) {
             return other != offset && endsMeet(other) && (other >= 0 || logStartsAt(0));

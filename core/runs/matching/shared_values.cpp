@@ -128,6 +128,23 @@ std::optional<int> searchCurve(const HeldScore& score, const Curve& curve) {
     return total;
 }
 
+/// Whether the log has a curve for one of the wanted scores, and none of their values.
+bool lacksAll(std::span<const HeldScore> scores, const History& history, bool (*isWanted)(const HeldScore&)) {
+    bool isCompared = false;
+    for (const HeldScore& score : scores) {
+        if (!isWanted(score))
+            continue;
+        for (const auto& [name, curve] : history.curves) {
+            if (!isSameName(score.name, name))
+                continue;
+            if (searchCurve(score, curve))
+                return false;
+            isCompared = true;
+        }
+    }
+    return isCompared;
+}
+
 } // namespace
 
 std::vector<HeldScore> scoresHeldBy(std::span<Checkpoint* const> rows, const Run& run) {
@@ -187,19 +204,13 @@ int digitsFoundIn(std::span<const HeldScore> scores, const History& history) {
 }
 
 bool contradicts(std::span<const HeldScore> scores, const History& history) {
-    bool isCompared = false;
-    for (const HeldScore& score : scores) {
-        if (!isHeldOut(score.name))
-            continue;
-        for (const auto& [name, curve] : history.curves) {
-            if (!isSameName(score.name, name))
-                continue;
-            if (searchCurve(score, curve))
-                return false;
-            isCompared = true;
-        }
-    }
-    return isCompared;
+    return lacksAll(scores, history, [](const HeldScore& score) { return isHeldOut(score.name); });
+}
+
+bool differsInTraining(std::span<const HeldScore> scores, const History& history) {
+    return lacksAll(scores, history, [](const HeldScore& score) {
+        return score.values.size() > 1 && contains(lowercase(score.name), "train");
+    });
 }
 
 bool isSameButRounded(double first, double second) {

@@ -35,6 +35,8 @@ std::optional<Agreement> proveBySharedValue(std::span<const HeldScore> scores, C
 int digitsFoundIn(std::span<const HeldScore> scores, const History& history);
 /// Whether both have a validation score of one name, and none of the checkpoints' values is in the log.
 bool contradicts(std::span<const HeldScore> scores, const History& history);
+/// The same for several values that are labelled as the training's. They may be of one batch, so this is only a doubt.
+bool differsInTraining(std::span<const HeldScore> scores, const History& history);
 /// Equal but for the rounding that a log's writer, or a spreadsheet, may have done.
 bool isSameButRounded(double first, double second);
 

@@ -1,8 +1,8 @@
 #include "core/runs/matching/training_match.h"
 
-#include "core/base/clock.h"
 #include "core/base/text.h"
 #include "core/runs/matching/range_proof.h"
+#include "core/runs/matching/time_doubts.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/naming/file_words.h"
 
@@ -82,20 +82,6 @@ SaveCounts countsOf(const Rows& rows, const Run& run, Counter counter) {
     return saves;
 }
 
-/// Whether the newest save came about an epoch after the log's last row, so that its own row is yet to be written.
-bool isAnEpochAheadOfLog(Rows rows, Counter counter, std::int64_t logModifiedNs) {
-    constexpr double shortestTellingNs = 60.0 * nanosecondsPerSecond;
-    const auto count = [&](const Checkpoint* row) { return countOf(*row, counter).value_or(0); };
-    std::ranges::sort(rows, std::greater(), count);
-    const auto before = std::ranges::find_if(rows, [&](const Checkpoint* row) { return count(row) < count(rows[0]); });
-    if (before == rows.end())
-        return false;
-    const auto newest = static_cast<double>(rows[0]->modifiedNs);
-    const double epochNs = (newest - static_cast<double>((*before)->modifiedNs)) / (count(rows[0]) - count(*before));
-    const double leadNs = newest - static_cast<double>(logModifiedNs);
-    return leadNs > std::max(shortestTellingNs, epochNs / 2) && leadNs < 1.5 * epochNs;
-}
-
 /// A final file often stores the number of epochs, whatever the others count from. A last one is asked only where the
 /// numbered ones prove nothing.
 std::optional<LogMatch> proveByCounts(const Rows& rows, const Run& run, CountedLog& log, const Reading& reading,
@@ -133,6 +119,7 @@ public:
         const std::vector<HeldScore> scores = scoresHeldBy(training_.rows, run_);
         result_.sharedDigits = digitsFoundIn(scores, log_.history());
         result_.isContradicted = contradicts(scores, log_.history());
+        differsInTraining_ = result_.sharedDigits == 0 && differsInTraining(scores, log_.history());
         if (log_.keyCurve() == nullptr || result_.isContradicted)
             return result_;
         for (const Rows& rows : byWayOfCounting(training_)) {
@@ -173,9 +160,26 @@ private:
         for (const Reading& reading : readings) {
             const auto findsRow = [&](int offset) { return findsAnyRow(rows, log_, reading, offset); };
             result_.hasCommonCounter = result_.hasCommonCounter || std::ranges::any_of(likelyOffsets, findsRow);
+            // No count can say which of several rows is meant.
+            if (!log_.history().whyMixed.empty())
+                continue;
             if (const auto match = matchFor(rows, reading))
-                return result_.parts.push_back({rows, reading, *match});
+                return acceptUnlessInDoubt({rows, reading, *match});
         }
+    }
+
+    void acceptUnlessInDoubt(MatchedRows part) {
+        if (part.match.proof != Proof::Told && result_.sharedDigits == 0) {
+            std::string why = whyUntimely(part, log_, options_.logModifiedNs);
+            result_.isUntimely = result_.isUntimely || !why.empty();
+            if (why.empty() && differsInTraining_ && part.match.proof != Proof::Rule)
+                why = "the training scores in the checkpoints are not in it";
+            if (!why.empty()) {
+                result_.whyWithheld = std::move(why);
+                return;
+            }
+        }
+        result_.parts.push_back(std::move(part));
     }
 
     const Training& training_;
@@ -183,6 +187,7 @@ private:
     const FoundLog& found_;
     CountedLog& log_;
     const MatchOptions& options_;
+    bool differsInTraining_ = false;
     TrainingMatch result_;
 };
 

@@ -19,6 +19,8 @@ struct TrainingMatch {
     int sharedDigits = 0;           ///< In which the checkpoints' own scores agree with the log's.
     bool isContradicted = false;    ///< They hold scores that the log should have, and does not.
     bool hasCommonCounter = false;  ///< An offset would be enough to match them.
+    bool isUntimely = false;        ///< The times of the files and the rows are too far apart for one job.
+    std::string whyWithheld;        ///< What speaks against the match that the counts allow.
 };
 
 struct MatchOptions {

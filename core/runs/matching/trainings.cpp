@@ -76,7 +76,38 @@ void findOwnWords(std::vector<Training>& trainings) {
     }
 }
 
+/// Such as "fold" for "fold2", and "architecture" for "resnet18". Empty for a label that tells no models apart.
+std::string kindOfLabel(const std::string& label) {
+    std::string word = label.substr(0, label.find_first_of("0123456789"));
+    if (namesArchitecture(word))
+        return "architecture";
+    return word != label && isOneOf(word, {"fold", "seed", "trial", "member", "client", "subject"}) ? word : "";
+}
+
+/// A "resnet" may be a "resnet18", and "fold01" is "fold1".
+bool mayBeSameLabel(std::string_view first, std::string_view second) {
+    const std::size_t a = std::min(first.find_first_of("0123456789"), first.size());
+    const std::size_t b = std::min(second.find_first_of("0123456789"), second.size());
+    const bool lacksNumber = a == first.size() || b == second.size();
+    return first.substr(0, a) == second.substr(0, b) &&
+           (lacksNumber || parseInteger(first.substr(a)) == parseInteger(second.substr(b)));
+}
+
 } // namespace
+
+bool namesAnotherModel(std::string_view logPath, const Training& training) {
+    std::map<std::string, bool> agreesByKind;
+    for (const std::string& logged : labelsIn(fileName(logPath))) {
+        const std::string kind = kindOfLabel(logged);
+        for (const std::string& own : labelsIn(training.rows.front()->name)) {
+            // The number after an architecture in a checkpoint's name may be its epoch.
+            const std::string plain = kind == "architecture" ? own.substr(0, own.find_first_of("0123456789")) : own;
+            if (!kind.empty() && kindOfLabel(own) == kind)
+                agreesByKind[kind] |= mayBeSameLabel(logged, plain);
+        }
+    }
+    return std::ranges::any_of(agreesByKind, [](const auto& kind) { return !kind.second; });
+}
 
 bool standsApart(const Checkpoint& checkpoint) {
     return isNamedBest(checkpoint.name) || isNamedLast(checkpoint.name) || isFixedName(checkpoint.name);

@@ -20,5 +20,7 @@ std::vector<Training> trainingsOf(Run& run);
 bool standsApart(const Checkpoint& checkpoint);
 /// Whether the log's name has a word that is the training's own.
 bool isNamedAfter(std::string_view logPath, const Training& training);
+/// Whether the log's name and the training's give different folds, seeds or architectures.
+bool namesAnotherModel(std::string_view logPath, const Training& training);
 
 } // namespace cairn

@@ -57,6 +57,13 @@ bool meansSave(std::string_view word) {
     return isOneOf(word, {"checkpoint", "ckpt", "chkpt", "chkp", "ckp"});
 }
 
+bool namesArchitecture(std::string_view word) {
+    return isOneOf(word, {"resnet",       "resnext",   "densenet", "vgg",     "alexnet", "lenet", "inception",
+                          "efficientnet", "mobilenet", "convnext", "vit",     "deit",    "swin",  "unet",
+                          "deeplab",      "segformer", "bert",     "roberta", "deberta", "gpt",   "llama",
+                          "lstm",         "gru",       "mlp",      "gcn",     "gat"});
+}
+
 bool identifiesModel(std::string_view word) {
     return isOneOf(word, {"fold",   "seed",  "rank",   "shard",    "part",    "split",   "run",          "trial",
                           "client", "task",  "layer",  "layers",   "chunk",   "of",      "consolidated", "exp",

@@ -27,6 +27,8 @@ bool meansStep(std::string_view word);
 bool meansSave(std::string_view word);
 /// The number after it says which model a file is, and not when it was saved.
 bool identifiesModel(std::string_view word);
+/// It is the name of a well-known kind of network.
+bool namesArchitecture(std::string_view word);
 /// It says no more than that the file holds a model.
 bool meansModel(std::string_view word);
 /// It names something that is saved beside a model, for resuming or using it.

@@ -33,10 +33,11 @@ public:
         if (!run.logs.empty())
             homesWithLogs_.insert(home);
         for (const RunLog& log : run.logs) {
-logs_.emplace(absolutePath(log.path, context_), log.id);
-// A trainer may write several files for one log.
-if (log.id.empty()) homes_.insert(canonicalPath(parentPath(log.path), context_));
-}
+            logs_.emplace(absolutePath(log.path, context_), log.id);
+            // A trainer may write several files for one log.
+            if (log.id.empty())
+                homes_.insert(canonicalPath(parentPath(log.path), context_));
+        }
     }
 
     /// The logs in and below such a folder are its tracker's to read.

@@ -14,7 +14,8 @@ struct Tracker;
 
 class EmptyRunFinder {
 public:
-    EmptyRunFinder(const Frameworks& frameworks, const RankOptions& ranking) : frameworks_(frameworks), ranking_(ranking) {}
+    EmptyRunFinder(const Frameworks& frameworks, const RankOptions& ranking)
+        : frameworks_(frameworks), ranking_(ranking) {}
 
     /// Goes by names alone. It is called for each folder of a walk.
     void notice(const Folder& folder);
@@ -24,7 +25,7 @@ public:
 
 private:
     const Frameworks& frameworks_;
-const RankOptions& ranking_;
+    const RankOptions& ranking_;
     std::vector<std::string> logFolders_;
     std::vector<std::pair<const Tracker*, std::string>> stores_;
 };

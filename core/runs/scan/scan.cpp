@@ -189,11 +189,11 @@ ScanResult scan(std::span<const std::string> paths, const Frameworks& frameworks
         }
     }
     RankOptions toFit = options.ranking;
-// Where runs count without any checkpoint, so does a metric that only their logs have.
-const auto hasCurve = [&](const RunPtr& run) { return run->history->find(toFit.metric) != nullptr; };
-if (options.listsEmptyRuns && std::ranges::any_of(result.runs, hasCurve))
-toFit.metric.clear();
-requireOptionsFit(result.runs, toFit);
+    // Where runs count without any checkpoint, so does a metric that only their logs have.
+    const auto hasCurve = [&](const RunPtr& run) { return run->history->find(toFit.metric) != nullptr; };
+    if (options.listsEmptyRuns && std::ranges::any_of(result.runs, hasCurve))
+        toFit.metric.clear();
+    requireOptionsFit(result.runs, toFit);
     return result;
 }
 

@@ -130,7 +130,8 @@ private Q_SLOTS:
         add("every second", {2, 4, 6}, 1, "same_end 0");
         add("every second, the log from 0", {2, 4, 6}, 0, "same_end -1");
         add("every third, the names from 0", {2, 5}, 1, "same_end 1");
-        add("the last two", {4, 5}, 0, "same_end 0");
+        add("the last two, or two that improved", {4, 5}, 0, "");
+        add("the log was begun afresh on resuming", {1, 2, 3, 4, 5, 6, 7, 8, 9}, 1, "");
         add("the last three, or the best three", {3, 4, 5}, 0, "");
         add("after a prune, the log from 0", {3, 4, 6}, 0, "improvements -1");
         add("improvements", {0, 1, 2}, 1, "improvements 1");
@@ -213,6 +214,118 @@ private Q_SLOTS:
         COMPARE_TEXT(proofIn(*runIn(scratch.path())), "same_end 0");
         setModified(log, fileInfo(scratch.path("model_epoch5.pt"), {}).modifiedNs + nanosecondsPerSecond);
         COMPARE_TEXT(proofIn(*runIn(scratch.path())), "");
+    }
+
+    void placeholdersAreNoScores_data() {
+        QTest::addColumn<Losses>("values");
+        QTest::addColumn<QString>("removed");
+        QTest::newRow("zeros") << Losses{0, 0.7, 0, 0.3, 0, 0.5} << "model_epoch2.pt";
+        QTest::newRow("minus ones") << Losses{-1, 0.7, -1, 0.3, -1, 0.5} << "model_epoch2.pt";
+        QTest::newRow("NaN") << Losses{NAN, 0.7, NAN, 0.3, NAN, 0.5} << "model_epoch2.pt";
+        QTest::newRow("before the first evaluation") << Losses{0, 0, 0, 0.3, 0.4, 0.5} << "model_epoch5.pt";
+        QTest::newRow("a real zero") << Losses{0.5, 0.1, 0.001, 0, 0.002, 0.003}
+                                     << "model_epoch1.pt model_epoch2.pt model_epoch3.pt model_epoch5.pt";
+        QTest::newRow("a tie of rounded scores")
+            << Losses{0.9, 0.8, 0.7, 0.31, 0.31, 0.5} << "model_epoch1.pt model_epoch2.pt model_epoch3.pt";
+    }
+    void placeholdersAreNoScores() {
+        QFETCH(Losses, values);
+        QFETCH(QString, removed);
+        const Scratch scratch;
+        writeLoop(scratch.path());
+        scratch.write("log.csv", table(values));
+        COMPARE_TEXT(bestIn(scratch.path()), "model_epoch4.pt");
+        COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1}), removed.toStdString());
+    }
+
+    void severalRowsForEachEpochGiveNoScore_data() {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<QByteArray>("text");
+        QTest::newRow("folds") << "log.csv"
+                               << QByteArray("fold,epoch,val_loss\n0,1,.9\n0,2,.2\n0,3,.5\n1,1,.1\n1,2,.8\n1,3,.7\n");
+        QTest::newRow("batches") << "log.csv" << QByteArray("epoch,val_loss\n1,.9\n1,.1\n2,.2\n2,.3\n3,.5\n3,.6\n");
+        QByteArray lines;
+        for (const char* model : {"a", "b"}) {
+            for (int epoch = 1; epoch <= 3; ++epoch)
+                lines += fmt::format(R"({{"model": "{}", "epoch": {}, "val_loss": 0.{}}})"
+                                     "\n",
+                                     model, epoch, epoch)
+                             .c_str();
+        }
+        QTest::newRow("models") << "log.jsonl" << lines;
+    }
+    void severalRowsForEachEpochGiveNoScore() {
+        QFETCH(QString, name);
+        QFETCH(QByteArray, text);
+        const Scratch scratch;
+        writeLoop(scratch.path(), {1, 2, 3});
+        scratch.write(name.toStdString(), text.toStdString());
+        QCOMPARE(remedyIn(scratch.path()), Remedy::Log);
+        COMPARE_TEXT(removedBy(scratch.path(), {.keepBest = 1, .ranking = {.logOffset = 0}}), "");
+    }
+
+    void aLogFromAnotherMonthNeedsTheUsersWord() {
+        constexpr std::int64_t month = nanosecondsPerSecond * 30 * 24 * 3600;
+        const Scratch scratch;
+        writeLoop(scratch.path("earlier"));
+        setModified(scratch.write("earlier/log.csv", table(losses)), nowNs() - month);
+        writeLoop(scratch.path("later"));
+        Scalars scalars;
+        for (int i = 0; i < std::ssize(losses); ++i)
+            scalars.push_back({"val_loss", i + 1, static_cast<float>(losses[i])});
+        scratch.write("later/events.out.tfevents.1.host",
+                      eventFile(scalars, static_cast<double>(nowNs() + month) / nanosecondsPerSecond));
+        writeLoop(scratch.path("rerun"));
+        setModified(scratch.path("rerun/model_epoch6.pt"), nowNs() - month);
+        scratch.write("rerun/log.csv", table(losses));
+        for (const char* run : {"earlier", "later", "rerun"}) {
+            QCOMPARE(remedyIn(scratch.path(run)), Remedy::LogOffset);
+            COMPARE_TEXT(removedBy(scratch.path(run), {.keepBest = 1}), "");
+            COMPARE_TEXT(bestIn(scratch.path(run), {.logOffset = 0}), "model_epoch3.pt");
+        }
+    }
+
+    void aLogThatIsNamedAfterAnotherModelIsNotTaken_data() {
+        QTest::addColumn<QString>("saves");
+        QTest::addColumn<QString>("log");
+        QTest::addColumn<bool>("isTaken");
+        QTest::newRow("another fold") << "fold0_epoch#.pt"
+                                      << "log_fold1.csv" << false;
+        QTest::newRow("the same fold") << "fold1_epoch#.pt"
+                                       << "log_fold_01.csv" << true;
+        QTest::newRow("another network") << "resnet_epoch#.pt"
+                                         << "vit_log.csv" << false;
+        QTest::newRow("the same network") << "resnet18_epoch#.pt"
+                                          << "resnet_log.csv" << true;
+        QTest::newRow("a data set") << "resnet_epoch#.pt"
+                                    << "cifar10_log.csv" << true;
+    }
+    void aLogThatIsNamedAfterAnotherModelIsNotTaken() {
+        QFETCH(QString, saves);
+        QFETCH(QString, log);
+        QFETCH(bool, isTaken);
+        const Scratch scratch;
+        writeSaves(scratch.path(), numbered(saves.toStdString(), {1, 2, 3, 4, 5, 6}));
+        const std::string path = scratch.write(log.toStdString(), table(losses));
+        QCOMPARE(!removedBy(scratch.path(), {.keepBest = 1}).empty(), isTaken);
+        VERIFY_CONTAINS(bestIn(scratch.path(), {.log = path}), "epoch3");
+    }
+
+    void storedTrainingScoresThatTheLogLacksWithholdTheProof() {
+        const Scratch scratch;
+        std::vector<Save> saves = numbered("model_epoch#.pt", {1, 2, 3, 4, 5, 6});
+        for (std::size_t i = 0; i < saves.size(); ++i)
+            saves[i].numbers["train_loss"] = 2.71828 + static_cast<double>(i);
+        writeSaves(scratch.path(), saves);
+        scratch.write("log.csv", table(losses));
+        COMPARE_TEXT(proofIn(*runIn(scratch.path())), "");
+    }
+
+    void averagedWeightsTakeTheirOwnScore() {
+        const Scratch scratch;
+        writeSaves(scratch.path(), numbered("ema_epoch#.pt", {1, 2, 3}));
+        scratch.write("log.csv", "epoch,val_loss,ema_val_loss\n1,0.2,0.6\n2,0.4,0.3\n3,0.5,0.4\n");
+        QCOMPARE(runIn(scratch.path())->checkpoints.at(1).score("val_loss"), 0.3);
     }
 
     void aStoredTrainingLossProvesTheOffset() {
@@ -422,11 +535,11 @@ private Q_SLOTS:
         COMPARE_TEXT(homes, "whole died died_at_once ");
         COMPARE_TEXT(result.runs.at(1)->monitor, "val_loss");
         COMPARE_TEXT(result.runs.at(1)->hyperparameterFile, scratch.path("died/config.yaml"));
-const ScanOptions byTraining{.ranking = {.metric = "train_loss", .mode = Mode::Max}, .listsEmptyRuns = true};
-writeSaves(scratch.path("bare"), {{"best.pt"}});
-scratch.write("bare/log.csv", table(losses));
-QCOMPARE(scan(scratch.path("died"), allFrameworks(), byTraining, {}).runs.at(0)->mode, Mode::Max);
-COMPARE_TEXT(scan(scratch.path("bare"), allFrameworks(), byTraining, {}).runs.at(0)->monitor, "train_loss");
+        const ScanOptions byTraining{.ranking = {.metric = "train_loss", .mode = Mode::Max}, .listsEmptyRuns = true};
+        writeSaves(scratch.path("bare"), {{"best.pt"}});
+        scratch.write("bare/log.csv", table(losses));
+        QCOMPARE(scan(scratch.path("died"), allFrameworks(), byTraining, {}).runs.at(0)->mode, Mode::Max);
+        COMPARE_TEXT(scan(scratch.path("bare"), allFrameworks(), byTraining, {}).runs.at(0)->monitor, "train_loss");
     }
 };
 

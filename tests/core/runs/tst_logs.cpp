@@ -148,6 +148,13 @@ private Q_SLOTS:
             "");
         add("for each batch", "Epoch 1 val loss: 2\nEpoch 1 val loss: 1\nEpoch 2 val loss: 3\nEpoch 2 val loss: 4\n",
             "");
+        add("a loss beside a validation score", "Epoch 1 | val acc: 1 | loss: 4\nEpoch 2 | val acc: 2, loss: 3\n",
+            "loss: 1/1=4 2/2=3;val acc: 1/1=1 2/2=2;");
+        add("a split in a cell of its own", "Epoch 1 | val | acc: 1 | loss: 4\nEpoch 2 | val | acc: 2 | loss: 3\n",
+            "val acc: 1/1=1 2/2=2;val loss: 1/1=4 2/2=3;");
+        add("remarks on other epochs and models",
+            "epoch: 10\nEpoch 1\nval loss: 1,824.5\nEpoch 2\nBest so far at epoch 1\nval loss: 3\nSWA val loss: 1\n",
+            "val loss: 1/1=1824.5 2/2=3;");
         add("a part, and a best so far", "Epoch 1 val aux loss: 2 best acc: 1\nEpoch 2 val aux loss: 3 best acc: 1\n",
             "val aux loss: 1/1=2 2/2=3;val best acc: 1/1=1 2/2=1;");
     }
