@@ -8,14 +8,15 @@ allowed='base/(clock|context|display|error|failure_text|remedy|secrets|spelling|
 engine/(engine|json|wording)
 storage/(address|path|local/pager|local/process|local/stop_signals|local/tuning)
 runs/(checkpoint|disk_use|run|summary|contents/sections|logs/curve_view|ranking/leaderboard|ranking/ranking)
+ops/leaderboard/(contenders|diagnosis|influence)
 analysis/(conversion|histogram|spectrum|statistics)'
 
 # Those headers also declare these types, which hold documents or closures, and these functions, which read or write.
-types='Arena|Comparison|Contents|Document|DocumentPtr|LocalEngine|OutputPlan|PrunePlan|RepairPlan|RunWatch'
+types='Arena|Comparison|Contents|Document|DocumentPtr|LocalEngine|OutputPlan|PrunePlan|RemovalPlan|RepairPlan|VerdictMemory|RunWatch'
 types+='|Storage|Tensor|TensorHandle|Transaction|Value'
 calls='buildLeaderboard|carryOut|carryOutPermanently|channelMaxima|checkCheckpoint|checkRuns|chooseCheckpoint|chooseResumable'
 calls+='|chooseToRead|chooseToShow|chooseToUse|fileInfo|findDumpRun|findSubject|isRunArchive|listFolder|openContents'
-calls+='|openFile|planExport|planRepair|planResave|readDetails|readDocument|readTile'
+calls+='|glanceAt|glanceAtDump|inspectRuns|planRemoval|openFile|planExport|planRepair|planResave|readDetails|readDocument|readTile'
 calls+='|reportQuantization|scan|singularValues|takeSnapshot|unpack|unpackToBrowse|writeOutput'
 
 # Each program's main.cpp makes the engine, and so is left out.

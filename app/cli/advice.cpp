@@ -26,6 +26,8 @@ constexpr auto wordings = std::to_array<Wording>({
     {Remedy::PermanentOrCopy, "prune with --permanent, or resave with -o"},
     {Remedy::Undo, "run `cairn undo` first", "run `cairn undo` on {}"},
     {Remedy::Purge, "`cairn purge` frees the rest once this can be deleted"},
+    {Remedy::Unpin, "`cairn unpin` lets it go"},
+    {Remedy::NameCheckpoints, "name its checkpoints, or use `cairn prune`"},
     {Remedy::Overwrite, "--force replaces it"},
     {Remedy::ResaveInPlace, "choose another name, or use `cairn resave --in-place`"},
     {Remedy::ResaveAsCopy, "write a copy elsewhere with `cairn resave -o`"},

@@ -312,11 +312,18 @@ private:
         prune->add_flag("--slim", rules.slims, "Drop optimizer state in place of removing");
         prune->add_flag("--remove-damaged", rules.removesDamaged,
                         "Let go of those in which a full read finds NaN or a wrong checksum");
-        prune->add_flag("--permanent", options_.isPermanent,
-                        "Use no trash: frees the space at once, and cannot be undone");
-        for (CLI::App* planned :
-             {prune,
-              add("repair", "Make links and best-k records true again after a move or a deletion", runRepair, false)})
+        CLI::App* remove =
+            add("rm", "Plan to remove checkpoints or whole runs, and with --apply move them to a trash", runRm, true);
+        for (CLI::App* removing : {prune, remove})
+            removing->add_flag("--permanent", options_.isPermanent,
+                               "Use no trash: frees the space at once, and cannot be undone");
+        add("pin", "Keep checkpoints or runs from every prune and rm, whoever runs it", runPin, true)
+            ->add_option("--note", options_.note, "Why, for whoever wants it gone")
+            ->type_name("TEXT");
+        add("unpin", "Take the pins off again", runUnpin, true);
+        CLI::App* repair =
+            add("repair", "Make links and best-k records true again after a move or a deletion", runRepair, false);
+        for (CLI::App* planned : {prune, remove, repair})
             planned->add_flag("--apply", options_.applies, "Carry the plan out")->excludes(addDryRun(planned));
         addDryRun(add("undo", "Reverse the newest change made under a folder", runUndo, false));
         addDryRun(add("purge", "Empty the trash under a folder, which frees the space", runPurge, false));

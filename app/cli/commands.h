@@ -32,6 +32,7 @@ struct Options {
     ResaveOptions resaving;
     std::size_t best = 0;
     std::string folder;
+    std::string note;
 };
 
 ExitCode runLs(Engine& engine, const Options& options, const Context& context);
@@ -44,6 +45,9 @@ ExitCode runCheck(Engine& engine, const Options& options, const Context& context
 ExitCode runDiff(Engine& engine, const Options& options, const Context& context);
 ExitCode runQuant(Engine& engine, const Options& options, const Context& context);
 ExitCode runPrune(Engine& engine, const Options& options, const Context& context);
+ExitCode runRm(Engine& engine, const Options& options, const Context& context);
+ExitCode runPin(Engine& engine, const Options& options, const Context& context);
+ExitCode runUnpin(Engine& engine, const Options& options, const Context& context);
 ExitCode runUndo(Engine& engine, const Options& options, const Context& context);
 ExitCode runPurge(Engine& engine, const Options& options, const Context& context);
 ExitCode runRepair(Engine& engine, const Options& options, const Context& context);

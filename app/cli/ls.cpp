@@ -3,6 +3,8 @@
 #include "app/cli/run_output.h"
 #include "app/cli/table.h"
 #include "core/base/display.h"
+#include "core/ops/leaderboard/contenders.h"
+#include "core/ops/leaderboard/diagnosis.h"
 #include "core/runs/ranking/leaderboard.h"
 #include "core/runs/summary.h"
 #include "core/storage/path.h"
@@ -40,7 +42,8 @@ Json dumpJson(const Dump& dump) {
 }
 
 JsonRow runJson(const RunPtr& run) {
-    Json head = withRanking(objectOf({{"path", run->path}, {"name", textOrNull(run->name)}}), *run);
+    Json head = withRanking(
+        objectOf({{"path", run->path}, {"name", textOrNull(run->name)}, {"pinned", run->pin.has_value()}}), *run);
     const auto describeRow = [run](const Checkpoint& row) { return checkpointJson(row, *run); };
     return {
         extended(std::move(head), {{"best", pathOrNull(bestOf(*run))},
@@ -65,7 +68,7 @@ void printCsv(const ScanResult& result) {
             line = fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{}", csvText(run->path), run->layout,
                                csvText(row.path), row.format, nameOf(row.status()), csvText(row.explanation()),
                                &row == best, &row == latest, textOf(row.epoch, exact), textOf(row.step, integerText),
-                               row.bytes, textOf(row.parameters, integerText), row.resumable);
+                               row.bytes, textOf(row.parameters, integerText), row.resumable && !row.failedCheck());
             for (const std::string& name : metrics)
                 line += "," + textOf(row.score(name), exact);
             print(line + '\n');
@@ -94,6 +97,10 @@ Cell remarkOn(const Checkpoint& checkpoint, const Marks& marks) {
         return {checkpoint.explanation(), Style::Faint};
     if (checkpoint.status() != Status::Ok)
         return {fmt::format("{}: {}", nameOf(checkpoint.status()), checkpoint.explanation()), Style::Bad};
+    const std::string pinned =
+        checkpoint.pin.value_or("").empty() ? "pinned" : "pinned: " + checkpoint.pin.value_or("");
+    if (const auto fault = faultOf(checkpoint))
+        return {fmt::format("failed its check: {}{}", fault->message, checkpoint.pin ? "; " + pinned : ""), Style::Bad};
     if (checkpoint.holds != Holding::Model)
         return {describe(checkpoint.holds), Style::Faint};
     std::vector<std::string_view> words;
@@ -101,8 +108,11 @@ Cell remarkOn(const Checkpoint& checkpoint, const Marks& marks) {
         words.emplace_back("best");
     if (&checkpoint == marks.latest)
         words.emplace_back("latest");
-    return {fmt::format("{}{}", fmt::join(words, ", "), marks.areOfSome && !words.empty() ? " of these" : ""),
-            Style::Good};
+    std::string text =
+        fmt::format("{}{}", fmt::join(words, ", "), marks.areOfSome && !words.empty() ? " of these" : "");
+    if (checkpoint.pin)
+        text += (text.empty() ? "" : ", ") + pinned;
+    return {text, Style::Good};
 }
 
 /// The folder within the run that holds all its rows, with its slash, or "".
@@ -243,11 +253,11 @@ void printRun(const Run& run, const Options& options) {
 }
 
 Cell remarkOn(const Run& run) {
-    const auto isBroken = [](const Checkpoint& row) { return row.problem.has_value(); };
+    const auto isBroken = [](const Checkpoint& row) { return row.problem || row.failedCheck(); };
     const auto first = std::ranges::find_if(run.checkpoints, isBroken);
     const auto count = static_cast<std::size_t>(std::ranges::count_if(run.checkpoints, isBroken));
     if (count > 0) {
-        const Status status = first->problem->status();
+        const Status status = faultOf(*first).value_or(Problem()).status();
         return {fmt::format("{}: {}{}", nameOf(status), fileName(first->path),
                             count > 1 ? fmt::format(" and {} more", count - 1) : ""),
                 status == Status::Unsupported ? Style::Faint : Style::Bad};

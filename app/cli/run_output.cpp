@@ -4,6 +4,7 @@
 #include "core/base/clock.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
+#include "core/ops/leaderboard/diagnosis.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
@@ -80,12 +81,16 @@ Json checkpointJson(const Checkpoint& checkpoint, const Run& run) {
     return objectOf({{"path", checkpoint.path},
                      {"format", textOrNull(checkpoint.format)},
                      {"status", nameOf(checkpoint.status())},
-                     {"problem", textOrNull(checkpoint.explanation())},
+                     {"problem", textOrNull(checkpoint.failedCheck() ? faultOf(checkpoint).value_or(Problem()).message
+                                                                     : checkpoint.explanation())},
                      {"epoch", checkpoint.epoch},
                      {"step", checkpoint.step},
                      {"bytes", checkpoint.bytes},
                      {"parameters", checkpoint.parameters},
-                     {"resumable", checkpoint.resumable},
+                     {"resumable", checkpoint.resumable && !checkpoint.failedCheck()},
+                     {"checked", checkpoint.checked ? Json(checkpoint.failedCheck() ? "damaged" : "sound") : Json()},
+                     {"pinned", checkpoint.pin.has_value()},
+                     {"pin_note", textOrNull(checkpoint.pin.value_or(""))},
                      {"basis", nameOf(checkpoint.basis)},
                      {"holds", nameOf(checkpoint.holds)},
                      {"holds_basis", nameOf(checkpoint.holdingBasis)},
@@ -159,30 +164,8 @@ std::vector<std::string> byInterest(std::vector<std::string> metrics, const Run&
     return metrics;
 }
 
-std::string takeSharedPrefix(std::vector<std::string>& names) {
-    constexpr std::size_t shortestWorthTaking = 10;
-    if (names.size() < 2)
-        return {};
-    std::string prefix = names.front();
-    for (const std::string& name : names) {
-        // Each name keeps at least a character.
-        const std::string_view start = std::string_view(name).substr(0, name.size() - 1);
-        prefix.erase(std::ranges::mismatch(prefix, start).in1, prefix.end());
-    }
-    prefix.erase(prefix.find_last_of("_-/") + 1);
-    if (prefix.size() < shortestWorthTaking)
-        return {};
-    for (std::string& name : names)
-        name.erase(0, prefix.size());
-    return prefix;
-}
-
 std::string ageOf(std::int64_t timeNs) {
-    const std::int64_t minutes = std::max<std::int64_t>(nowNs() - timeNs, 0) / nanosecondsPerSecond / 60;
-    if (minutes < 120)
-        return fmt::format("{} min ago", minutes);
-    const std::int64_t hours = minutes / 60;
-    return hours < 48 ? fmt::format("{} h ago", hours) : fmt::format("{} d ago", hours / 24);
+    return formatAge((nowNs() - timeNs) / nanosecondsPerSecond);
 }
 
 std::string numberText(double value) {

@@ -21,8 +21,6 @@ JsonList bestKJson(const Run& run);
 void printLogs(const Run& run);
 /// The monitor first, then the scores on held-out data, the other scores, and the rest.
 std::vector<std::string> byInterest(std::vector<std::string> metrics, const Run& run);
-/// Removes a long start that all the names share, up to a separator, and returns it.
-std::string takeSharedPrefix(std::vector<std::string>& names);
 /// "3 h ago"
 std::string ageOf(std::int64_t timeNs);
 

@@ -42,7 +42,8 @@ Json rowJson(const LeaderboardRow& row, const std::set<std::string>& varied) {
     Json head = objectOf({{"path", row.run->path},
                           {"name", row.name},
                           {"rank", row.rank > 0 ? Json(row.rank) : Json()},
-                          {"state", nameOf(row.state)}});
+                          {"state", nameOf(row.state)},
+                          {"pinned", row.run->pin.has_value()}});
     return extended(withRanking(std::move(head), *row.run),
                     {{"score", row.score},
                      {"best", textOrNull(row.best)},
@@ -56,6 +57,22 @@ Json rowJson(const LeaderboardRow& row, const std::set<std::string>& varied) {
                      {"metrics", std::move(metrics)},
                      {"hyperparameters", std::move(settings)},
                      {"findings", findingsJson(row)}});
+}
+
+Json influenceJson(const Influence& influence) {
+    return objectOf(
+        {{"name", influence.name}, {"share", influence.share}, {"beyond_chance", influence.isBeyondChance}});
+}
+
+void printInfluences(const Leaderboard& board) {
+    std::vector<std::string> parts;
+    for (const Influence& influence : board.influences) {
+        if (influence.isBeyondChance)
+            parts.push_back(fmt::format("{} ({:.0f}%)", influence.name, 100 * influence.share));
+    }
+    if (!parts.empty())
+        printText(fmt::format("What mattered, by its share of the scores' variance: {}.", fmt::join(parts, ", ")),
+                  Style::Faint, 0);
 }
 
 std::string exactText(double value) {
@@ -111,11 +128,14 @@ ExitCode runRuns(Engine& engine, const Options& options, const Context& context)
     if (options.json) {
         const std::set<std::string> varied(board.varied.begin(), board.varied.end());
         const auto describeRow = [&](const LeaderboardRow& row) { return rowJson(row, varied); };
-        printJson({.lists = {listOf("runs", board.rows, describeRow), listOf("errors", scanned.errors, errorJson)}});
+        printJson(
+            {.lists = {listOf("runs", board.rows, describeRow), listOf("influences", board.influences, influenceJson),
+                       listOf("errors", scanned.errors, errorJson)}});
     } else if (options.csv) {
         printCsv(board);
     } else if (!board.rows.empty()) {
         printLeaderboard(board, options);
+        printInfluences(board);
     }
     return ExitCode::Done;
 }

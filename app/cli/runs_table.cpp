@@ -4,6 +4,7 @@
 #include "app/cli/run_output.h"
 #include "app/cli/table.h"
 #include "core/base/display.h"
+#include "core/ops/leaderboard/contenders.h"
 #include "core/runs/ranking/leaderboard.h"
 #include "core/runs/summary.h"
 

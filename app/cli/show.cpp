@@ -158,6 +158,10 @@ void printSummary(const Run& run, const Checkpoint& checkpoint, const Checkpoint
     printLine(checkpoint.path, Style::Heading);
     if (checkpoint.status() != Status::Ok)
         printText(fmt::format("  {}: {}", nameOf(checkpoint.status()), checkpoint.explanation()), Style::Bad);
+    if (checkpoint.checked && checkpoint.checked->fault && !checkpoint.problem)
+        printText("  failed its check: " + checkpoint.checked->fault->message, Style::Bad);
+    if (checkpoint.pin)
+        printText(checkpoint.pin->empty() ? "  pinned" : "  pinned: " + *checkpoint.pin);
     if (const std::optional<double> score = checkpoint.score(run.monitor))
         printText(fmt::format("  {} {}{}", run.monitor, formatNumber(*score),
                               checkpoint.epoch ? " at epoch " + formatNumber(*checkpoint.epoch) : ""),

@@ -53,7 +53,10 @@ int main(int count, char** arguments) {
     QApplication::setApplicationVersion(CAIRN_VERSION);
     cairn::LocalEngine engine;
     cairn::MainWindow window(engine, cairn::Settings::defaultFile());
-    window.open(std::move(paths));
+    if (paths.empty())
+        window.reopen();
+    else
+        window.open(std::move(paths));
     window.show();
     const std::stop_callback onSignal(stop,
                                       [&] { QMetaObject::invokeMethod(&window, closeAndExit, Qt::QueuedConnection); });

@@ -31,20 +31,36 @@ struct Unit {
     bool needsStatistics = false; ///< Its bytes alone do not prove that its tensors are finite.
     std::size_t firstChunk = 0;
     std::string failure;
+    std::uint32_t crc = 0;
 };
+
+/// Continues a file's CRC over bytes that belong to no unit, such as a header.
+std::uint32_t continueCrc(std::uint32_t crc, ByteSource& file, std::uint64_t from, std::uint64_t to,
+                          const Context& context) {
+    for (std::uint64_t at = from; at < to; at += threadBuffer().size()) {
+        context.throwIfStopped();
+        const std::span<char> piece = threadBuffer().first(std::min(threadBuffer().size(), to - at));
+        file.read(at, piece);
+        crc = crc32Of({piece.data(), piece.size()}, crc);
+    }
+    return crc;
+}
 
 class Verifier {
 public:
     Verifier(const Document& document, const Context& context) : document_(document), context_(context) {}
 
-    Integrity run() {
+    Integrity run(Digesting digesting) {
         for (const Record& record : document_.checksummed)
             unitOf(*record.bytes).name = record.name;
         for (std::size_t index = 0; index < document_.tensors.size(); ++index)
             addTensor(index);
         openEmbeddedFiles();
         result_.hasChecksums = !document_.checksummed.empty() || !embedded_.checksummed.empty();
+        digests_ = digesting == Digesting::WithoutChecksums && !result_.hasChecksums;
         readUnits();
+        if (digests_ && result_.badRecords.empty())
+            digestFiles();
         countNonFinite();
         return std::move(result_);
     }
@@ -110,8 +126,9 @@ private:
             crcs[chunk] = readChunk(unit, begin, end, caches[worker]);
             context_.report(done += end - begin, total);
         });
-        for (const Unit& unit : units_) {
-            std::uint32_t crc = crcs[unit.firstChunk];
+        for (Unit& unit : units_) {
+            std::uint32_t& crc = unit.crc;
+            crc = crcs[unit.firstChunk];
             const std::uint64_t size = unit.bytes->available();
             for (std::uint64_t begin = chunkBytes; begin < size; begin += chunkBytes)
                 crc = joinCrc32(crc, crcs[unit.firstChunk + begin / chunkBytes], std::min(chunkBytes, size - begin));
@@ -130,7 +147,7 @@ private:
                 context_.throwIfStopped();
                 const std::span<char> piece = threadBuffer().first(std::min(threadBuffer().size(), end - at));
                 source->read(at, piece);
-                if (unit.bytes->checksum())
+                if (digests_ || unit.bytes->checksum())
                     crc = crc32Of({piece.data(), piece.size()}, crc);
                 if (unit.dtype && !sawNonFinite)
                     sawNonFinite = anyNonFinite(*unit.dtype, piece.data(), piece.size() / elementBytes(*unit.dtype));
@@ -143,6 +160,30 @@ private:
         if (!failure.empty())
             unit.failure = failure;
         return crc;
+    }
+
+    /// Joins the units' CRCs with those of the bytes between them, so that the tensors are read only once.
+    void digestFiles() {
+        std::map<std::string_view, std::map<std::uint64_t, const Unit*>> byFile;
+        if (document_.file.type == FileType::Regular)
+            byFile[document_.path];
+        for (const Unit& unit : units_) {
+            if (const auto position = unit.bytes->position(); position && unit.bytes->available() > 0)
+                byFile[position->path][position->offset] = &unit;
+        }
+        for (const auto& [path, units] : byFile) {
+            const OpenFile file = openFile(std::string(path), context_);
+            std::uint32_t crc = 0;
+            std::uint64_t done = 0;
+            for (const auto& [offset, unit] : units) {
+                if (offset < done)
+                    continue;
+                crc = continueCrc(crc, *file.source, done, offset, context_);
+                crc = joinCrc32(crc, unit->crc, unit->bytes->available());
+                done = offset + unit->bytes->available();
+            }
+            result_.fileCrcs[std::string(path)] = continueCrc(crc, *file.source, done, file.info.size, context_);
+        }
     }
 
     /// A storage can hold NaN outside its views, so only a tensor's own statistics show whether it has any.
@@ -175,13 +216,14 @@ private:
     std::vector<Unit> units_;
     std::unordered_map<const Storage*, std::size_t> indexOf_;
     std::mutex mutex_;
+    bool digests_ = false;
     Integrity result_;
 };
 
 } // namespace
 
-Integrity verify(const Document& document, const Context& context) {
-    return Verifier(document, context).run();
+Integrity verify(const Document& document, const Context& context, Digesting digesting) {
+    return Verifier(document, context).run(digesting);
 }
 
 } // namespace cairn

@@ -90,6 +90,29 @@ std::string formatNumber(double value, int digits) {
     return fmt::format("{:.{}g}", value, digits);
 }
 
+std::string formatBrief(double value, int digits) {
+    const double size = std::abs(value);
+    if (!std::isfinite(value) || size == 0 || (size < 1e7 && wholeNumber(value)))
+        return formatNumber(value);
+    if (size >= 0.01 && size < 1e5) {
+        const int whole = size < 1 ? 0 : static_cast<int>(std::log10(size));
+        return fmt::format("{:.{}f}", value, std::max(digits - whole, 0));
+    }
+    const std::string text = fmt::format("{:.{}e}", value, std::max(digits - 2, 0));
+    const std::size_t mark = text.find('e');
+    return fmt::format("{}e{}", text.substr(0, mark), std::stoi(text.substr(mark + 1)));
+}
+
+std::string formatAge(std::int64_t seconds) {
+    const std::int64_t minutes = seconds / 60;
+    if (minutes < 1)
+        return "now";
+    if (minutes < 120)
+        return fmt::format("{} min ago", minutes);
+    const std::int64_t hours = minutes / 60;
+    return hours < 48 ? fmt::format("{} h ago", hours) : fmt::format("{} d ago", hours / 24);
+}
+
 std::string formatShape(std::span<const std::int64_t> shape) {
     return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, " × "));
 }

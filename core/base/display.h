@@ -23,6 +23,10 @@ std::string formatCount(std::int64_t count);
 std::string formatCount(std::size_t count, std::string_view noun);
 /// Whole numbers in full, others to `digits` significant digits.
 std::string formatNumber(double value, int digits = 5);
+/// As short as a table's cell wants it: "1.1e-3" for 0.0011244561, and "0.727" for 0.72684.
+std::string formatBrief(double value, int digits = 3);
+/// "now", "5 min ago", "3 h ago" or "2 d ago".
+std::string formatAge(std::int64_t seconds);
 /// "10 × 4", or "scalar".
 std::string formatShape(std::span<const std::int64_t> shape);
 

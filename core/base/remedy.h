@@ -28,6 +28,8 @@ enum class Remedy : std::uint8_t {
     PermanentOrCopy,
     Undo, ///< The folder, where it is not the one that the error names.
     Purge,
+    Unpin,
+    NameCheckpoints,
     Overwrite,
     ResaveInPlace,
     ResaveAsCopy,

@@ -44,7 +44,7 @@ private:
     std::string_view take(std::uint64_t length) {
         if (length > rest_.size())
             fail();
-        const std::string_view bytes(rest_.data(), length);
+        const std::string_view bytes = rest_.substr(0, length);
         rest_.remove_prefix(length);
         return bytes;
     }

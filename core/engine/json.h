@@ -17,31 +17,33 @@ CAIRN_JSON(LogMatch, counter, offset, proof, sharedValue);
 CAIRN_JSON(RunLog, path, id, match, whyUnmatched);
 CAIRN_JSON(LoggedAt, log, counter, position);
 CAIRN_JSON(Property, name, value, digest);
+CAIRN_JSON(Checked, fault, tensors, tensorCount);
 CAIRN_JSON(Metric, value, source, isGuessed, loggedAt);
 CAIRN_JSON(CheckpointFile, path, role, bytes, id);
 CAIRN_JSON(SaveTraits, namesKeepSigns, linksMayLag, knowsItsTraining);
 CAIRN_JSON(Checkpoint, path, name, files, isFolder, expectation, family, linkTarget, format, problem, epoch, step,
-           parameters, bytes, sharedBytes, sectionBytes, modifiedNs, resumable, metrics, notes, holds, holdingBasis,
-           structure, fingerprint, settings, basis, generation, nameCounter, firstNumber, training, isVouchedFor,
-           nameShape, series, isVisitor, seriesDoubt, logPosition, numbers, traits, frameworkState);
+           parameters, bytes, sharedBytes, sectionBytes, modifiedNs, resumable, metrics, notes, checked, pin, holds,
+           holdingBasis, structure, fingerprint, settings, basis, generation, nameCounter, firstNumber, training,
+           isVouchedFor, nameShape, series, isVisitor, seriesDoubt, logPosition, numbers, traits, frameworkState);
 CAIRN_JSON(Dump, path, kind, name, layer, namedShape, dtype, shape, bytes, modifiedNs, problem);
 CAIRN_JSON(BestKEntry, name, path, monitor, score, state, origin);
 CAIRN_JSON(Mention, path, origin, role);
 CAIRN_JSON(History, axis, curves, warnings, source, whyMixed);
 CAIRN_JSON(Run, path, home, name, layout, labelFillers, checkpoints, dumps, monitor, monitorBasis, isMonitorChosen,
            mode, modeSource, recordedModes, laterWinsTie, logs, logDoubt, patterns, pointerFiles, mentions, history,
-           bestK, hyperparameterFile, trackedHyperparameters, notes, warnings, stepsLead, isComplete);
+           bestK, hyperparameterFile, trackedHyperparameters, notes, warnings, pin, stepsLead, isComplete);
 CAIRN_JSON(RankOptions, metric, mode, patterns, log, logOffset);
 CAIRN_JSON(ScanResult, runs, errors);
-CAIRN_JSON(RunChanges, changed, gone);
+CAIRN_JSON(RunChanges, changed, gone, lost);
 CAIRN_JSON(Watching, watch, errors);
 CAIRN_JSON(Choice, run, checkpoint, remarks, doubt);
 CAIRN_JSON(Subject, run, checkpoint, remarks);
 CAIRN_JSON(RunFinding, kind, message);
 CAIRN_JSON(LoggedBest, metric, mode, value, counter, position);
 CAIRN_JSON(LeaderboardRow, run, name, rank, score, loggedBest, best, bestDoubt, metrics, state, damage, findings,
-           checkpoints, copies, bytes, modifiedNs, hyperparameters);
-CAIRN_JSON(Leaderboard, rows, varied, runCount, warnings);
+           checkpoints, copies, bytes, modifiedNs, hyperparameters, spareBytes);
+CAIRN_JSON(Influence, name, share, isBeyondChance);
+CAIRN_JSON(Leaderboard, rows, varied, runCount, warnings, influences);
 CAIRN_JSON(Condition, name, relation, value);
 CAIRN_JSON(RunSelection, conditions, sortKey);
 
@@ -57,6 +59,7 @@ CAIRN_JSON(RawChildren, nodes, omitted);
 CAIRN_JSON(OpenedTensor, info, section, view);
 CAIRN_JSON(OpenedFile, file, tensors, root, isCutShort);
 CAIRN_JSON(CheckpointDetails, files, hasProblems, trainState, hyperparameters, sectionBytes, warnings);
+CAIRN_JSON(RecordText, path, text);
 CAIRN_JSON(UnreadTensor, name, cause);
 CAIRN_JSON(TensorRow, info, result, python, whyNoPython);
 CAIRN_JSON(TensorRows, path, unread, tensors);
@@ -66,6 +69,7 @@ CAIRN_JSON(Statistics::Finite, min, max, mean, std);
 CAIRN_JSON(Statistics, finite, nan, inf, zeros);
 CAIRN_JSON(StatisticsResult, statistics, problem);
 CAIRN_JSON(Histogram, low, high, counts);
+CAIRN_JSON(Glance, result, histogram);
 CAIRN_JSON(TensorSummary, statistics, histogram, quantiles);
 CAIRN_JSON(Plane, rowAxis, columnAxis, position);
 CAIRN_JSON(Region, row, column, rows, columns);
@@ -82,20 +86,24 @@ CAIRN_JSON(ScaleCandidate, description, weightError, fits);
 CAIRN_JSON(LayerReport, name, weightPath, weightError, outputError, dumpedOutputError, candidates, channelMaxima,
            outliers, notes, problem);
 CAIRN_JSON(Finding, path, tensor, kind, message);
-CAIRN_JSON(Verdict, path, findings, refusedClasses, refusedForm, hasChecksums, whyUnchecked, remarks);
+CAIRN_JSON(FileDigest, name, file, crc);
+CAIRN_JSON(Verdict, path, findings, refusedClasses, refusedForm, hasChecksums, whyUnchecked, remarks, digests);
 CAIRN_JSON(Divergence, path, tensors, message);
-CAIRN_JSON(RunCheck, run, verdicts, divergence, resumeFrom, resumeDoubt);
-CAIRN_JSON(Indexed<Properties>, index, found);
-CAIRN_JSON(Indexed<StatisticsResult>, index, found);
+CAIRN_JSON(RunCheck, run, verdicts, divergence, resumeFrom, resumeDoubt, whyForgotten);
+CAIRN_JSON(Indexed<Glance>, index, found);
 CAIRN_JSON(Indexed<Snapshot>, index, found);
 
 // Changes.
-CAIRN_JSON(PruneRules, keepBest, keepLast, keepEvery, keepWithin, ranking, slims, removesDamaged, choices);
+CAIRN_JSON(PruneRules, keepBest, keepLast, keepEvery, keepWithin, ranking, slims, removesDamaged, choices, onlyRuns,
+           isDraft);
 CAIRN_JSON(Reason, why, text, doubt);
 CAIRN_JSON(PlanItem, checkpoint, action, reasons, bytesFreed);
 CAIRN_JSON(RunPlan, run, items, warnings);
 CAIRN_JSON(PruneDecisions, runs, warnings, bytesFreed);
 CAIRN_JSON(PlannedPrune, plan, decisions, hasChanges, hasTrash);
+CAIRN_JSON(RemovedItem, path, isRun, checkpoints, otherFiles, bytesFreed);
+CAIRN_JSON(Removals, items, warnings, folder);
+CAIRN_JSON(PlannedRemoval, plan, removals, hasTrash);
 CAIRN_JSON(Repair, path, description);
 CAIRN_JSON(PlannedRepair, plan, repairs, warnings);
 CAIRN_JSON(WeightChoice, section, salvages, takesModelAlone);
@@ -112,6 +120,7 @@ CAIRN_JSON(Applied, report, bytesPurged);
 CAIRN_JSON(TrashedStep, kind, path);
 CAIRN_JSON(TrashedChange, id, summary, steps);
 CAIRN_JSON(Trash, changes, bytes);
+CAIRN_JSON(StorageUse, bytes, freeBytes, trash, warnings);
 CAIRN_JSON(PlannedPurge, plan, trash);
 CAIRN_JSON(UndoReport, title, restored, conflicts, lost, recreated, waiting);
 CAIRN_JSON(Extracted, files, bytes, warnings);
@@ -120,6 +129,8 @@ CAIRN_JSON(UnpackReport, folder, wasSkipped, extracted, time);
 // Requests.
 CAIRN_JSON(request::Scan, paths, ranking, isOnlyShown, listsEmptyRuns);
 CAIRN_JSON(request::RankRuns, runs, selection);
+CAIRN_JSON(request::InspectRuns, runs);
+CAIRN_JSON(request::Poll, watch);
 CAIRN_JSON(request::Watch, paths);
 CAIRN_JSON(request::Follow, watch);
 CAIRN_JSON(request::Choose, path, ranking, purpose);
@@ -127,15 +138,15 @@ CAIRN_JSON(request::ChooseBestSound, paths, ranking, count);
 CAIRN_JSON(request::FindSubject, path, ranking);
 CAIRN_JSON(request::FindDumps, path);
 CAIRN_JSON(request::ReadDetails, subject, listsTensors, treeDepth);
-CAIRN_JSON(request::ReadHyperparameters, subjects);
+CAIRN_JSON(request::ReadRecords, subject);
 CAIRN_JSON(request::ReadChildren, file, route);
 CAIRN_JSON(request::ListTensors, path, match, withStatistics, withPython);
-CAIRN_JSON(request::ReadStatistics, tensors);
+CAIRN_JSON(request::ReadGlances, tensors, dumps);
 CAIRN_JSON(request::Summarize, source, bins, fractions);
 CAIRN_JSON(request::ReadTile, source, plane, region, size);
 CAIRN_JSON(request::ReadProfile, source, plane, profile);
 CAIRN_JSON(request::WritePython, tensor);
-CAIRN_JSON(request::Compare, a, b, tolerance, namesDifferences);
+CAIRN_JSON(request::Compare, a, b, tolerance, namesDifferences, compared);
 CAIRN_JSON(request::TakeSnapshots, checkpoints);
 CAIRN_JSON(request::ReportQuantization, run);
 CAIRN_JSON(request::Check, runs);
@@ -143,6 +154,10 @@ CAIRN_JSON(request::Unpack, archive, folder, isDryRun);
 CAIRN_JSON(request::UnpackToBrowse, path);
 CAIRN_JSON(request::StartSurvey, folder);
 CAIRN_JSON(request::PlanPrune, survey, rules);
+CAIRN_JSON(request::PlanRemoval, paths);
+CAIRN_JSON(request::Pin, paths, note);
+CAIRN_JSON(request::Unpin, paths);
+CAIRN_JSON(request::MeasureStorage, paths);
 CAIRN_JSON(request::PlanRepair, folder, ranking);
 CAIRN_JSON(request::PlanExport, subject, options, overwrites);
 CAIRN_JSON(request::PlanResave, subject, options, overwrites);

@@ -1,7 +1,9 @@
 #include "core/engine/local_engine.h"
 
 #include "core/analysis/spectrum.h"
-#include "core/base/parallel.h"
+#include "core/base/display.h"
+#include "core/base/limits.h"
+#include "core/base/secrets.h"
 #include "core/engine/held_objects.h"
 #include "core/engine/open_documents.h"
 #include "core/engine/plain_results.h"
@@ -9,10 +11,14 @@
 #include "core/frameworks/registry.h"
 #include "core/ops/choose/unread.h"
 #include "core/ops/export/average.h"
+#include "core/ops/leaderboard/folder_use.h"
 #include "core/ops/prune/prune.h"
-#include "core/storage/path.h"
-
+#include "core/ops/remove/pinning.h"
+#include "core/storage/local/file_changes.h"
 #include "core/storage/network.h"
+#include "core/storage/path.h"
+#include "core/storage/text_file.h"
+
 #include <utility>
 
 namespace cairn {
@@ -57,6 +63,19 @@ public:
         return selectRuns(buildLeaderboard(asked.runs, context_), asked.selection);
     }
 
+    Leaderboard handle(const InspectRuns& asked) const {
+        Leaderboard board;
+        for (const RunPtr& run : asked.runs)
+            board.rows.push_back({run});
+        board.warnings = inspectRuns(board.rows, context_.forBrowsing());
+        // The front end has the runs, which are far larger than the rest.
+        for (LeaderboardRow& row : board.rows)
+            row.run = std::make_shared<Run>(Run{.path = row.run->path});
+        return board;
+    }
+
+    RunChanges handle(const Poll& asked) const { return held_.find<RunWatch>(asked.watch)->poll(context_.silent()); }
+
     Watching handle(const Watch& asked, Send<RunPtr> send) const {
         const auto watch = std::make_shared<RunWatch>(asked.paths, allFrameworks());
         std::vector<Error> errors = watch->scan(send, context_).errors;
@@ -100,16 +119,18 @@ public:
         return plainDetails(details, asked);
     }
 
-    Nothing handle(const ReadHyperparameters& asked, Send<Indexed<Properties>> send) const {
-        std::atomic<std::size_t> done = 0;
-        parallelFor(asked.subjects.size(), [&](std::size_t i, std::size_t) {
-            const Subject& subject = asked.subjects[i];
-            send(
-                {i,
-                 readDetails(*subject.run, checkpointOf(subject), allFrameworks(), context_.silent()).hyperparameters});
-            context_.report(++done, asked.subjects.size());
-        });
-        return {};
+    std::vector<RecordText> handle(const ReadRecords& asked) const {
+        constexpr std::size_t longestShown = 100'000;
+        const Run& run = *asked.subject.run;
+        std::vector<RecordText> records;
+        for (const Framework* framework : allFrameworks().conventionsFor(run.layout)) {
+            if (framework->recordFiles == nullptr)
+                continue;
+            for (const std::string& path : framework->recordFiles(run, context_))
+                records.push_back(
+                    {path, shortened(maskSecrets(readTextFile(path, limits::jsonBytes, context_)), longestShown)});
+        }
+        return records;
     }
 
     RawChildren handle(const ReadChildren& asked) const {
@@ -129,21 +150,24 @@ public:
         });
     }
 
-    Nothing handle(const ReadStatistics& asked, Send<Indexed<StatisticsResult>> send) const {
-        std::set<DocumentPtr> owners;
-        std::vector<const Tensor*> tensors;
+    Nothing handle(const ReadGlances& asked, Send<Indexed<Glance>> send) const {
+        std::vector<TensorHandle> tensors;
         FullRead read(context_);
         for (const TensorRef& ref : asked.tensors) {
             context_.throwIfStopped();
-            const TensorHandle tensor = documents_.open(ref, context_);
-            owners.insert(tensor.document);
-            tensors.push_back(&*tensor);
-            read.add(ref.file.path, bytesFor((*tensor).dtype, (*tensor).elementCount));
+            const Tensor& tensor = *tensors.emplace_back(documents_.open(ref, context_));
+            read.add(ref.file.path, bytesFor(tensor.dtype, tensor.elementCount));
         }
+        for (const std::string& path : asked.dumps)
+            read.add(path, fileInfo(path, context_).size);
         read.announce();
-        computeStatistics(tensors, context_, [&](std::size_t i, StatisticsResult found) {
-            send({i, std::move(found)});
-        });
+        const std::size_t count = tensors.size() + asked.dumps.size();
+        for (std::size_t i = 0; i < count; ++i) {
+            context_.throwIfStopped();
+            send({i, i < tensors.size() ? glanceAt(*tensors[i], context_.silent())
+                                        : glanceAtDump(asked.dumps[i - tensors.size()], context_.silent())});
+            context_.report(i + 1, count);
+        }
         return {};
     }
 
@@ -175,7 +199,7 @@ public:
     }
 
     ComparisonReport handle(const Compare& asked) const {
-        return plainComparison(compare(asked.a, asked.b, asked.tolerance, context_), asked);
+        return plainComparison(compare(asked.a, asked.b, asked.tolerance, context_, asked.compared), asked);
     }
 
     Nothing handle(const TakeSnapshots& asked, Send<Indexed<Snapshot>> send) const {
@@ -215,6 +239,33 @@ public:
         const bool hasTrash = capabilitiesOf(held->folder, context_).hasTrash;
         const HeldId id = hold(std::move(plan.transaction));
         return {id, std::move(static_cast<PruneDecisions&>(plan)), hasChanges, hasTrash};
+    }
+
+    PlannedRemoval handle(const PlanRemoval& asked) const {
+        RemovalPlan plan = planRemoval(asked.paths, context_);
+        const bool hasTrash = capabilitiesOf(plan.folder, context_).hasTrash;
+        const HeldId id = hold(std::move(plan.transaction));
+        return {id, std::move(static_cast<Removals&>(plan)), hasTrash};
+    }
+
+    Nothing handle(const Pin& asked) const {
+        pin(asked.paths, asked.note, context_);
+        return {};
+    }
+
+    std::vector<std::string> handle(const Unpin& asked) const { return unpin(asked.paths, context_); }
+
+    StorageUse handle(const MeasureStorage& asked) const {
+        StorageUse use{.trash = plainTrash(trashUnder(asked.paths))};
+        for (const std::string& path : asked.paths) {
+            const FolderUse own = measureFolder(path, context_.forBrowsing());
+            use.bytes += own.bytes;
+            if (!own.warning.empty())
+                use.warnings.push_back(own.warning);
+        }
+        if (!asked.paths.empty() && capabilitiesOf(asked.paths.front(), context_).writesInPlace)
+            use.freeBytes = freeBytes(asked.paths.front());
+        return use;
     }
 
     PlannedRepair handle(const PlanRepair& asked) const {

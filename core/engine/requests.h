@@ -9,6 +9,7 @@
 #include "core/ops/export/resave.h"
 #include "core/ops/leaderboard/selection.h"
 #include "core/ops/quant/quant_report.h"
+#include "core/ops/tensors/glance.h"
 #include "core/ops/unpack/unpack.h"
 #include "core/runs/scan/watch.h"
 
@@ -31,6 +32,12 @@ struct RankRuns {
     RunSelection selection;
 };
 
+/// The rows of `inspectRuns`, for a front end that arranges the leaderboard itself.
+struct InspectRuns {
+    using Result = Leaderboard;
+    std::vector<RunPtr> runs;
+};
+
 /// Scans for showing. A large run comes several times, with `isComplete` set on the last.
 struct Watch {
     using Result = Watching;
@@ -42,6 +49,12 @@ struct Watch {
 struct Follow {
     using Result = Nothing;
     using Row = RunChanges;
+    HeldId watch = 0;
+};
+
+/// Looks for changes once, and at once. It must not overlap a `Follow` of the same watch.
+struct Poll {
+    using Result = RunChanges;
     HeldId watch = 0;
 };
 
@@ -84,10 +97,10 @@ struct ReadDetails {
     std::size_t treeDepth = 0; ///< How many levels below each file's root to open.
 };
 
-struct ReadHyperparameters {
-    using Result = Nothing;
-    using Row = Indexed<Properties>;
-    std::vector<Subject> subjects;
+/// The text of the files in which a run lists its best checkpoints, with secrets masked.
+struct ReadRecords {
+    using Result = std::vector<RecordText>;
+    Subject subject;
 };
 
 /// One level of a file's tree.
@@ -107,10 +120,12 @@ struct ListTensors {
     bool withPython = false;
 };
 
-struct ReadStatistics {
+/// The rows' indices run through the tensors, and then through the dumps.
+struct ReadGlances {
     using Result = Nothing;
-    using Row = Indexed<StatisticsResult>;
+    using Row = Indexed<Glance>;
     std::vector<TensorRef> tensors;
+    std::vector<std::string> dumps;
 };
 
 /// Each row has one more part of the summary filled in, since each part takes a pass of its own.
@@ -152,6 +167,7 @@ struct Compare {
     Subject b;
     ErrorBounds tolerance;
     bool namesDifferences = false;
+    Compared compared = Compared::Everything;
 };
 
 /// The statistics of each checkpoint's layers, for a timeline.
@@ -197,6 +213,29 @@ struct PlanPrune {
     PruneRules rules;
 };
 
+struct PlanRemoval {
+    using Result = PlannedRemoval;
+    std::vector<std::string> paths;
+};
+
+struct Pin {
+    using Result = Nothing;
+    std::vector<std::string> paths;
+    std::string note;
+};
+
+/// The result is the paths that had a pin.
+struct Unpin {
+    using Result = std::vector<std::string>;
+    std::vector<std::string> paths;
+};
+
+/// All that lies at and below the paths.
+struct MeasureStorage {
+    using Result = StorageUse;
+    std::vector<std::string> paths;
+};
+
 struct PlanRepair {
     using Result = PlannedRepair;
     std::string folder;
@@ -234,7 +273,7 @@ struct PlanPurge {
 struct Apply {
     using Result = Applied;
     HeldId plan = 0;
-    bool isPermanent = false; ///< A prune then uses no trash.
+    bool isPermanent = false; ///< A prune or a removal then uses no trash.
 };
 
 /// Empties the trash under a folder.
@@ -271,10 +310,10 @@ struct FindTrashAbove {
 
 /// `Into` with every request as its arguments.
 template <template <class...> class Into>
-using All =
-    Into<Scan, RankRuns, Watch, Follow, Choose, ChooseBestSound, FindSubject, FindDumps, ReadDetails,
-         ReadHyperparameters, ReadChildren, ListTensors, ReadStatistics, Summarize, ReadTile, ReadProfile, WritePython,
-         Compare, TakeSnapshots, ReportQuantization, Check, Unpack, UnpackToBrowse, StartSurvey, PlanPrune, PlanRepair,
-         PlanExport, PlanResave, PlanAverage, PlanPurge, Apply, Purge, Undo, FindNextUndo, UndoChange, FindTrashAbove>;
+using All = Into<Scan, RankRuns, InspectRuns, Watch, Follow, Poll, PlanRemoval, Pin, Unpin, MeasureStorage, Choose,
+                 ChooseBestSound, FindSubject, FindDumps, ReadDetails, ReadRecords, ReadChildren, ListTensors,
+                 ReadGlances, Summarize, ReadTile, ReadProfile, WritePython, Compare, TakeSnapshots, ReportQuantization,
+                 Check, Unpack, UnpackToBrowse, StartSurvey, PlanPrune, PlanRepair, PlanExport, PlanResave, PlanAverage,
+                 PlanPurge, Apply, Purge, Undo, FindNextUndo, UndoChange, FindTrashAbove>;
 
 } // namespace cairn::request

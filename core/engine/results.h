@@ -7,6 +7,7 @@
 #include "core/ops/export/output_plan.h"
 #include "core/ops/journal/reversal.h"
 #include "core/ops/prune/prune_plan.h"
+#include "core/ops/remove/removal.h"
 #include "core/ops/repair/repair.h"
 
 namespace cairn {
@@ -68,6 +69,11 @@ struct CheckpointDetails {
     std::vector<std::string> warnings;
 };
 
+struct RecordText {
+    std::string path;
+    std::string text;
+};
+
 struct TensorRow {
     TensorInfo info;
     StatisticsResult result; ///< Empty unless statistics were asked for.
@@ -113,6 +119,12 @@ struct PlannedPrune {
     bool hasTrash = false; ///< Without one, the plan can only be applied permanently.
 };
 
+struct PlannedRemoval {
+    HeldId plan = 0;
+    Removals removals;
+    bool hasTrash = false;
+};
+
 struct PlannedRepair {
     HeldId plan = 0;
     std::vector<Repair> repairs;
@@ -150,6 +162,13 @@ struct TrashedChange {
 struct Trash {
     std::vector<TrashedChange> changes;
     std::uint64_t bytes = 0;
+};
+
+struct StorageUse {
+    std::uint64_t bytes = 0; ///< With the trash.
+    std::optional<std::uint64_t> freeBytes;
+    Trash trash;
+    std::vector<std::string> warnings; ///< Why `bytes` is too low.
 };
 
 struct PlannedPurge {

@@ -56,6 +56,13 @@ struct Problem {
     Status status() const;
 };
 
+/// What the last check of a checkpoint's present bytes found.
+struct Checked {
+    std::optional<Problem> fault;     ///< The first, where it is not sound.
+    std::vector<std::string> tensors; ///< The first few that are at fault.
+    std::size_t tensorCount = 0;      ///< How many are.
+};
+
 struct Metric {
     double value;
     MetricSource source;
@@ -116,6 +123,8 @@ struct Checkpoint {
     bool resumable = false;
     std::map<std::string, Metric> metrics;
     std::vector<std::string> notes;
+    std::optional<Checked> checked;
+    std::optional<std::string> pin; ///< Its note, which may be empty. A pin on its run counts too.
 
     Holding holds = Holding::Model;
     Basis holdingBasis = Basis::Labelled; ///< Until its contents tell, only its name says that it is a model.
@@ -143,6 +152,8 @@ struct Checkpoint {
     Status status() const;
     /// Whether it holds a model whose structure is whole, and is no link.
     bool isWholeModel() const { return holds == Holding::Model && status() == Status::Ok; }
+    /// Whether a check has found these bytes damaged, or holding NaN.
+    bool failedCheck() const { return checked && checked->fault; }
     bool hasCounter() const { return epoch || step || nameCounter; }
     /// Why its status is not `Ok`, or "".
     std::string explanation() const;

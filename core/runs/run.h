@@ -90,6 +90,7 @@ struct Run {
     Properties trackedHyperparameters; ///< Those that its trackers recorded.
     std::vector<std::string> notes;    ///< How to read its figures.
     std::vector<std::string> warnings; ///< Logs and records that could not be read whole.
+    std::optional<std::string> pin;    ///< Its note, where the whole run is pinned.
     bool stepsLead = true;             ///< False where steps restart each epoch, or only some files have one.
     bool isComplete = false;           ///< False in the early snapshots of a long scan.
 

@@ -63,7 +63,7 @@ std::string summarize(const Checkpoint& checkpoint) {
         return formatBytes(checkpoint.bytes);
     return fmt::format("{}, {}, {}, {} resume training", checkpoint.format, formatBytes(checkpoint.bytes),
                        formatCount(static_cast<std::size_t>(*checkpoint.parameters), "parameter"),
-                       checkpoint.resumable ? "can" : "cannot");
+                       checkpoint.resumable && !checkpoint.failedCheck() ? "can" : "cannot");
 }
 
 std::string shortLabel(const Run& run, const std::string& folder) {

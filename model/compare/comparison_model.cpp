@@ -1,5 +1,6 @@
 #include "model/compare/comparison_model.h"
 
+#include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/storage/path.h"
 
@@ -9,7 +10,7 @@ namespace cairn {
 namespace {
 
 Outline tensorOutline(const ComparisonReport& comparison) {
-    constexpr std::array statuses{"changed", "shape", "only in A", "only in B", "same"};
+    constexpr std::array statuses{"changed", "other shape", "only in A", "only in B", "same"};
     double worst = 0;
     for (const ComparedTensor& row : comparison.tensors) {
         if (row.result.difference && std::isfinite(row.result.difference->relativeL2))
@@ -20,23 +21,54 @@ Outline tensorOutline(const ComparisonReport& comparison) {
         const auto& found = row.result.difference;
         const bool isBad = !row.result.problem.empty() || (found && !std::isfinite(found->maxAbs));
         const Tone usual = row.agreement == Agreement::Same ? Tone::Faint : Tone::Normal;
-        OutlineRow& line = outline.emplace_back(
-            textRow({row.name,
-                     row.result.problem.empty() ? statuses.at(static_cast<std::size_t>(row.agreement)) : "unreadable"},
-                    isBad ? Tone::Bad : usual, row.name));
+        OutlineRow& line = outline.emplace_back(textRow({row.name}, usual, row.name));
+        if (isBad)
+            line.with(BadgesRole, QStringList{row.result.problem.empty() ? "NaN" : "unreadable"});
+        else if (row.agreement != Agreement::Changed)
+            line.with(BadgesRole, QStringList{statuses.at(static_cast<std::size_t>(row.agreement))});
         line.add(found ? std::optional(found->relativeL2) : std::nullopt, 3);
         if (found && worst > 0 && found->relativeL2 <= worst)
             line.with(ShareRole, found->relativeL2 / worst);
         line.add(found ? std::optional(found->maxAbs) : std::nullopt, 3);
-        line.add(found ? found->cosine : std::nullopt, 5).add(row.remark);
+        line.add(found ? found->cosine : std::nullopt, 4).add(row.remark);
     }
     return outline;
 }
 
-Outline settingOutline(const ComparisonReport& comparison) {
+std::string textOf(const std::optional<Property>& property) {
+    const auto* real = property ? std::get_if<double>(&property->value) : nullptr;
+    return real != nullptr ? formatNumber(*real, 4) : property ? property->text() : "";
+}
+
+Outline metricOutline(const Subject& a, const Subject& b) {
     Outline outline;
+    if (a.checkpoint == nullptr || b.checkpoint == nullptr)
+        return outline;
+    for (const auto& [name, metric] : a.checkpoint->metrics) {
+        const std::optional<double> other = b.checkpoint->score(name);
+        if (!other || sameScore(metric.value, *other))
+            continue;
+        const std::optional<Mode> mode = directionOf(*a.run, name);
+        OutlineRow row = textRow({name}, Tone::Normal, name);
+        for (const auto& [own, rival] : {std::pair(metric.value, *other), std::pair(*other, metric.value)})
+            row.add(formatBrief(own))
+                .with(ToneRole, toVariant(mode && isBetter(own, rival, *mode) ? Tone::Heading : Tone::Normal));
+        outline.push_back(std::move(row));
+    }
+    std::ranges::stable_sort(
+        outline, {}, [&](const OutlineRow& row) { return std::pair(row.key != a.run->monitor, !isHeldOut(row.key)); });
+    return outline;
+}
+
+Outline settingOutline(const Subject& first, const Subject& second, const ComparisonReport& comparison) {
+    Outline settings;
     for (const auto& [name, a, b] : comparison.hyperparameters)
-        outline.push_back(textRow({name, a ? a->text() : "", b ? b->text() : ""}));
+        settings.push_back(textRow({name, textOf(a), textOf(b)}));
+    Outline outline;
+    if (Outline metrics = metricOutline(first, second); !metrics.empty())
+        outline.push_back({{QObject::tr("Metrics")}, Tone::Heading, "metrics", std::move(metrics)});
+    if (!settings.empty())
+        outline.push_back({{QObject::tr("Hyperparameters")}, Tone::Heading, "hyperparameters", std::move(settings)});
     return outline;
 }
 
@@ -54,11 +86,12 @@ std::string labelOf(std::string_view path, std::string_view other) {
 } // namespace
 
 ComparisonModel::ComparisonModel(Engine& engine)
-    : tensors({tr("Tensor"), tr("Status"), tr("Relative L2"), tr("Max error"), tr("Cosine"), tr("Note")}),
-      hyperparameters({tr("Hyperparameter"), tr("A"), tr("B")}), difference(engine), lane_(engine) {}
+    : tensors({tr("Tensor"), tr("Relative L2"), tr("Max error"), tr("Cosine"), tr("Note")}),
+      settings({tr("What differs"), tr("A"), tr("B")}), difference(engine), lane_(engine) {}
 
 void ComparisonModel::compare(const Subject& a, const Subject& b) {
     start(a, [b](const JobLane::Job&) { return b; });
+    asked_ = {a.path(), b.path()};
 }
 
 void ComparisonModel::compare(const Subject& a, const std::string& path) {
@@ -68,6 +101,16 @@ void ComparisonModel::compare(const Subject& a, const std::string& path) {
 void ComparisonModel::swap() {
     if (comparison_)
         compare(Subject(subjects_[1]), Subject(subjects_[0]));
+}
+
+void ComparisonModel::setIncludesOptimizer(bool includes) {
+    compared_ = includes ? Compared::Everything : Compared::Model;
+    if (comparison_)
+        compare(Subject(subjects_[0]), Subject(subjects_[1]));
+}
+
+bool ComparisonModel::isOf(const Subject& a, const Subject& b) const {
+    return !isOutdated_ && (comparison_ || lane_.isBusy()) && asked_ == std::set{a.path(), b.path()};
 }
 
 void ComparisonModel::notice(const RunChanges& changes) {
@@ -87,16 +130,16 @@ void ComparisonModel::notice(const RunChanges& changes) {
 
 void ComparisonModel::start(const Subject& a, std::function<Subject(const JobLane::Job&)> findB) {
     clear();
-    lane_.start([this, a, find = std::move(findB)](const JobLane::Job& job) {
+    lane_.start([this, a, compared = compared_, find = std::move(findB)](const JobLane::Job& job) {
         const Subject b = find(job);
         const auto result = std::make_shared<const ComparisonReport>(
-            job.ask(request::Compare{.a = a, .b = b, .namesDifferences = true}));
+            job.ask(request::Compare{.a = a, .b = b, .namesDifferences = true, .compared = compared}));
         job.deliver([this, a, b, result, rows = std::make_shared<Outline>(tensorOutline(*result))] {
             subjects_ = {a, b};
             labels_ = {labelOf(a.path(), b.path()), labelOf(b.path(), a.path())};
             comparison_ = result;
             tensors.setOutline(std::move(*rows));
-            hyperparameters.setOutline(settingOutline(*result));
+            settings.setOutline(settingOutline(a, b, *result));
             Q_EMIT changed();
         });
     });
@@ -107,7 +150,8 @@ void ComparisonModel::clear() {
     comparison_.reset();
     isOutdated_ = false;
     tensors.setOutline({});
-    hyperparameters.setOutline({});
+    settings.setOutline({});
+    asked_.clear();
     difference.show({});
     Q_EMIT changed();
 }

@@ -1,6 +1,7 @@
 #include "model/compare/timeline_model.h"
 
 #include "core/base/display.h"
+#include "core/base/text.h"
 #include "model/shell/qt_text.h"
 #include "model/shell/roles.h"
 
@@ -154,6 +155,19 @@ QString TimelineModel::summary() const {
         .arg(toQt(layers_[furthest_.row]), toQt(columns_[furthest_.column].checkpoint->name));
 }
 
+int TimelineModel::sharedStart() const {
+    const std::string& first = rowOf_.begin()->first;
+    const std::string_view shared(first.begin(), std::ranges::mismatch(first, rowOf_.rbegin()->first).in1);
+    return rowOf_.size() < 2 ? 0 : static_cast<int>(toQt(shared.substr(0, shared.rfind('.') + 1)).size());
+}
+
+bool TimelineModel::hasOneSaveAnEpoch() const {
+    const auto epochOf = [](const Column& column) { return column.checkpoint->epoch; };
+    const auto isFractional = [](const Column& column) { return !wholeNumber(column.checkpoint->epoch.value_or(0)); };
+    return std::ranges::adjacent_find(columns_, {}, epochOf) == columns_.end() &&
+           std::ranges::none_of(columns_, isFractional);
+}
+
 int TimelineModel::rowCount(const QModelIndex& parent) const {
     return parent.isValid() ? 0 : static_cast<int>(layers_.size());
 }
@@ -171,7 +185,7 @@ QVariant TimelineModel::data(const QModelIndex& index, int role) const {
     switch (role) {
     case Qt::DisplayRole:
         if (showsValue)
-            return toQt(formatNumber(value, 3));
+            return toQt(formatBrief(value, 2));
         return layer->statistics.nan > 0 ? tr("NaN") : tr("Inf");
     case Qt::ToolTipRole:
         return plainTooltip(QStringList{toQt(layer->name), toQt(columns_[index.column()].checkpoint->name),
@@ -202,9 +216,9 @@ QVariant TimelineModel::headerData(int section, Qt::Orientation orientation, int
     if (role == Qt::ToolTipRole)
         return plainTooltip(name);
     if (isLayer)
-        return name;
+        return name.mid(sharedStart());
     const Checkpoint& checkpoint = *columns_[section].checkpoint;
-    if (checkpoint.step && run_->stepsLead)
+    if (checkpoint.step && run_->stepsLead && !(checkpoint.epoch && hasOneSaveAnEpoch()))
         return tr("step %1").arg(*checkpoint.step);
     return checkpoint.epoch ? tr("epoch %1").arg(*checkpoint.epoch) : name;
 }

@@ -55,6 +55,9 @@ private:
     const LayerSnapshot* at(int row, int column) const;
     double driftAt(int row, int column) const;
     const Column* firstNonFinite() const;
+    bool hasOneSaveAnEpoch() const;
+    /// How many characters all the layers' names start with, up to a dot.
+    int sharedStart() const;
 
     RunPtr run_;
     Measure measure_ = Measure::Rms;

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "core/engine/engine.h"
+#include "core/runs/logs/curve_view.h"
 
 #include <QPointF>
 #include <QString>
 
-#include <set>
 #include <span>
 
 namespace cairn {
 
-/// One metric of one run, with its checkpoints as markers.
+enum class ChartAxis : std::uint8_t { Step, Epoch, Time };
+
+/// One metric of one run, with its checkpoints as markers. Its x values are whole numbers of `unit`.
 struct PlottedCurve {
     struct Marker {
         QPointF position; ///< Its y is NaN where the score is.
@@ -20,28 +22,34 @@ struct PlottedCurve {
         bool isBest = false;
         bool isLeaving = false; ///< A plan removes or slims it.
     };
+    struct Spread {
+        double x;
+        double low;
+        double high;
+    };
 
-    RunPtr run;
+    std::string run; ///< Its path, or "".
     QString label;
     QString axis;
-    std::shared_ptr<const Curve> points;
+    double unit = 1; ///< What one step of its points is on the axis.
+    std::shared_ptr<const CurveIndex> raw;
+    std::shared_ptr<const CurveIndex> smooth; ///< Null without smoothing.
     std::vector<Marker> markers;
-    std::size_t color = 0;
+    std::vector<Spread> band;
+    int color = 0; ///< As `Selection::colorOf` gives it.
+    bool isDashed = false;
 };
 
-/// Every metric that can be drawn, monitors first.
-std::vector<std::string> curveNames(std::span<const RunPtr> runs);
-/// From each run's log, or else from its checkpoints' scores. Runs are named relative to `folder`. Steps and
-/// epochs cannot share a plot, so only the curves with the axis of `leadingRun`, or else of the first, are made.
-std::vector<PlottedCurve> makeCurves(std::span<const RunPtr> runs, const std::string& metric, const std::string& folder,
-                                     const std::string& leadingRun, const std::set<std::string>& onlyRuns = {});
-
-/// Of the metric that ranks the selected checkpoint's run, or else the first that loses anything.
-std::vector<PlottedCurve> makeCurves(const PruneDecisions& plan, const std::string& selected,
-                                     const std::string& folder);
-
-/// Values by their index, with markers on the outliers. None for no values.
+/// Whether the run can place that metric on that axis.
+bool hasAxis(const Run& run, const std::string& metric, ChartAxis axis);
+/// From the run's log, or else from its checkpoints' scores. Nothing where it has no such curve on that axis.
+std::optional<PlottedCurve> makeCurve(const RunPtr& run, const std::string& metric, ChartAxis axis);
+/// The mean of curves on one axis, with a band from the lowest to the highest.
+PlottedCurve meanOf(std::span<const PlottedCurve> curves);
+/// The curve of the metric that ranks a run, with what the plan does to its checkpoints.
+std::vector<PlottedCurve> makeCurves(const RunPlan& plan);
+/// Values at each multiple of `unit`, with markers on the outliers. None for no values.
 std::vector<PlottedCurve> makeCurves(std::span<const double> values, const QString& axis,
-                                     std::span<const Outlier> outliers);
+                                     std::span<const Outlier> outliers, double unit = 1);
 
 } // namespace cairn

@@ -1,9 +1,11 @@
-/// The checkpoint that is being looked at, and the models of its insides. The newest selection wins.
+/// The checkpoint that the selection is on, and the models of its insides. They are read only while someone looks.
 #pragma once
 
 #include "model/runs/raw_tree_model.h"
 #include "model/shell/outline_model.h"
-#include "model/tensors/tensor_model.h"
+#include "model/shell/selection.h"
+
+#include <QSet>
 
 namespace cairn {
 
@@ -11,35 +13,44 @@ class Inspection : public QObject {
     Q_OBJECT
 
 public:
-    explicit Inspection(Engine& engine);
+    Inspection(Engine& engine, const Selection& selection);
 
-    /// Reads nothing where the checkpoint is the one on show and its files have not changed.
-    void select(const RunPtr& run, const Checkpoint& checkpoint);
-    void clear();
+    /// A view says so while it shows.
+    void setWatched(const QObject& view, bool isWatching);
 
-    /// Both null while nothing is selected.
-    const Checkpoint* checkpoint() const { return run_ ? &checkpoint_ : nullptr; }
-    const CheckpointDetails* details() const { return details_.get(); }
-    /// How the run is ranked, and what else there is to know about the checkpoint short of its problem.
+    /// All null until the checkpoint has been read.
+    const RunPtr& run() const { return run_; }
+    const Checkpoint* checkpoint() const { return run_ ? run_->find(path_) : nullptr; }
+    const std::shared_ptr<const CheckpointDetails>& details() const { return details_; }
+    const std::vector<RecordText>& records() const { return records_; }
+    /// What there is to know about the checkpoint short of its problem.
     std::vector<std::string> notes() const;
     const JobLane& lane() const { return lane_; }
 
-    OutlineModel overview;
+    OutlineModel state;
     OutlineModel bestK;
+    OutlineModel hyperparameters;
+    OutlineModel files;
     RawTreeModel raw;
-    TensorModel tensors;
 
 Q_SIGNALS:
+    /// Other files, or none.
     void changed();
     /// The same files, in a run that has moved on.
     void updated();
 
 private:
-    void show(RunPtr run, Checkpoint checkpoint, std::shared_ptr<const CheckpointDetails> details);
+    void follow();
+    void show(RunPtr run, std::string path, std::shared_ptr<const CheckpointDetails> details,
+              std::vector<RecordText> records);
 
+    const Selection& selection_;
+    QSet<const QObject*> watchers_;
+    std::pair<RunPtr, const Checkpoint*> asked_;
     RunPtr run_;
-    Checkpoint checkpoint_;
+    std::string path_;
     std::shared_ptr<const CheckpointDetails> details_;
+    std::vector<RecordText> records_;
     JobLane lane_;
 };
 

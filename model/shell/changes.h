@@ -8,7 +8,9 @@ namespace cairn {
 struct ChangeOutcome {
     std::string message;
     std::vector<ChangeId> undoable; ///< Its changes in the trash, oldest first.
-    bool needsRescan = true;
+    std::string written;            ///< A path to show in the file manager, or "".
+    bool fillsTrash = false;
+    bool hasFailed = false;
 };
 
 class Changes : public QObject {

@@ -11,7 +11,7 @@ OutlineRow& OutlineRow::add(std::string_view text) {
 }
 
 OutlineRow& OutlineRow::add(std::optional<double> number, int digits) {
-    return number ? add(*number, formatNumber(*number, digits)) : add("").with(Qt::TextAlignmentRole, alignment(true));
+    return number ? add(*number, formatBrief(*number, digits)) : add("").with(Qt::TextAlignmentRole, alignment(true));
 }
 
 OutlineRow& OutlineRow::add(double number, std::string_view text) {

@@ -4,6 +4,7 @@
 #include "model/shell/roles.h"
 #include "model/shell/tree_model.h"
 
+#include <optional>
 #include <string>
 
 namespace cairn {
@@ -24,7 +25,7 @@ struct OutlineRow {
 
     OutlineRow& add(std::string_view text);
     /// A cell that sorts, aligns and exports as its number.
-    OutlineRow& add(std::optional<double> number, int digits = 4);
+    OutlineRow& add(std::optional<double> number, int digits = 3);
     OutlineRow& add(double number, std::string_view text);
     OutlineRow& addBytes(std::uint64_t bytes);
     /// Gives the last cell a value for another role.

@@ -1,4 +1,4 @@
-/// The window's outlines. A row's key is the path of the checkpoint or dump that it leads to.
+/// The inspector's outlines. A row's key is the path of the checkpoint or file that it leads to.
 #pragma once
 
 #include "core/engine/engine.h"
@@ -6,13 +6,13 @@
 
 namespace cairn {
 
+/// Name, value: its train state, and its metrics with their sources.
+Outline stateOutline(const Checkpoint& checkpoint, const CheckpointDetails& details);
 /// Name, value.
-Outline overviewOutline(const Checkpoint& checkpoint, const CheckpointDetails& details);
-/// Checkpoint, state, score, monitor, source.
+Outline propertyOutline(const Properties& properties);
+/// Name, size.
+Outline fileOutline(const Checkpoint& checkpoint);
+/// Checkpoint, score.
 Outline bestKOutline(const Run& run);
-/// Run or checkpoint, size, a bar, and a column for each section. The largest come first.
-Outline diskOutline(std::span<const RunPtr> runs, const std::string& folder);
-/// One column.
-Outline checkOutline(std::span<const RunCheck> checks, const std::string& folder);
 
 } // namespace cairn

@@ -1,15 +1,15 @@
 /// The roles through which item models tell views what a cell means.
 #pragma once
 
-#include "core/runs/checkpoint.h"
-
 #include <QModelIndex>
 #include <QVariant>
+
+#include <string>
 
 namespace cairn {
 
 /// What a cell means, for the views to colour.
-enum class Tone : std::uint8_t { Normal, Faint, Good, Bad, Heading };
+enum class Tone : std::uint8_t { Normal, Faint, Good, Bad, Heading, Best };
 
 enum Role : std::uint16_t {
     SortRole = Qt::UserRole, ///< A double or a string; invalid where the cell is empty.
@@ -17,11 +17,18 @@ enum Role : std::uint16_t {
     KeyRole,      ///< A QByteArray: the path or name that the row stands for.
     FullTextRole, ///< Where the cell shows only the last part of a name.
     ShareRole,    ///< From 0 to 1, for a bar behind the text.
-    SectionsRole, ///< A QList<double>: the share of a bar that each `Section` takes.
-    SeriesRole,   ///< The number of the row's colour in plots.
+    SeriesRole,   ///< The number of the row's colour in plots, or -1 for a faint one.
     HeatRole,     ///< From -1 to 1, or NaN, for the cell's background.
-    BadgesRole    ///< A QStringList.
+    BadgesRole,   ///< A QStringList, drawn after the text.
+    RankRole,     ///< A short text before the row's colour. An empty one only takes its room.
+    SparkRole,    ///< A QList<double>, drawn as a small curve.
+    BarsRole,     ///< A QList<double>, drawn as a small histogram.
+    BlocksRole,   ///< A QList<int> of `Block`.
+    IconRole      ///< The name of an icon to draw before the text.
 };
+
+/// One checkpoint in a plan's picture of a run.
+enum class Block : std::uint8_t { Goes, Stays, Damaged };
 
 inline std::string rowKey(const QModelIndex& index) {
     return index.data(KeyRole).toByteArray().toStdString();
@@ -29,13 +36,6 @@ inline std::string rowKey(const QModelIndex& index) {
 
 inline QVariant toVariant(Tone tone) {
     return static_cast<int>(tone);
-}
-
-inline QVariant sharesOf(const SectionBytes& bytes, std::uint64_t fullBar) {
-    QList<double> shares;
-    for (const std::uint64_t part : bytes)
-        shares << static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(fullBar, 1));
-    return QVariant::fromValue(shares);
 }
 
 inline QVariant alignment(bool isNumeric) {

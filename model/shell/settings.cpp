@@ -11,6 +11,13 @@ namespace {
 
 constexpr int mostRecentPaths = 10;
 
+/// Percent-encoded, since a path need not be UTF-8.
+QString encoded(const std::string& path) {
+    return QByteArray::fromStdString(absolutePath(path)).toPercentEncoding("/= :@");
+}
+
+} // namespace
+
 std::string absolutePath(const std::string& path) {
     if (looksRemote(path))
         return path;
@@ -19,31 +26,48 @@ std::string absolutePath(const std::string& path) {
     return failure ? path : whole.substr(0, std::max<std::size_t>(whole.find_last_not_of('/') + 1, 1));
 }
 
-} // namespace
-
 Settings::Settings(const QString& file) : QSettings(file, IniFormat) {
-    if (value("version").toInt() < version)
+    const int stored = value("version").toInt();
+    if (stored == 1)
+        mergeCheckpointColumns();
+    if (stored < version)
         setValue("version", version);
+}
+
+/// Version 1 had a table of checkpoints beside the leaderboard, which now holds both.
+void Settings::mergeCheckpointColumns() {
+    for (const QString choice : {"hidden", "order", "widths"}) {
+        QStringList both = value("columns/leaderboard/" + choice).toStringList();
+        both << value("columns/checkpoints/" + choice).toStringList();
+        both.removeDuplicates();
+        if (!both.isEmpty())
+            setValue("columns/leaderboard/" + choice, both);
+    }
 }
 
 QString Settings::defaultFile() {
     return QStandardPaths::writableLocation(QStandardPaths::GenericConfigLocation) + "/cairn/cairn.ini";
 }
 
-std::vector<std::string> Settings::recentPaths() const {
+std::vector<std::string> Settings::pathsUnder(const QString& key) const {
     std::vector<std::string> paths;
-    for (const QString& path : value("recent").toStringList())
+    for (const QString& path : value(key).toStringList())
         paths.push_back(QByteArray::fromPercentEncoding(path.toUtf8()).toStdString());
     return paths;
 }
 
 void Settings::addRecentPath(const std::string& path) {
-    // Percent-encoded, since a path need not be UTF-8.
-    const QString encoded = QByteArray::fromStdString(absolutePath(path)).toPercentEncoding("/= :@");
     QStringList paths = value("recent").toStringList();
-    paths.removeAll(encoded);
-    paths.prepend(encoded);
+    paths.removeAll(encoded(path));
+    paths.prepend(encoded(path));
     setValue("recent", paths.mid(0, mostRecentPaths));
+}
+
+void Settings::setOpenPaths(const std::vector<std::string>& paths) {
+    QStringList texts;
+    for (const std::string& path : paths)
+        texts << encoded(path);
+    setValue("open", texts);
 }
 
 } // namespace cairn

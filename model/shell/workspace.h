@@ -3,11 +3,13 @@
 
 #include "model/compare/comparison_model.h"
 #include "model/compare/timeline_model.h"
-#include "model/runs/inspection.h"
+#include "model/runs/charts.h"
 #include "model/runs/leaderboard_model.h"
-#include "model/shell/changes.h"
-#include "model/shell/session.h"
+#include "model/shell/navigation.h"
+#include "model/storage/prune_model.h"
+#include "model/storage/storage_use.h"
 #include "model/tensors/quant_model.h"
+#include "model/tensors/tensor_browser.h"
 
 namespace cairn {
 
@@ -20,17 +22,25 @@ struct Workspace {
     explicit Workspace(Engine& engine);
 
     Session session;
+    Board board;
+    Selection selection;
     LeaderboardModel leaderboard;
+    Charts charts;
     Inspection inspection;
-    TensorPreview preview;
+    TensorBrowser tensors;
+    Navigation navigation;
     ComparisonModel comparison;
     TimelineModel timeline;
     QuantModel quantization;
+    StorageUseModel storage;
+    PruneModel prune;
     Changes changes;
 
     /// The work that can take long, the most important first.
     std::vector<Activity> activities() const;
-    /// Ends all of that, and keeps what it has shown so far.
+    /// Whether any of that is under way, or anything that a view waits for.
+    bool isBusy() const;
+    /// Ends the long work, and keeps what it has shown so far.
     void stop();
 };
 

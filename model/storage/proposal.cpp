@@ -1,6 +1,7 @@
 #include "model/storage/proposal.h"
 
 #include "core/base/display.h"
+#include "core/base/text.h"
 #include "core/storage/path.h"
 #include "model/shell/advice.h"
 #include "model/shell/qt_text.h"
@@ -102,8 +103,10 @@ OutlineRow outlineOf(const TrashedChange& change) {
 
 ChangeOutcome writeAll(const std::vector<LeasedOutput>& outputs, const JobLane::Job& job) {
     const PlannedOutput& last = outputs.back().plan;
-    ChangeOutcome outcome{outputs.size() > 1 ? "Wrote " + formatCount(outputs.size(), "checkpoint") + "."
-                                             : "Wrote " + last.files.front().path + ": " + last.summary + "."};
+    ChangeOutcome outcome{outputs.size() > 1
+                              ? "Wrote " + formatCount(outputs.size(), "checkpoint") + "."
+                              : fmt::format("Wrote {}: {}.", fileName(last.files.front().path), last.summary)};
+    outcome.written = last.files.front().path;
     for (const LeasedOutput& output : outputs) {
         const OutputReport report = job.ask(request::Apply{output.lease->id()}).report;
         for (const std::string& remark : report.all())
@@ -120,6 +123,10 @@ std::string someOf(const std::vector<std::string>& paths) {
     const std::size_t shown = std::min(most, paths.size());
     const std::string rest = paths.size() > shown ? fmt::format(" and {} more", paths.size() - shown) : "";
     return fmt::format("{}{}", fmt::join(std::span(paths).first(shown), ", "), rest);
+}
+
+std::string nameOrCount(const std::vector<std::string>& paths) {
+    return paths.size() == 1 ? std::string(fileName(paths.front())) : formatCount(paths.size(), "item");
 }
 
 std::string describe(const UndoReport& report) {
@@ -156,6 +163,62 @@ Proposal proposeRepair(const std::string& folder, const JobLane::Job& job) {
     return proposal;
 }
 
+Proposal proposeRemoval(const std::vector<std::string>& paths, bool isPermanent, const JobLane::Job& job) {
+    const PlannedRemoval plan = job.ask(request::PlanRemoval{paths});
+    const LeasePtr lease = job.lease(plan.plan);
+    const Removals& removals = plan.removals;
+    Proposal proposal;
+    for (const RemovedItem& item : removals.items) {
+        const std::string whole =
+            fmt::format(": the whole folder, with {} and {}", formatCount(item.checkpoints, "checkpoint"),
+                        formatCount(item.otherFiles, "other file"));
+        proposal.outline.push_back(textRow(
+            {relativePath(item.path, removals.folder), formatBytes(item.bytesFreed) + (item.isRun ? whole : "")},
+            Tone::Normal, item.path));
+    }
+    for (const std::string& warning : removals.warnings)
+        proposal.outline.push_back(textRow({"Mind"}, Tone::Heading).with(IconRole, "warning").add(warning));
+    if (!plan.hasTrash && !isPermanent) {
+        proposal.summary = QObject::tr("A remote has no trash, so these can only be removed permanently.");
+        return proposal;
+    }
+    const std::string what = removals.describeItems();
+    const std::string bytes = formatBytes(removals.bytesFreed());
+    proposal.summary =
+        toQt(fmt::format("{}, {}. {}", what, bytes, isPermanent ? "This cannot be undone." : "Undo brings them back."));
+    proposal.work = [lease, what, bytes, isPermanent](const JobLane::Job& own) -> ChangeOutcome {
+        const auto change = own.ask(request::Apply{lease->id(), isPermanent}).report.change;
+        if (!change)
+            return {fmt::format("Removed {}, which freed {}.", what, bytes)};
+        return {.message = fmt::format("Removed {}. Emptying the trash frees {}.", what, bytes),
+                .undoable = {*change},
+                .fillsTrash = true};
+    };
+    return proposal;
+}
+
+Changes::Work pinWork(const std::vector<std::string>& paths, const std::string& note) {
+    return [paths, note](const JobLane::Job& job) -> ChangeOutcome {
+        job.ask(request::Pin{paths, note});
+        return {fmt::format("Pinned {}, which no prune will remove.", nameOrCount(paths))};
+    };
+}
+
+Changes::Work unpinWork(const std::vector<std::string>& paths) {
+    return [paths](const JobLane::Job& job) -> ChangeOutcome {
+        const std::vector<std::string> freed = job.ask(request::Unpin{paths});
+        return {freed.empty() ? "The pin is on the whole run. Select the run to unpin it."
+                              : fmt::format("Unpinned {}.", nameOrCount(freed))};
+    };
+}
+
+Outline trashOutline(const Trash& trash) {
+    Outline outline;
+    std::transform(trash.changes.rbegin(), trash.changes.rend(), std::back_inserter(outline),
+                   [](const TrashedChange& change) { return outlineOf(change); });
+    return outline;
+}
+
 Changes::Work undoWork(const std::vector<ChangeId>& changes) {
     return [changes](const JobLane::Job& job) -> ChangeOutcome {
         UndoReport total;
@@ -188,15 +251,13 @@ Proposal proposeUndo(const std::vector<std::string>& folders, const JobLane::Job
 Proposal proposePurge(const std::vector<std::string>& folders, const JobLane::Job& job) {
     const PlannedPurge plan = job.ask(request::PlanPurge{folders});
     const LeasePtr lease = job.lease(plan.plan);
-    Proposal proposal{{}, QObject::tr("The trash is empty."), {}};
-    for (auto change = plan.trash.changes.rbegin(); change != plan.trash.changes.rend(); ++change)
-        proposal.outline.push_back(outlineOf(*change));
+    Proposal proposal{trashOutline(plan.trash), QObject::tr("The trash is empty."), {}};
     if (proposal.outline.empty())
         return proposal;
     proposal.summary = toQt("Emptying the trash frees " + formatBytes(plan.trash.bytes) +
                             ". These changes can then no longer be undone.");
     proposal.work = [lease](const JobLane::Job& own) {
-        return ChangeOutcome{"Freed " + formatBytes(own.ask(request::Apply{lease->id()}).bytesPurged) + ".", {}, false};
+        return ChangeOutcome{"Freed " + formatBytes(own.ask(request::Apply{lease->id()}).bytesPurged) + "."};
     };
     return proposal;
 }
@@ -209,9 +270,29 @@ Proposal proposeOutput(const OutputOrder& order, const JobLane::Job& job) {
         proposal.outline.push_back(outlineOf(output.plan));
         bytes += output.plan.bytes;
     }
-    proposal.summary =
-        toQt(formatBytes(bytes) + " to write." + (order.isInPlace ? " The originals go to the trash." : ""));
+    std::uint64_t before = 0;
+    for (const Subject& subject : targetsOf(order.selection))
+        before += subject.checkpoint->bytes;
+    proposal.summary = toQt(fmt::format("{} → {}{}", formatBytes(before), formatBytes(bytes),
+                                        order.isInPlace ? ". The originals go to the trash." : ""));
     return proposal;
+}
+
+std::string formatNamedBy(const std::string& output) {
+    const std::string suffix = fileSuffix(output);
+    if (isOneOf(suffix, {".pth", ".bin"}))
+        return "torch";
+    const std::vector<ExportFormat> formats = exportFormats();
+    const auto found = std::ranges::find(formats, suffix, &ExportFormat::suffix);
+    return suffix.empty() || found == formats.end() ? "" : found->name;
+}
+
+std::string withSuffixOf(const ExportFormat& format, std::string output) {
+    const std::string named = formatNamedBy(output);
+    if (named.empty() || named == format.name)
+        return output;
+    const std::size_t length = fileSuffix(output).size();
+    return output.replace(output.size() - length, length, format.suffix);
 }
 
 std::string suggestOutput(OutputKind kind, const std::vector<Subject>& selection) {

@@ -15,6 +15,11 @@ struct Proposal {
 using Proposer = std::function<Proposal(const JobLane::Job&)>;
 
 Proposal proposeRepair(const std::string& folder, const JobLane::Job& job);
+Proposal proposeRemoval(const std::vector<std::string>& paths, bool isPermanent, const JobLane::Job& job);
+Changes::Work pinWork(const std::vector<std::string>& paths, const std::string& note);
+Changes::Work unpinWork(const std::vector<std::string>& paths);
+/// A row for each change, the newest first, with its steps below it.
+Outline trashOutline(const Trash& trash);
 /// Reverses these changes and no others, starting from the last.
 Changes::Work undoWork(const std::vector<ChangeId>& changes);
 /// Of the change that is next under any of the folders.
@@ -39,5 +44,9 @@ struct OutputOrder {
 
 Proposal proposeOutput(const OutputOrder& order, const JobLane::Job& job);
 std::string suggestOutput(OutputKind kind, const std::vector<Subject>& selection);
+/// The name of the format that an output's suffix stands for, or "".
+std::string formatNamedBy(const std::string& output);
+/// The output under the suffix of another format, where it has that of one.
+std::string withSuffixOf(const ExportFormat& format, std::string output);
 
 } // namespace cairn

@@ -1,7 +1,6 @@
 #include "model/storage/prune_model.h"
 
 #include "core/base/display.h"
-#include "core/runs/summary.h"
 #include "model/shell/qt_text.h"
 #include "model/shell/roles.h"
 
@@ -11,167 +10,261 @@
 namespace cairn {
 namespace {
 
-QVariant alignmentOf(int column) {
-    if (column == PruneModel::ActionColumn)
-        return static_cast<int>(Qt::AlignCenter);
-    return alignment(column >= PruneModel::StepColumn && column <= PruneModel::FreesColumn);
+using Plan = PruneModel::Plan;
+using RunsByRoot = std::map<std::string, std::vector<std::string>>;
+
+/// Up to this much is read without asking, which takes a few seconds.
+constexpr std::uint64_t mostReadUnasked = 4'000'000'000;
+
+bool goes(const PlanItem& item) {
+    return item.action != Action::Keep;
 }
 
-/// Without the remedies for doubts, since the dialog shows those beside its own controls.
+/// Without the remedies for doubts, since the page shows those beside its own controls.
 std::string describeReasons(const PlanItem& item) {
     std::vector<std::string_view> texts;
     texts.reserve(item.reasons.size());
     for (const Reason& reason : item.reasons)
         texts.push_back(reason.text);
-    return fmt::format("{}", fmt::join(texts, "; "));
+    const std::string_view fate =
+        std::array{"Stays", "Loses its optimizer", "Goes"}.at(static_cast<std::size_t>(item.action));
+    return fmt::format("{}: {}", fate, fmt::join(texts, "; "));
+}
+
+/// Logs are left out, since a live run writes them all the time and a plan may read gigabytes.
+std::size_t hashOfCheckpoints(const std::vector<RunPtr>& runs) {
+    std::size_t hash = 0;
+    for (const RunPtr& run : runs) {
+        for (const Checkpoint& row : run->checkpoints)
+            hash = qHashMulti(hash, std::hash<std::string>()(row.path), row.modifiedNs, row.pin.has_value());
+    }
+    return hash;
+}
+
+std::shared_ptr<const Plan> makePlan(PruneRules rules, const RunsByRoot& runsByRoot,
+                                     std::map<std::string, LeasePtr>& surveys, const JobLane::Job& job) {
+    auto plan = std::make_shared<Plan>(Plan{.isDraft = rules.isDraft});
+    for (const auto& [root, runs] : runsByRoot) {
+        LeasePtr& survey = surveys[root];
+        if (!survey)
+            survey = job.lease(job.ask(request::StartSurvey{root}));
+        rules.onlyRuns = runs;
+        PlannedPrune planned = job.ask(request::PlanPrune{survey->id(), rules});
+        if (LeasePtr lease = job.lease(planned.plan); planned.hasChanges)
+            plan->changes.push_back(std::move(lease));
+        plan->hasTrash = plan->hasTrash && planned.hasTrash;
+        plan->decisions.bytesFreed += planned.decisions.bytesFreed;
+        std::ranges::move(planned.decisions.warnings, std::back_inserter(plan->decisions.warnings));
+        std::ranges::move(planned.decisions.runs, std::back_inserter(plan->decisions.runs));
+    }
+    for (const RunPlan& run : plan->decisions.runs) {
+        const bool isRead = rules.removesDamaged || std::ranges::any_of(run.items, goes);
+        for (const PlanItem& item : run.items)
+            plan->bytesToRead += isRead && item.action != Action::Remove ? item.checkpoint->bytes : 0;
+    }
+    return plan;
 }
 
 } // namespace
 
-PruneModel::PruneModel(Engine& engine, std::string folder) : folder_(std::move(folder)), lane_(engine) {}
+PruneModel::PruneModel(const Session& session)
+    : TreeModel({tr("Run"), tr("Checkpoints, oldest first (faint ones go)"), tr("Frees"), tr("Of")}), session_(session),
+      lane_(session.scanLane().engine()) {
+    connect(&session, &Session::opened, this, [this] {
+        lane_.cancel();
+        runsByRoot_.clear();
+        described_.clear();
+        forgetSurveys();
+        show(nullptr);
+    });
+    connect(&lane_, &JobLane::failed, this, [this](const QString& message) {
+        problem_ = message;
+        show(nullptr);
+    });
+    connect(&lane_, &JobLane::busyChanged, this, &PruneModel::planChanged);
+}
+
+void PruneModel::forgetSurveys() {
+    lane_.cancel();
+    surveys_ = std::make_shared<Surveys>();
+    surveyed_ = 0;
+    rules_.choices.clear();
+    isCurrent_ = false;
+    Q_EMIT planChanged();
+}
 
 void PruneModel::setRules(PruneRules rules) {
     rules.choices = std::move(rules_.choices);
     rules_ = std::move(rules);
-    replan();
+    replan(false);
 }
 
-void PruneModel::replan() {
-    isCurrent_ = false;
-    if (!rules_.hasRule()) {
-        lane_.cancel();
-        return show(nullptr, nullptr);
+void PruneModel::setRuns(const std::vector<const RunEntry*>& runs) {
+    const RunsByRoot before = std::exchange(runsByRoot_, {});
+    for (const RunEntry* entry : runs) {
+        if (entry->run().checkpoints.empty())
+            continue;
+        runsByRoot_[session_.rootOf(entry->run())].push_back(entry->path());
+        Described& described = described_[entry->path()] = {toQt(entry->label), entry->row.bytes};
+        for (const Checkpoint& checkpoint : entry->run().checkpoints) {
+            if (faultOf(checkpoint))
+                described.damaged.insert(checkpoint.path);
+        }
     }
-    lane_.start([this, rules = rules_](const JobLane::Job& job) {
-        if (!survey_)
-            survey_ = job.lease(job.ask(request::StartSurvey{folder_}));
-        const auto plan = std::make_shared<const PlannedPrune>(job.ask(request::PlanPrune{survey_->id(), rules}));
-        job.deliver([this, plan, lease = job.lease(plan->plan)] { show(plan, lease); });
+    const std::size_t contents = hashOfCheckpoints(session_.runs());
+    const bool hasChanged = std::exchange(surveyed_, contents) != contents;
+    if (hasChanged)
+        surveys_ = std::make_shared<Surveys>();
+    const bool wasStopped = !isCurrent_ && !lane_.isBusy();
+    if (hasChanged || wasStopped || runsByRoot_ != before)
+        replan(false);
+}
+
+void PruneModel::verify() {
+    replan(true);
+}
+
+void PruneModel::replan(bool readsAnyAmount) {
+    isCurrent_ = false;
+    problem_.clear();
+    if (!rules_.hasRule() || runsByRoot_.empty()) {
+        lane_.cancel();
+        problem_ = rules_.hasRule() ? tr("There are no checkpoints to prune.") : tr("Tick at least one rule.");
+        return show(nullptr);
+    }
+    lane_.start([this, rules = rules_, runs = runsByRoot_, surveys = surveys_,
+                 readsAnyAmount](const JobLane::Job& job) mutable {
+        rules.isDraft = true;
+        const auto draft = makePlan(rules, runs, *surveys, job);
+        job.deliver([this, draft] { show(draft); });
+        if (!readsAnyAmount && draft->bytesToRead > (draft->hasTrash ? mostReadUnasked : 0))
+            return;
+        rules.isDraft = false;
+        job.deliver([this, plan = makePlan(rules, runs, *surveys, job)] { show(plan); });
     });
     Q_EMIT planChanged();
 }
 
-void PruneModel::show(std::shared_ptr<const PlannedPrune> plan, LeasePtr lease) {
-    std::vector<Row> rows;
-    if (plan) {
-        for (const RunPlan& run : plan->decisions.runs) {
-            for (const PlanItem& item : run.items)
-                rows.push_back({run.run.get(), &item});
-        }
+void PruneModel::show(std::shared_ptr<const Plan> plan) {
+    std::vector<PlanRow> runs;
+    for (const RunPlan& run : plan ? std::span(plan->decisions.runs) : std::span<const RunPlan>()) {
+        PlanRow& row = runs.emplace_back(PlanRow{&run});
+        for (const PlanItem& item : run.items)
+            row.bytesFreed += item.bytesFreed;
     }
-    // Every plan of one survey has the same rows, so the view keeps its place.
-    const bool resets = rows.size() != rows_.size();
-    if (resets)
-        beginResetModel();
-    rows_ = std::move(rows);
-    plan_ = std::move(plan);
-    lease_ = std::move(lease);
+    std::ranges::stable_sort(runs, std::greater(), &PlanRow::bytesFreed);
+    rebuild([&](Node& root) {
+        plan_ = std::move(plan);
+        for (const PlanRow& run : runs) {
+            Node& node = root.add(run);
+            for (const PlanItem& item : run.run->items)
+                node.add({run.run, &item, item.bytesFreed});
+        }
+    });
     isCurrent_ = true;
-    if (resets)
-        endResetModel();
-    else if (!rows_.empty())
-        Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
     Q_EMIT planChanged();
 }
 
+bool PruneModel::canApply() const {
+    return plan_ && isCurrent_ && !plan_->changes.empty();
+}
+
 Changes::Work PruneModel::work(bool isPermanent) const {
-    return [planned = plan_, lease = lease_, isPermanent](const JobLane::Job& job) -> ChangeOutcome {
-        const auto change = job.ask(request::Apply{lease->id(), isPermanent}).report.change;
+    return [planned = plan_, isPermanent](const JobLane::Job& job) {
+        ChangeOutcome outcome;
+        for (const LeasePtr& lease : planned->changes) {
+            if (const auto change = job.ask(request::Apply{lease->id(), isPermanent}).report.change)
+                outcome.undoable.push_back(*change);
+        }
         const PruneDecisions& plan = planned->decisions;
         const std::string done =
             fmt::format("{} {}", plan.count(Action::Slim) > 0 ? "Slimmed" : "Removed",
                         formatCount(plan.count(Action::Slim) + plan.count(Action::Remove), "checkpoint"));
-        if (!change)
-            return {fmt::format("{}, which freed {}.", done, formatBytes(plan.bytesFreed))};
-        return {fmt::format("{}. No space is free until the trash is emptied, which frees {}.", done,
-                            formatBytes(plan.bytesFreed)),
-                {*change}};
+        outcome.fillsTrash = !isPermanent;
+        outcome.message = isPermanent
+                              ? fmt::format("{}, which freed {}.", done, formatBytes(plan.bytesFreed))
+                              : fmt::format("{}. Emptying the trash frees {}.", done, formatBytes(plan.bytesFreed));
+        return outcome;
     };
 }
 
-int PruneModel::rowOf(const std::string& path) const {
-    const auto found = std::ranges::find(rows_, path, [](const Row& row) { return row.item->checkpoint->path; });
-    return found == rows_.end() ? -1 : static_cast<int>(found - rows_.begin());
+QVariant PruneModel::runData(const PlanRow& row, int column, int role) const {
+    const auto described = described_.find(row.run->run->path);
+    if (described == described_.end())
+        return {};
+    if (role == BlocksRole && column == WhyColumn) {
+        QList<int> blocks;
+        for (const PlanItem& item : row.run->items) {
+            const bool isDamaged = described->second.damaged.contains(item.checkpoint->path) ||
+                                   std::ranges::count(item.reasons, Why::Damaged, &Reason::why) > 0;
+            blocks << static_cast<int>(goes(item) ? Block::Goes : isDamaged ? Block::Damaged : Block::Stays);
+        }
+        return QVariant::fromValue(blocks);
+    }
+    if (role == ToneRole)
+        return toVariant(column == SizeColumn ? Tone::Faint : column == FreesColumn ? Tone::Heading : Tone::Normal);
+    if (role == BadgesRole && column == NameColumn && !described->second.damaged.empty())
+        return QStringList{"damaged"};
+    if (role == Qt::DisplayRole && column == SizeColumn)
+        return toQt(formatBytes(described->second.bytes));
+    return role == Qt::DisplayRole && column == NameColumn ? described->second.label : QVariant();
 }
 
-int PruneModel::rowCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : static_cast<int>(rows_.size());
-}
-
-int PruneModel::columnCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : ColumnCount;
-}
-
-std::string PruneModel::textAt(const Row& row, int column) const {
-    const Checkpoint& checkpoint = *row.item->checkpoint;
-    const auto score = checkpoint.score(row.run->monitor);
-    switch (column) {
-    case NameColumn:
-        return checkpoint.name;
-    case RunColumn:
-        return shortLabel(*row.run, folder_);
-    case ActionColumn:
-        return std::string(nameOf(row.item->action));
-    case StepColumn:
-        return checkpoint.step ? std::to_string(*checkpoint.step) : "";
-    case ScoreColumn:
-        return score ? formatNumber(*score, 4) : "";
-    case FreesColumn:
-        return row.item->action == Action::Keep ? "" : formatBytes(row.item->bytesFreed);
+QVariant PruneModel::itemData(const PlanRow& row, int column, int role) const {
+    const PlanItem& item = *row.item;
+    switch (role) {
+    case Qt::DisplayRole:
+        if (column == SizeColumn)
+            return toQt(formatBytes(item.checkpoint->bytes));
+        return toQt(column == NameColumn ? item.checkpoint->name : describeReasons(item));
+    case Qt::ToolTipRole:
+        return plainTooltip(toQt(item.checkpoint->name) + '\n' + toQt(describeReasons(item)));
+    case Qt::CheckStateRole:
+        return column == NameColumn && !item.isProtected() ? QVariant(goes(item) ? Qt::Unchecked : Qt::Checked)
+                                                           : QVariant();
+    case IconRole:
+        return column == NameColumn && item.isProtected() ? QVariant("lock") : QVariant();
+    case ToneRole:
+        return toVariant(column == NameColumn && !goes(item) ? Tone::Normal : Tone::Faint);
     default:
-        return describeReasons(*row.item);
+        return {};
     }
 }
 
 QVariant PruneModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid())
         return {};
-    const Row& row = rows_.at(static_cast<std::size_t>(index.row()));
-    const bool stays = row.item->action == Action::Keep;
-    switch (role) {
-    case Qt::DisplayRole:
-        return toQt(textAt(row, index.column()));
-    case Qt::ToolTipRole:
-        return plainTooltip(toQt(textAt(row, index.column())));
-    case Qt::CheckStateRole:
-        return index.column() == NameColumn ? QVariant(stays ? Qt::Checked : Qt::Unchecked) : QVariant();
-    case Qt::TextAlignmentRole:
-        return alignmentOf(index.column());
-    case ToneRole:
-        if (index.column() == ActionColumn && !stays)
-            return toVariant(Tone::Bad);
-        return toVariant(index.column() == RunColumn ? Tone::Faint : Tone::Normal);
-    case KeyRole:
-        return QByteArray::fromStdString(row.item->checkpoint->path);
-    default:
-        return {};
-    }
+    const PlanRow& row = nodeAt(index).item;
+    if (role == Qt::TextAlignmentRole)
+        return alignment(index.column() >= FreesColumn);
+    if (role == KeyRole)
+        return QByteArray::fromStdString(row.item != nullptr ? row.item->checkpoint->path : row.run->run->path);
+    if (role == Qt::DisplayRole && index.column() == FreesColumn)
+        return row.bytesFreed > 0 ? toQt(formatBytes(row.bytesFreed)) : QString();
+    return row.item != nullptr ? itemData(row, index.column(), role) : runData(row, index.column(), role);
+}
+
+QVariant PruneModel::headerData(int section, Qt::Orientation orientation, int role) const {
+    if (orientation == Qt::Horizontal && role == Qt::TextAlignmentRole)
+        return alignment(section >= FreesColumn);
+    return TreeModel::headerData(section, orientation, role);
 }
 
 bool PruneModel::setData(const QModelIndex& index, const QVariant& value, int role) {
     if (role != Qt::CheckStateRole || !flags(index).testFlag(Qt::ItemIsUserCheckable))
         return false;
     // A second click hands the row back to the rules.
-    const std::string& path = rows_.at(static_cast<std::size_t>(index.row())).item->checkpoint->path;
+    const std::string& path = nodeAt(index).item.item->checkpoint->path;
     if (rules_.choices.erase(path) == 0)
         rules_.choices[path] = value.toInt() == Qt::Checked;
-    replan();
+    replan(false);
     return true;
 }
 
 Qt::ItemFlags PruneModel::flags(const QModelIndex& index) const {
-    const bool isFree = index.isValid() && index.column() == NameColumn &&
-                        !rows_.at(static_cast<std::size_t>(index.row())).item->isProtected();
-    return QAbstractTableModel::flags(index).setFlag(Qt::ItemIsUserCheckable, isFree);
-}
-
-QVariant PruneModel::headerData(int section, Qt::Orientation orientation, int role) const {
-    if (orientation == Qt::Horizontal && role == Qt::TextAlignmentRole)
-        return alignmentOf(section);
-    if (orientation != Qt::Horizontal || role != Qt::DisplayRole)
-        return {};
-    return QStringList{tr("Keep"), tr("Run"), tr("Step"), tr("Score"), tr("Frees"), tr("Action"), tr("Why")}.value(
-        section);
+    const PlanItem* item = nodeAt(index).item.item;
+    const bool isFree = index.column() == NameColumn && item != nullptr && !item->isProtected();
+    return QAbstractItemModel::flags(index).setFlag(Qt::ItemIsUserCheckable, isFree);
 }
 
 } // namespace cairn

@@ -1,38 +1,58 @@
-/// The dumps of some runs, by layer. Text is made only for the rows in view.
+/// The dumps of one folder, by layer. Text is made, and statistics are read, only for the rows in view.
 #pragma once
 
-#include "core/runs/run.h"
-#include "model/shell/tree_model.h"
+#include "model/shell/job_lane.h"
+#include "model/tensors/glance_cells.h"
 
-#include <span>
+#include <QAbstractTableModel>
+
+#include <unordered_map>
 
 namespace cairn {
 
-/// One dump, or all those of a layer.
-struct DumpItem {
-    const Run* run = nullptr;
-    std::span<const Dump> dumps;
-    bool isLayer = false;
-};
-
-class DumpModel : public TreeModel<DumpItem> {
+class DumpModel : public QAbstractTableModel {
 public:
-    DumpModel();
+    explicit DumpModel(Engine& engine) : lane_(engine) {}
 
-    /// Takes those that have dumps, and returns false where they are the ones on show. Several are named relative to
-    /// `folder`.
-    bool setRuns(std::span<const RunPtr> runs, const std::string& folder);
-    const std::vector<RunPtr>& runs() const { return runs_; }
-    /// Null for a layer.
-    std::pair<RunPtr, const Dump*> dumpAt(const QModelIndex& index) const;
+    /// Null for none.
+    void setRun(RunPtr run);
+    /// Keeps the dumps that have every word in their folder or name.
+    void setFilter(const QString& text);
+    void read(const QModelIndexList& rows);
+    void stop() { lane_.cancel(); }
+    const JobLane& lane() const { return lane_; }
 
+    const RunPtr& run() const { return run_; }
+    const Dump& dumpAt(const QModelIndex& index) const { return *rows_.at(static_cast<std::size_t>(index.row())); }
+    /// Lists enough rows to include it.
+    QModelIndex find(std::string_view path);
+
+    int rowCount(const QModelIndex& parent = {}) const override;
+    int columnCount(const QModelIndex& parent = {}) const override;
+    bool canFetchMore(const QModelIndex& parent) const override;
+    void fetchMore(const QModelIndex& parent) override;
     QVariant data(const QModelIndex& index, int role) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
 private:
-    std::string textAt(const DumpItem& item, int column) const;
+    struct Known {
+        std::int64_t modifiedNs;
+        Glance glance;
+    };
 
-    std::vector<RunPtr> runs_;
-    std::string folder_;
+    void list(RunPtr run);
+    void listUpTo(std::size_t count);
+    const Glance* glanceOf(const Dump& dump) const;
+    QVariant cell(const Dump& dump, int column, int role) const;
+
+    RunPtr run_;
+    std::vector<std::string> words_;
+    std::vector<const Dump*> rows_;
+    std::size_t listed_ =
+        0; ///< Views lay out every row that they are told of, so they are told of more as they scroll.
+    std::unordered_map<std::string, Known> known_; ///< By path.
+    std::vector<std::string> asked_;
+    JobLane lane_;
 };
 
 } // namespace cairn

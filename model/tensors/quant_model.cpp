@@ -49,7 +49,7 @@ void QuantModel::show(std::vector<LayerReport> layers) {
             textRow({report.name}, report.problem.empty() ? Tone::Normal : Tone::Bad, report.name));
         addError(row, report.outputError, worstOutput);
         addError(row, report.weightError, worstWeight);
-        row.add(describe(report.outliers)).with(ToneRole, toVariant(Tone::Bad));
+        row.add(describe(report.outliers));
         if (!report.problem.empty())
             row.add(tr("could not be read").toStdString()).with(ToneRole, toVariant(Tone::Bad));
         else

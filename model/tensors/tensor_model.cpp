@@ -15,17 +15,18 @@ namespace {
 constexpr int deepestModule = 24;
 /// Totals stop here, so that adding one more tensor cannot overflow.
 constexpr std::int64_t mostElements = INT64_MAX / 4;
+/// A checkpoint with no more values than this is read whole, so that a closed module shows its NaN too.
+constexpr std::int64_t mostElementsUnasked = 10'000'000;
 
-bool isNumeric(int column) {
-    return column >= TensorModel::ElementsColumn && column <= TensorModel::ZerosColumn;
+bool isIn(TensorScope scope, Section section) {
+    if (scope == TensorScope::Weights)
+        return section == Section::Weights || section == Section::Ema;
+    return scope == TensorScope::Everything || section == Section::Optimizer;
 }
 
 } // namespace
 
-TensorModel::TensorModel(Engine& engine)
-    : TreeModel({tr("Tensor"), tr("Shape"), tr("Count"), tr("Min"), tr("Max"), tr("Mean"), tr("Std"), tr("NaN"),
-                 tr("Inf"), tr("Zeros"), tr("Type"), tr("File")}),
-      lane_(engine) {}
+TensorModel::TensorModel(Engine& engine) : TreeModel(tensorColumnTitles()), lane_(engine) {}
 
 TensorRef TensorModel::Listed::ref() const {
     return {file->file, tensor->info.name, static_cast<std::size_t>(tensor - file->tensors.data())};
@@ -36,18 +37,13 @@ void TensorModel::setDetails(std::shared_ptr<const CheckpointDetails> details) {
     rebuild([&](Node& root) {
         details_ = std::move(details);
         tensors_.clear();
-        if (details_)
-            listTensors();
+        for (const OpenedFile& file : details_ ? std::span(details_->files) : std::span<const OpenedFile>()) {
+            for (const OpenedTensor& tensor : file.tensors)
+                tensors_.push_back({&file, &tensor});
+        }
+        std::ranges::stable_sort(tensors_, {}, [](const Listed& listed) { return listed.tensor->section; });
         build(root);
     });
-}
-
-void TensorModel::listTensors() {
-    for (const OpenedFile& file : details_->files) {
-        for (const OpenedTensor& tensor : file.tensors)
-            tensors_.push_back({&file, &tensor});
-    }
-    std::ranges::stable_sort(tensors_, {}, [](const Listed& listed) { return listed.tensor->section; });
 }
 
 void TensorModel::setGrouped(bool isGrouped) {
@@ -55,35 +51,53 @@ void TensorModel::setGrouped(bool isGrouped) {
     rebuild([this](Node& root) { build(root); });
 }
 
+void TensorModel::setScope(TensorScope scope) {
+    if (std::exchange(scope_, scope) != scope)
+        rebuild([this](Node& root) { build(root); });
+}
+
+bool TensorModel::has(TensorScope scope) const {
+    return std::ranges::any_of(tensors_, [&](const Listed& listed) { return isIn(scope, listed.tensor->section); });
+}
+
 void TensorModel::build(Node& root) {
+    const TensorScope scope = has(scope_) ? scope_ : TensorScope::Everything;
     std::unordered_map<std::string_view, Node*> modules;
     std::set<std::pair<Node*, std::size_t>> countedViews;
     for (std::size_t i = 0; i < tensors_.size(); ++i) {
         const OpenedTensor& tensor = *tensors_[i].tensor;
+        tensors_[i].node = nullptr;
+        if (!isIn(scope, tensor.section))
+            continue;
         const std::string_view name = tensor.info.name;
         Node* parent = &root;
         std::size_t start = 0;
         for (int depth = 0; isGrouped_ && depth < deepestModule; ++depth) {
             const std::size_t dot = name.find('.', start);
-            if (dot == std::string_view::npos)
+            // A layer's own weight and bias stay beside its siblings' tensors, which halves the rows.
+            if (dot == std::string_view::npos || name.find('.', dot + 1) == std::string_view::npos)
                 break;
             Node*& module = modules[name.substr(0, dot)];
             if (module == nullptr)
-                module = &parent->add({name.substr(0, dot), start, std::nullopt, 0, tensor.section});
+                module = &parent->add({name.substr(0, dot), start});
             parent = module;
             start = dot + 1;
         }
-        tensors_[i].node = &parent->add({name, start, i, tensor.info.elements, tensor.section});
-        tensors_[i].node->item.isBad = !tensor.info.isIntact;
+        tensors_[i].node = &parent->add({name, start, i, tensor.info.elements});
         for (Node* above = parent; above != &root; above = above->parent) {
-            above->item.isBad = above->item.isBad || !tensor.info.isIntact;
             if (countedViews.emplace(above, tensor.view).second)
                 above->item.elements = std::min(above->item.elements + tensor.info.elements, mostElements);
         }
     }
     joinChains(root);
-    for (const Listed& listed : tensors_)
-        addStatistics(listed);
+    // A module that holds everything, such as "state_dict.model", gets no row.
+    if (root.children.size() == 1 && !root.children.front()->item.tensor) {
+        const std::unique_ptr<Node> only = std::move(root.children.front());
+        root.children = std::move(only->children);
+        for (const std::unique_ptr<Node>& child : root.children)
+            child->parent = &root;
+    }
+    std::ranges::for_each(tensors_, markIfBad);
 }
 
 /// A module with a single member gives way to it.
@@ -100,55 +114,63 @@ void TensorModel::joinChains(Node& node) {
     }
 }
 
-void TensorModel::addStatistics(const Listed& listed) {
-    const auto& statistics = listed.result.statistics;
-    if (!statistics)
+void TensorModel::markIfBad(const Listed& listed) {
+    const Statistics statistics = listed.glance.value_or(Glance()).result.statistics.value_or(Statistics());
+    const bool mayBeInfinite =
+        listed.tensor->section == Section::Other || cairn::mayBeInfinite(listed.tensor->info.name);
+    if (listed.tensor->info.isIntact && statistics.nan == 0 && (statistics.inf == 0 || mayBeInfinite))
         return;
-    const TensorInfo& tensor = listed.tensor->info;
-    const Moments moments = momentsOf(*statistics, tensor.elements);
-    // A counter, such as BatchNorm's, would pass for its module's largest weight.
-    const bool isCounter = tensor.shape.empty() && info(tensor.dtype).kind == DTypeKind::Integer;
-    for (Node* node = listed.node; node->parent != nullptr && (node == listed.node || !isCounter);
-         node = node->parent) {
-        node->item.moments.merge(moments);
-        node->item.hasStatistics = true;
-        node->item.isBad =
-            node->item.isBad || (moments.nan + moments.inf > 0 && listed.tensor->section != Section::Other);
-    }
+    for (Node* node = listed.node; node != nullptr; node = node->parent)
+        node->item.isBad = true;
 }
 
-void TensorModel::showStatistics(const Results& results) {
+void TensorModel::showGlances(const std::vector<Indexed<Glance>>& glances) {
     std::set<Node*> parents;
-    for (const auto& [i, result] : results) {
-        tensors_[i].result = result;
-        addStatistics(tensors_[i]);
-        for (Node* above = tensors_[i].node->parent; above != nullptr; above = above->parent)
-            parents.insert(above);
+    for (const auto& [i, glance] : glances) {
+        tensors_[i].glance = glance;
+        markIfBad(tensors_[i]);
+        for (const Node* node = tensors_[i].node; node != nullptr && node->parent != nullptr; node = node->parent)
+            parents.insert(node->parent);
     }
     for (Node* parent : parents)
-        Q_EMIT dataChanged(indexOf(*parent->children.front()), indexOf(*parent->children.back(), ColumnCount - 1));
+        Q_EMIT dataChanged(indexOf(*parent->children.front()),
+                           indexOf(*parent->children.back(), TensorColumnCount - 1));
 }
 
-void TensorModel::computeStatistics() {
+void TensorModel::read(const QModelIndexList& rows, bool readsAll) {
     std::vector<std::size_t> wanted;
-    request::ReadStatistics reading;
-    for (std::size_t i = 0; i < tensors_.size(); ++i) {
-        if (!tensors_[i].result.statistics && tensors_[i].result.problem.empty()) {
+    std::vector<bool> isWanted(tensors_.size());
+    const auto want = [&](std::size_t i) {
+        if (!tensors_[i].glance && tensors_[i].node != nullptr && !isWanted[i])
             wanted.push_back(i);
-            reading.tensors.push_back(tensors_[i].ref());
-        }
+        isWanted[i] = true;
+    };
+    for (const QModelIndex& row : rows) {
+        if (const auto& tensor = nodeAt(row).item.tensor)
+            want(*tensor);
     }
-    if (wanted.empty() || lane_.isBusy())
+    const auto isAsked = [&](std::size_t i) { return std::ranges::find(asked_, i) != asked_.end(); };
+    if (lane_.isBusy() && !readsAll && std::ranges::all_of(wanted, isAsked))
         return;
+    std::int64_t elements = 0;
+    for (const Listed& listed : tensors_)
+        elements = std::min(elements + listed.tensor->info.elements, mostElements);
+    for (std::size_t i = 0; i < tensors_.size() && (readsAll || elements <= mostElementsUnasked); ++i)
+        want(i);
+    if (wanted.empty())
+        return;
+    request::ReadGlances reading;
+    for (const std::size_t i : asked_ = wanted)
+        reading.tensors.push_back(tensors_[i].ref());
     lane_.start([this, wanted, question = std::move(reading)](const JobLane::Job& job) {
         using Clock = std::chrono::steady_clock;
-        Results batch;
+        std::vector<Indexed<Glance>> batch;
         auto due = Clock::now();
         const auto flush = [&] {
-            job.deliver([this, results = std::exchange(batch, {})] { showStatistics(results); });
-            due = Clock::now() + std::chrono::milliseconds(100);
+            job.deliver([this, glances = std::exchange(batch, {})] { showGlances(glances); });
+            due = Clock::now() + std::chrono::milliseconds(60);
         };
-        job.ask(question, [&](Indexed<StatisticsResult> row) {
+        job.ask(question, [&](Indexed<Glance> row) {
             batch.push_back({wanted.at(row.index), std::move(row.found)});
             if (Clock::now() >= due)
                 flush();
@@ -166,67 +188,69 @@ std::optional<ShownTensor> TensorModel::tensorAt(const QModelIndex& index) const
 
 QModelIndex TensorModel::find(std::string_view name) const {
     const auto found = std::ranges::find_if(
-        tensors_, [&](const Listed& listed) { return tensors_.size() == 1 || listed.tensor->info.name == name; });
+        tensors_, [&](const Listed& listed) { return listed.node != nullptr && listed.tensor->info.name == name; });
     return found == tensors_.end() ? QModelIndex() : indexOf(*found->node);
 }
 
-std::optional<double> TensorModel::numberAt(const TensorItem& item, int column) {
-    if (column <= ElementsColumn)
-        return static_cast<double>(item.elements);
-    const Moments& moments = item.moments;
-    if (item.hasStatistics && column >= NanColumn)
-        return static_cast<double>(std::array{moments.nan, moments.inf, moments.zeros}.at(column - NanColumn));
-    const auto finite = statisticsOf(moments).finite;
-    if (!finite)
-        return std::nullopt;
-    return std::array{finite->min, finite->max, finite->mean, finite->std}.at(column - MinColumn);
+QModelIndex TensorModel::mostTelling() const {
+    const auto rank = [](const Listed& listed) {
+        const TensorInfo& tensor = listed.tensor->info;
+        const bool isMatrix = std::ranges::count_if(tensor.shape, [](std::int64_t size) { return size > 1; }) > 1;
+        return std::tuple(listed.node == nullptr, !isMatrix, tensor.elements > mostElementsUnasked);
+    };
+    const auto first = std::ranges::min_element(tensors_, {}, rank);
+    return first == tensors_.end() || first->node == nullptr ? QModelIndex() : indexOf(*first->node);
 }
 
-QString TensorModel::textAt(const TensorItem& item, int column) const {
+QVariant TensorModel::cell(const TensorItem& item, int column, int role) const {
     if (column == NameColumn)
         return toQt(shortened(item.name.substr(item.labelStart), 1000));
-    if (column == ElementsColumn)
-        return toQt(formatCount(item.elements));
-    if (isNumeric(column)) {
-        const auto number = numberAt(item, column);
-        return number ? toQt(formatNumber(*number, 3)) : QString();
+    if (column == ShapeColumn || column == ElementsColumn) {
+        if (role == SortRole)
+            return static_cast<double>(item.elements);
+        return item.tensor && column == ShapeColumn ? compactShape(tensors_[*item.tensor].tensor->info.shape)
+                                                    : toQt(formatCount(item.elements));
     }
-    if (!item.tensor)
+    if (!item.tensor || column == ValuesColumn)
         return {};
     const Listed& listed = tensors_[*item.tensor];
-    if (column == ShapeColumn)
-        return toQt(formatShape(listed.tensor->info.shape));
-    return toQt(column == TypeColumn ? info(listed.tensor->info.dtype).name : fileName(listed.file->file.path));
+    if (!showsStatistics(column))
+        return toQt(column == TypeColumn ? info(listed.tensor->info.dtype).name : fileName(listed.file->file.path));
+    if (!listed.glance || !listed.glance->result.statistics)
+        return {};
+    return statisticsCell(*listed.glance->result.statistics, column, role);
 }
 
 QVariant TensorModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid())
         return {};
     const TensorItem& item = nodeAt(index).item;
+    const Glance* glance = item.tensor && tensors_[*item.tensor].glance ? &*tensors_[*item.tensor].glance : nullptr;
     const int column = index.column();
     switch (role) {
     case Qt::DisplayRole:
-        return textAt(item, column);
+    case SortRole:
+        return cell(item, column, role);
     case FullTextRole:
         return column == NameColumn ? toQt(item.name) : QVariant();
     case Qt::ToolTipRole:
-        return plainTooltip((toQt(shortened(item.name, 1000)) + "\n" + toQt(nameOf(item.section)) + "\n" +
-                             (item.tensor ? toQt(tensors_[*item.tensor].result.problem) : QString()))
-                                .trimmed());
+        return plainTooltip(
+            (toQt(shortened(item.name, 1000)) + "\n" + (glance != nullptr ? toQt(glance->result.problem) : QString()))
+                .trimmed());
     case Qt::TextAlignmentRole:
-        return alignment(isNumeric(column));
-    case SortRole:
-        if (column != ShapeColumn && !isNumeric(column))
-            return textAt(item, column);
-        if (const auto number = numberAt(item, column))
-            return *number;
-        return {};
+        return alignment(isNumericColumn(column));
     case KeyRole:
         return QByteArray(item.name.data(), static_cast<qsizetype>(item.name.size())) + (item.tensor ? "" : ".");
+    case BarsRole:
+        return column == ValuesColumn && glance != nullptr ? barsOf(glance->histogram) : QVariant();
+    case BadgesRole:
+        if (column != NameColumn || !item.isBad)
+            return {};
+        return QStringList{item.tensor && !tensors_[*item.tensor].tensor->info.isIntact ? "damaged" : "NaN"};
     case ToneRole:
-        if (item.isBad)
-            return toVariant(Tone::Bad);
-        return toVariant(item.section == Section::Weights ? Tone::Normal : Tone::Faint);
+        if (column == NameColumn)
+            return toVariant(item.tensor ? Tone::Normal : Tone::Heading);
+        return toVariant(showsStatistics(column) ? Tone::Normal : Tone::Faint);
     default:
         return {};
     }
@@ -234,7 +258,7 @@ QVariant TensorModel::data(const QModelIndex& index, int role) const {
 
 QVariant TensorModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation == Qt::Horizontal && role == Qt::TextAlignmentRole)
-        return alignment(isNumeric(section));
+        return alignment(isNumericColumn(section));
     return TreeModel::headerData(section, orientation, role);
 }
 

@@ -7,6 +7,19 @@
 
 namespace cairn {
 
+Picture pictureFor(const TensorInfo& tensor) {
+    constexpr std::int64_t mostNumbers = 36;
+    constexpr std::int64_t widestKernel = 32;
+    const std::vector<std::int64_t>& shape = tensor.shape;
+    if (tensor.elements <= mostNumbers || info(tensor.dtype).kind == DTypeKind::Integer)
+        return Picture::Numbers;
+    if (std::ranges::count(shape, tensor.elements) == 1)
+        return Picture::Line;
+    const bool isKernel =
+        shape.size() == 4 && shape[0] > 1 && shape[2] > 1 && shape[2] == shape[3] && shape[2] <= widestKernel;
+    return isKernel ? Picture::Kernels : Picture::Heatmap;
+}
+
 TensorPreview::TensorPreview(Engine& engine)
     : values_(engine), summaryLane_(engine), tileLane_(engine), profileLane_(engine) {
     const auto explain = [this](const QString& message) {
@@ -23,7 +36,9 @@ void TensorPreview::show(std::optional<ShownTensor> tensor) {
         const bool isOtherShape = std::exchange(lastShape_, next.shape) != next.shape;
         if (isOtherShape)
             plane_ = next.naturalPlane();
-        if (std::exchange(lastName_, next.name) != next.name || isOtherShape)
+        const bool isOtherKind =
+            std::exchange(wasDifference_, tensor->source.minus.has_value()) != tensor->source.minus.has_value();
+        if (std::exchange(lastName_, next.name) != next.name || isOtherShape || isOtherKind)
             colorRange_.reset();
     }
     tensor_ = std::move(tensor);
@@ -39,7 +54,7 @@ void TensorPreview::show(std::optional<ShownTensor> tensor) {
 }
 
 void TensorPreview::summarize() {
-    const double bins = std::clamp(2 * std::sqrt(static_cast<double>(tensor_->info.elements)), 16.0, 200.0);
+    const double bins = std::clamp(2 * std::sqrt(static_cast<double>(tensor_->info.elements)), 16.0, 120.0);
     const request::Summarize summarizing{
         tensor_->source, static_cast<std::size_t>(bins), {quantileFractions.begin(), quantileFractions.end()}};
     summaryLane_.start([this, summarizing](const JobLane::Job& job) {
@@ -49,7 +64,7 @@ void TensorPreview::summarize() {
                 histogram_ = summary.histogram;
                 quantiles_ = summary.quantiles;
                 if (!colorRange_)
-                    colorRange_ = summary.statistics.finite;
+                    colorRange_ = ownColorRange();
                 Q_EMIT summaryChanged();
             });
         });
@@ -62,8 +77,23 @@ void TensorPreview::setPlane(Plane plane) {
 }
 
 void TensorPreview::fitColors() {
-    colorRange_ = statistics_ ? statistics_->finite : std::nullopt;
+    colorRange_ = ownColorRange();
     Q_EMIT summaryChanged();
+}
+
+void TensorPreview::setColorRange(ColorRange range) {
+    colorRange_ = range;
+    Q_EMIT summaryChanged();
+}
+
+std::optional<ColorRange> TensorPreview::ownColorRange() const {
+    if (quantiles_.empty() || !statistics_ || !statistics_->finite)
+        return std::nullopt;
+    // In a small or a sparse tensor, the few values that stand out are what there is to see.
+    constexpr std::int64_t fewestForPercentiles = 200;
+    if (quantiles_.front() == quantiles_.back() || shape_.rows * shape_.columns < fewestForPercentiles)
+        return ColorRange{statistics_->finite->min, statistics_->finite->max};
+    return ColorRange{quantiles_.front(), quantiles_.back()};
 }
 
 void TensorPreview::cut() {

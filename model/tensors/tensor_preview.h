@@ -7,6 +7,18 @@
 
 namespace cairn {
 
+/// The values at which a picture's colours end.
+struct ColorRange {
+    double low = 0;
+    double high = 0;
+
+    bool operator==(const ColorRange&) const = default;
+};
+
+/// The picture that suits a tensor.
+enum class Picture : std::uint8_t { Heatmap, Kernels, Line, Numbers };
+Picture pictureFor(const TensorInfo& tensor);
+
 class TensorPreview : public QObject {
     Q_OBJECT
 
@@ -18,8 +30,11 @@ public:
     /// So that checkpoints can be stepped through, the same shape keeps its plane, and the same name its colours too.
     void show(std::optional<ShownTensor> tensor);
     void setPlane(Plane plane);
-    /// Makes the colours span this tensor's own values.
+    /// Makes the colours span this tensor's own values, from the 1st to the 99th percentile.
     void fitColors();
+    void setColorRange(ColorRange range);
+    /// What `fitColors` would set. Nothing until the percentiles are known.
+    std::optional<ColorRange> ownColorRange() const;
     /// Which row of figures about the plane to read, if any.
     void setProfile(std::optional<request::Profile> profile);
     void stopProfile();
@@ -30,7 +45,7 @@ public:
     const MatrixShape& shape() const { return shape_; }
     const std::optional<Statistics>& statistics() const { return statistics_; }
     /// Of the first tensor with this name that had finite values.
-    const std::optional<Statistics::Finite>& colorRange() const { return colorRange_; }
+    const std::optional<ColorRange>& colorRange() const { return colorRange_; }
     const Histogram& histogram() const { return histogram_; }
     /// At `quantileFractions`; empty until they are known.
     const std::vector<double>& quantiles() const { return quantiles_; }
@@ -60,7 +75,8 @@ private:
     MatrixShape shape_;
     std::optional<request::Profile> profile_;
     std::optional<Statistics> statistics_;
-    std::optional<Statistics::Finite> colorRange_;
+    std::optional<ColorRange> colorRange_;
+    bool wasDifference_ = false;
     Histogram histogram_;
     std::vector<double> quantiles_;
     QString problem_;

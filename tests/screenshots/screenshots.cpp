@@ -1,6 +1,6 @@
 #include "tests/support/files.h"
 #include "tests/window/driver.h"
-#include "views/shell/theme.h"
+#include "views/look/theme.h"
 
 #include <QApplication>
 #include <QDeadlineTimer>

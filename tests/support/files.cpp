@@ -51,6 +51,26 @@ void editFile(const std::string& path, const std::function<void(std::string&)>& 
     writeFile(path, bytes);
 }
 
+void rot(const std::string& path, std::size_t offset) {
+    const auto time = std::filesystem::last_write_time(path);
+    const char flipped = static_cast<char>(readFile(path).at(offset) ^ 1);
+    std::fstream(path, std::ios::in | std::ios::out | std::ios::binary)
+        .seekp(static_cast<std::streamoff>(offset))
+        .put(flipped);
+    std::filesystem::last_write_time(path, time);
+}
+
+void letAge(const std::string& path) {
+    const auto time = std::filesystem::file_time_type::clock::now() - std::chrono::days(1);
+    std::filesystem::last_write_time(path, time);
+    if (!std::filesystem::is_directory(path))
+        return;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(path)) {
+        if (!entry.is_symlink())
+            std::filesystem::last_write_time(entry.path(), time);
+    }
+}
+
 void removePath(const std::string& path) {
     if (fs::remove_all(path) == 0)
         throw std::runtime_error(path + " does not exist");

@@ -21,6 +21,10 @@ std::string readFile(const std::string& path);
 /// Makes the folders above it.
 void writeFile(const std::string& path, std::string_view bytes);
 void editFile(const std::string& path, const std::function<void(std::string&)>& edit);
+/// Flips a bit as a failing disk would, which leaves the file's size, time and inode as they were.
+void rot(const std::string& path, std::size_t offset);
+/// Makes all that lies at and below a path a day old.
+void letAge(const std::string& path);
 void removePath(const std::string& path);
 void renamePath(const std::string& from, const std::string& to);
 void makeFolder(const std::string& path);

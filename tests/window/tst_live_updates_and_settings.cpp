@@ -1,8 +1,8 @@
 #include "tests/support/assertions.h"
 #include "tests/support/torch_writer.h"
 #include "tests/window/driver.h"
+#include "views/look/theme.h"
 #include "views/plots/curve_plot.h"
-#include "views/shell/theme.h"
 
 #include <QCheckBox>
 #include <QClipboard>

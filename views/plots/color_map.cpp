@@ -1,5 +1,7 @@
 #include "views/plots/color_map.h"
 
+#include "views/look/theme.h"
+
 #include <array>
 #include <cmath>
 
@@ -24,27 +26,20 @@ Ramp interpolate(const std::array<QRgb, 5>& stops) {
 
 } // namespace
 
-ColorMap::ColorMap(const std::optional<Statistics::Finite>& range) {
-    if (!range)
-        return;
-    low_ = range->min;
-    high_ = range->max;
-    isDiverging_ = low_ < 0 && high_ >= 0;
-    if (isDiverging_) {
-        high_ = std::max(high_, -low_);
-        low_ = -high_;
-    }
-}
-
 QRgb ColorMap::operator()(double value) const {
-    // Stops from ColorBrewer's RdBu and from viridis.
-    static const Ramp diverging = interpolate({0x053061, 0x4393C3, 0xF7F7F7, 0xD6604D, 0x67001F});
-    static const Ramp sequential = interpolate({0x440154, 0x3B528B, 0x21918C, 0x5EC962, 0xFDE725});
+    static const Ramp onLight = interpolate({0x1558A8, 0x7FB0E6, 0xF7F7F7, 0xF2B07C, 0xC9560C});
+    static const Ramp onDark = interpolate({0x5FAEFF, 0x2F5F96, 0x1B2027, 0x94552C, 0xFF9448});
+    static const Ramp rising = interpolate({0x101A2C, 0x1F4A85, 0x3F86CC, 0x96C5F0, 0xF4F9FF});
     if (!std::isfinite(value))
         return std::isnan(value) ? nanColor : infinityColor;
-    const double share = (value / 2 - low_ / 2) / (high_ / 2 - low_ / 2);
+    const auto [low, high] = range_;
+    const bool diverges = low < 0 && high >= 0;
+    const double share = diverges ? 0.5 + std::clamp(value, low, high) / std::max(high, -low) / 2
+                                  : (value / 2 - low / 2) / (high / 2 - low / 2);
     const auto index = static_cast<std::size_t>(std::isnan(share) ? 128 : std::clamp(share, 0.0, 1.0) * 255);
-    return (isDiverging_ ? diverging : sequential).at(index);
+    if (!diverges)
+        return rising.at(isDark() ? index : 255 - index);
+    return (isDark() ? onDark : onLight).at(index);
 }
 
 } // namespace cairn

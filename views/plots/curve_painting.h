@@ -1,25 +1,29 @@
-/// Draws the lines, markers, axes and readouts of a curve plot.
+/// Draws the lines, markers and readouts of a curve plot.
 #pragma once
 
 #include "views/plots/curve_scene.h"
 
 namespace cairn {
 
-constexpr double markerRadius = 4;
+constexpr double markerRadius = 3;
 
 /// A value under the pointer.
 struct Readout {
     QString text;
-    std::size_t color;
+    int color;
     QPointF pixel;
+    std::string run;
 };
 
-void paintLines(QPainter& painter, const QPalette& palette, const CurveScene& scene);
-void paintMarkers(QPainter& painter, const QPalette& palette, const CurveScene& scene, const std::string& selected);
-/// The axis's name, and the curves' where they fit.
-void paintLegend(QPainter& painter, const QPalette& palette, const CurveScene& scene, QRectF row);
-/// Dots on the curves, and their values in a box beside the pointer.
-void paintReadouts(QPainter& painter, const QPalette& palette, const QRectF& area, QPointF pointer,
-                   std::span<const Readout> readouts);
+void paintLines(QPainter& painter, const CurveScene& scene);
+/// Draws the lines of one run over the others.
+void paintEmphasis(QPainter& painter, const CurveScene& scene, const std::string& run);
+/// Where several runs have markers, only those of `run` are all drawn, and of the others the NaN.
+void paintMarkers(QPainter& painter, const CurveScene& scene, const std::string& run, const std::string& selected);
+bool showsMarkersOf(const CurveScene& scene, const PlottedCurve& curve, const std::string& run);
+/// The names of the curves that are means of groups.
+void paintLegend(QPainter& painter, const CurveScene& scene);
+/// Dots on the curves, and their values in a box beside the cursor.
+void paintReadouts(QPainter& painter, const QRectF& area, double cursor, std::span<const Readout> readouts);
 
 } // namespace cairn

@@ -2,11 +2,10 @@
 
 #include "core/base/display.h"
 #include "model/shell/qt_text.h"
-#include "views/shell/theme.h"
+#include "views/look/theme.h"
 
 #include <QMouseEvent>
 #include <QPainter>
-#include <QTimer>
 
 #include <cmath>
 #include <utility>
@@ -19,13 +18,23 @@ constexpr double shortestDrag = 8;
 } // namespace
 
 CurvePlot::CurvePlot(const QString& name) : Plot(name) {
-    setMinimumHeight(110);
+    setMinimumHeight(90);
 }
 
 void CurvePlot::setCurves(std::vector<PlottedCurve> curves) {
     scene_.setCurves(std::move(curves));
-    // Making many curves and drawing them each take a frame or so, which should not add up.
-    QTimer::singleShot(1, this, [this] { update(); });
+    layOutArea();
+    update();
+}
+
+/// The margin on the left is as wide as the labels in it.
+void CurvePlot::layOutArea() {
+    int widest = fontMetrics().horizontalAdvance("0.0");
+    for (const double tick : scene_.y().ticks(26))
+        widest = std::max(widest, fontMetrics().horizontalAdvance(scene_.y().label(tick)));
+    const QRectF area = QRectF(rect()).adjusted(widest + 16, 8, -14, -(fontMetrics().height() + 6));
+    if (area != scene_.area())
+        scene_.setArea(area);
 }
 
 void CurvePlot::setEmptyText(const QString& text) {
@@ -35,27 +44,42 @@ void CurvePlot::setEmptyText(const QString& text) {
 
 void CurvePlot::setLogarithmic(bool logarithmic) {
     scene_.setLogarithmic(logarithmic);
+    layOutArea();
     update();
 }
 
-void CurvePlot::setSmoothing(double weight) {
-    scene_.setSmoothing(weight);
+void CurvePlot::setSelected(const std::string& run, const std::string& checkpoint) {
+    selectedRun_ = run;
+    selected_ = checkpoint;
     update();
 }
 
-void CurvePlot::setSelected(const std::string& path) {
-    selected_ = path;
+void CurvePlot::setEmphasized(const std::string& run) {
+    emphasized_ = run;
+    update();
+}
+
+void CurvePlot::setCursorAt(std::optional<double> step) {
+    cursor_ = step;
+    update();
+}
+
+void CurvePlot::setSteps(std::optional<CurveScene::Range> steps) {
+    scene_.setZoom(steps);
+    layOutArea();
     update();
 }
 
 void CurvePlot::fit() {
-    scene_.setZoom({});
-    update();
+    setSteps({});
+    Q_EMIT zoomed({});
 }
 
 void CurvePlot::zoomTo(double left, double right, std::optional<CurveScene::Range> values) {
     scene_.setZoom(CurveScene::Range{scene_.x().toValue(left), scene_.x().toValue(right)}, values);
+    layOutArea();
     update();
+    Q_EMIT zoomed(scene_.zoomedSteps());
 }
 
 void CurvePlot::zoomBy(double factor, double pixel) {
@@ -80,6 +104,8 @@ std::optional<CurvePlot::Hit> CurvePlot::markerNear(QPointF pixel) const {
     std::optional<Hit> nearest;
     double shortest = 2.5 * markerRadius;
     for (const CurveScene::Line& line : scene_.lines()) {
+        if (!showsMarkersOf(scene_, line.curve, selectedRun_))
+            continue;
         for (const PlottedCurve::Marker& marker : line.curve.markers) {
             if (const double distance = QLineF(scene_.pixelOf(marker), pixel).length(); distance < shortest) {
                 shortest = distance;
@@ -95,30 +121,44 @@ std::string CurvePlot::pathNear(QPointF pixel) const {
     return hit ? hit->marker->path : "";
 }
 
+std::string CurvePlot::runNearPointer() const {
+    const std::vector<Readout> found = readouts();
+    return !found.empty() && pointer_ && std::abs(found.front().pixel.y() - pointer_->y()) < shortestDrag
+               ? found.front().run
+               : "";
+}
+
 std::vector<Readout> CurvePlot::readouts() const {
-    if (!pointer_ || dragStart_ || !scene_.area().adjusted(0, -8, 0, 8).contains(*pointer_))
+    if (!cursor_ || dragStart_ || *cursor_ < scene_.x().low || *cursor_ > scene_.x().high)
         return {};
-    if (const auto hit = markerNear(*pointer_)) {
+    if (const auto hit = pointer_ ? markerNear(*pointer_) : std::nullopt) {
         const PlottedCurve::Marker& marker = *hit->marker;
-        const QString text = toQt(marker.name) + ": " + toQt(formatNumber(marker.position.y(), 6));
-        return {Readout{text, hit->color, scene_.pixelOf(marker)}};
+        const QString text = toQt(formatNumber(marker.position.y(), 6)) + "  " + toQt(marker.name);
+        return {Readout{text, hit->color, scene_.pixelOf(marker), selectedRun_}};
     }
-    const double step = scene_.x().toValue(pointer_->x());
     std::vector<Readout> found;
     for (const CurveScene::Line& line : scene_.lines()) {
-        const Point& point = *line.raw->nearest(step);
-        const double shown = line.shown().nearest(step)->value;
-        const QString label = scene_.lines().size() > 1 ? line.curve.label.left(60) + ", " : "";
-        const QString smooth = line.smooth ? tr(" (smoothed %1)").arg(toQt(formatNumber(shown, 4))) : "";
-        found.push_back({label + line.curve.axis + ' ' + toQt(formatCount(point.step)) + ": " +
-                             toQt(formatNumber(point.value)) + smooth,
-                         line.curve.color,
-                         {scene_.x().toPixel(static_cast<double>(point.step)),
-                          scene_.y().holds(shown) ? scene_.y().toPixel(shown) : scene_.area().top()}});
+        const PlottedCurve& curve = line.curve;
+        const Point& point = *curve.raw->nearest(*cursor_);
+        const double shown = line.shown().nearest(*cursor_)->value;
+        const QPointF pixel(scene_.x().toPixel(static_cast<double>(point.step)),
+                            scene_.y().holds(shown) ? scene_.y().toPixel(shown) : scene_.area().top());
+        const bool isPointedAt = pointer_ && std::abs(pixel.y() - pointer_->y()) < shortestDrag / 2;
+        if ((curve.color < 0 || (curve.isDashed && scene_.lines().size() > 2)) && !isPointedAt)
+            continue;
+        QString text = toQt(formatBrief(point.value, 4));
+        if (pointer_) {
+            text += curve.smooth ? tr(" (smoothed %1)").arg(toQt(formatBrief(shown))) : "";
+            text +=
+                tr(" at %1 %2").arg(curve.axis, toQt(formatNumber(static_cast<double>(point.step) * curve.unit, 4)));
+            text += (curve.isDashed ? tr(", training  ") : "  ") + curve.label.left(60);
+        }
+        found.push_back({text, curve.color, pixel, curve.run});
     }
-    std::ranges::stable_sort(found, {}, [&](const Readout& one) { return QLineF(one.pixel, *pointer_).length(); });
+    std::ranges::stable_sort(
+        found, {}, [&](const Readout& one) { return std::abs(one.pixel.y() - pointer_.value_or(QPointF()).y()); });
     const auto room =
-        static_cast<std::size_t>(std::clamp(scene_.area().height() / fontMetrics().height() - 1, 1.0, 8.0));
+        static_cast<std::size_t>(std::clamp(scene_.area().height() / fontMetrics().height() - 3, 1.0, 6.0));
     found.resize(std::min(found.size(), room));
     return found;
 }
@@ -126,11 +166,11 @@ std::vector<Readout> CurvePlot::readouts() const {
 const QImage& CurvePlot::imageOfLines() const {
     const std::tuple key(scene_.revision(), palette().cacheKey(), devicePixelRatioF());
     if (std::exchange(linesKey_, key) != key) {
-        lines_ = QImage(size() * devicePixelRatioF(), QImage::Format_RGB32);
+        lines_ = QImage(size() * devicePixelRatioF(), QImage::Format_ARGB32_Premultiplied);
         lines_.setDevicePixelRatio(devicePixelRatioF());
-        lines_.fill(palette().base().color());
+        lines_.fill(Qt::transparent);
         QPainter painter(&lines_);
-        paintLines(painter, palette(), scene_);
+        paintLines(painter, scene_);
     }
     return lines_;
 }
@@ -139,33 +179,37 @@ void CurvePlot::paint(QPainter& painter) const {
     if (scene_.lines().empty())
         return paintMessage(painter, emptyText_);
     const QRectF& area = scene_.area();
-    const int line = fontMetrics().height();
-    if (painter.device() == this)
+    const PlottedCurve& first = scene_.lines().front().curve;
+    paintVerticalTicks(painter, area, scene_.y());
+    if (painter.device() == this) {
         painter.drawImage(0, 0, imageOfLines());
-    else
-        paintLines(painter, palette(), scene_);
-    maskOutside(painter, area);
-    paintHorizontalTicks(painter, palette(), area, scene_.x(),
-                         std::max(80.0, scene_.x().toPixel(scene_.x().low + 1) - area.left()));
-    paintVerticalTicks(painter, palette(), area, scene_.y());
-    paintLegend(painter, palette(), scene_, QRectF(area.left(), height() - line - 3, area.width(), line));
-    paintMarkers(painter, palette(), scene_, selected_);
+    } else {
+        paintLines(painter, scene_);
+        maskOutside(painter, area);
+        paintVerticalTicks(painter, area, scene_.y());
+    }
+    const double stepPixels = scene_.x().toPixel(scene_.x().low + 1) - area.left();
+    paintHorizontalTicks(painter, area, scene_.x().times(first.unit), std::max(60.0, stepPixels));
+    paintEmphasis(painter, scene_, emphasized_);
+    paintLegend(painter, scene_);
+    paintMarkers(painter, scene_, selectedRun_, selected_);
 }
 
 void CurvePlot::paintOverlay(QPainter& painter) const {
     if (dragStart_ && pointer_)
-        painter.fillRect(QRectF(*dragStart_, *pointer_).normalized(), withAlpha(palette().highlight().color(), 0.25));
-    if (const std::vector<Readout> found = readouts(); !found.empty()) {
-        paintReadouts(painter, palette(), scene_.area(), *pointer_, found);
+        painter.fillRect(QRectF(*dragStart_, *pointer_).normalized(), withAlpha(look().accent, 0.2));
+    if (cursor_ && !scene_.lines().empty() && *cursor_ >= scene_.x().low && *cursor_ <= scene_.x().high) {
+        paintReadouts(painter, scene_.area(), scene_.x().toPixel(*cursor_), readouts());
     } else if (scene_.isZoomed()) {
-        painter.setPen(toneColor(Tone::Faint, palette()));
+        painter.setPen(look().faint);
         painter.drawText(scene_.area(), Qt::AlignRight | Qt::AlignTop, tr("Double-click to show all"));
     }
 }
 
 void CurvePlot::resizeEvent(QResizeEvent* /*event*/) {
-    scene_.setArea(QRectF(rect()).adjusted(fontMetrics().horizontalAdvance("0.00000") + 10, 12, -24,
-                                           -(2 * fontMetrics().height() + 12)));
+    // The ticks depend on the height, and the margin on the ticks.
+    layOutArea();
+    layOutArea();
 }
 
 void CurvePlot::wheelEvent(QWheelEvent* event) {
@@ -196,25 +240,31 @@ void CurvePlot::mousePressEvent(QMouseEvent* event) {
     if (event->button() != Qt::LeftButton)
         return;
     if (const std::string path = pathNear(event->position()); !path.empty())
-        Q_EMIT checkpointClicked(path);
+        Q_EMIT pathClicked(path);
     else
         dragStart_ = event->position();
 }
 
 void CurvePlot::mouseMoveEvent(QMouseEvent* event) {
     pointer_ = event->position();
-    setCursor(pathNear(*pointer_).empty() ? Qt::ArrowCursor : Qt::PointingHandCursor);
-    update();
+    setCursorAt(scene_.x().toValue(pointer_->x()));
+    const std::string run = runNearPointer();
+    setCursor(pathNear(*pointer_).empty() && run.empty() ? Qt::ArrowCursor : Qt::PointingHandCursor);
+    Q_EMIT cursorMoved(cursor_);
+    Q_EMIT runHovered(run);
 }
 
 void CurvePlot::mouseReleaseEvent(QMouseEvent* event) {
-    const QRectF box = QRectF(dragStart_.value_or(event->position()), event->position()).normalized();
-    dragStart_.reset();
+    if (!dragStart_)
+        return;
+    const QRectF box = QRectF(*std::exchange(dragStart_, std::nullopt), event->position()).normalized();
     std::optional<CurveScene::Range> values;
     if (box.height() >= shortestDrag)
         values = {scene_.y().toValue(box.bottom()), scene_.y().toValue(box.top())};
     if (box.width() >= shortestDrag)
         zoomTo(box.left(), box.right(), values);
+    else if (const std::string run = runNearPointer(); !run.empty())
+        Q_EMIT pathClicked(run);
     update();
 }
 
@@ -224,7 +274,9 @@ void CurvePlot::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
 
 void CurvePlot::leaveEvent(QEvent* /*event*/) {
     pointer_.reset();
-    update();
+    setCursorAt({});
+    Q_EMIT cursorMoved({});
+    Q_EMIT runHovered({});
 }
 
 } // namespace cairn

@@ -17,19 +17,28 @@ public:
     void setCurves(std::vector<PlottedCurve> curves);
     void setEmptyText(const QString& text);
     void setLogarithmic(bool logarithmic);
-    void setSmoothing(double weight);
-    void setSelected(const std::string& path);
+    /// The run whose checkpoints are marked, and the checkpoint that gets a ring.
+    void setSelected(const std::string& run, const std::string& checkpoint);
+    /// The run whose lines are drawn over the others.
+    void setEmphasized(const std::string& run);
+    /// These take what another plot announces.
+    void setCursorAt(std::optional<double> step);
+    void setSteps(std::optional<CurveScene::Range> steps);
     void fit();
 
     const CurveScene& scene() const { return scene_; }
-    /// The values under the pointer, the nearest first.
+    /// The values at the cursor. Under the pointer, the nearest comes first.
     std::vector<Readout> readouts() const;
     const PlottedCurve::Marker* markerAt(const std::string& path) const;
     /// Where a checkpoint is drawn, if it is.
     std::optional<QPoint> markerPosition(const std::string& path) const;
 
 Q_SIGNALS:
-    void checkpointClicked(const std::string& path);
+    /// A marker's checkpoint, or a line's run.
+    void pathClicked(const std::string& path);
+    void runHovered(const std::string& run);
+    void cursorMoved(std::optional<double> step);
+    void zoomed(std::optional<cairn::CurveScene::Range> steps);
 
 protected:
     void paint(QPainter& painter) const override;
@@ -46,12 +55,15 @@ protected:
 private:
     struct Hit {
         const PlottedCurve::Marker* marker;
-        std::size_t color;
+        int color;
     };
 
     std::optional<Hit> markerNear(QPointF pixel) const;
     /// Of the checkpoint that a click there selects, or "".
     std::string pathNear(QPointF pixel) const;
+    /// That of the line that passes close by the pointer, or "".
+    std::string runNearPointer() const;
+    void layOutArea();
     /// To the steps between two pixel columns.
     void zoomTo(double left, double right, std::optional<CurveScene::Range> values = {});
     void zoomBy(double factor, double pixel);
@@ -62,7 +74,10 @@ private:
     mutable QImage lines_;
     mutable std::tuple<std::uint64_t, qint64, double> linesKey_;
     QString emptyText_;
+    std::string selectedRun_;
     std::string selected_;
+    std::string emphasized_;
+    std::optional<double> cursor_;
     std::optional<QPointF> pointer_;
     std::optional<QPointF> dragStart_;
 };

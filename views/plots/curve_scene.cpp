@@ -7,6 +7,7 @@ namespace cairn {
 namespace {
 
 constexpr double fewestSteps = 2;
+constexpr double mostBackgroundReach = 1;
 
 void include(PlotScale& scale, double value) {
     if (scale.holds(value)) {
@@ -18,35 +19,9 @@ void include(PlotScale& scale, double value) {
 } // namespace
 
 void CurveScene::setCurves(std::vector<PlottedCurve> curves) {
-    std::map<const Curve*, Line> known;
-    for (Line& line : lines_) {
-        const Curve* points = &line.raw->curve();
-        known.emplace(points, std::move(line));
-    }
     lines_.clear();
-    for (PlottedCurve& curve : curves) {
-        Line line = known[curve.points.get()];
-        if (!line.raw)
-            line.raw = std::make_shared<const CurveIndex>(curve.points);
-        line.curve = std::move(curve);
-        lines_.push_back(std::move(line));
-    }
-    smoothLines();
-}
-
-void CurveScene::setSmoothing(double weight) {
-    smoothing_ = weight;
-    for (Line& line : lines_)
-        line.smooth.reset();
-    smoothLines();
-}
-
-void CurveScene::smoothLines() {
-    for (Line& line : lines_) {
-        if (smoothing_ > 0 && !line.smooth)
-            line.smooth = std::make_shared<const CurveIndex>(
-                std::make_shared<const Curve>(smoothed(line.raw->curve(), smoothing_)));
-    }
+    for (PlottedCurve& curve : curves)
+        lines_.push_back({std::move(curve)});
     layOut();
 }
 
@@ -67,10 +42,10 @@ void CurveScene::setZoom(std::optional<Range> steps, std::optional<Range> values
 }
 
 void CurveScene::fitSteps() {
-    x_ = {HUGE_VAL, -HUGE_VAL, area_.left(), area_.right(), false};
+    x_ = {HUGE_VAL, -HUGE_VAL, area_.left(), area_.right(), false, false};
     for (const Line& line : lines_) {
-        include(x_, static_cast<double>(line.raw->curve().front().step));
-        include(x_, static_cast<double>(line.raw->curve().back().step));
+        include(x_, static_cast<double>(line.curve.raw->curve().front().step));
+        include(x_, static_cast<double>(line.curve.raw->curve().back().step));
         for (const PlottedCurve::Marker& marker : line.curve.markers)
             include(x_, marker.position.x());
     }
@@ -91,8 +66,13 @@ void CurveScene::fitValues() {
         y_.high = values_->high;
         return;
     }
+    PlotScale front = y_;
     for (const Line& line : lines_) {
-        const CurveIndex& index = *line.raw;
+        for (const PlottedCurve::Spread& spread : line.curve.band) {
+            include(y_, spread.low);
+            include(y_, spread.high);
+        }
+        const CurveIndex& index = *line.curve.raw;
         std::size_t first = index.find(x_.low);
         std::size_t end = index.find(x_.high);
         // Between two points, the line that joins them is all there is to see.
@@ -102,9 +82,17 @@ void CurveScene::fitValues() {
         }
         for (const CurveIndex* source : {&index, &line.shown()}) {
             const CurveIndex::Extremes found = source->extremes(first, end);
-            for (const double value : {found.low, found.lowestPositive, found.high})
+            for (const double value : {found.low, found.lowestPositive, found.high}) {
                 include(y_, value);
+                include(front, line.curve.color >= 0 ? value : NAN);
+            }
         }
+    }
+    // One run in the background that blew up must not flatten those in colour.
+    if (front.low < front.high && !y_.isLogarithmic) {
+        const double reach = mostBackgroundReach * (front.high - front.low);
+        y_.low = std::max(y_.low, front.low - reach);
+        y_.high = std::min(y_.high, front.high + reach);
     }
     if (y_.low > y_.high)
         y_.low = y_.high = 1;
@@ -116,8 +104,8 @@ void CurveScene::layOut() {
     fitSteps();
     fitValues();
     for (Line& line : lines_) {
-        line.rawPieces = trace(*line.raw);
-        line.smoothPieces = line.smooth ? trace(*line.smooth) : std::vector<QPolygonF>();
+        line.rawPieces = trace(*line.curve.raw);
+        line.smoothPieces = line.curve.smooth ? trace(*line.curve.smooth) : std::vector<QPolygonF>();
     }
 }
 

@@ -2,7 +2,6 @@
 /// number of points.
 #pragma once
 
-#include "core/runs/logs/curve_view.h"
 #include "model/runs/curves.h"
 #include "views/plots/plot_scale.h"
 
@@ -18,22 +17,20 @@ public:
     };
     struct Line {
         PlottedCurve curve;
-        std::shared_ptr<const CurveIndex> raw;
-        std::shared_ptr<const CurveIndex> smooth; ///< Null without smoothing.
         /// In pixels, and broken where the values have no place.
         std::vector<QPolygonF> rawPieces;
         std::vector<QPolygonF> smoothPieces;
 
-        const CurveIndex& shown() const { return smooth ? *smooth : *raw; }
+        const CurveIndex& shown() const { return curve.smooth ? *curve.smooth : *curve.raw; }
     };
 
     void setCurves(std::vector<PlottedCurve> curves);
-    void setSmoothing(double weight);
     void setLogarithmic(bool isLogarithmic);
     void setArea(const QRectF& area);
     /// Without a range of steps all of them show, and without one of values all those of the steps on show.
     void setZoom(std::optional<Range> steps, std::optional<Range> values = {});
     bool isZoomed() const { return steps_ || values_; }
+    const std::optional<Range>& zoomedSteps() const { return steps_; }
     const std::optional<Range>& zoomedValues() const { return values_; }
 
     const std::vector<Line>& lines() const { return lines_; }
@@ -46,7 +43,6 @@ public:
     QPointF pixelOf(const PlottedCurve::Marker& marker) const;
 
 private:
-    void smoothLines();
     void layOut();
     void fitSteps();
     void fitValues();
@@ -54,7 +50,6 @@ private:
 
     std::vector<Line> lines_;
     std::uint64_t revision_ = 0;
-    double smoothing_ = 0;
     std::optional<Range> steps_;
     std::optional<Range> values_;
     QRectF area_;

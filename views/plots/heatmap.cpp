@@ -2,8 +2,8 @@
 
 #include "core/base/display.h"
 #include "model/shell/qt_text.h"
+#include "views/look/theme.h"
 #include "views/plots/plot_scale.h"
-#include "views/shell/theme.h"
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -29,17 +29,21 @@ Heatmap::Heatmap(TensorPreview& preview, const QString& name) : Plot(name), prev
         const bool isSameShape = std::exchange(shape_, preview_.shape()) == preview_.shape();
         setView(isSameShape && !view_.isEmpty() ? view_ : wholeMatrix());
     });
+    shape_ = preview.shape();
+    view_ = wholeMatrix();
     connect(&preview, &TensorPreview::summaryChanged, this, &Heatmap::recolor);
     connect(&preview, &TensorPreview::tileReady, this, [this](const Tile& tile) {
+        if (!isVisible())
+            return;
         tile_ = tile;
         recolor();
     });
 }
 
 QRectF Heatmap::area() const {
-    const int label = fontMetrics().horizontalAdvance("00000000");
+    const int label = fontMetrics().horizontalAdvance("≤-0.00000");
     const int index = fontMetrics().horizontalAdvance(QString::number(std::max<std::int64_t>(shape_.rows, 100)));
-    return QRectF(rect()).adjusted(index + 16, 8, -(label + colorBarWidth + 20), -fontMetrics().height() - 6);
+    return QRectF(rect()).adjusted(index + 12, 6, -(label + colorBarWidth + 12), -fontMetrics().height() - 6);
 }
 
 QRectF Heatmap::wholeMatrix() const {
@@ -88,7 +92,7 @@ void Heatmap::zoom(double factor, QPointF around) {
 }
 
 void Heatmap::recolor() {
-    const bool hasScale = preview_.statistics() || preview_.colorRange();
+    const bool hasScale = preview_.colorRange() || (preview_.statistics() && !preview_.statistics()->finite);
     image_ = hasScale ? QImage(static_cast<int>(tile_.width), static_cast<int>(tile_.height), QImage::Format_RGB32)
                       : QImage();
     colors_ = ColorMap(preview_.colorRange());
@@ -102,6 +106,11 @@ void Heatmap::recolor() {
 
 void Heatmap::resizeEvent(QResizeEvent* /*event*/) {
     setView(view_);
+}
+
+void Heatmap::changeEvent(QEvent* event) {
+    if (event->type() == QEvent::PaletteChange)
+        recolor();
 }
 
 void Heatmap::showEvent(QShowEvent* /*event*/) {
@@ -194,8 +203,8 @@ void Heatmap::paintAxes(QPainter& painter) const {
     // An index labels the middle of its cell.
     const PlotScale x{view_.left() - 0.5, view_.right() - 0.5, area().left(), area().right(), false, false};
     const PlotScale y{view_.top() - 0.5, view_.bottom() - 0.5, area().top(), area().bottom(), false, false};
-    paintHorizontalTicks(painter, palette(), area(), x, std::max(60.0, area().width() / view_.width()));
-    paintVerticalTicks(painter, palette(), area(), y, std::max(28.0, area().height() / view_.height()));
+    paintHorizontalTicks(painter, area(), x, std::max(60.0, area().width() / view_.width()));
+    paintVerticalTicks(painter, area(), y, std::max(28.0, area().height() / view_.height()));
 }
 
 void Heatmap::paintColorBar(QPainter& painter) const {
@@ -204,7 +213,7 @@ void Heatmap::paintColorBar(QPainter& painter) const {
     const auto label = [&](double top, const QString& text) {
         painter.drawText(QRectF(bar.right() + 4, top, width(), line), Qt::AlignLeft | Qt::AlignVCenter, text);
     };
-    painter.setPen(toneColor(Tone::Faint, palette()));
+    painter.setPen(look().faint);
     const Statistics statistics = preview_.statistics().value_or(Statistics());
     const auto addSwatch = [&](QRgb color, const QString& text) {
         bar.setBottom(bar.bottom() - line - 2);

@@ -23,6 +23,7 @@ protected:
     void paint(QPainter& painter) const override;
     void paintOverlay(QPainter& painter) const override;
     void showEvent(QShowEvent* event) override;
+    void changeEvent(QEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;

@@ -1,7 +1,7 @@
 #include "views/plots/plot.h"
 
+#include "views/look/theme.h"
 #include "views/shell/desktop.h"
-#include "views/shell/theme.h"
 #include "views/widgets/widgets.h"
 
 #include <QBuffer>
@@ -16,6 +16,7 @@ namespace cairn {
 
 Plot::Plot(const QString& name) {
     setName(*this, name);
+    setFont(fontOf(TypeSize::Small));
     setMouseTracking(true);
     setFocusPolicy(Qt::StrongFocus);
     setAttribute(Qt::WA_OpaquePaintEvent);
@@ -65,7 +66,7 @@ void Plot::askToSave() {
 }
 
 void Plot::paintMessage(QPainter& painter, const QString& message) const {
-    painter.setPen(toneColor(Tone::Faint, palette()));
+    painter.setPen(look().faint);
     painter.drawText(rect().adjusted(16, 0, -16, 0), Qt::AlignCenter | Qt::TextWordWrap, message);
 }
 
@@ -79,7 +80,7 @@ void Plot::paintEvent(QPaintEvent* /*event*/) {
     paintWhole(painter);
     paintOverlay(painter);
     if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange)) {
-        painter.setPen(palette().highlight().color());
+        painter.setPen(look().accent);
         painter.setBrush(Qt::NoBrush);
         painter.drawRect(rect().adjusted(0, 0, -1, -1));
     }

@@ -2,7 +2,7 @@
 
 #include "core/base/display.h"
 #include "model/shell/qt_text.h"
-#include "views/shell/theme.h"
+#include "views/look/theme.h"
 
 #include <QPainter>
 
@@ -73,30 +73,36 @@ std::vector<double> PlotScale::ticks(double spacing) const {
 
 QString PlotScale::label(double value) const {
     const double digits = std::log10(std::max(std::abs(low), std::abs(high)) / (high - low)) + 3;
-    return toQt(formatNumber(value, std::isfinite(digits) ? static_cast<int>(std::clamp(digits, 3.0, 12.0)) : 3));
+    const int shown = std::isfinite(digits) ? static_cast<int>(std::clamp(digits, 3.0, 12.0)) : 3;
+    if (shown <= 4 && std::abs(value) >= 1000 && std::abs(value) < 1e9)
+        return std::abs(value) < 1e6 ? toQt(formatNumber(value / 1e3, shown)) + 'k'
+                                     : toQt(formatNumber(value / 1e6, shown)) + 'M';
+    // A tick at zero can come out as a rounding error.
+    if (!isLogarithmic && std::abs(value) < 1e-9 * (high / 2 - low / 2))
+        return "0";
+    const bool isTiny = shown <= 4 && value != 0 && std::abs(value) < 0.001;
+    return isTiny ? toQt(formatBrief(value)).replace(".0e", "e") : toQt(formatNumber(value, shown));
 }
 
-void paintHorizontalTicks(QPainter& painter, const QPalette& palette, const QRectF& area, const PlotScale& x,
-                          double spacing) {
+void paintHorizontalTicks(QPainter& painter, const QRectF& area, const PlotScale& x, double spacing) {
     for (const double tick : x.ticks(spacing)) {
         const double pixel = std::round(x.toPixel(tick)) + 0.5;
-        painter.setPen(withAlpha(palette.text().color(), 0.1));
+        painter.setPen(withAlpha(look().border, 0.7));
         if (x.hasGrid)
             painter.drawLine(QLineF(pixel, area.top(), pixel, area.bottom()));
-        painter.setPen(toneColor(Tone::Faint, palette));
+        painter.setPen(look().faint);
         painter.drawText(QRectF(pixel - 60, area.bottom() + 3, 120, 30), Qt::AlignHCenter | Qt::AlignTop,
                          x.label(tick));
     }
 }
 
-void paintVerticalTicks(QPainter& painter, const QPalette& palette, const QRectF& area, const PlotScale& y,
-                        double spacing) {
+void paintVerticalTicks(QPainter& painter, const QRectF& area, const PlotScale& y, double spacing) {
     for (const double tick : y.ticks(spacing)) {
         const double pixel = std::round(y.toPixel(tick)) + 0.5;
-        painter.setPen(withAlpha(palette.text().color(), 0.1));
+        painter.setPen(withAlpha(look().border, 0.7));
         if (y.hasGrid)
             painter.drawLine(QLineF(area.left(), pixel, area.right(), pixel));
-        painter.setPen(toneColor(Tone::Faint, palette));
+        painter.setPen(look().faint);
         painter.drawText(QRectF(0, pixel - 15, area.left() - 6, 30), Qt::AlignRight | Qt::AlignVCenter, y.label(tick));
     }
 }

@@ -7,7 +7,6 @@
 #include <vector>
 
 class QPainter;
-class QPalette;
 
 namespace cairn {
 
@@ -27,14 +26,16 @@ struct PlotScale {
     void pad(double share);
     /// Round values, at least `spacing` pixels apart.
     std::vector<double> ticks(double spacing) const;
+    /// The same pixels, with each value multiplied.
+    PlotScale times(double factor) const {
+        return {low * factor, high * factor, firstPixel, lastPixel, isLogarithmic, hasGrid};
+    }
     /// With just enough digits to tell neighbouring ticks apart.
     QString label(double value) const;
 };
 
 /// Grid lines across `area`, with their labels outside it.
-void paintHorizontalTicks(QPainter& painter, const QPalette& palette, const QRectF& area, const PlotScale& x,
-                          double spacing = 80);
-void paintVerticalTicks(QPainter& painter, const QPalette& palette, const QRectF& area, const PlotScale& y,
-                        double spacing = 26);
+void paintHorizontalTicks(QPainter& painter, const QRectF& area, const PlotScale& x, double spacing = 80);
+void paintVerticalTicks(QPainter& painter, const QRectF& area, const PlotScale& y, double spacing = 26);
 
 } // namespace cairn

@@ -1,211 +1,169 @@
 #include "views/runs/inspector.h"
 
 #include "core/base/display.h"
-#include "core/runs/summary.h"
+#include "core/storage/path.h"
+#include "model/runs/checkpoint_heading.h"
 #include "model/shell/qt_text.h"
-#include "views/shell/theme.h"
+#include "views/shell/actions.h"
 #include "views/widgets/item_view.h"
-#include "views/widgets/section_bar.h"
 
 #include <QBoxLayout>
-#include <QCheckBox>
+#include <QFontDatabase>
 #include <QLabel>
-#include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QStackedWidget>
+#include <QTabBar>
 
 namespace cairn {
-namespace {
 
-constexpr std::size_t mostOpenTensors = 400;
-
-void showLines(QLabel& label, const std::vector<std::string>& lines) {
-    QStringList texts;
-    for (const std::string& line : lines) {
-        if (!line.empty())
-            texts << toQt(shortened(line, 400));
-    }
-    label.setText(texts.join('\n'));
-    label.setVisible(!texts.isEmpty());
-}
-
-} // namespace
-
-Inspector::Inspector(Inspection& inspection)
-    : inspection_(inspection), sortedTensors_(inspection.tensors, TensorModel::ElementsColumn),
-      title_(plainLabel("inspector title")), facts_(plainLabel("inspector facts")),
-      problem_(plainLabel("inspector problem")), notes_(plainLabel("inspector notes")),
-      sections_(new SectionBar(tr("Size by section"), false)),
-      overview_(new ItemView(inspection.overview, tr("Overview"))),
-      tensorFilter_(filterEdit(tr("Filter tensors"), sortedTensors_)),
-      tensors_(new ItemView(sortedTensors_, tr("Tensors"), ItemView::Keys::Names)),
-      bestK_(new ItemView(inspection.bestK, tr("Best-k record"))), raw_(new ItemView(inspection.raw, tr("Raw tree"))) {
+Inspector::Inspector(Workspace& workspace, const Actions& actions)
+    : workspace_(workspace), inspection_(workspace.inspection),
+      run_(elidedLabel("inspector run", Tone::Faint, Qt::ElideMiddle)),
+      name_(elidedLabel("inspector title", Tone::Heading, Qt::ElideMiddle)),
+      score_(elidedLabel("inspector score", Tone::Normal, Qt::ElideLeft)), verdict_(plainLabel("inspector verdict")),
+      facts_(plainLabel("inspector facts", Tone::Faint)), notes_(plainLabel("inspector notes", Tone::Faint)),
+      state_(new ItemView(inspection_.state, tr("Train state"), ItemView::Keys::Names)),
+      bestK_(new ItemView(inspection_.bestK, tr("Best-k record"))),
+      settings_(new ItemView(inspection_.hyperparameters, tr("Hyperparameters"), ItemView::Keys::Names)),
+      files_(new ItemView(inspection_.files, tr("Files"))), raw_(new ItemView(inspection_.raw, tr("Raw tree"))),
+      missing_(plainLabel("best-k problem")), recordName_(elidedLabel("record name", Tone::Faint, Qt::ElideLeft)),
+      record_(new QPlainTextEdit) {
     setName(*this, tr("Inspector"));
-    setDocumentMode(true);
-    bestK_->setRootIsDecorated(false);
-    addTab(makeOverview(), tr("Overview"));
-    addTab(makeTensors(), tr("Tensors"));
-    addTab(bestK_, tr("Best-k"));
-    addTab(raw_, tr("Raw"));
+    for (ItemView* view : {state_, bestK_, settings_, files_}) {
+        view->setRootIsDecorated(false);
+        view->setHeaderHidden(true);
+    }
+    state_->setIndentation(0);
+    state_->setItemsExpandable(false);
+    QTabBar* parts =
+        segments(tr("Inspector part"), {tr("State"), tr("Best-k"), tr("Settings"), tr("Files"), tr("Raw")});
+    auto* stack = new QStackedWidget;
+    for (QWidget* part : std::initializer_list<QWidget*>{state_, makeBestK(actions), settings_, files_, raw_})
+        stack->addWidget(part);
+    QBoxLayout* partRow = controlRow({parts, nullptr});
+    partRow->setContentsMargins(8, 0, 0, 4);
+    column().addLayout(makeHeading(actions));
+    column().addLayout(partRow);
+    column().addWidget(stack, 1);
 
-    connect(&inspection, &Inspection::changed, this, &Inspector::showInspection);
-    connect(&inspection, &Inspection::updated, this, &Inspector::showHeading);
-    connect(this, &QTabWidget::currentChanged, this, &Inspector::readStatisticsIfVisible);
-    connect(&inspection.tensors.lane(), &JobLane::busyChanged, this, &Inspector::fitTensors);
-    connect(bestK_, &ItemView::activated, this, [this] { Q_EMIT checkpointChosen(bestK_->currentKey()); });
-    connect(&inspection.raw, &RawTreeModel::rowsInserted, this, [this](const QModelIndex& parent) {
-        if (!parent.parent().isValid() && inspection_.raw.rowCount() == 1)
-            raw_->fitColumns(width() / 2);
-    });
-    const auto choose = [this](const QModelIndex& index) {
-        const auto tensor = inspection_.tensors.tensorAt(sortedTensors_.mapToSource(index));
-        if (!tensor)
-            return;
-        tensorName_ = tensor->info.name;
-        Q_EMIT tensorChosen(tensor, !isRestoring_);
-    };
-    tensors_->onCurrentRow(this, choose);
-    connect(tensors_, &ItemView::clicked, this, choose);
-    showInspection();
+    connect(parts, &QTabBar::currentChanged, stack, &QStackedWidget::setCurrentIndex);
+    connect(&workspace.selection, &Selection::changed, this, &Inspector::showHeading);
+    connect(&inspection_, &Inspection::changed, this, &Inspector::showContents);
+    connect(&inspection_, &Inspection::updated, this, &Inspector::showContents);
+    connect(bestK_, &ItemView::activated, this, [this] { workspace_.selection.select(bestK_->currentKey()); });
+    connect(&inspection_.raw, &RawTreeModel::rowsInserted, this, [this] { raw_->fitColumns(1, width() / 2); });
 }
 
-Inspector::~Inspector() {
-    // It refers to this object's model, which would otherwise go first.
-    disconnect(this, &QTabWidget::currentChanged, this, nullptr);
-    delete tensors_;
-}
-
-QWidget* Inspector::makeOverview() {
-    setBold(*title_);
-    setTone(*problem_, Tone::Bad);
-    setTone(*notes_, Tone::Faint);
-    overview_->setHeaderHidden(true);
-    overview_->setIndentation(12);
-
+QLayout* Inspector::makeHeading(const Actions& actions) {
+    score_->setFont(fontOf(TypeSize::Large, true));
+    notes_->setFont(fontOf(TypeSize::Small));
+    QPushButton* close = iconButton("close", tr("Close the inspector"));
+    connect(close, &QPushButton::clicked, this, [this] { workspace_.navigation.setInspecting(false); });
     auto* heading = new QVBoxLayout;
-    heading->setContentsMargins(10, 10, 10, 8);
-    heading->setSpacing(6);
-    for (QWidget* widget : std::initializer_list<QWidget*>{title_, facts_, problem_, notes_, sections_})
-        heading->addWidget(widget);
+    heading->setContentsMargins(10, 0, 6, gap);
+    heading->setSpacing(4);
+    heading->addLayout(controlRow({run_, close}, run_));
+    for (QLabel* label : {name_, score_, verdict_, facts_, notes_})
+        heading->addWidget(label);
+    heading->addSpacing(2);
+    heading->addLayout(controlRow({actionButton(*actions.exportWeights, Emphasis::Primary),
+                                   actionButton(*actions.resave), actionButton(*actions.copyPath),
+                                   actionButton(*actions.showTensors, Emphasis::Normal, tr("Tensors")), nullptr}));
+    return heading;
+}
+
+QWidget* Inspector::makeBestK(const Actions& actions) {
+    setName(*record_, tr("Best-k file"));
+    record_->setReadOnly(true);
+    record_->setFrameShape(QFrame::NoFrame);
+    record_->setTabChangesFocus(true);
+    record_->document()->setDocumentMargin(8);
+    QFont code = QFontDatabase::systemFont(QFontDatabase::FixedFont);
+    code.setPointSizeF(fontOf(TypeSize::Small).pointSizeF());
+    record_->setFont(code);
+    recordName_->setIndent(8);
+    recordName_->setContentsMargins(8, 6, 8, 0);
+    repair_ = actionButton(*actions.repair);
+    QBoxLayout* repairRow = controlRow({missing_, repair_}, missing_);
+    repairRow->setContentsMargins(8, 0, 8, 0);
     auto* page = new QWidget;
     QBoxLayout* layout = panelLayout(*page);
-    layout->addLayout(heading);
-    layout->addWidget(overview_, 1);
+    layout->addLayout(repairRow);
+    layout->addWidget(bestK_, 1);
+    layout->addWidget(recordName_);
+    layout->addWidget(record_, 1);
     return page;
 }
 
-QWidget* Inspector::makeTensors() {
-    tensors_->makeSortable(false);
-    tensors_->keepPlaceOnReset();
-    tensors_->setIndentation(12);
-    QCheckBox* grouped = optionBox(tr("By module"), true);
-    grouped->setToolTip(tr("Untick it to sort all the tensors together"));
-    connect(grouped, &QCheckBox::toggled, this, [this](bool isGrouped) {
-        inspection_.tensors.setGrouped(isGrouped);
-        tensors_->setRootIsDecorated(isGrouped);
-        showTensors();
-    });
-    connect(tensorFilter_, &QLineEdit::textChanged, tensors_, &ItemView::expandAll);
-    auto* page = new QWidget;
-    QBoxLayout* layout = panelLayout(*page);
-    layout->addLayout(controlRow({tensorFilter_, grouped}, tensorFilter_));
-    layout->addWidget(tensors_, 1);
-    return page;
+void Inspector::showEvent(QShowEvent* /*event*/) {
+    inspection_.setWatched(*this, true);
+    showContents();
 }
 
-void Inspector::addTensorActions(const QList<QAction*>& actions) {
-    tensors_->addActions(actions);
-}
-
-void Inspector::chooseTensor(const std::string& name) {
-    tensorName_ = name;
-    // While another checkpoint is on its way, this one's tensor would flash up and set the colour scale.
-    if (!inspection_.lane().isBusy())
-        restoreTensor();
-}
-
-bool Inspector::focusFilter() {
-    if (currentIndex() == TensorsTab)
-        tensorFilter_->setFocus(Qt::ShortcutFocusReason);
-    return currentIndex() == TensorsTab;
+void Inspector::hideEvent(QHideEvent* /*event*/) {
+    inspection_.setWatched(*this, false);
 }
 
 void Inspector::showHeading() {
-    const Checkpoint* checkpoint = inspection_.checkpoint();
-    sections_->setVisible(checkpoint != nullptr && !inspection_.details()->files.empty());
-    if (checkpoint == nullptr) {
-        for (QLabel* label : {title_, facts_, problem_, notes_})
-            showLines(*label, {});
+    if (!isVisible())
         return;
-    }
-    showLines(*title_, {checkpoint->name});
-    showLines(*facts_, {summarize(*checkpoint)});
-    showLines(*problem_, {checkpoint->problem ? checkpoint->problem->message : ""});
-    showLines(*notes_, inspection_.notes());
-    sections_->setBytes(inspection_.details()->sectionBytes);
+    const CheckpointHeading heading = headingOf(workspace_.selection);
+    run_->setText(heading.run);
+    name_->setText(heading.name);
+    showText(*score_, heading.score);
+    setTone(*score_, heading.scoreTone);
+    showText(*verdict_, heading.verdict);
+    setTone(*verdict_, heading.verdictTone);
+    showText(*facts_, heading.facts);
+    QStringList notes;
+    for (const std::string& note : inspection_.notes())
+        notes << toQt(shortened(note, 300));
+    showText(*notes_, notes.mid(0, 3).join('\n'));
+    notes_->setToolTip(notes.size() > 3 ? plainTooltip(notes.mid(0, 30).join('\n')) : QString());
 }
 
-void Inspector::showEmptyTexts() {
-    const CheckpointDetails* details = inspection_.details();
-    if (details == nullptr) {
-        for (ItemView* view : {overview_, tensors_, bestK_, raw_})
-            view->setEmptyText(tr("Select a checkpoint."));
+void Inspector::showContents() {
+    if (!isVisible())
         return;
-    }
-    overview_->setEmptyText({});
-    tensors_->setEmptyText(details->hasProblems ? tr("No tensors could be read.") : tr("No tensors."));
-    bestK_->setEmptyText(tr("This run keeps no best-k record."));
-    raw_->setEmptyText(tr("Nothing could be read."));
-}
-
-void Inspector::showInspection() {
-    const CheckpointDetails* details = inspection_.details();
     showHeading();
-    showEmptyTexts();
-    overview_->expandAll();
+    showRecords();
+    const bool isRead = inspection_.details() != nullptr;
+    state_->setEmptyText(isRead ? tr("It holds no train state or metrics.") : QString());
+    bestK_->setEmptyText(isRead ? tr("This run keeps no best-k record.") : QString());
+    settings_->setEmptyText(isRead ? tr("No hyperparameters were saved.") : QString());
+    raw_->setEmptyText(isRead ? tr("Nothing could be read.") : QString());
+    state_->expandAll();
+    for (int row = 0; row < inspection_.state.rowCount(); ++row)
+        state_->setFirstColumnSpanned(row, {}, true);
     if (inspection_.raw.rowCount() == 1) {
         inspection_.raw.fetchMore(inspection_.raw.index(0, 0));
         raw_->expand(inspection_.raw.index(0, 0));
     }
-    tensors_->columns().setNeeded(TensorModel::FileColumn, details != nullptr && details->files.size() > 1);
-    for (ItemView* view : {overview_, bestK_, raw_})
-        view->fitColumns(width() * (view == bestK_ ? 6 : 5) / 10);
-    showTensors();
-    readStatisticsIfVisible();
+    for (ItemView* view : {state_, settings_, raw_})
+        view->fitColumns(1, width() / 2);
+    for (ItemView* view : {bestK_, files_})
+        view->fitColumns();
 }
 
-/// At first the weights are open, and of a large model only their top.
-void Inspector::showTensors() {
-    const int depth = inspection_.tensors.tensorCount() > mostOpenTensors ? 1 : -1;
-    for (int row = 0; !tensors_->keptExpansion() && row < sortedTensors_.rowCount(); ++row) {
-        const QModelIndex module = sortedTensors_.index(row, 0);
-        if (sortedTensors_.hasChildren(module) && inspection_.tensors.holdsWeights(sortedTensors_.mapToSource(module)))
-            tensors_->expandRecursively(module, depth);
+void Inspector::showRecords() {
+    const std::vector<RecordText>& records = inspection_.records();
+    QStringList names;
+    QStringList texts;
+    for (const RecordText& record : records) {
+        names << toQt(fileName(record.path));
+        texts << toQtLines(record.text);
     }
-    restoreTensor();
-    fitTensors();
-}
-
-void Inspector::fitTensors() {
-    tensors_->fitColumns(std::max(150, width() / (tensors_->rootIsDecorated() ? 3 : 2)));
-}
-
-/// Stepping through checkpoints keeps the same tensor on show.
-void Inspector::restoreTensor() {
-    const QModelIndex source = inspection_.tensors.find(tensorName_);
-    if (const QModelIndex index = sortedTensors_.mapFromSource(source);
-        index != tensors_->currentIndex().siblingAtColumn(0)) {
-        isRestoring_ = true;
-        tensors_->selectRow(index);
-        isRestoring_ = false;
-    }
-    Q_EMIT tensorChosen(inspection_.tensors.tensorAt(source), false);
-}
-
-/// Statistics read the whole checkpoint, so they wait until someone looks.
-void Inspector::readStatisticsIfVisible() {
-    if (currentIndex() == TensorsTab)
-        inspection_.tensors.computeStatistics();
-    else
-        inspection_.tensors.stop();
+    showText(*recordName_, names.join(", "));
+    record_->setHidden(records.empty());
+    if (const QString text = texts.join("\n\n"); text != record_->toPlainText())
+        record_->setPlainText(text);
+    const RunPtr& run = inspection_.run();
+    const auto missing = run ? std::ranges::count(run->bestK, RecordState::Missing, &BestKEntry::state) : 0;
+    showText(*missing_, missing > 0
+                            ? tr("The record names %1 that cannot be found.").arg(toQt(formatCount(missing, "file")))
+                            : QString());
+    repair_->setVisible(missing > 0);
 }
 
 } // namespace cairn

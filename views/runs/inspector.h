@@ -1,65 +1,49 @@
-/// The insides of the selected checkpoint: Overview, Tensors, Best-k and Raw.
+/// The checkpoint that the selection is on: its verdict and score, what can be done with it, and its insides.
 #pragma once
 
-#include "model/runs/inspection.h"
-#include "model/shell/sort_filter_model.h"
+#include "model/shell/workspace.h"
+#include "views/widgets/widgets.h"
 
-#include <QTabWidget>
-
-class QLabel;
-class QLineEdit;
+class QPlainTextEdit;
+class QStackedWidget;
 
 namespace cairn {
 
+struct Actions;
 class ItemView;
-class SectionBar;
 
-class Inspector : public QTabWidget {
-    Q_OBJECT
-
+class Inspector : public Card {
 public:
-    enum Tab : std::uint8_t { OverviewTab, TensorsTab, BestKTab, RawTab };
+    Inspector(Workspace& workspace, const Actions& actions);
 
-    explicit Inspector(Inspection& inspection);
-    ~Inspector() override;
-
-    /// Returns false where the current tab has no filter.
-    bool focusFilter();
-    /// In this checkpoint and those that follow.
-    void chooseTensor(const std::string& name);
-    /// For the context menu of the tensors.
-    void addTensorActions(const QList<QAction*>& actions);
-
-Q_SIGNALS:
-    /// Empty when the checkpoint has none to show. `byUser` is false where it follows a change of checkpoint.
-    void tensorChosen(const std::optional<cairn::ShownTensor>& tensor, bool byUser);
-    void checkpointChosen(const std::string& path);
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
 
 private:
-    QWidget* makeOverview();
-    QWidget* makeTensors();
-    void showInspection();
+    QLayout* makeHeading(const Actions& actions);
+    QWidget* makeBestK(const Actions& actions);
     void showHeading();
-    void showEmptyTexts();
-    void showTensors();
-    void fitTensors();
-    void restoreTensor();
-    void readStatisticsIfVisible();
+    void showContents();
+    void showRecords();
 
+    Workspace& workspace_;
     Inspection& inspection_;
-    SortFilterModel sortedTensors_;
-    std::string tensorName_;
-    bool isRestoring_ = false;
-    QLabel* title_;
+    QLabel* run_;
+    QLabel* name_;
+    QLabel* score_;
+    QLabel* verdict_;
     QLabel* facts_;
-    QLabel* problem_;
     QLabel* notes_;
-    SectionBar* sections_;
-    ItemView* overview_;
-    QLineEdit* tensorFilter_;
-    ItemView* tensors_;
+    ItemView* state_;
     ItemView* bestK_;
+    ItemView* settings_;
+    ItemView* files_;
     ItemView* raw_;
+    QLabel* missing_;
+    QPushButton* repair_ = nullptr;
+    QLabel* recordName_;
+    QPlainTextEdit* record_;
 };
 
 } // namespace cairn

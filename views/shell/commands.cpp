@@ -1,17 +1,16 @@
 #include "views/shell/commands.h"
 
-#include "core/runs/summary.h"
+#include "core/storage/address.h"
 #include "model/shell/qt_text.h"
+#include "model/shell/settings.h"
+#include "views/dialogs/output_dialog.h"
 #include "views/plots/plot.h"
-#include "views/runs/checkpoint_panel.h"
-#include "views/shell/banner.h"
-#include "views/shell/browser.h"
 #include "views/shell/desktop.h"
-#include "views/storage/output_dialog.h"
-#include "views/storage/prune_dialog.h"
+#include "views/shell/toasts.h"
 #include "views/tensors/grid_view.h"
 #include "views/widgets/item_view.h"
 
+#include <QCheckBox>
 #include <QInputDialog>
 
 namespace cairn {
@@ -43,11 +42,9 @@ std::vector<std::string> localPaths(const QList<QUrl>& urls) {
     return paths;
 }
 
-Commands::Commands(QWidget& window, Workspace& workspace, Browser& browser, Banner& banner)
-    : window_(window), workspace_(workspace), browser_(browser), banner_(banner),
-      snippetLane_(workspace.changes.engine()) {
-    connect(&browser.details(), &DetailPane::pruneRequested, this, &Commands::prune);
-    connect(&snippetLane_, &JobLane::failed, &banner, &Banner::add);
+Commands::Commands(QWidget& window, Workspace& workspace, Toasts& toasts)
+    : window_(window), workspace_(workspace), toasts_(toasts), snippetLane_(workspace.changes.engine()) {
+    connect(&snippetLane_, &JobLane::failed, &toasts, &Toasts::warn);
 }
 
 void Commands::askForPaths(const QString& title, QFileDialog::FileMode mode,
@@ -62,32 +59,48 @@ void Commands::askForPaths(const QString& title, QFileDialog::FileMode mode,
     dialog->open();
 }
 
-void Commands::askForLocation(const std::function<void(const std::string&)>& take) {
+void Commands::askForText(const QString& title, const QString& question,
+                          const std::function<void(const QString&)>& take) {
     auto* dialog = new QInputDialog(&window_);
-    dialog->setWindowTitle(tr("Open Location"));
-    dialog->setLabelText(
-        tr("A path, s3://bucket/prefix, gs://…, az://…, sftp://user@host/path, or NAME:path for an rclone remote:"));
+    dialog->setWindowTitle(title);
+    dialog->setLabelText(question);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QInputDialog::textValueSelected, this, [take](const QString& text) {
-        if (!text.trimmed().isEmpty())
-            take(text.trimmed().toStdString());
-    });
+    connect(dialog, &QInputDialog::textValueSelected, this, [take](const QString& text) { take(text.trimmed()); });
+    dialog->open();
+}
+
+void Commands::askForLocation(const std::function<void(const std::string&)>& take) {
+    askForText(
+        tr("Open Location"),
+        tr("A path, s3://bucket/prefix, gs://…, az://…, sftp://user@host/path, or NAME:path for an rclone remote:"),
+        [take](const QString& text) {
+            if (!text.isEmpty())
+                take(text.toStdString());
+        });
+}
+
+void Commands::openPlan(const QString& title, const QString& verb, Proposer make, bool isDestructive) {
+    auto* dialog = new PlanDialog(title, verb, workspace_.changes, &window_);
+    dialog->setDestructive(isDestructive);
+    dialog->propose(std::move(make));
     dialog->open();
 }
 
 void Commands::check() {
-    if (const auto& runs = browser_.checkpoints().runs(); !runs.empty())
-        workspace_.session.check(runs);
-}
-
-void Commands::prune(const std::string& folder) {
-    if (const auto& shown = browser_.checkpoints().runs(); !shown.empty())
-        (new PruneDialog(folder, metricsOf(shown), workspace_.changes, &window_))->open();
+    std::vector<RunPtr> runs;
+    for (const RunEntry* entry : workspace_.selection.scope())
+        runs.push_back(entry->row.run);
+    workspace_.session.check(std::move(runs));
+    workspace_.navigation.go(Page::Health);
 }
 
 void Commands::repair() {
-    if (const std::string folder = browser_.folder(); !folder.empty())
-        openPlan(tr("Repair"), tr("Repair"), [folder](const JobLane::Job& job) { return proposeRepair(folder, job); });
+    const RunEntry* entry = workspace_.selection.focusRun();
+    if (entry == nullptr)
+        return;
+    const bool isOfOneRun = workspace_.selection.scope().size() == 1 || workspace_.navigation.isInspecting();
+    const std::string folder = isOfOneRun ? entry->run().home : workspace_.session.rootOf(entry->run());
+    openPlan(tr("Repair"), tr("Repair"), [folder](const JobLane::Job& job) { return proposeRepair(folder, job); });
 }
 
 void Commands::undo() {
@@ -95,97 +108,101 @@ void Commands::undo() {
              [roots = workspace_.session.roots()](const JobLane::Job& job) { return proposeUndo(roots, job); });
 }
 
-void Commands::showTrash() {
+void Commands::emptyTrash() {
     openPlan(
-        tr("Trash"), tr("Empty the Trash"),
+        tr("Empty the Trash"), tr("Delete for Good"),
         [roots = workspace_.session.roots()](const JobLane::Job& job) { return proposePurge(roots, job); }, true);
 }
 
-void Commands::openPlan(const QString& title, const QString& verb, Proposer make, bool isDestructive) {
-    auto* dialog = new PlanDialog(title, verb, workspace_.changes, &window_);
-    if (isDestructive)
-        dialog->setDestructive();
-    dialog->propose(std::move(make));
+void Commands::remove() {
+    const std::vector<std::string> paths = workspace_.selection.paths();
+    const bool hasTrash = std::ranges::none_of(paths, looksRemote);
+    auto* dialog = new PlanDialog(hasTrash ? tr("Move to Trash") : tr("Remove"),
+                                  hasTrash ? tr("Move to Trash") : tr("Delete for Good"), workspace_.changes, &window_);
+    const auto propose = [dialog, paths](bool isPermanent) {
+        dialog->propose(
+            [paths, isPermanent](const JobLane::Job& job) { return proposeRemoval(paths, isPermanent, job); });
+    };
+    if (!hasTrash) {
+        QCheckBox* permanently = tickBox(tr("Permanently"));
+        dialog->addForm(permanently);
+        connect(permanently, &QCheckBox::toggled, dialog, propose);
+    }
+    dialog->setDestructive(!hasTrash);
+    propose(false);
     dialog->open();
 }
 
-void Commands::write(OutputKind kind) {
-    std::vector<Subject> selection;
-    for (const Subject& subject : browser_.checkpoints().selection()) {
-        if (!subject.remarks.empty())
-            return banner_.report(tr("No one checkpoint is known to stand for %1. Select one in the Checkpoints tab.")
-                                      .arg(toQt(subject.run->path)));
-        if (subject.checkpoint != nullptr)
-            selection.push_back(subject);
-    }
-    if (kind == OutputKind::Average && selection.size() < 2)
-        return banner_.report(tr("Select two or more checkpoints, with Ctrl or Shift."));
-    if (selection.empty())
-        return banner_.report(tr("Select a checkpoint first."));
-    (new OutputDialog(kind, std::move(selection), workspace_.changes, &window_))->open();
+void Commands::togglePin() {
+    const std::vector<std::string> paths = workspace_.selection.paths();
+    if (workspace_.selection.isAllPinned())
+        return workspace_.changes.start(unpinWork(paths));
+    askForText(tr("Pin"), tr("A pin keeps it from every prune, also a colleague's. Say why, if you like:"),
+               [this, paths](const QString& note) { workspace_.changes.start(pinWork(paths, note.toStdString())); });
 }
 
-void Commands::compare() {
-    std::vector<Subject> selection = browser_.checkpoints().selection();
-    if (selection.size() == 1 && selection.front().checkpoint == nullptr)
-        return compareWith(QFileDialog::Directory);
-    if (const auto before = selection.size() == 1 ? predecessorOf(selection.front()) : std::nullopt)
-        selection.insert(selection.begin(), *before);
-    if (selection.size() != 2)
-        return banner_.report(tr("Select two checkpoints, runs or dump folders, with Ctrl."));
-    workspace_.comparison.compare(selection[0], selection[1]);
-    browser_.showDetail(DetailPane::CompareTab);
+void Commands::write(OutputKind kind, std::vector<Subject> subjects) {
+    for (const Subject& subject : subjects) {
+        if (!subject.remarks.empty())
+            return toasts_.report(tr("No one checkpoint is known to stand for %1. Open the run and select one.")
+                                      .arg(toQt(subject.run->path)));
+    }
+    std::erase_if(subjects, [](const Subject& subject) { return subject.checkpoint == nullptr; });
+    if (!subjects.empty())
+        (new OutputDialog(kind, std::move(subjects), workspace_.changes, &window_))->open();
 }
 
 void Commands::compareWith(QFileDialog::FileMode mode) {
-    const std::vector<Subject> selection = browser_.checkpoints().selection();
-    if (selection.size() != 1)
-        return banner_.report(tr("Select one checkpoint or dump folder first."));
-    askForPaths(tr("Compare With"), mode, [this, a = selection.front()](const std::vector<std::string>& paths) {
+    const std::vector<Subject> subjects = workspace_.selection.subjects();
+    if (subjects.empty())
+        return;
+    askForPaths(tr("Compare With"), mode, [this, a = subjects.front()](const std::vector<std::string>& paths) {
+        workspace_.navigation.go(Page::Compare);
         workspace_.comparison.compare(a, paths.front());
-        browser_.showDetail(DetailPane::CompareTab);
     });
 }
 
-std::optional<ShownTensor> Commands::chosenTensor() {
-    if (!workspace_.preview.tensor())
-        banner_.report(tr("Choose a tensor first, in the inspector's Tensors tab."));
-    return workspace_.preview.tensor();
+void Commands::copyPaths(const std::vector<std::string>& paths) {
+    QStringList lines;
+    for (const std::string& path : paths)
+        lines << QFile::decodeName(absolutePath(path).c_str());
+    copyText(lines.join('\n'));
+    toasts_.report(paths.size() == 1 ? tr("Copied %1").arg(toQt(absolutePath(paths.front())))
+                                     : tr("Copied %1 paths.").arg(paths.size()));
 }
 
 void Commands::copyTensorName() {
-    if (const auto tensor = chosenTensor())
+    if (const auto& tensor = workspace_.tensors.preview.tensor())
         copyText(toQt(tensor->info.name));
 }
 
 void Commands::copyPython() {
-    if (const auto tensor = chosenTensor()) {
-        snippetLane_.start([tensor](const JobLane::Job& job) {
-            job.deliver([code = job.ask(request::WritePython{tensor->source.tensor})] {
+    if (const auto tensor = workspace_.tensors.preview.tensor()) {
+        snippetLane_.start([this, tensor](const JobLane::Job& job) {
+            job.deliver([this, code = job.ask(request::WritePython{tensor->source.tensor})] {
                 copyText(QString::fromStdString(code));
+                toasts_.report(tr("Copied the Python that loads this tensor."));
             });
         });
     }
 }
 
 void Commands::showInFileManager() {
-    const Checkpoint* checkpoint = workspace_.inspection.checkpoint();
-    const bool meansFolder = checkpoint == nullptr || browser_.runTree().hasFocus();
-    if (const std::string path = meansFolder ? browser_.folder() : checkpoint->path; !path.empty())
-        cairn::showInFileManager(path);
+    const auto& current = workspace_.selection.current();
+    cairn::showInFileManager(current ? current->path() : workspace_.session.roots().front());
 }
 
 void Commands::savePlot() {
-    if (auto* plot = likeliest<Plot>(browser_.details()))
+    if (auto* plot = likeliest<Plot>(window_))
         plot->askToSave();
     else
-        banner_.report(tr("No plot is on show."));
+        toasts_.report(tr("No plot is on show."));
 }
 
 void Commands::exportTable() {
-    if (auto* grid = dynamic_cast<GridView*>(window_.focusWidget()); grid != nullptr && grid->offersExport())
+    if (auto* grid = likeliest<GridView>(window_); grid != nullptr && grid->offersExport())
         grid->askToExport();
-    else if (auto* view = likeliest<ItemView>(browser_.checkpoints()))
+    else if (auto* view = likeliest<ItemView>(window_))
         view->askToExport();
 }
 

@@ -1,4 +1,4 @@
-/// What the menus do with the selection. Where it does not fit, the banner says what to select.
+/// What the actions do with the selection.
 #pragma once
 
 #include "model/shell/workspace.h"
@@ -8,44 +8,42 @@
 
 namespace cairn {
 
-class Banner;
-class Browser;
+class Toasts;
 
 class Commands : public QObject {
 public:
-    Commands(QWidget& window, Workspace& workspace, Browser& browser, Banner& banner);
+    Commands(QWidget& window, Workspace& workspace, Toasts& toasts);
 
     void askForPaths(const QString& title, QFileDialog::FileMode mode,
                      const std::function<void(std::vector<std::string>)>& take);
     /// Typed, since a file dialog cannot show a remote.
     void askForLocation(const std::function<void(const std::string&)>& take);
+    /// Shows a plan, and carries it out on a yes.
+    void openPlan(const QString& title, const QString& verb, Proposer make, bool isDestructive = false);
 
     void check();
-    void prune(const std::string& folder);
     void repair();
     void undo();
-    void showTrash();
-    void write(OutputKind kind);
-
-    void compare();
+    void emptyTrash();
+    void remove();
+    void togglePin();
+    void write(OutputKind kind, std::vector<Subject> subjects);
     void compareWith(QFileDialog::FileMode mode);
 
+    void copyPaths(const std::vector<std::string>& paths);
     void copyTensorName();
     void copyPython();
     void showInFileManager();
-    /// These take the view that has the focus, or else the likeliest one on show.
+    /// These take the view that has the focus, or else the largest on show.
     void savePlot();
     void exportTable();
 
 private:
-    void openPlan(const QString& title, const QString& verb, Proposer make, bool isDestructive = false);
-    /// Empty, after a hint, where none is chosen.
-    std::optional<ShownTensor> chosenTensor();
+    void askForText(const QString& title, const QString& question, const std::function<void(const QString&)>& take);
 
     QWidget& window_;
     Workspace& workspace_;
-    Browser& browser_;
-    Banner& banner_;
+    Toasts& toasts_;
     JobLane snippetLane_;
 };
 

@@ -3,19 +3,19 @@
 #include "core/storage/address.h"
 #include "core/storage/path.h"
 #include "model/shell/qt_text.h"
-#include "views/shell/activity_bar.h"
-#include "views/shell/banner.h"
-#include "views/shell/browser.h"
+#include "views/look/icons.h"
+#include "views/shell/desktop.h"
+#include "views/shell/header.h"
 #include "views/shell/menus.h"
+#include "views/shell/pages.h"
+#include "views/shell/rail.h"
 #include "views/shell/start_page.h"
-#include "views/shell/theme.h"
+#include "views/shell/toasts.h"
 #include "views/shell/window_state.h"
-#include "views/widgets/widgets.h"
 
 #include <QBoxLayout>
 #include <QDropEvent>
 #include <QMimeData>
-#include <QStackedWidget>
 
 namespace cairn {
 
@@ -26,86 +26,100 @@ MainWindow::MainWindow(Engine& engine, const QString& settingsFile) : settings_(
     setAcceptDrops(true);
     setContextMenuPolicy(Qt::NoContextMenu);
     resize(1280, 720);
+    restoreGeometry(settings_.value("window/geometry").toByteArray());
 
     setCentralWidget(new QWidget);
-    QBoxLayout* layout = panelLayout(*centralWidget());
-    layout->addWidget(banner_ = new Banner);
-    layout->addWidget(pages_ = new QStackedWidget, 1);
-    setStatusBar(activity_ = new ActivityBar);
-    browser_ = new Browser(workspace_);
-    commands_ = std::make_unique<Commands>(*this, workspace_, *browser_, *banner_);
-    menus_ = std::make_unique<Menus>(*this, *browser_, *commands_, workspace_.session, settings_);
-    auto* start = new StartPage(menus_->openFolder(), menus_->openSamples(), settings_.recentPaths());
-    pages_->addWidget(start);
-    pages_->addWidget(browser_);
-    start->setFocus();
-    restoreWindowState(*this, settings_);
+    panelLayout(*centralWidget())->addWidget(stack_ = new QStackedWidget);
+    toasts_ = new Toasts(*centralWidget());
+    commands_ = std::make_unique<Commands>(*this, workspace_, *toasts_);
+    menus_ = std::make_unique<Menus>(*this, workspace_, *commands_, settings_);
+    stack_->addWidget(start_ = new StartPage(menus_->actions()));
+    stack_->addWidget(makeFrame());
+    start_->setRecentPaths(settings_.recentPaths());
+    start_->setFocus();
 
-    for (const auto& [lane, description] : workspace_.activities()) {
-        activity_->watch(*lane, description);
-        connect(lane, &JobLane::failed, banner_, &Banner::add);
+    for (const Workspace::Activity& activity : workspace_.activities()) {
+        // The Storage page shows why there is no plan.
+        if (activity.lane != &workspace_.prune.lane())
+            connect(activity.lane, &JobLane::failed, toasts_, &Toasts::warn);
     }
-    connect(&workspace_.inspection.lane(), &JobLane::failed, banner_, &Banner::add);
-    connect(&workspace_.inspection.raw.lane(), &JobLane::failed, banner_, &Banner::add);
+    for (const JobLane* lane :
+         {&workspace_.inspection.lane(), &workspace_.inspection.raw.lane(), &workspace_.tensors.lane()})
+        connect(lane, &JobLane::failed, toasts_, &Toasts::warn);
     connect(&workspace_.changes, &Changes::finished, this, &MainWindow::showOutcome);
     connect(&workspace_.session, &Session::opened, this, &MainWindow::showOpened);
-    connect(&workspace_.session, &Session::warned, banner_, &Banner::add);
-    connect(&workspace_.session, &Session::unpacked, this, [this](const QString& news) { banner_->report(news); });
-    connect(activity_, &ActivityBar::stopRequested, this, &MainWindow::stop);
-    connect(start, &StartPage::pathChosen, this, [this](const std::string& path) { open({path}); });
+    connect(&workspace_.session, &Session::warned, toasts_, &Toasts::warn);
+    connect(&workspace_.session, &Session::unpacked, this, [this](const QString& news) { toasts_->report(news); });
+    connect(start_, &StartPage::pathChosen, this, [this](const std::string& path) { open({path}); });
 }
 
 MainWindow::~MainWindow() {
     // The views refer to this window's models, which would otherwise go first.
     hide();
     qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
-    menus_.reset();
-    commands_.reset();
-    delete activity_;
     delete centralWidget();
+}
+
+QWidget* MainWindow::makeFrame() {
+    header_ = new Header(workspace_);
+    pages_ = new Pages(workspace_, menus_->actions(), *commands_, settings_);
+    connect(header_, &Header::stopRequested, this, &MainWindow::stop);
+    connect(header_, &Header::filterLeft, pages_, &Pages::focusList);
+    QBoxLayout* body = controlRow({new Rail(workspace_), pages_}, pages_);
+    body->setSpacing(0);
+    auto* frame = new QWidget;
+    QBoxLayout* layout = panelLayout(*frame);
+    layout->addWidget(header_);
+    layout->addLayout(body, 1);
+    return frame;
 }
 
 void MainWindow::open(std::vector<std::string> paths) {
     if (std::ranges::any_of(paths, holdsPassword))
-        return banner_->add(tr("A path must not hold a password; use a key, or a remote from `rclone config`."));
-    banner_->clear();
+        return toasts_->warn(tr("A path must not hold a password; use a key, or a remote from `rclone config`."));
     if (paths.size() == 1)
         settings_.addRecentPath(paths.front());
+    workspace_.session.open(std::move(paths));
+}
+
+void MainWindow::reopen() {
+    std::vector<std::string> paths = settings_.openPaths();
+    std::erase_if(paths, looksRemote);
     if (!paths.empty())
         workspace_.session.open(std::move(paths));
 }
 
 void MainWindow::showOpened() {
     const auto& roots = workspace_.session.roots();
-    QStringList paths;
-    for (const std::string& root : roots)
-        paths << toQt(root);
+    toasts_->clear();
+    stack_->setCurrentIndex(roots.empty() ? 0 : 1);
+    if (roots.empty()) {
+        start_->setRecentPaths(settings_.recentPaths());
+        return setWindowTitle(tr("Cairn"));
+    }
     // Qt takes "[*]" in a title for a placeholder, unless it is doubled.
     setWindowTitle(tr("%1 – Cairn").arg(toQt(fileName(roots.front())).replace("[*]", "[*][*]")));
-    activity_->setIdleText(paths.join(", ").left(300));
-    banner_->clear();
-    pages_->setCurrentWidget(browser_);
+    pages_->focusList(false);
 }
 
 void MainWindow::showOutcome(const ChangeOutcome& outcome) {
-    if (outcome.needsRescan)
-        workspace_.session.reload();
-    std::function<void()> undo;
+    if (outcome.hasFailed)
+        return toasts_->warn(toQt(outcome.message));
+    std::vector<Toasts::Step> steps;
     if (!outcome.undoable.empty())
-        undo = [this, changes = outcome.undoable] { workspace_.changes.start(undoWork(changes)); };
-    banner_->report(toQt(outcome.message), std::move(undo));
+        steps.push_back(
+            {tr("Undo"), [this, changes = outcome.undoable] { workspace_.changes.start(undoWork(changes)); }});
+    if (outcome.fillsTrash)
+        steps.push_back({tr("Empty Trash…"), [this] { commands_->emptyTrash(); }});
+    if (!outcome.written.empty() && !looksRemote(outcome.written))
+        steps.push_back({tr("Show in Folder"), [path = outcome.written] { showInFileManager(path); }});
+    toasts_->report(toQt(outcome.message), steps);
 }
 
 void MainWindow::stop() {
     if (workspace_.session.scanLane().isBusy())
-        banner_->add(tr("The scan was stopped, so this list is incomplete. F5 starts it again."));
+        toasts_->warn(tr("The scan was stopped, so this list is incomplete. F5 starts it again."));
     workspace_.stop();
-}
-
-bool MainWindow::isBusy() const {
-    return browser_->isRefreshing() || workspace_.inspection.lane().isBusy() ||
-           workspace_.inspection.raw.lane().isBusy() ||
-           std::ranges::any_of(workspace_.activities(), [](const auto& activity) { return activity.lane->isBusy(); });
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -129,7 +143,9 @@ void MainWindow::changeEvent(QEvent* event) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    saveWindowState(*this, settings_);
+    settings_.setValue("window/geometry", saveGeometry());
+    settings_.setOpenPaths(workspace_.session.roots());
+    savePageState(*pages_, settings_);
     settings_.sync();
     QMainWindow::closeEvent(event);
 }

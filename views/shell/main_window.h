@@ -1,4 +1,4 @@
-/// The window itself, which joins the workspace, the panes, the menus and the status bar.
+/// The window itself, which joins the workspace, the frame, the pages and the menus.
 #pragma once
 
 #include "model/shell/settings.h"
@@ -10,8 +10,10 @@ class QStackedWidget;
 
 namespace cairn {
 
-class ActivityBar;
+class Header;
 class Menus;
+class Pages;
+class StartPage;
 
 class MainWindow : public QMainWindow {
 public:
@@ -19,10 +21,16 @@ public:
     MainWindow(Engine& engine, const QString& settingsFile);
     ~MainWindow() override;
 
+    /// In place of those that are open. No paths close all.
     void open(std::vector<std::string> paths);
+    /// Opens the folders that were open when the window was last closed. Remotes are left out, since reading one can
+    /// cost money or ask for a password.
+    void reopen();
     void stop();
-    /// Whether any work that the status bar shows, or the reading of a checkpoint, is under way.
-    bool isBusy() const;
+    /// Whether any work is under way that a view waits for.
+    bool isBusy() const { return workspace_.isBusy(); }
+    Header& header() const { return *header_; }
+    Pages& pages() const { return *pages_; }
 
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
@@ -31,15 +39,17 @@ protected:
     void closeEvent(QCloseEvent* event) override;
 
 private:
+    QWidget* makeFrame();
     void showOutcome(const ChangeOutcome& outcome);
     void showOpened();
 
     Settings settings_;
     Workspace workspace_;
-    QStackedWidget* pages_ = nullptr;
-    Banner* banner_ = nullptr;
-    Browser* browser_ = nullptr;
-    ActivityBar* activity_ = nullptr;
+    QStackedWidget* stack_ = nullptr;
+    Toasts* toasts_ = nullptr;
+    Header* header_ = nullptr;
+    Pages* pages_ = nullptr;
+    StartPage* start_ = nullptr;
     std::unique_ptr<Commands> commands_;
     std::unique_ptr<Menus> menus_;
 };

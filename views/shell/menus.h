@@ -1,31 +1,42 @@
-/// The menu bar, the toolbar and the views' context menus.
+/// The menu bar. Each action is enabled only while it applies.
 #pragma once
 
-#include <QObject>
+#include "views/shell/actions.h"
 
-class QAction;
+#include <functional>
+#include <vector>
+
 class QMenu;
-class QToolBar;
 
 namespace cairn {
 
-class Browser;
 class Commands;
 class MainWindow;
-class Session;
 class Settings;
+struct Workspace;
 
 class Menus : public QObject {
 public:
-    Menus(MainWindow& window, Browser& browser, Commands& commands, Session& session, Settings& settings);
+    Menus(MainWindow& window, Workspace& workspace, Commands& commands, Settings& settings);
 
-    QAction& openFolder() const { return *openFolder_; }
-    QAction& openSamples() const { return *openSamples_; }
+    const Actions& actions() const { return actions_; }
 
 private:
-    /// It is disabled until something is open, unless `isAlwaysOn`.
-    QAction* add(QMenu& menu, const QString& text, const QString& keys, const std::function<void()>& action,
-                 bool isAlwaysOn = false);
+    /// What an action needs.
+    enum class Need : std::uint8_t {
+        Nothing,
+        Folder,
+        Run,
+        Pick,
+        Subject,
+        Checkpoint,
+        Checkpoints,
+        Tensor,
+        Trash,
+        History
+    };
+
+    QAction* add(QMenu& menu, const QString& text, const QString& keys, Need need, const std::function<void()>& action);
     void addFileMenu();
     void addRunsMenu();
     void addCheckpointsMenu();
@@ -33,15 +44,14 @@ private:
     void addThemeMenu(QMenu& view);
     void addHelpMenu();
     void listRecent(QMenu& menu);
+    void enableActions();
 
     MainWindow& window_;
-    Browser& browser_;
+    Workspace& workspace_;
     Commands& commands_;
-    Session& session_;
     Settings& settings_;
-    QToolBar* tools_;
-    QAction* openFolder_ = nullptr;
-    QAction* openSamples_ = nullptr;
+    Actions actions_;
+    std::vector<std::pair<QAction*, Need>> needs_;
 };
 
 } // namespace cairn

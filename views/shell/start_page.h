@@ -7,23 +7,24 @@
 
 namespace cairn {
 
+struct Actions;
 class ItemView;
 
 class StartPage : public QWidget {
     Q_OBJECT
 
 public:
-    StartPage(QAction& openFolder, QAction& openSamples, const std::vector<std::string>& recentPaths);
-    ~StartPage() override;
+    explicit StartPage(const Actions& actions);
+
+    void setRecentPaths(const std::vector<std::string>& paths);
 
 Q_SIGNALS:
     void pathChosen(const std::string& path);
 
 private:
-    QWidget* makeRecent(const std::vector<std::string>& paths);
-
-    OutlineModel recent_;
+    OutlineModel* recent_;
     ItemView* list_;
+    QWidget* card_;
 };
 
 } // namespace cairn

@@ -3,7 +3,6 @@
 #include "views/widgets/item_view.h"
 
 #include <QCheckBox>
-#include <QMainWindow>
 #include <QSettings>
 #include <QSplitter>
 
@@ -12,15 +11,12 @@ namespace {
 
 /// Calls `visit` with the settings turned to the widget's own group.
 template <class Widget, class Visit>
-void forEach(const QMainWindow& window, QSettings& settings, const QString& kind, Visit visit) {
-    QMap<QString, int> namesakes;
-    for (QWidget* child : window.centralWidget()->findChildren<QWidget*>()) {
+void forEach(const QWidget& page, QSettings& settings, const QString& kind, Visit visit) {
+    for (QWidget* child : page.findChildren<QWidget*>()) {
         auto* widget = dynamic_cast<Widget*>(child);
-        if (widget == nullptr || widget->objectName().isEmpty() || widget->window() != &window)
+        if (widget == nullptr || widget->objectName().isEmpty() || widget->window() != page.window())
             continue;
-        const QString name = widget->objectName().toLower().replace(' ', '-');
-        const int earlier = namesakes[name]++;
-        settings.beginGroup(kind + '/' + name + (earlier > 0 ? QString::number(earlier) : ""));
+        settings.beginGroup(kind + '/' + widget->objectName().toLower().replace(' ', '-'));
         visit(*widget);
         settings.endGroup();
     }
@@ -28,22 +24,39 @@ void forEach(const QMainWindow& window, QSettings& settings, const QString& kind
 
 } // namespace
 
-void saveWindowState(const QMainWindow& window, QSettings& settings) {
-    settings.setValue("window/geometry", window.saveGeometry());
-    forEach<QSplitter>(window, settings, "splitters",
-                       [&](const QSplitter& splitter) { settings.setValue("state", splitter.saveState()); });
-    forEach<QCheckBox>(window, settings, "options",
-                       [&](const QCheckBox& box) { settings.setValue("on", box.isChecked()); });
-    forEach<ItemView>(window, settings, "columns", [&](ItemView& view) { view.columns().save(settings); });
+void savePageState(const QWidget& page, QSettings& settings) {
+    forEach<QSplitter>(page, settings, "splitters", [&](const QSplitter& splitter) {
+        if (splitter.property("was moved").toBool())
+            settings.setValue("state", splitter.saveState());
+    });
+    forEach<QCheckBox>(page, settings, "options", [&](const QCheckBox& box) {
+        if (box.property("is remembered").toBool())
+            settings.setValue("on", box.isChecked());
+    });
+    forEach<ItemView>(page, settings, "columns", [&](ItemView& view) { view.columns().save(settings); });
 }
 
-void restoreWindowState(QMainWindow& window, QSettings& settings) {
-    window.restoreGeometry(settings.value("window/geometry").toByteArray());
-    forEach<QSplitter>(window, settings, "splitters",
-                       [&](QSplitter& splitter) { splitter.restoreState(settings.value("state").toByteArray()); });
-    forEach<QCheckBox>(window, settings, "options",
-                       [&](QCheckBox& box) { box.setChecked(settings.value("on", box.isChecked()).toBool()); });
-    forEach<ItemView>(window, settings, "columns", [&](ItemView& view) { view.columns().restore(settings); });
+void restorePageState(QWidget& page, QSettings& settings) {
+    forEach<QSplitter>(page, settings, "splitters", [&](QSplitter& splitter) {
+        splitter.restoreState(settings.value("state").toByteArray());
+        QObject::connect(&splitter, &QSplitter::splitterMoved, &splitter,
+                         [&splitter] { splitter.setProperty("was moved", true); });
+    });
+    forEach<QCheckBox>(page, settings, "options", [&](QCheckBox& box) {
+        if (box.property("is remembered").toBool())
+            box.setChecked(settings.value("on", box.isChecked()).toBool());
+    });
+    forEach<ItemView>(page, settings, "columns", [&](ItemView& view) { view.columns().restore(settings); });
+}
+
+void resetPageState(QWidget& page, QSettings& settings) {
+    settings.remove("splitters");
+    settings.remove("columns");
+    forEach<QSplitter>(page, settings, "splitters", [](QSplitter& splitter) {
+        splitter.setSizes(splitter.property("first sizes").value<QList<int>>());
+        splitter.setProperty("was moved", false);
+    });
+    forEach<ItemView>(page, settings, "columns", [](ItemView& view) { view.columns().reset(); });
 }
 
 } // namespace cairn

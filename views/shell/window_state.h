@@ -1,12 +1,14 @@
-/// The window's size, its splitters, its tick boxes and its views' columns, each under its widget's name.
+/// A page's splitters, its tick boxes and its views' columns, each under its widget's name.
 #pragma once
 
-class QMainWindow;
 class QSettings;
+class QWidget;
 
 namespace cairn {
 
-void saveWindowState(const QMainWindow& window, QSettings& settings);
-void restoreWindowState(QMainWindow& window, QSettings& settings);
+void savePageState(const QWidget& page, QSettings& settings);
+void restorePageState(QWidget& page, QSettings& settings);
+/// Gives splitters and columns their first sizes, and forgets those of the pages that have not been shown.
+void resetPageState(QWidget& page, QSettings& settings);
 
 } // namespace cairn

@@ -11,8 +11,8 @@ namespace cairn {
 
 AxisPicker::AxisPicker(TensorPreview& preview)
     : preview_(preview), rows_(choiceBox(tr("Row axis"), {})), columns_(choiceBox(tr("Column axis"), {})),
-      row_(controlRow({new QLabel(tr("Rows")), rows_, new QLabel(tr("Columns")), columns_, nullptr}, nullptr)) {
-    row_->setContentsMargins(8, 0, 6, 4);
+      row_(controlRow({caption(tr("Rows")), rows_, caption(tr("Columns")), columns_, nullptr})) {
+    row_->setContentsMargins(13, 0, 6, 4);
     row_->setSizeConstraint(QLayout::SetNoConstraint);
     setLayout(row_);
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -21,6 +21,12 @@ AxisPicker::AxisPicker(TensorPreview& preview)
     connect(&preview, &TensorPreview::matrixChanged, this, &AxisPicker::showPlane);
     connect(rows_, &QComboBox::activated, this, [this] { choose(true); });
     connect(columns_, &QComboBox::activated, this, [this] { choose(false); });
+    hide();
+}
+
+void AxisPicker::setWanted(bool isWanted) {
+    isWanted_ = isWanted;
+    showPlane();
 }
 
 void AxisPicker::listAxes(const std::vector<std::int64_t>& shape) {
@@ -44,7 +50,7 @@ void AxisPicker::listAxes(const std::vector<std::int64_t>& shape) {
 }
 
 void AxisPicker::showPlane() {
-    const bool isNeeded = preview_.tensor() && preview_.tensor()->info.shape.size() > 2;
+    const bool isNeeded = isWanted_ && preview_.tensor() && preview_.tensor()->info.shape.size() > 2;
     setVisible(isNeeded);
     if (!isNeeded)
         return;

@@ -16,6 +16,9 @@ class AxisPicker : public QWidget {
 public:
     explicit AxisPicker(TensorPreview& preview);
 
+    /// False while the view on show does not go by the plane.
+    void setWanted(bool isWanted);
+
 private:
     void showPlane();
     void listAxes(const std::vector<std::int64_t>& shape);
@@ -27,6 +30,7 @@ private:
     QComboBox* columns_;
     std::vector<QSpinBox*> indices_;
     QBoxLayout* row_;
+    bool isWanted_ = true;
 };
 
 } // namespace cairn

@@ -23,6 +23,7 @@ ProfileView::ProfileView(TensorPreview& preview, bool showsSpectrum)
         controls->insertWidget(0, along_);
         connect(along_, &QComboBox::currentIndexChanged, this, &ProfileView::requestProfile);
     }
+    controls->setContentsMargins(13, 4, 13, 2);
     QBoxLayout* layout = panelLayout(*this);
     layout->addWidget(plot_, 1);
     layout->addLayout(controls);

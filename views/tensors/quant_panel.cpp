@@ -12,26 +12,19 @@
 namespace cairn {
 
 QuantPanel::QuantPanel(QuantModel& model)
-    : model_(model), sorted_(model, 1), layers_(new ItemView(sorted_, tr("Quantized layers"), ItemView::Keys::Names)),
-      title_(elidedLabel("layer title")), remarks_(plainLabel("layer remarks")),
+    : model_(model), sorted_(new SortFilterModel(model, 1)),
+      layers_(new ItemView(sorted_, tr("Quantized layers"), ItemView::Keys::Names)),
+      title_(elidedLabel("layer title", Tone::Heading, Qt::ElideLeft)), remarks_(plainLabel("layer remarks")),
       channels_(new CurvePlot(tr("Input channels"))) {
     layers_->makeSortable();
     layers_->keepPlaceOnReset();
     layers_->setEmptyText(tr("Measuring…"));
-    setBold(*title_);
-    remarks_->setMargin(8);
-
-    auto* layer = new QWidget;
-    QBoxLayout* column = panelLayout(*layer);
-    column->addLayout(controlRow({title_}, title_));
-    column->addWidget(channels_, 1);
-    column->addWidget(remarks_);
-    auto* splitter = new QSplitter;
-    splitter->setObjectName("quantization");
-    splitter->addWidget(layers_);
-    splitter->addWidget(layer);
-    splitter->setSizes({620, 380});
-    panelLayout(*this)->addWidget(splitter);
+    auto* layer = new Card(Card::Padding::ForText);
+    layer->column().addWidget(title_);
+    layer->column().addWidget(channels_, 1);
+    layer->column().addWidget(remarks_);
+    panelLayout(*this)->addWidget(splitterOf("layers and channels", Qt::Vertical, {cardOf(layers_), layer}, {55, 45}));
+    setFocusProxy(layers_);
 
     connect(&model, &QuantModel::changed, this, &QuantPanel::showReport);
     connect(&model.lane(), &JobLane::failed, layers_, &ItemView::setEmptyText);
@@ -40,11 +33,6 @@ QuantPanel::QuantPanel(QuantModel& model)
         if (const LayerReport* report = model_.layer(layers_->currentKey()))
             Q_EMIT dumpChosen(std::string(report->weightPath));
     });
-}
-
-QuantPanel::~QuantPanel() {
-    // It refers to this object's model, which would otherwise go first.
-    delete layers_;
 }
 
 void QuantPanel::setRun(RunPtr run) {
@@ -63,9 +51,9 @@ void QuantPanel::hideEvent(QHideEvent* /*event*/) {
 
 void QuantPanel::showReport() {
     layers_->setEmptyText(tr("Measuring…"));
-    layers_->fitColumns(260);
+    layers_->fitColumns(0, 260);
     if (!layers_->currentIndex().isValid())
-        layers_->selectRow(sorted_.index(0, 0));
+        layers_->selectRow(sorted_->index(0, 0));
     showLayer();
 }
 

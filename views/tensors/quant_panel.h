@@ -18,7 +18,6 @@ class QuantPanel : public QWidget {
 
 public:
     explicit QuantPanel(QuantModel& model);
-    ~QuantPanel() override;
 
     void setRun(RunPtr run);
 
@@ -34,7 +33,7 @@ private:
     void showLayer();
 
     QuantModel& model_;
-    SortFilterModel sorted_;
+    SortFilterModel* sorted_;
     ItemView* layers_;
     QLabel* title_;
     QLabel* remarks_;

@@ -2,12 +2,14 @@
 
 #include "core/base/display.h"
 #include "model/shell/qt_text.h"
+#include "model/tensors/glance_cells.h"
+#include "views/plots/curve_plot.h"
 #include "views/plots/heatmap.h"
 #include "views/plots/histogram_plot.h"
+#include "views/plots/kernel_tiles.h"
 #include "views/tensors/axis_picker.h"
 #include "views/tensors/grid_view.h"
 #include "views/tensors/profile_view.h"
-#include "views/widgets/widgets.h"
 
 #include <QBoxLayout>
 #include <QCheckBox>
@@ -20,124 +22,154 @@
 namespace cairn {
 namespace {
 
+constexpr int mostLinePoints = 100'000;
+
 /// Joined by a no-break space, so that a line never ends between a name and its number.
 QString figure(const QString& name, const std::string& value) {
     return name + QChar::Nbsp + toQt(value);
 }
 
-QString describe(const Statistics& statistics) {
+QStringList describe(const TensorInfo& tensor) {
+    QStringList parts{(tensor.isSparse ? QObject::tr("sparse ") : "") + toQt(info(tensor.dtype).name),
+                      compactShape(tensor.shape)};
+    if (!tensor.device.empty() && tensor.device != "cpu")
+        parts << figure(QObject::tr("on"), shortened(tensor.device, 20));
+    return parts;
+}
+
+QStringList describe(const Statistics& statistics) {
     QStringList parts;
     if (const auto& finite = statistics.finite)
-        parts = {figure(QObject::tr("min"), formatNumber(finite->min, 4)),
-                 figure(QObject::tr("max"), formatNumber(finite->max, 4)),
-                 figure(QObject::tr("mean"), formatNumber(finite->mean, 4)),
-                 figure(QObject::tr("std"), formatNumber(finite->std, 4))};
-    parts << figure(QObject::tr("NaN"), formatCount(statistics.nan))
-          << figure(QObject::tr("Inf"), formatCount(statistics.inf))
-          << figure(QObject::tr("zeros"), formatCount(statistics.zeros));
-    return parts.join("    ");
+        parts = {figure(QObject::tr("mean"), formatBrief(finite->mean)),
+                 figure(QObject::tr("std"), formatBrief(finite->std)),
+                 figure(QObject::tr("min"), formatBrief(finite->min)),
+                 figure(QObject::tr("max"), formatBrief(finite->max))};
+    parts << (statistics.nan > 0 ? figure(QObject::tr("NaN"), formatCount(statistics.nan))
+                                 : figure(QObject::tr("no"), "NaN"));
+    if (statistics.inf > 0)
+        parts << figure(QObject::tr("Inf"), formatCount(statistics.inf));
+    if (statistics.zeros > 0)
+        parts << figure(QObject::tr("zeros"), formatCount(statistics.zeros));
+    return parts;
 }
 
 } // namespace
 
 TensorPanel::TensorPanel(TensorPreview& preview)
-    : preview_(preview), pages_(new QStackedWidget), title_(elidedLabel("tensor title")),
-      summary_(plainLabel("tensor summary")), quantiles_(elidedLabel("tensor quantiles")),
-      fitColors_(namedButton(tr("Fit Colours"))), histogram_(new HistogramPlot) {
-    QLabel* hint = plainLabel("tensor hint");
-    hint->setText(tr("Choose a dump in the table, or a tensor in the inspector's Tensors tab (Ctrl+2)."));
-    hint->setAlignment(Qt::AlignCenter);
-    setTone(*hint, Tone::Faint);
-    pages_->addWidget(hint);
-    pages_->addWidget(makeContent());
-    panelLayout(*this)->addWidget(pages_);
-
-    connect(&preview, &TensorPreview::matrixChanged, this, &TensorPanel::showTitle);
-    connect(&preview, &TensorPreview::summaryChanged, this, &TensorPanel::showSummary);
-}
-
-QWidget* TensorPanel::makeContent() {
-    setBold(*title_);
-    fitColors_->setToolTip(tr("The colours are those of an earlier checkpoint. Fit them to this one (N)."));
-    auto* heatmap = new Heatmap(preview_, tr("Heatmap"));
-    auto* grid = new GridView(preview_.values(), tr("Values"));
+    : preview_(preview), title_(elidedLabel("tensor title", Tone::Heading, Qt::ElideLeft)),
+      summary_(plainLabel("tensor summary", Tone::Faint)),
+      tabs_(segments(tr("Tensor view"),
+                     {tr("Kernels"), tr("Line"), tr("Heatmap"), tr("Values"), tr("Channels"), tr("Spectrum")})),
+      views_(new QStackedWidget), line_(new CurvePlot(tr("Line"))), axes_(new AxisPicker(preview)),
+      quantiles_(elidedLabel("tensor quantiles", Tone::Faint)),
+      fitColors_(namedButton(tr("Fit Colours"), Emphasis::Flat)), distribution_(makeDistribution()) {
+    auto* grid = new GridView(preview.values(), tr("Values"));
     grid->horizontalHeader()->setDefaultSectionSize(fontMetrics().horizontalAdvance("-0.0000e-000") + 8);
-    auto* views = new QStackedWidget;
-    auto* tabs = new QTabBar;
-    setName(*tabs, tr("Tensor view"));
-    tabs->setDrawBase(false);
-    for (const auto& [name, view] : {std::pair<QString, QWidget*>{tr("Heatmap"), heatmap},
-                                     {tr("Values"), grid},
-                                     {tr("Channels"), new ProfileView(preview_, false)},
-                                     {tr("Singular values"), new ProfileView(preview_, true)}}) {
-        tabs->addTab(name);
-        views->addWidget(view);
-    }
-    QWidget* distribution = makeDistribution();
-    connect(tabs, &QTabBar::currentChanged, this, [views, distribution](int tab) {
-        views->setCurrentIndex(tab);
-        distribution->setVisible(tab < 2);
-    });
-    connect(fitColors_, &QPushButton::clicked, &preview_, &TensorPreview::fitColors);
-
+    for (QWidget* view :
+         std::initializer_list<QWidget*>{new KernelTiles(preview), line_, new Heatmap(preview, tr("Heatmap")), grid,
+                                         new ProfileView(preview, false), new ProfileView(preview, true)})
+        views_->addWidget(view);
     auto* heading = new QVBoxLayout;
-    heading->setContentsMargins(8, 6, 8, 4);
-    heading->setSpacing(3);
-    heading->addWidget(title_);
+    heading->setContentsMargins(13, 4, 8, 4);
+    heading->setSpacing(2);
+    heading->addLayout(controlRow({title_, tabs_}, title_));
     heading->addWidget(summary_);
-    QBoxLayout* controls = controlRow({tabs, nullptr, fitColors_}, nullptr);
-    controls->setContentsMargins(8, 0, 6, 0);
-    auto* content = new QWidget;
-    QBoxLayout* layout = panelLayout(*content);
-    layout->addLayout(heading);
-    layout->addWidget(new AxisPicker(preview_));
-    layout->addLayout(controls);
-    layout->addWidget(views, 1);
-    layout->addWidget(distribution);
-    return content;
+    column().addLayout(heading);
+    column().addWidget(axes_);
+    column().addWidget(views_, 1);
+    column().addWidget(distribution_);
+
+    connect(tabs_, &QTabBar::currentChanged, this, &TensorPanel::showView);
+    connect(&preview, &TensorPreview::matrixChanged, this, &TensorPanel::showTensor);
+    connect(&preview, &TensorPreview::summaryChanged, this, &TensorPanel::showSummary);
+    connect(&preview, &TensorPreview::tileReady, this, [this](const Tile& tile) {
+        if (views_->currentIndex() == LineView) {
+            const auto stride =
+                static_cast<double>(tile.region.rows * tile.region.columns) / static_cast<double>(tile.values.size());
+            line_->setCurves(makeCurves(tile.values, tr("index"), {}, stride));
+        }
+    });
+    showTensor();
 }
 
 QWidget* TensorPanel::makeDistribution() {
+    auto* histogram = new HistogramPlot(preview_);
     QCheckBox* logarithmic = optionBox(tr("Log counts"));
-    connect(logarithmic, &QCheckBox::toggled, histogram_, &HistogramPlot::setLogarithmic);
-    setTone(*quantiles_, Tone::Faint);
-    QBoxLayout* controls = controlRow({quantiles_, logarithmic}, quantiles_);
-    controls->setContentsMargins(8, 1, 6, 1);
+    quantiles_->setFont(fontOf(TypeSize::Small));
+    fitColors_->setToolTip(tr("Let the colours span this tensor's values from 1% to 99% (N)"));
+    connect(logarithmic, &QCheckBox::toggled, histogram, &HistogramPlot::setLogarithmic);
+    connect(fitColors_, &QPushButton::clicked, &preview_, &TensorPreview::fitColors);
+    QBoxLayout* controls = controlRow({quantiles_, fitColors_, logarithmic}, quantiles_);
+    controls->setContentsMargins(13, 0, 13, 0);
     auto* distribution = new QWidget;
     QBoxLayout* layout = panelLayout(*distribution);
-    layout->addWidget(histogram_);
+    layout->addWidget(histogram);
     layout->addLayout(controls);
     return distribution;
 }
 
-void TensorPanel::showTitle() {
+void TensorPanel::showTensor() {
     const auto& shown = preview_.tensor();
-    pages_->setCurrentIndex(shown ? 1 : 0);
-    if (!shown)
-        return;
-    const TensorInfo& tensor = shown->info;
-    const std::string device =
-        tensor.device.empty() || tensor.device == "cpu" ? "" : ", saved on " + shortened(tensor.device, 20);
-    title_->setText(toQt(shortened(tensor.name, 200)) + "    " +
-                    toQt(std::string(tensor.isSparse ? "sparse " : "") + std::string(info(tensor.dtype).name) + " [" +
-                         formatShape(tensor.shape) + "]" + device));
+    tabs_->setVisible(shown.has_value());
+    title_->setText(shown
+                        ? (shown->source.minus ? tr("Change in %1") : "%1").arg(toQt(shortened(shown->info.name, 200)))
+                        : QString());
+    if (shown) {
+        const Picture picture = pictureFor(shown->info);
+        const bool isVector = preview_.shape().rows == 1 || preview_.shape().columns == 1;
+        const QSignalBlocker blocker(tabs_);
+        const int before = tabs_->currentIndex();
+        const std::array offered{picture == Picture::Kernels,
+                                 isVector,
+                                 !isVector || picture == Picture::Heatmap,
+                                 true,
+                                 !isVector,
+                                 !isVector};
+        for (int view = 0; view < tabs_->count(); ++view)
+            tabs_->setTabVisible(view, offered.at(view));
+        const View suited =
+            std::array{HeatmapView, KernelView, LineView, ValuesView}.at(static_cast<std::size_t>(picture));
+        const bool keepsView = std::exchange(picture_, picture) == picture && offered.at(before);
+        tabs_->setCurrentIndex(keepsView ? before : suited);
+    }
+    showView();
+    showSummary();
+}
+
+void TensorPanel::showView() {
+    const int view = preview_.tensor() ? tabs_->currentIndex() : HeatmapView;
+    views_->setCurrentIndex(view);
+    distribution_->setVisible(preview_.tensor() && view <= ValuesView);
+    axes_->setWanted(view >= HeatmapView);
+    if (view == LineView)
+        requestLine();
+}
+
+void TensorPanel::requestLine() {
+    const MatrixShape& shape = preview_.shape();
+    const auto limited = [](std::int64_t length) {
+        return static_cast<int>(std::min<std::int64_t>(length, mostLinePoints));
+    };
+    preview_.requestTile({0, 0, shape.rows, shape.columns}, {limited(shape.columns), limited(shape.rows)});
 }
 
 void TensorPanel::showSummary() {
+    const auto& shown = preview_.tensor();
     const auto& statistics = preview_.statistics();
+    QStringList parts = shown ? describe(shown->info) : QStringList();
     if (statistics)
-        summary_->setText(describe(*statistics));
-    else
-        summary_->setText(preview_.problem().isEmpty() ? tr("Reading…") : preview_.problem());
-    const auto& range = preview_.colorRange();
-    fitColors_->setVisible(range && statistics && statistics->finite &&
-                           (range->min != statistics->finite->min || range->max != statistics->finite->max));
-    histogram_->setHistogram(preview_.histogram(), preview_.quantiles());
-    QStringList parts;
-    for (std::size_t i = 0; i < preview_.quantiles().size(); ++i)
-        parts << figure(tr("%1%:").arg(100 * TensorPreview::quantileFractions.at(i)),
-                        formatNumber(preview_.quantiles()[i], 3));
-    quantiles_->setText(parts.join("    "));
+        parts << describe(*statistics);
+    else if (shown)
+        parts << (preview_.problem().isEmpty() ? tr("reading…") : preview_.problem());
+    summary_->setText(parts.join(" · "));
+    setTone(*summary_, statistics && statistics->nan > 0 ? Tone::Bad : Tone::Faint);
+    fitColors_->setEnabled(preview_.ownColorRange() && preview_.ownColorRange() != preview_.colorRange());
+    QStringList quantiles;
+    // The histogram's handles show the outer two.
+    for (std::size_t i = 1; i + 1 < preview_.quantiles().size(); ++i)
+        quantiles << figure(tr("%1%:").arg(100 * TensorPreview::quantileFractions.at(i)),
+                            formatBrief(preview_.quantiles()[i]));
+    quantiles_->setText(quantiles.join("   "));
 }
 
 } // namespace cairn

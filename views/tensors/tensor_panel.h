@@ -1,35 +1,40 @@
-/// One tensor, large: its statistics and histogram, with its heatmap, values, channels or singular values.
+/// One tensor, large: the picture that suits it with its histogram, or its values, channels or singular values.
 #pragma once
 
 #include "model/tensors/tensor_preview.h"
+#include "views/widgets/widgets.h"
 
-#include <QWidget>
-
-class QLabel;
-class QPushButton;
 class QStackedWidget;
 
 namespace cairn {
 
-class HistogramPlot;
+class AxisPicker;
+class CurvePlot;
 
-class TensorPanel : public QWidget {
+class TensorPanel : public Card {
 public:
     explicit TensorPanel(TensorPreview& preview);
 
 private:
-    QWidget* makeContent();
+    enum View : std::uint8_t { KernelView, LineView, HeatmapView, ValuesView, ChannelView, SpectrumView };
+
     QWidget* makeDistribution();
-    void showTitle();
+    void showTensor();
     void showSummary();
+    void showView();
+    void requestLine();
 
     TensorPreview& preview_;
-    QStackedWidget* pages_;
     QLabel* title_;
     QLabel* summary_;
+    QTabBar* tabs_;
+    QStackedWidget* views_;
+    CurvePlot* line_;
+    AxisPicker* axes_;
     QLabel* quantiles_;
     QPushButton* fitColors_;
-    HistogramPlot* histogram_;
+    QWidget* distribution_;
+    std::optional<Picture> picture_; ///< The user's view is kept until a tensor of another kind comes.
 };
 
 } // namespace cairn

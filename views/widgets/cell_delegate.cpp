@@ -1,8 +1,12 @@
 #include "views/widgets/cell_delegate.h"
 
+#include "views/look/icons.h"
+#include "views/look/style.h"
+#include "views/look/theme.h"
 #include "views/plots/color_map.h"
-#include "views/shell/theme.h"
+#include "views/widgets/cell_pictures.h"
 
+#include <QApplication>
 #include <QPainter>
 #include <QTreeView>
 
@@ -11,144 +15,136 @@
 namespace cairn {
 namespace {
 
-constexpr int badgePadding = 6;
-constexpr int badgeGap = 4;
+constexpr int rowPadding = 11;
+constexpr int markWidth = 20;
+constexpr int pictureWidth = 72;
 
 Tone toneOf(const QModelIndex& index) {
     return static_cast<Tone>(index.data(ToneRole).toInt());
 }
 
-bool isBold(const QModelIndex& index) {
-    return toneOf(index) == Tone::Heading || toneOf(index) == Tone::Good;
+QFont fontAt(const QStyleOptionViewItem& option, const QModelIndex& index) {
+    QFont font = option.font;
+    if (toneOf(index) == Tone::Heading || toneOf(index) == Tone::Best)
+        font.setWeight(QFont::DemiBold);
+    return font;
 }
 
-int badgeWidth(const QStyleOptionViewItem& option, const QString& badge) {
-    return option.fontMetrics.horizontalAdvance(badge) + 2 * badgePadding;
+int rankWidth(const QStyleOptionViewItem& option, const QModelIndex& index) {
+    return option.fontMetrics.horizontalAdvance(QString::number(std::max(10, index.model()->rowCount()))) + 2;
 }
 
-QColor badgeColor(const QString& badge) {
-    if (badge == "best")
-        return {0x00, 0x79, 0x5A};
-    if (badge == "latest")
-        return {0x1F, 0x5F, 0x99};
-    if (badge == "incomplete")
-        return {0x9A, 0x67, 0x00};
-    const bool isNoFault = badge == "link" || badge == "unsupported" || badge == "no model" || badge == "unsure";
-    return isNoFault ? QColor(0x666A70) : QColor(0xC23B00);
+/// Of all that stands before the text.
+int widthOfMarks(const QStyleOptionViewItem& option, const QModelIndex& index) {
+    const bool hasIcon = index.data(IconRole).isValid() || index.data(Qt::CheckStateRole).isValid();
+    return (index.data(RankRole).isValid() ? rankWidth(option, index) + markWidth : 0) + (hasIcon ? markWidth : 0);
 }
 
-void paintBadges(QPainter& painter, const QStyleOptionViewItem& option, const QStringList& badges) {
-    painter.setRenderHint(QPainter::Antialiasing);
-    const int height = option.fontMetrics.height() + 2;
-    QRectF pill(option.rect.left() + badgeGap, option.rect.top() + (option.rect.height() - height) / 2.0, 0, height);
-    for (const QString& badge : badges) {
-        pill.setWidth(badgeWidth(option, badge));
-        painter.setPen(Qt::NoPen);
-        painter.setBrush(badgeColor(badge));
-        painter.drawRoundedRect(pill, height / 2.0, height / 2.0);
-        painter.setPen(Qt::white);
-        painter.drawText(pill, Qt::AlignCenter, badge);
-        pill.moveLeft(pill.right() + badgeGap);
+void paintMarks(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index, const QRect& area) {
+    const QPointF middle(area.left(), QRectF(area).center().y());
+    if (const QVariant rank = index.data(RankRole); rank.isValid()) {
+        const int width = rankWidth(option, index);
+        painter.setPen(look().faint);
+        painter.drawText(QRect(area.left() - 4, area.top(), width, area.height()), Qt::AlignRight | Qt::AlignVCenter,
+                         rank.toString());
+        if (const QVariant series = index.data(SeriesRole); series.isValid())
+            paintBox(painter, {middle + QPointF(width + 4, -4), QSizeF(8, 8)}, seriesColor(series.toInt()), {}, 4);
     }
-}
-
-/// Under a number the bar is a thin line, and alone it fills the cell.
-void paintSections(QPainter& painter, const QStyleOptionViewItem& option, const QList<double>& shares, bool isAlone) {
-    QRectF bar = QRectF(option.rect).adjusted(6, 5, -4, -5);
-    if (!isAlone)
-        bar = QRectF(bar.left(), option.rect.bottom() - 3, bar.width() + 1, 2);
-    const double full = bar.width();
-    if (option.state.testFlag(QStyle::State_Selected))
-        painter.fillRect(bar.adjusted(-1, -1, 1, 1), option.palette.base());
-    for (qsizetype section = 0; section < shares.size(); ++section) {
-        bar.setWidth(full * shares[section]);
-        painter.fillRect(bar, sectionColor(static_cast<std::size_t>(section), option.palette));
-        bar.moveLeft(bar.right());
+    if (const QVariant icon = index.data(IconRole); icon.isValid())
+        paintIcon(painter, icon.toString(), {middle + QPointF(-5, -8), QSizeF(16, 16)}, look().faint);
+    if (const QVariant tick = index.data(Qt::CheckStateRole); tick.isValid()) {
+        QStyleOptionViewItem box = option;
+        box.features |= QStyleOptionViewItem::HasCheckIndicator;
+        box.rect = QApplication::style()->subElementRect(QStyle::SE_ItemViewItemCheckIndicator, &box, option.widget);
+        box.state.setFlag(QStyle::State_On, tick.toInt() == Qt::Checked);
+        QApplication::style()->drawPrimitive(QStyle::PE_IndicatorItemViewItemCheck, &box, &painter, option.widget);
     }
 }
 
 void paintHeat(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index, double heat) {
-    const bool isBad = std::isnan(heat);
-    const QColor drift = withAlpha(heat > 0 ? QColor(0xD6604D) : QColor(0x4393C3), isBad ? 1 : 0.85 * std::abs(heat));
-    painter.fillRect(option.rect, isBad ? withAlpha(ColorMap::nanColor, 0.5) : drift);
-    painter.setPen(option.palette.text().color());
-    if (const QString text = index.data().toString(); option.fontMetrics.horizontalAdvance(text) < option.rect.width())
+    const QColor drift =
+        withAlpha(heat > 0 ? QColor(0xE8823A) : QColor(0x3E8FE0), std::isnan(heat) ? 1 : 0.8 * std::abs(heat));
+    painter.fillRect(option.rect, std::isnan(heat) ? withAlpha(ColorMap::nanColor, 0.5) : drift);
+    painter.setPen(look().text);
+    painter.setFont(fontOf(TypeSize::Small));
+    if (const QString text = index.data().toString();
+        painter.fontMetrics().horizontalAdvance(text) < option.rect.width())
         painter.drawText(option.rect, Qt::AlignCenter, text);
-    if (option.state.testFlag(QStyle::State_Selected)) {
-        painter.setPen(option.palette.text().color());
+    if (option.state.testFlag(QStyle::State_Selected))
         painter.drawRect(option.rect.adjusted(0, 0, -1, -1));
-    }
 }
 
-/// Of a row in a tree that wraps its lines; 0 in any other view.
-int wrappedHeight(const QStyleOptionViewItem& option, const QModelIndex& index) {
+void paintPictures(QPainter& painter, const QModelIndex& index, const QRectF& area) {
+    const QRectF inner = area.adjusted(0, 6, 0, -6);
+    if (const QVariant share = index.data(ShareRole); share.isValid())
+        paintBox(painter, area.adjusted(area.width() * (1 - share.toDouble()), 4, 4, -4),
+                 withAlpha(look().accent, 0.18), {}, 2);
+    if (const QVariant values = index.data(SparkRole); values.isValid()) {
+        const int series = index.data(SeriesRole).toInt();
+        paintSpark(painter, inner, values.value<QList<double>>(), series < 0 ? look().faint : seriesColor(series));
+    }
+    if (const QVariant counts = index.data(BarsRole); counts.isValid())
+        paintBars(painter, inner, counts.value<QList<double>>());
+    if (const QVariant blocks = index.data(BlocksRole); blocks.isValid())
+        paintBlocks(painter, inner, blocks.value<QList<int>>());
+}
+
+const QTreeView* wrappingTree(const QStyleOptionViewItem& option) {
     const auto* tree = qobject_cast<const QTreeView*>(option.widget);
-    if (tree == nullptr || !tree->wordWrap())
-        return 0;
-    int room = tree->columnWidth(index.column()) - 12;
-    for (QModelIndex level = index; level.isValid(); level = level.parent())
-        room -= tree->indentation();
-    QFont font = option.font;
-    font.setBold(isBold(index));
-    return QFontMetrics(font)
-        .boundingRect(0, 0, std::max(room, 50), 0, Qt::TextWordWrap, index.data().toString())
-        .height();
+    return tree != nullptr && tree->wordWrap() ? tree : nullptr;
+}
+
+void paintText(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index, QRect area) {
+    const QStringList badges = index.data(BadgesRole).toStringList();
+    const QString text = index.data().toString();
+    painter.setFont(fontAt(option, index));
+    painter.setPen(toneColor(toneOf(index)));
+    if (index.data(Qt::TextAlignmentRole) == alignment(true)) {
+        // A number that is cut short would be a wrong one, so it rather reaches into the cell before.
+        painter.drawText(area, Qt::AlignRight | Qt::AlignVCenter | Qt::TextDontClip, text);
+    } else if (wrappingTree(option) != nullptr) {
+        painter.drawText(area, Qt::AlignVCenter | Qt::TextWordWrap, text);
+    } else {
+        const QString shown =
+            painter.fontMetrics().elidedText(text, option.textElideMode, area.width() - widthOfBadges(badges) + 1);
+        painter.drawText(area, Qt::AlignVCenter, shown);
+        area.setLeft(area.left() + painter.fontMetrics().horizontalAdvance(shown) + 2);
+        paintBadges(painter, area, badges);
+    }
 }
 
 } // namespace
 
-bool needsGap(const QAbstractItemModel& model, int column) {
-    const auto isNumeric = [&](int section) {
-        return model.headerData(section, Qt::Horizontal, Qt::TextAlignmentRole) == alignment(true);
-    };
-    return column > 0 && isNumeric(column - 1) && !isNumeric(column);
-}
-
-void CellDelegate::initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const {
-    QStyledItemDelegate::initStyleOption(option, index);
-    option->palette.setColor(QPalette::Text, toneColor(toneOf(index), option->palette));
-    option->font.setBold(isBold(index));
-    option->fontMetrics = QFontMetrics(option->font);
-    if (needsGap(*index.model(), index.column()))
-        option->text.prepend("  ");
-    if (index.data(BadgesRole).isValid())
-        option->text.clear();
-    if (const QVariant series = index.data(SeriesRole); series.isValid()) {
-        QPixmap swatch(32, 32);
-        swatch.fill(seriesColor(series.toUInt(), option->palette));
-        option->icon.addPixmap(swatch, QIcon::Normal);
-        option->icon.addPixmap(swatch, QIcon::Selected);
-        option->decorationSize = {9, 9};
-        option->features |= QStyleOptionViewItem::HasDecoration;
-    }
-}
-
 void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const {
-    const QVariant heat = index.data(HeatRole);
-    if (!heat.isValid())
-        QStyledItemDelegate::paint(painter, option, index);
     painter->save();
-    painter->setClipRect(option.rect);
-    if (const QVariant share = index.data(ShareRole); share.isValid()) {
-        QRectF bar = QRectF(option.rect).adjusted(4, 3, -1, -3);
-        bar.setLeft(bar.right() - bar.width() * share.toDouble());
-        painter->fillRect(bar, option.state.testFlag(QStyle::State_Selected)
-                                   ? withAlpha(Qt::black, 0.15)
-                                   : withAlpha(seriesColor(0, option.palette), 0.18));
-    }
-    if (heat.isValid())
+    if (const QVariant heat = index.data(HeatRole); heat.isValid()) {
         paintHeat(*painter, option, index, heat.toDouble());
-    if (const QVariant shares = index.data(SectionsRole); shares.isValid())
-        paintSections(*painter, option, shares.value<QList<double>>(), index.data().toString().isEmpty());
-    paintBadges(*painter, option, index.data(BadgesRole).toStringList());
+    } else {
+        if (option.state.testFlag(QStyle::State_Selected))
+            painter->fillRect(option.rect, look().accentSoft);
+        const QRect area = option.rect.adjusted(cellPadding, 0, -cellPadding, 0);
+        paintMarks(*painter, option, index, area);
+        paintPictures(*painter, index, area);
+        paintText(*painter, option, index, area.adjusted(widthOfMarks(option, index), 0, 0, 0));
+    }
     painter->restore();
 }
 
 QSize CellDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const {
-    QSize size = QStyledItemDelegate::sizeHint(option, index);
-    for (const QString& badge : index.data(BadgesRole).toStringList())
-        size.rwidth() += badgeWidth(option, badge) + badgeGap;
-    return {size.width() + 6, std::max(option.fontMetrics.height(), wrappedHeight(option, index)) + 8};
+    const QFontMetrics metrics(fontAt(option, index));
+    const QString text = index.data().toString();
+    int height = option.fontMetrics.height();
+    if (const QTreeView* tree = wrappingTree(option)) {
+        int room = tree->columnWidth(index.column()) - 2 * cellPadding - widthOfMarks(option, index);
+        for (QModelIndex level = index; level.isValid(); level = level.parent())
+            room -= tree->indentation();
+        height = metrics.boundingRect(0, 0, std::max(room, 50), 0, Qt::TextWordWrap, text).height();
+    }
+    const bool hasPicture = index.data(SparkRole).isValid() || index.data(BarsRole).isValid();
+    const int width = widthOfMarks(option, index) + metrics.horizontalAdvance(text) +
+                      widthOfBadges(index.data(BadgesRole).toStringList());
+    return {std::max(width, hasPicture ? pictureWidth : 0) + 2 * cellPadding + 2,
+            std::max(height, option.fontMetrics.height()) + rowPadding};
 }
 
 } // namespace cairn

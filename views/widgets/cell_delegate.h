@@ -1,12 +1,12 @@
-/// Draws what the roles in `model/shell/roles.h` ask for: tones, bars, swatches, heat and badges.
+/// Draws what the roles in `model/shell/roles.h` ask for: tones, ranks, swatches, badges and small pictures.
 #pragma once
 
 #include <QStyledItemDelegate>
 
 namespace cairn {
 
-/// Whether a column of text stands right after one of numbers, and so needs a gap before it.
-bool needsGap(const QAbstractItemModel& model, int column);
+/// The room on either side of a cell's contents.
+constexpr int cellPadding = 8;
 
 class CellDelegate : public QStyledItemDelegate {
 public:
@@ -14,9 +14,6 @@ public:
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override;
-
-protected:
-    void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override;
 };
 
 } // namespace cairn

@@ -1,8 +1,8 @@
 #include "views/widgets/item_view.h"
 
 #include "model/shell/table_text.h"
+#include "views/look/theme.h"
 #include "views/shell/desktop.h"
-#include "views/shell/theme.h"
 #include "views/widgets/cell_delegate.h"
 
 #include <QFile>
@@ -15,25 +15,36 @@
 namespace cairn {
 namespace {
 
-class Header : public QHeaderView {
+class Titles : public QHeaderView {
 public:
-    Header() : QHeaderView(Qt::Horizontal) {
+    Titles() : QHeaderView(Qt::Horizontal) {
         setSectionsMovable(true);
-        setStretchLastSection(true);
-        setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+        setMinimumSectionSize(16);
+        setContextMenuPolicy(Qt::CustomContextMenu);
     }
 
+    QSize sizeHint() const override { return {0, fontMetrics().height() + 12}; }
+
 protected:
-    void initStyleOptionForIndex(QStyleOptionHeader* option, int column) const override {
-        QHeaderView::initStyleOptionForIndex(option, column);
-        if (needsGap(*model(), column))
-            option->text.prepend("  ");
+    void paintSection(QPainter* painter, const QRect& area, int column) const override {
+        const QVariant full = model()->headerData(column, Qt::Horizontal, FullTextRole);
+        const QString title = model()->headerData(column, Qt::Horizontal).toString();
+        QString text = full.isValid() ? full.toString() : title;
+        if (isSortIndicatorShown() && sortIndicatorSection() == column)
+            text += sortIndicatorOrder() == Qt::AscendingOrder ? " ↑" : " ↓";
+        painter->fillRect(area, look().card);
+        painter->fillRect(area.left(), area.bottom(), area.width(), 1, look().border);
+        painter->setPen(text != title ? look().text : look().faint);
+        const QRect inner = area.adjusted(column == 0 ? 2 * cellPadding : cellPadding, 0, -cellPadding, 0);
+        const bool isNumeric = model()->headerData(column, Qt::Horizontal, Qt::TextAlignmentRole) == alignment(true);
+        painter->drawText(inner, alignment(isNumeric).toInt(),
+                          fontMetrics().elidedText(text, Qt::ElideMiddle, inner.width() + 1));
     }
 };
 
 /// A header has to be there before a `ColumnLayout` follows it.
 QTreeView& withHeader(QTreeView& view) {
-    view.setHeader(new Header);
+    view.setHeader(new Titles);
     return view;
 }
 
@@ -64,16 +75,20 @@ ItemView::ItemView(QAbstractItemModel& model, const QString& name, Keys keys)
     setAllColumnsShowFocus(true);
     setTextElideMode(Qt::ElideMiddle);
     setFrameShape(QFrame::NoFrame);
-    setIndentation(16);
+    setIndentation(14);
     setHorizontalScrollMode(ScrollPerPixel);
+    setMouseTracking(true);
     header()->setResizeContentsPrecision(40);
+    connect(header(), &QWidget::customContextMenuRequested, &columns_, &ColumnLayout::showMenu);
+}
+
+ItemView::ItemView(QAbstractItemModel* ownModel, const QString& name, Keys keys) : ItemView(*ownModel, name, keys) {
+    ownModel->setParent(this);
 }
 
 void ItemView::makeSortable(bool isFlat) {
     setRootIsDecorated(!isFlat);
     setItemsExpandable(!isFlat);
-    setAlternatingRowColors(true);
-    header()->setStretchLastSection(false);
     header()->setSortIndicator(-1, Qt::AscendingOrder);
     header()->setSortIndicatorClearable(true);
     setSortingEnabled(true);
@@ -83,6 +98,8 @@ void ItemView::wrapRows() {
     setUniformRowHeights(false);
     setWordWrap(true);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    setVerticalScrollMode(ScrollPerPixel);
+    header()->setStretchLastSection(true);
     connect(header(), &QHeaderView::sectionResized, this, [this] { scheduleDelayedItemsLayout(); });
 }
 
@@ -122,7 +139,7 @@ void ItemView::restorePlace() {
                 expand(row);
                 keptExpansion_ = true;
             }
-            return itemsExpandable();
+            return place.expanded.contains(key);
         });
     }
     const int sideways = horizontalScrollBar()->value();
@@ -141,18 +158,68 @@ void ItemView::setEmptyText(const QString& text) {
     viewport()->update();
 }
 
-void ItemView::fitColumns(int widest, const QMap<int, int>& exceptions) {
+int ItemView::neededWidth(int column) const {
+    const QVariant full = model()->headerData(column, Qt::Horizontal, FullTextRole);
+    const QString title = (full.isValid() ? full : model()->headerData(column, Qt::Horizontal)).toString();
+    const int arrow = isSortingEnabled() ? fontMetrics().horizontalAdvance(" ↑") : 0;
+    return std::max(sizeHintForColumn(column),
+                    isHeaderHidden() ? 0 : fontMetrics().horizontalAdvance(title) + arrow + 2 * cellPadding + 2);
+}
+
+void ItemView::fitColumns(int stretched, int widest, const QList<int>& optional) {
     // Measuring lays every row out, so it waits until someone looks.
     if (!isVisible()) {
-        pendingFit_ = [=, this] { fitColumns(widest, exceptions); };
-        return columns_.apply({});
+        pendingFit_ = [=, this] { fitColumns(stretched, widest, optional); };
+        return;
     }
-    columns_.apply([this, widest, exceptions](int column) {
-        // Headers ask for room for a sort arrow, which costs a narrow table whole columns.
-        const int title = fontMetrics().horizontalAdvance(model()->headerData(column, Qt::Horizontal).toString()) +
-                          (isSortingEnabled() && header()->sortIndicatorSection() == column ? 32 : 18);
-        return std::min(exceptions.value(column, widest), std::max(sizeHintForColumn(column), title));
-    });
+    ColumnLayout::Fit fit{.stretched = stretched, .optional = optional};
+    for (int column = 0; column < model()->columnCount(); ++column)
+        fit.widths << std::min(widest, neededWidth(column));
+    fit.leastWidth = fit.widths.value(stretched);
+    columns_.apply(std::move(fit));
+}
+
+int ItemView::heightOfRows(int count) const {
+    return (isHeaderHidden() ? 0 : header()->sizeHint().height()) + count * std::max(sizeHintForRow(0), 0);
+}
+
+QModelIndexList ItemView::rowsInView() const {
+    const int count = viewport()->height() / std::max(1, fontMetrics().height());
+    QModelIndexList rows;
+    for (QModelIndex row = indexAt({1, 1}); row.isValid() && rows.size() < count; row = indexBelow(row))
+        rows << row.siblingAtColumn(0);
+    return rows;
+}
+
+bool ItemView::isLit(const QModelIndex& row) const {
+    return row.siblingAtColumn(0) == hovered_;
+}
+
+void ItemView::drawRow(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const {
+    const QRect row(0, option.rect.top(), viewport()->width(), option.rect.height());
+    if (selectionModel()->isSelected(index))
+        painter->fillRect(row, look().accentSoft);
+    else if (isLit(index))
+        painter->fillRect(row, withAlpha(look().faint, 0.09));
+    QTreeView::drawRow(painter, option, index);
+}
+
+bool ItemView::viewportEvent(QEvent* event) {
+    if (event->type() == QEvent::MouseMove || event->type() == QEvent::Leave) {
+        const bool isInside = event->type() == QEvent::MouseMove;
+        const QModelIndex row =
+            isInside ? indexAt(static_cast<QMouseEvent*>(event)->pos()).siblingAtColumn(0) : QModelIndex();
+        if (row != hovered_) {
+            hovered_ = row;
+            viewport()->update();
+        }
+    }
+    return QTreeView::viewportEvent(event);
+}
+
+void ItemView::resizeEvent(QResizeEvent* event) {
+    QTreeView::resizeEvent(event);
+    columns_.arrange();
 }
 
 std::string ItemView::currentKey() const {
@@ -186,6 +253,13 @@ void ItemView::selectRow(const QModelIndex& index) {
     horizontalScrollBar()->setValue(sideways);
 }
 
+void ItemView::selectFirstMatch() {
+    QModelIndex row = model()->index(0, 0);
+    while (keys_ == Keys::Names && row.isValid() && model()->hasChildren(row))
+        row = model()->index(0, 0, row);
+    selectRow(row);
+}
+
 void ItemView::onCurrentRow(QObject* receiver, const std::function<void(const QModelIndex&)>& action) {
     connect(selectionModel(), &QItemSelectionModel::currentRowChanged, receiver,
             [this, action](const QModelIndex& index) {
@@ -208,7 +282,7 @@ void ItemView::paintEvent(QPaintEvent* event) {
     QTreeView::paintEvent(event);
     if (model()->rowCount() == 0) {
         QPainter painter(viewport());
-        painter.setPen(toneColor(Tone::Faint, palette()));
+        painter.setPen(look().faint);
         painter.drawText(viewport()->rect().adjusted(16, 0, -16, 0), Qt::AlignCenter | Qt::TextWordWrap, emptyText_);
     }
 }

@@ -15,6 +15,9 @@ public:
 
     ItemView(QAbstractItemModel& model, const QString& name, Keys keys = Keys::Paths);
 
+    /// The model is deleted with the view.
+    ItemView(QAbstractItemModel* ownModel, const QString& name, Keys keys = Keys::Paths);
+
     /// It sorts by a click on a header, and starts in the model's own order.
     void makeSortable(bool isFlat = true);
     /// For one column of long lines.
@@ -26,8 +29,14 @@ public:
     bool keptExpansion() const { return keptExpansion_; }
     bool isResetting() const { return isResetting_; }
     void setEmptyText(const QString& text);
-    /// Fits the columns to their contents, up to a width each. `exceptions` gives some their own limit.
-    void fitColumns(int widest = 320, const QMap<int, int>& exceptions = {});
+    /// What a column's title needs, and the rows in view.
+    int neededWidth(int column) const;
+    /// Fits the columns to their contents, up to a width each, and gives one the rest. It waits until the view shows.
+    void fitColumns(int stretched = 0, int widest = 200, const QList<int>& optional = {});
+    /// With the header.
+    int heightOfRows(int count) const;
+    /// Those that can be seen, and the next few.
+    QModelIndexList rowsInView() const;
     ColumnLayout& columns() { return columns_; }
 
     std::string currentKey() const;
@@ -37,11 +46,20 @@ public:
     QModelIndexList selectedRows() const;
     /// Selects the row alone, and scrolls to it without scrolling sideways.
     void selectRow(const QModelIndex& index);
+    /// The first row, or in a list of names the first that has none below it.
+    void selectFirstMatch();
     /// Calls `action` whenever the user or the program moves to another row.
     void onCurrentRow(QObject* receiver, const std::function<void(const QModelIndex&)>& action);
     void askToExport();
+    /// The row under the pointer.
+    QModelIndex hoveredRow() const { return hovered_; }
 
 protected:
+    void drawRow(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
+    /// Whether a row is drawn as if the pointer were on it.
+    virtual bool isLit(const QModelIndex& row) const;
+    bool viewportEvent(QEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
     void showEvent(QShowEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
@@ -62,6 +80,7 @@ private:
     QString emptyText_;
     ColumnLayout columns_;
     Place place_;
+    QPersistentModelIndex hovered_;
     std::function<void()> pendingFit_;
     bool keepsPlace_ = false;
     bool isResetting_ = false;

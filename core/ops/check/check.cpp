@@ -8,16 +8,17 @@
 #include "core/formats/read_document.h"
 #include "core/formats/registry.h"
 #include "core/frameworks/registry.h"
+#include "core/ops/check/remembering.h"
 #include "core/runs/contents/completeness.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/contents/optimizer_slots.h"
 #include "core/runs/ranking/ranking.h"
+#include "core/storage/network.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/storage/network.h"
 #include <atomic>
 #include <set>
 
@@ -61,8 +62,8 @@ bool wasRemoved(const Checkpoint& checkpoint, const Context& context) {
 
 class CheckpointChecker {
 public:
-    CheckpointChecker(const Checkpoint& checkpoint, const Context& context)
-        : checkpoint_(checkpoint), context_(context),
+    CheckpointChecker(const Checkpoint& checkpoint, const VerdictMemory* memory, const Context& context)
+        : checkpoint_(checkpoint), memory_(memory), context_(context),
           contents_(openContents(checkpoint, allFrameworks(), context.silent())) {}
 
     Verdict run() {
@@ -128,7 +129,10 @@ private:
     void checkPart(const Part& part) try {
         const Document& document = *part.document;
         const auto report = [&](Progress progress) { context_.report(done_ + progress.done, 0); };
-        const Integrity integrity = verify(document, context_.reportingTo(report));
+        const Digesting digesting = memory_ != nullptr ? Digesting::WithoutChecksums : Digesting::No;
+        const Integrity integrity = verify(document, context_.reportingTo(report), digesting);
+        for (const auto& [path, crc] : integrity.fileCrcs)
+            compareDigest(path, crc, document);
         done_ += document.file.size;
         verdict_.hasChecksums = verdict_.hasChecksums || (integrity.hasChecksums && part.role != FileRole::State &&
                                                           part.role != FileRole::Optimizer);
@@ -153,6 +157,19 @@ private:
         checkPickle(document);
     } catch (const Error& error) {
         add(part.document->path, {}, ProblemKind::Unreadable, error.cause());
+    }
+
+    void compareDigest(const std::string& path, std::uint32_t crc, const Document& document) {
+        const FileInfo now = fileInfo(path, context_);
+        if (path == document.path ? !isSameVersion(now, document.file) : now.modifiedNs > checkpoint_.modifiedNs)
+            return;
+        const FileDigest digest{std::string(relativePath(path, parentPath(checkpoint_.path))), now, crc};
+        for (const FileDigest& earlier : memory_->digestsOf(checkpoint_)) {
+            if (earlier.isOfSameVersion(digest) && earlier.crc != crc)
+                add(path, {}, ProblemKind::Checksum,
+                    "its bytes differ from those of an earlier check, though its size and time are the same");
+        }
+        verdict_.digests.push_back(digest);
     }
 
     void addBadRecord(const Document& document, const Integrity::BadRecord& record) {
@@ -201,6 +218,7 @@ private:
     }
 
     const Checkpoint& checkpoint_;
+    const VerdictMemory* memory_; ///< Null for a dump, of which nothing is remembered.
     const Context& context_;
     Contents contents_;
     Verdict verdict_;
@@ -247,6 +265,15 @@ void conclude(RunCheck& check) {
         check.resumeFrom = candidates.front()->path;
 }
 
+Verdict checkWith(const Checkpoint& checkpoint, const VerdictMemory* memory, const Context& context) {
+    if (checkpoint.status() != Status::Link)
+        return CheckpointChecker(checkpoint, memory, context).run();
+    Verdict verdict{checkpoint.path, {}, {}, {}, false};
+    if (checkpoint.problem)
+        verdict.findings.push_back({checkpoint.path, {}, checkpoint.problem->kind, checkpoint.problem->message});
+    return verdict;
+}
+
 } // namespace
 
 bool mayBeInfinite(std::string_view tensorName) {
@@ -255,12 +282,8 @@ bool mayBeInfinite(std::string_view tensorName) {
 }
 
 Verdict checkCheckpoint(const Checkpoint& checkpoint, const Context& context) {
-    if (checkpoint.status() != Status::Link)
-        return CheckpointChecker(checkpoint, context).run();
-    Verdict verdict{checkpoint.path, {}, {}, {}, false};
-    if (checkpoint.problem)
-        verdict.findings.push_back({checkpoint.path, {}, checkpoint.problem->kind, checkpoint.problem->message});
-    return verdict;
+    const VerdictMemory memory(parentPath(checkpoint.path), context);
+    return checkWith(checkpoint, &memory, context);
 }
 
 std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context) {
@@ -290,20 +313,32 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& con
     // A checkpoint that could not be fetched is neither sound nor damaged.
     const NetworkCheck network(context);
 
+    const CheckMemories memories(runs, context);
     std::atomic<std::uint64_t> done = 0;
     const auto checkItem = [&](const Item& item) {
         const Context own = context.reportingTo(
             [&](Progress progress) { context.report(std::min(total, done + progress.done), total); });
-        *item.verdict = checkCheckpoint(item.dump != nullptr ? asCheckpoint(*item.dump) : *item.checkpoint, own);
+        if (item.dump != nullptr)
+            *item.verdict = checkWith(asCheckpoint(*item.dump), nullptr, own);
+        else
+            *item.verdict = checkWith(*item.checkpoint, &memories.of(*item.checkpoint), own);
         context.report(done += item.bytes, total);
     };
     const auto firstLarge =
         std::partition(items.begin(), items.end(), [](const Item& item) { return item.bytes < smallCheckpointBytes; });
-    parallelFor(static_cast<std::size_t>(firstLarge - items.begin()),
-                [&](std::size_t i, std::size_t) { checkItem(items[i]); });
-    std::for_each(firstLarge, items.end(), checkItem);
+    try {
+        parallelFor(static_cast<std::size_t>(firstLarge - items.begin()),
+                    [&](std::size_t i, std::size_t) { checkItem(items[i]); });
+        std::for_each(firstLarge, items.end(), checkItem);
+    } catch (const Cancelled&) {
+        // Hours of reading are not lost to a stop.
+        if (!std::ranges::any_of(runs, [&](const RunPtr& run) { return capabilitiesOf(run->path, context).isSlow; }))
+            CheckMemories::remember(checks, context.unstoppable());
+        throw;
+    }
 
     network.requireNoOutage();
+    CheckMemories::remember(checks, context);
     std::ranges::for_each(checks, conclude);
     return checks;
 }

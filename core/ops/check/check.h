@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/context.h"
+#include "core/runs/marks/verdict_memory.h"
 #include "core/runs/run.h"
 
 #include <span>
@@ -30,6 +31,7 @@ struct Verdict {
     /// it is not sound, but they are no evidence of damage.
     std::string whyUnchecked;
     std::vector<std::string> remarks; ///< What in it was passed over.
+    std::vector<FileDigest> digests;  ///< Of its files that have no checksums.
 
     bool isSound() const { return findings.empty(); }
     bool isFaulty() const { return !isSound() && whyUnchecked.empty(); }
@@ -53,6 +55,7 @@ struct RunCheck {
     std::optional<Divergence> divergence;
     std::string resumeFrom;           ///< The newest sound checkpoint that can resume training, or "".
     std::optional<Doubt> resumeDoubt; ///< Set where several can, and the newest would be a guess.
+    std::string whyForgotten;         ///< Why the verdicts could not be remembered, or "".
 
     bool isSound() const;
     bool isFaulty() const;
@@ -65,8 +68,9 @@ struct RunCheck {
 
 /// Attention masks and quantization observers hold infinities by design.
 bool mayBeInfinite(std::string_view tensorName);
+/// A file without checksums is held against the digest that an earlier check of it left. Nothing is remembered.
 Verdict checkCheckpoint(const Checkpoint& checkpoint, const Context& context);
-/// Progress is in bytes.
+/// Also remembers the verdicts. Progress is in bytes.
 std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context);
 
 } // namespace cairn

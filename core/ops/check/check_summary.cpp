@@ -62,7 +62,10 @@ std::vector<std::string> RunCheck::remarks(Naming naming) const {
         for (const std::string& remark : verdict.remarks)
             affected[remark].push_back(verdict.path);
         if (verdict.isSound() && !verdict.hasChecksums)
-            affected["no checksums, so a flipped bit cannot be seen"].push_back(verdict.path);
+            affected[verdict.digests.empty()
+                         ? "no checksums, so a flipped bit cannot be seen"
+                         : "no checksums, so only a bit that flips after the first check can be seen"]
+                .push_back(verdict.path);
         if (naming == Naming::Count && verdict.refusedClasses.size() > 1)
             affected[fmt::format("torch.load(weights_only=True) refuses {} of its classes",
                                  verdict.refusedClasses.size())]
@@ -75,6 +78,8 @@ std::vector<std::string> RunCheck::remarks(Naming naming) const {
     for (const auto& [remark, paths] : affected)
         found.push_back(fmt::format("{}{}: {}.", relativePath(paths.front(), run->path),
                                     paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "", remark));
+    if (!whyForgotten.empty())
+        found.push_back("This check will not be remembered: " + whyForgotten + '.');
     return found;
 }
 

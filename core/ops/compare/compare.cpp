@@ -277,7 +277,8 @@ std::string Comparison::summary() const {
     return text.empty() ? "Neither holds a tensor" : text;
 }
 
-Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Context& context) {
+Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Context& context,
+                   Compared compared) {
     if (!(tolerance.absolute >= 0 && tolerance.relative >= 0 && std::isfinite(tolerance.relative)))
         throw Error(ErrorCode::Usage, "a tolerance must be a number that is 0 or more");
     if ((a.checkpoint == nullptr) != (b.checkpoint == nullptr))
@@ -285,6 +286,8 @@ Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, co
                     (a.checkpoint == nullptr ? a : b).path());
     Side first = open(a, context.silent());
     Side second = open(b, context.silent());
+    for (Side* side : {&first, &second})
+        std::erase_if(side->tensors, [&](const Named& named) { return compared == Compared::Model && !named.isModel; });
     makeNamesUnique(first, second);
 
     Comparison comparison;

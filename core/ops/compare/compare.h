@@ -58,8 +58,11 @@ struct Comparison {
     std::string summary() const;
 };
 
+enum class Compared : std::uint8_t { Everything, Model };
+
 /// Tensors pair by name, and dumps by their folder and their name without its shape. Throws where nothing of one side
 /// can be read.
-Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Context& context);
+Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Context& context,
+                   Compared compared = Compared::Everything);
 
 } // namespace cairn

@@ -2,6 +2,7 @@
 
 #include "core/base/checksum.h"
 #include "core/base/error.h"
+#include "core/base/escaped_field.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/storage/file_system.h"
@@ -11,7 +12,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 namespace cairn {
 namespace {
@@ -19,31 +19,6 @@ namespace {
 constexpr std::string_view signature = "cairn-journal ";
 constexpr std::array<std::string_view, 3> stepNames{"remove", "replace", "create"};
 constexpr std::array<std::string_view, 3> entryNames{"file", "folder", "link"};
-
-/// File names are any bytes, which JSON cannot hold.
-std::string escaped(std::string_view text) {
-    std::string out;
-    for (const char byte : text) {
-        if (byte > ' ' && byte < 0x7F && byte != '%')
-            out += byte;
-        else
-            out += fmt::format("%{:02X}", static_cast<unsigned char>(byte));
-    }
-    return out;
-}
-
-std::string unescaped(std::string_view text) {
-    std::string out;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        auto byte = static_cast<unsigned char>(text[i]);
-        if (byte == '%' && i + 2 < text.size()) {
-            std::from_chars(&text[i + 1], &text[i + 2] + 1, byte, 16);
-            i += 2;
-        }
-        out += static_cast<char>(byte);
-    }
-    return out;
-}
 
 std::string lastLineFor(std::string_view body) {
     return fmt::format("end {:08x}\n", crc32Of(body));
@@ -58,7 +33,7 @@ void readLine(std::string_view line, std::int64_t version, Journal& journal) {
         return *value;
     };
     const auto path = [&] {
-        std::string relative = unescaped(fields.back());
+        std::string relative = unescapedField(fields.back());
         if (!staysInside(relative))
             throwCorrupt("the journal names a path outside its folder");
         return relative;
@@ -68,7 +43,7 @@ void readLine(std::string_view line, std::int64_t version, Journal& journal) {
     const bool hasChecksums = version >= 2;
     if (fields[0] == "change" && fields.size() == 3) {
         journal.timeNs = number(1);
-        journal.title = unescaped(fields[2]);
+        journal.title = unescapedField(fields[2]);
     } else if (fields[0] == "scope" && fields.size() == 2) {
         journal.scope = path();
     } else if (fields[0] == "folder" && fields.size() == 3) {
@@ -94,16 +69,16 @@ std::string_view pastTenseOf(StepKind kind) {
 }
 
 std::string Journal::text() const {
-    std::string out = fmt::format("{}{}\nchange {} {}\n", signature, currentVersion, timeNs, escaped(title));
-    out += fmt::format("scope {}\n", escaped(scope));
+    std::string out = fmt::format("{}{}\nchange {} {}\n", signature, currentVersion, timeNs, escapedField(title));
+    out += fmt::format("scope {}\n", escapedField(scope));
     for (const FolderTime& folder : folders)
-        out += fmt::format("folder {} {}\n", folder.modifiedNs, escaped(folder.path));
+        out += fmt::format("folder {} {}\n", folder.modifiedNs, escapedField(folder.path));
     for (const JournalStep& step : steps) {
         out += fmt::format("{} {} {} {} {}\n", stepNames.at(static_cast<std::size_t>(step.kind)), step.newSize,
-                           step.newModifiedNs, step.newChecksum.value_or(0), escaped(step.path));
+                           step.newModifiedNs, step.newChecksum.value_or(0), escapedField(step.path));
         for (const OldEntry& entry : step.oldEntries)
             out += fmt::format("old {} {} {} {}\n", entryNames.at(static_cast<std::size_t>(entry.kind)), entry.size,
-                               entry.modifiedNs, escaped(entry.path));
+                               entry.modifiedNs, escapedField(entry.path));
     }
     return out + lastLineFor(out);
 }

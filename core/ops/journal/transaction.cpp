@@ -8,6 +8,8 @@
 #include "core/ops/journal/trash.h"
 #include "core/ops/journal/trashed_item.h"
 #include "core/ops/journal/unjournaled_changes.h"
+#include "core/runs/marks/pins.h"
+#include "core/runs/scan/scan_cache.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/local/stop_signals.h"
@@ -29,7 +31,16 @@ std::string pathInRoot(const Transaction& transaction, const Change& change) {
     return path.substr(prefix.size());
 }
 
+void requireNoNewPin(const Transaction& transaction, const Context& context) {
+    ScanCache cache;
+    for (const Change& change : transaction.changes) {
+        if (transaction.sparesPins && !linkTarget(change.target.path()))
+            requireUnpinned(change.target.path(), cache, context);
+    }
+}
+
 void requireAsPlanned(const Transaction& transaction, const Context& context) {
+    requireNoNewPin(transaction, context);
     for (const Stamp& stamp : transaction.reliedOn)
         stamp.requireUnchanged(context);
     for (const Change& change : transaction.changes) {
@@ -272,7 +283,7 @@ std::optional<ChangeId> carryOut(const Transaction& transaction, const Context& 
         return std::nullopt;
     if (!capabilitiesOf(transaction.root, context).hasTrash) {
         const std::string cause = "a remote has no trash, since most cannot rename without copying";
-        if (isOneOf(transaction.title, {"prune", "slim"}))
+        if (isOneOf(transaction.title, {"prune", "slim", "rm"}))
             throw Error(ErrorCode::Usage, cause, transaction.root, {Remedy::Permanent});
         throw Error(ErrorCode::Usage, cause + ", so nothing can be changed in place there", transaction.root);
     }
@@ -295,10 +306,12 @@ std::optional<ChangeId> carryOutPermanently(const Transaction& transaction, cons
     if (transaction.changes.empty())
         return std::nullopt;
     const CleanupPending cleanup;
-    if (capabilitiesOf(transaction.root, context).hasTrash)
+    if (capabilitiesOf(transaction.root, context).hasTrash) {
         deleteLocally(transaction, context);
-    else
+    } else {
+        requireNoNewPin(transaction, context);
         carryOutUnjournaled(transaction, context);
+    }
     return std::nullopt;
 }
 

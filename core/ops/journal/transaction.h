@@ -27,6 +27,7 @@ struct Transaction {
     /// A folder below `root` that holds all the changes, and on which `undo` and `purge` find them too. It may be
     /// empty.
     std::string scope;
+    bool sparesPins = false; ///< It is refused where something that it changes has been pinned since the plan.
 };
 
 /// Tells one change in a trash from all others, even from a later one with its number.

@@ -3,7 +3,6 @@
 #include "core/base/text.h"
 #include "core/ops/leaderboard/folder_use.h"
 #include "core/runs/order.h"
-#include "core/runs/scan/folder.h"
 #include "core/runs/summary.h"
 #include "core/storage/path.h"
 
@@ -81,6 +80,13 @@ bool takeAsCopies(const Run& run, const Originals& originals, Contenders& conten
     return !copies.empty();
 }
 
+/// A folder such as "exports" that holds only finished models.
+bool holdsOnlyExports(const Run& run) {
+    const auto isOfTraining = [](const Checkpoint& row) { return row.resumable; };
+    return isOneOf(lowercase(fileName(run.path)), {"exports", "export", "exported"}) && !hasRecordsOfItsOwn(run) &&
+           std::ranges::none_of(run.checkpoints, isOfTraining);
+}
+
 bool mayBeTraining(const RunPtr& run) {
     const bool isEmptyRun = run->dumps.empty() && (run->checkpoints.empty() || !run->history->curves.empty());
     return run->modelCount() > 0 || isEmptyRun;
@@ -90,6 +96,9 @@ bool mayBeTraining(const RunPtr& run) {
 std::vector<RunPtr> withoutParts(std::span<const RunPtr> scanned) {
     std::vector<RunPtr> all;
     std::ranges::copy_if(scanned, std::back_inserter(all), mayBeTraining);
+    const auto isExports = [](const RunPtr& run) { return holdsOnlyExports(*run); };
+    if (!std::ranges::all_of(all, isExports))
+        std::erase_if(all, isExports);
     FolderIndex homes;
     for (std::size_t i = 0; i < all.size(); ++i) {
         if (!isLoneModel(*all[i]))
@@ -187,7 +196,7 @@ std::size_t countDistinctModels(const Run& run) {
     return distinct.size();
 }
 
-std::vector<std::string> nameRuns(std::span<const RunPtr> runs, const Context& context) {
+std::vector<std::string> nameRuns(std::span<const RunPtr> runs) {
     if (runs.empty())
         return {};
     const std::vector<std::string> folders = foldersOf(runs);
@@ -208,10 +217,28 @@ std::vector<std::string> nameRuns(std::span<const RunPtr> runs, const Context& c
     for (std::size_t i = 0; i < runs.size(); ++i) {
         if (!runs[i]->name.empty())
             names[i] = runs[i]->name;
-        else if (names[i].empty() || names[i] == "..")
-            names[i] = realName(folders[i], context);
+        else if (names[i] == "..")
+            names[i].clear();
     }
     return names;
+}
+
+std::string takeSharedPrefix(std::vector<std::string>& names) {
+    constexpr std::size_t shortestWorthTaking = 10;
+    if (names.size() < 2)
+        return {};
+    std::string prefix = names.front();
+    for (const std::string& name : names) {
+        // Each name keeps at least a character.
+        const std::string_view start = std::string_view(name).substr(0, name.size() - 1);
+        prefix.erase(std::ranges::mismatch(prefix, start).in1, prefix.end());
+    }
+    prefix.erase(prefix.find_last_of("_-/") + 1);
+    if (prefix.size() < shortestWorthTaking)
+        return {};
+    for (std::string& name : names)
+        name.erase(0, prefix.size());
+    return prefix;
 }
 
 } // namespace cairn

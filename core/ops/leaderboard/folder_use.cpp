@@ -133,6 +133,13 @@ std::vector<std::string> foldersOf(std::span<const RunPtr> runs) {
     return folders;
 }
 
+FolderUse measureFolder(const std::string& path, const Context& context) {
+    const FolderIndex none;
+    FolderWalk walk(none, context);
+    walk.add(path);
+    return walk.result(path);
+}
+
 std::vector<FolderUse> measureFolders(std::span<const RunPtr> runs, ParallelLoop forEach, const Context& context) {
     const std::vector<std::string> folders = foldersOf(runs);
     const auto users = countSpellings(folders);

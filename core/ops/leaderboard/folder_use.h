@@ -26,6 +26,8 @@ struct FolderUse {
 
 /// Each run's home, or its path where several share that home.
 std::vector<std::string> foldersOf(std::span<const RunPtr> runs);
+/// All that a folder holds, or the size of a file.
+FolderUse measureFolder(const std::string& path, const Context& context);
 /// Looks at each file once, however the runs are nested. Links are not followed, and hard links count once in a run.
 std::vector<FolderUse> measureFolders(std::span<const RunPtr> runs, ParallelLoop forEach, const Context& context);
 

@@ -4,13 +4,17 @@
 #include "core/base/display.h"
 #include "core/frameworks/registry.h"
 #include "core/ops/leaderboard/contenders.h"
+#include "core/ops/leaderboard/diagnosis.h"
 #include "core/ops/leaderboard/findings.h"
 #include "core/ops/leaderboard/folder_use.h"
+#include "core/ops/leaderboard/influence.h"
 #include "core/ops/leaderboard/weight_probe.h"
+#include "core/ops/prune/retention.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/ranking/leaderboard.h"
 #include "core/runs/ranking/monitor.h"
 #include "core/runs/ranking/ranking.h"
+#include "core/runs/scan/folder.h"
 #include "core/storage/network.h"
 
 #include <fmt/format.h>
@@ -28,12 +32,14 @@ constexpr std::int64_t runningWithinNs = 600 * nanosecondsPerSecond;
 std::string describeDamage(const Run& run) {
     std::vector<const Checkpoint*> damaged;
     for (const Checkpoint& row : run.checkpoints) {
-        if (row.holds == Holding::Model && row.problem && row.problem->status() != Status::Unsupported)
+        const bool isBroken = row.problem && row.problem->status() != Status::Unsupported;
+        const bool failedCheck = row.failedCheck() && row.linkTarget.empty() && !holdsNan(row);
+        if (row.holds == Holding::Model && (isBroken || failedCheck))
             damaged.push_back(&row);
     }
     if (damaged.empty())
         return {};
-    std::string text = damaged.back()->name + ": " + damaged.back()->problem->message;
+    std::string text = damaged.back()->name + ": " + faultOf(*damaged.back()).value_or(Problem()).message;
     if (damaged.size() > 1)
         text += fmt::format(" (and {})", formatCount(damaged.size() - 1, "other checkpoint"));
     return text;
@@ -80,7 +86,9 @@ std::string readFiles(LeaderboardRow& row, std::vector<std::string>& warnings, c
     // A best is often saved as bare weights, beside a last checkpoint that has the settings.
     if (row.hyperparameters.empty())
         row.hyperparameters = std::move(details.hyperparameters);
-    const std::string tensor = findNonFiniteWeight(details.contents, context);
+    std::string tensor = findNonFiniteWeight(details.contents, context);
+    if (const auto& checked = newest.front()->checked; tensor.empty() && checked && holdsNan(*newest.front()))
+        tensor = checked->tensors.empty() ? "a tensor" : checked->tensors.front();
     return tensor.empty() ? "" : fmt::format("{} has NaN or Inf in {}", newest.front()->name, shortened(tensor, 200));
 }
 
@@ -129,8 +137,8 @@ std::vector<std::string> inspect(LeaderboardRow& row, std::int64_t now, const Co
         warnings.emplace_back(error.at(run.path).what());
     }
     addMissing(row.hyperparameters, run.trackedHyperparameters);
-    row.checkpoints = countDistinctModels(run);
     row.damage = describeDamage(run);
+    row.spareBytes = spareBytesOf(run);
     row.findings = findingsOf(run, {.badWeights = badWeights, .isRunning = stateOf(row, now) == RunState::Running});
     row.state = stateOf(row, now);
     return warnings;
@@ -161,6 +169,42 @@ std::vector<std::string> variedAmong(std::span<const LeaderboardRow> rows) {
     return names;
 }
 
+std::vector<RunPtr> rankedAnew(std::span<const RunPtr> runs, const std::string& metric) {
+    std::vector<RunPtr> ranked(runs.begin(), runs.end());
+    for (RunPtr& run : ranked) {
+        if (metric.empty() || (run->monitor == metric && run->monitorBasis != Basis::Guessed))
+            continue;
+        auto copy = std::make_shared<Run>(*run);
+        settleRanking(*copy, {.metric = metric});
+        run = std::move(copy);
+    }
+    return ranked;
+}
+
+void takeKnown(LeaderboardRow& row, const std::map<std::string, LeaderboardRow>& known, std::int64_t now) {
+    const Run& run = *row.run;
+    if (const auto found = known.find(run.path); found != known.end()) {
+        row.hyperparameters = found->second.hyperparameters;
+        row.findings = found->second.findings;
+        row.bytes = found->second.bytes;
+        row.spareBytes = found->second.spareBytes;
+        row.modifiedNs = found->second.modifiedNs;
+    } else {
+        row.hyperparameters = run.trackedHyperparameters;
+        row.bytes = run.bytes();
+    }
+    for (const Checkpoint& checkpoint : run.checkpoints)
+        row.modifiedNs = std::max(row.modifiedNs, checkpoint.modifiedNs);
+    row.checkpoints = countDistinctModels(run);
+    row.damage = describeDamage(run);
+    row.state = stateOf(row, now);
+}
+
+void compareSettings(Leaderboard& board) {
+    board.varied = variedAmong(board.rows);
+    board.influences = findInfluences(board.rows, board.varied);
+}
+
 } // namespace
 
 std::string_view nameOf(RunState state) {
@@ -178,39 +222,64 @@ const Property* LeaderboardRow::hyperparameter(std::string_view key) const {
     return found == hyperparameters.end() ? nullptr : &*found;
 }
 
-Leaderboard buildLeaderboard(std::span<const RunPtr> scanned, const Context& context) {
-    Contenders contenders = findContenders(scanned);
+Leaderboard arrangeLeaderboard(std::span<const RunPtr> scanned, const std::string& metric,
+                               const std::map<std::string, LeaderboardRow>& known) {
+    const std::vector<RunPtr> ranked = rankedAnew(scanned, metric);
+    Contenders contenders = findContenders(ranked);
     std::vector<Standing> standings = rankRuns(contenders.runs);
     orderUnranked(standings);
+    std::vector<RunPtr> runs(standings.size());
+    std::ranges::transform(standings, runs.begin(), &Standing::run);
+    const std::vector<std::string> names = nameRuns(runs);
+    const std::int64_t now = nowNs();
+    Leaderboard board{.runCount = runs.size()};
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        LeaderboardRow& row = board.rows.emplace_back(LeaderboardRow{.run = runs[i], .name = names[i]});
+        row.copies = std::move(contenders.copies[runs[i].get()]);
+        addScores(row, standings[i]);
+        takeKnown(row, known, now);
+    }
+    compareSettings(board);
+    return board;
+}
+
+std::vector<std::string> inspectRuns(std::span<LeaderboardRow> rows, const Context& context) {
     std::vector<RunPtr> runs;
     std::vector<std::string> paths;
-    for (const Standing& standing : standings) {
-        runs.push_back(standing.run);
-        paths.push_back(standing.run->path);
+    for (const LeaderboardRow& row : rows) {
+        runs.push_back(row.run);
+        paths.push_back(row.run->path);
     }
     const ParallelLoop forEach = loopForReading(paths, context);
-    const std::vector<std::string> names = nameRuns(runs, context);
     const std::vector<FolderUse> uses = measureFolders(runs, forEach, context);
     const std::int64_t now = nowNs();
-
-    Leaderboard board{.rows = std::vector<LeaderboardRow>(runs.size()), .runCount = runs.size()};
     std::vector<std::vector<std::string>> warnings(runs.size());
     std::atomic<std::size_t> done = 0;
     forEach(runs.size(), [&](std::size_t i, std::size_t) {
         context.throwIfStopped();
-        LeaderboardRow& row = board.rows[i];
-        row = {.run = runs[i], .name = names[i], .bytes = uses[i].bytes, .modifiedNs = uses[i].modifiedNs};
-        addScores(row, standings[i]);
-        warnings[i] = inspect(row, now, context.silent());
+        rows[i].bytes = uses[i].bytes;
+        rows[i].modifiedNs = uses[i].modifiedNs;
+        rows[i].hyperparameters.clear();
+        warnings[i] = inspect(rows[i], now, context.silent());
         context.report(++done, runs.size());
     });
+    std::vector<std::string> all;
     for (std::size_t i = 0; i < runs.size(); ++i) {
-        board.rows[i].copies = std::move(contenders.copies[runs[i].get()]);
-        board.warnings.insert(board.warnings.end(), warnings[i].begin(), warnings[i].end());
+        std::ranges::move(warnings[i], std::back_inserter(all));
         if (!uses[i].warning.empty())
-            board.warnings.push_back(uses[i].warning);
+            all.push_back(uses[i].warning);
     }
-    board.varied = variedAmong(board.rows);
+    return all;
+}
+
+Leaderboard buildLeaderboard(std::span<const RunPtr> scanned, const Context& context) {
+    Leaderboard board = arrangeLeaderboard(scanned, {}, {});
+    board.warnings = inspectRuns(board.rows, context);
+    for (LeaderboardRow& row : board.rows) {
+        if (row.name.empty())
+            row.name = realName(row.run->home.empty() ? row.run->path : row.run->home, context);
+    }
+    compareSettings(board);
     return board;
 }
 

@@ -47,8 +47,16 @@ struct LeaderboardRow {
     std::uint64_t bytes = 0;         ///< All that its folder holds.
     std::int64_t modifiedNs = 0;
     Properties hyperparameters;
+    std::uint64_t spareBytes = 0; ///< What a prune to its best and its newest would free.
 
     const Property* hyperparameter(std::string_view key) const;
+};
+
+/// How much of the differences between the runs' scores one hyperparameter accounts for.
+struct Influence {
+    std::string name;
+    double share = 0; ///< Of the scores' variance, beyond what those before it explain.
+    bool isBeyondChance = false;
 };
 
 struct Leaderboard {
@@ -56,9 +64,17 @@ struct Leaderboard {
     std::vector<std::string> varied; ///< The hyperparameters that differ, in the order of `findVariations`.
     std::size_t runCount = 0;        ///< Before any filter.
     std::vector<std::string> warnings;
+    std::vector<Influence> influences; ///< The strongest first.
 };
 
 /// Best first, in the groups of `rankRuns`. Progress counts runs.
 Leaderboard buildLeaderboard(std::span<const RunPtr> scanned, const Context& context);
+
+/// The same as far as the runs themselves show it, without reading anything. A `metric` ranks them in place of their
+/// own. A row in `known`, which is by path, lends what only reading shows.
+Leaderboard arrangeLeaderboard(std::span<const RunPtr> scanned, const std::string& metric,
+                               const std::map<std::string, LeaderboardRow>& known);
+/// Fills in the sizes, hyperparameters, findings and states of rows that have only their runs. Returns warnings.
+std::vector<std::string> inspectRuns(std::span<LeaderboardRow> rows, const Context& context);
 
 } // namespace cairn

@@ -78,21 +78,6 @@ bool equals(const Property& property, const std::string& value) {
     return text == lowercase(value) || (contains(value, "*") && matchesGlob(lowercase(value), text));
 }
 
-bool meets(const LeaderboardRow& row, const Condition& condition) {
-    const std::optional<Property> found = valueOf(row, condition.name);
-    const bool isEqual = found && equals(*found, condition.value);
-    if (!isOrdering(condition.relation))
-        return isEqual == (condition.relation == Relation::Equal);
-    if (isEqual)
-        return condition.relation == Relation::AtMost || condition.relation == Relation::AtLeast;
-    const std::optional<double> own = found ? numberIn(*found) : std::nullopt;
-    const std::optional<double> limit = parseNumber(condition.value);
-    if (!own || !limit)
-        return false;
-    const bool wantsLess = condition.relation == Relation::Less || condition.relation == Relation::AtMost;
-    return wantsLess ? *own < *limit : *own > *limit;
-}
-
 std::vector<std::string> keysOf(const Leaderboard& board) {
     std::set<std::string> keys(columns.begin(), columns.end());
     for (const LeaderboardRow& row : board.rows) {
@@ -218,6 +203,21 @@ std::string resolveKey(const Leaderboard& board, const std::string& typed) {
     if (hint.empty() && !varied.empty())
         hint = fmt::format("; the runs differ in {}", fmt::join(varied, ", "));
     throw Error(ErrorCode::Usage, fmt::format("no run has a hyperparameter or metric \"{}\"{}", typed, hint));
+}
+
+bool meets(const LeaderboardRow& row, const Condition& condition) {
+    const std::optional<Property> found = valueOf(row, condition.name);
+    const bool isEqual = found && equals(*found, condition.value);
+    if (!isOrdering(condition.relation))
+        return isEqual == (condition.relation == Relation::Equal);
+    if (isEqual)
+        return condition.relation == Relation::AtMost || condition.relation == Relation::AtLeast;
+    const std::optional<double> own = found ? numberIn(*found) : std::nullopt;
+    const std::optional<double> limit = parseNumber(condition.value);
+    if (!own || !limit)
+        return false;
+    const bool wantsLess = condition.relation == Relation::Less || condition.relation == Relation::AtMost;
+    return wantsLess ? *own < *limit : *own > *limit;
 }
 
 Leaderboard selectRuns(Leaderboard board, const RunSelection& selection) {

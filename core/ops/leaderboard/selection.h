@@ -27,6 +27,8 @@ std::optional<Property> valueOf(const LeaderboardRow& row, const std::string& ke
 /// The key that a typed name means: itself, or the only one that ends with it, as `optimizer.lr` does with `lr`.
 /// Throws where no run has such a value, or several keys fit.
 std::string resolveKey(const Leaderboard& board, const std::string& typed);
+/// Its name must have been resolved.
+bool meets(const LeaderboardRow& row, const Condition& condition);
 /// Ranks, and the hyperparameters that differ, stay those of the whole board. Throws as `resolveKey` does.
 Leaderboard selectRuns(Leaderboard board, const RunSelection& selection);
 

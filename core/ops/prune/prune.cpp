@@ -4,14 +4,18 @@
 #include "core/ops/check/check.h"
 #include "core/ops/prune/kept_versions.h"
 #include "core/ops/prune/saved_together.h"
-
 #include "core/storage/network.h"
+
 #include <algorithm>
+#include <set>
 
 /// Turning a survey and rules into changes.
 namespace cairn {
 
 const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Context& context) {
+    static const std::string assumedSound;
+    if (isDrafting_)
+        return assumedSound;
     std::optional<std::string>& damage = known_.at(checkpoint.path).damage;
     if (!damage) {
         const Context own =
@@ -121,12 +125,19 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Context& context) {
     FreedBytes freed;
     std::vector<RunPtr> ranked;
     const std::map<std::string, Reason> partners = findPartnersNextDoor(runs_, rules.ranking);
+    isDrafting_ = rules.isDraft;
+    const std::set<std::string_view> chosen(rules.onlyRuns.begin(), rules.onlyRuns.end());
     for (const RunPtr& run : runs_) {
+        if (!chosen.empty() && !chosen.contains(run->path))
+            continue;
         addRun(*run, rules, partners, freed, plan, context);
         ranked.push_back(plan.runs.back().run);
     }
     requireOptionsFit(ranked, rules.ranking);
     discountKeptVersions(plan, context);
+    plan.transaction.sparesPins = true;
+    if (rules.isDraft)
+        plan.transaction.changes.clear();
     return plan;
 }
 

@@ -18,6 +18,9 @@ public:
 
     /// Writes nothing. Refuses where there is no rule.
     PrunePlan plan(const PruneRules& rules, const Context& context);
+    /// The same for checkpoints that the user names. Refuses one that is pinned, being written, or needed by another.
+    /// Whatever else would have protected one becomes a warning.
+    PrunePlan planRemoving(const std::vector<std::string>& paths, const Context& context);
 
 private:
     struct Known {
@@ -38,17 +41,21 @@ private:
     void take(const RankOptions& reading, const Context& context);
     void survey(const Run& run, const Context& context);
     void stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device, const Context& context);
+    void protectPinnedAndLinked(const Run& run);
     void protectReferenced(const Context& context);
     void protectUnreadLinks(const Context& context);
     const std::string& damageOf(const Checkpoint& checkpoint, const Context& context);
     void addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Context& context);
     void addRun(const Run& run, const PruneRules& rules, const std::map<std::string, Reason>& partners,
                 FreedBytes& freed, PrunePlan& plan, const Context& context);
+    void addNamed(PlanItem& item, FreedBytes& freed, PrunePlan& plan, const Context& context);
     void keepRecordsTrue(RunPlan& run, Transaction& transaction, const Context& context) const;
 
     std::string root_;
     const Frameworks* frameworks_;
     std::optional<RankOptions> reading_; ///< The patterns and the log of the survey, once it is whole.
+    bool stampsDamaged_ = false;
+    bool isDrafting_ = false;
     std::vector<RunPtr> runs_;
     std::vector<std::string> warnings_;
     std::map<std::string, Known> known_;        ///< By checkpoint path.

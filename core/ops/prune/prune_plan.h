@@ -19,6 +19,9 @@ struct PruneRules {
     bool removesDamaged = false; ///< Lets go of those in which a full read finds NaN or a wrong checksum.
     /// Whether to keep single checkpoints, by path. It overrides rules, never protections.
     std::map<std::string, bool> choices;
+    std::vector<std::string> onlyRuns; ///< By path. Empty for all.
+    /// Assumes that all is sound, and so reads no tensor. Such a plan has no changes to carry out.
+    bool isDraft = false;
 
     bool hasRule() const { return keepBest || keepLast || keepEvery || keepWithin; }
     void requireValid() const;
@@ -48,6 +51,7 @@ enum class Why : std::uint8_t {
     Shared,
     CannotSlim,
     NoModel,
+    Pinned,
 };
 
 /// Nothing overrides a protection.

@@ -9,10 +9,10 @@
 #include "core/runs/scan/scan.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/local/file_changes.h"
+#include "core/storage/network.h"
 #include "core/storage/own_names.h"
 #include "core/storage/path.h"
 
-#include "core/storage/network.h"
 #include <algorithm>
 #include <set>
 
@@ -143,9 +143,11 @@ void addOnce(const Reason& reason, std::vector<Reason>& protections) {
 void PruneSurvey::take(const RankOptions& reading, const Context& context) {
     if (const FileType type = fileInfo(root_, context).type; type != FileType::Folder && type != FileType::Missing)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the runs", root_);
+    const bool stampsDamaged = stampsDamaged_;
     *this = PruneSurvey(root_, *frameworks_);
+    stampsDamaged_ = stampsDamaged;
     const NetworkCheck network(context);
-    ScanResult result = scan(root_, *frameworks_, {reading}, context);
+    ScanResult result = scan(root_, *frameworks_, {.ranking = reading, .recallsChecks = false}, context);
     std::ranges::copy_if(result.runs, std::back_inserter(runs_),
                          [](const RunPtr& run) { return !run->checkpoints.empty(); });
     for (const Error& error : result.errors)
@@ -224,7 +226,8 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
     const std::string recordAbove = findRecordAbove(run, *frameworks_, context);
     for (const Checkpoint& checkpoint : run.checkpoints) {
         std::vector<Reason>& protections = known_[checkpoint.path].protections;
-        if (!checkpoint.isWholeModel())
+        const bool isDamagedModel = checkpoint.holds == Holding::Model && checkpoint.linkTarget.empty();
+        if (!checkpoint.isWholeModel() && !(stampsDamaged_ && isDamagedModel))
             continue;
         try {
             if (checkpoint.path == run.path)
@@ -237,7 +240,7 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
                                       frameworks_->named(run.layout).savesAnyFiles))
                 protections.push_back({Why::Shared, "it holds other checkpoints"});
             if (checkpoint.isFolder && !recordAbove.empty())
-                protections.push_back({Why::Named, recordAbove + " may list it, so prune the folder of that file"});
+                protections.push_back({Why::Shared, recordAbove + " may list it, so prune the folder of that file"});
             if (withExtraModels.contains(&checkpoint))
                 protections.push_back({Why::Shared, "it holds a model's file that the other checkpoints lack"});
             if (!isAsScanned(checkpoint, context) || looksUnfinished(checkpoint, run))
@@ -246,7 +249,14 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
             protections.push_back({Why::Unreadable, error.what()});
         }
     }
+    protectPinnedAndLinked(run);
+}
+
+void PruneSurvey::protectPinnedAndLinked(const Run& run) {
     for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (checkpoint.pin)
+            known_[checkpoint.path].protections.push_back(
+                {Why::Pinned, checkpoint.pin->empty() ? "pinned" : "pinned: " + *checkpoint.pin});
         if (!checkpoint.linkTarget.empty())
             known_[checkpoint.linkTarget].protections.push_back({Why::LinkTarget, checkpoint.name + " links to it"});
     }

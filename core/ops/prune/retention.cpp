@@ -317,4 +317,19 @@ RunPlan retain(const Run& run, const PruneRules& rules, const RunFacts& facts) {
     return Retention(run, rules, facts, true).decide();
 }
 
+std::uint64_t spareBytesOf(const Run& run) {
+    RunFacts facts;
+    for (const Checkpoint& row : run.checkpoints) {
+        std::vector<Reason>& protections = facts.protections.emplace_back();
+        if (row.pin)
+            protections.push_back({Why::Pinned});
+    }
+    facts.damageOf = [&](std::size_t index) { return run.checkpoints[index].failedCheck() ? "damaged" : ""; };
+    std::uint64_t bytes = 0;
+    const RunPlan plan = retain(run, {.keepBest = 1, .keepLast = 1}, facts);
+    for (const PlanItem& item : plan.items)
+        bytes += item.action == Action::Remove ? item.checkpoint->bytes - item.checkpoint->sharedBytes : 0;
+    return bytes;
+}
+
 } // namespace cairn

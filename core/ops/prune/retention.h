@@ -17,5 +17,7 @@ struct RunFacts {
 /// Every action is `Keep` or `Remove`. Where anything is to go, every whole model that a rule or protection keeps has
 /// been read in full.
 RunPlan retain(const Run& run, const PruneRules& rules, const RunFacts& facts);
+/// What would go if only the best and the newest stayed, as far as the run's rows show.
+std::uint64_t spareBytesOf(const Run& run);
 
 } // namespace cairn

@@ -164,7 +164,7 @@ RepairPlan planRepair(const std::string& folder, const Context& context, const R
                     folder);
     if (fileInfo(folder, context).type == FileType::Regular)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the run", folder);
-    const ScanResult result = scan(folder, allFrameworks(), {options}, context);
+    const ScanResult result = scan(folder, allFrameworks(), {.ranking = options, .recallsChecks = false}, context);
     RepairPlanner planner(folder, context);
     for (const Error& error : result.errors)
         planner.plan.warnings.emplace_back(error.what());

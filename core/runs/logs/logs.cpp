@@ -7,6 +7,8 @@
 #include "core/storage/path.h"
 #include "core/storage/text_file.h"
 
+#include <algorithm>
+
 namespace cairn {
 namespace {
 

@@ -130,7 +130,10 @@ private:
     /// The word before can make another metric of it, as in "aux loss" and "best acc".
     std::string nameAt(std::size_t index, std::string_view split) const {
         std::string name(tokens_[index]);
-        for (std::size_t i = index; i-- > 0 && index - i <= 2 && isLetter(tokens_[i].front());) {
+        for (std::size_t back = 1; back <= std::min<std::size_t>(index, 2); ++back) {
+            const std::size_t i = index - back;
+            if (!isLetter(tokens_[i].front()))
+                break;
             if (!isSplitName(tokens_[i]) && !equalsIgnoringCase(tokens_[i], "epoch"))
                 name.insert(0, std::string(tokens_[i]) + ' ');
         }

@@ -21,8 +21,11 @@ constexpr std::size_t mostSearched = 16;
 
 int decimalsOf(double value) {
     int decimals = 0;
-    for (double scaled = value; decimals < mostDigits && !sameScore(scaled, std::round(scaled)); scaled *= 10)
+    double scaled = value;
+    while (decimals < mostDigits && !sameScore(scaled, std::round(scaled))) {
+        scaled *= 10;
         ++decimals;
+    }
     return decimals;
 }
 

@@ -65,6 +65,7 @@ Best findNamedBest(const Run& run) {
         const Rows rows = latestFirst(run);
         std::ranges::copy_if(rows, std::back_inserter(named), isNamedBest, &Checkpoint::name);
     }
+    std::erase_if(named, [](const Checkpoint* row) { return row->failedCheck(); });
     dropExportedGraphs(named);
     if (named.empty())
         return {};
@@ -162,7 +163,8 @@ std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metri
     std::vector<std::pair<Place, const Checkpoint*>> places;
     for (const Checkpoint& row : run.checkpoints) {
         const auto found = row.metrics.find(metric);
-        if (!mode || !row.isWholeModel() || found == row.metrics.end() || !std::isfinite(found->second.value))
+        if (!mode || !row.isWholeModel() || row.failedCheck() || found == row.metrics.end() ||
+            !std::isfinite(found->second.value))
             continue;
         const double cost = mode == Mode::Max ? -found->second.value : found->second.value;
         const Moment moment = momentOf(row, run);

@@ -27,7 +27,8 @@ std::optional<Mode> directionOf(const Run& run, const std::string& metric);
 void dropExportedGraphs(std::vector<const Checkpoint*>& rows);
 
 bool isBetter(double score, double than, Mode mode);
-/// The whole models with a finite score, best first. The earlier wins a tie. Empty without a direction.
+/// The whole models with a finite score that no check has faulted, best first. The earlier wins a tie. Empty without a
+/// direction.
 std::vector<const Checkpoint*> rankedBy(const Run& run, const std::string& metric, std::optional<Mode> mode);
 
 /// Why the run's scores must not decide what is removed. Nothing where they may, or where there are none.

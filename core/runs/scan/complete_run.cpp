@@ -3,19 +3,21 @@
 #include "core/runs/companions.h"
 #include "core/runs/disk_use.h"
 #include "core/runs/frameworks.h"
+#include "core/runs/marks/pins.h"
+#include "core/runs/marks/verdict_memory.h"
+#include "core/runs/matching/counted_log.h"
+#include "core/runs/matching/log_search.h"
+#include "core/runs/matching/logged_scores.h"
+#include "core/runs/matching/match_logs.h"
 #include "core/runs/naming/apply_name.h"
 #include "core/runs/pointers.h"
 #include "core/runs/ranking/monitor.h"
 #include "core/runs/ranking/running_best.h"
 #include "core/runs/scan/by_table.h"
+#include "core/runs/scan/run_home.h"
 #include "core/runs/series.h"
 #include "core/storage/path.h"
 
-#include "core/runs/matching/counted_log.h"
-#include "core/runs/matching/log_search.h"
-#include "core/runs/matching/logged_scores.h"
-#include "core/runs/matching/match_logs.h"
-#include "core/runs/scan/run_home.h"
 #include <algorithm>
 
 namespace cairn {
@@ -204,6 +206,9 @@ Run completeRun(FoundRun found, const ScanShares& shares, const Context& context
     }
     readPointers(run, context);
     settleRanking(run, options);
+    markPinned(run, shares.cache, context);
+    if (shares.recallsChecks)
+        markChecked(run, context);
     if (!found.wanted.empty())
         keepWanted(run, found.wanted);
     noteGuessedOrder(run);

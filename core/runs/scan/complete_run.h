@@ -14,6 +14,7 @@ struct ScanShares {
     const RankOptions& ranking;
     ScanCache& cache;
     NamedLogs namedLogs;
+    bool recallsChecks = true;
 };
 
 /// Turns a run whose files have each been read into one whose checkpoints are grouped, ordered and ranked. Its rows

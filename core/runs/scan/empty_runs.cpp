@@ -4,6 +4,8 @@
 #include "core/runs/frameworks.h"
 #include "core/runs/logs/log_rows.h"
 #include "core/runs/logs/logs.h"
+#include "core/runs/logs/placeholders.h"
+#include "core/runs/marks/pins.h"
 #include "core/runs/matching/log_search.h"
 #include "core/runs/matching/records.h"
 #include "core/runs/matching/sibling_logs.h"
@@ -98,6 +100,7 @@ bool isOfTraining(const FoundLog& log) {
 void addLog(FoundLog log, Run& run) {
     run.logs.push_back({.path = log.path, .id = log.id, .whyUnmatched = "the run has no checkpoint"});
     takeDescription(log, run);
+    dropPlaceholders(log.history);
     if (!areRivals(*run.history, log.history))
         run.addHistory(std::move(log.history));
 }
@@ -195,6 +198,8 @@ std::vector<RunPtr> EmptyRunFinder::finish(std::span<const RunPtr> others, ScanC
 
     std::vector<RunPtr> runs;
     const auto finishRun = [&](Run run) {
+        if (fileInfo(run.path, context).type == FileType::Folder)
+            markPinned(run, cache, context);
         taken.add(*runs.emplace_back(finished(std::move(run), frameworks_, ranking_, context)));
     };
     for (auto& [home, begun] : runsOfLogs(logFolders_, taken, frameworks_, context)) {

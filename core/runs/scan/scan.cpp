@@ -3,12 +3,12 @@
 #include "core/base/parallel.h"
 #include "core/runs/scan/complete_run.h"
 #include "core/runs/scan/discover.h"
-#include "core/runs/scan/read_checkpoint.h"
-#include "core/runs/scan/scan_memory.h"
-
 #include "core/runs/scan/empty_runs.h"
+#include "core/runs/scan/read_checkpoint.h"
 #include "core/runs/scan/scan_cache.h"
+#include "core/runs/scan/scan_memory.h"
 #include "core/storage/network.h"
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -167,7 +167,7 @@ ScanResult scan(std::span<const std::string> paths, const Frameworks& frameworks
     const Context listing = context.forListing();
     ScanCache cache;
     const ScanShares shares{frameworks, options.ranking, cache,
-                            readNamedLogs(options.ranking.log, frameworks, cache, listing)};
+                            readNamedLogs(options.ranking.log, frameworks, cache, listing), options.recallsChecks};
     Scanner scanner(shares, options, loopForReading(paths, listing), listing);
     std::optional<DependencyRecorder> walk;
     if (options.memory != nullptr)

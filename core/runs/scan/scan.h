@@ -24,6 +24,7 @@ struct ScanOptions {
     std::function<void(RunPtr)> onRun;
     ScanMemory* memory = nullptr; ///< For a scan that will be repeated.
     bool listsEmptyRuns = false;  ///< Those that have a log, and no checkpoint.
+    bool recallsChecks = true;    ///< Off for whatever must read the bytes itself before it acts.
 };
 
 /// Finds and reads the runs in and below the paths, on all cores, and writes nothing. A bad file becomes a row that

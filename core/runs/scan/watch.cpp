@@ -4,6 +4,8 @@
 #include "core/runs/scan/discover.h"
 #include "core/storage/watch/folder_events.h"
 
+#include <algorithm>
+
 namespace cairn {
 namespace {
 
@@ -16,7 +18,6 @@ constexpr int restPerWork = 10;
 } // namespace
 
 ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Context& context) {
-
     std::vector<std::string> present;
     std::vector<Error> missing;
     roots_ = {};
@@ -28,7 +29,8 @@ ScanResult RunWatch::scan(const std::function<void(RunPtr)>& onRun, const Contex
             missing.push_back(notFound(path, context));
     }
     isInterrupted_ = true;
-    ScanResult result = cairn::scan(present, frameworks_, {{}, onRun, &memory_}, context.forBrowsing());
+    const ScanOptions options{.onRun = onRun, .memory = &memory_, .listsEmptyRuns = true};
+    ScanResult result = cairn::scan(present, frameworks_, options, context.forBrowsing());
     isInterrupted_ = false;
     result.errors.insert(result.errors.begin(), missing.begin(), missing.end());
     runs_.clear();
@@ -42,7 +44,15 @@ RunChanges RunWatch::poll(const Context& context) {
         return {};
     std::map<std::string, RunPtr> before = runs_;
     RunChanges changes;
-    for (const RunPtr& run : scan({}, context).runs) {
+    const ScanResult result = scan({}, context);
+    for (const std::string& path : paths_) {
+        const auto isLost = [&](const Error& error) {
+            return error.code() == ErrorCode::NotFound && error.path() == path;
+        };
+        if (std::ranges::any_of(result.errors, isLost))
+            changes.lost.push_back(path);
+    }
+    for (const RunPtr& run : result.runs) {
         if (const auto old = before.extract(run->path); old.empty() || old.mapped() != run)
             changes.changed.push_back(run);
     }

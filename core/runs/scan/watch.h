@@ -12,6 +12,7 @@ namespace cairn {
 struct RunChanges {
     std::vector<RunPtr> changed;   ///< New ones too.
     std::vector<std::string> gone; ///< Paths of runs.
+    std::vector<std::string> lost; ///< Those of the watched paths that are not there now.
 
     bool isEmpty() const { return changed.empty() && gone.empty(); }
 };

@@ -148,6 +148,13 @@ std::set<std::string> filesBeingWritten(const std::string& folder) {
     return paths;
 }
 
+std::int64_t statusChangedNs(const std::string& path) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0)
+        return 0;
+    return status.st_ctim.tv_sec * nanosecondsPerSecond + status.st_ctim.tv_nsec;
+}
+
 bool isWritable(const std::string& folder) {
     return ::access(folder.c_str(), W_OK | X_OK) == 0;
 }

@@ -16,14 +16,18 @@ std::string systemTemporaryFolder() {
 
 } // namespace
 
-std::string cacheFolder() {
+std::string cachePath() {
     std::string base = environmentValue("XDG_CACHE_HOME");
     if (!base.starts_with('/'))
         base = joinPath(environmentValue("HOME"), ".cache");
-    if (!base.starts_with('/'))
+    return base.starts_with('/') ? joinPath(base, "cairn") : "";
+}
+
+std::string cacheFolder() {
+    std::string folder = cachePath();
+    if (folder.empty())
         throw Error(ErrorCode::NotFound, "there is no cache folder, since HOME is unset");
-    std::string folder = joinPath(base, "cairn");
-    for (const std::string& path : {base, folder}) {
+    for (const std::string& path : {parentPath(folder), folder}) {
         if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST)
             throwSystemError(path);
     }

@@ -5,7 +5,9 @@
 
 namespace cairn {
 
-/// Cairn's folder in the user's cache. It is made if need be, for that user alone.
+/// Where Cairn's folder in the user's cache is or would be. Empty where the user has no home.
+std::string cachePath();
+/// The same, made if need be for that user alone. Throws where there can be none.
 std::string cacheFolder();
 
 /// A private folder below $TMPDIR, which goes with this object.

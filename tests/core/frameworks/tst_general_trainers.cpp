@@ -56,7 +56,7 @@ private Q_SLOTS:
         QTest::newRow("no step") << QStringList{"best_model_neg_loss=-0.1000.pt", "best_model_neg_loss=-0.9000.pt"}
                                  << "neg_loss";
         QTest::newRow("no score name") << QStringList{"model_3_-0.1000.pt", "model_7_-0.9000.pt"} << "score";
-        QTest::newRow("a positive score") << QStringList{"a_2_net_3_0.9000.pt", "a_2_net_7_0.1000.pt"} << "score";
+        QTest::newRow("a positive score") << QStringList{"best_2_net_3_0.9000.pt", "best_2_net_7_0.1000.pt"} << "score";
         QTest::newRow("a loss that rises")
             << QStringList{"checkpoints/net_1_loss=-1.0000.pt", "checkpoints/net_2_loss=-2.0000.pt"} << "loss";
     }

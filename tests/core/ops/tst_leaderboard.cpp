@@ -42,12 +42,6 @@ std::string findingsIn(const Leaderboard& board) {
     return text;
 }
 
-/// Makes all that lies below the folder a day old.
-void backdate(const std::string& folder) {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder))
-        setModified(entry.path(), nowNs() - 86'400 * nanosecondsPerSecond);
-}
-
 std::uint64_t sizeOf(const std::string& folder) {
     std::uint64_t bytes = 0;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder))
@@ -72,7 +66,7 @@ void writeSweep(const Scratch& scratch) {
     writeRun(scratch.path("sweep/a/out"), 0.001, {0.9, 0.4});
     writeRun(scratch.path("sweep/b/out"), 0.01, {0.2, 0.3});
     writeRun(scratch.path("sweep/c/out"), 0.1, {0.7, 0.6});
-    backdate(scratch.path());
+    letAge(scratch.path());
 }
 
 std::string selected(const Leaderboard& board, const std::vector<std::string>& filters, const std::string& key = {}) {
@@ -143,7 +137,7 @@ private Q_SLOTS:
         writeTraining(scratch.write("sweep/d/out/epoch_0.pt", ""), {.loss = 1});
         writeTraining(scratch.path("sweep/d/out/epoch_1.pt"), {.epoch = 1, .loss = 2, .bias = NAN});
         scratch.write("sweep/e/out/metrics.csv", "epoch,train_loss,val_loss\n0,2,1.5\n1,1,1.25\n");
-        backdate(scratch.path());
+        letAge(scratch.path());
         scratch.write("sweep/b/out/.cairn/note", "The trash is not the trainer's work.");
         scratch.write("sweep/c/out/stdout.txt", "epoch 2");
         const Leaderboard board = boardOf(scratch.path("sweep"));
@@ -165,7 +159,7 @@ private Q_SLOTS:
                        dict({{"fc.weight", file.hollowTensor(std::int64_t{1} << 22, {lastWeight})},
                              {"fc.bias", file.tensor({bias})},
                              {"attention.mask", file.tensor({-INFINITY})}}));
-            backdate(scratch.path());
+            letAge(scratch.path());
             return boardOf(scratch.path()).rows.at(0).state;
         };
         QCOMPARE(stateWith(INFINITY, 0), RunState::Diverged);
@@ -178,7 +172,7 @@ private Q_SLOTS:
         writeRun(scratch.path("outer/tuned"), 0.2, {0.3, 0.2});
         scratch.write("outer/plots/loss.svg", "<svg/>");
         writeRun(scratch.path("outer/tuned/again"), 0.3, {0.2, 0.1});
-        backdate(scratch.path());
+        letAge(scratch.path());
         scratch.write("outer/tuned/again/stdout.txt", "epoch 2");
         const Leaderboard board = boardOf(scratch.path("outer"));
         QCOMPARE(board.rows.size(), 3);

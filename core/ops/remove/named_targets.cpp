@@ -1,0 +1,72 @@
+#include "core/ops/remove/named_targets.h"
+
+#include "core/base/display.h"
+#include "core/frameworks/registry.h"
+#include "core/ops/leaderboard/contenders.h"
+#include "core/runs/scan/scan.h"
+#include "core/storage/file_system.h"
+#include "core/storage/own_names.h"
+#include "core/storage/path.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+std::string withFoldersResolved(const std::string& path, const Context& context) {
+    const std::string_view name = fileName(path);
+    if (name.empty() || name == "." || name == ".." || path.ends_with('/'))
+        return canonicalPath(path, context);
+    return joinPath(canonicalPath(parentPath(path), context), name);
+}
+
+/// Whether the folder is the run's, or holds nothing but the way to it, as a Lightning experiment with one version
+/// does.
+bool isFolderOf(const Run& run, std::string folder, const Context& context) {
+    while (folder != run.path && folder != run.home) {
+        std::vector<std::string> names = listNames(folder, context);
+        std::erase_if(names, isCairnsOwnName);
+        if (names.size() != 1)
+            return false;
+        folder = joinPath(folder, names.front());
+        if (!joinPath(run.path, "").starts_with(joinPath(folder, "")))
+            return false;
+    }
+    return true;
+}
+
+} // namespace
+
+NamedTarget findNamedTarget(const std::string& path, const Context& context) {
+    NamedTarget target{withFoldersResolved(path, context)};
+    if (!entryInfo(target.path, context))
+        throw notFound(path, context);
+    const ScanResult scanned = scan(target.path, allFrameworks(), {.listsEmptyRuns = true}, context.silent());
+    if (!scanned.errors.empty())
+        throw Error(scanned.errors.front());
+    for (const RunPtr& run : scanned.runs) {
+        const Checkpoint* row = run->find(target.path);
+        if (row != nullptr && row->path != run->path) {
+            target.run = run;
+            target.checkpoint = row;
+            return target;
+        }
+    }
+    std::vector<RunPtr> runs = findContenders(scanned.runs).runs;
+    if (runs.empty())
+        std::ranges::copy_if(scanned.runs, std::back_inserter(runs),
+                             [](const RunPtr& run) { return !run->dumps.empty(); });
+    if (runs.size() > 1)
+        throw Error(ErrorCode::Usage, "it holds " + formatCount(runs.size(), "run"), path, {Remedy::NameOneRun});
+    const bool isFolder = fileInfo(target.path, context).type == FileType::Folder;
+    if (runs.empty() || !isFolder)
+        throw Error(ErrorCode::Usage, "it is no checkpoint or run", path);
+    if (!isFolderOf(*runs.front(), target.path, context))
+        throw Error(ErrorCode::Usage, "it is no run, though it holds " + runs.front()->path, path,
+                    {Remedy::NameOneRun});
+    target.run = runs.front();
+    target.inside = scanned.runs;
+    return target;
+}
+
+} // namespace cairn

@@ -1,0 +1,136 @@
+#include "core/runs/marks/pins.h"
+
+#include "core/base/escaped_field.h"
+#include "core/base/limits.h"
+#include "core/base/text.h"
+#include "core/runs/scan/scan_cache.h"
+#include "core/storage/ancestors.h"
+#include "core/storage/own_names.h"
+#include "core/storage/path.h"
+#include "core/storage/text_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+using Pins = std::vector<StoredPin>;
+
+constexpr std::string_view signature = "cairn-pin 1";
+/// Over a network, each level takes a request. No pin lies further above its checkpoint than this.
+constexpr std::size_t mostSlowLevels = 4;
+
+StoredPin readPin(const std::string& file, const std::string& host, const Context& context) try {
+    const std::string text = readTextFile(file, limits::mebibyte, context);
+    const std::vector<std::string_view> lines = split(text, '\n');
+    if (lines.size() < 3 || lines[0] != signature || !lines[1].starts_with("path ") || !lines[2].starts_with("note "))
+        throwCorrupt("it is damaged, or of a later release");
+    const std::string relative = unescapedField(lines[1].substr(5));
+    return {file, relative == "." ? host : joinPath(host, relative), unescapedField(lines[2].substr(5))};
+} catch (const Error& error) {
+    return {file, host, fmt::format("{} cannot be read: {}", file, error.cause())};
+}
+
+Pins readPinsOf(const std::string& host, const Context& context) {
+    const std::string folder = pinFolderOf(host);
+    try {
+        if (fileInfo(joinPath(host, trashName), context).type != FileType::Folder)
+            return {};
+    } catch (const Error&) {
+        // A folder that cannot be looked into lies far above anything that a scan has reached.
+        return {};
+    }
+    Pins pins;
+    try {
+        if (fileInfo(folder, context).type != FileType::Folder)
+            return {};
+        for (const FolderEntry& entry : listFolder(folder, context).entries) {
+            if (!entry.name.starts_with('.'))
+                pins.push_back(readPin(joinPath(folder, entry.name), host, context));
+        }
+    } catch (const Error& error) {
+        pins.push_back({folder, host, fmt::format("{} cannot be read: {}", folder, error.cause())});
+    }
+    return pins;
+}
+
+/// Those that a real folder and the folders above it keep.
+Pins pinsKeptAround(const std::string& folder, ScanCache& cache, const Context& context) {
+    std::vector<std::string> hosts = leadingFolders(folder);
+    hosts.insert(hosts.begin(), folder);
+    if (capabilitiesOf(folder, context).isSlow)
+        hosts.resize(std::min(hosts.size(), mostSlowLevels));
+    Pins all;
+    for (const std::string& host : hosts) {
+        const auto read = [&](const Context& recording) { return readPinsOf(host, recording); };
+        std::ranges::copy(cache.once<Pins>("pins " + host, context, read), std::back_inserter(all));
+    }
+    return all;
+}
+
+bool covers(const StoredPin& pin, const std::string& realPath) {
+    return realPath == pin.path || realPath.starts_with(joinPath(pin.path, ""));
+}
+
+std::optional<std::string> noteOver(const std::string& realPath, const Pins& pins) {
+    const StoredPin* nearest = nullptr;
+    for (const StoredPin& pin : pins) {
+        if (covers(pin, realPath) && (nearest == nullptr || pin.path.size() > nearest->path.size()))
+            nearest = &pin;
+    }
+    return nearest != nullptr ? std::optional(nearest->note) : std::nullopt;
+}
+
+} // namespace
+
+std::string pinFolderOf(const std::string& host) {
+    return joinPath(joinPath(host, trashName), ".git/pins");
+}
+
+std::string pinText(const std::string& relative, const std::string& note) {
+    return fmt::format("{}\npath {}\nnote {}\n", signature, escapedField(relative), escapedField(note));
+}
+
+Pins pinsOver(const std::string& path, ScanCache& cache, const Context& context) {
+    const std::string real = canonicalPath(path, context);
+    const bool isFolder = fileInfo(real, context).type == FileType::Folder;
+    Pins pins = pinsKeptAround(isFolder ? real : parentPath(real), cache, context);
+    std::erase_if(pins, [&](const StoredPin& pin) { return !covers(pin, real); });
+    std::ranges::stable_sort(pins, std::greater(), [](const StoredPin& pin) { return pin.path.size(); });
+    return pins;
+}
+
+void markPinned(Run& run, ScanCache& cache, const Context& context) {
+    struct Place {
+        std::string real;
+        Pins pins;
+    };
+    std::map<std::string, Place> places;
+    const auto placeOf = [&](const std::string& folder) -> const Place& {
+        const auto [found, isNew] = places.try_emplace(folder);
+        if (isNew) {
+            found->second.real = canonicalPath(folder, context);
+            found->second.pins = pinsKeptAround(found->second.real, cache, context);
+        }
+        return found->second;
+    };
+    const Place& own = placeOf(run.path);
+    run.pin = noteOver(own.real, own.pins);
+    for (Checkpoint& row : run.checkpoints) {
+        const std::string& path = row.linkTarget.empty() ? row.path : row.linkTarget;
+        if (path == run.path) {
+            row.pin = run.pin;
+        } else if (const Place& place = placeOf(parentPath(path)); !place.pins.empty()) {
+            row.pin = noteOver(joinPath(place.real, fileName(path)), place.pins);
+        }
+    }
+}
+
+void requireUnpinned(const std::string& path, ScanCache& cache, const Context& context) {
+    if (!pinsOver(path, cache, context).empty())
+        throw Error(ErrorCode::Denied, "it is pinned", path, {Remedy::Unpin});
+}
+
+} // namespace cairn

@@ -1,0 +1,76 @@
+#include "views/runs/headline_cards.h"
+
+#include "model/runs/headlines.h"
+#include "views/shell/commands.h"
+#include "views/widgets/widgets.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QPushButton>
+
+namespace cairn {
+namespace {
+
+class HeadlineCard : public Card {
+public:
+    HeadlineCard(const QString& name, QPushButton* button)
+        : Card(Padding::ForText), topic_(elidedLabel(name + " topic", Tone::Faint)),
+          figure_(elidedLabel(name + " figure", Tone::Normal, Qt::ElideLeft)),
+          detail_(elidedLabel(name + " detail", Tone::Faint, Qt::ElideMiddle)) {
+        figure_->setFont(fontOf(TypeSize::Large, true));
+        column().setContentsMargins(14, 7, 14, 7);
+        column().setSpacing(0);
+        column().addWidget(topic_);
+        column().addLayout(controlRow({figure_, button}, figure_));
+        column().addWidget(detail_);
+    }
+
+    void setHeadline(const Headline& headline) {
+        topic_->setText(headline.topic);
+        figure_->setText(headline.figure);
+        setTone(*figure_, headline.tone);
+        detail_->setText(headline.detail);
+    }
+
+private:
+    QLabel* topic_;
+    QLabel* figure_;
+    QLabel* detail_;
+};
+
+} // namespace
+
+HeadlineCards::HeadlineCards(Workspace& workspace, Commands& commands) {
+    QPushButton* exportBest = namedButton(tr("Export…"), Emphasis::Primary);
+    QPushButton* review = namedButton(tr("Review"));
+    QPushButton* prune = namedButton(tr("Prune…"));
+    setName(*exportBest, tr("Export the best"));
+    setName(*prune, tr("Prune the runs"));
+    auto* best = new HeadlineCard("best", exportBest);
+    auto* health = new HeadlineCard("health", review);
+    auto* storage = new HeadlineCard("storage", prune);
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins({});
+    row->setSpacing(gap);
+    for (HeadlineCard* card : {best, health, storage})
+        row->addWidget(card, 1);
+
+    const auto refresh = [=, &workspace] {
+        const Standings& standings = workspace.board.standings();
+        best->setHeadline(bestHeadline(standings));
+        health->setHeadline(healthHeadline(standings));
+        storage->setHeadline(storageHeadline(standings, workspace.storage));
+        exportBest->setEnabled(leaderOf(standings) != nullptr);
+        for (QPushButton* button : {review, prune})
+            button->setEnabled(!standings.shown.empty());
+    };
+    refresh();
+    connect(&workspace.board, &Board::changed, this, refresh);
+    connect(&workspace.storage, &StorageUseModel::changed, this, refresh);
+    connect(exportBest, &QPushButton::clicked, this,
+            [&] { commands.write(OutputKind::Export, {subjectOf(*leaderOf(workspace.board.standings()))}); });
+    connect(review, &QPushButton::clicked, this, [&] { workspace.navigation.go(Page::Health); });
+    connect(prune, &QPushButton::clicked, this, [&] { workspace.navigation.showStorage(false); });
+}
+
+} // namespace cairn
