@@ -65,7 +65,7 @@ generate() {
     local name version script
     case $1 in
     samples)
-        for name in lightning openslu dumps huggingface; do
+        for name in lightning search openslu dumps huggingface; do
             in_env modern "$here/samples_$name.py"
         done
         with_fastnlp samples_fastnlp.py

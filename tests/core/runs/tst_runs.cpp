@@ -163,8 +163,8 @@ private Q_SLOTS:
         std::map<std::string, int> layouts;
         for (const RunPtr& run : scan(sample(), allFrameworks(), {}, {}).runs)
             ++layouts[std::string(run->layout)];
-        const std::map<std::string, int> expected{{"dumps", 1},     {"fastnlp", 1},   {"huggingface", 1},
-                                                  {"lightning", 5}, {"mindspore", 1}, {"openslu", 1}};
+        const std::map<std::string, int> expected{{"dumps", 1},      {"fastnlp", 1},   {"huggingface", 1},
+                                                  {"lightning", 25}, {"mindspore", 1}, {"openslu", 1}};
         QCOMPARE(layouts, expected);
         for (const char* layout : {"accelerate", "distributed"})
             COMPARE_TEXT(scan(fixture(std::string("runs/") + layout), allFrameworks(), {}, {}).runs.at(0)->layout,
@@ -300,7 +300,8 @@ private Q_SLOTS:
 
     void runsAreRankedOnlyAgainstTheirLike() {
         const std::vector<Standing> standings = rankRuns(scan(sample(), allFrameworks(), {}, {}).runs);
-        VERIFY_CONTAINS(standings.at(0).run->path, "lr0.05-width8");
+        VERIFY_CONTAINS(standings.at(0).run->path, "adamw_lr4.1e-02_wd0.05_shift");
+        VERIFY_CONTAINS(standings.at(20).run->path, "lr0.05-width8");
         for (std::size_t i = 1; i < standings.size(); ++i) {
             if (standings[i].place > 1) {
                 COMPARE_TEXT(standings[i].run->monitor, standings[i - 1].run->monitor);

@@ -1,0 +1,5 @@
+augment: shift
+dropout: 0.1
+lr: 0.041
+optimizer: adamw
+weight_decay: 0.05

@@ -1,0 +1,9 @@
+./convnet_shapes_sgd_lr2.2e-01_wd0_none/version_0/checkpoints/epoch=0-step=32.ckpt: 1.5819200277328491
+./convnet_shapes_sgd_lr2.2e-01_wd0_none/version_0/checkpoints/epoch=1-step=64.ckpt: 1.0014139413833618
+./convnet_shapes_sgd_lr2.2e-01_wd0_none/version_0/checkpoints/epoch=2-step=96.ckpt: 0.747506320476532
+./convnet_shapes_sgd_lr2.2e-01_wd0_none/version_0/checkpoints/epoch=3-step=128.ckpt: 1.0204561948776245
+./convnet_shapes_sgd_lr2.2e-01_wd0_none/version_0/checkpoints/epoch=4-step=160.ckpt: 2.1758921146392822
+./convnet_shapes_sgd_lr2.2e-01_wd0_none/version_0/checkpoints/epoch=5-step=192.ckpt: .inf
+./convnet_shapes_sgd_lr2.2e-01_wd0_none/version_0/checkpoints/epoch=6-step=224.ckpt: .inf
+./convnet_shapes_sgd_lr2.2e-01_wd0_none/version_0/checkpoints/epoch=7-step=256.ckpt: .inf
+./convnet_shapes_sgd_lr2.2e-01_wd0_none/version_0/checkpoints/epoch=8-step=288.ckpt: .inf

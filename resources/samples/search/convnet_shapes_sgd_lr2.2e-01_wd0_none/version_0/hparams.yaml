@@ -1,0 +1,5 @@
+augment: none
+dropout: 0.0
+lr: 0.22
+optimizer: sgd
+weight_decay: 0.0
