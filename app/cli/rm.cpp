@@ -23,8 +23,7 @@ void printItems(const Removals& removals) {
     table.addColumn("frees", Table::Align::Right);
     table.addColumn("", Table::Align::Left, Table::Fit::Remark);
     for (const RemovedItem& item : removals.items) {
-        const std::string holds = fmt::format("a whole run: {} and {}", formatCount(item.checkpoints, "checkpoint"),
-                                              formatCount(item.otherFiles, "other file"));
+        const std::string holds = "a whole run: " + item.describeContents();
         table.addRow({item.path, formatBytes(item.bytesFreed), item.isRun ? holds : ""});
     }
     table.print();

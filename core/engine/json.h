@@ -87,7 +87,8 @@ CAIRN_JSON(LayerReport, name, weightPath, weightError, outputError, dumpedOutput
            outliers, notes, problem);
 CAIRN_JSON(Finding, path, tensor, kind, message);
 CAIRN_JSON(FileDigest, name, file, crc);
-CAIRN_JSON(Verdict, path, findings, refusedClasses, refusedForm, hasChecksums, whyUnchecked, remarks, digests);
+CAIRN_JSON(Verdict, path, findings, refusedClasses, refusedForm, hasChecksums, whyUnchecked, remarks, digests,
+           hasOnlyChanged);
 CAIRN_JSON(Divergence, path, tensors, message);
 CAIRN_JSON(RunCheck, run, verdicts, divergence, resumeFrom, resumeDoubt, whyForgotten);
 CAIRN_JSON(Indexed<Glance>, index, found);
@@ -101,7 +102,7 @@ CAIRN_JSON(PlanItem, checkpoint, action, reasons, bytesFreed);
 CAIRN_JSON(RunPlan, run, items, warnings);
 CAIRN_JSON(PruneDecisions, runs, warnings, bytesFreed);
 CAIRN_JSON(PlannedPrune, plan, decisions, hasChanges, hasTrash);
-CAIRN_JSON(RemovedItem, path, isRun, checkpoints, otherFiles, bytesFreed);
+CAIRN_JSON(RemovedItem, path, isRun, checkpoints, otherFiles, examples, bytesFreed);
 CAIRN_JSON(Removals, items, warnings, folder);
 CAIRN_JSON(PlannedRemoval, plan, removals, hasTrash);
 CAIRN_JSON(Repair, path, description);

@@ -28,6 +28,13 @@ struct FileInfo {
     bool operator==(const FileInfo&) const = default;
 };
 
+/// What only the file systems of this machine tell. Each is 0 where it is not known.
+struct FileStatus {
+    std::int64_t changedNs = 0;  ///< When its bytes or its attributes last changed, which no program can set.
+    std::int64_t attributes = 0; ///< Changes with its mode, its owner and the number of its names.
+    std::int64_t bornNs = 0;
+};
+
 /// Describes a link itself, as `Special`.
 struct EntryInfo {
     FileInfo file;

@@ -7,25 +7,32 @@ namespace {
 
 constexpr std::size_t mostOffered = 100;
 
-void offer(Comparables& found, const Standings& standings, const Subject& subject) {
+void offer(Comparables& found, const Subject& subject) {
     const bool hasTensors = subject.checkpoint != nullptr || !subject.run->dumps.empty();
     if (!hasTensors || found.subjects.size() == mostOffered ||
         std::ranges::count(found.subjects, subject.path(), &Subject::path) > 0)
         return;
-    QStringList parts;
-    if (standings.entries.size() > 1 || subject.checkpoint == nullptr)
-        parts << toQt(standings.find(subject.run->path)->label);
-    if (subject.checkpoint != nullptr)
-        parts << toQt(subject.checkpoint->name);
     found.subjects.push_back(subject);
-    found.labels << parts.join(" › ");
+}
+
+/// Where both sides are of one run, its checkpoints go by their own names, which would otherwise be cut off.
+void label(Comparables& found, const Standings& standings) {
+    const bool isWithinRun = found.subjects.size() > 1 && found.subjects[0].run == found.subjects[1].run;
+    for (const Subject& subject : found.subjects) {
+        QStringList parts;
+        if (!isWithinRun || subject.run != found.subjects[0].run)
+            parts << toQt(standings.find(subject.run->path)->label);
+        if (subject.checkpoint != nullptr)
+            parts << toQt(subject.checkpoint->name);
+        found.labels << parts.join(" › ");
+    }
 }
 
 } // namespace
 
 Comparables comparablesOf(const Standings& standings, const Selection& selection) {
     Comparables found;
-    const auto add = [&](const Subject& subject) { offer(found, standings, subject); };
+    const auto add = [&](const Subject& subject) { offer(found, subject); };
     const std::vector<Subject> chosen = selection.subjects();
     if (chosen.empty())
         return found;
@@ -53,6 +60,7 @@ Comparables comparablesOf(const Standings& standings, const Selection& selection
     for (const RunEntry* entry : std::span(peers).first(std::min(peers.size(), mostOffered)))
         add(subjectOf(*entry));
     addOwn();
+    label(found, standings);
     return found;
 }
 

@@ -3,11 +3,23 @@
 #include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/storage/path.h"
+#include "model/shell/qt_text.h"
 
 #include <cmath>
 
 namespace cairn {
 namespace {
+
+/// The other metrics come after the hyperparameters.
+constexpr std::ptrdiff_t leadingMetrics = 2;
+
+/// How many characters all the names start with, up to a dot.
+std::size_t sharedStart(const std::vector<ComparedTensor>& tensors) {
+    std::string_view shared = tensors.empty() ? std::string_view() : tensors.front().name;
+    for (const ComparedTensor& row : tensors)
+        shared = {shared.begin(), std::ranges::mismatch(shared, row.name).in1};
+    return shared.rfind('.') + 1;
+}
 
 Outline tensorOutline(const ComparisonReport& comparison) {
     constexpr std::array statuses{"changed", "other shape", "only in A", "only in B", "same"};
@@ -16,15 +28,17 @@ Outline tensorOutline(const ComparisonReport& comparison) {
         if (row.result.difference && std::isfinite(row.result.difference->relativeL2))
             worst = std::max(worst, row.result.difference->relativeL2);
     }
+    const std::size_t shared = sharedStart(comparison.tensors);
     Outline outline;
     for (const ComparedTensor& row : comparison.tensors) {
         const auto& found = row.result.difference;
         const bool isBad = !row.result.problem.empty() || (found && !std::isfinite(found->maxAbs));
         const Tone usual = row.agreement == Agreement::Same ? Tone::Faint : Tone::Normal;
-        OutlineRow& line = outline.emplace_back(textRow({row.name}, usual, row.name));
+        OutlineRow& line = outline.emplace_back(textRow({std::string_view(row.name).substr(shared)}, usual, row.name));
+        line.with(FullTextRole, toQt(row.name));
         if (isBad)
             line.with(BadgesRole, QStringList{row.result.problem.empty() ? "NaN" : "unreadable"});
-        else if (row.agreement != Agreement::Changed)
+        else if (row.agreement != Agreement::Changed && row.remark.empty())
             line.with(BadgesRole, QStringList{statuses.at(static_cast<std::size_t>(row.agreement))});
         line.add(found ? std::optional(found->relativeL2) : std::nullopt, 3);
         if (found && worst > 0 && found->relativeL2 <= worst)
@@ -61,14 +75,13 @@ Outline metricOutline(const Subject& a, const Subject& b) {
 }
 
 Outline settingOutline(const Subject& first, const Subject& second, const ComparisonReport& comparison) {
-    Outline settings;
-    for (const auto& [name, a, b] : comparison.hyperparameters)
-        settings.push_back(textRow({name, textOf(a), textOf(b)}));
     Outline outline;
-    if (Outline metrics = metricOutline(first, second); !metrics.empty())
-        outline.push_back({{QObject::tr("Metrics")}, Tone::Heading, "metrics", std::move(metrics)});
-    if (!settings.empty())
-        outline.push_back({{QObject::tr("Hyperparameters")}, Tone::Heading, "hyperparameters", std::move(settings)});
+    Outline metrics = metricOutline(first, second);
+    const auto minor = metrics.begin() + std::min<std::ptrdiff_t>(std::ssize(metrics), leadingMetrics);
+    std::move(metrics.begin(), minor, std::back_inserter(outline));
+    for (const auto& [name, a, b] : comparison.hyperparameters)
+        outline.push_back(textRow({name, textOf(a), textOf(b)}));
+    std::move(minor, metrics.end(), std::back_inserter(outline));
     return outline;
 }
 

@@ -17,6 +17,8 @@ using Entries = std::vector<const RunEntry*>;
 constexpr std::size_t mostFaintCurves = 60;
 constexpr std::size_t mostColoredCurves = 40;
 constexpr std::size_t quantityGroups = 4;
+/// Unasked, smoothing averages over about one part in this many of a curve.
+constexpr double pointsLeftRough = 60;
 
 /// "loss" for "val/loss", "train_loss_epoch" and "Loss/train".
 std::string withoutSplit(const std::string& name) {
@@ -65,12 +67,13 @@ std::vector<std::pair<QString, Entries>> groupsOf(const Entries& entries, const 
 class ChartMaker {
 public:
     ChartMaker(const Standings& standings, const ChartOptions& options, const std::map<std::string, int>& colors,
-               const Context& context)
-        : standings_(standings), options_(options), colors_(colors), context_(context),
+               std::string focus, const Context& context)
+        : standings_(standings), options_(options), colors_(colors), focus_(std::move(focus)), context_(context),
           entries_(standings.trainings()) {}
 
     Charts::Made make() {
-        made_.topics = pairMetrics(standings_.curves);
+        made_.topics = pairMetrics(curvesInOrder());
+        std::ranges::stable_partition(made_.topics, [&](const ChartTopic& topic) { return isOfFocus(topic.metric); });
         std::vector<ChartTopic> shown(made_.topics.begin(),
                                       made_.topics.begin() +
                                           static_cast<std::ptrdiff_t>(std::min(options_.count, made_.topics.size())));
@@ -91,6 +94,22 @@ public:
     }
 
 private:
+    /// Where runs log different things, those of the one in focus are charted.
+    std::vector<std::string> curvesInOrder() const {
+        std::vector<std::string> names = standings_.curves;
+        const RunEntry* entry = standings_.find(focus_);
+        if (entry == nullptr)
+            return names;
+        std::ranges::stable_partition(names, [&](const std::string& name) { return isOfFocus(name); });
+        std::ranges::stable_partition(names, [&](const std::string& name) { return name == entry->run().monitor; });
+        return names;
+    }
+
+    bool isOfFocus(const std::string& name) const {
+        const RunEntry* entry = standings_.find(focus_);
+        return entry == nullptr || entry->run().history->find(name) != nullptr || entry->row.metrics.contains(name);
+    }
+
     void chooseAxis(const std::vector<ChartTopic>& topics) {
         for (const ChartAxis axis : {ChartAxis::Step, ChartAxis::Epoch, ChartAxis::Time}) {
             std::size_t& count = made_.runsByAxis.at(static_cast<std::size_t>(axis));
@@ -109,9 +128,12 @@ private:
         if (!curve)
             return curve;
         curve->label = toQt(shortened(entry.label, 200));
-        if (options_.smoothing > 0)
+        curve->metric = toQt(shortened(metric, 200));
+        const auto points = static_cast<double>(curve->raw->curve().size());
+        const double fitting = points > 2 * pointsLeftRough ? std::min(1 - pointsLeftRough / points, 0.999) : 0;
+        if (const double weight = options_.smoothing.value_or(fitting); weight > 0)
             curve->smooth = std::make_shared<const CurveIndex>(
-                std::make_shared<const Curve>(smoothed(curve->raw->curve(), options_.smoothing)));
+                std::make_shared<const Curve>(smoothed(curve->raw->curve(), weight)));
         return curve;
     }
 
@@ -171,6 +193,7 @@ private:
     const Standings& standings_;
     const ChartOptions& options_;
     const std::map<std::string, int>& colors_;
+    std::string focus_;
     const Context& context_;
     Entries entries_;
     Charts::Made made_;
@@ -210,7 +233,10 @@ Charts::Charts(const Board& board, const Selection& selection)
         std::map<std::string, int> colors;
         for (const std::string& run : selection_.colored())
             colors[run] = selection_.colorOf(run);
-        if (std::exchange(colors_, colors) != colors || drawn_ != board_.sharedStandings())
+        const RunEntry* focus = board_.standings().hasOtherMonitors ? selection_.focusRun() : nullptr;
+        const std::string path = focus != nullptr ? focus->path() : "";
+        const bool isOtherFocus = std::exchange(focus_, path) != path;
+        if (std::exchange(colors_, colors) != colors || isOtherFocus || drawn_ != board_.sharedStandings())
             remake();
     });
 }
@@ -222,8 +248,9 @@ void Charts::setOptions(ChartOptions options) {
 
 void Charts::remake() {
     drawn_ = board_.sharedStandings();
-    lane_.start([this, standings = drawn_, options = options_, colors = colors_](const JobLane::Job& job) {
-        const auto made = std::make_shared<Made>(ChartMaker(*standings, options, colors, job.context).make());
+    lane_.start([this, standings = drawn_, options = options_, colors = colors_,
+                 focus = focus_](const JobLane::Job& job) {
+        const auto made = std::make_shared<Made>(ChartMaker(*standings, options, colors, focus, job.context).make());
         job.deliver([this, made] {
             made_ = std::move(*made);
             Q_EMIT changed();

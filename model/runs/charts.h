@@ -25,8 +25,8 @@ struct ChartOptions {
     std::size_t count = 0;
     std::map<std::size_t, std::string> metrics; ///< Those that the user chose, by the chart's position.
     std::optional<ChartAxis> axis;
-    double smoothing = 0;
-    std::string groupBy; ///< A hyperparameter, or "".
+    std::optional<double> smoothing; ///< Without one, only the curves that have many points are smoothed.
+    std::string groupBy;             ///< A hyperparameter, or "".
 
     bool operator==(const ChartOptions&) const = default;
 };
@@ -68,6 +68,7 @@ private:
     Made made_;
     StandingsPtr drawn_;
     std::map<std::string, int> colors_;
+    std::string focus_; ///< Set only where the runs have different monitors.
     JobLane lane_;
 };
 

@@ -31,6 +31,7 @@ struct PlottedCurve {
     std::string run; ///< Its path, or "".
     QString label;
     QString axis;
+    QString metric;
     double unit = 1; ///< What one step of its points is on the axis.
     std::shared_ptr<const CurveIndex> raw;
     std::shared_ptr<const CurveIndex> smooth; ///< Null without smoothing.

@@ -35,16 +35,15 @@ Headline bestHeadline(const Standings& standings) {
     }
     const Run& run = leader->run();
     const Checkpoint& best = *run.find(leader->row.best);
-    const auto rivals = static_cast<std::size_t>(std::ranges::count_if(trainings, [&](const RunEntry* entry) {
-        return !standings.hasOtherMonitors || entry->run().monitor == run.monitor;
-    }));
+    const auto rivals = static_cast<std::size_t>(std::ranges::count_if(
+        trainings, [&](const RunEntry* entry) { return entry->row.score && entry->run().monitor == run.monitor; }));
     const QString moment = describeMoment(best).section(" · ", 0, 0);
     const QString which = toQt(standings.entries.size() > 1 ? leader->label : best.name);
-    return {
+    const QString topic =
         tr("Best of %1")
-            .arg(toQt(rivals > 1 ? formatCount(rivals, "run") : formatCount(leader->row.checkpoints, "checkpoint"))),
-        toQt(shortened(run.monitor, 60) + ' ' + formatBrief(leader->row.score.value_or(0))),
-        moment.isEmpty() ? which : which + " · " + moment, Tone::Best};
+            .arg(toQt(rivals > 1 ? formatCount(rivals, "run") : formatCount(leader->row.checkpoints, "checkpoint")));
+    return {moment.isEmpty() ? topic : topic + " · " + moment,
+            toQt(shortened(run.monitor, 60) + ' ' + formatBrief(leader->row.score.value_or(0))), which, Tone::Best};
 }
 
 Headline healthHeadline(const Standings& standings) {

@@ -19,7 +19,7 @@ QString tr(const char* text) {
 QString describeWhere(const Checkpoint& first, const Diagnosis& diagnosis) {
     if (diagnosis.tensor.empty())
         return toQt(first.name);
-    return tr("%1, in %2").arg(toQt(shortened(diagnosis.tensor, 200)), toQt(first.name));
+    return tr("%1\nin %2").arg(toQt(shortened(diagnosis.tensor, 200)), toQt(first.name));
 }
 
 QString describeResume(const Run& run, const Diagnosis& diagnosis) {

@@ -53,9 +53,9 @@ private:
     const Board& board_;
     const Selection& selection_;
     StandingsPtr standings_;
+    QMap<QString, bool> choices_;
     std::vector<Column> columns_;
     std::map<std::string_view, int> rows_; ///< By the run's path.
-    QMap<QString, bool> choices_;
 };
 
 } // namespace cairn

@@ -71,7 +71,12 @@ void listMetrics(Standings& standings) {
         for (const auto& named : entry.run().history->curves)
             curves.insert(named.first);
     }
-    const std::vector<std::string> monitors = monitorsOf(runs);
+    std::vector<RunPtr> ranked;
+    for (const RunEntry& entry : standings.entries) {
+        if (entry.row.score)
+            ranked.push_back(entry.row.run);
+    }
+    const std::vector<std::string> monitors = monitorsOf(ranked.empty() ? runs : ranked);
     standings.hasOtherMonitors = monitors.size() > 1;
     for (const RunEntry& entry : standings.entries) {
         if (standings.metric.empty() && !monitors.empty() && entry.run().monitor == monitors.front()) {
@@ -93,6 +98,11 @@ void listMetrics(Standings& standings) {
         for (const std::string& name : *names)
             ranks.emplace(name, interest(name));
         std::ranges::stable_sort(*names, {}, [&](const std::string& name) { return ranks.at(name); });
+        // A file's name has to spell "val/loss" as "val_loss", which is no second metric.
+        std::erase_if(*names, [&](const std::string& name) {
+            return name != standings.metric && std::ranges::count(monitors, name) == 0 &&
+                   words(name) == words(standings.metric);
+        });
     }
 }
 
@@ -105,6 +115,26 @@ void orderVaried(Standings& standings, const Leaderboard& board) {
         if (std::ranges::count(standings.varied, name) == 0)
             standings.varied.push_back(name);
     }
+}
+
+/// One folder's runs get the names, ranks and columns that they would have if it were open alone.
+void adopt(const Standings& narrow, Standings& standings) {
+    for (const RunEntry& own : narrow.entries) {
+        RunEntry& entry = standings.entries[standings.positions.find(own.path())->second];
+        entry.label = own.label;
+        entry.row.rank = own.row.rank;
+    }
+    standings.prefix = narrow.prefix;
+    standings.metric = narrow.metric;
+    standings.mode = narrow.mode;
+    standings.hasOtherMonitors = narrow.hasOtherMonitors;
+    standings.metrics = narrow.metrics;
+    standings.curves = narrow.curves;
+    standings.varied = narrow.varied;
+}
+
+bool liesIn(const std::string& path, const std::string& folder) {
+    return folder.empty() || joinPath(path, "").starts_with(joinPath(folder, ""));
 }
 
 void applyQuery(Standings& standings, Leaderboard board) {
@@ -125,9 +155,7 @@ void applyQuery(Standings& standings, Leaderboard board) {
             ordered.push_back(&entry);
     }
     for (RunEntry* entry : ordered) {
-        const bool isBelow =
-            query.folder.empty() || joinPath(entry->path(), "").starts_with(joinPath(query.folder, ""));
-        if (isBelow && filter.admits(entry->row, entry->checkpoints))
+        if (liesIn(entry->path(), query.folder) && filter.admits(entry->row, entry->checkpoints))
             standings.shown.push_back(entry);
     }
 }
@@ -163,6 +191,13 @@ StandingsPtr makeStandings(std::span<const RunPtr> runs, const RunQuery& query,
     addOthers(runs, *standings);
     listMetrics(*standings);
     orderVaried(*standings, board);
+    if (!query.folder.empty()) {
+        std::vector<RunPtr> inside;
+        std::ranges::copy_if(runs, std::back_inserter(inside), [&](const RunPtr& run) {
+            return standings->positions.contains(run->path) && liesIn(run->path, query.folder);
+        });
+        adopt(*makeStandings(inside, {.metric = query.metric}, known, isInspected), *standings);
+    }
     standings->influences = board.influences;
     const std::size_t trainingCount = board.rows.size();
     applyQuery(*standings, std::move(board));

@@ -1,6 +1,7 @@
 #include "model/shell/selection.h"
 
 #include "core/base/display.h"
+#include "core/storage/path.h"
 
 #include <fmt/format.h>
 
@@ -74,7 +75,8 @@ void Selection::follow() {
                (!pick.checkpoint.empty() &&
                 std::ranges::count(entry->checkpoints, pick.checkpoint, &Checkpoint::path) == 0);
     });
-    if (standings.entries.empty())
+    // The leaders of a scan that is still under way have no claim to their colours.
+    if (!standings.isInspected && picks_.empty())
         colors_.clear();
     assignColors();
     Q_EMIT changed();
@@ -182,8 +184,15 @@ std::string Selection::describe() const {
 }
 
 std::vector<std::string> Selection::paths() const {
-    std::vector<std::string> all(shown_.size());
-    std::ranges::transform(shown_, all.begin(), &Pick::path);
+    const Standings& standings = board_.standings();
+    std::vector<std::string> all;
+    for (const Pick& pick : shown_) {
+        const std::string& home = standings.find(pick.run)->run().home;
+        const auto isAtHome = [&](const RunEntry& entry) { return entry.run().home == home; };
+        const bool ownsHome = pick.checkpoint.empty() && home == parentPath(pick.run) &&
+                              std::ranges::count_if(standings.entries, isAtHome) == 1;
+        all.push_back(ownsHome ? home : pick.path());
+    }
     return all;
 }
 

@@ -50,6 +50,7 @@ public:
     std::vector<Subject> subjects() const;
     /// "12 runs, 61 MB"
     std::string describe() const;
+    /// A run that saves into a folder such as "weights" goes by the folder above, which has its logs too.
     std::vector<std::string> paths() const;
     bool isAllPinned() const;
 

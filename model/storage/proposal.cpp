@@ -169,9 +169,7 @@ Proposal proposeRemoval(const std::vector<std::string>& paths, bool isPermanent,
     const Removals& removals = plan.removals;
     Proposal proposal;
     for (const RemovedItem& item : removals.items) {
-        const std::string whole =
-            fmt::format(": the whole folder, with {} and {}", formatCount(item.checkpoints, "checkpoint"),
-                        formatCount(item.otherFiles, "other file"));
+        const std::string whole = ": the whole folder, with " + item.describeContents();
         proposal.outline.push_back(textRow(
             {relativePath(item.path, removals.folder), formatBytes(item.bytesFreed) + (item.isRun ? whole : "")},
             Tone::Normal, item.path));

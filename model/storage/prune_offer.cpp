@@ -43,7 +43,7 @@ PruneOffer offerOf(const PruneModel& model, bool isPermanent) {
     const QString count = toQt(formatCount(changed, "checkpoint"));
     offer.figure = tr("Free %1").arg(toQt(formatBytes(decisions.bytesFreed)));
     offer.verb = (slims ? tr("Slim %1") : isPermanent ? tr("Delete %1…") : tr("Move %1 to the trash")).arg(count);
-    QString next = isPermanent ? tr("This cannot be undone.") : tr("Undo brings them back until the trash is emptied.");
+    QString next = isPermanent ? tr("This cannot be undone.") : tr("Undo brings them back.");
     if (model.lane().isBusy()) {
         next = tr("Making sure that what stays is sound…");
     } else if (plan->isDraft || !model.canApply()) {
@@ -55,7 +55,7 @@ PruneOffer offerOf(const PruneModel& model, bool isPermanent) {
     } else {
         offer.step = isPermanent ? PruneOffer::Step::ApplyForGood : PruneOffer::Step::Apply;
     }
-    offer.summary = describeShare(decisions) + ' ' + next;
+    offer.summary = describeShare(decisions) + '\n' + next;
     return offer;
 }
 

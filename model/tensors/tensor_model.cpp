@@ -6,6 +6,7 @@
 #include "model/shell/roles.h"
 
 #include <chrono>
+#include <numeric>
 #include <set>
 #include <unordered_map>
 
@@ -64,7 +65,12 @@ void TensorModel::build(Node& root) {
     const TensorScope scope = has(scope_) ? scope_ : TensorScope::Everything;
     std::unordered_map<std::string_view, Node*> modules;
     std::set<std::pair<Node*, std::size_t>> countedViews;
-    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+    // Safetensors puts wide integers first, and a few counters must not decide the order of the modules.
+    std::vector<std::size_t> order(tensors_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_partition(
+        order, [this](std::size_t i) { return info(tensors_[i].tensor->info.dtype).kind != DTypeKind::Integer; });
+    for (const std::size_t i : order) {
         const OpenedTensor& tensor = *tensors_[i].tensor;
         tensors_[i].node = nullptr;
         if (!isIn(scope, tensor.section))
@@ -193,13 +199,13 @@ QModelIndex TensorModel::find(std::string_view name) const {
 }
 
 QModelIndex TensorModel::mostTelling() const {
-    const auto rank = [](const Listed& listed) {
+    const auto dullness = [](const Listed& listed) {
         const TensorInfo& tensor = listed.tensor->info;
-        const bool isMatrix = std::ranges::count_if(tensor.shape, [](std::int64_t size) { return size > 1; }) > 1;
-        return std::tuple(listed.node == nullptr, !isMatrix, tensor.elements > mostElementsUnasked);
+        const bool isMatrix = std::ranges::count_if(tensor.shape, [](std::int64_t length) { return length > 1; }) > 1;
+        return std::tuple(listed.node == nullptr, !isMatrix, !tensor.name.ends_with("weight"));
     };
-    const auto first = std::ranges::min_element(tensors_, {}, rank);
-    return first == tensors_.end() || first->node == nullptr ? QModelIndex() : indexOf(*first->node);
+    const auto best = std::ranges::min_element(tensors_, {}, dullness);
+    return best != tensors_.end() && best->node != nullptr ? indexOf(*best->node) : QModelIndex();
 }
 
 QVariant TensorModel::cell(const TensorItem& item, int column, int role) const {

@@ -36,7 +36,7 @@ public:
     /// Empty for a module.
     std::optional<ShownTensor> tensorAt(const QModelIndex& index) const;
     QModelIndex find(std::string_view name) const;
-    /// The first matrix, or else the first tensor.
+    /// The first matrix of weights, or else the nearest to one.
     QModelIndex mostTelling() const;
 
     QVariant data(const QModelIndex& index, int role) const override;

@@ -170,7 +170,7 @@ def window(options, _jobs):
     empty = statistics.median(launch("empty_window") for _ in range(options.repeats))
     ours = statistics.median(launch("timed_window", "launch", *provide(["sweep"])) for _ in range(options.repeats))
     print(f"launch to first rows: {ours:.0f} ms, {ours / empty:.1f}x an empty window's {empty:.0f} ms")
-    for name in provide(["rows", "dumps", "curve"]):
+    for name in provide(["runs", "rows", "dumps-x10", "curve"]):
         runs = [start("timed_window", "stalls", name).communicate()[0].split() for _ in range(3)]
         phases = [(runs[0][i], statistics.median(float(run[i + 1]) for run in runs)) for i in range(0, len(runs[0]), 2)]
         print(f"longest stall on {name}:", ", ".join(f"{phase} {stall:.0f} ms" for phase, stall in phases), flush=True)

@@ -67,6 +67,21 @@ def save_rows(path):
         torch.save(state, path / f"run_{run}/model_{epoch}.pt")
 
 
+def save_runs(path):
+    """1,000 runs with settings and logs, and 20 small checkpoints in each."""
+    for run in range(1000):
+        folder = path / f"trial_{run}"
+        folder.mkdir(parents=True)
+        rate, decay = (10 ** -(2 + 3 * torch.rand(2))).tolist()
+        (folder / "config.json").write_text(f'{{"lr": {rate}, "weight_decay": {decay}, "depth": {run % 5}}}')
+        losses = (torch.rand(()) + torch.linspace(3, 1, 20) + torch.rand(20) / 10).tolist()
+        rows = (f"{epoch},{loss - 0.2},{loss}\n" for epoch, loss in enumerate(losses))
+        (folder / "log.csv").write_text("epoch,train_loss,val_loss\n" + "".join(rows))
+        for epoch, loss in enumerate(losses):
+            state = {"epoch": epoch, "val_loss": loss, "model": {"fc.weight": torch.rand(2)}}
+            torch.save(state, folder / f"model_{epoch}.pt")
+
+
 def save_curve(path):
     """One run whose log has a million rows."""
     shutil.copytree(ensure("sweep") / "lightning_logs/version_0", path / "version_0")
@@ -114,6 +129,7 @@ MAKERS = {
     "sweep-x10": save_ten_sweeps,
     "dumps-x10": save_tenfold_dumps,
     "rows": save_rows,
+    "runs": save_runs,
     "store": save_store,
     "curve": save_curve,
     "events": save_events,

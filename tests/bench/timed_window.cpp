@@ -3,11 +3,11 @@
 #include "views/shell/main_window.h"
 
 #include <QApplication>
+#include <QComboBox>
 #include <QElapsedTimer>
 #include <QHeaderView>
+#include <QLineEdit>
 #include <QScrollBar>
-#include <QSlider>
-#include <QTabWidget>
 #include <QTemporaryDir>
 #include <QTest>
 #include <QTimer>
@@ -19,7 +19,10 @@ using namespace cairn;
 
 namespace {
 
-/// Ends the program once one of the tables has been painted with rows in it.
+/// The turns between two steps that a user could not take at once.
+constexpr int pause = 20;
+
+/// Ends the program once the leaderboard has been painted with rows in it.
 class FirstRows : public QObject {
 protected:
     bool eventFilter(QObject* viewport, QEvent* event) override {
@@ -57,36 +60,66 @@ void timePhase(const char* name, const std::function<bool(int turn)>& step) {
     std::printf("%s %lld\n", name, longest);
 }
 
-void timeTable(MainWindow& window) {
-    auto* tabs = window.findChild<QTabWidget*>("Contents");
-    auto* table = window.findChild<QTreeView*>("Checkpoints");
-    auto* view = table->model()->rowCount() > 0 ? table : window.findChild<QTreeView*>("Dumps");
-    timePhase("showing", [&](int) {
-        tabs->setCurrentWidget(view);
-        return false;
+void pressInPhase(const char* name, MainWindow& window, Qt::Key key) {
+    timePhase(name, [&](int turn) {
+        if (turn == 0)
+            QTest::keyClick(&window, key, Qt::ControlModifier);
+        return turn < 5 || window.isBusy();
     });
-    if (view == table) {
-        timePhase("sorting", [&](int turn) {
-            view->sortByColumn(turn / 2, turn % 2 == 0 ? Qt::AscendingOrder : Qt::DescendingOrder);
-            return turn + 1 < 2 * view->header()->count();
-        });
-    }
+}
+
+void timeScrolling(QTreeView& view) {
     timePhase("scrolling", [&](int turn) {
-        if (view != table)
-            view->expand(view->model()->index(turn, 0));
-        view->verticalScrollBar()->setValue(view->verticalScrollBar()->maximum() * turn / 200);
+        view.expand(view.model()->index(turn, 0));
+        view.verticalScrollBar()->setValue(view.verticalScrollBar()->maximum() * turn / 200);
         return turn < 200;
     });
 }
 
+void timeFiltering(MainWindow& window) {
+    auto* filter = window.findChild<QLineEdit*>("Filter");
+    timePhase("filtering", [&](int turn) {
+        if (turn < 4 * pause && turn % pause == 0)
+            QTest::keyClick(filter, turn < 2 * pause ? Qt::Key_1 : Qt::Key_Backspace);
+        return turn < 4 * pause || window.isBusy();
+    });
+}
+
+void timeRuns(MainWindow& window) {
+    auto* view = window.findChild<QTreeView*>("Leaderboard");
+    int column = 0;
+    timePhase("sorting", [&](int) {
+        if (!window.isBusy())
+            Q_EMIT view->header()->sectionClicked(column++);
+        return column < view->header()->count();
+    });
+    timeScrolling(*view);
+    timeFiltering(window);
+    view->setFocus();
+    timePhase("selecting", [&](int turn) {
+        if (turn < 20)
+            QTest::keyClick(view, Qt::Key_Down);
+        if (turn == 20)
+            view->selectAll();
+        return turn < 25 || window.isBusy();
+    });
+    view->clearSelection();
+    pressInPhase("inspecting", window, Qt::Key_I);
+    pressInPhase("tensors", window, Qt::Key_2);
+    pressInPhase("comparing", window, Qt::Key_3);
+    pressInPhase("planning", window, Qt::Key_4);
+    pressInPhase("checking", window, Qt::Key_5);
+    pressInPhase("returning", window, Qt::Key_1);
+}
+
 void timeCurves(MainWindow& window) {
     timePhase("zooming", [&](int turn) {
-        QTest::keyClick(window.findChild<QWidget*>("Metric curves"), turn < 20 ? Qt::Key_Plus : Qt::Key_Minus);
+        QTest::keyClick(window.findChild<QWidget*>("Chart 1"), turn < 20 ? Qt::Key_Plus : Qt::Key_Minus);
         return turn < 40;
     });
     timePhase("smoothing", [&](int turn) {
-        window.findChild<QSlider*>("Smoothing")->setValue(turn);
-        return turn < 30;
+        window.findChild<QComboBox*>("Smoothing")->setCurrentIndex(std::min(turn / pause, 4));
+        return turn < 5 * pause || window.isBusy();
     });
 }
 
@@ -102,9 +135,8 @@ int main(int count, char** arguments) {
     const std::string path = QApplication::arguments().value(2).toStdString();
     if (QApplication::arguments().value(1) == "launch") {
         FirstRows filter;
-        for (const char* name : {"Leaderboard", "Checkpoints"})
-            window.findChild<QTreeView*>(name)->viewport()->installEventFilter(&filter);
         window.open({path});
+        window.findChild<QTreeView*>("Leaderboard")->viewport()->installEventFilter(&filter);
         window.show();
         return QApplication::exec();
     }
@@ -115,6 +147,13 @@ int main(int count, char** arguments) {
             window.open({path});
         return window.isBusy();
     });
-    path.ends_with("curve") ? timeCurves(window) : timeTable(window);
+    if (path.ends_with("curve")) {
+        timeCurves(window);
+    } else if (auto* dumps = window.findChild<QTreeView*>("Dumps")) {
+        timeScrolling(*dumps);
+        timeFiltering(window);
+    } else {
+        timeRuns(window);
+    }
     return 0;
 }

@@ -31,7 +31,7 @@ fails() {
 copies_rows() {
     local window
     window=$(xdotool search --onlyvisible --name '^samples .* Cairn') || return
-    xdotool windowfocus "$window" mousemove --window "$window" 560 130 click 1 key ctrl+a ctrl+c
+    xdotool windowfocus "$window" mousemove --window "$window" 560 185 click 1 key ctrl+a ctrl+c
     timeout 5 xclip -out -selection clipboard 2>/dev/null | grep -q 'lr0.03-width6'
 }
 

@@ -3,8 +3,6 @@
 #include "views/look/theme.h"
 
 #include <QApplication>
-#include <QDeadlineTimer>
-#include <QScreen>
 
 using namespace cairn;
 using namespace cairn::test;
@@ -13,61 +11,86 @@ namespace {
 
 struct Scene {
     const char* name;
-    const char* folder;
+    const char* sample;
     std::function<void(Driver&)> arrange;
 };
 
-auto pressing(Qt::Key key, Qt::KeyboardModifiers modifiers = Qt::ControlModifier) {
-    return [=](Driver& driver) { driver.press(key, modifiers); };
+auto commanding(Qt::Key key) {
+    return [=](Driver& driver) { driver.command(key); };
 }
 
-auto showing(const char* tensor, const char* view) {
-    return [=](Driver& driver) {
-        driver.press(Qt::Key_2, Qt::ControlModifier);
-        driver.click("Tensors", tensor);
-        driver.turnTo("Tensor view", view);
-    };
+auto turningTo(const char* bar, const char* title) {
+    return [=](Driver& driver) { driver.turnTo(bar, title); };
 }
 
-void compareRuns(Driver& driver) {
-    driver.click("Leaderboard", "lr0.03-width6");
-    driver.click("Leaderboard", "lr0.25-width6", Qt::ControlModifier);
-    driver.press(Qt::Key_D, Qt::ControlModifier);
-    driver.settle();
-    driver.click("Differences", "state_dict.conv2.weight");
+void checkFirst(Driver& driver) {
+    driver.command(Qt::Key_K);
+    driver.command(Qt::Key_1);
+}
+
+void inspect(Driver& driver) {
+    driver.click("Leaderboard", "epoch=");
+    driver.turnTo("Inspector part", "Best-k");
+}
+
+void showMatrix(Driver& driver) {
+    driver.command(Qt::Key_2);
+    driver.click("Tensors", "c_fc.weight");
+}
+
+void showTimeline(Driver& driver) {
+    driver.command(Qt::Key_5);
+    driver.push("Timeline");
+}
+
+void showPlan(Driver& driver) {
+    driver.command(Qt::Key_4);
+    driver.click("Prune plan", "epoch=");
 }
 
 std::vector<Scene> scenes() {
     return {
         {"start", "", [](Driver&) {}},
-        {"window", "samples/sweep", [](Driver&) {}},
-        {"disk", "samples", pressing(Qt::Key_2, Qt::AltModifier)},
-        {"tensor", "samples/lightning", showing("conv2.weight", "Heatmap")},
-        {"channels", "samples/huggingface", showing("wte.weight", "Channels")},
-        {"compare", "samples/sweep", compareRuns},
-        {"timeline", "samples/sweep/lr0.25-width6", pressing(Qt::Key_5, Qt::AltModifier)},
-        {"quantization", "samples/dumps", pressing(Qt::Key_6, Qt::AltModifier)},
-        {"check", "samples/sweep", pressing(Qt::Key_K)},
-        {"prune", "samples/fastnlp", pressing(Qt::Key_P)},
-        {"export", "samples/lightning", pressing(Qt::Key_E)},
+        {"window", "search", checkFirst},
+        {"inspector", "search", inspect},
+        {"mattered", "search", turningTo("Charts", "What mattered")},
+        {"parallel", "search", turningTo("Charts", "Parallel")},
+        {"mixed", ".", [](Driver&) {}},
+        {"kernels", "search", commanding(Qt::Key_2)},
+        {"tensor", "huggingface", showMatrix},
+        {"dumps", "dumps", [](Driver&) {}},
+        {"quantization", "dumps", turningTo("Tensor mode", "Quantization")},
+        {"timeline", "search", showTimeline},
+        {"compare", "search", commanding(Qt::Key_3)},
+        {"prune", "search", showPlan},
+        {"health", "search", commanding(Qt::Key_5)},
+        {"export", "lightning", commanding(Qt::Key_E)},
+        {"resave", "lightning", commanding(Qt::Key_R)},
+        {"jump", "search", commanding(Qt::Key_P)},
     };
 }
 
 } // namespace
 
-/// Usage: screenshots FOLDER light|dark [SCENE...]
+/// Usage: screenshots FOLDER light|dark WIDTH [SCENE...]
 int main(int count, char** arguments) {
     const QApplication application(count, arguments);
     const QStringList words = QApplication::arguments();
     const QDir folder(QDir(words.value(1)).absolutePath());
-    QDir::setCurrent(QString::fromStdString(sample("..")));
+    const int width = words.value(3).toInt();
     for (const Scene& scene : scenes()) {
-        if (words.size() > 3 && !words.mid(3).contains(scene.name))
+        if (words.size() > 4 && !words.mid(4).contains(scene.name))
             continue;
+        // A copy that is a day old shows no run as running, and has no verdicts from earlier scenes.
+        const Scratch scratch;
+        letAge(scratch.copy(sample(), "samples"));
+        QDir::setCurrent(QString::fromStdString(scratch.path()));
         Driver driver;
+        driver.checksModels = false;
+        driver.window.resize(width, width * 9 / 16);
         applyTheme(themeNamed(words.value(2)));
-        if (*scene.folder != 0)
-            driver.open(scene.folder);
+        if (*scene.sample != 0)
+            driver.open(*scene.sample == '.' ? "samples" : std::string("samples/") + scene.sample);
         scene.arrange(driver);
         driver.settle();
         // Tiles and plans arrive after the window has stopped being busy.

@@ -10,9 +10,11 @@
 #include <QAbstractItemModelTester>
 #include <QAbstractProxyModel>
 #include <QComboBox>
+#include <QDialog>
+#include <QHeaderView>
 #include <QLabel>
+#include <QLineEdit>
 #include <QTabBar>
-#include <QTabWidget>
 #include <QTemporaryDir>
 #include <QTest>
 #include <QTreeView>
@@ -36,7 +38,6 @@ public:
               return 0;
           }),
           window(engine_, settingsFile.isEmpty() ? settings_.filePath("cairn.ini") : settingsFile) {
-        watchModelsIn(window);
         window.show();
         activate();
     }
@@ -44,12 +45,16 @@ public:
     Driver& operator=(const Driver&) = delete;
     ~Driver() { QCOMPARE(guiAccesses_.load(), 0); }
 
-    static void watchModelsIn(QWidget& widget) {
-        for (const auto* view : widget.findChildren<QAbstractItemView*>()) {
+    /// Pages and dialogs are made when they are first shown, so this is repeated after every step.
+    void watchModels() const {
+        for (auto* view : window.findChildren<QAbstractItemView*>()) {
+            if (!checksModels || view->model() == nullptr || view->property("is watched").toBool())
+                continue;
+            view->setProperty("is watched", true);
             // Qt's tester would fetch from inside a reset, and then blame the model for it.
-            (new QAbstractItemModelTester(view->model(), &widget))->setUseFetchMore(false);
+            (new QAbstractItemModelTester(view->model(), view))->setUseFetchMore(false);
             if (const auto* proxy = qobject_cast<QAbstractProxyModel*>(view->model()))
-                new QAbstractItemModelTester(proxy->sourceModel(), &widget);
+                new QAbstractItemModelTester(proxy->sourceModel(), view);
         }
     }
 
@@ -70,7 +75,16 @@ public:
         window.activateWindow();
         QVERIFY(QTest::qWaitForWindowActive(&window));
     }
-    void settle() const { QTRY_VERIFY_WITH_TIMEOUT(!window.isBusy(), 120'000); }
+    /// Work can start more work from a queued call, so the window has to be idle twice in a row.
+    void settle() const {
+        watchModels();
+        const auto isIdle = [this] {
+            const bool wasIdle = !window.isBusy();
+            QCoreApplication::processEvents();
+            return wasIdle && !window.isBusy();
+        };
+        QVERIFY(QTest::qWaitFor(isIdle, 120'000));
+    }
 
     void open(const std::string& path) {
         window.open({path});
@@ -79,6 +93,31 @@ public:
 
     void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
         QTest::keyClick(window.focusWidget() != nullptr ? window.focusWidget() : &window, key, modifiers);
+        watchModels();
+    }
+    /// A shortcut with Ctrl, and all the work that it starts.
+    void command(Qt::Key key, Qt::KeyboardModifiers more = {}) {
+        activate();
+        press(key, Qt::ControlModifier | more);
+        settle();
+    }
+    void type(const QString& field, const std::string& text) const {
+        auto& edit = find<QLineEdit>(field);
+        edit.selectAll();
+        QTest::keyClicks(&edit, QString::fromStdString(text));
+    }
+    void filter(const QString& text) {
+        command(Qt::Key_L);
+        QTest::keyClicks(window.focusWidget(), text);
+        settle();
+    }
+    /// Waits for the dialog's plan, accepts it, and waits for the change.
+    void confirm() {
+        QTRY_VERIFY2_WITH_TIMEOUT(find<QWidget>("confirm").isEnabled(), qPrintable(label("plan summary")), 60'000);
+        push("confirm");
+        QTRY_VERIFY(window.findChild<QDialog*>() == nullptr);
+        settle();
+        activate();
     }
 
     /// The first row, at any depth, with a cell that contains the text.
@@ -88,13 +127,30 @@ public:
         QTreeView& view = find(name);
         const QModelIndex index = row(name, text);
         QVERIFY2(index.isValid(), qPrintable(name + " has no " + text));
+        QVERIFY2(view.isVisible(), qPrintable(name));
+        clicks += index.parent().isValid() && !view.isExpanded(index.parent()) ? 2 : 1;
         view.scrollTo(index);
         QTest::mouseClick(view.viewport(), Qt::LeftButton, modifiers, view.visualRect(index).center());
         settle();
     }
-    void push(const QString& name) const {
-        auto& button = find<QAbstractButton>(name);
+    void clickTitle(const QString& name, const QString& title) const {
+        QHeaderView& header = *find(name).header();
+        const int section = column(name, title);
+        QVERIFY2(section >= 0 && !header.isSectionHidden(section), qPrintable(title));
+        ++clicks;
+        QTest::mouseClick(header.viewport(), Qt::LeftButton, {}, {header.sectionViewportPosition(section) + 12, 5});
+        settle();
+    }
+    void push(QAbstractButton& button) const {
+        QVERIFY2(button.isVisible() && button.isEnabled(), qPrintable(button.objectName()));
+        ++clicks;
         QTest::mouseClick(&button, Qt::LeftButton, {}, {8, button.height() / 2});
+        watchModels();
+    }
+    void push(const QString& name) const { push(find<QAbstractButton>(name)); }
+    void pushAndWait(const QString& name) const {
+        push(name);
+        settle();
     }
     void choose(const QString& name, int index) const {
         auto& box = find<QComboBox>(name);
@@ -102,9 +158,9 @@ public:
         Q_EMIT box.activated(index);
     }
     void turnTo(const QString& name, const QString& title) const {
-        auto& holder = find<QWidget>(name);
-        QTabBar& bar =
-            holder.inherits("QTabBar") ? static_cast<QTabBar&>(holder) : *static_cast<QTabWidget&>(holder).tabBar();
+        auto& bar = find<QTabBar>(name);
+        QVERIFY2(bar.isVisible(), qPrintable(name));
+        ++clicks;
         for (int tab = 0; tab < bar.count(); ++tab) {
             if (bar.tabText(tab) == title)
                 QTest::mouseClick(&bar, Qt::LeftButton, {}, bar.tabRect(tab).center());
@@ -134,6 +190,24 @@ public:
     }
 
     int rowCount(const QString& view) const { return find(view).model()->rowCount(); }
+
+    /// Of the leaderboard.
+    int checkpointCount() const {
+        const QAbstractItemModel& model = *find("Leaderboard").model();
+        int count = 0;
+        for (int run = 0; run < model.rowCount(); ++run)
+            count += model.rowCount(model.index(run, 0));
+        return count;
+    }
+    QString runAt(int place) const { return find("Leaderboard").model()->index(place, 0).data().toString(); }
+    QString badges(const QString& rowText) const {
+        return row("Leaderboard", rowText).siblingAtColumn(0).data(BadgesRole).toStringList().join(", ");
+    }
+
+    /// Those that a user would need for the steps so far.
+    mutable int clicks = 0;
+    /// Qt's tester visits every cell, which is too slow for a huge model.
+    bool checksModels = true;
 
 private:
     static QModelIndex search(const QAbstractItemModel& model, const QModelIndex& parent, const QString& text) {

@@ -4,6 +4,7 @@
 #include "views/plots/curve_plot.h"
 #include "views/plots/heatmap.h"
 #include "views/plots/histogram_plot.h"
+#include "views/plots/kernel_tiles.h"
 
 #include <QDropEvent>
 #include <QFileDialog>
@@ -24,71 +25,86 @@ class BrowsingTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void aRunOpensOnItsBestCheckpoint() {
+    void aRunOpensOnItsCheckpointsAndTheInspectorFollows() {
         Driver driver;
         driver.open(sample("lightning"));
-        QCOMPARE(driver.rowCount("Checkpoints"), 4);
-        QCOMPARE(driver.cell("Checkpoints", "epoch=9", "Status"), "best");
-        QVERIFY(driver.cell("Checkpoints", "epoch=9", "val_loss").startsWith("0.2"));
-        QVERIFY(driver.row("Checkpoints", "latest").isValid());
-        QCOMPARE(driver.label("inspector title"), "epoch=9-val_loss=0.29.ckpt");
-        QVERIFY(driver.row("Overview", "Adam").isValid());
-        QVERIFY(driver.row("Overview", "learning_rate").isValid());
-        QVERIFY(driver.row("Best-k record", "present").isValid());
-        QVERIFY(driver.row("Raw tree", "state_dict").isValid());
-
-        driver.click("Checkpoints", "epoch=10");
+        QCOMPARE(driver.checkpointCount(), 4);
+        QCOMPARE(driver.badges("epoch=9"), "best");
+        QVERIFY(driver.cell("Leaderboard", "epoch=9", "val_loss").startsWith("0.2"));
+        QVERIFY(!driver.find<QWidget>("Inspector").isVisible());
+        driver.click("Leaderboard", "epoch=10");
         driver.press(Qt::Key_Up);
         driver.settle();
         QCOMPARE(driver.label("inspector title"), "epoch=9-val_loss=0.29.ckpt");
-    }
+        QVERIFY(driver.row("Train state", "Adam").isValid());
+        QVERIFY(driver.row("Hyperparameters", "lr").isValid());
+        QCOMPARE(driver.rowCount("Best-k record"), 3);
 
-    void theRawTreeShowsItsFirstLevelAndOpensOthers() {
-        Driver driver;
-        driver.open(sample("lightning"));
-        driver.press(Qt::Key_4, Qt::ControlModifier);
+        // Its labels outlast a visit to another page and another checkpoint.
+        const int width = driver.find("Train state").columnWidth(0);
+        driver.command(Qt::Key_3);
+        driver.command(Qt::Key_BracketRight);
+        driver.command(Qt::Key_1);
+        QCOMPARE(driver.label("inspector title"), "epoch=10-val_loss=0.31.ckpt");
+        QCOMPARE(driver.find("Train state").columnWidth(0), width);
+
+        driver.turnTo("Inspector part", "Raw");
         QTreeView& tree = driver.find("Raw tree");
         QTRY_VERIFY(tree.visualRect(driver.row("Raw tree", "state_dict")).isValid());
         tree.expand(driver.row("Raw tree", "state_dict"));
         QTRY_VERIFY(tree.visualRect(driver.row("Raw tree", "conv2.weight")).isValid());
     }
 
-    void aFileOpenedAloneIsNotCalledTheBest() {
+    void aLoneModelOpensOnItsTensorsAndIsNotCalledTheBest() {
         Driver driver;
         driver.open(sample("lightning/lightning_logs/version_0/checkpoints/last.ckpt"));
-        QCOMPARE(driver.rowCount("Checkpoints"), 1);
-        QCOMPARE(driver.cell("Checkpoints", "last.ckpt", "Status"), "");
+        QVERIFY(driver.find("Tensors").isVisible());
+        QTRY_VERIFY(!driver.find<KernelTiles>("Kernels").imageOf(0, 0).isNull());
+        QCOMPARE(driver.badges("last.ckpt"), "");
     }
 
-    void theTreeNarrowsTheTableWhichSortsAndFilters() {
+    void nestedRunsHaveATreeThatNarrowsTheTable() {
         Driver driver;
+        driver.open(sample("sweep"));
+        QVERIFY(!driver.find("Folders").isVisible());
         driver.open(sample());
-        driver.click("Runs", "sweep");
-        driver.turnTo("Contents", "Checkpoints");
-        QCOMPARE(driver.rowCount("Checkpoints"), 17);
-        QVERIFY(driver.row("Checkpoints", "damaged").isValid());
-
-        QTreeView& table = driver.find("Checkpoints");
-        const int loss = driver.column("Checkpoints", "val_loss");
-        table.scrollTo(table.model()->index(0, loss));
-        QHeaderView& header = *table.header();
-        QTest::mouseClick(header.viewport(), Qt::LeftButton, {}, {header.sectionViewportPosition(loss) + 12, 5});
-        QCOMPARE(qRound(100 * table.model()->index(0, loss).data().toDouble()), 27);
-        QCOMPARE(table.model()->index(16, loss).data().toString(), "nan");
-
-        driver.press(Qt::Key_F, Qt::ControlModifier);
-        QTest::keyClicks(driver.window.focusWidget(), "=nan");
-        QCOMPARE(driver.rowCount("Checkpoints"), 5);
+        driver.click("Folders", "sweep");
+        QCOMPARE(driver.rowCount("Leaderboard"), 4);
+        QCOMPARE(driver.checkpointCount(), 17);
+        driver.filter("=nan");
+        QCOMPARE(driver.checkpointCount(), 5);
     }
 
-    void aMarkerOnTheCurveSelectsItsCheckpoint() {
-        Driver driver;
-        driver.open(sample("huggingface"));
-        auto& plot = driver.find<CurvePlot>("Metric curves");
-        QTest::mouseClick(&plot, Qt::LeftButton, {}, plot.markerPosition(sample("huggingface/checkpoint-550")).value());
+    void severalFoldersAreOpenTogetherAndReturn() {
+        const Scratch scratch;
+        const QString settings = QString::fromStdString(scratch.path("cairn.ini"));
+        {
+            Driver driver({}, settings);
+            driver.window.open({sample("sweep"), sample("mindspore")});
+            driver.settle();
+            driver.window.close();
+        }
+        Driver driver({}, settings);
+        driver.window.reopen();
         driver.settle();
-        QCOMPARE(driver.label("inspector title"), "checkpoint-550");
-        QCOMPARE(driver.find("Checkpoints").currentIndex().row(), driver.row("Checkpoints", "checkpoint-550").row());
+        QCOMPARE(driver.rowCount("Leaderboard"), 5);
+    }
+
+    void jumpingFindsTensorsAndCommands() {
+        Driver driver;
+        driver.open(sample("lightning"));
+        const auto jump = [&](const std::string& text) {
+            driver.command(Qt::Key_P);
+            driver.type("Jump to", text);
+            QTest::keyClick(&driver.find<QWidget>("Jump to"), Qt::Key_Return);
+            QTRY_VERIFY(driver.window.findChild<QDialog*>() == nullptr);
+            driver.settle();
+        };
+        jump("conv2 bias");
+        QCOMPARE(driver.label("tensor title"), "state_dict.conv2.bias");
+        QVERIFY(driver.find<QTableView>("Values").isVisible());
+        jump("storage");
+        QVERIFY(driver.find("Prune plan").isVisible());
     }
 
     void aTensorShowsStatisticsHistogramHeatmapAndValues() {
@@ -98,42 +114,66 @@ private Q_SLOTS:
                    dict({{"bias", file.tensor({7})}, {"weight", file.tensor({1, 2, 3, 4, 5, 9}, {2, 3})}}));
         Driver driver;
         driver.open(scratch.path("a.pt"));
-        driver.press(Qt::Key_2, Qt::ControlModifier);
         driver.click("Tensors", "weight");
-        QCOMPARE(driver.cell("Tensors", "weight", "Mean"), "4");
-        QVERIFY(driver.label("tensor title").contains("float32 [2 × 3]"));
+        QTRY_COMPARE(driver.cell("Tensors", "weight", "Mean"), "4");
+        QVERIFY(driver.label("tensor summary").startsWith("float32 · 2×3"));
         QTRY_VERIFY(driver.label("tensor summary").contains("max\u00a09"));
         const auto& counts = driver.find<HistogramPlot>("Histogram").histogram().counts;
         QTRY_COMPARE(std::accumulate(counts.begin(), counts.end(), std::int64_t{0}), 6);
-        const auto& heatmap = driver.find<Heatmap>("Heatmap");
-        QTRY_COMPARE(heatmap.tile().values.size(), 6U);
-        QCOMPARE(heatmap.tile().values.back(), 9.0);
-
-        auto& tabs = driver.find<QTabBar>("Tensor view");
-        QTest::mouseClick(&tabs, Qt::LeftButton, {}, tabs.tabRect(1).center());
         const auto& values = driver.find<QTableView>("Values");
         QVERIFY(values.isVisible());
         QTRY_COMPARE(values.model()->index(1, 1).data().toString(), "5");
+
+        driver.turnTo("Tensor view", "Heatmap");
+        const auto& heatmap = driver.find<Heatmap>("Heatmap");
+        QTRY_COMPARE(heatmap.tile().values.size(), 6U);
+        QCOMPARE(heatmap.tile().values.back(), 9.0);
+        auto& histogram = driver.find<HistogramPlot>("Histogram");
+        const QPoint six(qRound(histogram.valueScale().toPixel(6.5)), 20);
+        QTest::mouseClick(&histogram, Qt::LeftButton, {}, six);
+        QVERIFY(std::abs(heatmap.colors().high() - 6.5) < 0.1);
     }
 
-    void dumpsAreGroupedByLayer() {
+    void aVectorIsALine() {
+        const Scratch scratch;
+        TorchFile file;
+        std::vector<float> values(100);
+        values.at(70) = 5;
+        file.write(scratch.path("a.pt"), dict({{"bias", file.tensor(values)}}));
+        Driver driver;
+        driver.open(scratch.path("a.pt"));
+        const auto& line = driver.find<CurvePlot>("Line");
+        QTRY_VERIFY(line.isVisible() && !line.scene().lines().empty());
+        QCOMPARE(line.scene().lines().at(0).curve.raw->curve().at(70).value, 5.0);
+    }
+
+    void aDumpFolderShowsShapesStatisticsAndAPreviewUnasked() {
         Driver driver;
         driver.open(sample("dumps"));
-        QVERIFY(driver.find("Dumps").isVisible());
-        QVERIFY(driver.row("Dumps", "its name gives").isValid());
-        driver.click("Dumps", "generate_weights");
+        QTreeView& dumps = driver.find("Dumps");
+        QVERIFY(dumps.isVisible());
+        for (const char* title : {"Shape", "Std", "Max"}) {
+            const int column = driver.column("Dumps", title);
+            QVERIFY2(!dumps.isColumnHidden(column), title);
+            for (int row = 0; row < 10; ++row)
+                QTRY_VERIFY2(!dumps.model()->index(row, column).data().toString().isEmpty(), title);
+        }
+        QTRY_VERIFY(!driver.find<Heatmap>("Heatmap").tile().values.empty());
         QVERIFY(driver.find<Heatmap>("Heatmap").isVisible());
+        driver.command(Qt::Key_5);
+        QVERIFY(driver.row("Findings", "its name gives").isValid());
     }
 
-    void checkNamesTheFirstBadCheckpoint() {
+    void aFindingLeadsToItsCheckpoint() {
         Driver driver;
         driver.open(sample("sweep/lr0.25-width6"));
-        driver.press(Qt::Key_K, Qt::ControlModifier);
+        driver.command(Qt::Key_K);
+        QVERIFY(driver.label("case resume from").startsWith("epoch=2"));
+        driver.click("Findings", "epoch=3");
+        driver.press(Qt::Key_Return);
         driver.settle();
-        QVERIFY(driver.find("Findings").isVisible());
-        QVERIFY(driver.row("Findings", "origin is unknown").isValid());
-        QVERIFY(driver.row("Findings", "Resume from").isValid());
-        QCOMPARE(driver.cell("Checkpoints", "epoch=3", "Status"), "NaN");
+        QVERIFY(driver.label("inspector title").startsWith("epoch=3"));
+        QCOMPARE(driver.badges("epoch=3"), "NaN");
     }
 
     void aDropOpensItsFolder() {
@@ -151,7 +191,7 @@ private Q_SLOTS:
         QCoreApplication::sendEvent(&driver.window, &drop);
         QCOMPARE(drop.dropAction(), Qt::CopyAction);
         driver.settle();
-        QCOMPARE(driver.cell("Checkpoints", "lenet-11_25", "Status"), "latest");
+        QCOMPARE(driver.badges("lenet-11_25"), "latest");
     }
 
     void theDialogOpensAFolder() {
@@ -162,7 +202,8 @@ private Q_SLOTS:
         auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
         name->setText(QString::fromStdString(sample("openslu")));
         QTest::keyClick(name, Qt::Key_Return);
-        QTRY_COMPARE(driver.rowCount("Checkpoints"), 4);
+        driver.settle();
+        QCOMPARE(driver.checkpointCount(), 4);
     }
 
     void rowsAppearDuringAScanAndStopKeepsThem() {
@@ -177,19 +218,19 @@ private Q_SLOTS:
         });
         auto releaser = qScopeGuard([&] { release.set_value(); });
         driver.window.open({scratch.path()});
-        QTRY_VERIFY(driver.row("Checkpoints", "lenet-8").isValid());
+        QTRY_VERIFY(driver.row("Leaderboard", "lenet-8").isValid());
         QVERIFY(driver.window.isBusy());
         QTRY_VERIFY(driver.find<QProgressBar>("Progress").isVisible());
 
         QTest::mouseClick(&driver.find<QPushButton>("Stop"), Qt::LeftButton);
-        QVERIFY(driver.label("banner").contains("stopped"));
+        QVERIFY(driver.label("warning").contains("stopped"));
         releaser.dismiss();
         release.set_value();
         driver.settle();
-        QVERIFY(driver.row("Checkpoints", "lenet-8").isValid());
-        QVERIFY(!driver.row("Checkpoints", "checkpoint-600").isValid());
+        QVERIFY(driver.row("Leaderboard", "lenet-8").isValid());
+        QVERIFY(!driver.row("Leaderboard", "checkpoint-600").isValid());
         driver.press(Qt::Key_F5);
-        QTRY_VERIFY(driver.row("Checkpoints", "checkpoint-600").isValid());
+        QTRY_VERIFY(driver.row("Leaderboard", "checkpoint-600").isValid());
     }
 
     void anUnreadableFileIsARowThatSaysWhyInPlainText() {
@@ -197,10 +238,11 @@ private Q_SLOTS:
         scratch.write("<b>bold.ckpt", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n");
         Driver driver;
         driver.open(scratch.path());
-        driver.click("Checkpoints", "<b>bold");
-        QVERIFY(driver.label("inspector problem").contains("Git LFS"));
+        driver.command(Qt::Key_1);
+        driver.click("Leaderboard", "<b>bold");
+        QVERIFY(driver.label("inspector verdict").contains("Git LFS"));
         QCOMPARE(driver.find<QLabel>("inspector title").textFormat(), Qt::PlainText);
-        QVERIFY(driver.row("Checkpoints", "<b>bold").data(Qt::ToolTipRole).toString().contains("&lt;b&gt;bold"));
+        QVERIFY(driver.row("Leaderboard", "<b>bold").data(Qt::ToolTipRole).toString().contains("&lt;b&gt;bold"));
     }
 };
 

@@ -21,24 +21,6 @@ void awaitPlan(Driver& driver, const QString& summaryPart) {
                               qPrintable(driver.label("plan summary")), 20'000);
 }
 
-void openDialog(Driver& driver, Qt::Key key, Qt::KeyboardModifiers modifiers = Qt::ControlModifier) {
-    driver.activate();
-    driver.press(key, modifiers);
-    Driver::watchModelsIn(*driver.window.findChild<QDialog*>());
-}
-
-void confirm(Driver& driver) {
-    driver.push("confirm");
-    QTRY_VERIFY(driver.window.findChild<QDialog*>() == nullptr);
-    driver.settle();
-}
-
-void type(Driver& driver, const QString& field, const std::string& text) {
-    auto& edit = driver.find<QLineEdit>(field);
-    edit.selectAll();
-    QTest::keyClicks(&edit, QString::fromStdString(text));
-}
-
 /// As another Cairn would, behind the window's back.
 void trashElsewhere(const std::string& folder, const std::string& name) {
     const Unobserved own;
@@ -57,26 +39,29 @@ private Q_SLOTS:
         const std::string original = describeTree(run);
         Driver driver;
         driver.open(run);
-        openDialog(driver, Qt::Key_P);
-        awaitPlan(driver, "Remove 6 checkpoints");
-        QVERIFY(driver.cell("Plan", "epoch_4", "Why").contains("the best"));
-        driver.push("Keep the last");
-        awaitPlan(driver, "Remove 5 checkpoints");
+        driver.command(Qt::Key_4);
+        const auto leaving = [&] {
+            driver.settle();
+            return driver.label("prune summary").section(' ', 0, 0).toInt();
+        };
+        driver.find<QSpinBox>("The best").setValue(3);
+        QCOMPARE(leaving(), 6);
+        driver.find<QSpinBox>("The newest").setValue(2);
+        QCOMPARE(leaving(), 5);
 
-        driver.find("Plan").setCurrentIndex(driver.row("Plan", "epoch_1.pkl"));
-        QVERIFY(driver.find<CurvePlot>("Plan curves").markerAt(run + "/train/epoch_1.pkl")->isLeaving);
-        QTest::keyClick(&driver.find("Plan"), Qt::Key_Space);
-        awaitPlan(driver, "Remove 4 checkpoints");
-        QCOMPARE(driver.cell("Plan", "epoch_1.pkl", "Why"), "ticked");
-        QVERIFY(!driver.find<CurvePlot>("Plan curves").markerAt(run + "/train/epoch_1.pkl")->isLeaving);
-        QVERIFY(!driver.row("Plan", "epoch_4").flags().testFlag(Qt::ItemIsUserCheckable));
+        driver.find("Prune plan").setCurrentIndex(driver.row("Prune plan", "epoch_1.pkl"));
+        const auto& curve = driver.find<CurvePlot>("Plan curve");
+        QVERIFY(curve.markerAt(run + "/train/epoch_1.pkl")->isLeaving);
+        QTest::keyClick(&driver.find("Prune plan"), Qt::Key_Space);
+        QCOMPARE(leaving(), 4);
+        QVERIFY(!curve.markerAt(run + "/train/epoch_1.pkl")->isLeaving);
+        QCOMPARE(driver.row("Prune plan", "epoch_4").data(IconRole), "lock");
+        QVERIFY(!driver.row("Prune plan", "epoch_4").flags().testFlag(Qt::ItemIsUserCheckable));
 
-        confirm(driver);
-        QCOMPARE(driver.rowCount("Checkpoints"), 9);
-        QVERIFY(driver.label("banner").contains("No space is free until"));
-        driver.push("Undo");
-        driver.settle();
-        QCOMPARE(driver.rowCount("Checkpoints"), 13);
+        driver.pushAndWait("apply prune");
+        QCOMPARE(driver.checkpointCount(), 9);
+        driver.pushAndWait("Undo");
+        QCOMPARE(driver.checkpointCount(), 13);
         COMPARE_TEXT(describeTree(run), original);
     }
 
@@ -85,19 +70,30 @@ private Q_SLOTS:
         scratch.copy(sample("huggingface"), "run");
         Driver driver;
         driver.open(scratch.path());
-        driver.click("Runs", "run");
-        openDialog(driver, Qt::Key_P);
-        QTest::keyClick(&driver.find<QSpinBox>("Keep the best"), Qt::Key_PageDown);
-        awaitPlan(driver, "Remove 1 checkpoint");
-        const QString size = driver.cell("Plan", "checkpoint-550", "Frees");
-        confirm(driver);
-        QCOMPARE(driver.find("Runs").currentIndex().data().toString(), "run");
+        driver.command(Qt::Key_4);
+        const QString size = driver.cell("Prune plan", "checkpoint-550", "Frees");
+        driver.pushAndWait("apply prune");
+        driver.push("Empty Trash…");
+        QTRY_VERIFY(driver.row("Plan", "checkpoint-550").isValid());
+        QVERIFY(driver.label("plan summary").contains(size));
+        driver.confirm();
+        QVERIFY(!entryInfo(scratch.path(".cairn"), {}) && !entryInfo(scratch.path("run/checkpoint-550"), {}));
+    }
 
-        openDialog(driver, Qt::Key_T);
-        awaitPlan(driver, "frees " + size);
-        QVERIFY(driver.row("Plan", "checkpoint-550").isValid());
-        confirm(driver);
-        QVERIFY(!entryInfo(scratch.path("run/.cairn"), {}));
+    void aPermanentPruneAsksFirstAndIsNotKeptAsASetting() {
+        const Scratch scratch;
+        const std::string run = scratch.copy(sample("huggingface"), "run");
+        Driver driver;
+        driver.open(run);
+        driver.command(Qt::Key_4);
+        driver.push("Advanced");
+        driver.push("Permanently");
+        driver.pushAndWait("apply prune");
+        QCOMPARE(driver.checkpointCount(), 3);
+        QTRY_VERIFY(driver.row("Plan", "checkpoint-550").isValid());
+        driver.confirm();
+        QCOMPARE(driver.checkpointCount(), 2);
+        QVERIFY(!driver.find<QAbstractButton>("Permanently").isChecked() && !entryInfo(run + "/.cairn", {}));
     }
 
     void emptyingAndUndoingSpareWhatTheDialogDidNotShow() {
@@ -106,15 +102,16 @@ private Q_SLOTS:
         trashElsewhere(run, "epoch_1.pkl");
         Driver driver;
         driver.open(run);
-        openDialog(driver, Qt::Key_T);
+        driver.command(Qt::Key_T);
+        driver.push("Empty Trash…");
         QTRY_VERIFY(driver.row("Plan", "epoch_1.pkl").isValid());
         trashElsewhere(run, "epoch_2.pkl");
-        confirm(driver);
+        driver.confirm();
 
-        openDialog(driver, Qt::Key_Z);
+        driver.command(Qt::Key_Z);
         QTRY_VERIFY(driver.row("Plan", "epoch_2.pkl").isValid());
         trashElsewhere(run, "epoch_3.pkl");
-        confirm(driver);
+        driver.confirm();
 
         const Unobserved own;
         QVERIFY(!entryInfo(run + "/train/epoch_1.pkl", {}) && entryInfo(run + "/train/epoch_2.pkl", {}));
@@ -128,29 +125,48 @@ private Q_SLOTS:
                    "/lightning_logs/version_0/checkpoints/epoch=10-val_loss=0.31.ckpt");
         Driver driver;
         driver.open(scratch.path());
-        QVERIFY(driver.row("Best-k record", "missing").isValid());
-        openDialog(driver, Qt::Key_P, Qt::ControlModifier | Qt::ShiftModifier);
+        driver.command(Qt::Key_I);
+        driver.turnTo("Inspector part", "Best-k");
+        QCOMPARE(driver.row("Best-k record", "epoch=10").data(BadgesRole).toStringList(), QStringList{"missing"});
+        driver.push("Repair…");
         awaitPlan(driver, "4 files to change");
-        confirm(driver);
-        QVERIFY(driver.row("Best-k record", "present").isValid() && !driver.row("Best-k record", "missing").isValid());
+        driver.confirm();
+        QVERIFY(driver.row("Best-k record", "epoch=9").isValid() && !driver.row("Best-k record", "epoch=10").isValid());
+        QVERIFY(!driver.find<QWidget>("Repair…").isVisible());
     }
 
     void anExportShowsItsPlanAndItsErrors() {
         const Scratch scratch;
         Driver driver;
         driver.open(sample("lightning"));
-        openDialog(driver, Qt::Key_E);
-        type(driver, "To file", scratch.write("w.safetensors", "old"));
+        driver.command(Qt::Key_E);
+        driver.type("To file", scratch.write("w.safetensors", "old"));
         awaitPlan(driver, "exists already");
         QVERIFY(!driver.find<QAbstractButton>("confirm").isEnabled());
+        driver.push("Advanced");
         driver.push("Replace what exists");
-        QTest::keyClick(&driver.find<QComboBox>("Cast to"), Qt::Key_Down);
-        awaitPlan(driver, "to write");
+        QTest::keyClick(&driver.find<QComboBox>("Precision"), Qt::Key_Down);
+        awaitPlan(driver, "→");
         QVERIFY(driver.row("Plan", "float32 to float16").isValid() && driver.row("Plan", "optimizer_states").isValid());
-        confirm(driver);
-        QVERIFY(driver.label("banner").startsWith("Wrote"));
+        driver.confirm();
+        QVERIFY(driver.label("toast").startsWith("Wrote"));
         driver.open(scratch.path("w.safetensors"));
         QVERIFY(driver.row("Tensors", "float16").isValid());
+    }
+
+    void theFormatAndTheSuffixAgree() {
+        const Scratch scratch;
+        Driver driver;
+        driver.open(sample("lightning"));
+        driver.command(Qt::Key_E);
+        driver.type("To file", scratch.path("w.npz"));
+        auto& format = driver.find<QComboBox>("Format");
+        QCOMPARE(format.currentText(), "npz");
+        driver.type("To file", scratch.path("w.safetensors"));
+        format.setCurrentText("torch");
+        driver.confirm();
+        COMPARE_TEXT(namesIn(scratch.path()), "w.pt");
+        QVERIFY(readFile(scratch.path("w.pt")).starts_with("PK"));
     }
 
     void everyRemedyIsWordedWithoutAFlag() {
@@ -164,15 +180,15 @@ private Q_SLOTS:
         const Scratch scratch;
         Driver driver;
         driver.open(sample("lightning"));
-        openDialog(driver, Qt::Key_E);
-        type(driver, "To file", scratch.path("weights"));
+        driver.command(Qt::Key_E);
+        driver.type("To file", scratch.path("weights"));
         driver.find<QComboBox>("Format").setCurrentText("npz");
-        type(driver, "Rename", "conv1");
+        driver.type("Rename", "conv1");
         awaitPlan(driver, "OLD=NEW");
         QVERIFY(!driver.find<QAbstractButton>("confirm").isEnabled());
-        type(driver, "Rename", "conv1=first conv2=second");
-        awaitPlan(driver, "to write");
-        confirm(driver);
+        driver.type("Rename", "conv1=first conv2=second");
+        awaitPlan(driver, "→");
+        driver.confirm();
         const std::string written = readFile(scratch.path("weights"));
         QVERIFY(contains(written, "first.weight.npy") && contains(written, "second.weight.npy"));
     }
@@ -182,24 +198,24 @@ private Q_SLOTS:
         Driver driver;
         driver.open(scratch.copy(sample("mindspore"), "run"));
         const auto selectTwo = [&] {
-            driver.click("Checkpoints", "lenet-8");
-            QTest::keyClick(&driver.find("Checkpoints"), Qt::Key_Down, Qt::ShiftModifier);
+            driver.click("Leaderboard", "lenet-8");
+            QTest::keyClick(&driver.find("Leaderboard"), Qt::Key_Down, Qt::ShiftModifier);
         };
         const auto write = [&](Qt::Key key, const std::function<void()>& fill) {
             selectTwo();
-            openDialog(driver, key);
+            driver.command(key);
             fill();
-            awaitPlan(driver, "to write");
-            confirm(driver);
+            awaitPlan(driver, "→");
+            driver.confirm();
         };
-        write(Qt::Key_E, [&] { type(driver, "To folder", scratch.path("out")); });
-        write(Qt::Key_M, [&] { type(driver, "To file", scratch.path("out/mean.npz")); });
+        write(Qt::Key_E, [&] { driver.type("To folder", scratch.path("out")); });
+        write(Qt::Key_M, [&] { driver.type("To file", scratch.path("out/mean.npz")); });
         COMPARE_TEXT(namesIn(scratch.path("out")), "lenet-8_25.safetensors lenet-9_25.safetensors mean.npz");
 
         const std::size_t before = readFile(scratch.path("run/lenet-9_25.ckpt")).size();
         write(Qt::Key_R, [&] {
             driver.push("In place, with the original in the trash");
-            driver.push("Drop optimizer state");
+            QVERIFY(!driver.find<QWidget>("To folder").isEnabled());
         });
         QVERIFY(readFile(scratch.path("run/lenet-9_25.ckpt")).size() < before * 2 / 3);
         driver.push("Undo");

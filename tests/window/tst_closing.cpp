@@ -25,16 +25,24 @@ Step pressing(Qt::Key key, Qt::KeyboardModifiers modifiers) {
 }
 
 void openTensor(Driver& driver, const std::string& /*folder*/) {
-    driver.press(Qt::Key_2, Qt::ControlModifier);
-    driver.click("Tensors", "weight");
+    driver.command(Qt::Key_2);
+    driver.turnTo("Tensor view", "Heatmap");
     QTRY_VERIFY(!driver.label("tensor quantiles").isEmpty());
 }
 
-Step planning(Qt::Key key) {
-    return [key](Driver& driver, const std::string&) {
-        driver.press(key, Qt::ControlModifier);
-        QTRY_VERIFY_WITH_TIMEOUT(driver.find<QWidget>("confirm").isEnabled(), 60'000);
+Step planning(Qt::Key key, const char* button) {
+    return [=](Driver& driver, const std::string&) {
+        driver.command(key);
+        QTRY_VERIFY_WITH_TIMEOUT(driver.find<QWidget>(button).isEnabled(), 60'000);
     };
+}
+
+Step pushing(const char* button) {
+    return [=](Driver& driver, const std::string&) { driver.push(button); };
+}
+
+Step turningTo(const char* bar, const char* title) {
+    return [=](Driver& driver, const std::string&) { driver.turnTo(bar, title); };
 }
 
 bool handlesSignal(const QProcess& process, int signal) {
@@ -75,25 +83,23 @@ private Q_SLOTS:
         const auto add = [](const char* job, const char* name, const Step& prepare, const Step& start) {
             QTest::newRow(job) << name << prepare << start;
         };
-        const Step confirm = [](Driver& driver, const std::string&) { driver.push("confirm"); };
         add("a scan", "sweep", {}, pressing(Qt::Key_F5, {}));
         add("following", "lightning", {}, [](Driver&, const std::string& folder) {
             const Unobserved ownAccess;
             writeTraining(folder + "/new.pt", {});
         });
         add("a check", "sweep", {}, pressing(Qt::Key_K, Qt::ControlModifier));
-        add("an inspection", "lightning", {}, pressing(Qt::Key_BracketRight, Qt::ControlModifier));
+        add("an inspection", "lightning", {}, pressing(Qt::Key_I, Qt::ControlModifier));
         add("statistics", "lightning", {}, pressing(Qt::Key_2, Qt::ControlModifier));
         add("a heatmap", "lightning", openTensor,
             [](Driver& driver, const std::string&) { driver.choose("Row axis", 2); });
-        add("singular values", "lightning", openTensor,
-            [](Driver& driver, const std::string&) { driver.turnTo("Tensor view", "Singular values"); });
+        add("singular values", "lightning", openTensor, turningTo("Tensor view", "Spectrum"));
         add("a comparison", "fastnlp", {}, pressing(Qt::Key_D, Qt::ControlModifier));
-        add("a timeline", "sweep", {}, pressing(Qt::Key_5, Qt::AltModifier));
-        add("a quantization report", "dumps", {}, pressing(Qt::Key_6, Qt::AltModifier));
-        add("a plan", "fastnlp", {}, pressing(Qt::Key_P, Qt::ControlModifier));
-        add("a prune", "fastnlp", planning(Qt::Key_P), confirm);
-        add("an export", "lightning", planning(Qt::Key_E), confirm);
+        add("a timeline", "sweep", openTensor, turningTo("Tensor mode", "Timeline"));
+        add("a quantization report", "dumps", {}, turningTo("Tensor mode", "Quantization"));
+        add("a plan", "fastnlp", {}, pressing(Qt::Key_4, Qt::ControlModifier));
+        add("a prune", "fastnlp", planning(Qt::Key_4, "apply prune"), pushing("apply prune"));
+        add("an export", "lightning", planning(Qt::Key_E, "confirm"), pushing("confirm"));
     }
 
     void inTheMiddleOf() {

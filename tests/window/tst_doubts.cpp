@@ -4,30 +4,29 @@
 
 #include <QDialog>
 #include <QLineEdit>
+#include <QSpinBox>
 
 using namespace cairn;
 using namespace cairn::test;
 
 namespace {
 
-void openPruneDialog(Driver& driver, const std::string& folder) {
+void openStorage(Driver& driver, const std::string& folder) {
     driver.open(folder);
-    driver.activate();
-    driver.press(Qt::Key_P, Qt::ControlModifier);
-    Driver::watchModelsIn(*driver.window.findChild<QDialog*>());
+    driver.command(Qt::Key_4);
 }
 
 bool stays(const Driver& driver, const QString& name) {
-    return driver.row("Plan", name).siblingAtColumn(0).data(Qt::CheckStateRole).toInt() == Qt::Checked;
+    return driver.row("Prune plan", name).siblingAtColumn(0).data(Qt::CheckStateRole).toInt() == Qt::Checked;
 }
 
 bool canConfirm(const Driver& driver) {
-    return driver.find<QAbstractButton>("confirm").isEnabled();
+    return driver.find<QAbstractButton>("apply prune").isEnabled();
 }
 
 } // namespace
 
-/// What the command line settles with a flag, the prune dialog settles with one click or one field.
+/// What the command line settles with a flag, the Storage page settles with one click or one field.
 class DoubtsTest : public QObject {
     Q_OBJECT
 
@@ -36,9 +35,10 @@ private Q_SLOTS:
         const Scratch scratch;
         writeSaves(scratch.path(), numbered("model_#.pt", {10, 11, 12, 9}));
         Driver driver;
-        openPruneDialog(driver, scratch.path());
-        driver.push("Keep the best");
-        driver.push("Keep the last");
+        openStorage(driver, scratch.path());
+        driver.push("The best");
+        driver.find<QSpinBox>("The newest").setValue(2);
+        driver.settle();
         QTRY_VERIFY(driver.find<QAbstractButton>("settle").isVisible());
         QVERIFY(!canConfirm(driver));
 
@@ -51,8 +51,7 @@ private Q_SLOTS:
         QVERIFY(!canConfirm(driver));
         QTest::keyClick(&driver.find<QLineEdit>("Name pattern"), Qt::Key_Backspace);
         QTRY_VERIFY(canConfirm(driver));
-        driver.push("confirm");
-        QTRY_VERIFY(driver.window.findChild<QDialog*>() == nullptr);
+        driver.push("apply prune");
         driver.settle();
         QVERIFY(namesIn(scratch.path()).ends_with("model_11.pt model_12.pt"));
         QVERIFY(!contains(namesIn(scratch.path()), "model_10.pt"));
@@ -66,7 +65,9 @@ private Q_SLOTS:
             save.numbers["loss"] = --loss;
         writeSaves(scratch.path(), saves);
         Driver driver;
-        openPruneDialog(driver, scratch.path());
+        openStorage(driver, scratch.path());
+        driver.find<QSpinBox>("The best").setValue(3);
+        driver.settle();
         QTRY_VERIFY(driver.find<QAbstractButton>("settle").isVisible());
         QVERIFY(!canConfirm(driver));
         driver.push("settle");

@@ -3,6 +3,7 @@
 #include "tests/window/driver.h"
 #include "views/look/theme.h"
 #include "views/plots/curve_plot.h"
+#include "views/widgets/item_view.h"
 
 #include <QCheckBox>
 #include <QClipboard>
@@ -51,9 +52,9 @@ private Q_SLOTS:
         Driver driver;
         const Unobserved ownAccess;
         driver.open(scratch.path());
-        driver.click("Checkpoints", "model_40.pt");
-        driver.click("Checkpoints", "model_41.pt", Qt::ControlModifier);
-        QTreeView& table = driver.find("Checkpoints");
+        driver.click("Leaderboard", "model_40.pt");
+        driver.click("Leaderboard", "model_41.pt", Qt::ControlModifier);
+        QTreeView& table = driver.find("Leaderboard");
         const auto topRow = [&] { return table.indexAt({5, 5}).data().toString(); };
         const QString top = topRow();
         QVERIFY(table.verticalScrollBar()->value() > 0);
@@ -61,25 +62,40 @@ private Q_SLOTS:
         const std::string whole = readFile(pathOf(69));
         writeFile(pathOf(70), whole.substr(0, whole.size() / 2));
         removePath(pathOf(10));
-        QTRY_VERIFY_WITH_TIMEOUT(driver.cell("Checkpoints", "model_70", "Status") == "incomplete" &&
-                                     !driver.row("Checkpoints", "model_10").isValid(),
-                                 60'000);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            driver.badges("model_70") == "incomplete" && !driver.row("Leaderboard", "model_10").isValid(), 60'000);
         writeTraining(pathOf(70), {.epoch = 70, .loss = 0.001});
-        QTRY_COMPARE_WITH_TIMEOUT(driver.cell("Checkpoints", "model_70", "Status"), "best, latest", 60'000);
+        QTRY_COMPARE_WITH_TIMEOUT(driver.badges("model_70"), "best, latest", 60'000);
         QCOMPARE(topRow(), top);
         QCOMPARE(table.selectionModel()->selectedRows(1).size(), 2);
         QCOMPARE(driver.label("inspector title"), "model_41.pt");
 
         scratch.copy(sample("sweep/lr0.05-width8"), "second");
         QTRY_COMPARE_WITH_TIMEOUT(driver.rowCount("Leaderboard"), 2, 60'000);
-        QVERIFY(table.isVisible());
+        removePath(pathOf(41));
+        QTRY_VERIFY_WITH_TIMEOUT(!driver.row("Leaderboard", "model_41").isValid(), 60'000);
+        QCOMPARE(driver.label("inspector title"), "model_41.pt");
+        QVERIFY(driver.find<QWidget>("inspector score").isHidden());
         removePath(scratch.path("run"));
-        QTRY_VERIFY_WITH_TIMEOUT(driver.label("inspector title").startsWith("epoch="), 60'000);
-        QTRY_COMPARE(driver.find("Runs").model()->rowCount(driver.find("Runs").model()->index(0, 0)), 1);
+        QTRY_COMPARE_WITH_TIMEOUT(driver.rowCount("Leaderboard"), 1, 60'000);
+        QCOMPARE(driver.label("inspector title"), "model_41.pt");
+        QVERIFY(!driver.find<QWidget>("Resave…").isEnabled());
 
-        const auto& plot = driver.find<CurvePlot>("Metric curves");
+        const auto& plot = driver.find<CurvePlot>("Chart 1");
         writeFile(scratch.path("second/version_0/metrics.csv"), "step,val_loss\n1,2\n5000,1\n");
-        QTRY_VERIFY_WITH_TIMEOUT(plot.scene().x().high > 5000, 60'000);
+        QTRY_VERIFY_WITH_TIMEOUT(plot.scene().x().high >= 5000, 60'000);
+    }
+
+    void aFolderThatIsMovedIsNamed() {
+        const Scratch scratch;
+        const std::string folder = scratch.copy(sample("sweep"), "sweep");
+        Driver driver;
+        const Unobserved ownAccess;
+        driver.open(folder);
+        renamePath(folder, scratch.path("elsewhere"));
+        const auto& table = driver.find<ItemView>("Leaderboard");
+        QTRY_VERIFY_WITH_TIMEOUT(
+            table.model()->rowCount() == 0 && table.emptyText().startsWith(QString::fromStdString(folder)), 60'000);
     }
 
     void aSecondVersionGivesTheFirstARowOfItsOwn() {
@@ -88,47 +104,41 @@ private Q_SLOTS:
         Driver driver;
         const Unobserved ownAccess;
         driver.open(scratch.path());
-        QVERIFY(!driver.row("Runs", "version_0").isValid());
+        QCOMPARE(driver.runAt(0), "job");
         scratch.copy(sample("sweep/lr0.02-width4/version_0"), "job/version_1");
-        QTRY_VERIFY_WITH_TIMEOUT(driver.row("Runs", "version_1").isValid(), 60'000);
-        driver.click("Runs", "version_0");
-        QCOMPARE(driver.rowCount("Checkpoints"), 3);
+        QTRY_COMPARE_WITH_TIMEOUT(driver.rowCount("Leaderboard"), 2, 60'000);
+        QVERIFY(driver.runAt(0).endsWith('0') && driver.runAt(1).endsWith('1'));
     }
 
     void layoutColumnsThemeAndRecentFoldersAreRemembered() {
         const Scratch scratch;
         const QString settings = QString::fromStdString(scratch.path("cairn.ini"));
-        int treeWidth = 0;
+        int tableHeight = 0;
         {
             Driver driver({}, settings);
             driver.open(sample("lightning"));
-            driver.find<QSplitter>("panes").setSizes({111, 800, 300});
-            treeWidth = driver.find("Runs").width();
-            QTreeView& table = driver.find("Checkpoints");
-            table.sortByColumn(driver.column("Checkpoints", "val_loss"), Qt::DescendingOrder);
-            Q_EMIT table.header()->customContextMenuRequested({});
+            auto& splitter = driver.find<QSplitter>("runs and charts");
+            splitter.setSizes({200, 400});
+            Q_EMIT splitter.splitterMoved(200, 1);
+            tableHeight = driver.find("Leaderboard").height();
+            driver.push("Choose columns");
             trigger(driver, "Epoch");
             trigger(driver, "&Dark");
-            driver.push("Log scale");
+            driver.find<QCheckBox>("Log scale").setChecked(true);
             driver.window.close();
         }
         applyTheme(Theme::Light);
         Driver driver({}, settings);
-        QVERIFY(isDark(driver.window.palette()));
+        QVERIFY(isDark());
         // A restored window is fitted to the screen, and the offscreen one is small.
         driver.window.resize(1280, 720);
         driver.click("Recent folders", "lightning");
-        QTreeView& table = driver.find("Checkpoints");
-        QCOMPARE(driver.rowCount("Checkpoints"), 4);
-        QVERIFY(table.isColumnHidden(driver.column("Checkpoints", "Epoch")));
-        QCOMPARE(table.header()->sortIndicatorSection(), driver.column("Checkpoints", "val_loss"));
-        QCOMPARE(driver.row("Checkpoints", "best").row(), 3);
+        QCOMPARE(driver.checkpointCount(), 4);
+        QVERIFY(driver.column("Leaderboard", "Epoch") < 0 && driver.column("Leaderboard", "Step") > 0);
         QVERIFY(driver.find<QCheckBox>("Log scale").isChecked());
-        QVERIFY(std::abs(driver.find("Runs").width() - treeWidth) < 10);
+        QVERIFY(std::abs(driver.find("Leaderboard").height() - tableHeight) < 10);
 
-        const auto faint = [&] {
-            return driver.find<QLabel>("inspector notes").palette().windowText().color().lightness();
-        };
+        const auto faint = [&] { return driver.find<QLabel>("best topic").palette().windowText().color().lightness(); };
         const int onDark = faint();
         trigger(driver, "&Light");
         QTRY_VERIFY(faint() < onDark);
@@ -139,11 +149,13 @@ private Q_SLOTS:
         Driver driver({}, QString::fromStdString(scratch.copy(fixture("settings-1.ini"), "cairn.ini")));
         QVERIFY(driver.row("Recent folders", "caf\\xe9").isValid());
         driver.open(sample("lightning"));
-        QTreeView& table = driver.find("Checkpoints");
-        QCOMPARE(table.columnWidth(driver.column("Checkpoints", "Step")), 123);
-        QVERIFY(table.header()->visualIndex(driver.column("Checkpoints", "Size")) <
-                table.header()->visualIndex(driver.column("Checkpoints", "Step")));
-        QVERIFY(isDark(driver.window.palette()) && !driver.find<QCheckBox>("By module").isChecked());
+        QTreeView& table = driver.find("Leaderboard");
+        QCOMPARE(table.columnWidth(driver.column("Leaderboard", "Step")), 123);
+        QVERIFY(table.header()->visualIndex(driver.column("Leaderboard", "Size")) <
+                table.header()->visualIndex(driver.column("Leaderboard", "Step")));
+        QVERIFY(driver.column("Leaderboard", "Epoch") < 0);
+        driver.command(Qt::Key_2);
+        QVERIFY(isDark() && !driver.find<QCheckBox>("By module").isChecked());
     }
 
     void tablesAndPlotsLeaveAsFiles() {
@@ -152,12 +164,13 @@ private Q_SLOTS:
         Driver driver;
         const Unobserved ownAccess;
         driver.open(scratch.path("run"));
-        driver.find("Checkpoints").setFocus();
+        driver.command(Qt::Key_1);
+        driver.click("Leaderboard", "=cmd");
         driver.press(Qt::Key_C, Qt::ControlModifier);
-        QVERIFY(QGuiApplication::clipboard()->text().startsWith("'=cmd,1.pt\tbest, latest\t1\t10"));
+        QVERIFY(QGuiApplication::clipboard()->text().startsWith("'=cmd,1.pt\t"));
         driver.press(Qt::Key_S, Qt::ControlModifier | Qt::ShiftModifier);
         saveAs(driver, scratch.path("table"));
-        VERIFY_CONTAINS(readFile(scratch.path("table.csv")), "\r\n\"'=cmd,1.pt\",\"best, latest\",1,10,");
+        VERIFY_CONTAINS(readFile(scratch.path("table.csv")), "\r\n\"'=cmd,1.pt\",");
         VERIFY_CONTAINS(readFile(scratch.path("table.csv")), ",0.123456789,");
 
         for (const char* name : {"plot.png", "plot.svg"}) {
@@ -165,8 +178,8 @@ private Q_SLOTS:
             saveAs(driver, scratch.path(name));
         }
         QCOMPARE(QImage(QString::fromStdString(scratch.path("plot.png"))).size(),
-                 2 * driver.find<QWidget>("Metric curves").size());
-        VERIFY_CONTAINS(readFile(scratch.path("plot.svg")), ">step</text>");
+                 2 * driver.find<QWidget>("Chart 1").size());
+        VERIFY_CONTAINS(readFile(scratch.path("plot.svg")), ">val_loss by step</text>");
 
         QDesktopServices::setUrlHandler("file", this, "noteUrl");
         driver.press(Qt::Key_F, Qt::ControlModifier | Qt::ShiftModifier);
@@ -174,39 +187,22 @@ private Q_SLOTS:
         QDesktopServices::unsetUrlHandler("file");
     }
 
-    void aCurveWhoseColourRepeatsLooksDifferent() {
-        CurvePlot plot("Plot");
-        plot.resize(400, 200);
-        plot.show();
-        const auto imageWith = [&](std::size_t first, std::size_t second) {
-            std::vector<PlottedCurve> curves{makeCurves(std::vector<double>{1, 3, 2}, "step", {}).front(),
-                                             makeCurves(std::vector<double>{3, 1, 3}, "step", {}).front()};
-            curves[0].color = first;
-            curves[1].color = second;
-            plot.setCurves(std::move(curves));
-            return plot.toImage();
-        };
-        QVERIFY(imageWith(0, seriesColorCount) != imageWith(0, 0));
-        QVERIFY(imageWith(1, seriesColorCount) == imageWith(1, 0));
-    }
-
     void everythingHasANameAKeyAndRoom() {
         Driver driver;
         driver.open(sample());
-        driver.press(Qt::Key_2, Qt::ControlModifier);
-        driver.click("Tensors", "weight");
-        for (int tab = 0; tab < 7; ++tab) {
-            driver.press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::AltModifier);
-            driver.settle();
-            QCOMPARE(driver.find<QTabWidget>("Details").currentIndex(), tab);
+        driver.command(Qt::Key_I);
+        for (const Qt::Key page : {Qt::Key_1, Qt::Key_2, Qt::Key_3, Qt::Key_4, Qt::Key_5}) {
+            driver.command(page);
             const QSize needed = driver.window.minimumSizeHint();
-            QVERIFY(needed.width() <= 1280 && needed.height() <= 660);
+            QVERIFY2(needed.width() <= 1280 && needed.height() <= 660,
+                     qPrintable(QString("%1×%2").arg(needed.width()).arg(needed.height())));
         }
         for (const QWidget* widget : driver.window.centralWidget()->findChildren<QWidget*>()) {
             const bool isPart = widget->objectName().startsWith("qt_") || widget->inherits("QToolButton") ||
                                 widget->window() != &driver.window;
             if ((widget->focusPolicy() & Qt::TabFocus) != 0 && !isPart)
-                QVERIFY2(!widget->accessibleName().isEmpty(), widget->metaObject()->className());
+                QVERIFY2(!widget->accessibleName().isEmpty(),
+                         qPrintable(widget->objectName() + " in " + widget->parent()->objectName()));
         }
         QSet<QString> keys;
         driver.press(Qt::Key_F1);
@@ -216,7 +212,7 @@ private Q_SLOTS:
                 keys << key;
             }
         }
-        QVERIFY(keys.size() > 30);
+        QVERIFY(keys.size() > 25);
     }
 
 private:

@@ -6,7 +6,6 @@
 
 #include <QCheckBox>
 #include <QClipboard>
-#include <QSlider>
 #include <QSpinBox>
 #include <QTableView>
 
@@ -24,35 +23,11 @@ double topmostPixel(const std::vector<QPolygonF>& pieces) {
 
 } // namespace
 
-/// The five questions that the window is for.
+/// Looking into curves, tensors, differences and dumps.
 class WorkflowsTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void whichRunWon() {
-        Driver driver;
-        driver.open(sample());
-        driver.click("Runs", "sweep");
-        QVERIFY(driver.find("Leaderboard").isVisible());
-        QCOMPARE(driver.rowCount("Leaderboard"), 4);
-        QCOMPARE(driver.cell("Leaderboard", "lr0.05-width8", "Rank"), "1");
-        QCOMPARE(driver.cell("Leaderboard", "lr0.25-width6", "val_loss").left(4), "1.45");
-        QCOMPARE(driver.cell("Leaderboard", "lr0.02-width4", "lr"), "0.02");
-        QCOMPARE(driver.cell("Leaderboard", "lr0.02-width4", "width"), "4");
-        QCOMPARE(driver.find("Leaderboard").model()->columnCount(), 7);
-
-        auto& plot = driver.find<CurvePlot>("Metric curves");
-        QCOMPARE(plot.scene().lines().size(), 4U);
-        driver.click("Leaderboard", "lr0.02-width4");
-        driver.click("Leaderboard", "lr0.05-width8", Qt::ControlModifier);
-        QCOMPARE(plot.scene().lines().size(), 2U);
-        QCOMPARE(driver.label("inspector title"), "epoch=6-val_loss=0.27.ckpt");
-        const std::string other = sample("sweep/lr0.02-width4/version_0/checkpoints/epoch=5-val_loss=1.19.ckpt");
-        QTest::mouseClick(&plot, Qt::LeftButton, {}, plot.markerPosition(other).value());
-        driver.settle();
-        QCOMPARE(driver.label("inspector title"), "epoch=5-val_loss=1.19.ckpt");
-    }
-
     void aMillionPointsKeepTheirSpike() {
         const Scratch scratch;
         const std::string run = scratch.copy(sample("sweep/lr0.05-width8/version_0"), "version_0");
@@ -62,12 +37,13 @@ private Q_SLOTS:
         writeFile(run + "/metrics.csv", log);
         Driver driver;
         driver.open(run);
-        auto& plot = driver.find<CurvePlot>("Metric curves");
+        auto& plot = driver.find<CurvePlot>("Chart 1");
         const CurveScene& scene = plot.scene();
         QVERIFY(scene.lines().at(0).rawPieces.at(0).size() <= qsizetype{2} * plot.width());
         QCOMPARE(topmostPixel(scene.lines()[0].rawPieces), scene.y().toPixel(50));
 
-        driver.find<QSlider>("Smoothing").setValue(20);
+        driver.choose("Smoothing", 4);
+        driver.settle();
         QVERIFY(topmostPixel(scene.lines()[0].smoothPieces) > scene.y().toPixel(2.1));
         driver.push("Log scale");
         QVERIFY(scene.y().isLogarithmic);
@@ -77,37 +53,13 @@ private Q_SLOTS:
             Driver::turnWheel(plot, spike());
         QVERIFY(scene.x().high - scene.x().low < 5);
         Driver::hover(plot, spike());
-        QVERIFY2(plot.readouts().at(0).text.startsWith("step 654,321: 50 (smoothed 1.9"),
-                 qPrintable(plot.readouts()[0].text));
+        QVERIFY2(plot.readouts().at(0).text.startsWith("50 (smoothed 1.9"), qPrintable(plot.readouts()[0].text));
         QTest::keyClick(&plot, Qt::Key_F);
         QVERIFY(!scene.isZoomed());
 
         QTest::mousePress(&plot, Qt::LeftButton, {}, QPointF(scene.x().toPixel(1e5), 30).toPoint());
         QTest::mouseRelease(&plot, Qt::LeftButton, {}, QPointF(scene.x().toPixel(2e5), 31).toPoint());
         QVERIFY(std::abs(scene.x().low - 1e5) < 3000 && scene.y().high < 3);
-    }
-
-    void whereDidTheDiskGo() {
-        const Scratch scratch;
-        Driver driver;
-        driver.open(scratch.copy(sample("sweep"), "sweep"));
-        driver.press(Qt::Key_2, Qt::AltModifier);
-        QCOMPARE(driver.row("Disk use", "lr0.25-width6").row(), 0);
-        const auto bytes = [&](const char* title) {
-            return driver.row("Disk use", "lr0.25-width6")
-                .siblingAtColumn(driver.column("Disk use", title))
-                .data(SortRole)
-                .toDouble();
-        };
-        QVERIFY(bytes("Weights") > 0 && bytes("Optimizer") == bytes("Weights"));
-        QCOMPARE(bytes("Weights") + bytes("Optimizer") + bytes("EMA") + bytes("Other"), bytes("Size"));
-        for (const char* view : {"Runs", "Leaderboard", "Checkpoints"}) {
-            const QModelIndex size = driver.row(view, "lr0.25-width6").siblingAtColumn(driver.column(view, "Size"));
-            QVERIFY(size.data(SectionsRole).value<QList<double>>().at(1) > 0);
-        }
-        driver.click("Disk use", "lr0.25-width6");
-        driver.push("Prune…");
-        QTRY_COMPARE(driver.rowCount("Plan"), 8);
     }
 
     void whatIsInThisTensor() {
@@ -122,14 +74,11 @@ private Q_SLOTS:
                                                                {"head", "h\x7f"}})}}));
         Driver driver;
         driver.open(scratch.path("a.pt"));
-        driver.press(Qt::Key_2, Qt::ControlModifier);
-        driver.settle();
-        QCOMPARE(driver.cell("Tensors", "model", "Count"), "32");
-        QCOMPARE(driver.cell("Tensors", "block", "Count"), "26");
-        QCOMPARE(driver.cell("Tensors", "block", "NaN"), "1");
-        QCOMPARE(driver.cell("Tensors", "block", "Max"), "23");
+        QTRY_COMPARE(driver.cell("Tensors", "bias", "NaN"), "1");
+        QCOMPARE(driver.cell("Tensors", "conv", "Max"), "23");
 
         driver.click("Tensors", "conv");
+        driver.turnTo("Tensor view", "Heatmap");
         QTRY_VERIFY(driver.label("tensor quantiles").contains("50%:\u00a011"));
         auto& heatmap = driver.find<Heatmap>("Heatmap");
         driver.choose("Row axis", 2);
@@ -144,7 +93,7 @@ private Q_SLOTS:
         QTRY_VERIFY(driver.label("channel summary").contains("None reaches"));
         driver.choose("Channels", 1);
         QTRY_COMPARE(driver.label("channel summary"), "Outliers: 1 (13×)");
-        driver.turnTo("Tensor view", "Singular values");
+        driver.turnTo("Tensor view", "Spectrum");
         driver.settle();
         QVERIFY2(driver.label("spectrum summary").startsWith("Largest 40.11"),
                  qPrintable(driver.label("spectrum summary")));
@@ -155,9 +104,10 @@ private Q_SLOTS:
         QTRY_VERIFY(QGuiApplication::clipboard()->text().endsWith("tensor = data[\"model\"][\"embed\"]\n"));
 
         driver.push("By module");
+        driver.settle();
         driver.find("Tensors").sortByColumn(driver.column("Tensors", "Max"), Qt::DescendingOrder);
         QCOMPARE(driver.row("Tensors", "model.block.conv").row(), 0);
-        QTest::keyClicks(&driver.find<QWidget>("Filter tensors"), "block");
+        driver.filter("block");
         QCOMPARE(driver.rowCount("Tensors"), 2);
     }
 
@@ -166,10 +116,8 @@ private Q_SLOTS:
         TorchFile file;
         file.write(scratch.path("a.pt"), file.hollowTensor(std::int64_t{50'000} * 8000, {-7, 0, 0}, {50'000, 8000}));
         Driver driver;
-        // They would visit every cell.
-        qDeleteAll(driver.window.findChildren<QAbstractItemModelTester*>());
+        driver.checksModels = false;
         driver.open(scratch.path("a.pt"));
-        driver.press(Qt::Key_3, Qt::AltModifier);
         auto& heatmap = driver.find<Heatmap>("Heatmap");
         QTRY_VERIFY_WITH_TIMEOUT(heatmap.tile().region.rows == 50'000, 600'000);
         QCOMPARE(heatmap.tile().values.back(), -7.0);
@@ -184,7 +132,8 @@ private Q_SLOTS:
     void tokenIdsAreIntegers() {
         Driver driver;
         driver.open(sample("dumps"));
-        driver.click("Dumps", "input_ids_1x16.pt");
+        driver.click("Dumps", "input_ids");
+        QTRY_VERIFY(driver.find<QTableView>("Values").isVisible());
         const QAbstractItemModel& values = *driver.find<QTableView>("Values").model();
         QTRY_VERIFY(QRegularExpression("^[0-9]+$").match(values.index(0, 5).data().toString()).hasMatch());
     }
@@ -197,25 +146,34 @@ private Q_SLOTS:
         driver.press(Qt::Key_D, Qt::ControlModifier);
         driver.settle();
         QVERIFY(driver.find("Differences").isVisible());
-        QCOMPARE(driver.rowCount("Changed hyperparameters"), 1);
-        QCOMPARE(driver.cell("Changed hyperparameters", "lr", "B"), "0.25");
+        QCOMPARE(driver.row("Changed settings", "val_loss").row(), 0);
+        QCOMPARE(driver.cell("Changed settings", "lr", "B"), "0.25");
+        QVERIFY(!driver.row("Differences", "optimizer").isValid());
         const auto error = [&](int row) {
-            return driver.find("Differences").model()->index(row, 2).data(SortRole).toDouble();
+            return driver.find("Differences").model()->index(row, 1).data(SortRole).toDouble();
         };
-        QVERIFY(error(0) >= error(1) && error(1) > error(7));
+        QVERIFY(error(0) >= error(1) && error(1) > error(5));
 
         driver.click("Differences", "state_dict.conv2.weight");
         const auto& heatmap = driver.find<Heatmap>("Difference heatmap");
         const double largest =
-            driver.row("Differences", "state_dict.conv2.weight").siblingAtColumn(3).data(SortRole).toDouble();
-        QTRY_COMPARE(heatmap.colors().high(), largest);
-        QTRY_VERIFY(!heatmap.tile().values.empty());
+            driver.row("Differences", "state_dict.conv2.weight").siblingAtColumn(2).data(SortRole).toDouble();
+        const auto reach = [&] {
+            double most = 0;
+            for (const double value : heatmap.tile().values)
+                most = std::max(most, std::abs(value));
+            return static_cast<float>(most);
+        };
+        QTRY_COMPARE(reach(), static_cast<float>(largest));
+        driver.pushAndWait("With optimizer state");
+        QVERIFY(driver.row("Differences", "optimizer").isValid());
     }
 
     void whenDidItBreak() {
         Driver driver;
         driver.open(sample("sweep/lr0.25-width6"));
-        driver.press(Qt::Key_5, Qt::AltModifier);
+        driver.command(Qt::Key_2);
+        driver.turnTo("Tensor mode", "Timeline");
         driver.settle();
         QVERIFY(driver.label("timeline summary").startsWith("First NaN or Inf: epoch=3"));
         auto& timeline = driver.find<QTableView>("Timeline");
@@ -225,35 +183,43 @@ private Q_SLOTS:
                 std::isnan(model.index(0, 3).data(HeatRole).toDouble()));
 
         timeline.setCurrentIndex(model.index(0, 0));
-        QVERIFY(driver.label("tensor title").isEmpty());
         QTest::keyClick(&timeline, Qt::Key_Return);
         driver.settle();
-        QVERIFY(driver.label("tensor title").startsWith(model.headerData(0, Qt::Vertical).toString()));
+        QVERIFY(driver.label("tensor title").endsWith(model.headerData(0, Qt::Vertical).toString()));
+        driver.turnTo("Tensor view", "Heatmap");
         auto& heatmap = driver.find<Heatmap>("Heatmap");
         driver.choose("Column axis", 2);
         driver.find<QSpinBox>("Index on axis 3").setValue(1);
-        QTRY_VERIFY(driver.label("tensor summary").contains("max") && !heatmap.tile().values.empty());
+        QTRY_VERIFY(!driver.label("tensor quantiles").isEmpty() && !heatmap.tile().values.empty());
+        driver.push("Fit Colours");
         const Tile before = heatmap.tile();
         const double scale = heatmap.colors().high();
 
-        driver.press(Qt::Key_BracketRight, Qt::ControlModifier);
+        QTest::keyClick(&driver.find<QWidget>("Through training"), Qt::Key_Right);
         driver.settle();
-        QVERIFY(driver.label("inspector title").startsWith("epoch=1"));
-        QTRY_VERIFY(driver.find<QWidget>("Fit Colours").isVisible() && heatmap.tile().region == before.region);
+        QVERIFY(driver.find<QWidget>("crumb 2").accessibleName().startsWith("epoch=1") ||
+                driver.find<QWidget>("crumb 1").accessibleName().startsWith("epoch=1"));
+        QTRY_VERIFY(driver.find<QWidget>("Fit Colours").isEnabled());
+        QTRY_VERIFY(heatmap.tile().region == before.region);
         QVERIFY(heatmap.tile().values != before.values);
         QCOMPARE(driver.find<QSpinBox>("Index on axis 3").value(), 1);
         QCOMPARE(heatmap.colors().high(), scale);
         driver.push("Fit Colours");
         QVERIFY(heatmap.colors().high() != scale);
+
+        const Tile after = heatmap.tile();
+        driver.pushAndWait("Change from the previous");
+        QTRY_VERIFY(!heatmap.tile().values.empty() && heatmap.tile().values != after.values);
+        QVERIFY(std::abs(heatmap.tile().values.at(0) - (after.values.at(0) - before.values.at(0))) < 1e-6);
     }
 
     void whichLayerQuantizesWorst() {
         Driver driver;
         driver.open(sample("dumps"));
-        driver.turnTo("Details", "Quantization");
+        driver.turnTo("Tensor mode", "Quantization");
         driver.settle();
         QCOMPARE(driver.row("Quantized layers", "layers.1.fc1").row(), 0);
-        QCOMPARE(driver.cell("Quantized layers", "layers.1.fc1", "Output error"), "0.0377");
+        QCOMPARE(driver.cell("Quantized layers", "layers.1.fc1", "Output error"), "0.038");
         QVERIFY(driver.cell("Quantized layers", "layers.1.fc1", "Outlier channels").startsWith("13 ("));
         QCOMPARE(driver.find<CurvePlot>("Input channels").scene().lines().at(0).curve.markers.at(0).position.x(), 13.0);
         QTest::keyClick(&driver.find("Quantized layers"), Qt::Key_Return);

@@ -18,7 +18,7 @@
 namespace cairn {
 namespace {
 
-constexpr int mostSettingRows = 7;
+constexpr int mostSettingRows = 8;
 
 } // namespace
 
@@ -137,8 +137,8 @@ void ComparePage::showComparison() {
         return;
     showSides();
     setTone(*summary_, comparison->isComplete && !model_.isOutdated() ? Tone::Normal : Tone::Bad);
-    tensors_->fitColumns();
-    settings_->fitColumns();
+    tensors_->fitColumns(0, 240, {3, 2});
+    settings_->fitColumns(2);
     QModelIndex row = tensors_->findKey(tensorName_);
     if (!row.isValid())
         row = tensors_->findKey(model_.worstDrawable());

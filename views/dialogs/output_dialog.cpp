@@ -150,7 +150,7 @@ void OutputDialog::addExportFields() {
 void OutputDialog::addResaveFields() {
     ResaveOptions& options = order_.resaving;
     QTabBar* presets = segments(tr("Preset"), {tr("Smaller"), tr("Safe to share"), tr("Rescue")});
-    QLabel* meaning = plainLabel("preset meaning", Tone::Faint);
+    QLabel* meaning = elidedLabel("preset meaning", Tone::Faint);
     fields_->addRow(tr("Preset"), presets);
     fields_->addRow(QString(), meaning);
     addPrecision();

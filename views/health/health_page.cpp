@@ -28,7 +28,7 @@ HealthPage::HealthPage(Workspace& workspace, Commands& commands)
     figure_->setObjectName("health title");
     figure_->setFont(fontOf(TypeSize::Large, true));
     check_->setObjectName("check");
-    detail_->setIndent(gap);
+    detail_->setContentsMargins(gap, 0, 0, 0);
     cards_->setContentsMargins({});
     cards_->setSpacing(gap);
     findingsView_->keepPlaceOnReset();
@@ -38,7 +38,7 @@ HealthPage::HealthPage(Workspace& workspace, Commands& commands)
     heading->column().addLayout(controlRow({figure_, detail_, check_}, detail_));
     QBoxLayout* layout = panelLayout(*this, gap);
     layout->addWidget(heading);
-    layout->addWidget(splitterOf("cases and findings", Qt::Vertical, {cardArea_, cardOf(findingsView_)}, {72, 28}), 1);
+    layout->addWidget(splitterOf("cases and findings", Qt::Vertical, {cardArea_, cardOf(findingsView_)}, {75, 25}), 1);
     setFocusProxy(findingsView_);
 
     connect(check_, &QPushButton::clicked, this, [this] {
@@ -116,10 +116,23 @@ void HealthPage::showCards() {
         old->widget()->deleteLater();
     }
     for (int i = 0; i < std::ssize(cases_); ++i) {
-        cards_->addWidget(new CaseCard(cases_[i], workspace_.navigation, commands_), i / cardsAcross, i % cardsAcross);
+        auto* card = new CaseCard(cases_[i], workspace_.navigation, commands_);
+        cards_->addWidget(card, i / cardsAcross, i % cardsAcross);
+        card->show();
         cards_->setColumnStretch(i % cardsAcross, 1);
     }
-    cards_->setRowStretch(mostCards, 1);
+    cards_->setColumnStretch(1, cases_.size() > 1 ? 1 : 0);
+    fitCards();
+}
+
+/// The list of findings takes what the cards do not need.
+void HealthPage::fitCards() {
+    if (!cases_.empty())
+        cardArea_->setMaximumHeight(cards_->totalHeightForWidth(width()));
+}
+
+void HealthPage::resizeEvent(QResizeEvent* /*event*/) {
+    fitCards();
 }
 
 } // namespace cairn

@@ -21,12 +21,14 @@ public:
 
 protected:
     void showEvent(QShowEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
     void checkUnasked();
     void refresh();
     void showHeading();
     void showCards();
+    void fitCards();
 
     Workspace& workspace_;
     Commands& commands_;

@@ -143,21 +143,23 @@ void paintMarkers(QPainter& painter, const CurveScene& scene, const std::string&
     }
 }
 
-void paintLegend(QPainter& painter, const CurveScene& scene) {
-    const QFontMetrics metrics = painter.fontMetrics();
-    const auto endsHigh = [&](const CurveScene::Line& line) {
-        return scene.y().toPixel(line.shown().curve().back().value) < scene.area().center().y();
-    };
-    const bool isBelow = 2 * std::ranges::count_if(scene.lines(), endsHigh) > std::ssize(scene.lines());
-    QRectF row = scene.area();
-    row.setHeight(metrics.height() + 1);
-    if (isBelow)
-        row.moveBottom(scene.area().bottom() - row.height() * static_cast<double>(scene.lines().size() - 1));
+void paintLegend(QPainter& painter, const CurveScene& scene, bool namesRuns) {
+    std::vector<const CurveScene::Line*> named;
     for (const CurveScene::Line& line : scene.lines()) {
-        if (line.curve.band.empty() || row.bottom() > scene.area().bottom() + 1)
-            return;
-        painter.setPen(seriesColor(line.curve.color));
-        painter.drawText(row, Qt::AlignRight, line.curve.label);
+        if (!line.curve.band.empty() || (namesRuns && line.curve.color >= 0 && !line.curve.isDashed))
+            named.push_back(&line);
+    }
+    const auto endsHigh = [&](const CurveScene::Line* line) {
+        return scene.y().toPixel(line->shown().curve().back().value) < scene.area().center().y();
+    };
+    QRectF row = scene.area();
+    row.setHeight(painter.fontMetrics().height() + 1);
+    if (2 * std::ranges::count_if(named, endsHigh) > std::ssize(named))
+        row.moveBottom(scene.area().bottom() - row.height() * static_cast<double>(named.size() - 1));
+    for (const CurveScene::Line* line : named) {
+        painter.setPen(seriesColor(line->curve.color));
+        if (scene.area().contains(row.center()))
+            painter.drawText(row, Qt::AlignRight, line->curve.label);
         row.translate(0, row.height());
     }
 }

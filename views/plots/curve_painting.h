@@ -21,8 +21,8 @@ void paintEmphasis(QPainter& painter, const CurveScene& scene, const std::string
 /// Where several runs have markers, only those of `run` are all drawn, and of the others the NaN.
 void paintMarkers(QPainter& painter, const CurveScene& scene, const std::string& run, const std::string& selected);
 bool showsMarkersOf(const CurveScene& scene, const PlottedCurve& curve, const std::string& run);
-/// The names of the curves that are means of groups.
-void paintLegend(QPainter& painter, const CurveScene& scene);
+/// Names the groups, and on request the runs that are in colour.
+void paintLegend(QPainter& painter, const CurveScene& scene, bool namesRuns);
 /// Dots on the curves, and their values in a box beside the cursor.
 void paintReadouts(QPainter& painter, const QRectF& area, double cursor, std::span<const Readout> readouts);
 

@@ -191,7 +191,14 @@ void CurvePlot::paint(QPainter& painter) const {
     const double stepPixels = scene_.x().toPixel(scene_.x().low + 1) - area.left();
     paintHorizontalTicks(painter, area, scene_.x().times(first.unit), std::max(60.0, stepPixels));
     paintEmphasis(painter, scene_, emphasized_);
-    paintLegend(painter, scene_);
+    // On the screen, the window around the plot says what it shows.
+    const bool isSaved = painter.device() != this;
+    paintLegend(painter, scene_, isSaved);
+    if (isSaved) {
+        painter.setPen(look().faint);
+        painter.drawText(area.adjusted(6, 0, 0, 0), Qt::AlignTop,
+                         first.metric.isEmpty() ? first.axis : tr("%1 by %2").arg(first.metric, first.axis));
+    }
     paintMarkers(painter, scene_, selectedRun_, selected_);
 }
 

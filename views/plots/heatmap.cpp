@@ -9,6 +9,7 @@
 #include <QPainter>
 
 #include <cmath>
+#include <numeric>
 
 namespace cairn {
 namespace {
@@ -231,11 +232,12 @@ void Heatmap::paintColorBar(QPainter& painter) const {
                          QColor(colors_(std::lerp(colors_.high(), colors_.low(), y / bar.height()))));
     const PlotScale scale{colors_.low(), colors_.high(), 0, 1, false};
     const auto& values = statistics.finite;
-    const QStringList signs{values && values->max > scale.high ? "≥" : "", "",
-                            values && values->min < scale.low ? "≤" : ""};
-    for (int i = 0; i < signs.size(); ++i)
-        label(std::lerp(bar.top(), bar.bottom() - line, i / 2.0),
-              signs[i] + scale.label(std::lerp(scale.high, scale.low, i / 2.0)));
+    label(bar.top(), (values && values->max > scale.high ? "≥" : "") + scale.label(scale.high));
+    label(bar.bottom() - line, (values && values->min < scale.low ? "≤" : "") + scale.label(scale.low));
+    const double middle = scale.low < 0 && scale.high > 0 ? 0 : std::midpoint(scale.low, scale.high);
+    const double top = bar.top() + bar.height() * (scale.high - middle) / (scale.high - scale.low) - line / 2.0;
+    if (top > bar.top() + line && top < bar.bottom() - 2 * line)
+        label(top, scale.label(middle));
 }
 
 void Heatmap::paint(QPainter& painter) const {

@@ -11,7 +11,7 @@ namespace cairn {
 namespace {
 
 constexpr int smallestTile = 24;
-constexpr double largestTile = 110;
+constexpr double largestTile = 150;
 constexpr int margin = 12;
 
 } // namespace
@@ -88,9 +88,11 @@ void KernelTiles::paint(QPainter& painter) const {
                      : across;
     const double size = std::floor(sizeWith(across));
     const double left = std::round(area.center().x() - size * across / 2);
+    const int rows = (count + across - 1) / across;
+    const double top = std::round(area.center().y() - size * rows / 2);
     for (int i = 0; i < count; ++i) {
         const int row = i / across;
-        painter.drawImage(QRectF(left + i % across * size, area.top() + row * size, size - 3, size - 3),
+        painter.drawImage(QRectF(left + i % across * size, top + row * size, size - 3, size - 3),
                           imageOf(i / grid_.channels, i % grid_.channels));
     }
     const std::vector<std::int64_t>& shape = preview_.tensor()->info.shape;

@@ -16,12 +16,12 @@ namespace {
 constexpr int mostCharts = 4;
 constexpr int narrowestChart = 370;
 constexpr std::size_t mostListed = 300;
-constexpr std::array smoothings{0.0, 0.6, 0.9, 0.99};
+constexpr std::array<std::optional<double>, 5> smoothings{std::nullopt, 0.0, 0.6, 0.9, 0.99};
 
 QString keyOf(const Chart& chart) {
     QStringList parts;
     if (std::ranges::any_of(chart.curves, &PlottedCurve::isDashed))
-        parts << QObject::tr("— val   ┄ train");
+        parts << QObject::tr("— val   - - train");
     if (chart.omitted > 0)
         parts << QObject::tr("%1 not drawn").arg(chart.omitted);
     return parts.join("   ");
@@ -31,8 +31,8 @@ QString keyOf(const Chart& chart) {
 
 CurveCharts::CurveCharts(Workspace& workspace)
     : workspace_(workspace), axis_(flatChoiceBox(tr("x axis"), {tr("x: step"), tr("x: epoch"), tr("x: time")})),
-      smoothing_(flatChoiceBox(tr("Smoothing"),
-                               {tr("No smoothing"), tr("Smoothing 0.6"), tr("Smoothing 0.9"), tr("Smoothing 0.99")})),
+      smoothing_(flatChoiceBox(tr("Smoothing"), {tr("Auto smoothing"), tr("No smoothing"), tr("Smoothing 0.6"),
+                                                 tr("Smoothing 0.9"), tr("Smoothing 0.99")})),
       grouping_(flatChoiceBox(tr("Group by"))), controls_(makeControls()) {
     setLayout(controlRow({}));
     layout()->setSpacing(gap);

@@ -11,13 +11,16 @@
 namespace cairn {
 namespace {
 
+constexpr int narrowestWithButton = 300;
+
 class HeadlineCard : public Card {
 public:
     HeadlineCard(const QString& name, QPushButton* button)
-        : Card(Padding::ForText), topic_(elidedLabel(name + " topic", Tone::Faint)),
+        : Card(Padding::ForText), button_(button), topic_(elidedLabel(name + " topic", Tone::Faint)),
           figure_(elidedLabel(name + " figure", Tone::Normal, Qt::ElideLeft)),
           detail_(elidedLabel(name + " detail", Tone::Faint, Qt::ElideMiddle)) {
         figure_->setFont(fontOf(TypeSize::Large, true));
+        figure_->setMinimumHeight(button->sizeHint().height());
         column().setContentsMargins(14, 7, 14, 7);
         column().setSpacing(0);
         column().addWidget(topic_);
@@ -32,7 +35,11 @@ public:
         detail_->setText(headline.detail);
     }
 
+protected:
+    void resizeEvent(QResizeEvent* /*event*/) override { button_->setVisible(width() >= narrowestWithButton); }
+
 private:
+    QPushButton* button_;
     QLabel* topic_;
     QLabel* figure_;
     QLabel* detail_;

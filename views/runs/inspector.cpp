@@ -16,6 +16,11 @@
 #include <QTabBar>
 
 namespace cairn {
+namespace {
+
+constexpr int mostRecordRows = 6;
+
+} // namespace
 
 Inspector::Inspector(Workspace& workspace, const Actions& actions)
     : workspace_(workspace), inspection_(workspace.inspection),
@@ -82,7 +87,6 @@ QWidget* Inspector::makeBestK(const Actions& actions) {
     QFont code = QFontDatabase::systemFont(QFontDatabase::FixedFont);
     code.setPointSizeF(fontOf(TypeSize::Small).pointSizeF());
     record_->setFont(code);
-    recordName_->setIndent(8);
     recordName_->setContentsMargins(8, 6, 8, 0);
     repair_ = actionButton(*actions.repair);
     QBoxLayout* repairRow = controlRow({missing_, repair_}, missing_);
@@ -156,6 +160,9 @@ void Inspector::showRecords() {
     }
     showText(*recordName_, names.join(", "));
     record_->setHidden(records.empty());
+    bestK_->setMaximumHeight(records.empty()
+                                 ? QWIDGETSIZE_MAX
+                                 : bestK_->heightOfRows(std::clamp(inspection_.bestK.rowCount(), 1, mostRecordRows)));
     if (const QString text = texts.join("\n\n"); text != record_->toPlainText())
         record_->setPlainText(text);
     const RunPtr& run = inspection_.run();

@@ -30,17 +30,14 @@ RunsPage::RunsPage(Workspace& workspace, const Actions& actions, Commands& comma
     QSplitter* lists = splitterOf("folders and runs", Qt::Horizontal, {makeFolderTree(), table}, {18, 82});
     QSplitter* rows = splitterOf("runs and charts", Qt::Vertical, {lists, makeCharts()}, {57, 43});
     auto* inspector = new Inspector(workspace, actions);
-    QBoxLayout* layout = panelLayout(*this, gap);
+    auto* overview = new QWidget;
+    QBoxLayout* layout = panelLayout(*overview, gap);
     layout->addWidget(cards);
-    QSplitter* columns = splitterOf("runs and inspector", Qt::Horizontal, {rows, inspector}, {66, 34});
-    layout->addWidget(columns, 1);
+    layout->addWidget(rows, 1);
+    panelLayout(*this)->addWidget(splitterOf("runs and inspector", Qt::Horizontal, {overview, inspector}, {67, 33}));
     setFocusProxy(leaderboard);
 
-    // The inspector needs the height more than the cards do.
-    const auto showInspector = [=, &workspace] {
-        inspector->setVisible(workspace.navigation.isInspecting());
-        cards->setHidden(workspace.navigation.isInspecting());
-    };
+    const auto showInspector = [=, &workspace] { inspector->setVisible(workspace.navigation.isInspecting()); };
     showInspector();
     connect(&workspace.navigation, &Navigation::changed, this, showInspector);
 }

@@ -57,7 +57,7 @@ void Breadcrumb::refresh() {
     for (std::size_t i = 0; i < buttons_.size(); ++i) {
         QAbstractButton& button = *buttons_.at(i);
         button.setVisible(i < crumbs_.size());
-        button.setAccessibleName(i < crumbs_.size() ? crumbs_[i].text.left(300) : QString());
+        button.setAccessibleName(i < crumbs_.size() ? crumbs_[i].text.left(300) : tr("No place"));
         button.setToolTip(plainTooltip(button.accessibleName()));
         button.setFont(fontOf(TypeSize::Normal, i + 1 == crumbs_.size()));
         button.update();

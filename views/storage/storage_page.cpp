@@ -23,7 +23,7 @@ namespace cairn {
 StoragePage::StoragePage(Workspace& workspace, const Actions& actions, Commands& commands)
     : workspace_(workspace), commands_(commands), model_(workspace.prune), rules_(new PruneRulesForm(workspace)),
       scope_(elidedLabel("plan scope", Tone::Faint)), allRuns_(namedButton(tr("Plan for All Runs"), Emphasis::Flat)),
-      figure_(elidedLabel("plan figure")), summary_(plainLabel("plan summary", Tone::Faint)),
+      figure_(elidedLabel("plan figure")), summary_(plainLabel("prune summary", Tone::Faint)),
       confirm_(namedButton({}, Emphasis::Primary)), plan_(new ItemView(model_, tr("Prune plan"))),
       warnings_(plainLabel("plan warnings")), curve_(new CurvePlot(tr("Plan curve"))) {
     QTabBar* parts = segments(tr("Storage part"), {tr("Prune"), tr("Trash")});
@@ -122,7 +122,7 @@ void StoragePage::showPlan() {
     warnings_->setToolTip(plainTooltip(offer.warnings.mid(0, 40).join('\n')));
     if (model_.rowCount() == 1)
         plan_->expandAll();
-    plan_->fitColumns(PruneModel::WhyColumn, 380);
+    plan_->fitColumns(PruneModel::WhyColumn, 440);
     showCurve();
 }
 

@@ -35,7 +35,7 @@ GridView::GridView(QAbstractItemModel& model, const QString& name) {
     setWordWrap(false);
     horizontalHeader()->setHighlightSections(false);
     verticalHeader()->setHighlightSections(false);
-    verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
+    verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 10);
 }
 
 void GridView::askToExport() {

@@ -18,7 +18,7 @@ namespace {
 
 /// Of a larger model only the top starts open.
 constexpr std::size_t mostOpenTensors = 400;
-constexpr int widestName = 300;
+constexpr int widestName = 200;
 constexpr int widestOther = 150;
 
 } // namespace

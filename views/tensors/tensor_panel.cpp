@@ -125,8 +125,7 @@ void TensorPanel::showTensor() {
                                  true,
                                  !isVector,
                                  !isVector};
-        for (int view = 0; view < tabs_->count(); ++view)
-            tabs_->setTabVisible(view, offered.at(view));
+        offerSegments(*tabs_, offered);
         const View suited =
             std::array{HeatmapView, KernelView, LineView, ValuesView}.at(static_cast<std::size_t>(picture));
         const bool keepsView = std::exchange(picture_, picture) == picture && offered.at(before);

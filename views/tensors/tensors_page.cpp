@@ -24,7 +24,7 @@ TensorsPage::TensorsPage(Workspace& workspace, const Actions& actions)
     QBoxLayout* column = panelLayout(*viewer, gap);
     column->addWidget(new TensorPanel(workspace.tensors.preview), 1);
     column->addWidget(new TrainingStrip(workspace));
-    QSplitter* browser = splitterOf("tensors and viewer", Qt::Horizontal, {list, viewer}, {43, 57});
+    QSplitter* browser = splitterOf("tensors and viewer", Qt::Horizontal, {list, viewer}, {46, 54});
     browser->setFocusProxy(list);
     for (QWidget* mode : std::initializer_list<QWidget*>{browser, timeline_, quantization_})
         stack_->addWidget(mode);
@@ -62,8 +62,7 @@ void TensorsPage::refresh() {
     const int wanted = static_cast<int>(workspace_.navigation.mode());
     const int mode = offered.at(wanted) ? wanted : 0;
     const QSignalBlocker blocker(modes_);
-    for (int tab = 1; tab < modes_->count(); ++tab)
-        modes_->setTabVisible(tab, offered.at(tab));
+    offerSegments(*modes_, offered);
     modes_->setCurrentIndex(mode);
     modes_->setVisible(offered[1] || offered[2]);
     if (std::exchange(run_, run) != run) {

@@ -3,7 +3,6 @@
 #include "views/look/icons.h"
 #include "views/look/style.h"
 #include "views/look/theme.h"
-#include "views/plots/color_map.h"
 #include "views/widgets/cell_pictures.h"
 
 #include <QApplication>
@@ -64,8 +63,8 @@ void paintMarks(QPainter& painter, const QStyleOptionViewItem& option, const QMo
 void paintHeat(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index, double heat) {
     const QColor drift =
         withAlpha(heat > 0 ? QColor(0xE8823A) : QColor(0x3E8FE0), std::isnan(heat) ? 1 : 0.8 * std::abs(heat));
-    painter.fillRect(option.rect, std::isnan(heat) ? withAlpha(ColorMap::nanColor, 0.5) : drift);
-    painter.setPen(look().text);
+    painter.fillRect(option.rect, std::isnan(heat) ? withAlpha(look().bad, 0.85) : drift);
+    painter.setPen(std::isnan(heat) ? look().card : look().text);
     painter.setFont(fontOf(TypeSize::Small));
     if (const QString text = index.data().toString();
         painter.fontMetrics().horizontalAdvance(text) < option.rect.width())

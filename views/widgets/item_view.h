@@ -29,6 +29,7 @@ public:
     bool keptExpansion() const { return keptExpansion_; }
     bool isResetting() const { return isResetting_; }
     void setEmptyText(const QString& text);
+    const QString& emptyText() const { return emptyText_; }
     /// What a column's title needs, and the rows in view.
     int neededWidth(int column) const;
     /// Fits the columns to their contents, up to a width each, and gives one the rest. It waits until the view shows.

@@ -34,8 +34,8 @@ protected:
     }
 
     void paintEvent(QPaintEvent* /*event*/) override {
-        QPainter(this).drawText(rect(), static_cast<int>(alignment()),
-                                fontMetrics().elidedText(text(), mode_, width() + 1));
+        QPainter(this).drawText(contentsRect(), static_cast<int>(alignment()),
+                                fontMetrics().elidedText(text(), mode_, contentsRect().width() + 1));
     }
 
 private:
@@ -156,6 +156,15 @@ QTabBar* segments(const QString& name, const QStringList& choices) {
     for (const QString& choice : choices)
         bar->addTab(choice);
     return bar;
+}
+
+void offerSegments(QTabBar& bar, std::span<const bool> offered) {
+    // Qt forgets to lay the bar out again when it is told of a tab that has not changed.
+    for (int tab = 0; tab < bar.count(); ++tab) {
+        if (bar.isTabVisible(tab) != offered[tab])
+            bar.setTabVisible(tab, offered[tab]);
+    }
+    bar.updateGeometry();
 }
 
 QPushButton* namedButton(const QString& text, Emphasis emphasis) {

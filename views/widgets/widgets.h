@@ -5,6 +5,8 @@
 
 #include <QWidget>
 
+#include <span>
+
 class QBoxLayout;
 class QCheckBox;
 class QComboBox;
@@ -43,6 +45,9 @@ QComboBox* flatChoiceBox(const QString& name, const QStringList& choices = {});
 void setChoices(QComboBox& box, const QStringList& choices, int chosen);
 /// One of a few, side by side.
 QTabBar* segments(const QString& name, const QStringList& choices);
+
+/// Shows only some of the choices.
+void offerSegments(QTabBar& bar, std::span<const bool> offered);
 
 enum class Emphasis : std::uint8_t { Flat, Normal, Primary };
 QPushButton* namedButton(const QString& text, Emphasis emphasis = Emphasis::Normal);

@@ -93,6 +93,7 @@ public:
 private:
     void add(const std::string& path, std::string_view tensor, ProblemKind kind, std::string message) {
         verdict_.findings.push_back({path, std::string(tensor), kind, std::move(message)});
+        verdict_.hasOnlyChanged = false;
     }
 
     /// Why the findings say nothing against the checkpoint, or "".
@@ -165,9 +166,12 @@ private:
             return;
         const FileDigest digest{std::string(relativePath(path, parentPath(checkpoint_.path))), now, crc};
         for (const FileDigest& earlier : memory_->digestsOf(checkpoint_)) {
-            if (earlier.isOfSameVersion(digest) && earlier.crc != crc)
-                add(path, {}, ProblemKind::Checksum,
-                    "its bytes differ from those of an earlier check, though its size and time are the same");
+            if (!earlier.isOfSameVersion(digest) || earlier.crc == crc)
+                continue;
+            const bool hadNoOtherFault = verdict_.isSound() || verdict_.hasOnlyChanged;
+            add(path, {}, ProblemKind::Checksum,
+                "its bytes differ from those of an earlier check, though its size and time are the same");
+            verdict_.hasOnlyChanged = hadNoOtherFault;
         }
         verdict_.digests.push_back(digest);
     }

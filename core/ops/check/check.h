@@ -33,6 +33,9 @@ struct Verdict {
     std::vector<std::string> remarks; ///< What in it was passed over.
     std::vector<FileDigest> digests;  ///< Of its files that have no checksums.
 
+    bool hasOnlyChanged =
+        false; ///< Its only fault is that it differs from an earlier check, which may be the wrong one.
+
     bool isSound() const { return findings.empty(); }
     bool isFaulty() const { return !isSound() && whyUnchecked.empty(); }
     /// Why a safe load would fail, or "".

@@ -14,6 +14,8 @@
 #include "core/storage/local/work_path.h"
 #include "core/storage/path.h"
 
+#include "core/runs/marks/pins.h"
+#include "core/runs/scan/scan_cache.h"
 #include "core/storage/address.h"
 #include "core/storage/network.h"
 #include <fmt/format.h>
@@ -130,6 +132,7 @@ std::optional<ChangeId> replaceInPlace(const OutputPlan& plan, Transaction trans
     for (const Change& change : transaction.changes)
         paths.push_back(change.target.path());
     transaction.scope = folderHolding(paths, context);
+    transaction.sparesPins = true;
     return carryOut(transaction, context);
 }
 
@@ -148,6 +151,17 @@ void requireNoOtherShards(const OutputPlan& plan, bool force, const Context& con
         if (!force)
             throw Error(ErrorCode::Exists, "a model of this name exists already, in other shards", path,
                         {Remedy::Overwrite});
+    }
+}
+
+void requireNoPinReplaced(const OutputPlan& plan, const Context& context) {
+    std::vector<std::string> paths = pathsOf(plan);
+    if (!plan.inPlace)
+        std::ranges::copy(otherShardsOf(pathsOf(plan), context), std::back_inserter(paths));
+    ScanCache cache;
+    for (const std::string& path : paths) {
+        if (fileInfo(path, context).type != FileType::Missing)
+            requireUnpinned(path, cache, context);
     }
 }
 
@@ -231,6 +245,8 @@ std::string OutputPlan::summary() const {
 }
 
 void requireWritable(const OutputPlan& plan, bool force, const Context& context) {
+    if (plan.inPlace || force)
+        requireNoPinReplaced(plan, context);
     if (plan.inPlace) {
         for (const std::string& path : pathsOf(plan))
             requireOutsideSharedCache(path, context);

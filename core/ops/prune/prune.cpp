@@ -25,8 +25,8 @@ const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Con
         const Verdict verdict = checkCheckpoint(checkpoint, own);
         network.requireNoFailure();
         const auto isUnreadable = [](const Finding& finding) { return finding.kind == ProblemKind::Unreadable; };
-        known_.at(checkpoint.path).isUnjudged =
-            !verdict.whyUnchecked.empty() || std::ranges::any_of(verdict.findings, isUnreadable);
+        known_.at(checkpoint.path).isUnjudged = !verdict.whyUnchecked.empty() || verdict.hasOnlyChanged ||
+                                                std::ranges::any_of(verdict.findings, isUnreadable);
         damage = verdict.isSound() ? "" : verdict.findings.front().describeWithin(checkpoint.path);
     }
     return *damage;
@@ -102,7 +102,7 @@ void PruneSurvey::addRun(const Run& run, const PruneRules& rules, const std::map
         if (const Known& known = known_.at(item.checkpoint->path); known.isUnjudged)
             item = {item.checkpoint,
                     Action::Keep,
-                    {{Why::Unreadable, "it could not be read: " + known.damage.value_or("")}}};
+                    {{Why::Unreadable, "it could not be judged: " + known.damage.value_or("")}}};
         else
             addChanges(item, rules.slims, freed, plan, context);
     }

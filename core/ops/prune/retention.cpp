@@ -324,7 +324,11 @@ std::uint64_t spareBytesOf(const Run& run) {
         if (row.pin)
             protections.push_back({Why::Pinned});
     }
-    facts.damageOf = [&](std::size_t index) { return run.checkpoints[index].failedCheck() ? "damaged" : ""; };
+    facts.damageOf = [&](std::size_t index) {
+        const Checkpoint& row = run.checkpoints[index];
+        const bool isSuspect = row.checked ? row.failedCheck() : std::isnan(row.score(run.monitor).value_or(0));
+        return isSuspect ? "damaged" : "";
+    };
     std::uint64_t bytes = 0;
     const RunPlan plan = retain(run, {.keepBest = 1, .keepLast = 1}, facts);
     for (const PlanItem& item : plan.items)

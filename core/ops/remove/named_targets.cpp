@@ -1,8 +1,11 @@
 #include "core/ops/remove/named_targets.h"
 
 #include "core/base/display.h"
+#include "core/base/text.h"
 #include "core/frameworks/registry.h"
 #include "core/ops/leaderboard/contenders.h"
+#include "core/runs/scan/claim.h"
+#include "core/runs/scan/folder.h"
 #include "core/runs/scan/scan.h"
 #include "core/storage/file_system.h"
 #include "core/storage/own_names.h"
@@ -13,11 +16,28 @@
 namespace cairn {
 namespace {
 
-std::string withFoldersResolved(const std::string& path, const Context& context) {
+/// The slash that a shell adds after a link to a folder does not make the path that of the link's target.
+std::string withFoldersResolved(std::string path, const Context& context) {
+    while (path.size() > 1 && path.ends_with('/') && !path.ends_with("://"))
+        path.pop_back();
     const std::string_view name = fileName(path);
-    if (name.empty() || name == "." || name == ".." || path.ends_with('/'))
+    if (name.empty() || name == "." || name == "..")
         return canonicalPath(path, context);
     return joinPath(canonicalPath(parentPath(path), context), name);
+}
+
+/// Seen on its own, a component of a pipeline looks like a run, and a checkpoint's file like a checkpoint.
+void requireNoPartOfCheckpoint(const std::string& path, const Context& context) {
+    WalkState state{allFrameworks(), context.silent()};
+    const std::unique_ptr<Folder> parent = Folder::open(parentPath(path), state);
+    const std::optional<FolderFamily> family = parent ? folderFamily(*parent) : std::nullopt;
+    if (!family)
+        return;
+    const bool isStep = !family->isPublished && std::ranges::any_of(fileName(parent->path()), isDigit);
+    if (fileInfo(path, context).type == FileType::Folder ||
+        (isStep && std::ranges::count(claimStandardFiles(*parent, family->framework->name).files, path,
+                                      &CheckpointFile::path) > 0))
+        throw Error(ErrorCode::Usage, "it is a part of the checkpoint " + parent->path(), path);
 }
 
 /// Whether the folder is the run's, or holds nothing but the way to it, as a Lightning experiment with one version
@@ -47,6 +67,8 @@ NamedTarget findNamedTarget(const std::string& path, const Context& context) {
     for (const RunPtr& run : scanned.runs) {
         const Checkpoint* row = run->find(target.path);
         if (row != nullptr && row->path != run->path) {
+            if (!row->isFolder && row->linkTarget.empty())
+                requireNoPartOfCheckpoint(target.path, context);
             target.run = run;
             target.checkpoint = row;
             return target;
@@ -64,6 +86,7 @@ NamedTarget findNamedTarget(const std::string& path, const Context& context) {
     if (!isFolderOf(*runs.front(), target.path, context))
         throw Error(ErrorCode::Usage, "it is no run, though it holds " + runs.front()->path, path,
                     {Remedy::NameOneRun});
+    requireNoPartOfCheckpoint(target.path, context);
     target.run = runs.front();
     target.inside = scanned.runs;
     return target;

@@ -11,6 +11,7 @@
 #include "core/storage/path.h"
 
 #include <algorithm>
+#include <set>
 
 namespace cairn {
 namespace {
@@ -20,6 +21,9 @@ constexpr std::size_t longestNote = 2000;
 struct Place {
     std::string host;
     std::string relative;
+    std::string owner; ///< Set for a file that is pinned only with another, so that it can also have a pin of its own.
+
+    std::string file() const { return joinPath(pinFolderOf(host), fileNameFor(relative + owner)); }
 };
 
 void requireLocal(const std::string& path, const Context& context) {
@@ -28,11 +32,46 @@ void requireLocal(const std::string& path, const Context& context) {
                     path);
 }
 
+/// A pin lies in `folder`, unless a trainer allows no other file there.
+Place placeIn(const std::string& folder, const std::string& pinned, const Context& context) {
+    const std::optional<std::string> host = hostForOwnFiles(folder, context);
+    if (!host)
+        throw Error(ErrorCode::Denied, "its trainer allows no other file beside it, and the folder above is read-only",
+                    pinned);
+    return {*host, pinned == *host ? "." : std::string(relativePath(pinned, *host))};
+}
+
+/// What links lead to, and the logs that a run keeps elsewhere. A linked folder of saves counts whole.
+std::set<std::string> partsOutside(const NamedTarget& target, const std::string& pinned, const Context& context) {
+    std::set<std::string> parts;
+    const auto add = [&](const std::string& path) {
+        const std::string real = canonicalPath(path, context);
+        const auto holdsIt = [&](const std::string& outer) {
+            return joinPath(real, "").starts_with(joinPath(outer, ""));
+        };
+        if (!holdsIt(pinned) && std::ranges::none_of(parts, holdsIt) && entryInfo(real, context))
+            parts.insert(real);
+    };
+    for (const Checkpoint& row : target.run->checkpoints) {
+        if (target.checkpoint != nullptr && &row != target.checkpoint)
+            continue;
+        if (target.checkpoint == nullptr && row.path != target.run->path)
+            add(parentPath(row.path));
+        for (const CheckpointFile& file : row.files) {
+            if (target.checkpoint == nullptr || linkTarget(file.path))
+                add(file.path);
+        }
+    }
+    for (const RunLog& log : target.run->logs) {
+        // A log with an id is a store that other runs share.
+        if (target.checkpoint == nullptr && log.id.empty())
+            add(log.path);
+    }
+    return parts;
+}
+
 /// A run's pin lies in its outermost folder, and a checkpoint's beside it, so that both move with the run.
-Place placeFor(const std::string& path, const Context& context) {
-    requireLocal(path, context);
-    const NamedTarget target = findNamedTarget(canonicalPath(path, context), context);
-    requireOutsideSharedCache(target.path, context);
+std::vector<Place> placesFor(const NamedTarget& target, const Context& context) {
     std::string folder = target.path == target.run->home ? target.path : target.run->path;
     if (target.checkpoint != nullptr) {
         // A slash in a metric's name puts a checkpoint in folders of its own.
@@ -41,45 +80,57 @@ Place placeFor(const std::string& path, const Context& context) {
             folder = parentPath(folder);
     }
     const std::string pinned = target.checkpoint != nullptr ? target.path : folder;
-    const std::optional<std::string> host = hostForOwnFiles(folder, context);
-    if (!host)
-        throw Error(ErrorCode::Denied, "its trainer allows no other file beside it, and the folder above is read-only",
-                    path);
-    return {*host, pinned == *host ? "." : std::string(relativePath(pinned, *host))};
+    std::vector<Place> places{placeIn(folder, pinned, context)};
+    for (const std::string& part : partsOutside(target, pinned, context)) {
+        const std::string beside = fileInfo(part, context).type == FileType::Folder ? part : parentPath(part);
+        if (isWritable(beside) && sharedCacheHolding(part, context).empty())
+            places.emplace_back(placeIn(beside, part, context)).owner =
+                " for " + std::to_string(fileInfo(pinned, context).id.inode);
+    }
+    return places;
 }
 
 void writePin(const Place& place, const std::string& note, const Context& context) {
     const std::string folder = pinFolderOf(place.host);
-    const std::string file = joinPath(folder, fileNameFor(place.relative));
+    const std::string file = place.file();
     if (note.empty() && entryInfo(file, context))
         return;
     keepingTimeOf(place.host, [&] { createFolders(folder, context); });
     const WorkPath draft(folder);
-    writeNewFile(draft.path(), pinText(place.relative, note));
+    writeNewFile(draft.path(), pinText(place.host, place.relative, note, context));
     moveReplacing(draft.path(), file, context);
     syncFolder(folder, context);
 }
 
-/// The pins that name the path itself, or the one run that it holds. The path may have gone.
-std::vector<StoredPin> ownPinsOf(const std::string& path, const Context& context) {
+/// The files of the pins that name the path itself or the one run that it holds, and of those that came with them. The
+/// path may have gone.
+std::set<std::string> ownPinsOf(const std::string& path, const Context& context) {
     ScanCache cache;
-    std::string real = canonicalPath(path, context);
-    if (!entryInfo(path, context))
-        real = joinPath(canonicalPath(parentPath(path), context), fileName(path));
-    std::vector<StoredPin> pins = pinsOver(real, cache, context);
-    std::string runPath = real;
+    const std::string real = entryInfo(path, context)
+                                 ? canonicalPath(path, context)
+                                 : joinPath(canonicalPath(parentPath(path), context), fileName(path));
+    std::set<std::string> places{real};
+    std::set<std::string> files;
     if (fileInfo(real, context).type == FileType::Folder) {
         const NamedTarget target = findNamedTarget(real, context);
-        if (target.checkpoint == nullptr) {
-            pins = pinsOver(target.run->path, cache, context);
-            runPath = target.run->path;
+        for (const Place& place : placesFor(target, context)) {
+            if (entryInfo(place.file(), context))
+                files.insert(place.file());
+        }
+        for (const Checkpoint& row :
+             target.checkpoint == nullptr ? std::span(target.run->checkpoints) : std::span<const Checkpoint>())
+            places.insert(row.path == target.run->path ? row.path : parentPath(row.path));
+    }
+    for (const std::string& place : places) {
+        for (const StoredPin& one : pinsOver(place, cache, context)) {
+            if (!joinPath(one.path, "").starts_with(joinPath(real, "")))
+                continue;
+            if (fileName(parentPath(one.file)) != "pins")
+                throw Error(ErrorCode::Denied, one.note);
+            files.insert(one.file);
         }
     }
-    std::erase_if(pins, [&](const StoredPin& one) {
-        const bool isWithin = one.path.starts_with(joinPath(real, "")) && runPath != real;
-        return one.path != real && !isWithin;
-    });
-    return pins;
+    return files;
 }
 
 } // namespace
@@ -88,8 +139,15 @@ void pin(std::span<const std::string> paths, const std::string& note, const Cont
     if (note.size() > longestNote)
         throw Error(ErrorCode::Limit, "a note can have at most 2,000 bytes");
     std::vector<Place> places;
-    for (const std::string& path : paths)
-        places.push_back(placeFor(path, context));
+    for (const std::string& path : paths) {
+        requireLocal(path, context);
+        const NamedTarget target = findNamedTarget(canonicalPath(path, context), context);
+        requireOutsideSharedCache(target.path, context);
+        if (target.run->checkpoints.empty() && target.run->dumps.empty())
+            throw Error(ErrorCode::Usage, "it holds only logs, so pin the folder in which its checkpoints are saved",
+                        path);
+        std::ranges::copy(placesFor(target, context), std::back_inserter(places));
+    }
     for (const Place& place : places)
         writePin(place, note, context);
 }
@@ -98,14 +156,12 @@ std::vector<std::string> unpin(std::span<const std::string> paths, const Context
     std::vector<std::string> freed;
     for (const std::string& path : paths) {
         requireLocal(path, context);
-        const std::vector<StoredPin> pins = ownPinsOf(path, context);
+        const std::set<std::string> pins = ownPinsOf(path, context);
         if (pins.empty() && !entryInfo(path, context))
             throw notFound(path, context);
-        for (const StoredPin& one : pins) {
-            const std::string folder = parentPath(one.file);
-            if (fileName(folder) != "pins")
-                throw Error(ErrorCode::Denied, one.note);
-            deleteTree(one.file, context);
+        for (const std::string& file : pins) {
+            const std::string folder = parentPath(file);
+            deleteTree(file, context);
             if (deleteEmptyFolder(folder, context))
                 deleteEmptyTrash(parentPath(parentPath(parentPath(folder))));
         }

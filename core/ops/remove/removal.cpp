@@ -6,6 +6,9 @@
 #include "core/storage/local/file_changes.h"
 #include "core/storage/path.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace cairn {
@@ -68,6 +71,13 @@ void requireOneTrash(std::span<const std::string> folders, const std::string& ro
 }
 
 } // namespace
+
+std::string RemovedItem::describeContents() const {
+    const std::string names =
+        fmt::format(" ({}{})", fmt::join(examples, ", "), examples.size() < otherFiles ? ", …" : "");
+    return fmt::format("{} and {}{}", formatCount(checkpoints, "checkpoint"), formatCount(otherFiles, "other file"),
+                       examples.empty() ? "" : names);
+}
 
 std::uint64_t Removals::bytesFreed() const {
     std::uint64_t total = 0;

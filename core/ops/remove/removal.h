@@ -11,8 +11,12 @@ struct RemovedItem {
     std::string path;
     bool isRun = false;
     std::size_t checkpoints = 0;
-    std::size_t otherFiles = 0; ///< Of a run: its logs, its settings and whatever else its folder holds.
+    std::size_t otherFiles = 0;        ///< Of a run: its logs, its settings and whatever else its folder holds.
+    std::vector<std::string> examples; ///< The names of a few of those.
     std::uint64_t bytesFreed = 0;
+
+    /// "4 checkpoints and 3 other files (hparams.yaml, …)"
+    std::string describeContents() const;
 };
 
 /// What a removal would do, as plain data.

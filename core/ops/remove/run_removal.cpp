@@ -6,6 +6,7 @@
 #include "core/ops/journal/change_folder.h"
 #include "core/ops/journal/guarded_folders.h"
 #include "core/ops/prune/references.h"
+#include "core/ops/remove/run_contents.h"
 #include "core/runs/marks/pins.h"
 #include "core/runs/scan/folder.h"
 #include "core/runs/scan/scan_cache.h"
@@ -21,37 +22,8 @@
 namespace cairn {
 namespace {
 
+constexpr std::size_t mostNamedFiles = 4;
 constexpr std::int64_t runningWithinNs = 600 * nanosecondsPerSecond;
-
-/// The files of the runs' checkpoints, and their settings.
-std::set<std::string> ownFilesOf(const NamedTarget& target) {
-    std::set<std::string> files;
-    for (const RunPtr& run : target.inside) {
-        files.insert(run->hyperparameterFile);
-        for (const Checkpoint& row : run->checkpoints) {
-            for (const CheckpointFile& file : row.files)
-                files.insert(file.path);
-        }
-    }
-    return files;
-}
-
-/// A loop that saves into its working folder makes a run of a whole project, whose code and data are not the run's.
-void requireNoProject(const NamedTarget& target, const std::set<std::string>& ownFiles, const Context& context) {
-    for (const std::string& folder : {target.path, target.run->home, target.run->path}) {
-        if (!joinPath(folder, "").starts_with(joinPath(target.path, "")))
-            continue;
-        for (const std::string& name : listNames(folder, context)) {
-            const bool isCode = isOneOf(fileSuffix(name), {".py", ".ipynb", ".sh", ".cpp", ".cu", ".r", ".jl", ".tex"});
-            const bool isOfProject =
-                isOneOf(lowercase(name), {".git", ".hg", ".ssh", ".config", "src", "scripts", "data", "dataset",
-                                          "datasets", "notebooks", "pyproject.toml"});
-            if ((isCode || isOfProject) && !ownFiles.contains(joinPath(folder, name)))
-                throw Error(ErrorCode::Denied, fmt::format("it holds {}, so it may be a project's folder", name),
-                            target.path, {Remedy::NameCheckpoints});
-        }
-    }
-}
 
 void requireIdle(const Stamp& stamp, const Context& context) {
     if (capabilitiesOf(stamp.path(), context).writesInPlace) {
@@ -67,7 +39,7 @@ void requireIdle(const Stamp& stamp, const Context& context) {
     }
 }
 
-/// Any pin in the folder counts, even one on a checkpoint that the scan no longer finds.
+/// A pin on any file in the folder counts, whether or not the scan takes it for a checkpoint.
 void requireNoPin(const NamedTarget& target, const Stamp& stamp, const Context& context) {
     ScanCache cache;
     requireUnpinned(target.path, cache, context);
@@ -101,16 +73,17 @@ void addWholeRun(const NamedTarget& target, FreedBytes& freed, RemovalPlan& plan
     if (linkTarget(target.path))
         throw Error(ErrorCode::Usage, "it is a link, so name the folder that really holds the run", target.path);
     requireOutsideSharedCache(joinPath(target.path, "any"), context);
-    const std::set<std::string> ownFiles = ownFilesOf(target);
-    requireNoProject(target, ownFiles, context);
     Stamp stamp(target.path, context);
     const std::uint64_t device = fileInfo(parentPath(target.path), context).id.device;
     RemovedItem item{.path = target.path, .isRun = true};
     for (const auto& [path, entry] : stamp.entries()) {
         if (entry.file.type == FileType::Folder && entry.file.id.device != device)
             throw Error(ErrorCode::Denied, "another file system is mounted there", path);
-        item.otherFiles += entry.file.type == FileType::Regular && !ownFiles.contains(path) ? 1 : 0;
     }
+    const std::vector<std::string> others = requireOnlyRunFiles(target, stamp);
+    item.otherFiles = others.size();
+    for (const std::string& path : std::span(others).first(std::min(others.size(), mostNamedFiles)))
+        item.examples.emplace_back(fileName(path));
     requireNoPin(target, stamp, context);
     requireIdle(stamp, context);
     for (const RunPtr& run : target.inside)

@@ -3,6 +3,7 @@
 #include "core/base/escaped_field.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/runs/scan/folder.h"
 #include "core/runs/scan/scan_cache.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/own_names.h"
@@ -22,15 +23,52 @@ constexpr std::string_view signature = "cairn-pin 1";
 /// Over a network, each level takes a request. No pin lies further above its checkpoint than this.
 constexpr std::size_t mostSlowLevels = 4;
 
-StoredPin readPin(const std::string& file, const std::string& host, const Context& context) try {
+/// What a rename keeps. A file's time tells it from a later one that has been given the same inode.
+std::string identityOf(const std::string& path, const Context& context) {
+    const FileInfo file = fileInfo(path, context);
+    return fmt::format("{}:{}", file.id.inode, file.type == FileType::Folder ? 0 : file.modifiedNs);
+}
+
+/// Follows the identity of each part of a path, and so finds what has been renamed. "" where one has gone.
+std::string findRenamed(std::string folder, std::string_view relative, std::string_view identities,
+                        const Context& context) {
+    const std::vector<std::string_view> names = split(relative, '/');
+    const std::vector<std::string_view> wanted = split(identities, ' ');
+    if (names.size() != wanted.size() || capabilitiesOf(folder, context).isSlow)
+        return {};
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        const auto isIt = [&](std::string_view name) {
+            return identityOf(joinPath(folder, name), context) == wanted[i];
+        };
+        if (isIt(names[i])) {
+            folder = joinPath(folder, names[i]);
+            continue;
+        }
+        const std::vector<FolderEntry> entries = entriesOrNone(folder, context);
+        const auto found =
+            std::ranges::find_if(entries, [&](const FolderEntry& entry) { return !entry.isLink && isIt(entry.name); });
+        if (found == entries.end())
+            return {};
+        folder = joinPath(folder, found->name);
+    }
+    return folder;
+}
+
+/// A pin holds both what now has its path and what has been renamed from there.
+Pins readPin(const std::string& file, const std::string& host, const Context& context) try {
     const std::string text = readTextFile(file, limits::mebibyte, context);
     const std::vector<std::string_view> lines = split(text, '\n');
-    if (lines.size() < 3 || lines[0] != signature || !lines[1].starts_with("path ") || !lines[2].starts_with("note "))
+    if (lines.size() < 4 || lines[0] != signature || !lines[1].starts_with("path ") || !lines[2].starts_with("note ") ||
+        !lines[3].starts_with("identity "))
         throwCorrupt("it is damaged, or of a later release");
     const std::string relative = unescapedField(lines[1].substr(5));
-    return {file, relative == "." ? host : joinPath(host, relative), unescapedField(lines[2].substr(5))};
+    Pins pins{{file, relative == "." ? host : joinPath(host, relative), unescapedField(lines[2].substr(5))}};
+    const std::string renamed = relative == "." ? "" : findRenamed(host, relative, lines[3].substr(9), context);
+    if (!renamed.empty() && renamed != pins.front().path)
+        pins.push_back({file, renamed, pins.front().note});
+    return pins;
 } catch (const Error& error) {
-    return {file, host, fmt::format("{} cannot be read: {}", file, error.cause())};
+    return {{file, host, fmt::format("{} cannot be read: {}", file, error.cause())}};
 }
 
 Pins readPinsOf(const std::string& host, const Context& context) {
@@ -48,7 +86,7 @@ Pins readPinsOf(const std::string& host, const Context& context) {
             return {};
         for (const FolderEntry& entry : listFolder(folder, context).entries) {
             if (!entry.name.starts_with('.'))
-                pins.push_back(readPin(joinPath(folder, entry.name), host, context));
+                std::ranges::copy(readPin(joinPath(folder, entry.name), host, context), std::back_inserter(pins));
         }
     } catch (const Error& error) {
         pins.push_back({folder, host, fmt::format("{} cannot be read: {}", folder, error.cause())});
@@ -89,8 +127,16 @@ std::string pinFolderOf(const std::string& host) {
     return joinPath(joinPath(host, trashName), ".git/pins");
 }
 
-std::string pinText(const std::string& relative, const std::string& note) {
-    return fmt::format("{}\npath {}\nnote {}\n", signature, escapedField(relative), escapedField(note));
+std::string pinText(const std::string& host, const std::string& relative, const std::string& note,
+                    const Context& context) {
+    std::string identities;
+    std::string path = host;
+    for (const std::string_view name : split(relative, '/')) {
+        path = joinPath(path, name);
+        identities += ' ' + identityOf(path, context);
+    }
+    return fmt::format("{}\npath {}\nnote {}\nidentity{}\n", signature, escapedField(relative), escapedField(note),
+                       identities);
 }
 
 Pins pinsOver(const std::string& path, ScanCache& cache, const Context& context) {

@@ -17,7 +17,8 @@ struct StoredPin {
 /// Where a folder keeps the pins of what lies in it.
 std::string pinFolderOf(const std::string& host);
 /// `relative` leads from the host to what is pinned.
-std::string pinText(const std::string& relative, const std::string& note);
+std::string pinText(const std::string& host, const std::string& relative, const std::string& note,
+                    const Context& context);
 
 /// The pins on a path and on the folders that hold it, the nearest first. One that cannot be read may pin anything
 /// beside it, and so counts.

@@ -30,12 +30,26 @@ std::string stampOf(const Checkpoint& checkpoint) {
     return fmt::format("{}-{}", checkpoint.modifiedNs, fileNameFor(all));
 }
 
-/// A file that is restored from a backup keeps its size and its time, but not this.
-std::int64_t lastTouchOf(const Checkpoint& checkpoint) {
-    std::int64_t latest = 0;
-    for (const CheckpointFile& file : checkpoint.files)
-        latest = std::max(latest, statusChangedNs(file.path));
-    return latest;
+FileStatus statusOf(const Checkpoint& checkpoint) {
+    FileStatus all;
+    for (const CheckpointFile& file : checkpoint.files) {
+        const FileStatus status = fileStatus(file.path);
+        all.changedNs = std::max(all.changedNs, status.changedNs);
+        all.attributes += status.attributes;
+    }
+    return all;
+}
+
+/// A file that is restored from a backup keeps its size and its time, and only its status shows that it was written.
+bool mayHaveBeenWritten(const FileStatus& before, const FileStatus& now) {
+    return now.changedNs != before.changedNs && now.attributes == before.attributes;
+}
+
+/// Where the file system records when a folder was made, the memory follows the folder when it is moved.
+std::string keyOf(const std::string& folder, const Context& context) {
+    const std::int64_t bornNs = fileStatus(folder).bornNs;
+    return bornNs != 0 ? fmt::format("{} {}", fileInfo(folder, context).id.inode, bornNs)
+                       : canonicalPath(folder, context);
 }
 
 ProblemKind kindNamed(std::string_view name) {
@@ -64,7 +78,7 @@ VerdictMemory::VerdictMemory(std::string folder, const Context& context) : folde
     const std::string cache = cachePath();
     if (cache.empty())
         return;
-    file_ = joinPath(joinPath(cache, folderName), fileNameFor(canonicalPath(folder_, context)));
+    file_ = joinPath(joinPath(cache, folderName), fileNameFor(keyOf(folder_, context)));
     try {
         if (fileInfo(file_, context).type == FileType::Regular)
             parse(readTextFile(file_, limits::jsonBytes, context));
@@ -86,10 +100,10 @@ void VerdictMemory::parse(std::string_view text) {
         if (is("checked", 3)) {
             entry = &entries_[unescapedField(fields[1])];
             entry->stamp = fields[2];
-        } else if (entry != nullptr && is("fault", 5)) {
-            entry->touchedNs = numberIn(fields[1]);
-            entry->checked.tensorCount = static_cast<std::size_t>(numberIn(fields[2]));
-            entry->checked.fault = Problem{kindNamed(fields[3]), unescapedField(fields[4])};
+        } else if (entry != nullptr && is("fault", 6)) {
+            entry->status = {.changedNs = numberIn(fields[1]), .attributes = numberIn(fields[2])};
+            entry->checked.tensorCount = static_cast<std::size_t>(numberIn(fields[3]));
+            entry->checked.fault = Problem{kindNamed(fields[4]), unescapedField(fields[5])};
         } else if (entry != nullptr && is("tensor", 2)) {
             entry->checked.tensors.push_back(unescapedField(fields[1]));
         } else if (entry != nullptr && is("digest", 6)) {
@@ -107,8 +121,8 @@ std::string VerdictMemory::text() const {
     for (const auto& [name, entry] : entries_) {
         text += fmt::format("checked {} {}\n", escapedField(name), entry.stamp);
         if (const auto& fault = entry.checked.fault)
-            text += fmt::format("fault {} {} {} {}\n", entry.touchedNs, entry.checked.tensorCount, nameOf(fault->kind),
-                                escapedField(fault->message));
+            text += fmt::format("fault {} {} {} {} {}\n", entry.status.changedNs, entry.status.attributes,
+                                entry.checked.tensorCount, nameOf(fault->kind), escapedField(fault->message));
         for (const std::string& tensor : entry.checked.tensors)
             text += fmt::format("tensor {}\n", escapedField(tensor));
         for (const FileDigest& digest : entry.digests)
@@ -123,8 +137,7 @@ std::optional<Checked> VerdictMemory::recall(const Checkpoint& checkpoint) const
     if (found == entries_.end() || found->second.stamp != stampOf(checkpoint))
         return std::nullopt;
     const Entry& entry = found->second;
-    const bool mayBeMended = entry.checked.fault && entry.checked.fault->kind != ProblemKind::NonFinite &&
-                             entry.touchedNs != lastTouchOf(checkpoint);
+    const bool mayBeMended = entry.checked.fault && mayHaveBeenWritten(entry.status, statusOf(checkpoint));
     return mayBeMended ? std::nullopt : std::optional(entry.checked);
 }
 
@@ -135,14 +148,11 @@ std::vector<FileDigest> VerdictMemory::digestsOf(const Checkpoint& checkpoint) c
 
 void VerdictMemory::note(const Checkpoint& checkpoint, Checked checked, std::vector<FileDigest> digests) {
     Entry& entry = entries_[std::string(fileName(checkpoint.path))];
-    // A file that has rotted stays damaged until its first bytes are back.
-    for (FileDigest& digest : digests) {
-        const auto isEarlier = [&](const FileDigest& old) { return old.isOfSameVersion(digest); };
-        if (const auto earlier = std::ranges::find_if(entry.digests, isEarlier); earlier != entry.digests.end())
-            digest.crc = earlier->crc;
-    }
-    const std::int64_t touchedNs = checked.fault ? lastTouchOf(checkpoint) : 0;
-    entry = {stampOf(checkpoint), touchedNs, std::move(checked), std::move(digests)};
+    // Only sound bytes are a measure for later ones, so a file that has rotted stays damaged until those are back.
+    if (checked.fault)
+        digests = std::move(entry.digests);
+    const FileStatus status = checked.fault ? statusOf(checkpoint) : FileStatus();
+    entry = {stampOf(checkpoint), status, std::move(checked), std::move(digests)};
 }
 
 void VerdictMemory::save(const Context& context) {

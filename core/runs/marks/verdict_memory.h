@@ -3,6 +3,7 @@
 
 #include "core/base/context.h"
 #include "core/runs/run.h"
+#include "core/storage/file_info.h"
 
 namespace cairn {
 
@@ -24,7 +25,7 @@ public:
 
     /// Nothing where the checkpoint has changed since.
     std::optional<Checked> recall(const Checkpoint& checkpoint) const;
-    /// Those of the first check of each file's last version that was checked.
+    /// Those of the last check that found it sound.
     std::vector<FileDigest> digestsOf(const Checkpoint& checkpoint) const;
     void note(const Checkpoint& checkpoint, Checked checked, std::vector<FileDigest> digests);
     /// Also forgets the checkpoints that have gone. Throws where the cache cannot be written.
@@ -33,7 +34,7 @@ public:
 private:
     struct Entry {
         std::string stamp;
-        std::int64_t touchedNs = 0;
+        FileStatus status; ///< Kept only with a fault.
         Checked checked;
         std::vector<FileDigest> digests;
     };

@@ -148,11 +148,16 @@ std::set<std::string> filesBeingWritten(const std::string& folder) {
     return paths;
 }
 
-std::int64_t statusChangedNs(const std::string& path) {
-    struct stat status {};
-    if (::stat(path.c_str(), &status) != 0)
-        return 0;
-    return status.st_ctim.tv_sec * nanosecondsPerSecond + status.st_ctim.tv_nsec;
+FileStatus fileStatus(const std::string& path) {
+    struct statx status {};
+    if (::statx(AT_FDCWD, path.c_str(), 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0)
+        return {};
+    const auto nanoseconds = [](const statx_timestamp& time) {
+        return time.tv_sec * nanosecondsPerSecond + time.tv_nsec;
+    };
+    const std::int64_t owner = std::int64_t{status.stx_uid} * 31 + status.stx_gid;
+    return {nanoseconds(status.stx_ctime), (owner * 31 + status.stx_nlink) * 4099 + status.stx_mode,
+            (status.stx_mask & STATX_BTIME) != 0 ? nanoseconds(status.stx_btime) : 0};
 }
 
 bool isWritable(const std::string& folder) {

@@ -51,8 +51,7 @@ private:
 
 /// The canonical paths below a folder that processes on this machine have open for writing, as far as is visible.
 std::set<std::string> filesBeingWritten(const std::string& folder);
-/// When a file was last written, renamed or given other permissions, which no program can set back. 0 where unknown.
-std::int64_t statusChangedNs(const std::string& path);
+FileStatus fileStatus(const std::string& path);
 bool isWritable(const std::string& folder);
 /// That this user may still write to its file system.
 std::uint64_t freeBytes(const std::string& folder);

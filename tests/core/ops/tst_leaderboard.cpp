@@ -204,7 +204,9 @@ private Q_SLOTS:
     }
 
     void realRunsGetOnlyTheFindingsThatTheyEarn() {
-        COMPARE_TEXT(findingsIn(boardOf(sample())), "huggingface:overfit sweep/lr0.25-width6:diverged ");
+        COMPARE_TEXT(findingsIn(boardOf(sample())),
+                     "huggingface:overfit search/convnet_shapes_sgd_lr2.2e-01_wd0_none:diverged "
+                     "sweep/lr0.25-width6:diverged ");
         COMPARE_TEXT(findingsIn(boardOf(fixture("runs/lightning-nan-score"))), "lightning-nan-score:diverged ");
         COMPARE_TEXT(findingsIn(boardOf(fixture("runs/lightning-defaults"))), "lightning-defaults:best_not_saved ");
         for (const char* name : {"lightning-2.6.6", "lightning-mode-max", "lightning-rerun", "lightning-mid-epoch",

@@ -1,3 +1,4 @@
+#include "core/ops/export/resave.h"
 #include "core/ops/journal/trash.h"
 #include "core/ops/prune/prune.h"
 #include "core/ops/remove/pinning.h"
@@ -78,6 +79,67 @@ private Q_SLOTS:
         COMPARE_TEXT(removedBy(run, {.keepLast = 1}), "epoch_2.pt epoch_3.pt");
     }
 
+    void aPinFollowsARename() {
+        const Scratch scratch;
+        const std::string run = writeRun(scratch.path("run"));
+        pin(Paths{run + "/epoch_1.pt"}, "", {});
+        renamePath(run + "/epoch_1.pt", run + "/epoch_0.pt");
+        COMPARE_TEXT(removedBy(run, {.keepLast = 1}), "epoch_2.pt epoch_3.pt");
+        QCOMPARE(unpin(Paths{run + "/epoch_0.pt"}, {}).size(), 1U);
+        COMPARE_TEXT(removedBy(run, {.keepLast = 1}), "epoch_0.pt epoch_2.pt epoch_3.pt");
+
+        const std::string nemo = scratch.copy(fixture("runs/nemo/checkpoints"), "jobs/first");
+        const std::string worst = "/asr--val_wer=0.9000-epoch=0.ckpt";
+        pin(Paths{nemo + worst}, "", {});
+        renamePath(nemo, scratch.path("jobs/baseline"));
+        VERIFY_ADVISED(removeAll({scratch.path("jobs/baseline") + worst}), ErrorCode::Denied, Remedy::Unpin);
+    }
+
+    void aPinOnARunHoldsWhatItKeepsElsewhere() {
+        const Scratch scratch;
+        const std::string run = scratch.copy(sample("sweep/lr0.25-width6/version_0"), "home/run");
+        renamePath(run + "/checkpoints", scratch.path("saves"));
+        makeLink("../../saves", run + "/checkpoints");
+        pin(Paths{run}, "", {});
+        COMPARE_TEXT(removedBy(scratch.path("saves"), {.keepLast = 1}), "");
+        QCOMPARE(unpin(Paths{run}, {}).size(), 1U);
+        QVERIFY(!removedBy(scratch.path("saves"), {.keepLast = 1}).empty());
+
+        const std::string lender = writeRun(scratch.path("lender"));
+        const std::string borrower = writeRun(scratch.path("borrower"));
+        makeLink("../lender/epoch_1.pt", borrower + "/epoch_0.pt");
+        pin(Paths{borrower, lender + "/epoch_1.pt"}, "", {});
+        unpin(Paths{borrower}, {});
+        COMPARE_TEXT(removedBy(lender, {.keepLast = 1}), "epoch_2.pt epoch_3.pt");
+        unpin(Paths{lender + "/epoch_1.pt"}, {});
+        pin(Paths{borrower}, "", {});
+        VERIFY_ADVISED(removeAll({lender}), ErrorCode::Denied, Remedy::Unpin);
+    }
+
+    void whatIsPinnedIsNotWrittenOver() {
+        const Scratch scratch;
+        const std::string run = scratch.copy(sample("mindspore"), "run");
+        const RunPtr scanned = runIn(run);
+        const Checkpoint& pinned = scanned->checkpoints.at(0);
+        pin(Paths{pinned.path}, "", {});
+        const std::string before = describeTree(run);
+        VERIFY_ADVISED(writeOutput(planResave(pinned, {.weightsOnly = true}, {}), false, {}), ErrorCode::Denied,
+                       Remedy::Unpin);
+        VERIFY_ADVISED(writeOutput(planResave(scanned->checkpoints.at(1), {.output = pinned.path}, {}), true, {}),
+                       ErrorCode::Denied, Remedy::Unpin);
+        COMPARE_TEXT(describeTree(run), before);
+    }
+
+    void aPartOfACheckpointIsNoTarget() {
+        const Scratch scratch;
+        const std::string run = scratch.copy(fixture("runs/diffusers-ema/run"), "run");
+        const std::string trainer = scratch.copy(sample("huggingface"), "trainer");
+        letAge(scratch.path());
+        for (const std::string& part :
+             {run + "/checkpoint-6/unet", run + "/unet", trainer + "/checkpoint-550/model.safetensors"})
+            VERIFY_REFUSED(removeAll({part}), ErrorCode::Usage, parentPath(part));
+    }
+
     void aPinThatCannotBeReadKeepsAllBesideIt() {
         const Scratch scratch;
         const std::string run = writeRun(scratch.path("run"));
@@ -142,17 +204,23 @@ private Q_SLOTS:
 
     void whatIsNoCheckpointOrRunIsRefused_data() {
         QTest::addColumn<QString>("path");
-        for (const char* path : {"", "run/notes.txt", "run/batch.pt", "data", "project", "outer", "link", "gone"})
+        for (const char* path : {"", "run/notes.txt", "run/batch.pt", "data", "project", "outer", "link", "link/",
+                                 "gone", "package", "images", "downloads", "thesis", "tuned"})
             QTest::newRow(*path != 0 ? path : "several runs") << path;
     }
     void whatIsNoCheckpointOrRunIsRefused() {
         QFETCH(QString, path);
         const Scratch scratch;
-        for (const char* run : {"run", "project", "outer/inner"})
+        for (const char* run : {"run", "project", "outer/inner", "package", "images", "tuned"})
             writeRun(scratch.path(run));
         writeSaves(scratch.path("run"), {{"batch.pt", Payload::Batch}});
-        for (const char* file : {"run/notes.txt", "data/a.png", "project/train.py", "outer/thesis.pdf"})
+        for (const char* file :
+             {"run/notes.txt", "data/a.png", "project/train.py", "outer/thesis.pdf", "package/net/train.py",
+              "images/cats/1.jpg", "downloads/taxes.txt", "thesis/one/a.docx"})
             scratch.write(file, "text");
+        scratch.write("thesis/metrics.csv", "epoch,val_loss\n1,2\n2,1\n");
+        writeSaves(scratch.path("downloads"), {{"yolov8n.pt"}});
+        writeSaves(scratch.path("tuned/pretrained"), {{"resnet.pt"}});
         makeLink("run", scratch.path("link"));
         letAge(scratch.path());
         const std::string before = describeTree(scratch.path());

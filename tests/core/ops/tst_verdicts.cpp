@@ -3,6 +3,7 @@
 #include "core/ops/check/check.h"
 #include "core/ops/leaderboard/diagnosis.h"
 #include "core/runs/scan/scan.h"
+#include "core/storage/local/file_changes.h"
 #include "core/storage/local/local_folders.h"
 #include "core/storage/path.h"
 #include "tests/support/assertions.h"
@@ -73,6 +74,30 @@ private Q_SLOTS:
         writeFile(best, whole);
         COMPARE_TEXT(verdictsIn(run), "s?ss");
         COMPARE_TEXT(bestOf(*runsIn(run).at(0))->name, "epoch_2.pt");
+    }
+
+    void aFaultOutlastsWhatLeavesTheBytesAlone() {
+        const Scratch scratch;
+        const std::string run = writeRun(scratch);
+        flipWeightBit(run + "/epoch_2.pt");
+        check(run);
+        std::filesystem::permissions(run + "/epoch_2.pt", std::filesystem::perms::group_exec,
+                                     std::filesystem::perm_options::add);
+        COMPARE_TEXT(verdictsIn(run), "sdss");
+        if (fileStatus(run).bornNs == 0)
+            QSKIP("This file system does not record when a folder was made.");
+        renamePath(run, scratch.path("moved"));
+        COMPARE_TEXT(verdictsIn(scratch.path("moved")), "sdss");
+    }
+
+    void aDifferenceFromAnEarlierCheckRemovesNothing() {
+        const Scratch scratch;
+        const std::string run = scratch.copy(sample("mindspore"), "run");
+        QVERIFY(check(run).isSound());
+        const std::string newest = run + "/lenet-11_25.ckpt";
+        rot(newest, readFile(newest).size() / 8 * 4);
+        QVERIFY(check(run).isFaulty());
+        QVERIFY(!contains(removedBy(run, {.keepLast = 1, .removesDamaged = true}), "lenet-11"));
     }
 
     void aRememberedVerdictDoesNotStandInForAPrunesReading() {
