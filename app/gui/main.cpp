@@ -4,6 +4,7 @@
 #include "views/shell/main_window.h"
 
 #include <QApplication>
+#include <QScreen>
 
 #include <cstdio>
 #include <span>
@@ -57,6 +58,7 @@ int main(int count, char** arguments) {
         window.reopen();
     else
         window.open(std::move(paths));
+    window.resize(window.size().boundedTo(window.screen()->availableSize()));
     window.show();
     const std::stop_callback onSignal(stop,
                                       [&] { QMetaObject::invokeMethod(&window, closeAndExit, Qt::QueuedConnection); });

@@ -65,7 +65,7 @@ Outline metricOutline(const Subject& a, const Subject& b) {
         const std::optional<Mode> mode = directionOf(*a.run, name);
         OutlineRow row = textRow({name}, Tone::Normal, name);
         for (const auto& [own, rival] : {std::pair(metric.value, *other), std::pair(*other, metric.value)})
-            row.add(formatBrief(own))
+            row.add(formatBrief(own) == formatBrief(rival) ? formatNumber(own, 6) : formatBrief(own))
                 .with(ToneRole, toVariant(mode && isBetter(own, rival, *mode) ? Tone::Heading : Tone::Normal));
         outline.push_back(std::move(row));
     }

@@ -140,6 +140,15 @@ const TimelineModel::Column* TimelineModel::firstNonFinite() const {
     return found == columns_.end() ? nullptr : &*found;
 }
 
+QModelIndex TimelineModel::mostTelling() const {
+    const Column* bad = firstNonFinite();
+    if (bad == nullptr)
+        return index(furthest_.row, furthest_.column);
+    const auto row = std::ranges::find_if(
+        bad->byRow, [](const LayerSnapshot* layer) { return layer != nullptr && !layer->isFinite(); });
+    return index(static_cast<int>(row - bad->byRow.begin()), static_cast<int>(bad - columns_.data()));
+}
+
 QString TimelineModel::summary() const {
     if (const Column* column = firstNonFinite()) {
         const Snapshot& layers = *column->snapshot;
@@ -185,7 +194,7 @@ QVariant TimelineModel::data(const QModelIndex& index, int role) const {
     switch (role) {
     case Qt::DisplayRole:
         if (showsValue)
-            return toQt(formatBrief(value, 2));
+            return toQt(formatBrief(value));
         return layer->statistics.nan > 0 ? tr("NaN") : tr("Inf");
     case Qt::ToolTipRole:
         return plainTooltip(QStringList{toQt(layer->name), toQt(columns_[index.column()].checkpoint->name),

@@ -25,6 +25,8 @@ public:
     const std::string& layerAt(int row) const { return layers_.at(row); }
     /// Where NaN or Inf first appears; or else the furthest drift. Empty until something is read.
     QString summary() const;
+    /// The cell that the summary speaks of.
+    QModelIndex mostTelling() const;
     bool hasNonFinite() const { return firstNonFinite() != nullptr; }
 
     int rowCount(const QModelIndex& parent = {}) const override;

@@ -75,8 +75,8 @@ Headline storageHeadline(const Standings& standings, const StorageUseModel& stor
         spare += entry->row.spareBytes;
     QString detail;
     if (spare > 0)
-        detail = tr("%1 can go; best and newest stay").arg(toQt(formatBytes(spare)));
-    else if (standings.isInspected)
+        detail = tr("About %1 can go; best and newest stay").arg(toQt(formatBytes(spare)));
+    else if (standings.isInspected && !standings.shown.empty())
         detail = tr("Nothing is spare");
     return {tr("Storage"), storage.use() ? toQt(formatBytes(storage.total())) : "…", detail};
 }

@@ -26,7 +26,11 @@ QString describeResume(const Run& run, const Diagnosis& diagnosis) {
     const Checkpoint* from = run.find(diagnosis.resumeFrom);
     if (from == nullptr)
         return tr("No checkpoint is known to be both sound and resumable.");
-    return toQt(from->name) + (diagnosis.isResumeChecked ? tr(", which is sound") : tr(", which has not been checked"));
+    if (!diagnosis.isResumeChecked)
+        return toQt(from->name) + tr(", which has not been checked");
+    if (diagnosis.kind == RunState::Diverged)
+        return toQt(from->name) + tr(", the last without NaN. Timeline shows whether it had begun to blow up.");
+    return toQt(from->name) + tr(", which is sound");
 }
 
 Outline faultLines(const Run& run, const RunCheck* check) {
@@ -89,9 +93,12 @@ std::vector<RunPtr> runsToCheckUnasked(const Standings& standings) {
 QString describeHealth(const Standings& standings) {
     const std::size_t cases = casesIn(standings).size();
     const auto runs = static_cast<std::size_t>(std::ranges::count_if(standings.shown, [](const RunEntry* entry) {
-        return !entry->run().checkpoints.empty() || !entry->run().dumps.empty() || entry->diagnosis;
+        return (entry->isTraining && !entry->run().checkpoints.empty()) || !entry->run().dumps.empty() ||
+               entry->diagnosis;
     }));
     const QString all = toQt(formatCount(runs, "run"));
+    if (runs == 0)
+        return tr("No runs to judge");
     if (cases == 0)
         return tr("No known faults in %1").arg(all);
     return (cases == 1 ? tr("%1 of %2 needs attention") : tr("%1 of %2 need attention")).arg(cases).arg(all);
@@ -133,7 +140,7 @@ Outline findingsOutline(const Standings& standings, const Session& session) {
             lines.push_back(textRow({kind, text}, Tone::Normal, run.path));
         };
         for (const RunFinding& finding : entry->row.findings)
-            add(nameOf(finding.kind), finding.message);
+            add(toQt(nameOf(finding.kind)).replace('_', ' ').toStdString(), finding.message);
         if (entry->row.state == RunState::Empty)
             add("empty", "It stopped before its first save.");
         for (const std::string& warning : run.warnings)

@@ -2,6 +2,7 @@
 
 #include "model/shell/advice.h"
 #include "model/shell/outlines.h"
+#include "model/shell/qt_text.h"
 
 namespace cairn {
 namespace {
@@ -72,7 +73,9 @@ void Inspection::show(RunPtr run, std::string path, std::shared_ptr<const Checkp
     records_ = std::move(records);
     const Checkpoint* shown = checkpoint();
     state.setOutline(shown != nullptr ? stateOutline(*shown, *details_) : Outline());
-    bestK.setOutline(shown != nullptr ? bestKOutline(*run_) : Outline());
+    const bool hasRecord = shown != nullptr && !run_->bestK.empty();
+    bestK.setOutline(hasRecord ? bestKOutline(*run_) : Outline(),
+                     {tr("Checkpoint"), hasRecord ? toQt(run_->bestK.front().monitor).left(40) : QString()});
     if (isSame)
         return Q_EMIT updated();
     hyperparameters.setOutline(shown != nullptr ? propertyOutline(details_->hyperparameters) : Outline());

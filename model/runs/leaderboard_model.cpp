@@ -174,8 +174,8 @@ QModelIndex LeaderboardModel::indexOf(const Pick& pick) const {
     const QModelIndex run = index(row->second, 0);
     if (pick.checkpoint.empty())
         return run;
-    const std::vector<const Checkpoint*>& all = entryAt(run).checkpoints;
-    return index(static_cast<int>(std::ranges::find(all, pick.checkpoint, &Checkpoint::path) - all.begin()), 0, run);
+    const auto place = entryAt(run).places.find(pick.checkpoint);
+    return place != entryAt(run).places.end() ? index(place->second, 0, run) : QModelIndex();
 }
 
 QModelIndex LeaderboardModel::index(int row, int column, const QModelIndex& parent) const {

@@ -99,9 +99,9 @@ void listMetrics(Standings& standings) {
             ranks.emplace(name, interest(name));
         std::ranges::stable_sort(*names, {}, [&](const std::string& name) { return ranks.at(name); });
         // A file's name has to spell "val/loss" as "val_loss", which is no second metric.
+        std::set<std::vector<std::string>> seen;
         std::erase_if(*names, [&](const std::string& name) {
-            return name != standings.metric && std::ranges::count(monitors, name) == 0 &&
-                   words(name) == words(standings.metric);
+            return !seen.insert(words(name)).second && std::ranges::count(monitors, name) == 0;
         });
     }
 }
@@ -145,22 +145,30 @@ void applyQuery(Standings& standings, Leaderboard board) {
         board = selectRuns(std::move(board), {.sortKey = query.sortKey});
     } catch (const Error& error) {
         standings.queryProblem = worded(error);
-        board = {};
+        return;
     }
     std::vector<RunEntry*> ordered;
     for (const LeaderboardRow& row : board.rows)
         ordered.push_back(&standings.entries[standings.positions.find(row.run->path)->second]);
     for (RunEntry& entry : standings.entries) {
-        if (!entry.isTraining || board.rows.empty())
+        if (!entry.isTraining)
             ordered.push_back(&entry);
     }
     for (RunEntry* entry : ordered) {
-        if (liesIn(entry->path(), query.folder) && filter.admits(entry->row, entry->checkpoints))
-            standings.shown.push_back(entry);
+        if (!liesIn(entry->path(), query.folder) || !filter.admits(entry->row, entry->checkpoints))
+            continue;
+        standings.shown.push_back(entry);
+        for (const Checkpoint* checkpoint : entry->checkpoints)
+            entry->places.emplace(checkpoint->path, static_cast<int>(entry->places.size()));
     }
 }
 
 } // namespace
+
+const Checkpoint* RunEntry::shownAt(std::string_view checkpointPath) const {
+    const auto found = places.find(checkpointPath);
+    return found != places.end() ? checkpoints[static_cast<std::size_t>(found->second)] : nullptr;
+}
 
 const RunEntry* Standings::find(std::string_view runPath) const {
     const auto found = positions.find(runPath);

@@ -4,6 +4,8 @@
 #include "core/engine/engine.h"
 #include "core/ops/leaderboard/diagnosis.h"
 
+#include <unordered_map>
+
 namespace cairn {
 
 /// What the user has asked of the list of runs.
@@ -24,9 +26,12 @@ struct RunEntry {
     const Checkpoint* best = nullptr;
     const Checkpoint* latest = nullptr;
     const Checkpoint* notable = nullptr;
-    std::vector<const Checkpoint*> checkpoints; ///< Those that the filter leaves.
-    std::vector<double> sketch;                 ///< A few dozen values along the curve of its ranking metric.
+    std::vector<const Checkpoint*> checkpoints;       ///< Those that the filter leaves.
+    std::vector<double> sketch;                       ///< A few dozen values along the curve of its ranking metric.
+    std::unordered_map<std::string_view, int> places; ///< In `checkpoints`, by path.
 
+    /// Null where the filter does not leave it.
+    const Checkpoint* shownAt(std::string_view checkpointPath) const;
     const Run& run() const { return *row.run; }
     const std::string& path() const { return row.run->path; }
 };

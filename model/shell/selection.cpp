@@ -71,9 +71,7 @@ void Selection::follow() {
     shown_ = picks_;
     std::erase_if(shown_, [&](const Pick& pick) {
         const RunEntry* entry = standings.find(pick.run);
-        return !visible.contains(entry) ||
-               (!pick.checkpoint.empty() &&
-                std::ranges::count(entry->checkpoints, pick.checkpoint, &Checkpoint::path) == 0);
+        return !visible.contains(entry) || (!pick.checkpoint.empty() && entry->shownAt(pick.checkpoint) == nullptr);
     });
     // The leaders of a scan that is still under way have no claim to their colours.
     if (!standings.isInspected && picks_.empty())
@@ -155,7 +153,7 @@ std::vector<Subject> Selection::subjects() const {
     for (const Pick& pick : shown_) {
         const RunEntry& entry = *board_.standings().find(pick.run);
         all.push_back(pick.checkpoint.empty() ? subjectOf(entry)
-                                              : Subject{entry.row.run, entry.run().find(pick.checkpoint)});
+                                              : Subject{entry.row.run, entry.shownAt(pick.checkpoint)});
     }
     return all;
 }
@@ -167,7 +165,7 @@ std::string Selection::describe() const {
     for (const Pick& pick : shown_) {
         const RunEntry& entry = *standings.find(pick.run);
         runs += pick.checkpoint.empty() ? 1 : 0;
-        bytes += pick.checkpoint.empty() ? entry.row.bytes : entry.run().find(pick.checkpoint)->bytes;
+        bytes += pick.checkpoint.empty() ? entry.row.bytes : entry.shownAt(pick.checkpoint)->bytes;
     }
     const std::string checkpoints = formatCount(shown_.size() - runs, "checkpoint");
     if (runs > 0)
@@ -198,8 +196,8 @@ std::vector<std::string> Selection::paths() const {
 
 bool Selection::isAllPinned() const {
     return !shown_.empty() && std::ranges::all_of(shown_, [&](const Pick& pick) {
-        const Run& run = board_.standings().find(pick.run)->run();
-        return (pick.checkpoint.empty() ? run.pin : run.find(pick.checkpoint)->pin).has_value();
+        const RunEntry& entry = *board_.standings().find(pick.run);
+        return (pick.checkpoint.empty() ? entry.run().pin : entry.shownAt(pick.checkpoint)->pin).has_value();
     });
 }
 

@@ -94,8 +94,10 @@ OutlineRow outlineOf(const PlannedOutput& plan) {
 OutlineRow outlineOf(const TrashedChange& change) {
     const ChangeId& id = change.id;
     const QString time = QDateTime::fromSecsSinceEpoch(id.timeNs / nanosecondsPerSecond).toString("yyyy-MM-dd hh:mm");
-    OutlineRow row = textRow({time.toStdString() + "  " + std::string(fileName(id.folder)), change.summary},
-                             Tone::Heading, joinPath(id.trashRoot, std::to_string(id.number)));
+    OutlineRow row =
+        textRow({time.toStdString() + "  " + std::string(fileName(id.folder)),
+                 change.summary.starts_with("rm,") ? "removal" + change.summary.substr(2) : change.summary},
+                Tone::Heading, joinPath(id.trashRoot, std::to_string(id.number)));
     for (const TrashedStep& step : change.steps)
         row.children.push_back(textRow({step.path, pastTenseOf(step.kind)}));
     return row;
@@ -125,12 +127,17 @@ std::string someOf(const std::vector<std::string>& paths) {
     return fmt::format("{}{}", fmt::join(std::span(paths).first(shown), ", "), rest);
 }
 
+/// With its folder's name, since many runs have a "version_0" or a "last.ckpt".
+std::string shortName(const std::string& path) {
+    return joinPath(fileName(parentPath(path)), fileName(path));
+}
+
 std::string nameOrCount(const std::vector<std::string>& paths) {
-    return paths.size() == 1 ? std::string(fileName(paths.front())) : formatCount(paths.size(), "item");
+    return paths.size() == 1 ? shortName(paths.front()) : formatCount(paths.size(), "item");
 }
 
 std::string describe(const UndoReport& report) {
-    std::string text = "Undid " + report.title + ": " + formatCount(report.restored.size(), "path") + " restored.";
+    std::string text = fmt::format("Undid the {}.", report.title == "rm" ? "removal" : report.title);
     if (!report.lost.empty())
         text += " No longer in the trash, and so not brought back: " + someOf(report.lost) + ".";
     if (!report.conflicts.empty())
@@ -169,10 +176,11 @@ Proposal proposeRemoval(const std::vector<std::string>& paths, bool isPermanent,
     const Removals& removals = plan.removals;
     Proposal proposal;
     for (const RemovedItem& item : removals.items) {
-        const std::string whole = ": the whole folder, with " + item.describeContents();
-        proposal.outline.push_back(textRow(
-            {relativePath(item.path, removals.folder), formatBytes(item.bytesFreed) + (item.isRun ? whole : "")},
-            Tone::Normal, item.path));
+        const std::string name = item.isRun ? shortName(item.path) : item.path;
+        OutlineRow& row =
+            proposal.outline.emplace_back(textRow({name, formatBytes(item.bytesFreed)}, Tone::Heading, item.path));
+        if (item.isRun)
+            row.children.push_back(textRow({"The whole folder, with " + item.describeContents()}));
     }
     for (const std::string& warning : removals.warnings)
         proposal.outline.push_back(textRow({"Mind"}, Tone::Heading).with(IconRole, "warning").add(warning));

@@ -68,8 +68,8 @@ std::shared_ptr<const Plan> makePlan(PruneRules rules, const RunsByRoot& runsByR
 } // namespace
 
 PruneModel::PruneModel(const Session& session)
-    : TreeModel({tr("Run"), tr("Checkpoints, oldest first (faint ones go)"), tr("Frees"), tr("Of")}), session_(session),
-      lane_(session.scanLane().engine()) {
+    : TreeModel({tr("Run, and what to keep"), tr("Checkpoints, oldest first (faint ones go)"), tr("Frees"), tr("Of")}),
+      session_(session), lane_(session.scanLane().engine()) {
     connect(&session, &Session::opened, this, [this] {
         lane_.cancel();
         runsByRoot_.clear();
@@ -101,10 +101,13 @@ void PruneModel::setRules(PruneRules rules) {
 
 void PruneModel::setRuns(const std::vector<const RunEntry*>& runs) {
     const RunsByRoot before = std::exchange(runsByRoot_, {});
+    const std::set<std::string> bestsBefore = std::exchange(shownBests_, {});
     for (const RunEntry* entry : runs) {
         if (entry->run().checkpoints.empty())
             continue;
         runsByRoot_[session_.rootOf(entry->run())].push_back(entry->path());
+        if (entry->run().isMonitorChosen && !entry->row.best.empty())
+            shownBests_.insert(entry->row.best);
         Described& described = described_[entry->path()] = {toQt(entry->label), entry->row.bytes};
         for (const Checkpoint& checkpoint : entry->run().checkpoints) {
             if (faultOf(checkpoint))
@@ -116,7 +119,7 @@ void PruneModel::setRuns(const std::vector<const RunEntry*>& runs) {
     if (hasChanged)
         surveys_ = std::make_shared<Surveys>();
     const bool wasStopped = !isCurrent_ && !lane_.isBusy();
-    if (hasChanged || wasStopped || runsByRoot_ != before)
+    if (hasChanged || wasStopped || runsByRoot_ != before || shownBests_ != bestsBefore)
         replan(false);
 }
 
@@ -132,16 +135,19 @@ void PruneModel::replan(bool readsAnyAmount) {
         problem_ = rules_.hasRule() ? tr("There are no checkpoints to prune.") : tr("Tick at least one rule.");
         return show(nullptr);
     }
-    lane_.start([this, rules = rules_, runs = runsByRoot_, surveys = surveys_,
-                 readsAnyAmount](const JobLane::Job& job) mutable {
-        rules.isDraft = true;
-        const auto draft = makePlan(rules, runs, *surveys, job);
-        job.deliver([this, draft] { show(draft); });
-        if (!readsAnyAmount && draft->bytesToRead > (draft->hasTrash ? mostReadUnasked : 0))
-            return;
-        rules.isDraft = false;
-        job.deliver([this, plan = makePlan(rules, runs, *surveys, job)] { show(plan); });
-    });
+    PruneRules asked = rules_;
+    for (const std::string& best : shownBests_)
+        asked.choices.try_emplace(best, true);
+    lane_.start(
+        [this, rules = asked, runs = runsByRoot_, surveys = surveys_, readsAnyAmount](const JobLane::Job& job) mutable {
+            rules.isDraft = true;
+            const auto draft = makePlan(rules, runs, *surveys, job);
+            job.deliver([this, draft] { show(draft); });
+            if (!readsAnyAmount && draft->bytesToRead > (draft->hasTrash ? mostReadUnasked : 0))
+                return;
+            rules.isDraft = false;
+            job.deliver([this, plan = makePlan(rules, runs, *surveys, job)] { show(plan); });
+        });
     Q_EMIT planChanged();
 }
 

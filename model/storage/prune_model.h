@@ -77,6 +77,7 @@ private:
     PruneRules rules_;
     std::map<std::string, std::vector<std::string>> runsByRoot_;
     std::map<std::string, Described> described_; ///< By the run's path.
+    std::set<std::string> shownBests_; ///< The best by the metric that the user ranks by, which start out ticked.
     std::shared_ptr<const Plan> plan_;
     std::size_t surveyed_ = 0; ///< A hash of the checkpoints that the surveys have seen.
     bool isCurrent_ = false;

@@ -16,9 +16,22 @@ StorageUseModel::StorageUseModel(const Session& session) : session_(session), la
         if (!isBusy)
             measure();
     });
+    // A live run writes its log all the time, so only a change in its checkpoints is worth another walk.
+    connect(&session, &Session::diskChanged, this, [this] {
+        if (checkpointBytes() != measuredCheckpoints_)
+            measure();
+    });
+}
+
+std::uint64_t StorageUseModel::checkpointBytes() const {
+    std::uint64_t bytes = 0;
+    for (const RunPtr& run : session_.runs())
+        bytes += run->bytes();
+    return bytes;
 }
 
 void StorageUseModel::measure() {
+    measuredCheckpoints_ = checkpointBytes();
     std::vector<std::string> roots = session_.roots();
     std::erase_if(roots, [&](const std::string& root) { return std::ranges::count(session_.lostRoots(), root) > 0; });
     lane_.start([this, roots](const JobLane::Job& job) {

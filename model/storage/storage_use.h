@@ -27,7 +27,10 @@ Q_SIGNALS:
     void changed();
 
 private:
+    std::uint64_t checkpointBytes() const;
+
     const Session& session_;
+    std::uint64_t measuredCheckpoints_ = 0;
     std::optional<StorageUse> use_;
     JobLane lane_;
 };

@@ -202,7 +202,8 @@ QModelIndex TensorModel::mostTelling() const {
     const auto dullness = [](const Listed& listed) {
         const TensorInfo& tensor = listed.tensor->info;
         const bool isMatrix = std::ranges::count_if(tensor.shape, [](std::int64_t length) { return length > 1; }) > 1;
-        return std::tuple(listed.node == nullptr, !isMatrix, !tensor.name.ends_with("weight"));
+        return std::tuple(listed.node == nullptr, !isMatrix, tensor.elements > mostElementsUnasked,
+                          !tensor.name.ends_with("weight"));
     };
     const auto best = std::ranges::min_element(tensors_, {}, dullness);
     return best != tensors_.end() && best->node != nullptr ? indexOf(*best->node) : QModelIndex();

@@ -6,6 +6,12 @@
 #include <cmath>
 
 namespace cairn {
+namespace {
+
+/// Colours that were kept from a tensor this many times as wide would leave the picture blank.
+constexpr double faintestShare = 30;
+
+} // namespace
 
 Picture pictureFor(const TensorInfo& tensor) {
     constexpr std::int64_t mostNumbers = 36;
@@ -63,8 +69,10 @@ void TensorPreview::summarize() {
                 statistics_ = summary.statistics;
                 histogram_ = summary.histogram;
                 quantiles_ = summary.quantiles;
-                if (!colorRange_)
-                    colorRange_ = ownColorRange();
+                const std::optional<ColorRange> own = ownColorRange();
+                if (!colorRange_ ||
+                    (own && (own->high - own->low) * faintestShare < colorRange_->high - colorRange_->low))
+                    colorRange_ = own;
                 Q_EMIT summaryChanged();
             });
         });

@@ -1,5 +1,6 @@
 #include "core/storage/path.h"
 #include "tests/support/assertions.h"
+#include "tests/support/saves.h"
 #include "tests/support/sweep.h"
 #include "tests/support/torch_writer.h"
 #include "tests/window/driver.h"
@@ -85,6 +86,24 @@ private Q_SLOTS:
         COMPARE_TEXT(describeTree(sweep + "/lr0.25-width6"), other);
     }
 
+    void whatTheScreenCallsTheBestSurvivesAPrune() {
+        const Scratch scratch;
+        const std::string run = scratch.path("run");
+        for (const auto& [epoch, loss, accuracy] :
+             {std::tuple{1, 0.5, 0.9}, {2, 0.1, 0.5}, {3, 0.3, 0.6}, {4, 0.4, 0.7}}) {
+            const std::string name = "epoch_" + std::to_string(epoch) + "_val_loss=" + std::to_string(loss) + ".pt";
+            writeSaves(run, {{.name = name, .numbers = {{"epoch", epoch}, {"val_loss", loss}, {"val_acc", accuracy}}}});
+        }
+        scratch.write("run/config.json", R"({"monitor": "val_loss"})");
+        Driver driver;
+        driver.open(run);
+        driver.clickTitle("Leaderboard", "val_acc");
+        QCOMPARE(driver.badges("epoch_1"), "best");
+        driver.pushAndWait("Prune the runs");
+        QCOMPARE(driver.row("Prune plan", "epoch_1").siblingAtColumn(2).data().toString(), "");
+        QVERIFY(!driver.row("Prune plan", "epoch_3").siblingAtColumn(2).data().toString().isEmpty());
+    }
+
     void theFilterNarrowsTheTableTheChartsAndTheCount() {
         Driver driver;
         driver.open(sample("sweep"));
@@ -103,7 +122,7 @@ private Q_SLOTS:
         driver.settle();
         QVERIFY(table.hasFocus());
         QCOMPARE(driver.label("inspector run"), "lr0.02-width4");
-        driver.filter("nothing has this name");
+        driver.filter("lrr<0.1");
         QCOMPARE(driver.rowCount("Leaderboard"), 0);
         driver.press(Qt::Key_Escape);
         driver.pushAndWait("Close the inspector");
@@ -232,9 +251,12 @@ private Q_SLOTS:
         const double before = driver.label("storage figure").section(' ', 0, 0).toDouble();
         QVERIFY(before > 50 && driver.label("storage figure").endsWith("MB"));
         driver.pushAndWait("Prune the runs");
+        const QString parts = driver.find<QWidget>("Storage by kind").accessibleDescription();
         driver.pushAndWait("apply prune");
-        QVERIFY(driver.label("storage total").section(' ', 0, 0).toDouble() >= before);
+        QVERIFY(std::abs(driver.label("storage total").section(' ', 0, 0).toDouble() - before) < 0.2);
         QVERIFY(!driver.find<QWidget>("Storage by kind").accessibleDescription().endsWith(" 0 B"));
+        driver.pushAndWait("Undo");
+        QCOMPARE(driver.find<QWidget>("Storage by kind").accessibleDescription(), parts);
     }
 
     void filesThatTurnOutToBeNoCheckpointsLeaveNoRows() {

@@ -132,6 +132,9 @@ void ComparePage::showComparison() {
     else
         tensors_->setEmptyText(tr("Choose A and B above, or select two runs or checkpoints on the Runs page."));
     summary_->setText(model_.isOutdated() ? tr("Outdated: a side has changed or gone since") : toQt(model_.summary()));
+    if (const std::size_t picked = workspace_.selection.picks().size(); picked > 2 && comparison != nullptr)
+        summary_->setText(
+            tr("Two of the %1 selected, which A and B choose among: %2").arg(picked).arg(summary_->text()));
     differenceTitle_->clear();
     if (comparison == nullptr)
         return;

@@ -16,7 +16,7 @@ PlanDialog::PlanDialog(const QString& title, const QString& verb, Changes& chang
     setAttribute(Qt::WA_DeleteOnClose);
     resize(780, 460);
     view_->setHeaderHidden(true);
-    view_->setTextElideMode(Qt::ElideRight);
+    view_->setTextElideMode(Qt::ElideMiddle);
     view_->setMinimumHeight(110);
     auto* buttons = new QDialogButtonBox;
     confirm_ = buttons->addButton(verb, QDialogButtonBox::AcceptRole);
@@ -60,10 +60,11 @@ void PlanDialog::showProposal(Proposal proposal, Tone tone) {
         const QModelIndex parent = outline_->index(file, 0);
         for (int row = 0; row < outline_->rowCount(parent); ++row) {
             const QModelIndex group = outline_->index(row, 0, parent);
+            view_->setFirstColumnSpanned(row, parent, group.siblingAtColumn(1).data().toString().isEmpty());
             view_->setExpanded(group, group.data(ToneRole) == toVariant(Tone::Bad) || outline_->rowCount(group) <= 8);
         }
     }
-    view_->fitColumns(1, width() / 2);
+    view_->fitColumns(1, width() * 3 / 4);
     summary_->setText(proposal.summary);
     setTone(*summary_, tone);
     confirm_->setEnabled(work_ != nullptr);

@@ -162,6 +162,13 @@ void Style::drawControl(ControlElement element, const QStyleOption* option, QPai
                         const QWidget* widget) const {
     if (element == CE_Splitter)
         return;
+    if (const auto* box = qstyleoption_cast<const QStyleOptionComboBox*>(option);
+        box != nullptr && element == CE_ComboBoxLabel) {
+        QStyleOptionComboBox label = *box;
+        const int room = subControlRect(CC_ComboBox, box, SC_ComboBoxEditField, widget).width();
+        label.currentText = box->fontMetrics.elidedText(box->currentText, Qt::ElideMiddle, room);
+        return QProxyStyle::drawControl(element, &label, painter, widget);
+    }
     if (element == CE_PushButtonBevel)
         return paintButton(*painter, *option, widget);
     if (const auto* tab = qstyleoption_cast<const QStyleOptionTab*>(option); tab != nullptr && element == CE_TabBarTab)

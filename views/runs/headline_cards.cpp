@@ -18,7 +18,7 @@ public:
     HeadlineCard(const QString& name, QPushButton* button)
         : Card(Padding::ForText), button_(button), topic_(elidedLabel(name + " topic", Tone::Faint)),
           figure_(elidedLabel(name + " figure", Tone::Normal, Qt::ElideLeft)),
-          detail_(elidedLabel(name + " detail", Tone::Faint, Qt::ElideMiddle)) {
+          detail_(elidedLabel(name + " detail", Tone::Faint, name == "best" ? Qt::ElideMiddle : Qt::ElideRight)) {
         figure_->setFont(fontOf(TypeSize::Large, true));
         figure_->setMinimumHeight(button->sizeHint().height());
         column().setContentsMargins(14, 7, 14, 7);
@@ -64,12 +64,14 @@ HeadlineCards::HeadlineCards(Workspace& workspace, Commands& commands) {
 
     const auto refresh = [=, &workspace] {
         const Standings& standings = workspace.board.standings();
-        best->setHeadline(bestHeadline(standings));
-        health->setHeadline(healthHeadline(standings));
+        const bool hasRuns = !standings.shown.empty();
+        best->setHeadline(hasRuns ? bestHeadline(standings) : Headline{QObject::tr("Best"), "–", {}, Tone::Faint});
+        health->setHeadline(hasRuns ? healthHeadline(standings)
+                                    : Headline{QObject::tr("Health"), "–", {}, Tone::Faint});
         storage->setHeadline(storageHeadline(standings, workspace.storage));
         exportBest->setEnabled(leaderOf(standings) != nullptr);
         for (QPushButton* button : {review, prune})
-            button->setEnabled(!standings.shown.empty());
+            button->setEnabled(hasRuns);
     };
     refresh();
     connect(&workspace.board, &Board::changed, this, refresh);
@@ -77,7 +79,11 @@ HeadlineCards::HeadlineCards(Workspace& workspace, Commands& commands) {
     connect(exportBest, &QPushButton::clicked, this,
             [&] { commands.write(OutputKind::Export, {subjectOf(*leaderOf(workspace.board.standings()))}); });
     connect(review, &QPushButton::clicked, this, [&] { workspace.navigation.go(Page::Health); });
-    connect(prune, &QPushButton::clicked, this, [&] { workspace.navigation.showStorage(false); });
+    connect(prune, &QPushButton::clicked, this, [&] {
+        // The card speaks of all the runs that are shown.
+        workspace.navigation.showStorage(false);
+        workspace.selection.set({});
+    });
 }
 
 } // namespace cairn

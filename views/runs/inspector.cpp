@@ -37,7 +37,7 @@ Inspector::Inspector(Workspace& workspace, const Actions& actions)
     setName(*this, tr("Inspector"));
     for (ItemView* view : {state_, bestK_, settings_, files_}) {
         view->setRootIsDecorated(false);
-        view->setHeaderHidden(true);
+        view->setHeaderHidden(view != bestK_);
     }
     state_->setIndentation(0);
     state_->setItemsExpandable(false);

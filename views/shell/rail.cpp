@@ -1,6 +1,5 @@
 #include "views/shell/rail.h"
 
-#include "model/runs/health.h"
 #include "views/look/icons.h"
 #include "views/look/style.h"
 #include "views/widgets/widgets.h"
@@ -85,8 +84,11 @@ Rail::Rail(Workspace& workspace) {
         connect(&navigation, &Navigation::changed, button,
                 [&navigation, button, page] { button->setChecked(navigation.page() == page); });
         if (page == Page::Health)
-            connect(&workspace.board, &Board::changed, button,
-                    [&workspace, button] { button->setCount(casesIn(workspace.board.standings()).size()); });
+            connect(&workspace.board, &Board::changed, button, [&workspace, button] {
+                button->setCount(std::ranges::count_if(workspace.board.standings().entries, [](const RunEntry& entry) {
+                    return entry.diagnosis.has_value();
+                }));
+            });
     }
     layout->addStretch();
 }

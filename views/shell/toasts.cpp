@@ -11,7 +11,8 @@ namespace cairn {
 namespace {
 
 constexpr int toastWidth = 560;
-constexpr int expiryMs = 8000;
+constexpr int expiryMs = 5000;
+constexpr int expiryWithStepsMs = 30'000;
 constexpr int longestMessage = 500;
 constexpr int mostListed = 30;
 
@@ -64,10 +65,7 @@ void Toasts::report(const QString& message, const std::vector<Step>& steps) {
     }
     report_.text->setText(message.left(longestMessage));
     report_.card->show();
-    if (steps.empty())
-        expiry_.start(expiryMs);
-    else
-        expiry_.stop();
+    expiry_.start(steps.empty() ? expiryMs : expiryWithStepsMs);
     place();
 }
 

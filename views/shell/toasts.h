@@ -18,7 +18,7 @@ public:
 
     explicit Toasts(QWidget& host);
 
-    /// It replaces the last report. One without steps goes by itself.
+    /// It replaces the last report, and goes by itself after a while.
     void report(const QString& message, const std::vector<Step>& steps = {});
     /// Warnings gather in one toast, which stays until it is dismissed.
     void warn(const QString& message);

@@ -22,7 +22,7 @@ namespace cairn {
 
 StoragePage::StoragePage(Workspace& workspace, const Actions& actions, Commands& commands)
     : workspace_(workspace), commands_(commands), model_(workspace.prune), rules_(new PruneRulesForm(workspace)),
-      scope_(elidedLabel("plan scope", Tone::Faint)), allRuns_(namedButton(tr("Plan for All Runs"), Emphasis::Flat)),
+      scope_(caption({}, Tone::Heading)), allRuns_(namedButton(tr("Plan for All Runs"))),
       figure_(elidedLabel("plan figure")), summary_(plainLabel("prune summary", Tone::Faint)),
       confirm_(namedButton({}, Emphasis::Primary)), plan_(new ItemView(model_, tr("Prune plan"))),
       warnings_(plainLabel("plan warnings")), curve_(new CurvePlot(tr("Plan curve"))) {
@@ -34,10 +34,10 @@ StoragePage::StoragePage(Workspace& workspace, const Actions& actions, Commands&
     auto* stack = new QStackedWidget;
     stack->addWidget(pruning);
     stack->addWidget(new TrashList(workspace));
-    scope_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    scope_->setIndent(2 * gap);
     QBoxLayout* layout = panelLayout(*this, 6);
     layout->addWidget(new UseCard(workspace.storage, *actions.emptyTrash));
-    layout->addLayout(controlRow({parts, scope_, allRuns_}, scope_));
+    layout->addLayout(controlRow({parts, scope_, allRuns_, nullptr}));
     layout->addWidget(stack, 1);
 
     Navigation& navigation = workspace.navigation;
@@ -98,9 +98,9 @@ void StoragePage::planScope() {
     const std::vector<const RunEntry*> runs = workspace_.selection.scope();
     const bool isSelection =
         !workspace_.selection.picks().empty() && runs.size() < workspace_.board.standings().shown.size();
-    const QString which = isSelection ? tr("For the selection: %1")
+    const QString which = isSelection ? tr("Only for the selection: %1")
                           : runs.size() < workspace_.board.standings().entries.size()
-                              ? tr("For what the filter leaves: %1")
+                              ? tr("Only for what the filter leaves: %1")
                               : QString();
     scope_->setText(isPlanning && !which.isEmpty() ? which.arg(toQt(formatCount(runs.size(), "run"))) : QString());
     allRuns_->setVisible(isPlanning && isSelection);

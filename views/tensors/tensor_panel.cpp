@@ -111,9 +111,9 @@ QWidget* TensorPanel::makeDistribution() {
 void TensorPanel::showTensor() {
     const auto& shown = preview_.tensor();
     tabs_->setVisible(shown.has_value());
-    title_->setText(shown
-                        ? (shown->source.minus ? tr("Change in %1") : "%1").arg(toQt(shortened(shown->info.name, 200)))
-                        : QString());
+    title_->setText(
+        shown ? (shown->source.minus ? tr("%1: its change") : "%1").arg(toQt(shortened(shown->info.name, 200)))
+              : QString());
     if (shown) {
         const Picture picture = pictureFor(shown->info);
         const bool isVector = preview_.shape().rows == 1 || preview_.shape().columns == 1;

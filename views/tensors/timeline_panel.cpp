@@ -106,6 +106,8 @@ void TimelinePanel::showSummary() {
     summary_->setText(summary);
     setTone(*summary_, model_.hasNonFinite() ? Tone::Bad : Tone::Normal);
     fitColumns();
+    if (!model_.lane().isBusy() && !grid_->currentIndex().isValid())
+        grid_->scrollTo(model_.mostTelling(), QAbstractItemView::PositionAtCenter);
 }
 
 /// All the checkpoints stay in view for as long as they can.

@@ -25,8 +25,7 @@ bool needsAttention(const Checkpoint& row) {
 void findResume(const Run& run, Diagnosis& diagnosis) {
     std::vector<const Checkpoint*> candidates = resumeCandidates(run);
     const auto isSuspect = [&](const Checkpoint* row) {
-        const bool hasBadScore = !std::isfinite(row->score(run.monitor).value_or(0));
-        return row->failedCheck() || (!row->checked && hasBadScore);
+        return row->failedCheck() || !std::isfinite(row->score(run.monitor).value_or(0));
     };
     std::erase_if(candidates, isSuspect);
     if (candidates.empty() || doubtOfLatest(run, candidates))
