@@ -10,6 +10,8 @@
 
 #include <set>
 
+#include <QThreadPool>
+
 namespace cairn {
 namespace {
 
@@ -184,7 +186,9 @@ std::vector<const RunEntry*> Standings::trainings() const {
 
 StandingsPtr makeStandings(std::span<const RunPtr> runs, const RunQuery& query,
                            const std::map<std::string, LeaderboardRow>& known, bool isInspected) {
-    auto standings = std::make_shared<Standings>();
+    // Freeing thousands of checkpoints would stall the GUI thread, which is usually the last to let go.
+    const std::shared_ptr<Standings> standings(
+        new Standings, [](const Standings* old) { QThreadPool::globalInstance()->start([old] { delete old; }); });
     standings->query = query;
     standings->isInspected = isInspected;
     Leaderboard board = arrangeLeaderboard(runs, query.metric, known);

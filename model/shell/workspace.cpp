@@ -32,7 +32,8 @@ std::vector<Workspace::Activity> Workspace::activities() const {
 
 bool Workspace::isBusy() const {
     return session.isRefreshing() || board.isBusy() || charts.lane().isBusy() || inspection.lane().isBusy() ||
-           inspection.raw.lane().isBusy() || tensors.lane().isBusy() || storage.lane().isBusy() ||
+           inspection.raw.lane().isBusy() || tensors.lane().isBusy() || tensors.dumps.isFiltering() ||
+           storage.lane().isBusy() ||
            std::ranges::any_of(activities(), [](const Activity& activity) { return activity.lane->isBusy(); });
 }
 

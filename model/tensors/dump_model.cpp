@@ -16,6 +16,16 @@ bool holds(std::string_view text, std::string_view word) {
     return !std::ranges::search(text, word, isSame).empty();
 }
 
+std::vector<const Dump*> matching(const Run& run, const std::vector<std::string>& words) {
+    std::vector<const Dump*> rows;
+    for (const Dump& dump : run.dumps) {
+        const auto fits = [&](const std::string& word) { return holds(dump.name, word) || holds(dump.kind, word); };
+        if (std::ranges::all_of(words, fits))
+            rows.push_back(&dump);
+    }
+    return rows;
+}
+
 } // namespace
 
 void DumpModel::setRun(RunPtr run) {
@@ -23,27 +33,27 @@ void DumpModel::setRun(RunPtr run) {
         return;
     if (!run || !run_ || run->path != run_->path)
         known_.clear();
-    list(std::move(run));
+    filtering_.cancel();
+    std::vector<const Dump*> rows = run ? matching(*run, words_) : std::vector<const Dump*>();
+    list(std::move(run), std::move(rows));
 }
 
 void DumpModel::setFilter(const QString& text) {
     std::vector<std::string> words;
     for (const QString& word : text.split(' ', Qt::SkipEmptyParts))
         words.push_back(lowercase(word.toStdString()));
-    if (std::exchange(words_, words) != words)
-        list(run_);
+    if (std::exchange(words_, words) == words || !run_)
+        return;
+    filtering_.start([this, run = run_, words](const JobLane::Job& job) {
+        job.deliver([this, run, rows = matching(*run, words)] { list(run, rows); });
+    });
 }
 
-void DumpModel::list(RunPtr run) {
+void DumpModel::list(RunPtr run, std::vector<const Dump*> rows) {
     lane_.cancel();
     beginResetModel();
     run_ = std::move(run);
-    rows_.clear();
-    for (const Dump& dump : run_ ? std::span(run_->dumps) : std::span<const Dump>()) {
-        const auto fits = [&](const std::string& word) { return holds(dump.name, word) || holds(dump.kind, word); };
-        if (std::ranges::all_of(words_, fits))
-            rows_.push_back(&dump);
-    }
+    rows_ = std::move(rows);
     listed_ = std::min(rows_.size(), std::max(listed_, rowsAtATime));
     endResetModel();
 }

@@ -12,7 +12,7 @@ namespace cairn {
 
 class DumpModel : public QAbstractTableModel {
 public:
-    explicit DumpModel(Engine& engine) : lane_(engine) {}
+    explicit DumpModel(Engine& engine) : filtering_(engine), lane_(engine) {}
 
     /// Null for none.
     void setRun(RunPtr run);
@@ -21,6 +21,7 @@ public:
     void read(const QModelIndexList& rows);
     void stop() { lane_.cancel(); }
     const JobLane& lane() const { return lane_; }
+    bool isFiltering() const { return filtering_.isBusy(); }
 
     const RunPtr& run() const { return run_; }
     const Dump& dumpAt(const QModelIndex& index) const { return *rows_.at(static_cast<std::size_t>(index.row())); }
@@ -40,7 +41,7 @@ private:
         Glance glance;
     };
 
-    void list(RunPtr run);
+    void list(RunPtr run, std::vector<const Dump*> rows);
     void listUpTo(std::size_t count);
     const Glance* glanceOf(const Dump& dump) const;
     QVariant cell(const Dump& dump, int column, int role) const;
@@ -52,6 +53,7 @@ private:
         0; ///< Views lay out every row that they are told of, so they are told of more as they scroll.
     std::unordered_map<std::string, Known> known_; ///< By path.
     std::vector<std::string> asked_;
+    JobLane filtering_;
     JobLane lane_;
 };
 

@@ -160,6 +160,9 @@ private Q_SLOTS:
         }
         QTRY_VERIFY(!driver.find<Heatmap>("Heatmap").tile().values.empty());
         QVERIFY(driver.find<Heatmap>("Heatmap").isVisible());
+        driver.filter("x_tensor 1.fc2");
+        QCOMPARE(driver.rowCount("Dumps"), 2);
+        QTRY_VERIFY(!driver.cell("Dumps", "fc2_x_1", "Std").isEmpty());
         driver.command(Qt::Key_5);
         QVERIFY(driver.row("Findings", "its name gives").isValid());
     }

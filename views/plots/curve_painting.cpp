@@ -14,6 +14,7 @@ namespace {
 constexpr std::ptrdiff_t mostMarkers = 200;
 /// Wide antialiased pens are slow on dense zigzags.
 constexpr double longestSmoothLine = 3000;
+constexpr qsizetype mostWidePoints = 2500;
 
 double climbOf(const QPolygonF& piece) {
     double total = 0;
@@ -96,8 +97,14 @@ void paintLines(QPainter& painter, const CurveScene& scene) {
         if (!line.curve.band.empty())
             paintBand(painter, scene, line.curve);
     }
+    qsizetype points = 0;
+    for (const CurveScene::Line& line : scene.lines()) {
+        for (const QPolygonF& piece : line.curve.smooth ? line.smoothPieces : line.rawPieces)
+            points += line.curve.color >= 0 && !line.curve.isDashed ? piece.size() : 0;
+    }
     for (const CurveScene::Line& line : scene.lines())
-        paintLine(painter, line, seriesColor(line.curve.color), line.curve.color < 0 ? 1 : 1.6);
+        paintLine(painter, line, seriesColor(line.curve.color),
+                  line.curve.color < 0 || points > mostWidePoints ? 1 : 1.6);
     painter.restore();
 }
 

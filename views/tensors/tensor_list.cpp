@@ -43,6 +43,7 @@ TensorList::TensorList(Workspace& workspace, const Actions& actions)
         connect(view, &ItemView::expanded, this, readSoon);
         connect(view, &ItemView::collapsed, this, readSoon);
     }
+    connect(&browser_.dumps, &DumpModel::modelReset, this, readSoon);
     connect(tensors_->header(), &QHeaderView::sortIndicatorChanged, this, readSoon);
     tensors_->onCurrentRow(this, [this](const QModelIndex& row) {
         if (const auto tensor = browser_.list.tensorAt(sorted_->mapToSource(row)); tensor && !isSyncing_)
