@@ -67,7 +67,7 @@ std::vector<Crumb> Navigation::crumbs() const {
     if (checkpoint != nullptr && isOnCheckpoint && toQt(checkpoint->name) != way.back().text)
         way.push_back({Checkpoint, toQt(checkpoint->name)});
     if (isOnTensors && mode_ == TensorMode::Viewer && !tensors_.chosen().empty())
-        way.push_back({Tensor, toQt(tensors_.showsDumps() ? fileName(tensors_.chosen()) : tensors_.chosen())});
+        way.push_back({TensorName, toQt(tensors_.showsDumps() ? fileName(tensors_.chosen()) : tensors_.chosen())});
     return way;
 }
 
@@ -123,7 +123,7 @@ void Navigation::setInspecting(bool isInspecting) {
 
 void Navigation::showStorage(bool showsTrash) {
     showsTrash_ = showsTrash;
-    go(Page::Storage);
+    go(Page::Disk);
     Q_EMIT changed();
 }
 

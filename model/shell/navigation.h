@@ -5,13 +5,13 @@
 
 namespace cairn {
 
-enum class Page : std::uint8_t { Runs, Tensors, Compare, Storage, Health };
+enum class Page : std::uint8_t { Runs, Tensors, Compare, Disk, Health };
 constexpr int pageCount = 5;
 enum class TensorMode : std::uint8_t { Viewer, Timeline, Quantization };
 
 /// One step of the way from the open folders to what is on show.
 struct Crumb {
-    enum class Level : std::uint8_t { Folder, Run, Checkpoint, Tensor };
+    enum class Level : std::uint8_t { Folder, Run, Checkpoint, TensorName };
 
     Level level;
     QString text;

@@ -138,12 +138,15 @@ const Checkpoint* Selection::focusCheckpoint() const {
 }
 
 std::vector<const RunEntry*> Selection::scope() const {
+    const Standings& standings = board_.standings();
     std::set<std::string_view> picked;
-    for (const Pick& pick : shown_)
+    for (const Pick& pick : picks_)
         picked.insert(pick.run);
-    std::vector<const RunEntry*> runs = board_.standings().shown;
-    std::erase_if(runs, [&](const RunEntry* entry) { return !picked.empty() && !picked.contains(entry->path()); });
-    return runs;
+    std::vector<const RunEntry*> runs = standings.shown;
+    std::erase_if(runs, [&](const RunEntry* entry) { return !picked.contains(entry->path()); });
+    const bool hasGone =
+        std::ranges::any_of(picked, [&](std::string_view run) { return standings.find(run) == nullptr; });
+    return runs.empty() && !hasGone ? standings.shown : runs;
 }
 
 std::vector<Subject> Selection::subjects() const {

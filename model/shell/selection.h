@@ -44,7 +44,8 @@ public:
     const RunEntry* focusRun() const;
     /// Its current checkpoint, or else its most notable. Null where there is none, or the current one has gone.
     const Checkpoint* focusCheckpoint() const;
-    /// The runs that the picks are in, or all that are shown where there are no picks.
+    /// The runs that the picks are in, or all that are shown where the filter leaves none. It does not widen because
+    /// something was deleted.
     std::vector<const RunEntry*> scope() const;
     /// What each pick stands for. Until something is selected, that is the first run.
     std::vector<Subject> subjects() const;

@@ -1,6 +1,7 @@
 #include "model/storage/prune_model.h"
 
 #include "core/base/display.h"
+#include "model/shell/advice.h"
 #include "model/shell/qt_text.h"
 #include "model/shell/roles.h"
 
@@ -74,6 +75,7 @@ PruneModel::PruneModel(const Session& session)
         lane_.cancel();
         runsByRoot_.clear();
         described_.clear();
+        rules_.choices.clear();
         forgetSurveys();
         show(nullptr);
     });
@@ -88,7 +90,8 @@ void PruneModel::forgetSurveys() {
     lane_.cancel();
     surveys_ = std::make_shared<Surveys>();
     surveyed_ = 0;
-    rules_.choices.clear();
+    // What the user has said to keep stays kept, and what they let go has to be let go again.
+    std::erase_if(rules_.choices, [](const auto& choice) { return !choice.second; });
     isCurrent_ = false;
     Q_EMIT planChanged();
 }
@@ -179,8 +182,17 @@ Changes::Work PruneModel::work(bool isPermanent) const {
     return [planned = plan_, isPermanent](const JobLane::Job& job) {
         ChangeOutcome outcome;
         for (const LeasePtr& lease : planned->changes) {
-            if (const auto change = job.ask(request::Apply{lease->id(), isPermanent}).report.change)
-                outcome.undoable.push_back(*change);
+            try {
+                if (const auto change = job.ask(request::Apply{lease->id(), isPermanent}).report.change)
+                    outcome.undoable.push_back(*change);
+            } catch (const std::exception& failure) {
+                const auto done = static_cast<std::size_t>(&lease - planned->changes.data());
+                if (done == 0)
+                    throw;
+                outcome.message = fmt::format("Pruned {} of {}, and then stopped: {}", done,
+                                              formatCount(planned->changes.size(), "folder"), worded(failure));
+                return outcome;
+            }
         }
         const PruneDecisions& plan = planned->decisions;
         const std::string done =

@@ -86,6 +86,26 @@ private Q_SLOTS:
         COMPARE_TEXT(describeTree(sweep + "/lr0.25-width6"), other);
     }
 
+    void neitherTicksNorTheScopeAreLostToAChange() {
+        const Scratch scratch;
+        const std::string sweep = scratch.copy(sample("sweep"), "sweep");
+        Driver driver;
+        driver.open(sweep);
+        driver.click("Leaderboard", "epoch=5-val_loss=1.19");
+        driver.pushAndWait("Prune…");
+        const auto selected = [&] { return driver.row("Prune plan", "epoch=5-val_loss=1.19").siblingAtColumn(0); };
+        driver.find("Prune plan").model()->setData(selected(), Qt::Checked, Qt::CheckStateRole);
+        driver.command(Qt::Key_E);
+        driver.confirm();
+        QCOMPARE(selected().data(Qt::CheckStateRole).toInt(), Qt::Checked);
+
+        const Unobserved own;
+        removePath(rowKey(selected()));
+        QTRY_VERIFY_WITH_TIMEOUT(!driver.row("Leaderboard", "epoch=5-val_loss=1.19.ckpt").isValid(), 60'000);
+        driver.settle();
+        QCOMPARE(driver.rowCount("Prune plan"), 1);
+    }
+
     void whatTheScreenCallsTheBestSurvivesAPrune() {
         const Scratch scratch;
         const std::string run = scratch.path("run");

@@ -61,7 +61,7 @@ void Menus::enableActions() {
         {Need::Subject, takesLeader || !selection.picks().empty()},
         {Need::Checkpoint, checkpoints > 0},
         {Need::Checkpoints, checkpoints > 1},
-        {Need::Tensor, navigation.page() == Page::Tensors && workspace_.tensors.preview.tensor()},
+        {Need::Preview, navigation.page() == Page::Tensors && workspace_.tensors.preview.tensor()},
         {Need::Trash, use && !use->trash.changes.empty()},
         {Need::History, navigation.canGoBack()}};
     for (const auto& [action, need] : needs_)
@@ -168,9 +168,9 @@ void Menus::addCheckpointsMenu() {
             paths.push_back(subject.path());
         commands_.copyPaths(paths);
     });
-    actions_.copyTensorName = add(menu, tr("Copy the &Tensor's Name"), tr("Ctrl+Shift+C"), Need::Tensor,
+    actions_.copyTensorName = add(menu, tr("Copy the &Tensor's Name"), tr("Ctrl+Shift+C"), Need::Preview,
                                   [this] { commands_.copyTensorName(); });
-    actions_.copyPython = add(menu, tr("Copy the P&ython That Loads It"), tr("Ctrl+Shift+Y"), Need::Tensor,
+    actions_.copyPython = add(menu, tr("Copy the P&ython That Loads It"), tr("Ctrl+Shift+Y"), Need::Preview,
                               [this] { commands_.copyPython(); });
 }
 

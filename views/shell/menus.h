@@ -31,7 +31,7 @@ private:
         Subject,
         Checkpoint,
         Checkpoints,
-        Tensor,
+        Preview,
         Trash,
         History
     };

@@ -22,7 +22,7 @@ QWidget* Pages::make(Page page) {
         return new TensorsPage(workspace_, actions_);
     case Page::Compare:
         return new ComparePage(workspace_, actions_);
-    case Page::Storage:
+    case Page::Disk:
         return new StoragePage(workspace_, actions_, commands_);
     case Page::Health:
         return new HealthPage(workspace_, commands_);

@@ -11,6 +11,7 @@
 #include "views/storage/use_card.h"
 #include "views/widgets/item_view.h"
 
+#include <QApplication>
 #include <QBoxLayout>
 #include <QLabel>
 #include <QPushButton>
@@ -96,8 +97,7 @@ void StoragePage::showEvent(QShowEvent* /*event*/) {
 void StoragePage::planScope() {
     const bool isPlanning = !workspace_.navigation.showsTrash();
     const std::vector<const RunEntry*> runs = workspace_.selection.scope();
-    const bool isSelection =
-        !workspace_.selection.picks().empty() && runs.size() < workspace_.board.standings().shown.size();
+    const bool isSelection = runs.size() < workspace_.board.standings().shown.size();
     const QString which = isSelection ? tr("Only for the selection: %1")
                           : runs.size() < workspace_.board.standings().entries.size()
                               ? tr("Only for what the filter leaves: %1")
@@ -137,6 +137,10 @@ void StoragePage::showCurve() {
 }
 
 void StoragePage::confirm() {
+    // The second half of a double click must not accept a plan that the first has only just brought up.
+    if (lastClick_.isValid() && lastClick_.elapsed() < QApplication::doubleClickInterval())
+        return;
+    lastClick_.start();
     const PruneOffer::Step step = offerOf(model_, rules_->isPermanent()).step;
     if (step == PruneOffer::Step::Verify)
         model_.verify();

@@ -3,6 +3,7 @@
 
 #include "model/shell/workspace.h"
 
+#include <QElapsedTimer>
 #include <QWidget>
 
 class QLabel;
@@ -43,6 +44,7 @@ private:
     ItemView* plan_;
     QLabel* warnings_;
     CurvePlot* curve_;
+    QElapsedTimer lastClick_;
 };
 
 } // namespace cairn

@@ -1,10 +1,12 @@
 #include "core/ops/remove/pinning.h"
 
 #include "core/base/escaped_field.h"
+#include "core/base/text.h"
 #include "core/ops/journal/change_folder.h"
 #include "core/ops/journal/guarded_folders.h"
 #include "core/ops/remove/named_targets.h"
 #include "core/runs/marks/pins.h"
+#include "core/runs/scan/folder.h"
 #include "core/runs/scan/scan_cache.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/local/work_path.h"
@@ -21,9 +23,8 @@ constexpr std::size_t longestNote = 2000;
 struct Place {
     std::string host;
     std::string relative;
-    std::string owner; ///< Set for a file that is pinned only with another, so that it can also have a pin of its own.
-
-    std::string file() const { return joinPath(pinFolderOf(host), fileNameFor(relative + owner)); }
+    std::string owner; ///< The real path of what the user named, where this only goes with that.
+    std::string file;
 };
 
 void requireLocal(const std::string& path, const Context& context) {
@@ -33,12 +34,15 @@ void requireLocal(const std::string& path, const Context& context) {
 }
 
 /// A pin lies in `folder`, unless a trainer allows no other file there.
-Place placeIn(const std::string& folder, const std::string& pinned, const Context& context) {
+Place placeIn(const std::string& folder, const std::string& pinned, const std::string& owner, const Context& context) {
     const std::optional<std::string> host = hostForOwnFiles(folder, context);
     if (!host)
         throw Error(ErrorCode::Denied, "its trainer allows no other file beside it, and the folder above is read-only",
                     pinned);
-    return {*host, pinned == *host ? "." : std::string(relativePath(pinned, *host))};
+    const std::string relative = pinned == *host ? "." : std::string(relativePath(pinned, *host));
+    // With the inode in its name, a pin is not replaced by that of a later file at the same path.
+    const std::uint64_t inode = fileInfo(owner.empty() ? pinned : owner, context).id.inode;
+    return {*host, relative, owner, joinPath(pinFolderOf(*host), fileNameFor(relative + ' ' + std::to_string(inode)))};
 }
 
 /// What links lead to, and the logs that a run keeps elsewhere. A linked folder of saves counts whole.
@@ -64,8 +68,16 @@ std::set<std::string> partsOutside(const NamedTarget& target, const std::string&
     }
     for (const RunLog& log : target.run->logs) {
         // A log with an id is a store that other runs share.
-        if (target.checkpoint == nullptr && log.id.empty())
-            add(log.path);
+        if (target.checkpoint != nullptr || !log.id.empty())
+            continue;
+        add(log.path);
+        // A log of several files goes by a pattern for their names.
+        const std::string folder = parentPath(log.path);
+        for (const FolderEntry& entry :
+             contains(fileName(log.path), "*") ? entriesOrNone(folder, context) : std::vector<FolderEntry>()) {
+            if (matchesGlob(std::string(fileName(log.path)), entry.name))
+                add(joinPath(folder, entry.name));
+        }
     }
     return parts;
 }
@@ -80,31 +92,31 @@ std::vector<Place> placesFor(const NamedTarget& target, const Context& context) 
             folder = parentPath(folder);
     }
     const std::string pinned = target.checkpoint != nullptr ? target.path : folder;
-    std::vector<Place> places{placeIn(folder, pinned, context)};
+    std::vector<Place> places{placeIn(folder, pinned, {}, context)};
     for (const std::string& part : partsOutside(target, pinned, context)) {
         const std::string beside = fileInfo(part, context).type == FileType::Folder ? part : parentPath(part);
         if (isWritable(beside) && sharedCacheHolding(part, context).empty())
-            places.emplace_back(placeIn(beside, part, context)).owner =
-                " for " + std::to_string(fileInfo(pinned, context).id.inode);
+            places.push_back(placeIn(beside, part, pinned, context));
     }
     return places;
 }
 
 void writePin(const Place& place, const std::string& note, const Context& context) {
     const std::string folder = pinFolderOf(place.host);
-    const std::string file = place.file();
+    const std::string& file = place.file;
     if (note.empty() && entryInfo(file, context))
         return;
     keepingTimeOf(place.host, [&] { createFolders(folder, context); });
     const WorkPath draft(folder);
-    writeNewFile(draft.path(), pinText(place.host, place.relative, note, context));
+    writeNewFile(draft.path(),
+                 pinText(place.host, place.relative, place.owner.empty() ? note : "with " + place.owner, context));
     moveReplacing(draft.path(), file, context);
     syncFolder(folder, context);
 }
 
 /// The files of the pins that name the path itself or the one run that it holds, and of those that came with them. The
-/// path may have gone.
-std::set<std::string> ownPinsOf(const std::string& path, const Context& context) {
+/// path may have gone. `left` gets what those files also pin, since a rename.
+std::set<std::string> ownPinsOf(const std::string& path, std::vector<StoredPin>& left, const Context& context) {
     ScanCache cache;
     const std::string real = entryInfo(path, context)
                                  ? canonicalPath(path, context)
@@ -114,8 +126,8 @@ std::set<std::string> ownPinsOf(const std::string& path, const Context& context)
     if (fileInfo(real, context).type == FileType::Folder) {
         const NamedTarget target = findNamedTarget(real, context);
         for (const Place& place : placesFor(target, context)) {
-            if (entryInfo(place.file(), context))
-                files.insert(place.file());
+            if (entryInfo(place.file, context))
+                files.insert(place.file);
         }
         for (const Checkpoint& row :
              target.checkpoint == nullptr ? std::span(target.run->checkpoints) : std::span<const Checkpoint>())
@@ -128,6 +140,9 @@ std::set<std::string> ownPinsOf(const std::string& path, const Context& context)
             if (fileName(parentPath(one.file)) != "pins")
                 throw Error(ErrorCode::Denied, one.note);
             files.insert(one.file);
+            if (!one.other.empty() && entryInfo(one.other, context) &&
+                !joinPath(one.other, "").starts_with(joinPath(real, "")))
+                left.push_back({.path = one.other, .note = one.note});
         }
     }
     return files;
@@ -156,7 +171,13 @@ std::vector<std::string> unpin(std::span<const std::string> paths, const Context
     std::vector<std::string> freed;
     for (const std::string& path : paths) {
         requireLocal(path, context);
-        const std::set<std::string> pins = ownPinsOf(path, context);
+        std::vector<StoredPin> others;
+        std::set<std::string> pins = ownPinsOf(path, others, context);
+        for (const StoredPin& other : others) {
+            const Place place = placeIn(parentPath(other.path), other.path, {}, context);
+            writePin(place, other.note, context);
+            pins.erase(place.file);
+        }
         if (pins.empty() && !entryInfo(path, context))
             throw notFound(path, context);
         for (const std::string& file : pins) {

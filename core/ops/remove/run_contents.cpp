@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/frameworks/registry.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/own_names.h"
 #include "core/storage/path.h"
@@ -17,22 +18,37 @@ namespace {
 /// A larger file that Cairn does not know as a log may be a data set.
 constexpr std::uint64_t largestLooseFile = 50'000'000;
 constexpr std::size_t mostLooseFiles = 200;
+constexpr int timestampDigits = 14;
+constexpr std::uint64_t largestMarker = 64;
 
-/// Logs, settings, plots and small states.
-bool isLikeOutput(std::string_view name) {
-    return !name.starts_with("requirements") && !name.starts_with('.') &&
-           (fileSuffix(name).empty() ||
-            isOneOf(fileSuffix(name), {".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml",    ".txt",  ".log",
-                                       ".out", ".err", ".png",  ".jpg",   ".svg",  ".gif",    ".html", ".pkl",
-                                       ".npy", ".npz", ".pt",   ".pth",   ".bin",  ".states", ".md5"}));
+/// Logs, settings, plots, small states, and markers such as "done".
+bool isLikeOutput(std::string_view name, const FileInfo& file) {
+    if (name.starts_with("requirements") || name.starts_with('.') || file.size > largestLooseFile)
+        return false;
+    if (fileSuffix(name).empty())
+        return file.size <= largestMarker;
+    return isOneOf(fileSuffix(name), {".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml",    ".txt",  ".log",
+                                      ".out", ".err", ".png",  ".jpg",   ".svg",  ".gif",    ".html", ".pkl",
+                                      ".npy", ".npz", ".pt",   ".pth",   ".bin",  ".states", ".md5"});
 }
 
-/// The folders that trainers and trackers fill by themselves.
+/// Trainers put their logs and pictures in these, but so may people their own files.
 bool isOutputFolder(std::string_view name) {
-    const bool isTimestamp = name.size() >= 15 && std::ranges::count_if(name, isDigit) >= 14 && isDigit(name.front());
-    return isTimestamp ||
-           isOneOf(lowercase(name), {"log", "logs", "train_logs", "tb", "tb_logs", "tensorboard", "wandb", "dvclive",
-                                     ".hydra", "eval", "samples", "sample", "plots", "vis_data", trashName});
+    const bool isTimestamp = std::ranges::count_if(name, isDigit) >= timestampDigits && isDigit(name.front());
+    return isTimestamp || isOneOf(lowercase(name), {"log", "logs", "train_logs", "tb", "tb_logs", "tensorboard", "eval",
+                                                    "samples", "sample", "plots", "vis_data"});
+}
+
+/// Some trainers name a log by its time alone, and some copy their configuration, which is Python, beside it.
+bool isLikeLogOrItsSettings(const std::string& path) {
+    const std::string_view name = fileName(path);
+    return (fileSuffix(name).empty() && std::ranges::count_if(name, isDigit) >= timestampDigits) ||
+           path.ends_with("/vis_data/config.py");
+}
+
+/// Only a tracker or Cairn itself writes in these.
+bool isProgramsFolder(std::string_view name) {
+    return name == trashName || allFrameworks().anyLists(&Framework::logFolders, name);
 }
 
 class RunContents {
@@ -57,14 +73,18 @@ public:
         const std::string_view name = fileName(path);
         if (known_.contains(path) || contains(name, "tfevents"))
             return true;
+        bool isInOutputFolder = false;
         for (const std::string& folder : leadingFolders(path)) {
-            if (folder.size() <= target_.path.size())
-                break;
-            if (!topFolders_.contains(folder) && (known_.contains(folder) || isOutputFolder(fileName(folder))))
+            if (folder.size() <= target_.path.size() || topFolders_.contains(folder))
+                continue;
+            if (known_.contains(folder) || isProgramsFolder(fileName(folder)))
                 return true;
+            isInOutputFolder = isInOutputFolder || isOutputFolder(fileName(folder));
         }
-        return topFolders_.contains(parentPath(path)) && isLikeOutput(name) && !foreign_.contains(path) &&
-               file.size <= largestLooseFile && ++looseFiles_ <= mostLooseFiles;
+        if (isInOutputFolder)
+            return isLikeOutput(name, file) || isLikeLogOrItsSettings(path);
+        return topFolders_.contains(parentPath(path)) && isLikeOutput(name, file) && !foreign_.contains(path) &&
+               ++looseFiles_ <= mostLooseFiles;
     }
 
 private:
@@ -106,6 +126,8 @@ std::vector<std::string> requireOnlyRunFiles(const NamedTarget& target, const St
                         target.path, {Remedy::NameCheckpoints});
         others.push_back(path);
     }
+    std::ranges::stable_sort(others, std::greater(),
+                             [&](const std::string& path) { return stamp.entries().at(path).file.size; });
     return others;
 }
 

@@ -6,8 +6,8 @@
 
 namespace cairn {
 
-/// The files that belong to no checkpoint or dump. Throws for the first that no training is known to write, since a
-/// loop that saves into its working folder makes a run of a whole project.
+/// The files that belong to no checkpoint or dump, the largest first. Throws for the first that no training is known to
+/// write, since a loop that saves into its working folder makes a run of a whole project.
 std::vector<std::string> requireOnlyRunFiles(const NamedTarget& target, const Stamp& stamp);
 
 } // namespace cairn

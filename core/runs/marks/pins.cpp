@@ -64,8 +64,10 @@ Pins readPin(const std::string& file, const std::string& host, const Context& co
     const std::string relative = unescapedField(lines[1].substr(5));
     Pins pins{{file, relative == "." ? host : joinPath(host, relative), unescapedField(lines[2].substr(5))}};
     const std::string renamed = relative == "." ? "" : findRenamed(host, relative, lines[3].substr(9), context);
-    if (!renamed.empty() && renamed != pins.front().path)
-        pins.push_back({file, renamed, pins.front().note});
+    if (!renamed.empty() && renamed != pins.front().path) {
+        pins.front().other = renamed;
+        pins.push_back({file, renamed, pins.front().note, pins.front().path});
+    }
     return pins;
 } catch (const Error& error) {
     return {{file, host, fmt::format("{} cannot be read: {}", file, error.cause())}};

@@ -12,6 +12,7 @@ struct StoredPin {
     std::string file;
     std::string path; ///< The real path of what it pins.
     std::string note;
+    std::string other; ///< After a rename, what the same file pins as well.
 };
 
 /// Where a folder keeps the pins of what lies in it.

@@ -95,6 +95,27 @@ private Q_SLOTS:
         VERIFY_ADVISED(removeAll({scratch.path("jobs/baseline") + worst}), ErrorCode::Denied, Remedy::Unpin);
     }
 
+    void twoFilesThatHadOneNameHaveAPinEach() {
+        const Scratch scratch;
+        const std::string run = writeRun(scratch.path("run"));
+        const std::string reused = run + "/epoch_3.pt";
+        pin(Paths{reused}, "first", {});
+        renamePath(reused, run + "/epoch_0.pt");
+        renamePath(run + "/epoch_2.pt", reused);
+        pin(Paths{reused}, "second", {});
+        COMPARE_TEXT(removedBy(run, {.keepLast = 1}), "epoch_1.pt");
+        unpin(Paths{reused}, {});
+        COMPARE_TEXT(removedBy(run, {.keepLast = 1}), "epoch_1.pt epoch_3.pt");
+    }
+
+    void aPinOnARunHoldsItsEventFiles() {
+        const Scratch scratch;
+        const std::string project = scratch.copy(fixture("runs/loop-tensorboard"), "project");
+        letAge(project);
+        pin(Paths{project + "/saved_models"}, "", {});
+        VERIFY_ADVISED(removeAll({project + "/runs/first"}), ErrorCode::Denied, Remedy::Unpin);
+    }
+
     void aPinOnARunHoldsWhatItKeepsElsewhere() {
         const Scratch scratch;
         const std::string run = scratch.copy(sample("sweep/lr0.25-width6/version_0"), "home/run");
@@ -205,18 +226,18 @@ private Q_SLOTS:
     void whatIsNoCheckpointOrRunIsRefused_data() {
         QTest::addColumn<QString>("path");
         for (const char* path : {"", "run/notes.txt", "run/batch.pt", "data", "project", "outer", "link", "link/",
-                                 "gone", "package", "images", "downloads", "thesis", "tuned"})
+                                 "gone", "package", "images", "downloads", "thesis", "tuned", "scripted"})
             QTest::newRow(*path != 0 ? path : "several runs") << path;
     }
     void whatIsNoCheckpointOrRunIsRefused() {
         QFETCH(QString, path);
         const Scratch scratch;
-        for (const char* run : {"run", "project", "outer/inner", "package", "images", "tuned"})
+        for (const char* run : {"run", "project", "outer/inner", "package", "images", "tuned", "scripted"})
             writeRun(scratch.path(run));
         writeSaves(scratch.path("run"), {{"batch.pt", Payload::Batch}});
         for (const char* file :
              {"run/notes.txt", "data/a.png", "project/train.py", "outer/thesis.pdf", "package/net/train.py",
-              "images/cats/1.jpg", "downloads/taxes.txt", "thesis/one/a.docx"})
+              "images/cats/1.jpg", "downloads/taxes.txt", "thesis/one/a.docx", "scripted/eval/evaluate.py"})
             scratch.write(file, "text");
         scratch.write("thesis/metrics.csv", "epoch,val_loss\n1,2\n2,1\n");
         writeSaves(scratch.path("downloads"), {{"yolov8n.pt"}});
