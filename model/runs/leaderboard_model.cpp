@@ -74,14 +74,14 @@ std::vector<Column> LeaderboardModel::chooseColumns(const Standings& standings) 
     std::vector<Column> chosen{{ColumnKind::Name}};
     if (standings.hasOtherMonitors)
         chosen.push_back({ColumnKind::Score});
-    std::size_t metricsLeft = isOneRun ? 4 : 2;
-    std::size_t settingsLeft = mostSettingsShown;
+    const std::size_t mostMetrics = isOneRun ? 4 : 2;
+    std::map<ColumnKind, std::size_t> defaults;
     for (Column column : offeredColumns()) {
         bool isDefault = column.kind == ColumnKind::Size || column.kind == ColumnKind::Saved;
         if (column.kind == ColumnKind::Metric)
-            isDefault = !standings.hasOtherMonitors && metricsLeft > 0 && isScoreName(column.name) && metricsLeft-- > 0;
+            isDefault = !standings.hasOtherMonitors && isScoreName(column.name) && defaults[column.kind] < mostMetrics;
         else if (column.kind == ColumnKind::Setting)
-            isDefault = !standings.hasOtherMonitors && settingsLeft > 0 && settingsLeft-- > 0;
+            isDefault = !standings.hasOtherMonitors && defaults[column.kind] < mostSettingsShown;
         else if (column.kind == ColumnKind::Sketch)
             isDefault = !isOneRun && !standings.metric.empty();
         else if (column.kind == ColumnKind::Epoch)
@@ -90,6 +90,7 @@ std::vector<Column> LeaderboardModel::chooseColumns(const Standings& standings) 
             isDefault = hasAny(&Checkpoint::step);
         else if (column.kind == ColumnKind::Parameters)
             isDefault = hasAny(&Checkpoint::parameters) || standings.hasOtherMonitors;
+        defaults[column.kind] += static_cast<std::size_t>(isDefault);
         const bool ranks =
             column.kind == ColumnKind::Metric && column.name == standings.metric && !standings.hasOtherMonitors;
         column.isOptional = !ranks && !choices_.contains(column.title()) && column.kind != ColumnKind::Size;

@@ -150,6 +150,7 @@ void applyQuery(Standings& standings, Leaderboard board) {
         return;
     }
     std::vector<RunEntry*> ordered;
+    ordered.reserve(standings.entries.size());
     for (const LeaderboardRow& row : board.rows)
         ordered.push_back(&standings.entries[standings.positions.find(row.run->path)->second]);
     for (RunEntry& entry : standings.entries) {

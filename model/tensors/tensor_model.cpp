@@ -25,6 +25,12 @@ bool isIn(TensorScope scope, Section section) {
     return scope == TensorScope::Everything || section == Section::Optimizer;
 }
 
+Tone toneOf(const TensorItem& item, int column) {
+    if (column == NameColumn)
+        return item.tensor ? Tone::Normal : Tone::Heading;
+    return showsStatistics(column) ? Tone::Normal : Tone::Faint;
+}
+
 } // namespace
 
 TensorModel::TensorModel(Engine& engine) : TreeModel(tensorColumnTitles()), lane_(engine) {}
@@ -255,9 +261,7 @@ QVariant TensorModel::data(const QModelIndex& index, int role) const {
             return {};
         return QStringList{item.tensor && !tensors_[*item.tensor].tensor->info.isIntact ? "damaged" : "NaN"};
     case ToneRole:
-        if (column == NameColumn)
-            return toVariant(item.tensor ? Tone::Normal : Tone::Heading);
-        return toVariant(showsStatistics(column) ? Tone::Normal : Tone::Faint);
+        return toVariant(toneOf(item, column));
     default:
         return {};
     }

@@ -62,6 +62,14 @@ void paintButton(QPainter& painter, const QStyleOption& option, const QWidget* w
         paintBox(painter, option.rect, hoverColor());
 }
 
+QStyleOptionButton withTextColor(QStyleOptionButton button, const QWidget* widget) {
+    if (isPrimary(button, widget))
+        button.palette.setColor(QPalette::ButtonText, look().card);
+    else if (has(button, QStyle::State_Enabled) && button.features.testFlag(QStyleOptionButton::Flat))
+        button.palette.setColor(QPalette::ButtonText, has(button, QStyle::State_On) ? look().accent : look().faint);
+    return button;
+}
+
 void paintField(QPainter& painter, const QStyleOption& option) {
     const bool isEnabled = has(option, QStyle::State_Enabled);
     paintBox(painter, option.rect, isEnabled ? option.palette.base().color() : look().window,
@@ -176,23 +184,16 @@ void Style::drawControl(ControlElement element, const QStyleOption* option, QPai
     if (const auto* bar = qstyleoption_cast<const QStyleOptionProgressBar*>(option);
         bar != nullptr && element == CE_ProgressBar)
         return paintProgress(*painter, *bar);
-    if (element == CE_MenuBarEmptyArea || element == CE_MenuBarItem || element == CE_HeaderSection ||
-        element == CE_HeaderEmptyArea)
-        painter->fillRect(option->rect, has(*option, State_Selected) ? look().accentSoft : look().card);
-    if (element == CE_MenuBarItem)
-        return QCommonStyle::drawControl(
-            element, option, painter,
-            widget); // NOLINT(bugprone-parent-virtual-call): Fusion would draw a line below it.
     if (element == CE_MenuBarEmptyArea || element == CE_HeaderSection || element == CE_HeaderEmptyArea)
-        return;
+        return painter->fillRect(option->rect, look().card);
+    if (element == CE_MenuBarItem) {
+        painter->fillRect(option->rect, has(*option, State_Selected) ? look().accentSoft : look().card);
+        // NOLINTNEXTLINE(bugprone-parent-virtual-call): Fusion would draw a line below it.
+        return QCommonStyle::drawControl(element, option, painter, widget);
+    }
     if (const auto* button = qstyleoption_cast<const QStyleOptionButton*>(option);
         button != nullptr && element == CE_PushButtonLabel) {
-        QStyleOptionButton label = *button;
-        const bool isFlat = button->features.testFlag(QStyleOptionButton::Flat);
-        if (has(label, State_Enabled) && (isFlat || isPrimary(label, widget)))
-            label.palette.setColor(QPalette::ButtonText, !isFlat                ? look().card
-                                                         : has(label, State_On) ? look().accent
-                                                                                : look().faint);
+        const QStyleOptionButton label = withTextColor(*button, widget);
         return QProxyStyle::drawControl(element, &label, painter, widget);
     }
     QProxyStyle::drawControl(element, option, painter, widget);

@@ -79,8 +79,9 @@ void KernelTiles::paint(QPainter& painter) const {
     const QRectF area = QRectF(rect()).adjusted(margin, margin / 2.0, -margin, -2 * margin);
     const int count = grid_.filters * grid_.channels;
     const auto sizeWith = [&](int across) {
-        return std::min({area.width() / across, area.height() / ((count + across - 1) / across), largestTile});
-    }; // NOLINT(bugprone-integer-division): rows are whole.
+        const int down = (count + across - 1) / across;
+        return std::min({area.width() / across, area.height() / down, largestTile});
+    };
     int across = grid_.channels;
     for (int tried = 2; grid_.channels == 1 && tried <= count; ++tried)
         across = sizeWith(tried) >= sizeWith(across) && (sizeWith(tried) > sizeWith(across) || count % tried == 0)

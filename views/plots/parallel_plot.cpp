@@ -84,9 +84,7 @@ void ParallelPlot::paintAxis(QPainter& painter, std::size_t axis) const {
                      fontMetrics().elidedText(title, Qt::ElideMiddle, roomPerAxis - 8));
 }
 
-void ParallelPlot::paint(QPainter& painter) const {
-    if (axes_.empty() || runs_.rows.size() < 2)
-        return paintMessage(painter, tr("This needs several ranked runs whose hyperparameters differ."));
+std::vector<QPolygonF> ParallelPlot::linesOfRuns() const {
     std::vector<QPolygonF> lines(runs_.rows.size());
     for (std::size_t axis = 0; axis < axisCount(); ++axis) {
         const PlotScale scale = scaleOf(axis).scale;
@@ -95,6 +93,13 @@ void ParallelPlot::paint(QPainter& painter) const {
                 lines[i] << QPointF(lineOf(axis).x1(), scale.toPixel(position));
         }
     }
+    return lines;
+}
+
+void ParallelPlot::paint(QPainter& painter) const {
+    if (axes_.empty() || runs_.rows.size() < 2)
+        return paintMessage(painter, tr("This needs several ranked runs whose hyperparameters differ."));
+    const std::vector<QPolygonF> lines = linesOfRuns();
     painter.setRenderHint(QPainter::Antialiasing);
     const std::size_t stride = lines.size() / mostFaintLines + 1;
     for (const bool isFront : {false, true}) {

@@ -28,6 +28,7 @@ private:
 
     const SettingAxis& axisAt(std::size_t axis) const { return axis + 1 < axisCount() ? axes_[axis] : runs_.scores; }
     SettingScale scaleOf(std::size_t axis) const { return {axisAt(axis), lineOf(axis).y2(), lineOf(axis).y1()}; }
+    std::vector<QPolygonF> linesOfRuns() const;
     void paintAxis(QPainter& painter, std::size_t axis) const;
     void selectBrushed();
 

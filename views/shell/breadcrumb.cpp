@@ -67,6 +67,7 @@ void Breadcrumb::refresh() {
 
 void Breadcrumb::arrange() {
     std::vector<int> widths;
+    widths.reserve(crumbs_.size());
     for (std::size_t i = 0; i < crumbs_.size(); ++i)
         widths.push_back(buttons_.at(i)->fontMetrics().horizontalAdvance(buttons_.at(i)->accessibleName()) +
                          (i > 0 ? separatorWidth : 0) + 2);

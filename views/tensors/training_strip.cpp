@@ -30,6 +30,24 @@ public:
         setFixedHeight(20);
     }
 
+    /// Without a checkpoint on show there are none.
+    void setStops(const RunEntry* entry, const Checkpoint* shown) {
+        const QSignalBlocker blocker(this);
+        stops.clear();
+        int current = 0;
+        for (const Checkpoint& row :
+             shown != nullptr ? std::span(entry->run().checkpoints) : std::span<const Checkpoint>()) {
+            if (&row == shown)
+                current = static_cast<int>(stops.size());
+            const Tone usual = &row == entry->best ? Tone::Best : Tone::Normal;
+            if (&row == shown || row.isWholeModel())
+                stops.push_back({{entry->path(), row.path}, faultOf(row) ? Tone::Bad : usual});
+        }
+        setMaximum(std::max(static_cast<int>(stops.size()) - 1, 0));
+        setValue(current);
+        update();
+    }
+
     std::vector<Stop> stops;
 
 protected:
@@ -71,22 +89,7 @@ TrainingStrip::TrainingStrip(Workspace& workspace) : Card(Padding::ForText) {
     const auto refresh = [=, this, &selection] {
         const RunEntry* entry = selection.focusRun();
         const Checkpoint* shown = selection.focusCheckpoint();
-        const QSignalBlocker blocker(dots);
-        dots->stops.clear();
-        int current = 0;
-        for (const Checkpoint& row :
-             shown != nullptr ? std::span(entry->run().checkpoints) : std::span<const Checkpoint>()) {
-            if (&row == shown)
-                current = static_cast<int>(dots->stops.size());
-            if (&row == shown || row.isWholeModel())
-                dots->stops.push_back({{entry->path(), row.path},
-                                       faultOf(row)          ? Tone::Bad
-                                       : &row == entry->best ? Tone::Best
-                                                             : Tone::Normal});
-        }
-        dots->setMaximum(std::max(static_cast<int>(dots->stops.size()) - 1, 0));
-        dots->setValue(current);
-        dots->update();
+        dots->setStops(entry, shown);
         setHidden(dots->stops.size() < 2);
         if (shown != nullptr) {
             QStringList parts = QStringList{describeMoment(*shown)} + badgesOf(*entry, *shown);

@@ -45,41 +45,56 @@ Place placeIn(const std::string& folder, const std::string& pinned, const std::s
     return {*host, relative, owner, joinPath(pinFolderOf(*host), fileNameFor(relative + ' ' + std::to_string(inode)))};
 }
 
-/// What links lead to, and the logs that a run keeps elsewhere. A linked folder of saves counts whole.
-std::set<std::string> partsOutside(const NamedTarget& target, const std::string& pinned, const Context& context) {
-    std::set<std::string> parts;
-    const auto add = [&](const std::string& path) {
-        const std::string real = canonicalPath(path, context);
-        const auto holdsIt = [&](const std::string& outer) {
-            return joinPath(real, "").starts_with(joinPath(outer, ""));
-        };
-        if (!holdsIt(pinned) && std::ranges::none_of(parts, holdsIt) && entryInfo(real, context))
-            parts.insert(real);
-    };
-    for (const Checkpoint& row : target.run->checkpoints) {
-        if (target.checkpoint != nullptr && &row != target.checkpoint)
-            continue;
-        if (target.checkpoint == nullptr && row.path != target.run->path)
-            add(parentPath(row.path));
-        for (const CheckpointFile& file : row.files) {
-            if (target.checkpoint == nullptr || linkTarget(file.path))
-                add(file.path);
-        }
+bool holds(const std::string& outer, const std::string& path) {
+    return joinPath(path, "").starts_with(joinPath(outer, ""));
+}
+
+/// A log of several files goes by a pattern for their names.
+std::vector<std::string> filesOf(const RunLog& log, const Context& context) {
+    const std::string pattern(fileName(log.path));
+    if (!contains(pattern, "*"))
+        return {log.path};
+    std::vector<std::string> files;
+    for (const FolderEntry& entry : entriesOrNone(parentPath(log.path), context)) {
+        if (matchesGlob(pattern, entry.name))
+            files.push_back(joinPath(parentPath(log.path), entry.name));
     }
-    for (const RunLog& log : target.run->logs) {
+    return files;
+}
+
+/// Its folders of saves come before their files.
+std::vector<std::string> partsOf(const Run& run, const Context& context) {
+    std::vector<std::string> parts;
+    for (const Checkpoint& row : run.checkpoints) {
+        if (row.path != run.path)
+            parts.push_back(parentPath(row.path));
+        std::ranges::transform(row.files, std::back_inserter(parts), &CheckpointFile::path);
+    }
+    for (const RunLog& log : run.logs) {
         // A log with an id is a store that other runs share.
-        if (target.checkpoint != nullptr || !log.id.empty())
-            continue;
-        add(log.path);
-        // A log of several files goes by a pattern for their names.
-        const std::string folder = parentPath(log.path);
-        for (const FolderEntry& entry :
-             contains(fileName(log.path), "*") ? entriesOrNone(folder, context) : std::vector<FolderEntry>()) {
-            if (matchesGlob(std::string(fileName(log.path)), entry.name))
-                add(joinPath(folder, entry.name));
-        }
+        if (log.id.empty())
+            std::ranges::copy(filesOf(log, context), std::back_inserter(parts));
     }
     return parts;
+}
+
+/// What links lead to, and the logs that a run keeps elsewhere. A linked folder of saves counts whole.
+std::set<std::string> partsOutside(const NamedTarget& target, const std::string& pinned, const Context& context) {
+    std::vector<std::string> parts;
+    if (target.checkpoint == nullptr) {
+        parts = partsOf(*target.run, context);
+    } else {
+        std::ranges::transform(target.checkpoint->files, std::back_inserter(parts), &CheckpointFile::path);
+        std::erase_if(parts, [](const std::string& path) { return !linkTarget(path); });
+    }
+    std::set<std::string> outside;
+    for (const std::string& part : parts) {
+        const std::string real = canonicalPath(part, context);
+        const auto holdsIt = [&](const std::string& outer) { return holds(outer, real); };
+        if (!holdsIt(pinned) && std::ranges::none_of(outside, holdsIt) && entryInfo(real, context))
+            outside.insert(real);
+    }
+    return outside;
 }
 
 /// A run's pin lies in its outermost folder, and a checkpoint's beside it, so that both move with the run.
@@ -114,6 +129,13 @@ void writePin(const Place& place, const std::string& note, const Context& contex
     syncFolder(folder, context);
 }
 
+std::set<std::string> foldersOfSaves(const Run& run) {
+    std::set<std::string> folders;
+    for (const Checkpoint& row : run.checkpoints)
+        folders.insert(row.path == run.path ? row.path : parentPath(row.path));
+    return folders;
+}
+
 /// The files of the pins that name the path itself or the one run that it holds, and of those that came with them. The
 /// path may have gone. `left` gets what those files also pin, since a rename.
 std::set<std::string> ownPinsOf(const std::string& path, std::vector<StoredPin>& left, const Context& context) {
@@ -129,19 +151,17 @@ std::set<std::string> ownPinsOf(const std::string& path, std::vector<StoredPin>&
             if (entryInfo(place.file, context))
                 files.insert(place.file);
         }
-        for (const Checkpoint& row :
-             target.checkpoint == nullptr ? std::span(target.run->checkpoints) : std::span<const Checkpoint>())
-            places.insert(row.path == target.run->path ? row.path : parentPath(row.path));
+        if (target.checkpoint == nullptr)
+            places.merge(foldersOfSaves(*target.run));
     }
     for (const std::string& place : places) {
         for (const StoredPin& one : pinsOver(place, cache, context)) {
-            if (!joinPath(one.path, "").starts_with(joinPath(real, "")))
+            if (!holds(real, one.path))
                 continue;
             if (fileName(parentPath(one.file)) != "pins")
                 throw Error(ErrorCode::Denied, one.note);
             files.insert(one.file);
-            if (!one.other.empty() && entryInfo(one.other, context) &&
-                !joinPath(one.other, "").starts_with(joinPath(real, "")))
+            if (!one.other.empty() && entryInfo(one.other, context) && !holds(real, one.other))
                 left.push_back({.path = one.other, .note = one.note});
         }
     }
