@@ -187,13 +187,14 @@ private Q_SLOTS:
 
     void everyCommandHasExamplesThatUseItsOwnFlags() {
         for (const std::string command :
-             {"gui", "ls", "runs", "best", "show", "tensors", "check", "diff", "quant", "prune", "repair", "undo",
-              "purge", "export", "resave", "average", "unpack"}) {
+             {"gui",    "ls",   "runs",  "best",   "show",   "tensors", "check",  "diff", "quant", "prune",
+              "repair", "undo", "purge", "export", "resave", "average", "unpack", "rm",   "pin",   "unpin"}) {
             const Outcome help = runCairn({"help", command});
             QCOMPARE(help.code, 0);
             const std::string examples = help.output.substr(0, help.output.find("\nFlags\n"));
             VERIFY_CONTAINS(examples, "\n  cairn " + command + ' ');
-            for (const std::string_view word : split(examples.substr(examples.find("\nExamples\n")), ' ')) {
+            for (const std::string_view word :
+                 split(std::string_view(examples).substr(examples.find("\nExamples\n")), ' ')) {
                 if (word.starts_with("--"))
                     VERIFY_CONTAINS(help.output.substr(examples.size()), split(word, '\n').front());
             }

@@ -85,7 +85,7 @@ std::vector<std::string_view> textLogNames(Entries entries) {
         if (entry.type == FileType::Regular && mayBeLog(entry.name) && !isEventFile(entry.name))
             names.push_back(entry.name);
     }
-    std::ranges::stable_partition(names, isNamedAsLog);
+    std::stable_partition(names.begin(), names.end(), isNamedAsLog);
     // So many tables are a data set, or the results of each epoch.
     if (names.size() > mostFilesInFolder)
         std::erase_if(names, [](std::string_view name) { return !isNamedAsLog(name) || !isFixedName(name); });
