@@ -33,7 +33,7 @@ completions() {
 }
 # shellcheck source=/dev/null
 source "$prefix/share/bash-completion/completions/cairn"
-expect "[prune purge]" "$(completions p)"
+expect "[prune pin purge]" "$(completions p)"
 expect "[--keep-best]" "$(completions prune runs --keep-b)"
 expect "[fp16 fp32 fp64]" "$(completions export runs --dtype fp)"
 expect "[]" "$(completions export runs -o '')"
