@@ -1,4 +1,4 @@
-# SpeechBrain asks for a torchaudio that this PyTorch lacks, so add it with: pip install --no-deps speechbrain==1.1.2
+# trainers/without-dependencies.txt is installed on top of this.
 channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.11

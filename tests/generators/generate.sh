@@ -91,6 +91,7 @@ generate() {
         with_deepspeed contents_deepspeed.py
         ;;
     trainers)
+        in_env trainers -m pip install --quiet --no-deps -r "$here/trainers/without-dependencies.txt"
         for script in "$here"/trainers/runs_*.py; do
             PYTHONPATH=$PWD/$here in_env trainers "$script"
         done

@@ -13,6 +13,8 @@ namespace cairn {
 namespace {
 
 constexpr int narrowestStretched = 110;
+constexpr int roomKeptForStretched = 120;
+constexpr int mostExtraWidth = 70;
 
 } // namespace
 
@@ -65,6 +67,13 @@ QList<int> ColumnLayout::fittedWidths(const QStringList& titles) const {
     for (const int column : fit_.optional) {
         if (spare() < 0 && !choices_.contains(titles[column]))
             widths[column] = 0;
+    }
+    // In a wide view the columns share the room, so that a name is not far from its figures.
+    const auto shownCount = static_cast<int>(widths.size() - widths.count(0));
+    const int extra = std::clamp((spare() - roomKeptForStretched) / std::max(shownCount, 1), 0, mostExtraWidth);
+    for (int column = 0; column < widths.size(); ++column) {
+        if (fit_.stretched == 0 && column > 0 && widths[column] > 0 && !widths_.contains(titles[column]))
+            widths[column] += extra;
     }
     if (stretches)
         widths[fit_.stretched] = std::max(fit_.leastWidth + spare(), std::min(fit_.leastWidth, narrowestStretched));
