@@ -106,7 +106,7 @@ void TimelinePanel::showSummary() {
     summary_->setText(summary);
     setTone(*summary_, model_.hasNonFinite() ? Tone::Bad : Tone::Normal);
     fitColumns();
-    if (!model_.lane().isBusy() && !grid_->currentIndex().isValid())
+    if (!model_.lane().isBusy() && !grid_->selectionModel()->hasSelection())
         grid_->scrollTo(model_.mostTelling(), QAbstractItemView::PositionAtCenter);
 }
 
