@@ -42,8 +42,9 @@ void Selection::set(std::vector<Pick> picks, std::optional<Pick> current) {
 
 bool Selection::select(const std::string& path) {
     for (const RunEntry& entry : board_.standings().entries) {
-        if (entry.run().find(path) != nullptr || entry.path() == path) {
-            set({{entry.path(), entry.run().find(path) != nullptr ? path : ""}});
+        const bool isCheckpoint = entry.run().find(path) != nullptr;
+        if (isCheckpoint || entry.path() == path) {
+            set({{entry.path(), isCheckpoint ? path : ""}});
             return true;
         }
     }

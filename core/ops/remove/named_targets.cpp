@@ -7,6 +7,7 @@
 #include "core/runs/scan/claim.h"
 #include "core/runs/scan/folder.h"
 #include "core/runs/scan/scan.h"
+#include "core/storage/ancestors.h"
 #include "core/storage/file_system.h"
 #include "core/storage/own_names.h"
 #include "core/storage/path.h"
@@ -49,7 +50,7 @@ bool isFolderOf(const Run& run, std::string folder, const Context& context) {
         if (names.size() != 1)
             return false;
         folder = joinPath(folder, names.front());
-        if (!joinPath(run.path, "").starts_with(joinPath(folder, "")))
+        if (!isAtOrBelow(run.path, folder))
             return false;
     }
     return true;

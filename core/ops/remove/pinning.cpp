@@ -8,6 +8,7 @@
 #include "core/runs/marks/pins.h"
 #include "core/runs/scan/folder.h"
 #include "core/runs/scan/scan_cache.h"
+#include "core/storage/ancestors.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/local/work_path.h"
 #include "core/storage/path.h"
@@ -43,10 +44,6 @@ Place placeIn(const std::string& folder, const std::string& pinned, const std::s
     // With the inode in its name, a pin is not replaced by that of a later file at the same path.
     const std::uint64_t inode = fileInfo(owner.empty() ? pinned : owner, context).id.inode;
     return {*host, relative, owner, joinPath(pinFolderOf(*host), fileNameFor(relative + ' ' + std::to_string(inode)))};
-}
-
-bool holds(const std::string& outer, const std::string& path) {
-    return joinPath(path, "").starts_with(joinPath(outer, ""));
 }
 
 /// A log of several files goes by a pattern for their names.
@@ -90,7 +87,7 @@ std::set<std::string> partsOutside(const NamedTarget& target, const std::string&
     std::set<std::string> outside;
     for (const std::string& part : parts) {
         const std::string real = canonicalPath(part, context);
-        const auto holdsIt = [&](const std::string& outer) { return holds(outer, real); };
+        const auto holdsIt = [&](const std::string& outer) { return isAtOrBelow(real, outer); };
         if (!holdsIt(pinned) && std::ranges::none_of(outside, holdsIt) && entryInfo(real, context))
             outside.insert(real);
     }
@@ -118,14 +115,13 @@ std::vector<Place> placesFor(const NamedTarget& target, const Context& context) 
 
 void writePin(const Place& place, const std::string& note, const Context& context) {
     const std::string folder = pinFolderOf(place.host);
-    const std::string& file = place.file;
-    if (note.empty() && entryInfo(file, context))
+    if (note.empty() && entryInfo(place.file, context))
         return;
     keepingTimeOf(place.host, [&] { createFolders(folder, context); });
     const WorkPath draft(folder);
     writeNewFile(draft.path(),
                  pinText(place.host, place.relative, place.owner.empty() ? note : "with " + place.owner, context));
-    moveReplacing(draft.path(), file, context);
+    moveReplacing(draft.path(), place.file, context);
     syncFolder(folder, context);
 }
 
@@ -156,12 +152,12 @@ std::set<std::string> ownPinsOf(const std::string& path, std::vector<StoredPin>&
     }
     for (const std::string& place : places) {
         for (const StoredPin& one : pinsOver(place, cache, context)) {
-            if (!holds(real, one.path))
+            if (!isAtOrBelow(one.path, real))
                 continue;
             if (fileName(parentPath(one.file)) != "pins")
                 throw Error(ErrorCode::Denied, one.note);
             files.insert(one.file);
-            if (!one.other.empty() && entryInfo(one.other, context) && !holds(real, one.other))
+            if (!one.other.empty() && entryInfo(one.other, context) && !isAtOrBelow(one.other, real))
                 left.push_back({.path = one.other, .note = one.note});
         }
     }

@@ -3,6 +3,7 @@
 #include "core/base/display.h"
 #include "core/ops/prune/prune.h"
 #include "core/ops/remove/run_removal.h"
+#include "core/storage/ancestors.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/path.h"
 
@@ -14,10 +15,6 @@
 namespace cairn {
 namespace {
 
-bool liesIn(const std::string& path, const std::string& folder) {
-    return path.starts_with(joinPath(folder, ""));
-}
-
 /// Each once, and without what another of them holds.
 std::vector<NamedTarget> findTargets(std::span<const std::string> paths, const Context& context) {
     std::map<std::string, NamedTarget> byPath;
@@ -28,7 +25,7 @@ std::vector<NamedTarget> findTargets(std::span<const std::string> paths, const C
     }
     std::vector<NamedTarget> targets;
     for (const auto& [path, target] : byPath) {
-        const auto holdsIt = [&inner = path](const NamedTarget& outer) { return liesIn(inner, outer.path); };
+        const auto holdsIt = [&inner = path](const NamedTarget& outer) { return isAtOrBelow(inner, outer.path); };
         if (std::ranges::none_of(targets, holdsIt))
             targets.push_back(target);
     }
@@ -38,7 +35,7 @@ std::vector<NamedTarget> findTargets(std::span<const std::string> paths, const C
 std::string folderHolding(std::span<const std::string> folders) {
     std::string common = folders.front();
     for (const std::string& folder : folders) {
-        while (folder != common && !liesIn(folder, common)) {
+        while (!isAtOrBelow(folder, common)) {
             if (parentPath(common).size() >= common.size())
                 throw Error(ErrorCode::Usage, "these lie on different kinds of storage, so remove them separately");
             common = parentPath(common);
@@ -119,7 +116,8 @@ RemovalPlan planRemoval(std::span<const std::string> paths, const Context& conte
     requireOneTrash(folders, plan.folder, context);
     for (const Change& change : plan.transaction.changes)
         parents.push_back(parentPath(change.target.path()));
-    if (const std::string scope = folderHolding(parents); liesIn(scope, plan.folder) && entryInfo(scope, context))
+    const std::string scope = folderHolding(parents);
+    if (scope != plan.folder && isAtOrBelow(scope, plan.folder) && entryInfo(scope, context))
         plan.transaction.scope = scope;
     return plan;
 }

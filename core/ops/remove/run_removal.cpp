@@ -10,6 +10,7 @@
 #include "core/runs/marks/pins.h"
 #include "core/runs/scan/folder.h"
 #include "core/runs/scan/scan_cache.h"
+#include "core/storage/ancestors.h"
 #include "core/storage/local/file_changes.h"
 #include "core/storage/own_names.h"
 #include "core/storage/path.h"
@@ -62,7 +63,7 @@ void warnOfReferences(const NamedTarget& target, RemovalPlan& plan, const Contex
     const std::string above = parentPath(target.path);
     for (const FolderEntry& entry : entriesOrNone(above, context)) {
         const std::string link = joinPath(above, entry.name);
-        if (entry.isLink && joinPath(canonicalPath(link, context), "").starts_with(joinPath(target.path, "")))
+        if (entry.isLink && isAtOrBelow(canonicalPath(link, context), target.path))
             plan.warnings.push_back(fmt::format("{} links to what goes.", link));
     }
 }

@@ -110,14 +110,10 @@ Pins pinsKeptAround(const std::string& folder, ScanCache& cache, const Context& 
     return all;
 }
 
-bool covers(const StoredPin& pin, const std::string& realPath) {
-    return realPath == pin.path || realPath.starts_with(joinPath(pin.path, ""));
-}
-
 std::optional<std::string> noteOver(const std::string& realPath, const Pins& pins) {
     const StoredPin* nearest = nullptr;
     for (const StoredPin& pin : pins) {
-        if (covers(pin, realPath) && (nearest == nullptr || pin.path.size() > nearest->path.size()))
+        if (isAtOrBelow(realPath, pin.path) && (nearest == nullptr || pin.path.size() > nearest->path.size()))
             nearest = &pin;
     }
     return nearest != nullptr ? std::optional(nearest->note) : std::nullopt;
@@ -145,7 +141,7 @@ Pins pinsOver(const std::string& path, ScanCache& cache, const Context& context)
     const std::string real = canonicalPath(path, context);
     const bool isFolder = fileInfo(real, context).type == FileType::Folder;
     Pins pins = pinsKeptAround(isFolder ? real : parentPath(real), cache, context);
-    std::erase_if(pins, [&](const StoredPin& pin) { return !covers(pin, real); });
+    std::erase_if(pins, [&](const StoredPin& pin) { return !isAtOrBelow(real, pin.path); });
     std::ranges::stable_sort(pins, std::greater(), [](const StoredPin& pin) { return pin.path.size(); });
     return pins;
 }
