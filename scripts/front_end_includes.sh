@@ -16,7 +16,7 @@ types='Arena|Comparison|Contents|Document|DocumentPtr|LocalEngine|OutputPlan|Pru
 types+='|Storage|Tensor|TensorHandle|Transaction|Value'
 calls='buildLeaderboard|carryOut|carryOutPermanently|channelMaxima|checkCheckpoint|checkRuns|chooseCheckpoint|chooseResumable'
 calls+='|chooseToRead|chooseToShow|chooseToUse|fileInfo|findDumpRun|findSubject|isRunArchive|listFolder|openContents'
-calls+='|glanceAt|glanceAtDump|inspectRuns|planRemoval|openFile|planExport|planRepair|planResave|readDetails|readDocument|readTile'
+calls+='|glanceAt|glanceAtDump|inspectRuns|planRemoval|offerExport|openFile|planExport|planRepair|planResave|readDetails|readDocument|readTile'
 calls+='|reportQuantization|scan|singularValues|takeSnapshot|unpack|unpackToBrowse|writeOutput'
 
 # Each program's main.cpp makes the engine, and so is left out.

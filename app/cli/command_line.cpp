@@ -87,12 +87,7 @@ public:
         tensors->add_flag("--python", options_.python, "Print the Python that loads each")->excludes("--stats");
         add("check", "Read every byte: truncation, checksums, NaN, missing shards", runCheck, true)
             ->add_flag("--all", options_.all, "List every run, every bad tensor and every refused class");
-        CLI::App* diff = add("diff", "Compare two checkpoints or two dump folders, worst tensor first", runDiff, true);
-        diff->get_option("PATH")->expected(2)->allow_extra_args(false)->description("A, then B");
-        diff->add_option("--atol", options_.tolerance.absolute, "Errors up to this count as the same")->type_name("X");
-        diff->add_option("--rtol", options_.tolerance.relative, "So do further errors up to this share of A's value")
-            ->type_name("X");
-        diff->add_flag("--all", options_.all, "List every tensor");
+        addDiff();
         add("quant", "Rank a dump folder's layers by their quantization error", runQuant, false);
         addPruning();
         addWriting();
@@ -233,6 +228,27 @@ private:
             "--no-pager", [this] { isPagerOff_ = true; }, "Never send output through a pager");
     }
 
+    void addDiff() {
+        CLI::App* diff = add("diff", "Compare two checkpoints or two dump folders, worst tensor first", runDiff, true);
+        diff->get_option("PATH")->expected(2)->allow_extra_args(false)->description("A, then B");
+        diff->add_option("--atol", options_.comparing.tolerance.absolute, "Errors up to this count as the same")
+            ->type_name("X");
+        diff->add_option("--rtol", options_.comparing.tolerance.relative,
+                         "So do further errors up to this share of A's value")
+            ->type_name("X");
+        diff->add_flag("--all", options_.all, "List every tensor");
+        CompareOptions& comparing = options_.comparing;
+        diff->add_option("--match", comparing.match, "Only names that match this glob")->type_name("GLOB");
+        diff->add_flag_callback(
+            "--weights", [&] { comparing.compared = Compared::Weights; },
+            "Only what an export would have, under those names, with adapters merged");
+        addText(diff, "--base", "DIR", "The base of an adapter, in place of the one that it names; implies --weights",
+                [&](const std::string& text) {
+                    comparing.base = text;
+                    comparing.compared = Compared::Weights;
+                });
+    }
+
     void addRuns() {
         CLI::App* runs = add("runs", "Rank runs, with their states and the hyperparameters that differ", runRuns, true);
         runs->add_flag("--csv", options_.csv, "Print one CSV row per run")->excludes("--json");
@@ -360,6 +376,14 @@ private:
                 "Replace a prefix of the names")
             ->type_name("OLD=NEW")
             ->allow_extra_args(false);
+        subcommand->add_flag("--merge", exporting.merges, "Add a LoRA to its base, and write the whole model");
+        subcommand
+            ->add_option("--base", exporting.base,
+                         "The model that it was trained from: an adapter's base, or where to find a tokenizer")
+            ->type_name("DIR");
+        subcommand
+            ->add_option("--config", exporting.configuration, "For --format hub: a config.json, or a model's folder")
+            ->type_name("PATH");
         addText(subcommand, "--max-shard-size", "SIZE", "Write shards of at most this size, such as 5GB",
                 [&](const std::string& text) { exporting.maxShardBytes = parseSize(text); });
     }

@@ -20,7 +20,7 @@ struct Options {
     bool python = false;
     std::optional<std::size_t> depth;
     RunSelection selection;
-    ErrorBounds tolerance;
+    CompareOptions comparing;
 
     bool applies = false;
     bool isDryRun = false;

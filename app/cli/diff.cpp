@@ -73,7 +73,7 @@ void printTables(const ComparisonReport& comparison, bool showsAll) {
 ExitCode runDiff(Engine& engine, const Options& options, const Context& context) {
     const Subject a = engine.ask(request::FindSubject{options.paths.at(0), options.ranking}, context);
     const Subject b = engine.ask(request::FindSubject{options.paths.at(1), options.ranking}, context);
-    const ComparisonReport comparison = engine.ask(request::Compare{a, b, options.tolerance}, context);
+    const ComparisonReport comparison = engine.ask(request::Compare{a, b, options.comparing}, context);
     for (const auto* remarks : {&a.remarks, &b.remarks, &comparison.notes})
         std::ranges::for_each(*remarks, complain);
     if (options.json)

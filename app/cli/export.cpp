@@ -10,6 +10,8 @@ namespace {
 
 void printPlan(const PlannedOutput& plan, bool all) {
     constexpr std::size_t linesShown = 8;
+    if (!plan.lines.empty() && plan.lines.front().effect == Effect::Take)
+        printLine(fmt::format("Takes {}: {}.", plan.lines.front().name, plan.lines.front().detail), Style::Heading);
     Table table;
     for (const char* title : {"plan", "name", "detail"})
         table.addColumn(title);
@@ -24,7 +26,7 @@ void printPlan(const PlannedOutput& plan, bool all) {
             table.addRow({"", Cell(fmt::format("and {} more", count - linesShown), Style::Faint),
                           Cell("--all lists them", Style::Faint)});
     }
-    if (!plan.lines.empty())
+    if (std::ranges::any_of(plan.lines, [](const PlanLine& line) { return line.effect != Effect::Take; }))
         table.print();
     for (const std::string& note : worded(plan.notes))
         printLine(note);
@@ -42,9 +44,7 @@ void printPlanAsJson(const PlannedOutput& plan, bool isWritten, const OutputRepo
                {listOf("files", plan.files), listOf("plan", plan.lines, lineJson)}});
 }
 
-/// `folder` is what to call the output where its files make up one.
-ExitCode showAndWrite(Engine& engine, const PlannedOutput& plan, const Options& options, const Context& context,
-                      const std::string& folder = {}) {
+ExitCode showAndWrite(Engine& engine, const PlannedOutput& plan, const Options& options, const Context& context) {
     if (!options.json)
         printPlan(plan, options.all);
     const OutputReport report =
@@ -56,8 +56,7 @@ ExitCode showAndWrite(Engine& engine, const PlannedOutput& plan, const Options& 
     }
     for (const std::string& line : report.trial)
         printLine(line);
-    printLine(fmt::format("{} {}: {}.", options.isDryRun ? "Would write" : "Wrote",
-                          folder.empty() ? plan.files.front().path : folder, plan.summary));
+    printLine(fmt::format("{} {}: {}.", options.isDryRun ? "Would write" : "Wrote", plan.path, plan.summary));
     if (!plan.trashRoot.empty() && !options.isDryRun)
         printLine("The original is in the trash under " + plan.trashRoot +
                   " until `cairn purge`, and `cairn undo` brings it back.");
@@ -85,9 +84,8 @@ ExitCode runResave(Engine& engine, const Options& options, const Context& contex
     if (options.inPlace && choice.doubt)
         throw choice.doubt->refusalAt(options.paths.front());
     const Checkpoint& checkpoint = *choice.checkpoint;
-    const std::string& output = options.inPlace ? checkpoint.path : options.resaving.output;
     const request::PlanResave resaving{{choice.run, &checkpoint}, options.resaving, options.forces};
-    return showAndWrite(engine, engine.ask(resaving, context), options, context, checkpoint.isFolder ? output : "");
+    return showAndWrite(engine, engine.ask(resaving, context), options, context);
 }
 
 ExitCode runAverage(Engine& engine, const Options& options, const Context& context) {

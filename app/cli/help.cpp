@@ -34,7 +34,7 @@ constexpr auto uses = std::to_array<Use>({
     {"check", "runs/", "Find what is damaged, and what to resume from"},
     {"check", "download.pt --all", "Also name the classes that a safe load would refuse"},
     {"diff", "epoch_3.pt epoch_4.pt", "Which tensors changed, and by how much"},
-    {"diff", "last.ckpt model.safetensors --atol 1e-3", "Whether an export has the same weights"},
+    {"diff", "last.ckpt model.safetensors --weights", "Whether an export has the same weights"},
     {"quant", "dumps/", "The layers that suffer most"},
     {"prune", "runs/ --keep-best 3", "See what would go, and why the rest stays"},
     {"prune", "runs/ --keep-best 1 --keep-last 2 --apply", "Move the rest to the trash"},
@@ -50,6 +50,8 @@ constexpr auto uses = std::to_array<Use>({
     {"purge", "runs/", "Free that space for good"},
     {"export", "runs/resnet -o model.safetensors", "The best checkpoint's weights"},
     {"export", "last.ckpt -o ema.pt --section ema --dtype bf16", "Its moving average, at half the size"},
+    {"export", "runs/bert -o model --format hub", "A folder that from_pretrained loads"},
+    {"export", "runs/lora -o merged --merge", "An adapter's base, with the adapter merged in"},
     {"resave", "last.ckpt -o small.ckpt --weights-only", "A copy without the optimizer"},
     {"resave", "last.ckpt --in-place --safe", "Make it load with weights_only=True"},
     {"average", "runs/resnet --best 3 -o soup.safetensors", "The mean of a run's best three"},
@@ -75,8 +77,8 @@ constexpr auto synonyms = std::to_array<Synonyms>({
     {"rm", "delete remove del trash"},
     {"pin", "protect keep lock star"},
     {"undo", "restore"},
-    {"export", "convert"},
-    {"average", "avg mean merge"},
+    {"export", "convert merge"},
+    {"average", "avg mean"},
     {"unpack", "extract unzip"},
 });
 

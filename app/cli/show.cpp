@@ -42,12 +42,24 @@ JsonRow treeJson(const OpenedFile& opened) {
             {listOf("children", opened.root.children, nodeJson)}};
 }
 
+Json adapterJson(const std::optional<AdapterSummary>& adapter) {
+    if (!adapter)
+        return {};
+    return objectOf({{"kind", adapter->kind},
+                     {"rank", adapter->rank},
+                     {"alpha", adapter->alpha},
+                     {"targets", adapter->targets},
+                     {"base", textOrNull(adapter->base)},
+                     {"options", propertiesJson(adapter->options)}});
+}
+
 void printDetailsAsJson(const Run& run, const Checkpoint& checkpoint, const CheckpointDetails& details) {
     Json sections;
     for (std::size_t i = 0; i < sectionCount; ++i)
         sections[std::string(nameOf(static_cast<Section>(i)))] = details.sectionBytes.at(i);
     printJson({extended(chosenJson(checkpoint, run), {{"train_state", propertiesJson(details.trainState)},
                                                       {"hyperparameters", propertiesJson(details.hyperparameters)},
+                                                      {"adapter", adapterJson(details.adapter)},
                                                       {"sections", std::move(sections)}}),
                {bestKJson(run), listOf("tree", details.files, treeJson)}});
 }
@@ -221,6 +233,8 @@ void printOutline(const std::vector<OpenedFile>& files) {
 void printDetails(const Run& run, const Checkpoint& checkpoint, const CheckpointDetails& details,
                   const Options& options) {
     printSummary(run, checkpoint, details);
+    if (details.adapter)
+        printSection("Adapter", rowsOf(details.adapter->lines()), options.all);
     printMetrics(run, checkpoint, options.all);
     printFolded("Train state", rowsOf(details.trainState), options.all);
     printHyperparameters(details.hyperparameters, options.all);

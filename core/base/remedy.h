@@ -49,6 +49,12 @@ enum class Remedy : std::uint8_t {
     Shard,
     Rename,
     SparsifyPerLayer,
+    TakeAverage, ///< The section that has it.
+    GiveBase,
+    GiveConfiguration,
+    GiveTokenizer,
+    Merge,
+    ChooseOtherFormat,
     GiveGraph,
     GiveReference,
     AllowUnused,

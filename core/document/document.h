@@ -27,6 +27,14 @@ struct UnreadTensor {
     std::string cause;
 };
 
+/// What one rank holds of a tensor that is spread over several.
+struct RankTensor {
+    const Tensor* local;
+    Dims wholeShape;
+    Value placement;     ///< The record that says which part it is, as it was pickled.
+    bool isWhole = true; ///< The ranks replicate it.
+};
+
 /// One file's tree of values. Immutable once read, and then safe to share between threads. Holds no open file.
 struct Document {
     std::string path;
@@ -36,7 +44,7 @@ struct Document {
     Value nesting; ///< Where `root` was flattened into dotted keys for saving: the same values as they were nested.
     std::vector<NamedTensor> tensors;
     std::vector<UnreadTensor> unread;
-    std::vector<const Tensor*> rankShares; ///< Those of which other ranks hold the rest.
+    std::vector<RankTensor> rankTensors;
     std::optional<Fault> fault;
     std::vector<Record> checksummed; ///< Bytes whose CRC the file records.
     std::vector<Record> embedded;    ///< Inner files that hold a tensor's chunks, and have checksums of their own.

@@ -17,7 +17,24 @@ std::string numberText(double number) {
     return nlohmann::json(number).dump();
 }
 
+std::string indentedAt(Value value, const std::string& indent) {
+    const std::string inner = indent + "  ";
+    std::vector<std::string> lines;
+    for (const Value& item : value.items())
+        lines.push_back(inner + indentedAt(item, inner));
+    for (const Entry& entry : value.entries())
+        lines.push_back(inner + jsonText(entry.key) + ": " + indentedAt(entry.value, inner));
+    if (lines.empty())
+        return jsonText(value);
+    const std::string_view brackets = value.kind() == Kind::List ? "[]" : "{}";
+    return fmt::format("{}\n{}\n{}{}", brackets.front(), fmt::join(lines, ",\n"), indent, brackets.back());
+}
+
 } // namespace
+
+std::string indentedJsonText(Value value) {
+    return indentedAt(value, "") + '\n';
+}
 
 std::string jsonText(Value value) {
     std::vector<std::string> parts;

@@ -199,7 +199,7 @@ public:
     }
 
     ComparisonReport handle(const Compare& asked) const {
-        return plainComparison(compare(asked.a, asked.b, asked.tolerance, context_, asked.compared), asked);
+        return plainComparison(compare(asked.a, asked.b, asked.options, context_), asked);
     }
 
     Nothing handle(const TakeSnapshots& asked, Send<Indexed<Snapshot>> send) const {
@@ -272,6 +272,8 @@ public:
         RepairPlan plan = planRepair(asked.folder, context_, asked.ranking);
         return {hold(std::move(plan.transaction)), std::move(plan.repairs), std::move(plan.warnings)};
     }
+
+    ExportOffer handle(const OfferExport& asked) const { return offerExport(checkpointOf(asked.subject), context_); }
 
     PlannedOutput handle(const PlanExport& asked) const {
         return hold(planExport(checkpointOf(asked.subject), asked.options, context_), asked.overwrites);

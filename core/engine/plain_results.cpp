@@ -65,6 +65,7 @@ CheckpointDetails plainDetails(const Details& details, const request::ReadDetail
     CheckpointDetails plain{.hasProblems = !details.contents.problems.empty(),
                             .trainState = details.trainState,
                             .hyperparameters = details.hyperparameters,
+                            .adapter = details.adapter,
                             .sectionBytes = details.sectionBytes,
                             .warnings = details.warnings};
     ViewNumbers views;
@@ -139,6 +140,7 @@ PlannedOutput plainOutput(const OutputPlan& plan) {
                         .tensorCount = plan.tensorCount,
                         .bytes = plan.bytes(),
                         .summary = plan.summary(),
+                        .path = plan.folder.empty() ? plan.files.front().path : plan.folder,
                         .trashRoot = plan.inPlace ? plan.inPlace->root : ""};
     for (const OutputFile& file : plan.files)
         plain.files.push_back({file.path, file.bytes});

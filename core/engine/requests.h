@@ -9,6 +9,7 @@
 #include "core/ops/export/resave.h"
 #include "core/ops/leaderboard/selection.h"
 #include "core/ops/quant/quant_report.h"
+#include "core/ops/ship/export_offer.h"
 #include "core/ops/tensors/glance.h"
 #include "core/ops/unpack/unpack.h"
 #include "core/runs/scan/watch.h"
@@ -165,9 +166,8 @@ struct Compare {
     using Result = ComparisonReport;
     Subject a;
     Subject b;
-    ErrorBounds tolerance;
+    CompareOptions options;
     bool namesDifferences = false;
-    Compared compared = Compared::Everything;
 };
 
 /// The statistics of each checkpoint's layers, for a timeline.
@@ -242,6 +242,11 @@ struct PlanRepair {
     RankOptions ranking;
 };
 
+struct OfferExport {
+    using Result = ExportOffer;
+    Subject subject;
+};
+
 struct PlanExport {
     using Result = PlannedOutput;
     Subject subject;
@@ -313,7 +318,7 @@ template <template <class...> class Into>
 using All = Into<Scan, RankRuns, InspectRuns, Watch, Follow, Poll, PlanRemoval, Pin, Unpin, MeasureStorage, Choose,
                  ChooseBestSound, FindSubject, FindDumps, ReadDetails, ReadRecords, ReadChildren, ListTensors,
                  ReadGlances, Summarize, ReadTile, ReadProfile, WritePython, Compare, TakeSnapshots, ReportQuantization,
-                 Check, Unpack, UnpackToBrowse, StartSurvey, PlanPrune, PlanRepair, PlanExport, PlanResave, PlanAverage,
-                 PlanPurge, Apply, Purge, Undo, FindNextUndo, UndoChange, FindTrashAbove>;
+                 Check, Unpack, UnpackToBrowse, StartSurvey, PlanPrune, PlanRepair, OfferExport, PlanExport, PlanResave,
+                 PlanAverage, PlanPurge, Apply, Purge, Undo, FindNextUndo, UndoChange, FindTrashAbove>;
 
 } // namespace cairn::request

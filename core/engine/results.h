@@ -65,6 +65,7 @@ struct CheckpointDetails {
     bool hasProblems = false;
     Properties trainState;
     Properties hyperparameters;
+    std::optional<AdapterSummary> adapter;
     SectionBytes sectionBytes{};
     std::vector<std::string> warnings;
 };
@@ -144,6 +145,7 @@ struct PlannedOutput {
     std::size_t tensorCount = 0;
     std::uint64_t bytes = 0;
     std::string summary;
+    std::string path;      ///< Of the first file, or of the folder that the files make up.
     std::string trashRoot; ///< Where the originals go, if the files replace them.
 };
 

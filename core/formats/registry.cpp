@@ -23,6 +23,7 @@ std::span<const Format* const> allFormats() {
         CAIRN_LIST(pickleFormat);
         CAIRN_LIST(agentZipFormat);
         CAIRN_LIST(distributedFormat);
+        CAIRN_LIST(dtensorFormat);
         CAIRN_LIST(deepspeedFormat);
         CAIRN_LIST(kerasFormat);
         CAIRN_LIST(flaxFormat);

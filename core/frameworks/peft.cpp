@@ -1,5 +1,6 @@
 /// PEFT's adapters. It has no runs of its own, since they lie in the checkpoints of other trainers.
 #include "core/base/text.h"
+#include "core/frameworks/lora/lora.h"
 #include "core/runs/contents/contents.h"
 #include "core/runs/framework.h"
 #include "core/storage/path.h"
@@ -30,7 +31,8 @@ Framework peftFramework() {
     peft.files = {{.pattern = "adapter_model", .role = FileRole::Weights, .isStem = true},
                   {.pattern = settings, .hasSettings = true}};
     peft.reviewContents = setAsideNamedAdapters;
-    peft.adapter = {{"adapter_model.safetensors", "adapter_model.bin"}, settings, "base_model_name_or_path"};
+    peft.adapter = {
+        {"adapter_model.safetensors", "adapter_model.bin"}, settings, "base_model_name_or_path", summarizeAdapter};
     return peft;
 }
 

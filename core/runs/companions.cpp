@@ -89,9 +89,10 @@ Checkpoint* ownerOf(const Candidate& part, std::span<const Candidate> models) {
 }
 
 void attach(const Checkpoint& part, Checkpoint& model) {
-    CheckpointFile file = part.files.front();
-    file.role = part.holds == Holding::Optimizer ? FileRole::Optimizer : FileRole::State;
-    model.files.push_back(std::move(file));
+    for (CheckpointFile file : part.files) {
+        file.role = part.holds == Holding::Optimizer ? FileRole::Optimizer : FileRole::State;
+        model.files.push_back(std::move(file));
+    }
     model.bytes += part.bytes;
     const Section section = part.holds == Holding::Optimizer ? Section::Optimizer : Section::Other;
     model.sectionBytes.at(static_cast<std::size_t>(section)) += part.bytes;

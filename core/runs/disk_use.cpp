@@ -22,8 +22,9 @@ SectionBytes measureSections(const Checkpoint& checkpoint, const Contents& conte
         auto operator<=>(const SharedUse&) const = default;
     };
     std::vector<SharedUse> uses;
-    for (const Part& part : contents.parts) {
-        for (std::size_t i = 0; i < part.sections.size() && !part.isJoined; ++i) {
+    for (const Part* file : contents.files()) {
+        const Part& part = *file;
+        for (std::size_t i = 0; i < part.sections.size(); ++i) {
             const Tensor& tensor = *part.document->tensors[i].tensor;
             const auto claimant = std::ranges::find(claimants, part.sections[i]) - claimants.begin();
             if (claimant == std::ssize(claimants))

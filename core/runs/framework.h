@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/context.h"
-#include "core/runs/contents/property.h"
+#include "core/runs/contents/adapter_summary.h"
 #include "core/runs/logs/log_columns.h"
 #include "core/runs/run.h"
 
@@ -59,6 +59,17 @@ struct Adapter {
     Names weightFiles;
     std::string_view settingsFile;
     std::string_view baseKey;
+    /// Nothing for a checkpoint that holds no adapter.
+    std::optional<AdapterSummary> (*summarize)(const Contents& contents, const Context& context) = nullptr;
+};
+
+/// The file that a trainer opens for inference: one of its checkpoints, with one set of weights and no training state.
+struct NativeFile {
+    std::string_view weightsKey;
+    Names trainingKeys;
+    bool keepsKeys = false; ///< It looks for those keys all the same, so they stay with None under them.
+    /// Changes whatever else tells a finished model from one in training.
+    void (*finish)(Value root) = nullptr;
 };
 
 /// A folder of downloads that every program on the machine relies on.
@@ -123,6 +134,7 @@ struct Framework {
     Properties (*readSettings)(Value root) = nullptr;
     /// For a framework that saves weights and optimizer state side by side in one flat list.
     Section (*sectionInFlatFile)(const NamedTensor& named) = nullptr;
+    std::optional<NativeFile> nativeFile; ///< Without one, its checkpoints only lose their optimizers.
     /// The optimizer and its settings, for a file that does not keep them as PyTorch does.
     std::optional<Properties> (*describeOptimizer)(const Document& document, SourceCache& cache) = nullptr;
     /// Adds what its keys cannot say, from the opened files of a checkpoint.

@@ -7,10 +7,6 @@
 
 namespace cairn {
 
-bool isAtOrBelow(const std::string& path, const std::string& folder) {
-    return joinPath(path, "").starts_with(joinPath(folder, ""));
-}
-
 std::vector<std::string> leadingFolders(const std::string& path) {
     std::vector<std::string> folders;
     const std::size_t end = path.find_last_not_of('/');

@@ -7,8 +7,6 @@
 
 namespace cairn {
 
-/// Whether the path is the folder or lies below it, as both are spelled.
-bool isAtOrBelow(const std::string& path, const std::string& folder);
 /// The folders that a path's text names, the nearest first: "a/b" and "a" for "a/b/c", and "/a" and "/" for "/a/b".
 std::vector<std::string> leadingFolders(const std::string& path);
 

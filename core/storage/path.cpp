@@ -70,6 +70,10 @@ std::string_view relativePath(std::string_view path, std::string_view folder) {
     return path.size() > prefix.size() && path.starts_with(prefix) ? path.substr(prefix.size()) : fileName(path);
 }
 
+bool isAtOrBelow(std::string_view path, std::string_view folder) {
+    return joinPath(path, "").starts_with(joinPath(folder, ""));
+}
+
 std::string portablePath(std::string_view recorded) {
     std::string path(recorded);
     std::ranges::replace(path, '\\', '/');

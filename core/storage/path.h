@@ -17,6 +17,8 @@ std::string fileSuffix(std::string_view path);
 std::string parentPath(std::string_view path);
 /// `path` below `folder`, or its name where it is the folder or lies elsewhere.
 std::string_view relativePath(std::string_view path, std::string_view folder);
+/// Whether the path is the folder or lies below it, as both are spelled.
+bool isAtOrBelow(std::string_view path, std::string_view folder);
 /// A path recorded on any system, with forward slashes.
 std::string portablePath(std::string_view recorded);
 /// Whether a recorded relative path stays inside the folder that it is resolved in.

@@ -61,7 +61,6 @@ struct Api {
     /// Replaces the integer codes of the row-major elements from `first` onwards by their float32 values.
     void (*dequantize)(std::span<double> codes, std::int64_t first, const ChannelScales& channels);
     SparseElements (*coalesce)(const SparseInput& input);
-    std::vector<double> (*meanOfRows)(std::span<const double> values, std::int64_t rows);
     /// 1 for each of the `count` values that are nearest to zero, chosen as `torch.nn.utils.prune` chooses them.
     std::vector<std::uint8_t> (*findSmallest)(std::span<double> values, std::int64_t count);
     /// Runs a TorchScript file in evaluation mode, on inputs of all ones.

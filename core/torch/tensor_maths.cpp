@@ -114,10 +114,6 @@ void dequantize(std::span<double> codes, std::int64_t first, const ChannelScales
         ((values - zeroPoints) * (channels.scales.size() > 1 ? scales : scales.to(at::kFloat))).to(at::kFloat));
 }
 
-std::vector<double> meanOfRows(std::span<const double> values, std::int64_t rows) {
-    return toVector<double>(wrap(values).reshape({rows, -1}).mean(0));
-}
-
 std::vector<std::uint8_t> findSmallest(std::span<double> values, std::int64_t count) {
     const at::Tensor magnitudes = at::from_blob(values.data(), {std::ssize(values)}, at::kDouble).abs_();
     const at::Tensor chosen = std::get<1>(magnitudes.topk(count, 0, false, false));
@@ -151,7 +147,7 @@ std::vector<float> multiply(MatrixOf<float> left, MatrixOf<float> right, bool tr
 
 const cairn::torchlib::Api* cairnTorchApi() {
     using namespace cairn::torchlib;
-    static constexpr Api api{dequantize,     coalesce, meanOfRows,         findSmallest, runScript,
+    static constexpr Api api{dequantize,     coalesce, findSmallest,       runScript,
                              singularValues, addGram,  rootsOfEigenvalues, multiply};
     return &api;
 }

@@ -146,7 +146,7 @@ void ComparisonModel::start(const Subject& a, std::function<Subject(const JobLan
     lane_.start([this, a, compared = compared_, find = std::move(findB)](const JobLane::Job& job) {
         const Subject b = find(job);
         const auto result = std::make_shared<const ComparisonReport>(
-            job.ask(request::Compare{.a = a, .b = b, .namesDifferences = true, .compared = compared}));
+            job.ask(request::Compare{.a = a, .b = b, .options = {.compared = compared}, .namesDifferences = true}));
         job.deliver([this, a, b, result, rows = std::make_shared<Outline>(tensorOutline(*result))] {
             subjects_ = {a, b};
             labels_ = {labelOf(a.path(), b.path()), labelOf(b.path(), a.path())};

@@ -136,7 +136,7 @@ void adopt(const Standings& narrow, Standings& standings) {
 }
 
 bool liesIn(const std::string& path, const std::string& folder) {
-    return folder.empty() || joinPath(path, "").starts_with(joinPath(folder, ""));
+    return folder.empty() || isAtOrBelow(path, folder);
 }
 
 void applyQuery(Standings& standings, Leaderboard board) {

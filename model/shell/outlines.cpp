@@ -20,6 +20,9 @@ Outline propertyOutline(const Properties& properties) {
 
 Outline stateOutline(const Checkpoint& checkpoint, const CheckpointDetails& details) {
     Outline outline;
+    if (details.adapter)
+        outline.push_back(
+            {{QObject::tr("Adapter")}, Tone::Heading, "adapter", propertyOutline(details.adapter->lines())});
     if (!details.trainState.empty())
         outline.push_back({{QObject::tr("Train state")}, Tone::Heading, "state", propertyOutline(details.trainState)});
     for (const MetricSource source :

@@ -159,7 +159,7 @@ std::vector<RunPtr> Session::runs() const {
 
 std::vector<std::string> Session::rootsWith(const std::vector<std::string>& more) const {
     const auto liesIn = [](const std::string& path, const std::string& folder) {
-        return joinPath(absolutePath(path), "").starts_with(joinPath(absolutePath(folder), ""));
+        return isAtOrBelow(absolutePath(path), absolutePath(folder));
     };
     std::vector<std::string> all = roots_;
     for (const std::string& path : more) {
@@ -172,7 +172,7 @@ std::vector<std::string> Session::rootsWith(const std::vector<std::string>& more
 }
 
 std::string Session::rootOf(const Run& run) const {
-    const auto holds = [&](const std::string& root) { return joinPath(run.path, "").starts_with(joinPath(root, "")); };
+    const auto holds = [&](const std::string& root) { return isAtOrBelow(run.path, root); };
     const auto found = std::ranges::find_if(roots_, holds);
     return found != roots_.end() ? *found : run.path;
 }

@@ -13,110 +13,20 @@
 namespace cairn {
 namespace {
 
-struct LeasedOutput {
-    PlannedOutput plan;
-    LeasePtr lease;
-};
-
-/// A link stands for its target, and each checkpoint comes once.
-std::vector<Subject> targetsOf(const std::vector<Subject>& selection) {
-    std::vector<Subject> targets;
-    for (const Subject& subject : selection) {
-        const Checkpoint* target = subject.run->find(subject.checkpoint->linkTarget);
-        if (target == nullptr)
-            target = subject.checkpoint;
-        if (std::ranges::count(targets, target, &Subject::checkpoint) == 0)
-            targets.push_back({subject.run, target});
-    }
-    return targets;
-}
-
-std::string exportName(const Checkpoint& checkpoint, const std::string& name, const ExportOptions& options) {
-    return (checkpoint.isFolder ? name : std::string(fileStem(name))) + suffixFor(options);
-}
-
-/// `name` is what the checkpoint is called in the output folder, if there is one.
-PlannedOutput planOne(const OutputOrder& order, const Subject& subject, const std::string& name,
-                      const JobLane::Job& job) {
-    const bool isToFolder = order.selection.size() > 1;
-    if (order.kind == OutputKind::Resave) {
-        request::PlanResave resaving{subject, order.resaving, order.overwrites};
-        if (!order.isInPlace)
-            resaving.options.output = isToFolder ? joinPath(order.output, name) : order.output;
-        return job.ask(resaving);
-    }
-    request::PlanExport exporting{subject, order.exporting, order.overwrites};
-    exporting.options.output =
-        isToFolder ? joinPath(order.output, exportName(*subject.checkpoint, name, order.exporting)) : order.output;
-    return job.ask(exporting);
-}
-
-std::vector<LeasedOutput> planOutputs(const OutputOrder& order, const JobLane::Job& job) {
-    if (order.output.empty() && !order.isInPlace)
-        throw Error(ErrorCode::Usage, "Say where to write.");
-    std::vector<LeasedOutput> outputs;
-    const auto add = [&](const PlannedOutput& plan) { outputs.push_back({plan, job.lease(plan.plan)}); };
-    const std::vector<Subject> targets = targetsOf(order.selection);
-    if (order.kind == OutputKind::Average) {
-        request::PlanAverage averaging{targets, order.exporting, order.overwrites};
-        averaging.options.output = order.output;
-        add(job.ask(averaging));
-        return outputs;
-    }
-    std::vector<const Checkpoint*> checkpoints(targets.size());
-    std::ranges::transform(targets, checkpoints.begin(), &Subject::checkpoint);
-    const std::vector<std::string> names = distinctNames(checkpoints);
-    for (std::size_t i = 0; i < targets.size(); ++i)
-        add(planOne(order, targets[i], names[i], job));
-    return outputs;
-}
-
-OutlineRow outlineOf(const PlannedOutput& plan) {
-    OutlineRow file =
-        textRow({fileName(plan.files.front().path), plan.summary}, Tone::Heading, plan.files.front().path);
-    for (const Note& note : plan.notes)
-        file.children.push_back(textRow({"note", worded(note)}));
-    for (const Effect effect : effectsByConcern) {
-        Outline lines;
-        for (const PlanLine& line : plan.lines) {
-            if (line.effect == effect)
-                lines.push_back(textRow({line.name, line.detail}));
-        }
-        if (!lines.empty()) {
-            file.children.push_back(textRow({nameOf(effect), formatCount(lines.size(), "item")},
-                                            effect == Effect::Lost ? Tone::Bad : Tone::Faint));
-            file.children.back().children = std::move(lines);
-        }
-    }
-    return file;
+/// A change's title, and its summary, start with the command that made it.
+std::string inWindowsWords(const std::string& text) {
+    return text == "rm" || text.starts_with("rm,") ? "removal" + text.substr(2) : text;
 }
 
 OutlineRow outlineOf(const TrashedChange& change) {
     const ChangeId& id = change.id;
     const QString time = QDateTime::fromSecsSinceEpoch(id.timeNs / nanosecondsPerSecond).toString("yyyy-MM-dd hh:mm");
     OutlineRow row =
-        textRow({time.toStdString() + "  " + std::string(fileName(id.folder)),
-                 change.summary.starts_with("rm,") ? "removal" + change.summary.substr(2) : change.summary},
+        textRow({time.toStdString() + "  " + std::string(fileName(id.folder)), inWindowsWords(change.summary)},
                 Tone::Heading, joinPath(id.trashRoot, std::to_string(id.number)));
     for (const TrashedStep& step : change.steps)
         row.children.push_back(textRow({step.path, pastTenseOf(step.kind)}));
     return row;
-}
-
-ChangeOutcome writeAll(const std::vector<LeasedOutput>& outputs, const JobLane::Job& job) {
-    const PlannedOutput& last = outputs.back().plan;
-    ChangeOutcome outcome{outputs.size() > 1
-                              ? "Wrote " + formatCount(outputs.size(), "checkpoint") + "."
-                              : fmt::format("Wrote {}: {}.", fileName(last.files.front().path), last.summary)};
-    outcome.written = last.files.front().path;
-    for (const LeasedOutput& output : outputs) {
-        const OutputReport report = job.ask(request::Apply{output.lease->id()}).report;
-        for (const std::string& remark : report.all())
-            outcome.message += " " + remark;
-        if (report.change)
-            outcome.undoable.push_back(*report.change);
-    }
-    return outcome;
 }
 
 /// "a.pt, b.pt, c.pt and 4 more"
@@ -137,7 +47,7 @@ std::string nameOrCount(const std::vector<std::string>& paths) {
 }
 
 std::string describe(const UndoReport& report) {
-    std::string text = fmt::format("Undid the {}.", report.title == "rm" ? "removal" : report.title);
+    std::string text = fmt::format("Undid the {}.", inWindowsWords(report.title));
     if (!report.lost.empty())
         text += " No longer in the trash, and so not brought back: " + someOf(report.lost) + ".";
     if (!report.conflicts.empty())
@@ -266,51 +176,6 @@ Proposal proposePurge(const std::vector<std::string>& folders, const JobLane::Jo
         return ChangeOutcome{"Freed " + formatBytes(own.ask(request::Apply{lease->id()}).bytesPurged) + "."};
     };
     return proposal;
-}
-
-Proposal proposeOutput(const OutputOrder& order, const JobLane::Job& job) {
-    const auto outputs = std::make_shared<const std::vector<LeasedOutput>>(planOutputs(order, job));
-    Proposal proposal{{}, {}, [outputs](const JobLane::Job& own) { return writeAll(*outputs, own); }};
-    std::uint64_t bytes = 0;
-    for (const LeasedOutput& output : *outputs) {
-        proposal.outline.push_back(outlineOf(output.plan));
-        bytes += output.plan.bytes;
-    }
-    std::uint64_t before = 0;
-    for (const Subject& subject : targetsOf(order.selection))
-        before += subject.checkpoint->bytes;
-    proposal.summary = toQt(fmt::format("{} → {}{}", formatBytes(before), formatBytes(bytes),
-                                        order.isInPlace ? ". The originals go to the trash." : ""));
-    return proposal;
-}
-
-std::string formatNamedBy(const std::string& output) {
-    const std::string suffix = fileSuffix(output);
-    if (isOneOf(suffix, {".pth", ".bin"}))
-        return "torch";
-    const std::vector<ExportFormat> formats = exportFormats();
-    const auto found = std::ranges::find(formats, suffix, &ExportFormat::suffix);
-    return suffix.empty() || found == formats.end() ? "" : found->name;
-}
-
-std::string withSuffixOf(const ExportFormat& format, std::string output) {
-    const std::string named = formatNamedBy(output);
-    if (named.empty() || named == format.name)
-        return output;
-    const std::size_t length = fileSuffix(output).size();
-    return output.replace(output.size() - length, length, format.suffix);
-}
-
-std::string suggestOutput(OutputKind kind, const std::vector<Subject>& selection) {
-    const Subject& first = selection.front();
-    // Beside the run and not in it, where it would be taken for one of its checkpoints.
-    std::string folder = joinPath(parentPath(first.run->path), "exports");
-    if (kind == OutputKind::Average)
-        return joinPath(folder, "average" + suffixFor({}));
-    if (selection.size() > 1)
-        return folder;
-    const std::string name = distinctNames({&first.checkpoint, 1}).front();
-    return joinPath(folder, kind == OutputKind::Resave ? name : exportName(*first.checkpoint, name, {}));
 }
 
 } // namespace cairn

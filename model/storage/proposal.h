@@ -27,26 +27,4 @@ Proposal proposeUndo(const std::vector<std::string>& folders, const JobLane::Job
 /// Lists the trash, and offers to delete what is listed.
 Proposal proposePurge(const std::vector<std::string>& folders, const JobLane::Job& job);
 
-enum class OutputKind : std::uint8_t { Export, Resave, Average };
-
-/// What a dialog asks to have written.
-struct OutputOrder {
-    OutputKind kind = OutputKind::Export;
-    std::vector<Subject> selection;
-    /// With several checkpoints to export or resave, a folder in which each gets its own name.
-    std::string output;
-    bool overwrites = false;
-    bool isInPlace = false;
-    /// The `output` of these two is filled in for each checkpoint.
-    ExportOptions exporting;
-    ResaveOptions resaving;
-};
-
-Proposal proposeOutput(const OutputOrder& order, const JobLane::Job& job);
-std::string suggestOutput(OutputKind kind, const std::vector<Subject>& selection);
-/// The name of the format that an output's suffix stands for, or "".
-std::string formatNamedBy(const std::string& output);
-/// The output under the suffix of another format, where it has that of one.
-std::string withSuffixOf(const ExportFormat& format, std::string output);
-
 } // namespace cairn

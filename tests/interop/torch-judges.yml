@@ -11,6 +11,9 @@ dependencies:
   - onnx=1.22
   - onnxruntime=1.26
   - pip
-  # conda-forge pairs it with an onnx-ir that is too old.
   - pip:
+      # conda-forge pairs it with an onnx-ir that is too old.
       - onnxscript
+      - diffusers==0.43.0
+      - peft==0.22.0
+      - sentence-transformers==6.3.0

@@ -33,10 +33,14 @@ std::vector<std::string> wordsOf(std::string_view text) {
     return found;
 }
 
-std::vector<ExportFormat> namedFormats() {
-    std::vector<ExportFormat> formats = exportFormats();
-    std::erase_if(formats, [](const ExportFormat& format) { return format.needsGraph; });
-    return formats;
+/// Those that any checkpoint can be written in.
+QStringList commonFormats() {
+    QStringList names;
+    for (const ExportFormat& format : exportFormats()) {
+        if (!format.needsGraph && format.name != nativeFormat)
+            names += toQt(format.name);
+    }
+    return names;
 }
 
 QString describeSources(const std::vector<Subject>& selection) {
@@ -50,8 +54,12 @@ QString describeSources(const std::vector<Subject>& selection) {
 OutputOrder OutputDialog::TypedTexts::parsedInto(OutputOrder order) const {
     std::ranges::transform(wordsOf(renames), std::back_inserter(order.exporting.renaming.prefixes), parseRename);
     // A suffix that names a format decides, so that no file is written under another format's name.
-    if (!order.exporting.graph.path.empty() || !formatNamedBy(order.output).empty())
+    const bool isNamed = order.exporting.format != nativeFormat && !formatNamedBy(order.output).empty();
+    if (!order.exporting.graph.path.empty() || isNamed)
         order.exporting.format.clear();
+    // The field is hidden then.
+    if (!order.exporting.merges && order.exporting.format != hubFormat)
+        order.exporting.base.clear();
     order.exporting.graph.inputs = wordsOf(trialInputs);
     if (!shardSize.empty())
         order.exporting.maxShardBytes = parseSize(shardSize);
@@ -63,8 +71,8 @@ OutputOrder OutputDialog::TypedTexts::parsedInto(OutputOrder order) const {
 
 OutputDialog::OutputDialog(OutputKind kind, std::vector<Subject> selection, Changes& changes, QWidget* parent)
     : PlanDialog(verbOf(kind), verbOf(kind), changes, parent), order_{kind, std::move(selection)}, form_(new QWidget),
-      fields_(new QFormLayout) {
-    order_.output = suggestOutput(kind, order_.selection);
+      fields_(new QFormLayout), mainFields_(fields_), offerLane_(changes.engine()) {
+    order_.output = suggested_ = suggestOutput(order_);
     QLabel* sources = elidedLabel("sources", Tone::Heading, Qt::ElideLeft);
     sources->setText(describeSources(order_.selection));
     QBoxLayout* layout = panelLayout(*form_, gap / 2);
@@ -75,7 +83,15 @@ OutputDialog::OutputDialog(OutputKind kind, std::vector<Subject> selection, Chan
     else
         addExportFields();
     addForm(form_);
-    replan();
+    if (kind == OutputKind::Resave) {
+        replan();
+        return;
+    }
+    resize(width(), height() + 100);
+    connect(&offerLane_, &JobLane::failed, this, [this] { showOffer({.sources = {{}}}); });
+    offerLane_.start([this, subject = order_.selection.front()](const JobLane::Job& job) {
+        job.deliver([this, offer = job.ask(request::OfferExport{subject})] { showOffer(offer); });
+    });
 }
 
 void OutputDialog::startAdvanced() {
@@ -106,32 +122,89 @@ QLineEdit* OutputDialog::addDestination() {
     return addText(order_.output, tr("To file"), {}, Browse::ToSave);
 }
 
-void OutputDialog::tie(QComboBox& format, QLineEdit& destination) {
-    const std::vector<ExportFormat> formats = namedFormats();
-    for (const ExportFormat& offered : formats)
-        format.addItem(toQt(offered.name));
-    connect(&format, &QComboBox::currentIndexChanged, this, [this, formats, &destination](int index) {
-        const ExportFormat& chosen = formats.at(static_cast<std::size_t>(index));
-        order_.exporting.format = chosen.name;
-        if (const std::string renamed = withSuffixOf(chosen, order_.output); renamed != order_.output)
-            destination.setText(QFile::decodeName(renamed.c_str()));
+void OutputDialog::tieFormatToDestination() {
+    order_.exporting.format = format_->currentText().toStdString();
+    connect(format_, &QComboBox::currentTextChanged, this, [this](const QString& name) {
+        order_.exporting.format = name.toStdString();
+        const bool isSuggested = order_.output == suggested_;
+        suggested_ = suggestOutput(order_);
+        if (const std::string renamed = isSuggested ? suggested_ : withSuffixOfFormat(order_); renamed != order_.output)
+            destination_->setText(QFile::decodeName(renamed.c_str()));
+        showFittingFields();
         replan();
     });
-    connect(&destination, &QLineEdit::textChanged, this, [this, &format] {
-        if (const int named = format.findText(toQt(formatNamedBy(order_.output))); named >= 0)
-            format.setCurrentIndex(named);
+    connect(destination_, &QLineEdit::textChanged, this, [this] {
+        const int named = format_->findText(toQt(formatNamedBy(order_.output)));
+        if (named >= 0 && order_.exporting.format != nativeFormat)
+            format_->setCurrentIndex(named);
     });
-    order_.exporting.format = formats.front().name;
+}
+
+void OutputDialog::addSource() {
+    source_ = choiceBox(tr("Source"), {});
+    source_->setEditable(true);
+    source_->setInsertPolicy(QComboBox::NoInsert);
+    source_->setCompleter(nullptr);
+    source_->lineEdit()->setPlaceholderText(tr("the model's weights; or type a key, or one tensor's name"));
+    fields_->addRow(tr("Source"), source_);
+    connect(source_, &QComboBox::editTextChanged, this, [this](const QString& text) {
+        const int offered = source_->findText(text);
+        order_.exporting.choice.section = (offered >= 0 ? source_->itemData(offered).toString() : text).toStdString();
+        replan();
+    });
+}
+
+void OutputDialog::addMerging() {
+    merging_ = addTick(order_.exporting.merges, tr("Merge into its base"));
+    connect(merging_, &QCheckBox::toggled, this, &OutputDialog::showFittingFields);
+    base_ = addText(order_.exporting.base, tr("Base model"), {}, Browse::Folder);
+}
+
+void OutputDialog::showFittingFields() {
+    const bool isHub = order_.exporting.format == hubFormat;
+    mainFields_->setRowVisible(merging_, offer_.isAdapter);
+    mainFields_->setRowVisible(base_, order_.exporting.merges || isHub);
+    const QString unnamed = order_.exporting.merges
+                                ? tr("the folder of the model that it was trained from")
+                                : tr("only where the checkpoint lacks a configuration or a tokenizer");
+    base_->setPlaceholderText(offer_.base.empty() ? unnamed : toQt(offer_.base));
+    const bool isFolder = isHub || (order_.kind == OutputKind::Export && order_.selection.size() > 1);
+    const QString label = isFolder ? tr("To folder") : tr("To file");
+    setName(*destination_, label);
+    qobject_cast<QLabel*>(mainFields_->labelForField(destination_))->setText(label);
+}
+
+void OutputDialog::showOffer(const ExportOffer& offer) {
+    offer_ = offer;
+    const QString typed = source_->currentText();
+    for (const OfferedSource& source : offer.sources)
+        source_->addItem(toQt(source.label), toQt(source.section));
+    if (!typed.isEmpty())
+        source_->setEditText(typed);
+    if (offer.hasNativeForm)
+        format_->addItem(toQt(nativeFormat));
+    if (order_.output == suggested_ && format_->currentIndex() == 0)
+        format_->setCurrentText(toQt(offer.format));
+    merging_->setChecked(!offer.base.empty());
+    showFittingFields();
+    replan();
 }
 
 void OutputDialog::addExportFields() {
-    ExportOptions& options = order_.exporting;
-    addText(options.choice.section, tr("Source"), tr("the model's weights; or type ema, or one tensor's name"));
-    QComboBox* format = choiceBox(tr("Format"), {});
-    fields_->addRow(tr("Format"), format);
+    addSource();
+    addMerging();
+    format_ = choiceBox(tr("Format"), commonFormats());
+    fields_->addRow(tr("Format"), format_);
     addPrecision();
-    tie(*format, *addDestination());
+    destination_ = addDestination();
+    tieFormatToDestination();
+    showFittingFields();
     startAdvanced();
+    addAdvancedExportFields();
+}
+
+void OutputDialog::addAdvancedExportFields() {
+    ExportOptions& options = order_.exporting;
     addText(texts_.renames, tr("Rename"), tr("OLD=NEW OLD=NEW …"));
     addText(texts_.shardSize, tr("Shard size"), tr("one file; or a size such as 5GB"));
     if (order_.kind == OutputKind::Average)
@@ -140,8 +213,7 @@ void OutputDialog::addExportFields() {
     addTick(options.choice.salvages, tr("Leave out what is damaged"));
     const QLineEdit* graph =
         addText(options.graph.path, tr("Into graph"), tr("a %1 file").arg(toQt(graphFormatLabels())), Browse::ToOpen);
-    connect(graph, &QLineEdit::textChanged, format,
-            [format](const QString& path) { format->setEnabled(path.isEmpty()); });
+    connect(graph, &QLineEdit::textChanged, this, [this](const QString& path) { format_->setEnabled(path.isEmpty()); });
     addText(options.graph.reference, tr("Reference"), tr("the checkpoint that the graph was made from"),
             Browse::ToOpen);
     addText(texts_.trialInputs, tr("Trial inputs"), tr("8x128:int32 …, for TorchScript"));
@@ -217,6 +289,9 @@ QCheckBox* OutputDialog::addTick(bool& isTicked, const QString& label) {
 }
 
 void OutputDialog::replan() {
+    // The offer may change the choices, so no plan is shown before it has come.
+    if (order_.kind != OutputKind::Resave && offer_.sources.empty())
+        return;
     propose([order = order_, texts = texts_](const JobLane::Job& job) {
         return proposeOutput(texts.parsedInto(order), job);
     });

@@ -24,6 +24,7 @@ PlanDialog::PlanDialog(const QString& title, const QString& verb, Changes& chang
     confirm_->setObjectName("confirm");
     confirm_->setProperty("primary", true);
     confirm_->setDefault(true);
+    confirm_->setEnabled(false);
 
     auto* footer = new QHBoxLayout;
     footer->addWidget(summary_, 1);

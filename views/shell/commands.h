@@ -3,6 +3,7 @@
 
 #include "model/shell/workspace.h"
 #include "model/storage/proposal.h"
+#include "model/storage/output_proposal.h"
 
 #include <QFileDialog>
 

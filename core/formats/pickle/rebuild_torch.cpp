@@ -90,18 +90,19 @@ Value localPartOfDTensor(Value attributes, Dims wholeShape, Document& document) 
     if (local == nullptr)
         return attributes;
     const auto isPartialSum = [](Value placement) { return contains(className(placement), "Partial"); };
-    if (!std::ranges::equal(local->shape, wholeShape) ||
-        std::ranges::any_of(attributes["_spec"]["placements"].items(), isPartialSum))
-        document.rankShares.push_back(local);
+    const Value spec = attributes["_spec"];
+    const bool isWhole =
+        std::ranges::equal(local->shape, wholeShape) && std::ranges::none_of(spec["placements"].items(), isPartialSum);
+    document.rankTensors.push_back({local, document.arena.copyOf(wholeShape), spec, isWhole});
     return Value(local);
 }
 
 /// A ShardedTensor lists the pieces that its rank holds.
 Value localPartOfShardedTensor(Value shards, Dims wholeShape, Document& document) {
     for (const Value& shard : shards.items()) {
-        const Tensor* local = shard["tensor"].tensor();
-        if (local != nullptr && !std::ranges::equal(local->shape, wholeShape))
-            document.rankShares.push_back(local);
+        if (const Tensor* local = shard["tensor"].tensor())
+            document.rankTensors.push_back({local, document.arena.copyOf(wholeShape), shard["metadata"],
+                                            std::ranges::equal(local->shape, wholeShape)});
     }
     const Value first = shards.at(0)["tensor"];
     return shards.items().size() == 1 && first.tensor() != nullptr ? first : shards;

@@ -4,7 +4,6 @@
 #include "core/frameworks/large/verl_log.h"
 #include "core/frameworks/registry.h"
 #include "core/runs/contents/completeness.h"
-#include "core/runs/naming/key_names.h"
 #include "core/runs/scan/by_table.h"
 #include "core/runs/scan/folder.h"
 #include "core/runs/scan/folder_files.h"
@@ -118,34 +117,6 @@ void reviewContents(const Checkpoint& checkpoint, Contents& contents) {
     }
 }
 
-/// A DTensor or a ShardedTensor is rebuilt from arguments that have the shape of the whole.
-Value wholeShapeOf(Value value) {
-    const Object* object = value.object();
-    if (object == nullptr || !object->arguments.at(1).global().starts_with("torch.distributed."))
-        return {};
-    return object->arguments.at(2).at(2);
-}
-
-/// Nothing where the rank's file does not say how large the whole tensors are.
-std::optional<std::int64_t> countWholeParameters(const Document& rank) {
-    if (rank.rankShares.empty())
-        return std::nullopt;
-    std::set<std::pair<const void*, std::int64_t>> seen;
-    std::int64_t total = 0;
-    for (const Entry& entry : rank.root.entries()) {
-        const Tensor* local = entry.value.tensor();
-        const bool hasBytes = local != nullptr && local->storage != nullptr && local->elementCount > 0;
-        const bool isTied = hasBytes && !seen.emplace(local->storage, local->offset).second;
-        if (isTied || (local != nullptr && isBuffer(entry.key.string(), *local)))
-            continue;
-        std::int64_t count = local != nullptr ? local->elementCount : 0;
-        if (const Value shape = wholeShapeOf(entry.value); !shape.isNone())
-            count = elementCount(toDims(shape));
-        total = std::min(total + std::min(count, INT64_MAX / 4), INT64_MAX / 4);
-    }
-    return total;
-}
-
 void readContents(const Contents& contents, Checkpoint& checkpoint) {
     if (isHusk(checkpoint)) {
         checkpoint.holds = Holding::Data;
@@ -153,11 +124,11 @@ void readContents(const Contents& contents, Checkpoint& checkpoint) {
         checkpoint.resumable = false;
         return;
     }
-    const auto rank = std::ranges::find_if(contents.parts, [](const Part& part) {
+    const auto isSliceOfModel = [](const Part& part) {
         return part.isSlice && part.use == Use::Model && part.role == FileRole::Weights;
-    });
-    if (rank != contents.parts.end())
-        checkpoint.parameters = countWholeParameters(*rank->document);
+    };
+    if (std::ranges::any_of(contents.parts, isSliceOfModel))
+        checkpoint.parameters.reset();
 }
 
 /// Only the other steps tell that the training has a critic.

@@ -412,6 +412,12 @@ Framework lightningFramework() {
         return std::shared_ptr<const void>(readLightningState(root, ownName, cache));
     };
 
+    // From "module" on, these are the keys that DeepSpeed adds.
+    lightning.nativeFile = {"state_dict",
+                            {"optimizer_states", "lr_schedulers", "callbacks", "current_model_state", "averaging_state",
+                             "module", "optimizer", "lr_scheduler", "param_shapes", "buffer_names", "shared_params",
+                             "frozen_param_shapes", "frozen_param_fragments", "ds_config", "ds_version"}};
+
     lightning.settingsFile = "hparams.yaml";
     lightning.logFiles = {"metrics.csv", eventFiles};
     lightning.complete = [](const Framework& self, Run& run, const Context& context) {

@@ -342,6 +342,7 @@ Framework mmengineFramework() {
     mmengine.takesTopLevelScores = false;
     // The EMA hook swaps the two before it saves.
     mmengine.shippedAverage = {"state_dict", "ema_state_dict"};
+    mmengine.nativeFile = {"state_dict", {"ema_state_dict", "optimizer", "param_schedulers", "message_hub"}};
     mmengine.readState = readState;
     mmengine.readSettings = readMmengineSettings;
     mmengine.complete = complete;

@@ -182,6 +182,7 @@ Framework timmFramework() {
     timm.savesOnlyModels = true;
     timm.takesTopLevelScores = false;
     timm.shippedAverage = {.key = "state_dict_ema", .trainedKey = "state_dict", .isShipped = validatesAverage};
+    timm.nativeFile = {"state_dict", {"state_dict_ema", "optimizer", "amp_scaler", "task_state"}};
     timm.spareKeys = {"task_state"};
     timm.settingsFile = "args.yaml";
     timm.logFiles = {"summary.csv"};

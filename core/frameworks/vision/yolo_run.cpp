@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/document/tensor_reader.h"
+#include "core/document/value_editing.h"
 #include "core/formats/read_document.h"
 #include "core/frameworks/own_checkpoints.h"
 #include "core/frameworks/registry.h"
@@ -283,6 +284,11 @@ Framework yoloFramework(std::string_view name) {
     yolo.savesOnlyModels = true;
     yolo.takesTopLevelScores = false;
     yolo.shippedAverage = {"ema", "model"};
+    // This is what its own `strip_optimizer` does.
+    yolo.nativeFile = {.weightsKey = "model",
+                       .trainingKeys = {"ema", "optimizer", "best_fitness", "stopper", "updates", "scaler"},
+                       .keepsKeys = true,
+                       .finish = [](Value root) { setMember(root, "epoch", Value(std::int64_t{-1})); }};
     yolo.readSave = readSave;
     yolo.complete = complete;
     yolo.completeEmpty = completeEmpty;

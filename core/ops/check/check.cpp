@@ -72,12 +72,11 @@ public:
             add(found.path, {}, found.problem.kind, found.problem.message);
         if (contents_.problems.empty() && checkpoint_.problem)
             add(checkpoint_.path, {}, checkpoint_.problem->kind, checkpoint_.problem->message);
-        for (const Part& part : contents_.parts) {
-            // Its bytes are those of the ranks' files, which are checked themselves.
-            if (!part.isJoined)
-                checkPart(part);
+        // A joined part's bytes are those of the ranks' files.
+        for (const Part* part : contents_.files())
+            checkPart(*part);
+        for (const Part& part : contents_.parts)
             noteUnchecked(part);
-        }
         for (const UnreadFile& file : contents_.unread)
             verdict_.remarks.push_back(file.name + " was not checked: " + file.cause);
         if (std::string lack = describeLackToResume(checkpoint_, contents_, allFrameworks()); !lack.empty())
@@ -100,10 +99,10 @@ private:
     std::string findExcuse() const try {
         if (wasRemoved(checkpoint_, context_))
             return "it was removed during the check";
-        const auto wasRewritten = [&](const Part& part) {
-            return !part.isJoined && !isSameVersion(part.document->file, fileInfo(part.document->path, context_));
+        const auto wasRewritten = [&](const Part* part) {
+            return !isSameVersion(part->document->file, fileInfo(part->document->path, context_));
         };
-        if (std::ranges::any_of(contents_.parts, wasRewritten))
+        if (std::ranges::any_of(contents_.files(), wasRewritten))
             return "it was rewritten during the check";
         const auto isOfUnreadFormat = [&](const Finding& finding) {
             return finding.kind == ProblemKind::Unsupported && isUnreadFormat(finding.path, context_);

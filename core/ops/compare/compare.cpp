@@ -1,21 +1,25 @@
 #include "core/ops/compare/compare.h"
 
+#include "core/analysis/conversion.h"
 #include "core/base/display.h"
 #include "core/base/parallel.h"
+#include "core/base/text.h"
 #include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/choose/unread.h"
+#include "core/ops/compare/compared_weights.h"
+#include "core/runs/contents/rank_joining.h"
 #include "core/runs/ranking/leaderboard.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/runs/scan/claim.h"
 #include "core/runs/scan/discover.h"
 #include "core/runs/scan/scan.h"
+#include "core/storage/network.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
 
-#include "core/storage/network.h"
 #include <cmath>
 #include <set>
 #include <unordered_map>
@@ -87,6 +91,52 @@ Side open(const Subject& subject, const Context& context) {
     if (side.tensors.empty() && !side.problems.empty())
         throw Error(ErrorCode::Corrupt, side.problems.front().problem.message, side.problems.front().path);
     return side;
+}
+
+Side sideOf(std::vector<TensorHandle> weights) {
+    Side side;
+    for (TensorHandle& weight : weights)
+        side.tensors.push_back({std::string(weight.named.name), std::string(weight.named.name), std::move(weight)});
+    return side;
+}
+
+std::pair<Side, Side> openBoth(const Subject& a, const Subject& b, const CompareOptions& options,
+                               std::vector<std::string>& notes, const Context& context) {
+    if (options.compared == Compared::Weights && a.checkpoint != nullptr) {
+        ComparedWeights weights = findComparedWeights(*a.checkpoint, *b.checkpoint, options.base, context);
+        notes = std::move(weights.notes);
+        return {sideOf(std::move(weights.a)), sideOf(std::move(weights.b))};
+    }
+    std::pair sides{open(a, context), open(b, context)};
+    for (Side* side : {&sides.first, &sides.second})
+        std::erase_if(side->tensors,
+                      [&](const Named& named) { return options.compared == Compared::Model && !named.isModel; });
+    return sides;
+}
+
+/// Some formats store tied weights under each of their names, and others under one.
+void dropTiedCopies(Comparison& comparison) {
+    std::set<ViewKey> paired;
+    for (const TensorComparison& row : comparison.tensors) {
+        if (row.a && row.b)
+            paired.insert({viewKeyOf(*row.a), viewKeyOf(*row.b)});
+    }
+    std::erase_if(comparison.tensors, [&](const TensorComparison& row) {
+        const bool isCopy = !(row.a && row.b) && paired.contains(viewKeyOf(row.a ? *row.a : *row.b));
+        if (isCopy)
+            comparison.notes.push_back(row.name + " is tied to a weight that both have, and so counts as that one");
+        return isCopy;
+    });
+}
+
+void keepMatching(const std::string& glob, std::vector<TensorComparison>& rows) {
+    if (glob.empty())
+        return;
+    std::erase_if(rows, [&](const TensorComparison& row) {
+        return !matchesGlob(glob, row.name) && !(row.b && matchesGlob(glob, row.b.named.name));
+    });
+    if (rows.empty())
+        throw Error(ErrorCode::NotFound, "no tensor's name matches " + glob);
 }
 
 void makeNamesUnique(Side& a, Side& b) {
@@ -209,8 +259,9 @@ void addHiddenChanges(const Properties& a, const Properties& b, std::vector<Sett
 } // namespace
 
 Subject findSubject(const std::string& path, const Context& context, const RankOptions& options) {
-    // A file needs no scan of its run, which can be long.
-    if (const FileInfo file = fileInfo(path, context); file.type == FileType::Regular && !standsForFolder(path)) {
+    // A file needs no scan of its run, which can be long, unless other ranks may have the rest of it.
+    if (const FileInfo file = fileInfo(path, context);
+        file.type == FileType::Regular && !standsForFolder(path) && withoutRank(fileName(path)) == fileName(path)) {
         const auto run = std::make_shared<Run>();
         return {run, &run->checkpoints.emplace_back(
                          fileCheckpoint(path, std::string(fileName(path)), Expectation::Certain))};
@@ -277,21 +328,20 @@ std::string Comparison::summary() const {
     return text.empty() ? "Neither holds a tensor" : text;
 }
 
-Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Context& context,
-                   Compared compared) {
+Comparison compare(const Subject& a, const Subject& b, const CompareOptions& options, const Context& context) {
+    const ErrorBounds tolerance = options.tolerance;
     if (!(tolerance.absolute >= 0 && tolerance.relative >= 0 && std::isfinite(tolerance.relative)))
         throw Error(ErrorCode::Usage, "a tolerance must be a number that is 0 or more");
     if ((a.checkpoint == nullptr) != (b.checkpoint == nullptr))
         throw Error(ErrorCode::Usage, "a dump folder can be compared only with another dump folder",
                     (a.checkpoint == nullptr ? a : b).path());
-    Side first = open(a, context.silent());
-    Side second = open(b, context.silent());
-    for (Side* side : {&first, &second})
-        std::erase_if(side->tensors, [&](const Named& named) { return compared == Compared::Model && !named.isModel; });
-    makeNamesUnique(first, second);
-
     Comparison comparison;
+    auto [first, second] = openBoth(a, b, options, comparison.notes, context.silent());
+    makeNamesUnique(first, second);
     pairTensors(first, second, comparison);
+    if (options.compared == Compared::Weights)
+        dropTiedCopies(comparison);
+    keepMatching(options.match, comparison.tensors);
     measure(comparison.tensors, tolerance, context);
     const std::array<Configuration, 2> settings{{{"", &first.hyperparameters}, {"", &second.hyperparameters}}};
     for (const Variation& variation : findVariations(settings)) {

@@ -58,11 +58,21 @@ struct Comparison {
     std::string summary() const;
 };
 
-enum class Compared : std::uint8_t { Everything, Model };
+enum class Compared : std::uint8_t {
+    Everything,
+    Model,   ///< All but the state of an optimizer or a trainer.
+    Weights, ///< What an export would have, under those names, with adapters merged.
+};
+
+struct CompareOptions {
+    ErrorBounds tolerance;
+    Compared compared = Compared::Everything;
+    std::string match; ///< A glob on the names, or empty for all.
+    std::string base;  ///< For adapters, in place of the one that they name.
+};
 
 /// Tensors pair by name, and dumps by their folder and their name without its shape. Throws where nothing of one side
 /// can be read.
-Comparison compare(const Subject& a, const Subject& b, ErrorBounds tolerance, const Context& context,
-                   Compared compared = Compared::Everything);
+Comparison compare(const Subject& a, const Subject& b, const CompareOptions& options, const Context& context);
 
 } // namespace cairn

@@ -1,77 +1,64 @@
 #include "core/ops/export/average.h"
 
 #include "core/analysis/conversion.h"
-#include "core/analysis/torch_library.h"
-#include "core/analysis/value_reader.h"
 #include "core/base/display.h"
 #include "core/formats/registry.h"
+#include "core/frameworks/lora/lora.h"
 #include "core/ops/check/check.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/choose/unread.h"
 #include "core/ops/export/resave.h"
+#include "core/ops/ship/merge.h"
+#include "core/ops/ship/native_export.h"
 #include "core/runs/ranking/ranking.h"
+#include "core/storage/network.h"
 #include "core/storage/path.h"
 
-#include "core/storage/network.h"
 #include <fmt/format.h>
 
 namespace cairn {
 namespace {
 
 /// Each weight's tensors in all the checkpoints, the oldest first.
-using TensorsByName = std::map<std::string, std::vector<const Tensor*>>;
+using TensorLists = std::vector<std::vector<const Tensor*>>;
 
-const Tensor* meanOf(Arena& arena, std::span<const Tensor* const> tensors) {
-    const Tensor& newest = *tensors.back();
-    // Refuses a dtype that cannot be written now, while this is only a plan.
-    encode(newest.dtype, {}, nullptr);
-    return makeComputed(arena, newest.dtype, newest,
-                        [all = arena.copyOf(tensors)](SourceCache& cache) -> ElementReader {
-                            std::vector<ValueReader> readers;
-                            for (const Tensor* tensor : all)
-                                readers.emplace_back(*tensor, cache);
-                            return [readers, dtype = all.back()->dtype, rows = std::vector<double>()](
-                                       std::int64_t first, std::int64_t count, char* out) mutable {
-                                const auto length = static_cast<std::size_t>(count);
-                                rows.resize(readers.size() * length);
-                                for (std::size_t i = 0; i < readers.size(); ++i)
-                                    readers[i].read(first, std::span(rows).subspan(i * length, length));
-                                encode(dtype, torchApi().meanOfRows(rows, std::ssize(readers)), out);
-                            };
-                        });
-}
-
-/// Adds each weight to the list of its name.
+/// Adds each weight to the list of the model's weight that has its name. The components of a pipeline can repeat a
+/// name, and then go by their order.
 void gather(const WeightList& weights, const Checkpoint& checkpoint, const WeightList& model,
-            const std::string& modelPath, TensorsByName& byName) {
+            const std::string& modelPath, TensorLists& lists) {
     const auto refuse = [&](const std::string& cause) { throw Error(ErrorCode::Usage, cause, checkpoint.path); };
-    std::map<std::string_view, const Tensor*> own;
+    std::multimap<std::string_view, const Tensor*> own;
     for (const Weight& weight : weights)
-        own[weight.name] = weight.tensor;
-    for (const Weight& wanted : model) {
-        const auto found = own.extract(wanted.name);
-        if (!found)
+        own.emplace(weight.name, weight.tensor);
+    for (std::size_t i = 0; i < model.size(); ++i) {
+        const Weight& wanted = model[i];
+        const auto found = own.lower_bound(wanted.name);
+        if (found == own.end() || found->first != wanted.name)
             return refuse(fmt::format("it lacks {}, which {} has", wanted.name, modelPath));
-        if (!std::ranges::equal(found.mapped()->shape, wanted.tensor->shape))
-            refuse(fmt::format("{} is {} here, but {} in {}", wanted.name, formatShape(found.mapped()->shape),
+        if (!std::ranges::equal(found->second->shape, wanted.tensor->shape))
+            refuse(fmt::format("{} is {} here, but {} in {}", wanted.name, formatShape(found->second->shape),
                                formatShape(wanted.tensor->shape), modelPath));
-        byName[wanted.name].push_back(found.mapped());
+        lists[i].push_back(own.extract(found).mapped());
     }
     if (!own.empty())
         refuse(fmt::format("it has {}, which {} lacks", own.begin()->first, modelPath));
 }
 
 /// Gives each of the newest checkpoint's weights its mean, and returns those that changed. Tied weights stay tied.
-Replacements replaceByMeans(WeightList& weights, const TensorsByName& byName, const Checkpoint& newest,
-                            OutputPlan& plan, const Context& context) {
+Replacements replaceByMeans(WeightList& weights, const TensorLists& lists, const Checkpoint& newest, OutputPlan& plan,
+                            const Context& context) {
     Replacements replacements;
     std::map<std::vector<ViewKey>, const Tensor*> tied;
-    for (Weight& weight : weights) {
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+        Weight& weight = weights[i];
+        const std::vector<const Tensor*>& tensors = lists[i];
+        // Adapters share the weights of their base that none of them changes.
+        if (std::ranges::count(tensors, weight.tensor) == std::ssize(tensors))
+            continue;
         if (info(plainDType(*weight.tensor)).kind == DTypeKind::Integer) {
             plan.lines.push_back({Effect::Change, weight.name, "an integer, so copied from " + newest.name});
             continue;
         }
-        const std::vector<const Tensor*>& tensors = byName.at(weight.name);
         const auto isSame = [&](const Tensor* other) {
             return holdSameValues(*other, *weight.tensor, weight.tensor->dtype, context);
         };
@@ -86,7 +73,7 @@ Replacements replaceByMeans(WeightList& weights, const TensorsByName& byName, co
                                [](const Tensor* tensor) { return viewKeyOf(*tensor); });
         const Tensor*& mean = tied[key];
         if (mean == nullptr)
-            mean = meanOf(plan.arena(), tensors);
+            mean = meanOf(plan.arena(), tensors, weight.tensor->dtype);
         weight.tensor = mean;
         replacements[weight.storedName] = mean;
     }
@@ -102,49 +89,56 @@ bool isOtherModel(const Checkpoint& a, const Checkpoint& b) {
 /// A pickled checkpoint has more than weights, and a `.ckpt` of it is expected to keep that.
 bool asksForWholeCheckpoint(const ExportOptions& options, const Checkpoint& newest) {
     const Format& format = formatNamed(newest.format);
-    return options.format.empty() && fileSuffix(options.output) == ".ckpt" && !newest.isFolder && format.isPickled() &&
-           format.rewritesAsItself();
+    return options.format.empty() && !options.merges && fileSuffix(options.output) == ".ckpt" && !newest.isFolder &&
+           format.isPickled() && format.rewritesAsItself();
 }
 
 } // namespace
 
-OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const ExportOptions& options,
+OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const ExportOptions& asked,
                        const Context& context) {
     if (checkpoints.size() < 2)
         throw Error(ErrorCode::Usage, "an average needs at least two checkpoints", {}, {Remedy::AverageBest});
-    // Until this has been asked, NAME:path is taken apart like a local path.
-    fileSystemOf(options.output, context);
-
     std::vector<const Checkpoint*> ordered(checkpoints.begin(), checkpoints.end());
     std::ranges::stable_sort(ordered, {}, [](const Checkpoint* c) {
         return std::tuple(c->generation, c->epoch, c->step, c->nameCounter, c->modifiedNs);
     });
     const Checkpoint& newest = *ordered.back();
 
+    const ExportOptions options = settled(asked, newest, context);
+
     OutputPlan plan;
-    std::vector<WeightList> all;
+    Merger merger(options, plan, context);
+    std::vector<ExportedModel> all;
     for (const Checkpoint* checkpoint : ordered) {
+        // What is left out, and why, is told of the newest alone.
         plan.lines.clear();
-        all.push_back(findWeights(*checkpoint, options.choice, plan, context));
-        plan.note("Averages " + checkpoint->path);
+        plan.notes.clear();
+        all.push_back({findWeights(*checkpoint, options.choice, plan, context), *checkpoint});
+        if (options.merges)
+            all.back() = merger.merge(all.back());
     }
-    WeightList mean = all.back();
-    TensorsByName byName;
-    for (std::size_t i = 0; i < all.size(); ++i)
-        gather(all[i], *ordered[i], mean, newest.path, byName);
-    const Replacements replacements = replaceByMeans(mean, byName, newest, plan, context);
-    if (!asksForWholeCheckpoint(options, newest)) {
-        addWeightFiles(mean, options, plan, context);
-        return plan;
+    const PlanLine taken = plan.lines.front();
+    plan.take(taken.name, fmt::format("{}, as the mean of {} checkpoints", taken.detail, all.size()));
+    ExportedModel mean = all.back();
+    TensorLists lists(mean.weights.size());
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        gather(all[i].weights, *ordered[i], mean.weights, newest.path, lists);
+        plan.note("Averages " + ordered[i]->path);
     }
-    if (!options.renaming.prefixes.empty() || options.maxShardBytes)
-        throw Error(ErrorCode::Usage,
-                    "a whole checkpoint keeps its names and is one file; write a .pt or .safetensors file instead",
-                    options.output);
-    std::erase_if(plan.lines, [](const PlanLine& line) { return line.effect != Effect::Change; });
-    plan.note("All but the weights is that of " + newest.name + ", its scores included.");
-    addResave(newest, {.output = options.output, .weightsOnly = true, .dtype = options.dtype}, replacements, plan,
-              context);
+    mean.replacements = replaceByMeans(mean.weights, lists, newest, plan, context);
+    if (options.merges)
+        merger.finish(mean.weights);
+    else if (isAdapter(mean.weights))
+        plan.note("The mean of adapters' factors is not the mean of their updates.", Remedy::Merge);
+    const bool isWhole = asksForWholeCheckpoint(options, newest);
+    if (isWhole || options.format == nativeFormat)
+        plan.note("All but the weights is that of " + newest.name + ", its scores included.");
+    try {
+        (isWhole ? addWholeCheckpoint : addOutputFiles)(mean, options, plan, context);
+    } catch (const Error& error) {
+        throw error.at(newest.path);
+    }
     return plan;
 }
 

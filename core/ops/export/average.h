@@ -9,7 +9,8 @@ namespace cairn {
 
 /// The mean of the checkpoints' weights, written as an export is. Where the output ends in `.ckpt` and the inputs are
 /// PyTorch's, it is the newest of them with those weights and no optimizer, which `load_from_checkpoint` opens.
-OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const ExportOptions& options,
+/// Adapters that are merged give their base plus the mean of their updates.
+OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const ExportOptions& asked,
                        const Context& context);
 
 /// The best of one model that prove sound when read in full, each save counted once. Throws where there are too few,

@@ -1,15 +1,17 @@
 #include "core/ops/export/export.h"
 
-#include "core/analysis/conversion.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/formats/format.h"
+#include "core/ops/export/weight_files.h"
 #include "core/ops/graph/graph_export.h"
+#include "core/ops/ship/hub_export.h"
+#include "core/ops/ship/merge.h"
+#include "core/ops/ship/native_export.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include <cmath>
 #include <set>
@@ -32,65 +34,23 @@ std::optional<double> bytesOfUnit(std::string_view unit) {
     return std::pow(rest == "ib" ? 1024 : 1000, prefix + 1);
 }
 
-/// Tied weights stay one tensor, which PyTorch's format then stores once.
-WeightList converted(WeightList weights, std::optional<DType> dtype, OutputPlan& plan) {
-    std::map<ViewKey, const Tensor*> done;
-    for (Weight& weight : weights) {
-        const Tensor& tensor = *weight.tensor;
-        const Tensor*& result = done[viewKeyOf(tensor)];
-        const bool isCast = dtype && (isFloating(tensor) || tensor.quantization != nullptr);
-        if (result == nullptr)
-            result = plan.convert(weight.name, tensor, isCast ? *dtype : plainDType(tensor));
-        weight.tensor = result;
-    }
-    return weights;
-}
-
-void addFile(std::span<const Weight> weights, const Format& format, const std::string& path, OutputPlan& plan) {
-    std::vector<NamedTensor> tensors;
-    tensors.reserve(weights.size());
-    for (const Weight& weight : weights)
-        tensors.push_back({weight.name, weight.tensor});
-    UnwrittenFile file = format.writing.write(tensors);
-    plan.files.push_back({path, file.bytes, std::move(file.write), format.read != nullptr});
-}
-
-std::vector<std::span<const Weight>> cutIntoShards(std::span<const Weight> weights, std::uint64_t limit) {
-    std::vector<std::span<const Weight>> shards;
-    std::size_t first = 0;
-    std::uint64_t bytes = 0;
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-        const std::uint64_t size = weights[i].tensor->storage->size();
-        if (i > first && bytes + size > limit) {
-            shards.push_back(weights.subspan(first, i - first));
-            first = i;
-            bytes = 0;
-        }
-        bytes += size;
-    }
-    shards.push_back(weights.subspan(first));
-    return shards;
-}
-
-/// As "model-00001-of-00003.safetensors", with an index that says which shard holds each tensor.
-void addShards(std::span<const std::span<const Weight>> shards, const Format& format, const std::string& path,
-               OutputPlan& plan) {
-    const std::string suffix(fileName(path).substr(fileStem(path).size()));
-    const std::string stem = path.substr(0, path.size() - suffix.size());
-    nlohmann::json index;
-    std::uint64_t total = 0;
-    for (std::size_t i = 0; i < shards.size(); ++i) {
-        const std::string shard = fmt::format("{}-{:05}-of-{:05}{}", stem, i + 1, shards.size(), suffix);
-        addFile(shards[i], format, shard, plan);
-        for (const Weight& weight : shards[i]) {
-            index["weight_map"][weight.name] = fileName(shard);
-            total += weight.tensor->storage->size();
-        }
-    }
-    index["metadata"]["total_size"] = total;
-    Blueprint text;
-    text.add(index.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
-    plan.addFile(path + ".index.json", text, false);
+void addPlainFiles(const WeightList& found, const ExportOptions& options, OutputPlan& plan, const Context& context) {
+    requireWritableFormat(options.format, options.output);
+    const WeightList weights = renamed(found, options.renaming, plan);
+    if (!options.graph.path.empty())
+        return addGraphFiles(weights, options, plan, context);
+    const bool isFolder = isFolderName(options.output, context);
+    const Format& format = formatToWrite(options.format, options.output, isFolder);
+    const Format::Writing& writing = format.writing;
+    const std::string path = isFolder ? joinPath(options.output, writing.usualFile) : options.output;
+    if (writing.holdsOneTensor && weights.size() != 1)
+        throw Error(ErrorCode::Usage, fmt::format("this format holds one tensor, but there are {}", weights.size()),
+                    path, {Remedy::ChooseTensor, std::string(weights.front().storedName)});
+    if (options.maxShardBytes && !writing.canShard)
+        throw Error(ErrorCode::Usage, "only " + shardedFormatLabels() + " files come in shards", path);
+    const auto dtype = options.renaming.isGnmt ? options.dtype.value_or(DType::Float32) : options.dtype;
+    addWeightFiles(converted(weights, dtype, plan), format, path, options.maxShardBytes, plan);
+    plan.noteOtherShards(context);
 }
 
 } // namespace
@@ -106,10 +66,15 @@ std::uint64_t parseSize(std::string_view text) {
     return static_cast<std::uint64_t>(bytes);
 }
 
-std::string suffixFor(const ExportOptions& options) {
+std::string exportNameFor(const Checkpoint& checkpoint, const std::string& name, const ExportOptions& options) {
+    std::string stem = checkpoint.isFolder ? name : std::string(fileStem(name));
     if (!options.graph.path.empty())
-        return fileSuffix(options.graph.path);
-    return std::string(formatToWrite(options.format, options.output, true).writing.suffixes.first());
+        return stem + fileSuffix(options.graph.path);
+    if (options.format == hubFormat)
+        return stem;
+    if (options.format == nativeFormat)
+        return name;
+    return stem.append(formatToWrite(options.format, options.output, true).writing.suffixes.first());
 }
 
 std::vector<std::string> distinctNames(std::span<const Checkpoint* const> checkpoints) {
@@ -126,48 +91,48 @@ std::vector<std::string> distinctNames(std::span<const Checkpoint* const> checkp
     return names;
 }
 
-void addWeightFiles(const WeightList& found, const ExportOptions& options, OutputPlan& plan, const Context& context) {
-    requireWritableFormat(options.format, options.output);
-    WeightList weights = renamed(found, options.renaming, plan);
-    if (!options.graph.path.empty())
-        return addGraphFiles(weights, options, plan, context);
-    if (!options.graph.reference.empty() || !options.graph.inputs.empty())
-        throw Error(ErrorCode::Usage, "a reference and inputs need a graph", {}, {Remedy::GiveGraph});
-
-    const bool isFolder = isFolderName(options.output, context);
-    const Format& format = formatToWrite(options.format, options.output, isFolder);
-    const Format::Writing& writing = format.writing;
-    const std::string path = isFolder ? joinPath(options.output, writing.usualFile) : options.output;
-    if (writing.holdsOneTensor && weights.size() != 1)
-        throw Error(ErrorCode::Usage, fmt::format("this format holds one tensor, but there are {}", weights.size()),
-                    path, {Remedy::ChooseTensor, std::string(weights.front().storedName)});
-    if (options.maxShardBytes && !writing.canShard)
-        throw Error(ErrorCode::Usage, "only " + shardedFormatLabels() + " files come in shards", path);
-    weights = converted(std::move(weights),
-                        options.renaming.isGnmt ? options.dtype.value_or(DType::Float32) : options.dtype, plan);
-    plan.tensorCount = weights.size();
-    try {
-        const auto shards = cutIntoShards(weights, options.maxShardBytes.value_or(UINT64_MAX));
-        if (shards.size() > 1)
-            addShards(shards, format, path, plan);
-        else
-            addFile(weights, format, path, plan);
-    } catch (const Error& error) {
-        throw error.at(path);
-    }
-    plan.noteOtherShards(context);
-    for (const Weight& weight : weights) {
-        if (writing.dropsEmptyTensors && weight.tensor->elementCount == 0)
-            plan.lines.push_back(
-                {Effect::LeftOut, weight.name, std::string(writing.label) + " stores no empty tensor"});
-    }
-}
-
-OutputPlan planExport(const Checkpoint& checkpoint, const ExportOptions& options, const Context& context) try {
+ExportOptions settled(ExportOptions options, const Checkpoint& checkpoint, const Context& context) {
     // Until this has been asked, NAME:path is taken apart like a local path.
     fileSystemOf(options.output, context);
+    const bool hasGraph = !options.graph.path.empty();
+    if (!hasGraph && (!options.graph.reference.empty() || !options.graph.inputs.empty()))
+        throw Error(ErrorCode::Usage, "a reference and inputs need a graph", {}, {Remedy::GiveGraph});
+    options.format = lowercase(options.format);
+    const bool meansFolder = options.format.empty() && !hasGraph && formatNamedBy(options.output).empty();
+    const bool isNativelyHub = options.format == nativeFormat && (options.merges || isHubModel(checkpoint, context));
+    if (isNativelyHub || (meansFolder && (options.merges || !options.configuration.empty())))
+        options.format = hubFormat;
+    const bool isHub = options.format == hubFormat;
+    if (hasGraph && (isHub || options.format == nativeFormat))
+        throw Error(ErrorCode::Usage, "a graph has a format of its own", options.graph.path);
+    if (!isHub && !options.merges && !(options.base + options.configuration).empty())
+        throw Error(ErrorCode::Usage, "a base or a configuration is of use only to a merge, or to the format hub", {},
+                    {Remedy::Merge});
+    options.choice.keepsFolders = isHub;
+    options.choice.takesModelAlone = options.choice.takesModelAlone || isHub || options.merges;
+    return options;
+}
+
+void addOutputFiles(const ExportedModel& model, const ExportOptions& options, OutputPlan& plan,
+                    const Context& context) {
+    if (options.format == hubFormat)
+        addHubFolder(model, options, plan, context);
+    else if (options.format == nativeFormat)
+        addNativeFile(model, options, plan, context);
+    else
+        addPlainFiles(model.weights, options, plan, context);
+}
+
+OutputPlan planExport(const Checkpoint& checkpoint, const ExportOptions& asked, const Context& context) try {
+    const ExportOptions options = settled(asked, checkpoint, context);
     OutputPlan plan;
-    addWeightFiles(findWeights(checkpoint, options.choice, plan, context), options, plan, context);
+    ExportedModel model{findWeights(checkpoint, options.choice, plan, context), checkpoint};
+    if (options.merges) {
+        Merger merger(options, plan, context);
+        model = merger.merge(model);
+        merger.finish(model.weights);
+    }
+    addOutputFiles(model, options, plan, context);
     return plan;
 } catch (const Error& error) {
     throw error.at(checkpoint.path);

@@ -24,16 +24,25 @@ struct ExportOptions {
     WeightChoice choice;
     Renaming renaming;
     std::optional<std::uint64_t> maxShardBytes;
-    GraphOptions graph; ///< With a path, the weights go into a copy of that file.
+    GraphOptions graph;  ///< With a path, the weights go into a copy of that file.
+    bool merges = false; ///< An adapter's update is added to its base.
+    /// The base of a merge, in place of the one that the adapter names. A folder for `from_pretrained` also takes from
+    /// it the configuration and the tokenizer that the checkpoint lacks.
+    std::string base;
+    std::string configuration; ///< A `config.json` or a model's folder, in place of the checkpoint's own.
 };
 
-/// For one of several outputs in a folder: that of the graph or format, and safetensors' by default.
-std::string suffixFor(const ExportOptions& options);
+/// What the export of a checkpoint that is called `name` is called in a folder of several.
+std::string exportNameFor(const Checkpoint& checkpoint, const std::string& name, const ExportOptions& options);
 /// The checkpoints' own names without slashes, with as many of their folders in front as tell them apart.
 std::vector<std::string> distinctNames(std::span<const Checkpoint* const> checkpoints);
 
-OutputPlan planExport(const Checkpoint& checkpoint, const ExportOptions& options, const Context& context);
-/// The second half of an export: renames, casts, and lays out the files.
-void addWeightFiles(const WeightList& weights, const ExportOptions& options, OutputPlan& plan, const Context& context);
+OutputPlan planExport(const Checkpoint& checkpoint, const ExportOptions& asked, const Context& context);
+
+struct ExportedModel;
+/// With the format that they imply, and the choice of weights that it needs. Throws where they contradict each other.
+ExportOptions settled(ExportOptions options, const Checkpoint& checkpoint, const Context& context);
+/// The second half of an export, for `settled` options: renames, casts, and lays out the files.
+void addOutputFiles(const ExportedModel& model, const ExportOptions& options, OutputPlan& plan, const Context& context);
 
 } // namespace cairn

@@ -28,6 +28,10 @@ bool needsNoGraph(const ExportFormat& format) {
     return !format.needsGraph;
 }
 
+bool hasOwnSuffix(const ExportFormat& format) {
+    return !format.needsGraph && !format.suffix.empty();
+}
+
 bool canBeWritten(const Format& format) {
     return format.writing.write != nullptr || format.writing.refill != nullptr;
 }
@@ -52,7 +56,17 @@ std::vector<ExportFormat> exportFormats() {
         formats.push_back({std::string(format->name), std::string(writing.label), std::string(writing.suffixes.first()),
                            writing.holdsOneTensor, writing.canShard, writing.refill != nullptr});
     }
+    formats.push_back({.name = std::string(hubFormat), .label = "a folder for from_pretrained"});
+    formats.push_back({.name = std::string(nativeFormat), .label = "its trainer's own"});
     return formats;
+}
+
+std::string formatNamedBy(const std::string& output) {
+    for (const Format* format : allFormats()) {
+        if (canBeWritten(*format) && format->writing.suffixes.contains(fileSuffix(output)))
+            return std::string(format->name);
+    }
+    return {};
 }
 
 std::string graphFormatLabels() {
@@ -81,7 +95,7 @@ const Format& formatToWrite(std::string_view name, const std::string& output, bo
                                 listOf(&ExportFormat::name, "or", needsNoGraph)),
                     output);
     throw Error(ErrorCode::Usage,
-                "the format is unclear; end the name in " + listOf(&ExportFormat::suffix, "or", needsNoGraph), output,
+                "the format is unclear; end the name in " + listOf(&ExportFormat::suffix, "or", hasOwnSuffix), output,
                 {Remedy::ChooseFormat});
 }
 

@@ -9,6 +9,10 @@ namespace cairn {
 
 struct Format;
 
+/// These two are no kinds of file, but whatever the model's own library loads.
+constexpr std::string_view hubFormat = "hub";
+constexpr std::string_view nativeFormat = "native";
+
 /// What a front end needs to offer a format.
 struct ExportFormat {
     std::string name; ///< For `ExportOptions::format`.
@@ -21,6 +25,8 @@ struct ExportFormat {
 
 /// In the order of a menu. The first is the default.
 std::vector<ExportFormat> exportFormats();
+/// The name of the format that an output's suffix stands for, or "".
+std::string formatNamedBy(const std::string& output);
 /// "MindIR, ONNX or TorchScript"
 std::string graphFormatLabels();
 /// "safetensors and PyTorch"

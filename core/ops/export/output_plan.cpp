@@ -190,13 +190,30 @@ std::vector<std::string> writeAnew(const OutputPlan& plan, bool force, const Con
 } // namespace
 
 std::string_view nameOf(Effect effect) {
-    constexpr std::array<std::string_view, 5> names{"rename", "cast", "leave out", "lost", "change"};
+    constexpr std::array<std::string_view, 7> names{"rename", "cast", "leave out", "lost", "change", "merge", "take"};
     return names.at(static_cast<std::size_t>(effect));
 }
 
 void OutputPlan::addFile(std::string path, Blueprint blueprint, bool isDocument) {
     UnwrittenFile file = unwrittenFile(std::move(blueprint));
     files.push_back({std::move(path), file.bytes, std::move(file.write), isDocument});
+}
+
+void OutputPlan::addText(std::string path, std::string_view text) {
+    Blueprint file;
+    file.add(text);
+    addFile(std::move(path), std::move(file), false);
+}
+
+void OutputPlan::take(std::string name, std::string reason) {
+    std::erase_if(lines, [](const PlanLine& line) { return line.effect == Effect::Take; });
+    lines.insert(lines.begin(), {Effect::Take, std::move(name), std::move(reason)});
+}
+
+const Tensor* OutputPlan::round(const std::string& name, const Tensor& tensor, DType dtype) const {
+    Overflow& overflow = kept->overflows.emplace_back();
+    overflow.warning = fmt::format("{} overflows {}: some of its values became infinite.", name, info(dtype).name);
+    return packed(arena(), tensor, dtype, &overflow.hasHappened);
 }
 
 void OutputPlan::addCopy(std::string path, const std::string& source, const Context& context) {
@@ -225,9 +242,7 @@ const Tensor* OutputPlan::convert(const std::string& name, const Tensor& tensor,
     lines.push_back({Effect::Cast, name,
                      fmt::format("{}{} to {}", tensor.sparse != nullptr ? "sparse " : "", info(tensor.dtype).name,
                                  info(dtype).name)});
-    Overflow& overflow = kept->overflows.emplace_back();
-    overflow.warning = fmt::format("{} overflows {}: some of its values became infinite.", name, info(dtype).name);
-    return packed(arena(), tensor, dtype, &overflow.hasHappened);
+    return round(name, tensor, dtype);
 } catch (const Error& error) {
     throw Error(error.code(), shortened(name, 200) + ": " + error.cause(), error.path(), error.advice());
 }

@@ -1,6 +1,7 @@
 /// The plan that an export, a resave or an average makes, and carrying it out safely.
 #pragma once
 
+#include "core/analysis/low_rank.h"
 #include "core/base/context.h"
 #include "core/base/remedy.h"
 #include "core/document/blueprint.h"
@@ -12,9 +13,10 @@
 
 namespace cairn {
 
-enum class Effect : std::uint8_t { Rename, Cast, LeftOut, Lost, Change };
-inline constexpr std::array effectsByConcern{Effect::Lost, Effect::LeftOut, Effect::Rename, Effect::Cast,
-                                             Effect::Change};
+enum class Effect : std::uint8_t { Rename, Cast, LeftOut, Lost, Change, Merge, Take };
+/// Without `Take`, which a plan has at most once, as its first line.
+inline constexpr std::array effectsByConcern{Effect::Lost,   Effect::LeftOut, Effect::Merge,
+                                             Effect::Rename, Effect::Cast,    Effect::Change};
 std::string_view nameOf(Effect effect);
 
 struct PlanLine {
@@ -36,6 +38,7 @@ struct OutputPlan {
     std::vector<PlanLine> lines;
     std::vector<Note> notes;
     std::size_t tensorCount = 0;
+    std::string folder; ///< Set where the files make up one.
 
     /// Set where the files replace their originals through the journal. It holds the removals that go with them.
     std::optional<Transaction> inPlace;
@@ -55,20 +58,26 @@ struct OutputPlan {
         Arena arena;
         std::vector<DocumentPtr> documents;
         std::deque<Overflow> overflows;
+        LowRankSums sums;
     };
     /// What the files' blueprints point into.
     std::shared_ptr<OwnedData> kept = std::make_shared<OwnedData>();
 
     Arena& arena() const { return kept->arena; }
     void addFile(std::string path, Blueprint blueprint, bool isDocument = true);
+    void addText(std::string path, std::string_view text);
     void addCopy(std::string path, const std::string& source, const Context& context);
     /// Adds a line for each file of an older model that writing would remove. For when all files have been added.
     void noteOtherShards(const Context& context);
     void note(std::string text, Remedy remedy = Remedy::None) { notes.push_back({std::move(text), {remedy}}); }
+    /// Says which weights are taken, and why, in the place of whatever said so before.
+    void take(std::string name, std::string reason);
     /// Keeps the document alive, and notes its file as an input.
     void addInput(const DocumentPtr& document, const Context& context);
     /// The tensor as `packed` gives it. A cast gets its line, and a warning if it overflows.
     const Tensor* convert(const std::string& name, const Tensor& tensor, DType dtype);
+    /// The same without a line, for a result that was only worked out in a wider dtype.
+    const Tensor* round(const std::string& name, const Tensor& tensor, DType dtype) const;
 
     std::uint64_t bytes() const;
     /// "12 tensors, 48.2 kB"

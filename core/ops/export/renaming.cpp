@@ -73,7 +73,7 @@ WeightList renamed(const WeightList& weights, const Renaming& renaming, OutputPl
                             fmt::format("{} and {} would both be called {}", other->second, weight.storedName, name));
             if (name != weight.name)
                 plan.lines.push_back({Effect::Rename, weight.name, name});
-            result.push_back({name, weight.storedName, weight.tensor});
+            result.push_back({name, weight.storedName, weight.tensor, weight.file});
         }
     }
     if (result.empty() && renaming.isGnmt)

@@ -162,7 +162,7 @@ private:
 
     void open(const CheckpointFile& file) {
         const auto document = openForRewriting(file.path, context_, {options_.salvages, options_.makesSafe});
-        if (!document->rankShares.empty())
+        if (!std::ranges::all_of(document->rankTensors, &RankTensor::isWhole))
             throw Error(ErrorCode::Unsupported, "it holds only one rank's share of its tensors", file.path);
         plan_.addInput(document, context_);
         documents_.push_back(document);
@@ -292,6 +292,8 @@ OutputPlan planResave(const Checkpoint& checkpoint, const ResaveOptions& options
     // Until this has been asked, NAME:path is taken apart like a local path.
     fileSystemOf(options.output, context);
     OutputPlan plan;
+    if (checkpoint.isFolder)
+        plan.folder = options.output.empty() ? checkpoint.path : options.output;
     addResave(checkpoint, options, {}, plan, context);
     return plan;
 }

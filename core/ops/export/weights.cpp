@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/formats/registry.h"
 #include "core/frameworks/registry.h"
+#include "core/ops/export/choice_reason.h"
 #include "core/ops/export/editing.h"
 #include "core/ops/export/weight_selection.h"
 #include "core/runs/contents/models.h"
@@ -58,13 +59,18 @@ void unwrap(WeightList& weights, OutputPlan& plan) {
 
 void refuseDamage(const Checkpoint& checkpoint, const Contents& contents, const std::set<const Part*>& taken,
                   bool salvages) {
-    const bool needsRanks = std::ranges::any_of(taken, &Part::isJoined);
+    std::set<std::string_view> joinedFrom;
+    for (const Part* part : taken) {
+        for (const DocumentPtr& rank : part->document->borrowed)
+            joinedFrom.insert(rank->path);
+    }
     for (const LocatedProblem& found : contents.problems) {
         const auto isAtFault = [&](const Part& part) { return part.document->path == found.path; };
         const auto part = std::ranges::find_if(contents.parts, isAtFault);
         const bool isOpen = part != contents.parts.end();
         const auto file = std::ranges::find(checkpoint.files, found.path, &CheckpointFile::path);
-        const bool isBeside = file != checkpoint.files.end() && !needsRanks && !(isOpen && taken.contains(&*part)) &&
+        const bool isBeside = file != checkpoint.files.end() && !joinedFrom.contains(found.path) &&
+                              !(isOpen && taken.contains(&*part)) &&
                               (file->role == FileRole::Optimizer || file->role == FileRole::State);
         const bool isSalvageable =
             isOpen && (found.problem.kind == ProblemKind::Truncated || found.problem.kind == ProblemKind::Corrupt);
@@ -151,15 +157,18 @@ public:
         if (std::ranges::any_of(taken, &Part::isSlice))
             refuseRanks();
         refuseDamage(checkpoint_, contents_, taken, choice_.salvages);
-        for (const Part& part : contents_.parts)
-            plan_.addInput(part.document, context_);
+        for (const std::vector<Part>* parts : {&contents_.parts, &contents_.rankFiles}) {
+            for (const Part& part : *parts)
+                plan_.addInput(part.document, context_);
+        }
         for (const StoredModel& model : source_.models)
             takeModel(model);
         noteOtherFiles(taken);
         noteGroupsLeftOut();
         if (weights_.empty())
             refuseNothing();
-        if (contributors_.size() > 1)
+        explainChoice(checkpoint_, contents_, source_.models, choice_.section, takenKey_, plan_);
+        if (contributors_.size() > 1 && !choice_.keepsFolders)
             plan_.note("The weights of " + listOf(contributors_) + " are taken together.", Remedy::ChooseSection);
         return std::move(weights_);
     }
@@ -179,12 +188,14 @@ private:
         own.insert(own.end(), beside.begin(), beside.end());
         if (own.empty())
             return;
-        const std::string prefix = choice_.section.empty() ? model.parts.front()->exportPrefix : "";
+        const bool isAlone = choice_.keepsFolders || !choice_.section.empty();
+        const std::string prefix = isAlone ? "" : model.parts.front()->exportPrefix;
+        const std::string folder = choice_.keepsFolders ? parentPath(model.name) + '/' : "";
         if (!prefix.empty())
             plan_.lines.push_back({Effect::Rename, model.name, "its names get the prefix " + prefix});
         for (Weight& weight : own) {
             weight.name.insert(0, prefix);
-            if (owners_.try_emplace(weight.name, &model).first->second != &model)
+            if (owners_.try_emplace(folder + weight.name, &model).first->second != &model)
                 refuseSeveralModels();
         }
         contributors_.push_back(model.name);
@@ -194,14 +205,14 @@ private:
     void takePart(const Part& part, WeightList& own, WeightList& beside) {
         const Document& document = *part.document;
         const auto lost = choice_.salvages ? lostTensors(document, context_) : std::set<const Tensor*>();
-        if (!choice_.salvages)
+        // A bad checksum in a rank's file cannot be traced to the joined tensors that it spoils.
+        if (!choice_.salvages || part.isJoined)
             plan_.preparations.emplace_back(
                 [kept = part.document](const Context& context) { requireChecksums(*kept, context); });
         const bool takesAverage = part.use == Use::Average && choice_.section.empty();
         const Selection selection =
             selectWeights(part, takesAverage ? std::string(nameOf(Section::Ema)) : source_.section);
-        if (takesAverage)
-            plan_.note("The weights are the average in " + part.name + ", which its trainer ships.");
+        takenKey_ = selection.prefix.substr(0, selection.prefix.rfind('.'));
         std::set<std::string> groupsBeside;
         for (std::size_t i = 0; i < part.sections.size(); ++i) {
             const NamedTensor& named = document.tensors[i];
@@ -216,9 +227,9 @@ private:
             } else if (lost.contains(named.tensor)) {
                 plan_.lines.push_back({Effect::Lost, name, "its data is damaged or missing"});
             } else if (member == Membership::Model) {
-                own.push_back({name.substr(selection.prefix.size()), name, named.tensor});
+                own.push_back({name.substr(selection.prefix.size()), name, named.tensor, &document});
             } else {
-                beside.push_back({name, name, named.tensor});
+                beside.push_back({name, name, named.tensor, &document});
                 groupsBeside.insert(group);
             }
         }
@@ -343,6 +354,7 @@ private:
     WeightList weights_;
     std::unordered_map<std::string, const StoredModel*> owners_; ///< Of the names in `weights_`.
     std::vector<std::string> contributors_;
+    std::string takenKey_;                             ///< The dotted path of the dict that holds the weights.
     std::map<std::string, std::size_t> groupsLeftOut_; ///< How many tensors, by first key or by file.
     std::vector<std::string> plainValues_;
 };

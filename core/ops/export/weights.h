@@ -4,15 +4,9 @@
 #include "core/base/context.h"
 #include "core/ops/export/output_plan.h"
 #include "core/runs/checkpoint.h"
+#include "core/runs/contents/weight.h"
 
 namespace cairn {
-
-struct Weight {
-    std::string name;       ///< As the model's own `state_dict()` has it.
-    std::string storedName; ///< From the file's root.
-    const Tensor* tensor;
-};
-using WeightList = std::vector<Weight>;
 
 struct WeightChoice {
     /// The dotted path of what to take in place of the model, such as "ema", or of one tensor. In a folder, also the
@@ -20,6 +14,7 @@ struct WeightChoice {
     std::string section;
     bool salvages = false;
     bool takesModelAlone = false; ///< Without the trained weights that lie beside it, such as a soft prompt.
+    bool keepsFolders = false;    ///< Models in different subfolders stay apart, so their names may repeat.
 };
 
 /// Finds a checkpoint's weights, and adds its files to the plan's inputs. Damage is refused: at once where the

@@ -65,7 +65,7 @@ std::uint64_t bytesOf(const ChangeFolder& change) {
 /// `relative` starts from the root of the change's trash.
 bool liesIn(const std::string& folder, const ChangeFolder& change, const std::string& relative) {
     const std::string path = joinPath(canonicalPath(change.root, localOnly), relative);
-    return joinPath(path, "").starts_with(joinPath(canonicalPath(folder, localOnly), ""));
+    return isAtOrBelow(path, canonicalPath(folder, localOnly));
 }
 
 /// For a change in a trash above the folder. One that has no journal yet is judged by where its litter lies.

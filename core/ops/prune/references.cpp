@@ -46,8 +46,7 @@ bool isMentionedBy(const Checkpoint& row, const std::string& file, std::span<con
             return std::ranges::find(run->mentions, row.path, &Mention::path) != run->mentions.end();
         // A framework also reads its pointers from above the folder that is pruned.
         return std::ranges::any_of(run->mentions, isFromFile) &&
-               joinPath(canonicalPath(run->path, context), "")
-                   .starts_with(joinPath(canonicalPath(parentPath(file), context), ""));
+               isAtOrBelow(canonicalPath(run->path, context), canonicalPath(parentPath(file), context));
     });
 }
 

@@ -6,6 +6,7 @@
 #include "core/frameworks/registry.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/scan/discover.h"
+#include "core/runs/scan/rank_rows.h"
 #include "core/runs/scan/read_checkpoint.h"
 #include "core/storage/network.h"
 
@@ -67,6 +68,7 @@ public:
                 return !checkpoint.linkTarget.empty() ||
                        (!found.wanted.empty() && !found.wanted.contains(checkpoint.path));
             });
+            found.run.checkpoints = groupedByRank(found.run.checkpoints);
             total_ += found.run.checkpoints.size() + found.run.dumps.size();
             runs.push_back(std::move(found.run));
         });
@@ -99,8 +101,8 @@ private:
         Opened opened{{}, std::move(contents.problems), false};
         for (const Part& part : contents.parts) {
             opened.files.push_back(select(part.document, options_));
-            opened.needsStatistics =
-                options_.withStatistics && (checkpoint.isFolder || part.document->file.size > smallFileBytes);
+            opened.needsStatistics = options_.withStatistics && (checkpoint.isFolder || checkpoint.files.size() > 1 ||
+                                                                 part.document->file.size > smallFileBytes);
             if (options_.withStatistics && !opened.needsStatistics)
                 addStatistics(opened.files.back(), silent_, &cache);
         }

@@ -5,6 +5,7 @@
 #include "core/formats/read_document.h"
 #include "core/formats/registry.h"
 #include "core/runs/contents/completeness.h"
+#include "core/runs/contents/rank_joining.h"
 #include "core/runs/frameworks.h"
 #include "core/runs/naming/key_names.h"
 #include "core/storage/path.h"
@@ -38,7 +39,11 @@ void noteUngathered(const Part& part, Contents& contents) {
 /// A rank that saves its own DTensors writes only its share of each.
 void noteRankShares(const Part& part, Contents& contents) {
     const Document& document = *part.document;
-    const std::unordered_set<const Tensor*> shares(document.rankShares.begin(), document.rankShares.end());
+    std::unordered_set<const Tensor*> shares;
+    for (const RankTensor& tensor : document.rankTensors) {
+        if (!tensor.isWhole)
+            shares.insert(tensor.local);
+    }
     for (std::size_t i = 0; i < document.tensors.size() && !shares.empty(); ++i) {
         const bool isModel = part.sections[i] == Section::Weights || part.sections[i] == Section::Ema;
         if (isModel && shares.contains(document.tensors[i].tensor))
@@ -105,6 +110,17 @@ void addFile(const Checkpoint& checkpoint, const CheckpointFile& file, const Fra
 
 } // namespace
 
+std::vector<const Part*> Contents::files() const {
+    std::vector<const Part*> found;
+    for (const std::vector<Part>* list : {&parts, &rankFiles}) {
+        for (const Part& part : *list) {
+            if (!part.isJoined)
+                found.push_back(&part);
+        }
+    }
+    return found;
+}
+
 Part makePart(FileRole role, DocumentPtr document, const Frameworks& frameworks, std::string_view family) {
     Dialect dialect(*document, frameworks, family);
     std::vector<Section> sections = classifyTensors(*document, role, dialect);
@@ -120,6 +136,7 @@ Contents openContents(const Checkpoint& checkpoint, const Frameworks& frameworks
     }
     if (checkpoint.isFolder)
         completeFolder(checkpoint, frameworks, contents, context);
+    joinRanks(checkpoint, frameworks, contents, context);
     markAveragedFiles(contents);
     for (const Framework* framework : frameworks.conventionsFor(checkpoint.family)) {
         if (framework->reviewContents != nullptr)

@@ -53,10 +53,14 @@ struct LocatedProblem {
 /// Everything in a checkpoint that can be learnt without reading tensors.
 struct Contents {
     std::vector<Part> parts;
+    std::vector<Part> rankFiles;          ///< Those for which a joined part stands in.
     std::vector<LocatedProblem> problems; ///< Unreadable and damaged files, missing shards and missing ranks.
     std::vector<UnreadFile> unread;
     std::vector<std::string> lackedToResume; ///< The names of files that only resuming needs, and that are not there.
     bool isUnknownFormat = false;            ///< Of its first file.
+
+    /// Each file that was opened, whether or not a joined part stands in for it.
+    std::vector<const Part*> files() const;
 };
 
 /// Never throws for a bad file: that becomes a problem. `cache` keeps the last files open.

@@ -74,6 +74,10 @@ Details readDetails(const Run& run, const Checkpoint& checkpoint, const Framewor
             details.hyperparameters = hyperparametersFromFile(run, checkpoint, frameworks, context);
         if (const auto describeRun = frameworks.named(run.layout).describeRun)
             describeRun(run, details.trainState, context);
+        for (const Framework* framework : frameworks.conventionsFor(checkpoint.family)) {
+            if (framework->adapter && !details.adapter)
+                details.adapter = framework->adapter->summarize(details.contents, context);
+        }
     } catch (const Error& error) {
         details.warnings.emplace_back(error.what());
     }

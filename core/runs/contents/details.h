@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/base/context.h"
+#include "core/runs/contents/adapter_summary.h"
 #include "core/runs/contents/contents.h"
-#include "core/runs/contents/property.h"
 #include "core/runs/run.h"
 
 namespace cairn {
@@ -13,6 +13,7 @@ struct Details {
     Contents contents;
     Properties trainState;
     Properties hyperparameters;
+    std::optional<AdapterSummary> adapter;
     SectionBytes sectionBytes{};
     std::vector<std::string> warnings;
 };

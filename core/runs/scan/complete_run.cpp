@@ -14,6 +14,7 @@
 #include "core/runs/ranking/monitor.h"
 #include "core/runs/ranking/running_best.h"
 #include "core/runs/scan/by_table.h"
+#include "core/runs/scan/rank_rows.h"
 #include "core/runs/scan/run_home.h"
 #include "core/runs/series.h"
 #include "core/storage/path.h"
@@ -173,6 +174,7 @@ Run completeRun(FoundRun found, const ScanShares& shares, const Context& context
     const RankOptions& options = shares.ranking;
     Run run = std::move(found.run);
     std::vector<Checkpoint> aliases = takeAliases(run);
+    joinRankRows(run, found.wanted, frameworks, context);
     const Framework& framework = frameworkOf(run, frameworks);
     run.layout = framework.name;
     if (run.home.empty())

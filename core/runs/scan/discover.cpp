@@ -48,8 +48,7 @@ bool holds(const Run& run, const std::string& path) {
 
 /// What lies behind a link to a folder above it belongs to the neighbours, and not to the folder that was asked for.
 bool leadsUpwards(const std::string& link, const Context& context) {
-    return joinPath(canonicalPath(parentPath(link), context), "")
-        .starts_with(joinPath(canonicalPath(link, context), ""));
+    return isAtOrBelow(canonicalPath(parentPath(link), context), canonicalPath(link, context));
 }
 
 bool isTrackersOwn(const Folder& parent, std::string_view subfolder) {

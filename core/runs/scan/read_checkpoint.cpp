@@ -170,7 +170,7 @@ void forgetModel(Checkpoint& checkpoint) {
 void measureFiles(const Contents& contents, Checkpoint& checkpoint, const Context& context) {
     checkpoint.bytes = 0;
     for (CheckpointFile& file : checkpoint.files) {
-        const bool isOpen = file.path == checkpoint.path && !contents.parts.empty();
+        const bool isOpen = file.path == checkpoint.path && !contents.parts.empty() && !contents.parts.front().isJoined;
         const FileInfo info = isOpen ? contents.parts.front().document->file : fileInfo(file.path, context);
         file.bytes = info.size;
         file.id = info.id;

@@ -128,7 +128,7 @@ private Q_SLOTS:
             compareEngines(request::Check{engine.ask(request::Scan{{sample(name)}}, {}).runs});
         }
         const Subject dumps = subjectAt(engine, sample("dumps"));
-        compareEngines(request::Compare{dumps, dumps, {0.5, 0.25}});
+        compareEngines(request::Compare{dumps, dumps, {{0.5, 0.25}}});
     }
 
     void aPlanIsAppliedOnceAndNotAfterItIsDropped() {

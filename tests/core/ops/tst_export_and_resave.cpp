@@ -1,6 +1,6 @@
 #include "core/analysis/conversion.h"
-#include "core/analysis/narrowing.h"
 #include "core/base/text.h"
+#include "core/document/narrowing.h"
 #include "core/formats/read_document.h"
 #include "core/ops/check/check.h"
 #include "core/ops/choose/choose.h"

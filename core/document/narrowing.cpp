@@ -1,10 +1,10 @@
-#include "core/analysis/narrowing.h"
+#include "core/document/narrowing.h"
 
 #include <array>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "core/analysis/narrowing.cpp"
+#define HWY_TARGET_INCLUDE "core/document/narrowing.cpp"
 #include <hwy/foreach_target.h>
 
 #include <hwy/highway.h>
