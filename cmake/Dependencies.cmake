@@ -44,3 +44,21 @@ if(EXISTS "${HTTPLIB_INCLUDE_DIR}/../lib/${CMAKE_LIBRARY_ARCHITECTURE}/pkgconfig
   pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
   target_link_libraries(cairn_http INTERFACE PkgConfig::HTTPLIB)
 endif()
+
+# The packages of these differ between Debian and conda-forge, in name and in what they ask for.
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+add_library(cairn_zstd INTERFACE)
+target_link_libraries(cairn_zstd INTERFACE "${ZSTD_LIBRARY}")
+target_include_directories(cairn_zstd SYSTEM INTERFACE "${ZSTD_INCLUDE_DIR}")
+
+find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+add_library(cairn_msgpack INTERFACE)
+target_include_directories(cairn_msgpack SYSTEM INTERFACE "${MSGPACK_INCLUDE_DIR}")
+target_compile_definitions(cairn_msgpack INTERFACE MSGPACK_NO_BOOST)
+
+find_library(HDF5_LIBRARY NAMES hdf5 hdf5_serial NAMES_PER_DIR REQUIRED)
+find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+add_library(cairn_libhdf5 INTERFACE)
+target_link_libraries(cairn_libhdf5 INTERFACE "${HDF5_LIBRARY}")
+target_include_directories(cairn_libhdf5 SYSTEM INTERFACE "${HDF5_INCLUDE_DIR}")

@@ -3,7 +3,8 @@ cairn_layer(cairn_base FOLDERS base storage containers PUBLIC fmt::fmt Threads::
   PRIVATE ZLIB::ZLIB cairn_deflate cairn_http cairn_unicode LibArchive::LibArchive SQLite::SQLite3
     nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 cairn_layer(cairn_document FOLDERS document PUBLIC cairn_base PRIVATE hwy::hwy nlohmann_json::nlohmann_json)
-cairn_layer(cairn_formats FOLDERS formats PUBLIC cairn_document PRIVATE nlohmann_json::nlohmann_json)
+cairn_layer(cairn_formats FOLDERS formats PUBLIC cairn_document
+  PRIVATE cairn_msgpack cairn_zstd hwy::hwy nlohmann_json::nlohmann_json)
 cairn_layer(cairn_runs FOLDERS runs PUBLIC cairn_formats PRIVATE yaml-cpp::yaml-cpp)
 cairn_layer(cairn_frameworks FOLDERS frameworks PUBLIC cairn_runs)
 add_subdirectory(torch)

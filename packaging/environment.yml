@@ -26,4 +26,7 @@ dependencies:
   - cpp-httplib >=0.11
   - zlib
   - libsqlite
+  - hdf5 >=1.10 nompi*
+  - msgpack-cxx >=4.1
+  - zstd >=1.5
   - rclone

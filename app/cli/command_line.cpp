@@ -83,7 +83,7 @@ public:
         CLI::App* tensors = add("tensors", "List the tensors of a file or folder", runTensors, false);
         tensors->add_flag("--stats", options_.statistics, "Read them, and add min, max, mean, std and counts");
         tensors->add_option("--match", options_.match, "Only names that match this glob")->type_name("GLOB");
-
+        tensors->add_flag("--unpacked", options_.unpacks, "List packed weights as the tensors that they stand for");
         tensors->add_flag("--python", options_.python, "Print the Python that loads each")->excludes("--stats");
         add("check", "Read every byte: truncation, checksums, NaN, missing shards", runCheck, true)
             ->add_flag("--all", options_.all, "List every run, every bad tensor and every refused class");

@@ -18,6 +18,7 @@ struct Options {
     bool all = false;
     std::string match;
     bool python = false;
+    bool unpacks = false;
     std::optional<std::size_t> depth;
     RunSelection selection;
     CompareOptions comparing;

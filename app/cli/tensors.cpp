@@ -27,8 +27,8 @@ Json statisticsJson(const Statistics& statistics) {
 }
 
 Json tensorJson(const std::string& file, const TensorRow& row, const Options& options) {
-    Json json = objectOf(
-        {{"file", file}, {"name", row.info.name}, {"dtype", info(row.info.dtype).name}, {"shape", row.info.shape}});
+    Json json =
+        objectOf({{"file", file}, {"name", row.info.name}, {"dtype", row.info.typeName()}, {"shape", row.info.shape}});
     if (row.result.statistics)
         json["stats"] = statisticsJson(*row.result.statistics);
     else if (options.statistics)
@@ -50,7 +50,7 @@ Table emptyTable() {
 
 std::vector<Cell> rowOf(std::string_view file, const TensorRow& listed) {
     const TensorInfo& tensor = listed.info;
-    std::vector<Cell> row{file, tensor.name, info(tensor.dtype).name, formatShape(tensor.shape)};
+    std::vector<Cell> row{file, tensor.name, tensor.typeName(), formatShape(tensor.shape)};
     if (const auto& statistics = listed.result.statistics) {
         for (const auto& value : finiteValues(*statistics))
             row.emplace_back(value ? formatNumber(*value, 4) : "-");

@@ -11,6 +11,7 @@ namespace cairn {
 struct Record {
     std::string_view name;
     const Storage* bytes;
+    std::optional<std::uint32_t> crc32c; ///< For a format that records this, and not the CRC-32 of `Storage`.
 };
 
 enum class FaultKind : std::uint8_t { Truncated, MissingData, MissingFile, Checksum };

@@ -35,6 +35,9 @@ std::vector<const Tensor*> Tensor::denseParts() const {
 }
 
 bool Tensor::isIntact() const {
+    if (packing != nullptr)
+        return std::ranges::all_of(packing->stored,
+                                   [](const Storage* bytes) { return bytes->available() == bytes->size(); });
     const auto fits = [](const Tensor* part) { return part->bytesReached <= part->storage->available(); };
     if (sparse == nullptr && quantization == nullptr)
         return storage == nullptr || fits(this);

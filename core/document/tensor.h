@@ -28,6 +28,12 @@ struct SparseParts {
     const Tensor* values = nullptr;
 };
 
+/// How a file holds a tensor whose values have to be decoded, as in quantized blocks.
+struct Packing {
+    std::string_view type;                  ///< Such as "q4_0". It is shown in the place of the dtype.
+    std::span<const Storage* const> stored; ///< The bytes that the values are decoded from.
+};
+
 /// Describes a tensor; never its data. Made by the functions below, which rule out overflow in its arithmetic.
 struct Tensor {
     DType dtype = DType::Float32;
@@ -43,6 +49,8 @@ struct Tensor {
     std::string_view device;
     const Quantization* quantization = nullptr;
     const SparseParts* sparse = nullptr;
+    /// With this, `storage` gives the decoded values, or is absent for a type that Cairn cannot decode.
+    const Packing* packing = nullptr;
 
     bool hasData() const { return storage != nullptr || sparse != nullptr; }
     /// Whether every byte that it needs exists.

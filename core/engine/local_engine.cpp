@@ -139,15 +139,16 @@ public:
 
     std::vector<LocatedProblem> handle(const ListTensors& asked, Send<TensorRows> send) const {
         const Context context = asked.withStatistics ? context_ : context_.forBrowsing();
-        return listTensors(asked.path, {asked.withStatistics, asked.match}, context, [&](const ListedFile& file) {
-            TensorRows rows{file.document->path, file.document->unread};
-            for (const ListedTensor& listed : file.tensors) {
-                if (rows.tensors.size() == mostTensorsInRow)
-                    send(std::exchange(rows, {file.document->path}));
-                rows.tensors.push_back(plainRow(file.document, listed, asked.withPython, context_));
-            }
-            send(std::move(rows));
-        });
+        return listTensors(asked.path, {asked.withStatistics, asked.match, asked.unpacks}, context,
+                           [&](const ListedFile& file) {
+                               TensorRows rows{file.document->path, file.document->unread};
+                               for (const ListedTensor& listed : file.tensors) {
+                                   if (rows.tensors.size() == mostTensorsInRow)
+                                       send(std::exchange(rows, {file.document->path}));
+                                   rows.tensors.push_back(plainRow(file.document, listed, asked.withPython, context_));
+                               }
+                               send(std::move(rows));
+                           });
     }
 
     Nothing handle(const ReadGlances& asked, Send<Indexed<Glance>> send) const {

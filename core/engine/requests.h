@@ -119,6 +119,7 @@ struct ListTensors {
     std::string match; ///< A glob on their names, or empty for all.
     bool withStatistics = false;
     bool withPython = false;
+    bool unpacks = false; ///< Packed weights are listed as the tensors that they stand for.
 };
 
 /// The rows' indices run through the tensors, and then through the dumps.

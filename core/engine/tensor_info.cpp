@@ -11,7 +11,8 @@ TensorInfo TensorInfo::of(std::string_view tensorName, const Tensor& tensor) {
             .device = std::string(tensor.device),
             .isSparse = tensor.sparse != nullptr,
             .hasData = tensor.hasData(),
-            .isIntact = tensor.isIntact()};
+            .isIntact = tensor.isIntact(),
+            .packing = std::string(tensor.packing != nullptr ? tensor.packing->type : "")};
 }
 
 Plane TensorInfo::naturalPlane() const {

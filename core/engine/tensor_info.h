@@ -42,9 +42,11 @@ struct TensorInfo {
     bool isSparse = false;
     bool hasData = false;
     bool isIntact = false;
+    std::string packing; ///< The type in which its file holds it, where that is not `dtype`.
 
     static TensorInfo of(std::string_view tensorName, const Tensor& tensor);
 
+    std::string_view typeName() const { return packing.empty() ? info(dtype).name : packing; }
     /// The plane that shows the most.
     Plane naturalPlane() const;
     MatrixShape shapeOf(const Plane& plane) const;

@@ -228,7 +228,7 @@ QVariant TensorModel::cell(const TensorItem& item, int column, int role) const {
         return {};
     const Listed& listed = tensors_[*item.tensor];
     if (!showsStatistics(column))
-        return toQt(column == TypeColumn ? info(listed.tensor->info.dtype).name : fileName(listed.file->file.path));
+        return toQt(column == TypeColumn ? listed.tensor->info.typeName() : fileName(listed.file->file.path));
     if (!listed.glance || !listed.glance->result.statistics)
         return {};
     return statisticsCell(*listed.glance->result.statistics, column, role);

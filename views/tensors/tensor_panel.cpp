@@ -30,7 +30,7 @@ QString figure(const QString& name, const std::string& value) {
 }
 
 QStringList describe(const TensorInfo& tensor) {
-    QStringList parts{(tensor.isSparse ? QObject::tr("sparse ") : "") + toQt(info(tensor.dtype).name),
+    QStringList parts{(tensor.isSparse ? QObject::tr("sparse ") : "") + toQt(tensor.typeName()),
                       compactShape(tensor.shape)};
     if (!tensor.device.empty() && tensor.device != "cpu")
         parts << figure(QObject::tr("on"), shortened(tensor.device, 20));

@@ -19,6 +19,7 @@ struct ListedFile {
 struct ListingOptions {
     bool withStatistics = false;
     std::string match; ///< A glob on tensor names; empty for all.
+    bool unpacks = false;
 };
 
 /// Lists the tensors of a file, or of every checkpoint and dump below a folder. Files arrive in order on the calling
