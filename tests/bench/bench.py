@@ -17,6 +17,7 @@ from tensorboard_data_server import server_binary
 
 HERE = Path(__file__).parent
 OUTPUT = "output.safetensors"
+MERGED = "merged"
 
 
 @dataclass
@@ -46,6 +47,7 @@ MODEL_JOBS = {
 
 def clear_output():
     Path(OUTPUT).unlink(missing_ok=True)
+    shutil.rmtree(MERGED, ignore_errors=True)
     os.sync()
 
 
@@ -57,7 +59,7 @@ def measure(command, exit_code=0):
     seconds = time.perf_counter() - began
     if os.waitstatus_to_exitcode(status) != exit_code:
         sys.exit(f"{command} failed")
-    if any(str(word).endswith(OUTPUT) for word in command):
+    if any(str(word).endswith((OUTPUT, MERGED)) for word in command):
         clear_output()
     return seconds, usage.ru_maxrss / 1000
 
@@ -107,6 +109,28 @@ def scale(options, jobs):
                 median_of([options.cairn, *job.arguments, *provide(inputs)], 3) for inputs in (job.inputs, job.larger)
             )
             print(f"{name} at ten times: {large:.2f} s, {large / small:.1f}x; {low:.0f} to {high:.0f} MB", flush=True)
+
+
+def merge_command(options, name):
+    (folder,) = provide([name])
+    return [options.cairn, "export", f"{folder}/adapter", "--merge", "--base", f"{folder}/base", "-o", MERGED]
+
+
+def merge(options, _jobs):
+    ours, peak = median_of(merge_command(options, "lora"), options.repeats)
+    peer = [sys.executable, HERE / "peft_peer.py", "lora/base", "lora/adapter", MERGED]
+    theirs, their_peak = median_of(peer, max(1, options.repeats // 3))
+    after_imports = float(subprocess.check_output(peer))
+    clear_output()
+    print(
+        f"merge into 1 GB: {ours:.2f} s and {peak:.0f} MB; PEFT {theirs:.2f} s and {their_peak:.0f} MB, "
+        f"{theirs / ours:.1f}x; PEFT after its imports {after_imports:.2f} s, {after_imports / ours:.1f}x"
+    )
+
+
+def merge_scale(options, _jobs):
+    (small, low), (large, high) = (median_of(merge_command(options, name), 1) for name in ("lora", "lora-x10"))
+    print(f"merge at ten times: {large:.2f} s, {large / small:.1f}x; {low:.0f} to {high:.0f} MB")
 
 
 def cold(options, jobs):
@@ -198,6 +222,8 @@ PARTS = {
     "window": window,
     "calls": calls,
     "scale": scale,
+    "merge": merge,
+    "merge-scale": merge_scale,
     "cold": cold,
     "remote": remote,
     "model": lambda options, _jobs: compare(options, MODEL_JOBS),
@@ -209,7 +235,7 @@ def main():
     parser.add_argument("--cairn", required=True, type=os.path.abspath)
     parser.add_argument("--inputs", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["compare", "events", "window"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["compare", "merge", "events", "window"])
     parser.add_argument("--repeats", type=int, default=9, help="for Cairn and cat; PyTorch runs a third as often")
     options = parser.parse_args()
     options.inputs.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """Usage: inputs.py NAME. Makes one of the benchmark's inputs in the current folder, with PyTorch."""
 
+import json
 import shutil
 import sys
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
+from safetensors.torch import save_file
 from torch.utils.tensorboard import SummaryWriter
 
 WIDTH = 1024
@@ -24,6 +26,30 @@ def save_transformer(layers, dtype, path):
             weights[f"layers.{layer}.{part}.weight"] = noise(outputs * WIDTH, inputs * WIDTH)
             weights[f"layers.{layer}.{part}.bias"] = noise(outputs * WIDTH)
     torch.save({"state_dict": weights}, path)
+
+
+def save_lora(layers, path):
+    """A Llama in bfloat16, written a layer at a time, and a LoRA of rank 16 on all its linear layers."""
+    from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    sizes = {"vocab_size": 32000, "hidden_size": 2048, "intermediate_size": 5632, "num_attention_heads": 16}
+    with torch.device("meta"):
+        model = LlamaForCausalLM(LlamaConfig(num_hidden_layers=layers, dtype="bfloat16", **sizes))
+    model.config.architectures = [type(model).__name__]
+    model.config.save_pretrained(path / "base")
+    weights = list(model.state_dict().items())
+    shards = [weights[first : first + 9] for first in range(0, len(weights), 9)]
+    places = {}
+    for number, shard in enumerate(shards, 1):
+        file = f"model-{number:05}-of-{len(shards):05}.safetensors"
+        save_file({name: (torch.randn(empty.shape) * 0.02).bfloat16() for name, empty in shard}, path / "base" / file)
+        places |= {name: file for name, _ in shard}
+    (path / "base/model.safetensors.index.json").write_text(json.dumps({"metadata": {}, "weight_map": places}))
+    adapted = get_peft_model(model, LoraConfig(r=16, lora_alpha=32, target_modules="all-linear"))
+    adapted.peft_config["default"].save_pretrained(path / "adapter")
+    factors = {name: torch.randn(empty.shape) * 0.02 for name, empty in get_peft_model_state_dict(adapted).items()}
+    save_file(factors, path / "adapter/adapter_model.safetensors")
 
 
 def save_sweep(path):
@@ -136,6 +162,8 @@ MAKERS = {
     "gpt2.safetensors": fetch_gpt2,
     "f32.ckpt": partial(save_transformer, 16, torch.float32),
     "bf16.ckpt": partial(save_transformer, 36, torch.bfloat16),
+    "lora": partial(save_lora, 7),
+    "lora-x10": partial(save_lora, 93),
     "sweep": save_sweep,
     "dumps": save_dumps,
 }

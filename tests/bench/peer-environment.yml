@@ -6,3 +6,9 @@ dependencies:
   - huggingface_hub
   - numpy
   - tensorboard
+  - transformers=5.17
+  - accelerate=1.13
+  - pip
+  - pip:
+      - gguf==0.19.0
+      - peft==0.22.0

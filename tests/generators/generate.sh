@@ -92,7 +92,7 @@ generate() {
         ;;
     trainers)
         in_env trainers -m pip install --quiet --no-deps -r "$here/trainers/without-dependencies.txt"
-        for script in "$here"/trainers/runs_*.py; do
+        for script in "$here"/trainers/{runs,contents}_*.py; do
             PYTHONPATH=$PWD/$here in_env trainers "$script"
         done
         ;;

@@ -169,6 +169,41 @@ private Q_SLOTS:
         QVERIFY(readFile(scratch.path("w.pt")).starts_with("PK"));
     }
 
+    void anAdapterIsOfferedAsItsMergedModel() {
+        const Scratch scratch;
+        Driver driver;
+        const std::string root = scratch.copy(fixture("contents/dora"), "copy");
+        driver.open(root + "/saved");
+        driver.command(Qt::Key_E);
+        awaitPlan(driver, "→");
+        QVERIFY(driver.find<QAbstractButton>("Merge into its base").isChecked());
+        QCOMPARE(driver.find<QComboBox>("Format").currentText(), "hub");
+        QCOMPARE(driver.find<QComboBox>("Format").findText("native"), -1);
+        driver.type("Base model", sample("huggingface/checkpoint-600"));
+        awaitPlan(driver, "not the adapter's base");
+        driver.type("Base model", root + "/base");
+        driver.confirm();
+        COMPARE_TEXT(namesIn(root + "/exports/saved"), "config.json generation_config.json model.safetensors");
+    }
+
+    void aTrainersFileIsOfferedWithEitherSetOfWeights() {
+        const Scratch scratch;
+        Driver driver;
+        driver.open(scratch.copy(fixture("runs/timm"), "run"));
+        driver.command(Qt::Key_E);
+        awaitPlan(driver, "→");
+        QVERIFY(driver.row("Plan", "Takes state_dict_ema:").isValid());
+        QVERIFY(!driver.find<QWidget>("Merge into its base").isVisible());
+        driver.find<QComboBox>("Source").setCurrentIndex(1);
+        driver.find<QComboBox>("Format").setCurrentText("native");
+        driver.type("To file", scratch.path("raw.pth"));
+        awaitPlan(driver, "→");
+        QVERIFY(driver.row("Plan", "Takes state_dict:").isValid());
+        driver.confirm();
+        const std::string written = readFile(scratch.path("raw.pth"));
+        QVERIFY(contains(written, "arch") && !contains(written, "state_dict_ema"));
+    }
+
     void everyRemedyIsWordedWithoutAFlag() {
         for (int remedy = 1; remedy <= static_cast<int>(Remedy::AllowUnused); ++remedy) {
             const std::string text = worded(Note{"cause", {static_cast<Remedy>(remedy)}});

@@ -158,7 +158,7 @@ public:
     }
 
 private:
-    using View = std::tuple<const Storage*, std::int64_t, std::int64_t>;
+    using View = std::tuple<const Storage*, std::int64_t, std::int64_t, const Container*>;
 
     /// Null for one that cannot be joined.
     const Tensor* wholeOf(std::string_view name, const Shares& shares, bool mustAgree) try {
@@ -179,7 +179,8 @@ private:
         const Tensor& first = *shares.front().local;
         if (first.storage == nullptr || first.elementCount == 0)
             return joinShares(shares, copy_.arena);
-        const Tensor*& whole = joined_[{&first.storage->resolved(), first.offset, first.elementCount}];
+        const Container* placements = identityOf(shares.front().spread->placement["placements"]);
+        const Tensor*& whole = joined_[{&first.storage->resolved(), first.offset, first.elementCount, placements}];
         if (whole == nullptr || !std::ranges::equal(whole->shape, shares.front().spread->wholeShape))
             whole = joinShares(shares, copy_.arena);
         return whole;

@@ -125,6 +125,7 @@ private Q_SLOTS:
         LocalEngine engine;
         for (const char* name : {"lightning", "huggingface", "openslu", "fastnlp", "mindspore"}) {
             compareEngines(request::ReadDetails{subjectAt(engine, sample(name)), false, 3});
+            compareEngines(request::OfferExport{subjectAt(engine, sample(name))});
             compareEngines(request::Check{engine.ask(request::Scan{{sample(name)}}, {}).runs});
         }
         const Subject dumps = subjectAt(engine, sample("dumps"));

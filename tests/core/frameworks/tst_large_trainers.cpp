@@ -296,10 +296,14 @@ private Q_SLOTS:
         COMPARE_TEXT(removedBy(copy.root(), {.keepBest = 1}), "");
     }
 
-    void ranksAreNeverExported() {
+    void eachOfVerlsRolesIsJoined() {
         const Copy verl("verl");
-        for (const char* section : {"", "actor", "critic", "actor/model_world_size_2_rank_0.pt"})
-            VERIFY_REFUSED(exported(verl.row(verlSteps + "global_step_40"), section), ErrorCode::Unsupported, "rank_0");
+        const Checkpoint step = verl.row(verlSteps + "global_step_40");
+        for (const auto& [section, seed] : {std::pair{"", 40.0}, {"actor", 40.0}, {"critic", 41.0}})
+            QCOMPARE(exported(step, section).at("2.bias"), std::vector(2, seed));
+    }
+
+    void slicesThatOnlyTheModelCanJoinAreNeverExported() {
         const Copy nemo("nemo");
         nemo.duplicate("checkpoints", "parallel/mp_rank_01");
         VERIFY_REFUSED(exported(nemo.row("parallel/mp_rank_01")), ErrorCode::Unsupported, "epoch=1");

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 import torch
-from runs_mmengine import train
+from mmengine.runner import load_checkpoint
+from runs_mmengine import Tiny, train
 from safetensors.torch import load_file
 
 
@@ -50,3 +51,14 @@ def test_a_moved_run_resumes_only_after_a_repair(cairn):
     cairn("repair", "run", "--apply")
     cairn("purge", "run")
     assert list(train("run", 3, resume=True)) == [12]
+
+
+def test_mmengine_loads_a_native_export_and_a_native_average(cairn):
+    first, second = (validation["weights"] for validation in train("run", 2).values())
+    cairn("export", "run/epoch_1.pth", "-o", "one.pth", "--format", "native")
+    cairn("average", "run/epoch_1.pth", "run/epoch_2.pth", "-o", "mean.pth", "--format", "native")
+    mean = {name: (first[name] + second[name]) / 2 for name in first}
+    for path, expected in (("one.pth", first), ("mean.pth", mean)):
+        model = Tiny()
+        assert set(load_checkpoint(model, path, strict=True)) == {"meta", "state_dict"}
+        torch.testing.assert_close(dict(model.state_dict()), dict(expected))

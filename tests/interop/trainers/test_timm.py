@@ -29,3 +29,17 @@ def test_a_pruned_run_resumes_as_the_whole_one_does(cairn):
     ]
     latest = cairn("best", "run", "--latest").strip()
     assert train("run", 7, resume=latest) == train("whole", 7, resume="whole/last.pth.tar")
+
+
+def test_timm_loads_a_native_export_and_a_native_average(cairn):
+    train("run", 4)
+    sources = ["run/checkpoint-2.pth.tar", "run/checkpoint-3.pth.tar"]
+    models = [network() for _ in range(4)]
+    cairn("export", sources[0], "-o", "one.pth.tar", "--format", "native")
+    cairn("average", *sources, "-o", "mean.pth", "--format", "native")
+    for model, path in zip(models, [*sources, "one.pth.tar", "mean.pth"], strict=True):
+        load_checkpoint(model, path)
+    first, second, one, mean = (dict(model.named_parameters()) for model in models)
+    torch.testing.assert_close(one, first, rtol=0, atol=0)
+    torch.testing.assert_close(mean, {name: (first[name] + second[name]) / 2 for name in first})
+    assert os.path.getsize("one.pth.tar") < os.path.getsize(sources[0]) / 2

@@ -46,3 +46,18 @@ def test_a_pruned_run_resumes(cairn):
     with open("run/results.csv") as log:
         assert [int(row["epoch"]) for row in csv.DictReader(log)] == [1, 2, 3, 4, 5, 6]
     assert rows_of(cairn)["last.pt"]["epoch"] == 6
+
+
+def test_yolo_predicts_with_a_native_export_and_a_native_average(cairn):
+    seen = train("detect", "inputs", "run", epochs=3, save_period=1)
+    sources = ["run/weights/epoch0.pt", "run/weights/epoch1.pt"]
+    cairn("export", sources[1], "-o", "one.pt", "--format", "native")
+    image = torch.rand(1, 3, 64, 64)
+    assert torch.equal(YOLO("one.pt").model(image)[0], YOLO(sources[1]).model(image)[0])
+    assert torch.load("one.pt", weights_only=False)["optimizer"] is None
+
+    cairn("average", *sources, "-o", "mean.pt", "--format", "native")
+    for name, parameter in YOLO("mean.pt").model.named_parameters():
+        first, second = (seen[epoch]["weights"][name].half().double() for epoch in (1, 2))
+        assert torch.equal(parameter, ((first + second) / 2).half().float())
+    assert len(YOLO("mean.pt").predict(image, verbose=False)) == 1
