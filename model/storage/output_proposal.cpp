@@ -68,7 +68,7 @@ OutlineRow outlineOf(const PlannedOutput& plan) {
     OutlineRow file = textRow({fileName(plan.path), plan.summary}, Tone::Heading, plan.path);
     if (!plan.lines.empty() && plan.lines.front().effect == Effect::Take)
         file.children.push_back(
-            textRow({fmt::format("Takes {}: {}.", fileName(plan.lines.front().name), plan.lines.front().detail)}));
+            textRow({fmt::format("Takes {}: {}.", plan.lines.front().name, plan.lines.front().detail)}));
     for (const Note& note : plan.notes)
         file.children.push_back(textRow({"note", worded(note)}));
     for (const Effect effect : effectsByConcern) {

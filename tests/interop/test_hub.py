@@ -87,7 +87,7 @@ def test_a_wrapper_around_the_model_is_taken_off(cairn, wrapper, build):
     assert_same_logits(loaded(AutoModelForCausalLM, "out"), model)
 
 
-@pytest.mark.parametrize("other", [gpt2, lambda: llama(width=8)])
+@pytest.mark.parametrize("other", [gpt2, lambda: llama(width=8), lambda: llama(1), lambda: llama(3)])
 def test_another_models_configuration_is_refused(cairn, other):
     other().save_pretrained("base")
     torch.save(llama().state_dict(), "model.pt")

@@ -162,6 +162,10 @@ void OutputDialog::addMerging() {
 
 void OutputDialog::showFittingFields() {
     const bool isHub = order_.exporting.format == hubFormat;
+    const bool isNative = order_.exporting.format == nativeFormat;
+    formatMeaning_->setText(isHub      ? tr("a folder that from_pretrained loads")
+                            : isNative ? tr("the file that its trainer opens for inference")
+                                       : tr("the weights alone"));
     mainFields_->setRowVisible(merging_, offer_.isAdapter);
     mainFields_->setRowVisible(base_, order_.exporting.merges || isHub);
     const QString unnamed = order_.exporting.merges
@@ -194,7 +198,9 @@ void OutputDialog::addExportFields() {
     addSource();
     addMerging();
     format_ = choiceBox(tr("Format"), commonFormats());
-    fields_->addRow(tr("Format"), format_);
+    formatMeaning_ = elidedLabel("format meaning", Tone::Faint);
+    format_->setMinimumWidth(140);
+    fields_->addRow(tr("Format"), controlRow({format_, formatMeaning_}, formatMeaning_));
     addPrecision();
     destination_ = addDestination();
     tieFormatToDestination();

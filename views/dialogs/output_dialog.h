@@ -54,6 +54,7 @@ private:
     QFormLayout* mainFields_; ///< Those that are not under “Advanced”.
     QComboBox* source_ = nullptr;
     QComboBox* format_ = nullptr;
+    QLabel* formatMeaning_ = nullptr;
     QCheckBox* merging_ = nullptr;
     QLineEdit* base_ = nullptr;
     QLineEdit* destination_ = nullptr;

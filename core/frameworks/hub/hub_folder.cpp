@@ -17,18 +17,22 @@ const std::vector<std::pair<HubFile, Patterns>>& knownFiles() {
         {HubFile::Configuration, {ModelConfiguration::fileName}},
         {HubFile::AdapterSettings, {"adapter_config.json"}},
         {HubFile::Code, {"*.py"}},
-        {HubFile::Tokenizer,
-         {"tokenizer.json",    "tokenizer_config.json", "tokenizer*.model*", "special_tokens_map.json",
-          "added_tokens.json", "*vocab*.json",          "*vocab*.txt",       "merges.txt",
-          "spiece.model",      "sentencepiece*.model",  "spm*.model",        "*.spm",
-          "*.tiktoken",        "tiktoken.model",        "tekken.json",       "bpe.codes",
-          "dict.txt",          "normalizer.json",       "emoji.json",        "*.tokenizer"}},
+        {HubFile::Vocabulary,
+         {"tokenizer.json", "tokenizer*.model", "tokenizer.model.v#", "vocab.json", "vocab.txt", "vocab-src.json",
+          "vocab-tgt.json", "spiece.model", "sentencepiece*.model", "spm*.model", "*.spm", "*.tiktoken",
+          "tiktoken.model", "tekken.json", "*.tokenizer"}},
+        {HubFile::TokenizerSettings,
+         {"*tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt", "entity_vocab.json",
+          "target_vocab.json", "bpe.codes", "dict.txt", "normalizer.json", "emoji.json"}},
         {HubFile::Template, {"chat_template.jinja", "chat_template.json", "additional_chat_templates"}},
         {HubFile::Settings,
-         {"generation_config.json", "*preprocessor_config.json", "processor_config.json", "quantize_config.json"}},
+         {"generation_config.json", "*preprocessor_config.json", "processor_config.json", "quantize_config.json",
+          "scheduler_config.json"}},
         {HubFile::Index,
-         {"model_index.json", "modules.json", "config_sentence_transformers.json", "sentence_*_config.json"}},
-        {HubFile::Licence, {"LICENSE*", "LICENCE*", "NOTICE*", "USE_POLICY*"}},
+         {"model_index.json", "modules.json", "config_sentence_transformers.json", "sentence_*_config.json",
+          "router_config.json", "cnn_config.json", "lstm_config.json", "wordembedding_config.json"}},
+        {HubFile::Licence,
+         {"LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "NOTICE", "NOTICE.txt", "NOTICE.md", "USE_POLICY.md"}},
         {HubFile::Card, {"README.md"}},
     };
     return known;
@@ -38,6 +42,17 @@ bool holdsConfiguration(const std::string& folder, const Context& context) {
     return fileInfo(folder, context).type == FileType::Folder && ModelConfiguration(folder, context).describesModel();
 }
 
+/// A router of sentence-transformers keeps the modules of its routes in folders such as "query_0_Transformer".
+void addRoutes(const std::string& folder, const std::string& router, std::vector<std::string>& names,
+               const Context& context) {
+    if (!router.empty() && !staysInside(router))
+        return;
+    for (const FolderEntry& entry : entriesOrNone(joinPath(folder, router), context)) {
+        if (entry.type == FileType::Folder && !entry.isLink && fitsPattern(entry.name, "*_#_*"))
+            names.push_back(joinPath(router, entry.name));
+    }
+}
+
 } // namespace
 
 HubFile hubFileNamed(std::string_view name) {
@@ -45,19 +60,9 @@ HubFile hubFileNamed(std::string_view name) {
         if (fitsAny(name, patterns))
             return kind;
     }
-    const bool isWeights = name.ends_with(".index.json") || allFrameworks().roleOf(name) == FileRole::Weights;
+    const bool isWeights = name.ends_with(".safetensors.index.json") || name.ends_with(".bin.index.json") ||
+                           allFrameworks().roleOf(name) == FileRole::Weights;
     return isWeights ? HubFile::Weights : HubFile::None;
-}
-
-bool mayNameCode(std::string_view name) {
-    return name.ends_with("config.json") || name.ends_with(".py") || hubFileNamed(name) == HubFile::Index;
-}
-
-bool namesCode(std::string_view text, std::string_view codeFile) {
-    const std::string module(fileStem(codeFile));
-    const std::array mentions{'"' + module + '.', "--" + module + '.', "from ." + module + ' ',
-                              "from . import " + module, "import ." + module};
-    return std::ranges::any_of(mentions, [&](const std::string& mention) { return contains(text, mention); });
 }
 
 std::string findConfigurationFolder(const std::string& weightsFolder, const Checkpoint& checkpoint,
@@ -84,6 +89,8 @@ std::optional<std::vector<std::string>> listedSubfolders(const std::string& fold
     if (const DocumentPtr modules = read("modules.json")) {
         for (const Value& listed : modules->root.items())
             names.emplace_back(listed["path"].string());
+        for (const std::string& parent : std::vector(names))
+            addRoutes(folder, parent, names, context);
     } else if (const DocumentPtr pipeline = read("model_index.json")) {
         for (const Entry& entry : pipeline->root.entries()) {
             if (!entry.value.at(1).string().empty())

@@ -12,7 +12,8 @@ enum class HubFile : std::uint8_t {
     Weights,
     Configuration,
     AdapterSettings,
-    Tokenizer, ///< These belong together, so all of them come from one folder.
+    Vocabulary,        ///< A tokenizer cannot be without one, unless it works on bytes.
+    TokenizerSettings, ///< These belong to the vocabulary beside them.
     Template,
     Settings, ///< Of generation, or of a processor.
     Index,    ///< Lists the modules or the components that lie in subfolders.
@@ -23,15 +24,11 @@ enum class HubFile : std::uint8_t {
 
 /// Of a file or a subfolder at the top of a model's folder.
 HubFile hubFileNamed(std::string_view name);
-/// Whether a file is small settings that can name code, or is code that can import more.
-bool mayNameCode(std::string_view name);
-/// Whether the text of such a file brings in the Python file of this name.
-bool namesCode(std::string_view text, std::string_view codeFile);
 
 /// The folder whose configuration describes the weights that lie in `weightsFolder`, or "".
 std::string findConfigurationFolder(const std::string& weightsFolder, const Checkpoint& checkpoint,
                                     const Context& context);
-/// The subfolders that a model's index lists. Nothing for a folder without an index.
+/// The subfolders of a model's modules or components. Nothing for a folder without an index.
 std::optional<std::vector<std::string>> listedSubfolders(const std::string& folder, const Context& context);
 /// "unet" for "unet_ema", as the average of a component takes its place.
 std::string componentNamed(std::string_view folder);

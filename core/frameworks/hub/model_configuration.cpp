@@ -96,6 +96,7 @@ ModelConfiguration::ModelConfiguration(const std::string& path, const Context& c
     document_ = readJsonFile(path_, context);
     if (root().kind() != Kind::Dict)
         throw Error(ErrorCode::Corrupt, "a configuration has to be a JSON object", path_);
+    isPlainText_ = openFile(path_, context).source->readString(0, 1) == "{";
 }
 
 bool ModelConfiguration::describesModel() const {
@@ -130,7 +131,7 @@ std::optional<std::string> ModelConfiguration::textWith(const ConfigurationChang
     if (changes.untiesEmbeddings)
         editor.setForText("tie_word_embeddings", Value(false));
     editor.dropAverageSchedule();
-    if (jsonText(editor.root()) == jsonText(root()))
+    if (isPlainText_ && jsonText(editor.root()) == jsonText(root()))
         return std::nullopt;
     return indentedJsonText(editor.root());
 }

@@ -48,6 +48,7 @@ private:
 
     std::string path_;
     DocumentPtr document_;
+    bool isPlainText_ = true; ///< Python refuses the byte-order mark that an editor may have added.
 };
 
 } // namespace cairn

@@ -48,6 +48,15 @@ std::string findSnapshot(const std::string& name, const std::string& revision) {
     return !commit.empty() && staysInside(commit) && isFolder(snapshot) ? snapshot : "";
 }
 
+/// Training may have run in any of the folders above.
+std::string findAbove(const std::string& name, const std::string& folder) {
+    for (const std::string& above : foldersAbove(folder, localOnly)) {
+        if (const std::string path = joinPath(above, name); isFolder(path))
+            return canonicalPath(path, localOnly);
+    }
+    return {};
+}
+
 } // namespace
 
 std::string findNamedModel(const std::string& name, const std::string& revision, const std::string& namedIn,
@@ -55,18 +64,17 @@ std::string findNamedModel(const std::string& name, const std::string& revision,
     // A file's contents must never send Cairn to a remote.
     if (name.empty() || contains(name, ":"))
         return {};
-    if (isFolder(name))
-        return name;
-    const bool isPlainlyPath = name.starts_with('.') || std::ranges::count(name, '/') > 1;
-    if (name.starts_with('/') || !isPlainlyPath)
-        return name.starts_with('/') ? "" : findSnapshot(name, revision);
-    if (capabilitiesOf(namedIn, context).isSlow)
-        return {};
-    for (const std::string& above : foldersAbove(namedIn, context)) {
-        if (std::string path = joinPath(above, name); isFolder(path))
-            return canonicalPath(path, context);
+    if (name.starts_with('/'))
+        return isFolder(name) ? name : "";
+    const std::string nearby = capabilitiesOf(namedIn, context).isSlow ? "" : findAbove(name, namedIn);
+    if (isFolder(name)) {
+        std::string here = canonicalPath(name, context);
+        if (!nearby.empty() && nearby != here && !isAtOrBelow(canonicalPath(namedIn, context), nearby))
+            throw Error(ErrorCode::Usage, "its base could be " + here + " or " + nearby, {}, {Remedy::GiveBase});
+        return here;
     }
-    return {};
+    const bool isPlainlyPath = name.starts_with('.') || std::ranges::count(name, '/') > 1;
+    return isPlainlyPath ? nearby : findSnapshot(name, revision);
 }
 
 } // namespace cairn

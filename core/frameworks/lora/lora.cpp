@@ -212,11 +212,17 @@ bool isLoraFactor(std::string_view name) {
 bool isAdapter(const WeightList& weights) {
     const auto isOfLora = [](const Weight& weight) { return endingOf(weight.name) != nullptr; };
     const auto factors = std::ranges::count_if(weights, isOfLora);
-    return isPeftFile(*weights.front().file) ||
-           (std::ranges::any_of(weights, isLoraFactor, &Weight::name) && 2 * factors > std::ssize(weights));
+    const auto isFromPeft = [](const Weight& weight) { return isPeftFile(*weight.file); };
+    if (std::ranges::any_of(weights, isFromPeft))
+        return std::ranges::all_of(weights, isFromPeft);
+    return std::ranges::any_of(weights, isLoraFactor, &Weight::name) && 2 * factors > std::ssize(weights);
 }
 
 Lora readLora(const WeightList& weights, const Context& context) {
+    const auto factor = std::ranges::find_if(weights, isLoraFactor, &Weight::name);
+    if (!isAdapter(weights) && factor != weights.end() && isPeftFile(*factor->file))
+        throw Error(ErrorCode::Usage, "it holds a whole model beside its adapter, which may be merged already", {},
+                    {Remedy::ChooseSection, std::string(fileName(factor->file->path))});
     if (!isAdapter(weights))
         throw Error(ErrorCode::Usage, "it is no adapter, so there is nothing to merge");
     return LoraReader(*weights.front().file, context).read(weights);

@@ -30,6 +30,15 @@ bool isName(std::string_view pattern) {
     return std::ranges::all_of(pattern, [](char c) { return isLetter(c) || isDigit(c) || c == '_' || c == '.'; });
 }
 
+/// Python would take the text "false" for true, and a file that has it was not written by PEFT.
+constexpr auto kindsOfOptions = std::to_array<std::pair<std::string_view, Kind>>({
+    {"use_rslora", Kind::Bool},
+    {"use_dora", Kind::Bool},
+    {"fan_in_fan_out", Kind::Bool},
+    {"rank_pattern", Kind::Dict},
+    {"alpha_pattern", Kind::Dict},
+});
+
 bool endsWithName(std::string_view module, std::string_view name) {
     return module == name || (module.ends_with(name) && module[module.size() - name.size() - 1] == '.');
 }
@@ -76,6 +85,10 @@ void LoraSettings::requireMergeable() const {
     if (!isOneOf(lowercase((*this)["init_lora_weights"].string()),
                  {"", "gaussian", "eva", "orthogonal", "mica", "nora"}))
         refuse("init_lora_weights", "it was trained on a base that its start had altered");
+    for (const auto& [option, kind] : kindsOfOptions) {
+        if (!(*this)[option].isNone() && (*this)[option].kind() != kind)
+            refuse(option, "a setting has a value of the wrong type");
+    }
     for (const auto& [option, reason] : refusedOptions) {
         if (isOn(option))
             refuse(option, reason);
@@ -112,12 +125,11 @@ bool LoraSettings::endsWithPattern(std::string_view pattern, std::string_view mo
 }
 
 double LoraSettings::numberFor(std::string_view module, std::string_view key, std::string_view patternsKey) const {
-    constexpr double byDefault = 8;
     const auto patterns = (*this)[patternsKey].entries();
     const auto fitting =
         std::ranges::find_if(patterns, [&](const Entry& entry) { return endsWithPattern(entry.key.string(), module); });
     const Value stated = fitting != patterns.end() ? fitting->value : (*this)[key];
-    const std::optional<double> number = stated.isNone() ? byDefault : jsonNumber(stated);
+    const std::optional<double> number = jsonNumber(stated);
     if (!number || !std::isfinite(*number))
         throw Error(ErrorCode::Corrupt, fmt::format("its {} is not a number", key), document_->path);
     return *number;

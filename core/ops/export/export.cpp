@@ -8,6 +8,7 @@
 #include "core/ops/ship/hub_export.h"
 #include "core/ops/ship/merge.h"
 #include "core/ops/ship/native_export.h"
+#include "core/runs/naming/file_words.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
@@ -67,7 +68,7 @@ std::uint64_t parseSize(std::string_view text) {
 }
 
 std::string exportNameFor(const Checkpoint& checkpoint, const std::string& name, const ExportOptions& options) {
-    std::string stem = checkpoint.isFolder ? name : std::string(fileStem(name));
+    std::string stem = checkpoint.isFolder ? name : std::string(withoutSuffix(name));
     if (!options.graph.path.empty())
         return stem + fileSuffix(options.graph.path);
     if (options.format == hubFormat)
@@ -108,6 +109,10 @@ ExportOptions settled(ExportOptions options, const Checkpoint& checkpoint, const
     if (!isHub && !options.merges && !(options.base + options.configuration).empty())
         throw Error(ErrorCode::Usage, "a base or a configuration is of use only to a merge, or to the format hub", {},
                     {Remedy::Merge});
+    for (const std::string& named : {options.base, options.configuration}) {
+        if (!named.empty() && fileInfo(named, context).type == FileType::Missing)
+            throw notFound(named, context);
+    }
     options.choice.keepsFolders = isHub;
     options.choice.takesModelAlone = options.choice.takesModelAlone || isHub || options.merges;
     return options;

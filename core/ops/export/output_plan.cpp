@@ -14,6 +14,7 @@
 #include "core/storage/local/work_path.h"
 #include "core/storage/path.h"
 
+#include "core/runs/contents/rank_joining.h"
 #include "core/runs/marks/pins.h"
 #include "core/runs/scan/scan_cache.h"
 #include "core/storage/address.h"
@@ -154,14 +155,40 @@ void requireNoOtherShards(const OutputPlan& plan, bool force, const Context& con
     }
 }
 
-void requireNoPinReplaced(const OutputPlan& plan, const Context& context) {
+void requireReplaceable(const OutputPlan& plan, const Context& context) {
     std::vector<std::string> paths = pathsOf(plan);
     if (!plan.inPlace)
         std::ranges::copy(otherShardsOf(pathsOf(plan), context), std::back_inserter(paths));
     ScanCache cache;
     for (const std::string& path : paths) {
-        if (fileInfo(path, context).type != FileType::Missing)
-            requireUnpinned(path, cache, context);
+        if (fileInfo(path, context).type == FileType::Missing)
+            continue;
+        requireUnpinned(path, cache, context);
+        requireOutsideSharedCache(path, context);
+        // The pin of a checkpoint that has a file for each rank is on only one of them.
+        const std::string ranks = withoutRank(fileName(path));
+        for (const std::string& name :
+             ranks != fileName(path) ? listNames(parentPath(path), context) : std::vector<std::string>()) {
+            if (withoutRank(name) == ranks)
+                requireUnpinned(joinPath(parentPath(path), name), cache, context);
+        }
+    }
+}
+
+/// A link among an output folder's subfolders would carry the new files into another model.
+void requireOwnSubfolders(const OutputPlan& plan, const Context& context) {
+    std::set<std::string> subfolders;
+    for (const OutputFile& file : plan.files) {
+        for (const std::string& folder : leadingFolders(file.path)) {
+            if (isAtOrBelow(folder, plan.folder) && !isAtOrBelow(plan.folder, folder))
+                subfolders.insert(folder);
+        }
+    }
+    for (const std::string& folder : subfolders) {
+        const FileType type = fileInfo(folder, context).type;
+        if (linkTarget(folder) || (type != FileType::Missing && type != FileType::Folder))
+            throw Error(ErrorCode::Exists, "it is a link or a file, where the result has a folder", folder,
+                        {Remedy::ChooseFolder});
     }
 }
 
@@ -261,12 +288,11 @@ std::string OutputPlan::summary() const {
 
 void requireWritable(const OutputPlan& plan, bool force, const Context& context) {
     if (plan.inPlace || force)
-        requireNoPinReplaced(plan, context);
-    if (plan.inPlace) {
-        for (const std::string& path : pathsOf(plan))
-            requireOutsideSharedCache(path, context);
+        requireReplaceable(plan, context);
+    if (plan.inPlace)
         return;
-    }
+    if (!plan.folder.empty())
+        requireOwnSubfolders(plan, context);
     for (const OutputFile& file : plan.files) {
         const FileInfo existing = fileInfo(file.path, context);
         const Capabilities storage = capabilitiesOf(file.path, context);

@@ -67,6 +67,12 @@ NamedTarget findNamedTarget(const std::string& path, const Context& context) {
         throw Error(scanned.errors.front());
     for (const RunPtr& run : scanned.runs) {
         const Checkpoint* row = run->find(target.path);
+        // The scan answers with the whole checkpoint where one rank's file is named.
+        if (row == nullptr && run->checkpoints.size() == 1 && !run->checkpoints.front().isFolder &&
+            std::ranges::count(run->checkpoints.front().files, target.path, &CheckpointFile::path) > 0) {
+            row = &run->checkpoints.front();
+            target.path = row->path;
+        }
         if (row != nullptr && row->path != run->path) {
             if (!row->isFolder && row->linkTarget.empty())
                 requireNoPartOfCheckpoint(target.path, context);

@@ -16,24 +16,26 @@ public:
     void take(const std::vector<std::string>& folders, const std::string& own);
     /// The lists of a model's modules or components.
     void takeIndexes(const std::string& folder);
-    /// All of a module or a component.
-    void takeSubfolder(const std::string& folder, const std::string& name, bool withWeights, std::size_t depth = 0);
+    /// What loaders read of a module or a component.
+    void takeSubfolder(const std::string& folder, const std::string& name, bool withWeights);
     bool hasTokenizer() const { return hasTokenizer_; }
 
-    /// Gives a line to each file of the checkpoint that neither is written nor has one.
-    void noteLeftOut(const ExportedModel& model);
+    /// Names the copies, and gives a line to each file of the checkpoint that neither is written nor has one.
+    void describe(const ExportedModel& model);
     /// Throws where the output folder has a file that loaders would take for part of the result.
     void requireNothingStale() const;
 
 private:
     void copy(const std::string& source, const std::string& name);
-    void takeKind(const std::string& folder, HubFile kind);
+    void takeKind(const std::string& folder, HubFile kind, const std::string& into = {});
+    void noteLeftOut(const std::string& folder, const std::string& inside, const std::set<std::string>& used);
     void takeCode(const std::vector<std::string>& folders);
     bool isPlanned(const std::string& name) const;
 
     std::string output_;
     OutputPlan& plan_;
     const Context& context_;
+    std::vector<std::string> copies_;
     bool hasTokenizer_ = false;
 };
 

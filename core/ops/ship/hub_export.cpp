@@ -52,7 +52,7 @@ public:
             addComposite(parts, subfolders.value_or(std::vector<std::string>()));
         else
             addSingle(parts.begin()->first);
-        companions_.noteLeftOut(model_);
+        companions_.describe(model_);
         plan_.noteOtherShards(context_);
         companions_.requireNothingStale();
     }
@@ -88,7 +88,7 @@ private:
         const std::string own = findConfigurationFolder(folder, model_.source, context_);
         const ModelConfiguration configuration = configurationFor(own);
         WeightList weights = renamed(model_.weights, options_.renaming, plan_);
-        if (const std::string described = parentPath(configuration.path()); described != own && !options_.merges)
+        if (const std::string described = parentPath(configuration.path()); described != own)
             fitNamesTo(described, weights, plan_, context_);
         addModel(weights, configuration, options_.output, model_.changes);
         companions_.take(sources(own), options_.merges ? "" : own);
@@ -105,6 +105,10 @@ private:
         for (const auto& [folder, weights] : parts) {
             const bool isTop = joinPath(folder, "") == joinPath(root_, "");
             const std::string name = isTop ? "" : componentNamed(relativePath(folder, root_));
+            if (!isTop && !subfolders.empty() && std::ranges::count(subfolders, name) == 0) {
+                plan_.lines.push_back({Effect::LeftOut, name, "a model that the index does not list"});
+                continue;
+            }
             const ModelConfiguration configuration(folder, context_);
             if (!configuration.exists() && subfolders.empty())
                 throw Error(ErrorCode::NotFound, "it has no configuration, which from_pretrained needs", folder,

@@ -109,6 +109,7 @@ ExportedModel Merger::merge(const ExportedModel& adapter) try {
         throw error.at(path);
     }
     adapters_.push_back(adapter.source.path);
+    baseName_ = options_.base.empty() ? lora.base : options_.base;
     hasComponents_ = !lora.updates.front().component.empty();
     const DType usual = usualDType(base.weights).value_or(DType::Float32);
     const auto change = [&](std::size_t position, const std::string& how) {
@@ -144,9 +145,11 @@ ExportedModel Merger::merge(const ExportedModel& adapter) try {
 void Merger::finish(WeightList& weights) {
     const std::string& base = base_.value().source.path;
     plan_.lines.insert(plan_.lines.end(), baseLines_.begin(), baseLines_.end());
-    plan_.take(base, adapters_.size() == 1
-                         ? "the base, with the update of " + adapters_.front() + " added"
-                         : fmt::format("the base, with the mean of {} adapters' updates added", adapters_.size()));
+    if (baseName_ != base)
+        plan_.note("The base lies in " + base);
+    plan_.take(baseName_, adapters_.size() == 1
+                              ? "the base, with the update of " + adapters_.front() + " added"
+                              : fmt::format("the base, with the mean of {} adapters' updates added", adapters_.size()));
     for (Weight& weight : weights) {
         if (const auto found = changed_.find({weight.file, weight.name}); found != changed_.end()) {
             plan_.lines.push_back({Effect::Merge, weight.name, found->second.how});

@@ -35,6 +35,7 @@ private:
     OutputPlan& plan_;
     const Context& context_;
     std::optional<ExportedModel> base_;
+    std::string baseName_; ///< As the user or the adapter gave it.
     ModelConfiguration configuration_;
     std::vector<PlanLine> baseLines_;
     std::map<Key, Changed> changed_;

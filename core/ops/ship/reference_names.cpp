@@ -1,6 +1,7 @@
 #include "core/ops/ship/reference_names.h"
 
 #include "core/base/display.h"
+#include "core/base/text.h"
 #include "core/frameworks/hub/weight_names.h"
 #include "core/ops/ship/merge.h"
 
@@ -74,6 +75,23 @@ std::string findWrapper(const WeightList& weights, const WeightList& reference) 
     return std::ranges::any_of(weights, isHead) ? outer : wrapper;
 }
 
+/// A weight of `some` that `others` lack, though they have the same weight of another layer. Null where there is none.
+const Weight* findExtraLayer(const WeightList& some, const WeightList& others) {
+    const auto withoutDigits = [](std::string name) {
+        std::erase_if(name, isDigit);
+        return name;
+    };
+    WeightList kinds = others;
+    for (Weight& kind : kinds)
+        kind.name = withoutDigits(kind.name);
+    const Reference known(others);
+    const Reference knownKinds(kinds);
+    const auto extra = std::ranges::find_if(some, [&](const Weight& weight) {
+        return known.find(weight.name) == nullptr && knownKinds.find(withoutDigits(weight.name)) != nullptr;
+    });
+    return extra != some.end() ? &*extra : nullptr;
+}
+
 } // namespace
 
 void fitNamesTo(const std::string& folder, WeightList& weights, OutputPlan& plan, const Context& context) {
@@ -97,6 +115,12 @@ void fitNamesTo(const std::string& folder, WeightList& weights, OutputPlan& plan
                                     other->name, formatShape(other->tensor->shape), formatShape(weight.tensor->shape)),
                         folder, {Remedy::GiveConfiguration});
         matches += other != nullptr ? 1 : 0;
+    }
+    for (const Weight* extra : {findExtraLayer(weights, known), findExtraLayer(known, weights)}) {
+        if (extra != nullptr)
+            throw Error(ErrorCode::Usage,
+                        "its configuration does not fit: only one of the two models has " + extra->name, folder,
+                        {Remedy::GiveConfiguration});
     }
     if (2 * matches < std::max(weights.size(), known.size()))
         throw Error(

@@ -1,7 +1,9 @@
 #include "core/runs/contents/rank_joining.h"
 
+#include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/formats/distributed/rank_files.h"
+#include "core/runs/naming/file_words.h"
 #include "core/runs/naming/key_names.h"
 #include "core/storage/path.h"
 
@@ -20,6 +22,22 @@ std::string labelAtEnd(std::string_view text) {
     return lowercase(text.substr(start));
 }
 
+/// Why two files cannot be ranks of one save, or "". A save that is cut short leaves the ranks of an older one.
+std::string findDisagreement(const Document& first, const Document& other) {
+    if (other.rankTensors.empty() || rankCountOf(first) != rankCountOf(other))
+        return "it was saved by another set of ranks";
+    for (const Entry& entry : first.root.entries()) {
+        const std::string_view key = entry.key.string();
+        const auto isCounter = [](const std::string& word) { return meansStep(word) || meansEpoch(word); };
+        const std::optional<double> number = entry.value.number();
+        if (number && std::ranges::any_of(words(key), isCounter) && !contains(key, "loss") && !contains(key, "time") &&
+            other.root[key].number().value_or(*number) != *number)
+            return fmt::format("its {} is {}, and that of {} is {}", shortened(key, 100),
+                               other.root[key].number().value_or(0), fileName(first.path), *number);
+    }
+    return {};
+}
+
 class RankSet {
 public:
     RankSet(const Checkpoint& checkpoint, Contents& contents, std::string name, std::vector<std::size_t> members)
@@ -28,9 +46,17 @@ public:
             ranks_.push_back(contents.parts[member].document);
     }
 
-    /// Nothing where a rank is missing.
+    /// Nothing where a rank is missing, or is of another save.
     std::optional<Part> join(const Frameworks& frameworks, const Context& context) {
         const Part& first = contents_.parts[members_.front()];
+        for (const DocumentPtr& rank : ranks_) {
+            if (const std::string cause = findDisagreement(*first.document, *rank); !cause.empty()) {
+                keepApart();
+                contents_.problems.push_back(
+                    {rank->path, {ProblemKind::Missing, "the ranks are of different saves: " + cause}});
+                return std::nullopt;
+            }
+        }
         if (const std::int64_t count = rankCountOf(*first.document); std::ssize(ranks_) < count) {
             noteMissing(first.role, count);
             return std::nullopt;
@@ -62,14 +88,18 @@ private:
         // A lone file keeps the problem by which a scan knows to look for its siblings.
         if (checkpoint_.files.size() == 1)
             return;
-        forgetUngathered();
-        for (const std::size_t member : members_)
-            contents_.parts[member].isSlice = true;
+        keepApart();
         if (contents_.problems.empty())
             contents_.problems.push_back(
                 {checkpoint_.path,
                  {ProblemKind::Missing,
                   fmt::format("a rank is missing: {} has the files of {} of {} ranks", name_, ranks_.size(), count)}});
+    }
+
+    void keepApart() {
+        forgetUngathered();
+        for (const std::size_t member : members_)
+            contents_.parts[member].isSlice = true;
     }
 
     void forgetUngathered() {
@@ -94,8 +124,7 @@ std::string withoutRank(std::string_view name) {
     // The other labels can mean anything, so they count only where nothing is called a rank.
     const bool namesRank = contains(lowercase(name), "rank");
     const auto isLabel = [&](const std::string& word) {
-        return word.ends_with("rank") || isOneOf(word, {"dp", "tp", "pp"}) ||
-               (!namesRank && isOneOf(word, {"shard", "proc", "worker"}));
+        return namesRank ? word.ends_with("rank") : isOneOf(word, {"dp", "tp", "pp", "shard", "proc", "worker"});
     };
     std::string result;
     for (std::size_t at = 0; at < name.size();) {

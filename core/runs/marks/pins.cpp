@@ -168,6 +168,9 @@ void markPinned(Run& run, ScanCache& cache, const Context& context) {
             row.pin = run.pin;
         } else if (const Place& place = placeOf(parentPath(path)); !place.pins.empty()) {
             row.pin = noteOver(joinPath(place.real, fileName(path)), place.pins);
+            // A file may have been pinned before the rest of its checkpoint joined it.
+            for (std::size_t i = 1; i < row.files.size() && !row.pin && !row.isFolder; ++i)
+                row.pin = noteOver(joinPath(place.real, fileName(row.files[i].path)), place.pins);
         }
     }
 }

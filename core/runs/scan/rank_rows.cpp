@@ -11,11 +11,11 @@ namespace {
 using Rows = std::vector<const Checkpoint*>;
 
 /// In the order of their first rows. A row that has no siblings is a set of one.
-std::vector<Rows> setsOf(std::span<const Checkpoint> rows) {
+std::vector<Rows> setsOf(std::span<const Checkpoint> rows, bool (*canBeRank)(const Checkpoint&)) {
     std::vector<Rows> sets;
     std::map<std::string, std::size_t> places;
     for (const Checkpoint& row : rows) {
-        const bool mayBeRank = !row.isFolder && row.files.size() == 1 && row.linkTarget.empty();
+        const bool mayBeRank = !row.isFolder && row.files.size() == 1 && row.linkTarget.empty() && canBeRank(row);
         const std::string key = mayBeRank ? joinPath(parentPath(row.path), withoutRank(fileName(row.path))) : row.path;
         const auto [place, isNew] = places.try_emplace(key, sets.size());
         if (isNew)
@@ -40,7 +40,7 @@ bool isUngathered(const Checkpoint& row) {
 
 std::vector<Checkpoint> groupedByRank(std::span<const Checkpoint> rows) {
     std::vector<Checkpoint> grouped;
-    for (const Rows& set : setsOf(rows))
+    for (const Rows& set : setsOf(rows, [](const Checkpoint&) { return true; }))
         grouped.push_back(set.size() == 1 ? *set.front() : unreadRowOf(set));
     return grouped;
 }
@@ -49,17 +49,19 @@ void joinRankRows(Run& run, std::map<std::string, std::string>& wanted, const Fr
                   const Context& context) {
     if (std::ranges::none_of(run.checkpoints, isUngathered))
         return;
-    const std::vector<Rows> sets = setsOf(run.checkpoints);
+    // A file that is whole in itself is no rank, whatever it is called.
+    const auto canBeRank = [](const Checkpoint& row) { return row.problem || row.holds == Holding::Optimizer; };
+    const std::vector<Rows> sets = setsOf(run.checkpoints, canBeRank);
     const auto isOfModel = [](const Rows& set) {
         return std::ranges::any_of(set, [](const Checkpoint* row) { return isUngathered(*row); });
     };
-    std::size_t rankCount = 1;
+    std::size_t rankCount = SIZE_MAX;
     for (const Rows& set : sets)
-        rankCount = std::max(rankCount, isOfModel(set) ? set.size() : 1);
+        rankCount = isOfModel(set) && set.size() > 1 ? std::min(rankCount, set.size()) : rankCount;
     std::vector<Checkpoint> rows;
     for (const Rows& set : sets) {
         const bool isRanked = withoutRank(set.front()->name) != set.front()->name;
-        const bool isOfOptimizer = rankCount > 1 && isRanked && set.front()->holds == Holding::Optimizer;
+        const bool isOfOptimizer = rankCount < SIZE_MAX && isRanked && set.front()->holds == Holding::Optimizer;
         if (!isOfOptimizer && (set.size() == 1 || !isOfModel(set))) {
             std::ranges::transform(set, std::back_inserter(rows), [](const Checkpoint* row) { return *row; });
             continue;

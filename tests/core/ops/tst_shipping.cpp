@@ -6,6 +6,7 @@
 #include "core/ops/choose/choose.h"
 #include "core/ops/compare/compare.h"
 #include "core/ops/export/average.h"
+#include "core/ops/remove/pinning.h"
 #include "core/ops/ship/export_offer.h"
 #include "core/ops/tensors/tensor_listing.h"
 #include "core/storage/path.h"
@@ -14,6 +15,7 @@
 #include "tests/support/saves.h"
 #include "tests/support/torch_writer.h"
 
+#include <QDir>
 #include <QScopeGuard>
 #include <hwy/targets.h>
 
@@ -139,7 +141,7 @@ private Q_SLOTS:
         VERIFY_ADVISED(dora.merge(), ErrorCode::NotFound, Remedy::GiveBase);
         writeFile(repository + "/refs/main", "abc\n");
         dora.scratch.copy(dora.base, "cache/models--org--name/snapshots/abc");
-        COMPARE_TEXT(dora.merge().lines.front().name, repository + "/snapshots/abc");
+        VERIFY_CONTAINS(dora.merge().inputs.at(1).path(), repository + "/snapshots/abc/");
         dora.set(R"("revision": null)", R"("revision": "v2")");
         VERIFY_ADVISED(dora.merge(), ErrorCode::NotFound, Remedy::GiveBase);
     }
@@ -153,6 +155,7 @@ private Q_SLOTS:
         };
         add("\"init_lora_weights\": true", "\"init_lora_weights\": \"pissa_niter_4\"", "pissa_niter_4");
         add("\"use_qalora\": false", "\"use_something_new\": true", "use_something_new");
+        add("\"use_rslora\": false", "\"use_rslora\": \"false\"", "use_rslora");
         add("\"LORA\"", "\"LOHA\"", "LOHA");
         add("\"r\": 2", "\"r\": 4", "rank 4");
         add("\"use_dora\": true", "\"use_dora\": false", "DoRA");
@@ -206,6 +209,72 @@ private Q_SLOTS:
         }
         VERIFY_ADVISED(exportOf(sample("lightning"), {.output = scratch.path("other"), .format = "hub"}),
                        ErrorCode::NotFound, Remedy::GiveConfiguration);
+    }
+
+    void aModulesFolderShipsOnlyWhatLoadersRead() {
+        const Scratch scratch;
+        const std::string source = scratch.copy(fixture("runs/sentence-transformers/run/checkpoint-6"), "checkpoint-6");
+        const std::vector<std::string> strays{"1_Pooling/.env", "2_Dense/train.jsonl", "patient_vocab.json",
+                                              "train.py"};
+        for (const std::string& name : strays)
+            writeFile(joinPath(source, name), "private");
+        editFile(source + "/config.json",
+                 [](std::string& text) { text.replace(0, 1, "\xEF\xBB\xBF{\"x\": \"train.out\","); });
+        const ExportOptions options{.output = scratch.path("out"), .format = "hub"};
+        const OutputPlan plan = exportOf(source, options);
+        writeOutput(plan, false, {});
+        for (const std::string& name : strays) {
+            QVERIFY2(!entryInfo(scratch.path("out/" + name), {}), name.c_str());
+            QCOMPARE(std::ranges::count(plan.lines, name, &PlanLine::name), 1);
+        }
+        QVERIFY(readFile(scratch.path("out/config.json")).starts_with('{'));
+        renamePath(scratch.path("out/2_Dense"), scratch.path("elsewhere"));
+        makeLink(scratch.path("elsewhere"), scratch.path("out/2_Dense"));
+        VERIFY_REFUSED(writeOutput(exportOf(source, options), true, {}), ErrorCode::Exists, "2_Dense");
+    }
+
+    void theModelThatLendsItsFilesAndTheHubsCacheAreNeverReplaced() {
+        const Scratch scratch;
+        const std::string source = sample("huggingface/checkpoint-600");
+        const std::string base = scratch.copy(sample("huggingface/checkpoint-150"), "base");
+        VERIFY_REFUSED(exportOf(source, {.output = base + "/", .format = "hub", .base = base}), ErrorCode::Usage, base);
+        const std::string snapshot = scratch.copy(base, "models--a--b/snapshots/c");
+        VERIFY_REFUSED(writeOutput(exportOf(source, {.output = snapshot, .format = "hub"}), true, {}),
+                       ErrorCode::Denied, snapshot);
+    }
+
+    void aFolderWithAnAdapterAndAWholeModelIsNotMergedTwice() {
+        const Dora dora;
+        writeFile(dora.adapter + "/model.safetensors", readFile(dora.expected));
+        VERIFY_ADVISED(dora.merge(), ErrorCode::Usage, Remedy::ChooseSection);
+    }
+
+    void aBaseThatTwoFoldersCouldBeIsNotGuessed() {
+        const Dora dora;
+        dora.scratch.copy(dora.base, "elsewhere/base");
+        const auto restore = qScopeGuard([before = QDir::currentPath()] { QDir::setCurrent(before); });
+        QDir::setCurrent(QString::fromStdString(dora.scratch.path("elsewhere")));
+        VERIFY_ADVISED(dora.merge(), ErrorCode::Usage, Remedy::GiveBase);
+    }
+
+    void ranksOfDifferentSavesAreNotJoined() {
+        const Scratch scratch;
+        const std::string folder = scratch.copy(fixture("contents/ranks-on-a-mesh/saved"), "run");
+        writeFile(folder + "/model_step30_rank1.pt", readFile(fixture("contents/ranks-on-a-mesh/earlier_rank1.pt")));
+        QCOMPARE(checkpointAt(folder + "/model_step30_rank0.pt").status(), Status::Incomplete);
+    }
+
+    void anyRanksFileStandsForItsCheckpointAndNoStrangerJoinsIt() {
+        const Scratch scratch;
+        const std::string folder = scratch.copy(fixture("contents/ranks-on-a-mesh/saved"), "run");
+        writeFile(folder + "/model_step30_rank64.pt", readFile(fixture("runs/timm/last.pth.tar")));
+        pin(std::array{folder + "/model_step30_rank2.pt"}, "", {});
+        const Checkpoint row = checkpointAt(folder + "/model_step30_rank0.pt");
+        QVERIFY(row.pin && row.isWholeModel());
+        QCOMPARE(row.files.size(), 8U);
+        VERIFY_ADVISED(
+            writeOutput(exportOf(sample("lightning"), {.output = folder + "/model_step30_rank3.pt"}), true, {}),
+            ErrorCode::Denied, Remedy::Unpin);
     }
 
     void theFirstLineNamesTheWeightsAndANativeFileHasOnlyThose_data() {

@@ -39,6 +39,8 @@ def ranks():
         }
         state["terms.weight"] = DTensor.from_local(table * rank, mesh, [Partial(), Partial()])
         torch.save({"model": state, "step": 30}, f"saved/model_step30_rank{rank}.pt")
+        if rank == 1:
+            torch.save({"model": state, "step": 20}, "earlier_rank1.pt")
         moments = {"state": {0: {"exp_avg": state["boxes.weight"]}}, "param_groups": [{"lr": 0.1, "params": [0]}]}
         torch.save(moments, f"saved/optimizer_step30_rank{rank}.pt")
         distributed.destroy_process_group()
