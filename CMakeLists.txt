@@ -5,10 +5,11 @@ option(CAIRN_WINDOW "Build the window" ON)
 option(CAIRN_TESTS "Build the tests" ON)
 option(CAIRN_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
 option(CAIRN_WARNINGS_AS_ERRORS "Fail the build on any warning" OFF)
+set(CAIRN_STATIC_LIBRARIES "" CACHE PATH "The folder with libyaml-cpp.a, which turns the static program on")
 set(CAIRN_SANITIZE "" CACHE STRING "Sanitizers for -fsanitize, such as address,undefined")
 
-# What desktops know the window by. It claims no domain.
-set(CAIRN_ID local.cairn.Cairn)
+# What desktops know the window by.
+set(CAIRN_ID io.github.cairn_checkpoints.Cairn)
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)

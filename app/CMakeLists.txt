@@ -1,9 +1,12 @@
 add_subdirectory(cli)
 add_subdirectory(manual)
+if(CAIRN_STATIC_LIBRARIES)
+  add_subdirectory(static)
+endif()
 
 if(CAIRN_WINDOW)
   add_executable(cairn-gui gui/main.cpp)
-  target_link_libraries(cairn-gui PRIVATE cairn_views)
+  target_link_libraries(cairn-gui PRIVATE cairn_views cairn_hosts)
   target_compile_definitions(cairn-gui PRIVATE CAIRN_VERSION="${PROJECT_VERSION}" CAIRN_ID="${CAIRN_ID}")
   install(TARGETS cairn-gui RUNTIME DESTINATION bin)
 endif()

@@ -12,3 +12,11 @@ cairn_layer(cairn_analysis FOLDERS analysis PUBLIC cairn_formats PRIVATE hwy::hw
 add_dependencies(cairn_analysis cairn_torch)
 cairn_layer(cairn_ops FOLDERS ops PUBLIC cairn_frameworks cairn_analysis PRIVATE nlohmann_json::nlohmann_json)
 cairn_layer(cairn_engine FOLDERS engine PUBLIC cairn_ops nlohmann_json::nlohmann_json)
+cairn_layer(cairn_hosts FOLDERS hosts PUBLIC cairn_engine PRIVATE ZLIB::ZLIB)
+
+# Both ends of a connection have to be the same build, since the engine's JSON follows the core's structs.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.cpp *.h)
+add_custom_command(OUTPUT build_id.cpp DEPENDS ${core_sources} "${PROJECT_SOURCE_DIR}/cmake/BuildId.cmake"
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCES=${CMAKE_CURRENT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}"
+    -P "${PROJECT_SOURCE_DIR}/cmake/BuildId.cmake")
+target_sources(cairn_engine PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp")

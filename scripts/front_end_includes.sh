@@ -5,7 +5,8 @@ cd "$(dirname "$0")/.."
 
 # The headers that front ends may include for their plain data and pure functions.
 allowed='base/(clock|context|display|error|failure_text|remedy|secrets|spelling|text|unicode)
-engine/(engine|json|wording)
+engine/(build_id|engine|json|part_record|wording)
+hosts/server
 storage/(address|path|local/pager|local/process|local/stop_signals|local/tuning)
 runs/(checkpoint|disk_use|run|summary|contents/sections|logs/curve_view|ranking/leaderboard|ranking/ranking)
 ops/leaderboard/(contenders|diagnosis|influence)
@@ -14,7 +15,7 @@ analysis/(conversion|histogram|spectrum|statistics)'
 # Those headers also declare these types, which hold documents or closures, and these functions, which read or write.
 types='Arena|Comparison|Contents|Document|DocumentPtr|LocalEngine|OutputPlan|PrunePlan|RemovalPlan|RepairPlan|VerdictMemory|RunWatch'
 types+='|Storage|Tensor|TensorHandle|Transaction|Value'
-calls='buildLeaderboard|carryOut|carryOutPermanently|channelMaxima|checkCheckpoint|checkRuns|chooseCheckpoint|chooseResumable'
+calls='buildLeaderboard|carryOut|carryOutPermanently|channelMaxima|checkCheckpoint|checkPartOf|checkRuns|readPart|chooseCheckpoint|chooseResumable'
 calls+='|chooseToRead|chooseToShow|chooseToUse|fileInfo|findDumpRun|findSubject|isRunArchive|listFolder|openContents'
 calls+='|glanceAt|glanceAtDump|inspectRuns|planRemoval|offerExport|openFile|planExport|planRepair|planResave|readDetails|readDocument|readTile'
 calls+='|reportQuantization|scan|singularValues|takeSnapshot|unpack|unpackToBrowse|writeOutput'

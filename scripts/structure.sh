@@ -18,9 +18,9 @@ search() {
 refuse "Only core/storage knows whether a path is remote. Ask for a capability:" \
     "$(search --exclude-dir=storage 'core/storage/rclone|remoteRootLength|\.remotes\b' core library)"
 
-# The flags in core/storage/rclone are rclone's own.
+# The flags in core/storage/rclone are rclone's own, and launch.cpp gives those of ssh and of the host's shell.
 refuse "The core names no flag or command. Give a Remedy:" \
-    "$(search --exclude-dir=rclone '^[^"/]*("[^"]*"[^"/]*)*"([^"]*[ (])?(--[a-z]|-o\b|.cairn [a-z])' core)"
+    "$(search --exclude-dir=rclone --exclude=launch.cpp '^[^"/]*("[^"]*"[^"/]*)*"([^"]*[ (])?(--[a-z]|-o\b|.cairn [a-z])' core)"
 
 # shellcheck disable=SC2016 # The dollar is awk's.
 refuse "A header opens with a sentence on what it is for:" \

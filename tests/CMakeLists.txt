@@ -42,7 +42,7 @@ function(cairn_tests label folder)
 endfunction()
 
 add_library(json_engine STATIC core/engine/json_engine.cpp core/engine/json_engine.h)
-target_link_libraries(json_engine PUBLIC cairn_engine)
+target_link_libraries(json_engine PUBLIC cairn_hosts)
 
 cairn_tests(core core hwy::hwy)
 target_link_libraries(tst_engine PRIVATE json_engine)

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(cairn_cli STATIC ${sources})
-target_link_libraries(cairn_cli PUBLIC cairn_engine PRIVATE CLI11::CLI11)
+target_link_libraries(cairn_cli PUBLIC cairn_hosts PRIVATE CLI11::CLI11)
 target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
 cairn_precompile(cairn_cli <fmt/format.h> <nlohmann/json.hpp>)
 

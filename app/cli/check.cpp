@@ -3,6 +3,8 @@
 #include "app/cli/run_output.h"
 #include "app/cli/terminal.h"
 #include "core/base/display.h"
+#include "core/engine/build_id.h"
+#include "core/engine/part_record.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
@@ -50,7 +52,7 @@ void addProblems(const RunCheck& check, const AddRow& add) {
     }
 }
 
-void printChecksAsJson(const std::vector<RunCheck>& checks, const std::vector<Error>& errors) {
+void printChecksAsJson(const std::vector<RunCheck>& checks, const std::vector<Error>& errors, Json members) {
     const auto addAllProblems = [&](const AddRow& add) {
         for (const RunCheck& check : checks)
             addProblems(check, add);
@@ -60,7 +62,7 @@ void printChecksAsJson(const std::vector<RunCheck>& checks, const std::vector<Er
     Json resumeFrom = Json::array();
     for (const RunCheck& check : checks)
         resumeFrom.push_back(textOrNull(check.resumeFrom));
-    printJson({objectOf({{"resume_from", std::move(resumeFrom)}}),
+    printJson({extended(std::move(members), {{"resume_from", std::move(resumeFrom)}}),
                {{"problems", addAllProblems}, listOf("runs", checks, runJson)}});
 }
 
@@ -158,21 +160,40 @@ void printChecks(const std::vector<RunCheck>& checks, std::size_t unlisted, bool
         printVerdict(checks, unlisted);
 }
 
-} // namespace
-
-ExitCode runCheck(Engine& engine, const Options& options, const Context& context) {
+PartialCheck checkAsAsked(Engine& engine, const Options& options, const Context& context) {
+    if (options.mergesParts)
+        return engine.ask(request::JoinShares{options.paths}, context);
     ScanResult result = engine.ask(request::Scan{options.paths, options.ranking}, context, complain);
     // A folder that went between being listed and being opened was rotated away.
     std::erase_if(result.errors, [](const Error& error) { return error.code() == ErrorCode::NotFound; });
     if (result.runs.empty() && result.errors.empty())
         throw Error(ErrorCode::NotFound, "no checkpoints were found there", options.paths.front());
-    const std::vector<RunCheck> checks = engine.ask(request::Check{result.runs}, context);
+    if (!options.part)
+        return {.checks = engine.ask(request::Check{result.runs}, context), .errors = result.errors};
+    return {*options.part, options.paths, engine.ask(request::CheckShare{result.runs, *options.part}, context),
+            result.errors};
+}
+
+Json partJson(const PartialCheck& found) {
+    return objectOf({{"index", found.part.index},
+                     {"count", found.part.count},
+                     {"version", partRecordVersion},
+                     {"build", buildId()},
+                     {"record", recordOf(found)}});
+}
+
+} // namespace
+
+ExitCode runCheck(Engine& engine, const Options& options, const Context& context) {
+    PartialCheck found = checkAsAsked(engine, options, context);
+    const Json members = options.part && options.json ? objectOf({{"part", partJson(found)}}) : Json::object();
+    std::erase_if(found.checks, [&](const RunCheck& check) { return options.part && check.verdicts.empty(); });
     if (options.json)
-        printChecksAsJson(checks, result.errors);
+        printChecksAsJson(found.checks, found.errors, members);
     else
-        printChecks(checks, result.errors.size(), options.all);
-    return result.errors.empty() && std::ranges::none_of(checks, &RunCheck::isFaulty) ? ExitCode::Done
-                                                                                      : ExitCode::FoundSomething;
+        printChecks(found.checks, found.errors.size(), options.all);
+    const bool isSound = found.errors.empty() && std::ranges::none_of(found.checks, &RunCheck::isFaulty);
+    return isSound ? ExitCode::Done : ExitCode::FoundSomething;
 }
 
 } // namespace cairn::cli

@@ -85,8 +85,7 @@ public:
         tensors->add_option("--match", options_.match, "Only names that match this glob")->type_name("GLOB");
         tensors->add_flag("--unpacked", options_.unpacks, "List packed weights as the tensors that they stand for");
         tensors->add_flag("--python", options_.python, "Print the Python that loads each")->excludes("--stats");
-        add("check", "Read every byte: truncation, checksums, NaN, missing shards", runCheck, true)
-            ->add_flag("--all", options_.all, "List every run, every bad tensor and every refused class");
+        addCheck();
         addDiff();
         add("quant", "Rank a dump folder's layers by their quantization error", runQuant, false);
         addPruning();
@@ -95,6 +94,10 @@ public:
         unpack->get_option("PATH")->description("A zip or tar archive");
         unpack->add_option("-o,--output", options_.folder, "The folder to make")->type_name("DIR");
         addDryRun(unpack);
+        CLI::App* serve =
+            app_.add_subcommand("serve", "Answer another Cairn on the standard streams, as ssh:// has it do");
+        serve->add_flag("--id", options_.printsId, "Only print which build this is");
+        serve->callback([this] { command_ = runServe; });
         for (const char* name :
              {"ls", "runs", "best", "show", "check", "diff", "prune", "repair", "export", "resave", "average"})
             addRanking(app_.get_subcommand(name));
@@ -226,6 +229,15 @@ private:
     void addNoPager(CLI::App* command) {
         command->add_flag_callback(
             "--no-pager", [this] { isPagerOff_ = true; }, "Never send output through a pager");
+    }
+
+    void addCheck() {
+        CLI::App* check = add("check", "Read every byte: truncation, checksums, NaN, missing shards", runCheck, true);
+        check->add_flag("--all", options_.all, "List every run, every bad tensor and every refused class");
+        addText(check, "--part", "I/N", "Only the I-th of N parts of about equal size, counting from 0",
+                [this](const std::string& text) { options_.part = parseCheckPart(text); });
+        check->add_flag("--merge", options_.mergesParts, "The paths are the parts' --json, which are joined")
+            ->excludes("--part");
     }
 
     void addDiff() {

@@ -22,6 +22,9 @@ struct Options {
     std::optional<std::size_t> depth;
     RunSelection selection;
     CompareOptions comparing;
+    std::optional<CheckPart> part;
+    bool mergesParts = false;
+    bool printsId = false;
 
     bool applies = false;
     bool isDryRun = false;
@@ -55,6 +58,7 @@ ExitCode runRepair(Engine& engine, const Options& options, const Context& contex
 ExitCode runExport(Engine& engine, const Options& options, const Context& context);
 ExitCode runResave(Engine& engine, const Options& options, const Context& context);
 ExitCode runAverage(Engine& engine, const Options& options, const Context& context);
+ExitCode runServe(Engine& engine, const Options& options, const Context& context);
 ExitCode runUnpack(Engine& engine, const Options& options, const Context& context);
 
 } // namespace cairn::cli

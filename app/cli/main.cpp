@@ -1,7 +1,7 @@
 #include "app/cli/advice.h"
 #include "app/cli/command_line.h"
 #include "app/cli/terminal.h"
-#include "core/engine/local_engine.h"
+#include "core/hosts/routing_engine.h"
 #include "core/storage/local/tuning.h"
 
 int main(int count, char** arguments) {
@@ -9,8 +9,7 @@ int main(int count, char** arguments) {
     using namespace cairn::cli;
     keepFreedMemory();
     try {
-        LocalEngine engine;
-        return static_cast<int>(runCommandLine(count, arguments, engine));
+        return static_cast<int>(runCommandLine(count, arguments, *makeRoutingEngine({.onNews = complain})));
     } catch (const Cancelled&) {
         releaseOutput();
         complain("stopped");

@@ -1,9 +1,11 @@
-#include "core/engine/local_engine.h"
+#include "core/hosts/routing_engine.h"
 #include "core/storage/local/stop_signals.h"
 #include "core/storage/local/tuning.h"
+#include "views/dialogs/ssh_question.h"
 #include "views/shell/main_window.h"
 
 #include <QApplication>
+#include <QPointer>
 #include <QScreen>
 
 #include <cstdio>
@@ -25,6 +27,14 @@ void closeAndExit() {
 } // namespace
 
 int main(int count, char** arguments) {
+    // ssh runs this program to ask for a password, with its question as the one argument.
+    if (count == 2 && !qEnvironmentVariableIsEmpty(cairn::askingVariable)) {
+        int qtCount = 1;
+        const QApplication application(qtCount, arguments);
+        const std::optional<QString> answer = cairn::askForSsh(QString::fromLocal8Bit(arguments[1]));
+        return answer && std::puts(qPrintable(*answer)) >= 0 ? 0 : 1;
+    }
+
     // Paths are taken as bytes, since Qt would mangle a name that is not UTF-8.
     std::vector<std::string> paths;
     bool takesOptions = true;
@@ -52,8 +62,16 @@ int main(int count, char** arguments) {
     QApplication::setApplicationName("Cairn");
     QApplication::setDesktopFileName(CAIRN_ID);
     QApplication::setApplicationVersion(CAIRN_VERSION);
-    cairn::LocalEngine engine;
-    cairn::MainWindow window(engine, cairn::Settings::defaultFile());
+    QPointer<cairn::MainWindow> shown;
+    const auto onNews = [&shown](const std::string& news) {
+        QMetaObject::invokeMethod(qApp, [&shown, news] {
+            if (shown)
+                shown->report(QString::fromStdString(news));
+        });
+    };
+    const auto engine = cairn::makeRoutingEngine({onNews, cairn::installedPath("bin/cairn-gui")});
+    cairn::MainWindow window(*engine, cairn::Settings::defaultFile());
+    shown = &window;
     if (paths.empty())
         window.reopen();
     else

@@ -42,8 +42,9 @@ public:
     /// size and time, so whatever decides, checks or writes leaves this off.
     bool trustsIndex = false;
 
-    // Only core/storage reads these three.
+    // Only core/storage reads these.
     std::shared_ptr<FileSystem> remotes;
+    std::shared_ptr<FileSystem> hosts; ///< The files of the machines that ssh:// names.
     std::shared_ptr<NetworkFailures> failures;
     DependencyRecorder* recorder = nullptr;
 

@@ -35,6 +35,10 @@ enum class Remedy : std::uint8_t {
     ResaveAsCopy,
     ChooseFolder,
 
+    // Working on another machine.
+    Reconnect,
+    UndoAfterReconnecting,
+
     // Exporting and resaving.
     ChooseFormat,
     ChooseSection, ///< The sections to choose from.

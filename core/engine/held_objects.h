@@ -38,6 +38,12 @@ public:
         return node ? std::move(node.mapped()) : std::any();
     }
 
+    void releaseAll() {
+        std::map<HeldId, std::any> released;
+        const std::lock_guard lock(mutex_);
+        released.swap(objects_);
+    }
+
 private:
     template <class Object>
     static std::shared_ptr<Object> unwrapped(const std::any& held) {

@@ -5,6 +5,37 @@
 
 namespace cairn {
 
+// The last value of each enumeration.
+CAIRN_JSON_ENUM(StepKind::Create);
+CAIRN_JSON_ENUM(Effect::Take);
+CAIRN_JSON_ENUM(Action::Remove);
+CAIRN_JSON_ENUM(Why::Pinned);
+CAIRN_JSON_ENUM(Agreement::Same);
+CAIRN_JSON_ENUM(Compared::Weights);
+CAIRN_JSON_ENUM(Relation::AtLeast);
+CAIRN_JSON_ENUM(RunState::Idle);
+CAIRN_JSON_ENUM(FindingKind::Tie);
+CAIRN_JSON_ENUM(DType::Bits16);
+CAIRN_JSON_ENUM(request::Purpose::Read);
+CAIRN_JSON_ENUM(request::Profile::SingularValues);
+CAIRN_JSON_ENUM(FileType::Missing);
+CAIRN_JSON_ENUM(Remedy::AllowUnused);
+CAIRN_JSON_ENUM(ErrorCode::Usage);
+CAIRN_JSON_ENUM(Counter::Save);
+CAIRN_JSON_ENUM(ModeSource::Option);
+CAIRN_JSON_ENUM(RecordState::Untracked);
+CAIRN_JSON_ENUM(MentionRole::Other);
+CAIRN_JSON_ENUM(MetricSource::Filename);
+CAIRN_JSON_ENUM(ProblemKind::Unsafe);
+CAIRN_JSON_ENUM(Section::Other);
+CAIRN_JSON_ENUM(Holding::Unsure);
+CAIRN_JSON_ENUM(FileRole::Companion);
+CAIRN_JSON_ENUM(Expectation::Certain);
+CAIRN_JSON_ENUM(Axis::Row);
+CAIRN_JSON_ENUM(Proof::Improvements);
+CAIRN_JSON_ENUM(Mode::Max);
+CAIRN_JSON_ENUM(Basis::Guessed);
+
 // Runs.
 CAIRN_JSON(Advice, remedy, detail);
 CAIRN_JSON(Note, text, advice);
@@ -93,6 +124,8 @@ CAIRN_JSON(Verdict, path, findings, refusedClasses, refusedForm, hasChecksums, w
            hasOnlyChanged);
 CAIRN_JSON(Divergence, path, tensors, message);
 CAIRN_JSON(RunCheck, run, verdicts, divergence, resumeFrom, resumeDoubt, whyForgotten);
+CAIRN_JSON(CheckPart, index, count);
+CAIRN_JSON(PartialCheck, part, scanned, checks, errors);
 CAIRN_JSON(Indexed<Glance>, index, found);
 CAIRN_JSON(Indexed<Snapshot>, index, found);
 
@@ -155,6 +188,8 @@ CAIRN_JSON(request::Compare, a, b, options, namesDifferences);
 CAIRN_JSON(request::TakeSnapshots, checkpoints);
 CAIRN_JSON(request::ReportQuantization, run);
 CAIRN_JSON(request::Check, runs);
+CAIRN_JSON(request::CheckShare, runs, part);
+CAIRN_JSON(request::JoinShares, paths);
 CAIRN_JSON(request::Unpack, archive, folder, isDryRun);
 CAIRN_JSON(request::UnpackToBrowse, path);
 CAIRN_JSON(request::StartSurvey, folder);

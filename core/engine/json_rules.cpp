@@ -63,6 +63,21 @@ void unescapeLeaf(json& value) {
         value = unescaped(text);
 }
 
+/// Parsing and freeing need no stack, but all else that walks a value does. A tree of a file takes two levels for one.
+void requireShallow(const json& root) {
+    std::vector<std::pair<const json*, std::size_t>> pending{{&root, 0}};
+    while (!pending.empty()) {
+        const auto [value, depth] = pending.back();
+        pending.pop_back();
+        if (depth > 2 * limits::nesting + 20)
+            limits::throwTooDeep();
+        for (const json& inner : *value) {
+            if (inner.is_structured())
+                pending.emplace_back(&inner, depth + 1);
+        }
+    }
+}
+
 void rewrite(json& value, void (*rewriteLeaf)(json&), std::string (*rewriteKey)(std::string_view)) {
     if (value.is_array()) {
         for (json& item : value.get_ref<json::array_t&>())
@@ -88,6 +103,7 @@ std::string toJsonText(json value) {
 
 json fromJsonText(std::string_view text) {
     json value = json::parse(text);
+    requireShallow(value);
     rewrite(value, unescapeLeaf, unescaped);
     return value;
 }
@@ -96,6 +112,10 @@ std::string_view internedName(const std::string& name) {
     static std::mutex mutex;
     static std::set<std::string> names;
     const std::lock_guard lock(mutex);
+    // There are only a few dozen, and another machine could send new ones without end.
+    constexpr std::size_t mostNames = 1000;
+    if (name.size() > mostNames || (names.size() == mostNames && !names.contains(name)))
+        return "unknown";
     return *names.insert(name).first;
 }
 

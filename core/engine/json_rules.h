@@ -1,7 +1,7 @@
 /// How structs, and the few types that need more than a list of fields, turn into JSON and back.
 #pragma once
 
-#include "core/engine/requests.h"
+#include "core/engine/consistency.h"
 
 #include <nlohmann/json.hpp>
 
@@ -10,6 +10,7 @@ namespace cairn {
 /// A JSON value in memory can hold NaN and any bytes, but JSON text cannot. These two escape what needs it, so that a
 /// value comes back exactly as it went in.
 std::string toJsonText(nlohmann::json value);
+/// Refuses text that is nested deeper than any struct is.
 nlohmann::json fromJsonText(std::string_view text);
 
 /// A copy that lasts as long as the program, for the fields that are views of a format's or a framework's name.
@@ -21,6 +22,14 @@ struct JsonFields;
 
 template <class Struct>
 concept HasJsonFields = JsonFields<Struct>::areListed;
+
+/// Specialized by `CAIRN_JSON_ENUM`, so that a number from another machine never becomes an index that is too large.
+template <class Enum>
+struct LastOf;
+
+#define CAIRN_JSON_ENUM(last)                                                                                          \
+    template <>                                                                                                        \
+    struct LastOf<decltype(last)> : std::integral_constant<decltype(last), last> {}
 
 #define CAIRN_JSON_FIELD(field) visit(#field, self.field);
 
@@ -51,12 +60,14 @@ void writeFields(Json& json, const Struct& value, std::initializer_list<std::str
     });
 }
 
-/// A field without a member keeps its default.
+/// A field without a member keeps its default, though a pointer has none.
 template <class Json, class Struct>
 Struct readFields(const Json& json) {
     Struct value{};
     JsonFields<Struct>::forEach(value, [&]<class Field>(const char* name, Field& field) {
         const auto member = json.find(name);
+        if (member == json.end() && std::same_as<Field, RunPtr>)
+            throwCorrupt("the engine's JSON lacks a run");
         if (member == json.end())
             return;
         if constexpr (std::same_as<Field, std::string_view>)
@@ -64,6 +75,8 @@ Struct readFields(const Json& json) {
         else if constexpr (!isLeftOutOfJson<Field>)
             field = member->template get<Field>();
     });
+    if constexpr (requires { requireConsistent(value); })
+        requireConsistent(value);
     return value;
 }
 
@@ -109,7 +122,22 @@ struct adl_serializer<Struct> {
         Struct value = cairn::readFields<Json, Struct>(json);
         if (!value.run->checkpoints.empty())
             value.checkpoint = &value.run->checkpoints.front();
+        else if (std::same_as<Struct, cairn::Choice>)
+            cairn::throwCorrupt("a choice has no checkpoint");
         return value;
+    }
+};
+
+template <class Enum>
+requires std::is_enum_v<Enum>
+struct adl_serializer<Enum> {
+    static void to_json(auto& json, Enum value) { json = static_cast<unsigned>(value); }
+
+    static Enum from_json(const auto& json) {
+        const auto number = json.template get<std::uint64_t>();
+        if (number > static_cast<std::uint64_t>(cairn::LastOf<Enum>::value))
+            cairn::throwCorrupt("a number in the engine's JSON stands for nothing");
+        return static_cast<Enum>(number);
     }
 };
 

@@ -6,6 +6,7 @@
 #include "core/base/secrets.h"
 #include "core/engine/held_objects.h"
 #include "core/engine/open_documents.h"
+#include "core/engine/part_record.h"
 #include "core/engine/plain_results.h"
 #include "core/formats/python_snippet.h"
 #include "core/frameworks/registry.h"
@@ -220,6 +221,20 @@ public:
     }
 
     std::vector<RunCheck> handle(const Check& asked) const { return checkRuns(asked.runs, context_); }
+
+    std::vector<RunCheck> handle(const CheckShare& asked) const {
+        return checkPartOf(asked.runs, asked.part, context_);
+    }
+
+    PartialCheck handle(const JoinShares& asked) const {
+        std::vector<PartialCheck> parts;
+        parts.reserve(asked.paths.size());
+        for (const std::string& path : asked.paths)
+            parts.push_back(readPart(path, context_));
+        if (parts.empty())
+            throw Error(ErrorCode::Usage, "there are no parts to join");
+        return joinParts(std::move(parts), asked.paths);
+    }
 
     UnpackReport handle(const Unpack& asked, Send<Nothing> sayWaiting) const {
         return unpack(asked.archive, {asked.folder, asked.isDryRun, [&] { sayWaiting({}); }}, context_);

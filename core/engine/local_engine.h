@@ -1,4 +1,4 @@
-/// The engine that does the work in this process. Only a program's `main` makes one.
+/// The engine that does the work in this process.
 #pragma once
 
 #include "core/engine/engine.h"

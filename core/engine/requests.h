@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/engine/results.h"
-#include "core/ops/check/check.h"
+#include "core/ops/check/check_parts.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/compare/timeline.h"
 #include "core/ops/export/export.h"
@@ -188,6 +188,19 @@ struct Check {
     std::vector<RunPtr> runs;
 };
 
+/// One task's share of a check. Every run is listed, with the verdicts of that share.
+struct CheckShare {
+    using Result = std::vector<RunCheck>;
+    std::vector<RunPtr> runs;
+    CheckPart part;
+};
+
+/// Joins the shares that the tasks printed into these files.
+struct JoinShares {
+    using Result = PartialCheck;
+    std::vector<std::string> paths;
+};
+
 /// A row says that another process is extracting the archive, and that this call waits for it.
 struct Unpack {
     using Result = UnpackReport;
@@ -316,10 +329,11 @@ struct FindTrashAbove {
 
 /// `Into` with every request as its arguments.
 template <template <class...> class Into>
-using All = Into<Scan, RankRuns, InspectRuns, Watch, Follow, Poll, PlanRemoval, Pin, Unpin, MeasureStorage, Choose,
-                 ChooseBestSound, FindSubject, FindDumps, ReadDetails, ReadRecords, ReadChildren, ListTensors,
-                 ReadGlances, Summarize, ReadTile, ReadProfile, WritePython, Compare, TakeSnapshots, ReportQuantization,
-                 Check, Unpack, UnpackToBrowse, StartSurvey, PlanPrune, PlanRepair, OfferExport, PlanExport, PlanResave,
-                 PlanAverage, PlanPurge, Apply, Purge, Undo, FindNextUndo, UndoChange, FindTrashAbove>;
+using All =
+    Into<Scan, RankRuns, InspectRuns, Watch, Follow, Poll, PlanRemoval, Pin, Unpin, MeasureStorage, Choose,
+         ChooseBestSound, FindSubject, FindDumps, ReadDetails, ReadRecords, ReadChildren, ListTensors, ReadGlances,
+         Summarize, ReadTile, ReadProfile, WritePython, Compare, TakeSnapshots, ReportQuantization, Check, CheckShare,
+         JoinShares, Unpack, UnpackToBrowse, StartSurvey, PlanPrune, PlanRepair, OfferExport, PlanExport, PlanResave,
+         PlanAverage, PlanPurge, Apply, Purge, Undo, FindNextUndo, UndoChange, FindTrashAbove>;
 
 } // namespace cairn::request

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <mutex>
 #include <set>
 
@@ -43,7 +44,13 @@ bool isMadeOf(std::string_view name, std::string_view marks) {
     });
 }
 
+std::string_view hostRootOf(std::string_view path) {
+    return path.starts_with("ssh://") ? path.substr(0, remoteRootLength(path)) : std::string_view();
+}
+
 std::string pathBelowRoot(const std::string& path) {
+    if (const std::string_view root = hostRootOf(path); !root.empty())
+        return std::filesystem::path(path.substr(root.size())).lexically_normal().relative_path();
     return rclone::RemoteAddress(path).inside;
 }
 
@@ -54,7 +61,7 @@ std::string_view remoteNameOf(std::string_view path) {
 
 bool isUrl(std::string_view path) {
     const std::string_view name = remoteNameOf(path);
-    return isOneOf(name, {"s3", "gs", "az", "sftp"}) && path.substr(name.size()).starts_with("://");
+    return isOneOf(name, {"s3", "gs", "az", "sftp", "ssh"}) && path.substr(name.size()).starts_with("://");
 }
 
 std::string_view authorityOf(std::string_view url) {

@@ -1,5 +1,5 @@
-/// How remote paths are spelled: s3://, gs://, az:// and sftp:// URLs, and NAME:path for the user's rclone remotes.
-/// Nothing here reaches a network.
+/// How remote paths are spelled: s3://, gs://, az://, sftp:// and ssh:// URLs, and NAME:path for the user's rclone
+/// remotes. Nothing here reaches a network.
 #pragma once
 
 #include <string>
@@ -11,6 +11,9 @@ namespace cairn {
 bool looksRemote(std::string_view path);
 /// As in sftp://user:password@host, which is refused and must not be stored.
 bool holdsPassword(std::string_view path);
+
+/// "ssh://user@host" of a path on a machine that runs Cairn itself, and "" of any other.
+std::string_view hostRootOf(std::string_view path);
 
 /// "a/b" of "s3://bucket/a/./b", for laying out copies of remote files in a folder.
 std::string pathBelowRoot(const std::string& path);

@@ -10,6 +10,13 @@
 #include "core/storage/rclone/remote_address.h"
 
 namespace cairn {
+namespace {
+
+std::string rootOf(const std::string& path) {
+    return hostRootOf(path).empty() ? rclone::RemoteAddress(path).root : std::string(hostRootOf(path));
+}
+
+} // namespace
 
 std::shared_ptr<FileSystem> makeRemotes() {
     return rclone::makeFileSystem();
@@ -21,7 +28,17 @@ Context withRemotes(Context context, std::shared_ptr<FileSystem> remotes) {
     return context;
 }
 
+Context withHosts(Context context, std::shared_ptr<FileSystem> hosts) {
+    context.hosts = std::move(hosts);
+    return context;
+}
+
 FileSystem& fileSystemOf(std::string_view path, const Context& context) {
+    if (!hostRootOf(path).empty()) {
+        if (!context.hosts)
+            requireLocal(path);
+        return *context.hosts;
+    }
     if (context.remotes && context.remotes->holds(path, context))
         return *context.remotes;
     requireLocal(path);
@@ -77,7 +94,7 @@ bool mayBeSameFile(const std::string& first, const std::string& second, const Co
         return false;
     // Two remotes can lead to one file, which has no inode to tell by.
     return a.size == b.size && a.modifiedNs == b.modifiedNs && fileName(first) == fileName(second) &&
-           rclone::RemoteAddress(first).root != rclone::RemoteAddress(second).root;
+           rootOf(first) != rootOf(second);
 }
 
 bool createFolder(const std::string& path, const Context& context) {

@@ -78,6 +78,9 @@ std::shared_ptr<FileSystem> makeRemotes();
 /// The context of a new job that can reach these remotes. Its network failures are its own.
 Context withRemotes(Context context, std::shared_ptr<FileSystem> remotes);
 
+/// The same context, reaching the files that ssh:// names as well.
+Context withHosts(Context context, std::shared_ptr<FileSystem> hosts);
+
 /// Throws for a remote path that the context cannot reach, so that none is ever taken for a local one.
 FileSystem& fileSystemOf(std::string_view path, const Context& context);
 Capabilities capabilitiesOf(std::string_view path, const Context& context);

@@ -6,8 +6,22 @@
 #include "model/shell/settings.h"
 
 namespace cairn {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds firstRetry = 1s;
+constexpr std::chrono::milliseconds slowestRetry = 30s;
+
+bool isOutage(const Error& error) {
+    return error.advice().remedy == Remedy::Reconnect;
+}
+
+} // namespace
 
 Session::Session(Engine& engine) : unpackLane_(engine), scanLane_(engine), watchLane_(engine), checkLane_(engine) {
+    reconnecting_.setSingleShot(true);
+    connect(&reconnecting_, &QTimer::timeout, this, &Session::reload);
     connect(&watchLane_, &JobLane::failed, this, [this](const QString& message) {
         isPolling_ = false;
         Q_EMIT warned(message);
@@ -43,6 +57,7 @@ void Session::openAsTheyAre(std::vector<std::string> paths) {
     roots_ = std::move(paths);
     runs_.clear();
     checks_.clear();
+    takeErrors({});
     reload();
     Q_EMIT opened();
 }
@@ -54,42 +69,64 @@ void Session::reload() {
     lost_.clear();
     if (roots_.empty())
         return scanLane_.cancel();
-    scanLane_.start([this, roots = roots_](const JobLane::Job& job) {
-        const auto warn = [&](const std::string& message) {
-            job.deliver([this, message] { Q_EMIT warned(toQt(message)); });
-        };
-        std::set<std::string> found;
-        const auto onRun = [&](const RunPtr& run) {
-            if (run->isComplete)
-                found.insert(run->path);
-            job.deliver([this, run] {
-                RunPtr& known = runs_[run->path];
-                if (!known || !known->isComplete || run->isComplete)
-                    known = run;
-                Q_EMIT runsChanged();
-            });
-            std::ranges::for_each(run->warnings, warn);
-        };
-        const Watching watching = job.ask(request::Watch{roots}, onRun);
-        for (const Error& error : watching.errors) {
-            warn(worded(error));
-            if (error.code() == ErrorCode::NotFound && std::ranges::count(roots, error.path()) > 0)
-                job.deliver([this, path = error.path()] { lost_.push_back(path); });
-        }
-        job.deliver([this, found, watch = job.lease(watching.watch)] { endScan(found, watch); });
-    });
+    scanLane_.start([this, roots = roots_](const JobLane::Job& job) { runScan(roots, job); });
+}
+
+void Session::runScan(const std::vector<std::string>& roots, const JobLane::Job& job) try {
+    std::set<std::string> found;
+    const auto onRun = [&](const RunPtr& run) {
+        if (run->isComplete)
+            found.insert(run->path);
+        job.deliver([this, run] {
+            RunPtr& known = runs_[run->path];
+            if (!known || !known->isComplete || run->isComplete)
+                known = run;
+            Q_EMIT runsChanged();
+            for (const std::string& warning : run->warnings)
+                Q_EMIT warned(toQt(warning));
+        });
+    };
+    const Watching watching = job.ask(request::Watch{roots}, onRun);
+    job.deliver([this, found, watching, watch = job.lease(watching.watch)] { endScan(found, watching, watch); });
+} catch (const Error& error) {
+    if (!isOutage(error))
+        throw;
+    job.deliver([this, error] { takeErrors({error}); });
+}
+
+/// An outage is reported once, however often the host is tried again.
+void Session::takeErrors(const std::vector<Error>& errors) {
+    for (const Error& error : errors) {
+        if (!isOffline_ || !isOutage(error))
+            Q_EMIT warned(toQt(worded(error)));
+        if (error.code() == ErrorCode::NotFound && std::ranges::count(roots_, error.path()) > 0)
+            lost_.push_back(error.path());
+    }
+    const bool isOffline = std::ranges::any_of(errors, isOutage);
+    if (isOffline)
+        reconnecting_.start(isOffline_ ? std::min(2 * reconnecting_.intervalAsDuration(), slowestRetry) : firstRetry);
+    else
+        reconnecting_.stop();
+    if (std::exchange(isOffline_, isOffline) != isOffline)
+        Q_EMIT offlineChanged();
 }
 
 /// An early snapshot can show files that turn out to be no checkpoints, and whose run then never comes.
-void Session::endScan(const std::set<std::string>& found, const LeasePtr& watch) {
-    std::erase_if(runs_, [&](const auto& named) { return !found.contains(named.first); });
+void Session::endScan(const std::set<std::string>& found, const Watching& watching, const LeasePtr& watch) {
+    takeErrors(watching.errors);
+    std::erase_if(runs_, [&](const auto& named) {
+        const auto hidesIt = [&](const Error& error) {
+            return isOutage(error) && isAtOrBelow(named.first, error.path());
+        };
+        return !found.contains(named.first) && std::ranges::none_of(watching.errors, hidesIt);
+    });
     watch_ = watch;
     follow(false);
     Q_EMIT runsChanged();
 }
 
 void Session::refresh() {
-    if (watch_)
+    if (watch_ && !isOffline_)
         follow(true);
     else
         reload();
@@ -105,13 +142,20 @@ void Session::follow(bool pollsFirst) {
                     apply(changes);
             });
         };
-        if (pollsFirst) {
-            take(job.ask(request::Poll{watch->id()}));
-            QMetaObject::invokeMethod(
-                this, [this, stop = job.context.stop] { isPolling_ = isPolling_ && stop.stop_requested(); });
+        try {
+            if (pollsFirst) {
+                take(job.ask(request::Poll{watch->id()}));
+                QMetaObject::invokeMethod(
+                    this, [this, stop = job.context.stop] { isPolling_ = isPolling_ && stop.stop_requested(); });
+            }
+            if (follows)
+                job.ask(request::Follow{watch->id()}, take);
+        } catch (const Error& error) {
+            job.deliver([this, error] {
+                isPolling_ = false;
+                takeErrors({error});
+            });
         }
-        if (follows)
-            job.ask(request::Follow{watch->id()}, take);
     });
 }
 
@@ -144,6 +188,7 @@ void Session::check(std::vector<RunPtr> runs) {
 }
 
 void Session::stop() {
+    reconnecting_.stop();
     unpackLane_.cancel();
     scanLane_.cancel();
     checkLane_.cancel();

@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include <QTimer>
+
 namespace cairn {
 
 class Session : public QObject {
@@ -39,6 +41,8 @@ public:
     /// since.
     const RunCheck* checkOf(const Run& run) const;
     bool isScanning() const { return scanLane_.isBusy() || unpackLane_.isBusy(); }
+    /// Whether a host cannot be reached. Its runs stay as they were, and are scanned again once it is back.
+    bool isOffline() const { return isOffline_; }
     bool isRefreshing() const { return isPolling_; }
     const JobLane& unpackLane() const { return unpackLane_; }
     const JobLane& scanLane() const { return scanLane_; }
@@ -53,11 +57,14 @@ Q_SIGNALS:
     /// The same for what happens on the disk after a scan.
     void diskChanged(const cairn::RunChanges& changes);
     void checked();
+    void offlineChanged();
     void warned(const QString& message);
 
 private:
     void openAsTheyAre(std::vector<std::string> paths);
-    void endScan(const std::set<std::string>& found, const LeasePtr& watch);
+    void runScan(const std::vector<std::string>& roots, const JobLane::Job& job);
+    void endScan(const std::set<std::string>& found, const Watching& watching, const LeasePtr& watch);
+    void takeErrors(const std::vector<Error>& errors);
     void apply(const RunChanges& changes);
     void follow(bool pollsFirst);
 
@@ -68,6 +75,8 @@ private:
     LeasePtr watch_;
     bool follows_ = true;
     bool isPolling_ = false;
+    bool isOffline_ = false;
+    QTimer reconnecting_;
     JobLane unpackLane_;
     JobLane scanLane_;
     JobLane watchLane_;

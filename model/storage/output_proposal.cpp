@@ -1,6 +1,7 @@
 #include "model/storage/output_proposal.h"
 
 #include "core/base/display.h"
+#include "core/storage/address.h"
 #include "core/storage/path.h"
 #include "model/shell/advice.h"
 #include "model/shell/qt_text.h"
@@ -45,7 +46,8 @@ PlannedOutput planOne(const OutputOrder& order, const Subject& subject, const st
 }
 
 std::vector<LeasedOutput> planOutputs(const OutputOrder& order, const JobLane::Job& job) {
-    if (order.output.empty() && !order.isInPlace)
+    // Nothing connects to a host whose name is still being typed.
+    if (order.output == hostRootOf(order.output) && !order.isInPlace)
         throw Error(ErrorCode::Usage, "Say where to write.");
     std::vector<LeasedOutput> outputs;
     const auto add = [&](const PlannedOutput& plan) { outputs.push_back({plan, job.lease(plan.plan)}); };

@@ -70,13 +70,13 @@ void Commands::askForText(const QString& title, const QString& question,
 }
 
 void Commands::askForLocation(const std::function<void(const std::string&)>& take) {
-    askForText(
-        tr("Open Location"),
-        tr("A path, s3://bucket/prefix, gs://…, az://…, sftp://user@host/path, or NAME:path for an rclone remote:"),
-        [take](const QString& text) {
-            if (!text.isEmpty())
-                take(text.toStdString());
-        });
+    askForText(tr("Open Location"),
+               tr("A path, ssh://user@host/path, s3://bucket/prefix, gs://…, az://…, sftp://user@host/path, or "
+                  "NAME:path for an rclone remote:"),
+               [take](const QString& text) {
+                   if (!text.isEmpty())
+                       take(text.toStdString());
+               });
 }
 
 void Commands::openPlan(const QString& title, const QString& verb, Proposer make, bool isDestructive) {

@@ -46,6 +46,7 @@ Header::Header(Workspace& workspace)
     connect(&workspace.tensors, &TensorBrowser::chosenChanged, this, &Header::showPlace);
     connect(&workspace.board, &Board::changed, this, &Header::showCounts);
     connect(&workspace.storage, &StorageUseModel::changed, this, &Header::showCounts);
+    connect(&workspace.session, &Session::offlineChanged, this, &Header::showCounts);
     showCounts();
 }
 
@@ -68,7 +69,10 @@ void Header::showCounts() {
     const auto running = std::ranges::count_if(workspace_.board.standings().entries, [](const RunEntry& entry) {
         return entry.row.state == RunState::Running;
     });
-    showText(*running_, running > 0 ? tr("● %1 running").arg(running) : QString());
+    const bool isOffline = workspace_.session.isOffline();
+    const QString news = running > 0 ? tr("● %1 running").arg(running) : QString();
+    showText(*running_, isOffline ? tr("○ Offline") : news);
+    setTone(*running_, isOffline ? Tone::Bad : Tone::Good);
     const auto& use = workspace_.storage.use();
     trash_->setText(use && !use->trash.changes.empty() ? tr("Trash %1").arg(toQt(formatBytes(use->trash.bytes)))
                                                        : tr("Trash"));

@@ -49,7 +49,7 @@ MainWindow::MainWindow(Engine& engine, const QString& settingsFile) : settings_(
     connect(&workspace_.changes, &Changes::finished, this, &MainWindow::showOutcome);
     connect(&workspace_.session, &Session::opened, this, &MainWindow::showOpened);
     connect(&workspace_.session, &Session::warned, toasts_, &Toasts::warn);
-    connect(&workspace_.session, &Session::unpacked, this, [this](const QString& news) { toasts_->report(news); });
+    connect(&workspace_.session, &Session::unpacked, this, &MainWindow::report);
     connect(start_, &StartPage::pathChosen, this, [this](const std::string& path) { open({path}); });
 }
 
@@ -114,6 +114,10 @@ void MainWindow::showOutcome(const ChangeOutcome& outcome) {
     if (!outcome.written.empty() && !looksRemote(outcome.written))
         steps.push_back({tr("Show in Folder"), [path = outcome.written] { showInFileManager(path); }});
     toasts_->report(toQt(outcome.message), steps);
+}
+
+void MainWindow::report(const QString& news) {
+    toasts_->report(news);
 }
 
 void MainWindow::stop() {

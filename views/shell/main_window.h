@@ -27,6 +27,8 @@ public:
     /// cost money or ask for a password.
     void reopen();
     void stop();
+    /// Tells the user in passing.
+    void report(const QString& news);
     /// Whether any work is under way that a view waits for.
     bool isBusy() const { return workspace_.isBusy(); }
     Header& header() const { return *header_; }

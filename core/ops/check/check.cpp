@@ -254,20 +254,6 @@ std::optional<Divergence> findDivergence(const RunCheck& check) {
     return std::nullopt;
 }
 
-void conclude(RunCheck& check) {
-    check.divergence = findDivergence(check);
-    std::set<std::string_view> sound;
-    for (const Verdict& verdict : check.verdicts) {
-        if (verdict.isSound())
-            sound.insert(verdict.path);
-    }
-    std::vector<const Checkpoint*> candidates = resumeCandidates(*check.run);
-    std::erase_if(candidates, [&](const Checkpoint* candidate) { return !sound.contains(candidate->path); });
-    check.resumeDoubt = doubtOfLatest(*check.run, candidates);
-    if (!candidates.empty() && !check.resumeDoubt)
-        check.resumeFrom = candidates.front()->path;
-}
-
 Verdict checkWith(const Checkpoint& checkpoint, const VerdictMemory* memory, const Context& context) {
     if (checkpoint.status() != Status::Link)
         return CheckpointChecker(checkpoint, memory, context).run();
@@ -289,7 +275,27 @@ Verdict checkCheckpoint(const Checkpoint& checkpoint, const Context& context) {
     return checkWith(checkpoint, &memory, context);
 }
 
-std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context) {
+void conclude(RunCheck& check) {
+    check.divergence = findDivergence(check);
+    std::set<std::string_view> sound;
+    for (const Verdict& verdict : check.verdicts) {
+        if (verdict.isSound())
+            sound.insert(verdict.path);
+    }
+    std::vector<const Checkpoint*> candidates = resumeCandidates(*check.run);
+    std::erase_if(candidates, [&](const Checkpoint* candidate) { return !sound.contains(candidate->path); });
+    check.resumeDoubt = doubtOfLatest(*check.run, candidates);
+    if (!candidates.empty() && !check.resumeDoubt)
+        check.resumeFrom = candidates.front()->path;
+}
+
+bool isCheckedItself(const Checkpoint& checkpoint) {
+    return checkpoint.status() != Status::Link || checkpoint.problem;
+}
+
+std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context,
+                                const std::set<std::string>* only) {
+    const auto isWanted = [&](const std::string& path) { return only == nullptr || only->contains(path); };
     struct Item {
         Verdict* verdict;
         const Checkpoint* checkpoint;
@@ -304,13 +310,17 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& con
         const Run& run = *(checks[i].run = runs[i]);
         checks[i].verdicts.reserve(run.checkpoints.size() + run.dumps.size());
         for (const Checkpoint& checkpoint : run.checkpoints) {
-            if (checkpoint.status() != Status::Link || checkpoint.problem)
+            if (isCheckedItself(checkpoint) && isWanted(checkpoint.path))
                 items.push_back({&checks[i].verdicts.emplace_back(), &checkpoint, nullptr, checkpoint.bytes});
         }
-        for (const Dump& dump : run.dumps)
-            items.push_back({&checks[i].verdicts.emplace_back(), nullptr, &dump, dump.bytes});
-        total += run.bytes();
-        read.add(run.path, run.bytes());
+        for (const Dump& dump : run.dumps) {
+            if (isWanted(dump.path))
+                items.push_back({&checks[i].verdicts.emplace_back(), nullptr, &dump, dump.bytes});
+        }
+    }
+    for (const Item& item : items) {
+        total += item.bytes;
+        read.add(item.dump != nullptr ? item.dump->path : item.checkpoint->path, item.bytes);
     }
     read.announce();
     // A checkpoint that could not be fetched is neither sound nor damaged.

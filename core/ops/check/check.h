@@ -5,6 +5,7 @@
 #include "core/runs/marks/verdict_memory.h"
 #include "core/runs/run.h"
 
+#include <set>
 #include <span>
 
 namespace cairn {
@@ -73,7 +74,12 @@ struct RunCheck {
 bool mayBeInfinite(std::string_view tensorName);
 /// A file without checksums is held against the digest that an earlier check of it left. Nothing is remembered.
 Verdict checkCheckpoint(const Checkpoint& checkpoint, const Context& context);
-/// Also remembers the verdicts. Progress is in bytes.
-std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context);
+/// Also remembers the verdicts. Progress is in bytes. With `only`, it passes over all other paths.
+std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& context,
+                                const std::set<std::string>* only = nullptr);
+/// Whether a row gets a verdict of its own. A link does only where it dangles.
+bool isCheckedItself(const Checkpoint& checkpoint);
+/// Works out from the verdicts where NaN first appears, and what to resume from.
+void conclude(RunCheck& check);
 
 } // namespace cairn

@@ -311,7 +311,8 @@ void requireWritable(const OutputPlan& plan, bool force, const Context& context)
         if (const std::size_t at = file.path.find("://");
             at < file.path.find('/') && onlyLooksRemote(file.path, context))
             throw Error(ErrorCode::Usage,
-                        "not a kind of remote that Cairn knows, which are s3://, gs://, az:// and sftp://", file.path);
+                        "not a kind of remote that Cairn knows, which are s3://, gs://, az://, sftp:// and ssh://",
+                        file.path);
         if (!force && entryInfo(file.path, context))
             throw Error(ErrorCode::Exists, "it exists already", file.path, {Remedy::Overwrite});
     }
