@@ -26,7 +26,10 @@ std::span<const Format* const> allFormats() {
         CAIRN_LIST(dtensorFormat);
         CAIRN_LIST(deepspeedFormat);
         CAIRN_LIST(kerasFormat);
+        CAIRN_LIST(bundleFormat);
         CAIRN_LIST(flaxFormat);
+        CAIRN_LIST(orbaxFormat);
+        CAIRN_LIST(nemoArchiveFormat);
         CAIRN_LIST(ggufFormat);
         return formats;
     }();

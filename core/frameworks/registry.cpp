@@ -42,6 +42,10 @@ const Frameworks& allFrameworks() {
         FRAMEWORK(speechBrainFramework),
         FRAMEWORK(igniteFramework),
         FRAMEWORK(paddleFramework),
+        FRAMEWORK(kerasFramework),
+        FRAMEWORK(tensorflowFramework),
+        FRAMEWORK(flaxFramework),
+        FRAMEWORK(orbaxFramework),
         // Where several trackers name a run, the first does.
         FRAMEWORK(wandbFramework),
         FRAMEWORK(mlflowFramework),

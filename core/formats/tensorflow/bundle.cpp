@@ -1,0 +1,7 @@
+#include "core/formats/format.h"
+
+namespace cairn {
+
+extern constexpr Format bundleFormat{.name = "tensorflow"};
+
+} // namespace cairn

@@ -1,0 +1,9 @@
+#include "core/runs/framework.h"
+
+namespace cairn {
+
+Framework flaxFramework() {
+    return {"flax"};
+}
+
+} // namespace cairn

@@ -1,0 +1,9 @@
+#include "core/runs/framework.h"
+
+namespace cairn {
+
+Framework tensorflowFramework() {
+    return {"tensorflow"};
+}
+
+} // namespace cairn
