@@ -8,6 +8,8 @@
 #include "core/base/cursor.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
+#include "core/formats/orbax/ocdbt.h"
+#include "core/formats/orbax/zarr_store.h"
 #include "core/formats/pickle/pickle_safety.h"
 #include "core/formats/read_document.h"
 #include "core/formats/registry.h"
@@ -193,6 +195,52 @@ bool exerciseWandb(const std::string& /*path*/, std::string_view bytes) {
     return isWhole;
 }
 
+/// The length that an OCDBT manifest or node gives itself, if it fits. Otherwise 0.
+std::size_t envelopeLength(std::string_view bytes) {
+    constexpr std::size_t shortest = 16;
+    const std::uint64_t length = bytes.size() < shortest ? 0 : loadLittle<std::uint64_t>(bytes, 4);
+    return length >= shortest && length <= bytes.size() ? length : 0;
+}
+
+/// The input is a manifest, and then the bytes of every data file. Each checksum is made to fit.
+bool exerciseOcdbt(const std::string& /*path*/, std::string_view original) {
+    std::string bytes(original);
+    for (std::size_t at = bytes.find("\x0C\xDB"); at != std::string::npos; at = bytes.find("\x0C\xDB", at + 1)) {
+        if (const std::size_t length = envelopeLength(std::string_view(bytes).substr(at)); length != 0) {
+            const std::uint32_t checksum = crc32cOf(std::string_view(bytes).substr(at, length - sizeof checksum));
+            std::memcpy(&bytes[at + length - sizeof checksum], &checksum, sizeof checksum);
+        }
+    }
+    const MemoryStorage manifest(std::string_view(bytes).substr(0, envelopeLength(bytes)));
+    const MemoryStorage data(std::string_view(bytes).substr(manifest.size()));
+    Arena arena;
+    SourceCache cache(localOnly);
+    const auto findFile = [&](std::string_view path) { return path == ocdbtManifestName ? &manifest : &data; };
+    return succeeds([&] { readOcdbt(findFile, arena, cache); });
+}
+
+/// The input is a line of metadata, and then the bytes of each of the first few chunks.
+bool exerciseZarr(const std::string& /*path*/, std::string_view bytes) {
+    const MemoryStorage whole(bytes);
+    const std::size_t lineBytes = std::min(bytes.find('\n'), bytes.size());
+    const std::size_t chunkStart = std::min(lineBytes + 1, bytes.size());
+    int chunksLeft = 16;
+    const auto find = [&](const std::string& key) {
+        if (key.ends_with(".zarray"))
+            return StoredValue{&whole, 0, lineBytes, {}};
+        return chunksLeft-- > 0 ? StoredValue{&whole, chunkStart, bytes.size() - chunkStart, {}} : StoredValue{};
+    };
+    Document document;
+    SourceCache cache(localOnly);
+    const FormatInput input{document, whole, cache};
+    return succeeds([&] {
+               const Tensor* tensor = ZarrStore(input, find, false).open("array");
+               if (tensor != nullptr && tensor->elementCount < 200'000)
+                   readValues(*tensor);
+           }) &&
+           document.unread.empty();
+}
+
 bool exerciseMlflowDatabase(const std::string& path, std::string_view bytes) {
     return succeeds([&] {
         const StorePtr store = openMlflowImage(std::string(bytes), path, {});
@@ -240,6 +288,8 @@ std::vector<Parser> listParsers() {
     const auto isTrackedYaml = [](std::string_view name, std::string_view bytes) {
         return name == "overrides.yaml" || (name == "config.yaml" && contains(bytes, "${name}"));
     };
+    all.push_back({"ocdbt", exerciseOcdbt, byName("*.ocdbt")});
+    all.push_back({"zarr", exerciseZarr, byName("*.zarr")});
     all.push_back({"wandb", exerciseWandb, byName("*.wandb")});
     all.push_back({"mlflow_database", exerciseMlflowDatabase, byName("mlflow.db")});
     all.push_back({"mlflow_metric", exerciseText<parseOneMetric<parseMlflowMetric>>, isMlflowMetric});

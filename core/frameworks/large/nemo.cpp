@@ -1,10 +1,13 @@
 /// NeMo, which adds averages, markers and folder checkpoints to what Lightning saves.
 #include "core/base/text.h"
+#include "core/frameworks/large/nemo_archives.h"
 #include "core/frameworks/launch_logs.h"
 #include "core/frameworks/lightning/embedded_record.h"
 #include "core/frameworks/lightning/lightning_state.h"
+#include "core/frameworks/own_checkpoints.h"
 #include "core/frameworks/registry.h"
 #include "core/runs/contents/contents.h"
+#include "core/runs/scan/by_table.h"
 #include "core/runs/scan/claim.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
@@ -75,6 +78,7 @@ bool holdsSaveBelow(Folder& folder) {
 }
 
 void reviewContents(const Checkpoint& checkpoint, Contents& contents) {
+    reviewArchives(contents);
     if (checkpoint.files.size() > 1 && checkpoint.files.back().path == stemOf(checkpoint) + std::string(markerEnding))
         contents.problems.push_back(
             {checkpoint.path, {ProblemKind::Missing, "the save is marked as unfinished, so NeMo will delete it"}});
@@ -136,8 +140,22 @@ void joinCountsOfSamples(Run& run) {
     }
 }
 
-void complete(const Framework& /*self*/, Run& run, std::vector<FoundLog>& records, ScanCache& cache,
+/// Whether the run is NeMo's only for an archive that lies in its folder, which may have been downloaded there.
+bool hasOnlyArchives(const Run& run) {
+    const auto isOfTraining = [](const Checkpoint& row) {
+        return row.family == lightningName || row.isFolder || isNemosName(row.name);
+    };
+    return std::ranges::any_of(run.checkpoints, isArchive) && std::ranges::none_of(run.checkpoints, isOfTraining);
+}
+
+void complete(const Framework& self, Run& run, std::vector<FoundLog>& records, ScanCache& cache,
               const Context& context) {
+    mentionArchives(run);
+    if (hasOnlyArchives(run)) {
+        if (!findOwnCheckpoints(self, run, isArchive, context).empty())
+            completeByTable(self, run, context);
+        return;
+    }
     const Framework& lightning = allFrameworks().named(lightningName);
     lightning.completeInScan(lightning, run, records, cache, context);
     joinCountsOfSamples(run);
@@ -162,6 +180,7 @@ Framework nemoFramework() {
     nemo.holdsSaveBelow = holdsSaveBelow;
     nemo.savesOnlyModels = true;
     nemo.completeInScan = complete;
+    readArchivesFor(nemo);
     nemo.embedsRecord = embedsRecord;
     nemo.repairEmbeddedRecord = repairEmbeddedRecord;
 

@@ -113,11 +113,27 @@ private:
                 save_.noteMissing(shardPath, "it is the shard with " + formatCount(names.size(), "tensor"));
             } else if (Part* part = partAt(shardPath)) {
                 adoptShard(*part, indexedName);
-                markLeftovers(*part, {names.begin(), names.end()});
-                if (!part->document->fault)
-                    checkShardHolds(*part->document, names);
+                checkShard(*part, names);
             }
         }
+    }
+
+    /// Where a shard is a nested tree, its index joins the keys with slashes.
+    void checkShard(Part& shard, const std::vector<std::string_view>& listed) {
+        const Document& document = *shard.document;
+        const auto isNested = [&](std::string_view name) {
+            return contains(name, "/") && !document.root[name.substr(0, name.find('/'))].entries().empty();
+        };
+        std::vector<std::string> dotted;
+        if (isNested(listed.front())) {
+            dotted.assign(listed.begin(), listed.end());
+            for (std::string& name : dotted)
+                std::ranges::replace(name, '/', '.');
+        }
+        const auto names = dotted.empty() ? listed : std::vector<std::string_view>(dotted.begin(), dotted.end());
+        markLeftovers(shard, {names.begin(), names.end()});
+        if (!document.fault)
+            checkShardHolds(document, names);
     }
 
     /// Whatever an index names is weights, however the file is called.
@@ -144,6 +160,8 @@ private:
         std::unordered_set<std::string_view> held;
         for (const Entry& entry : shard.root.entries())
             held.insert(entry.key.string());
+        for (const NamedTensor& named : shard.tensors)
+            held.insert(named.name);
         const auto absent = std::ranges::find_if(names, [&](std::string_view name) { return !held.contains(name); });
         if (absent != names.end())
             contents_.problems.push_back(

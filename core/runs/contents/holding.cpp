@@ -13,6 +13,10 @@ namespace cairn {
 namespace {
 
 std::string_view leafOf(std::string_view name) {
+    // NNX wraps each variable, as in "dense.kernel.value".
+    constexpr std::string_view wrapped = ".value";
+    if (name.ends_with(wrapped))
+        name.remove_suffix(wrapped.size());
     return name.substr(name.find_last_of("./") + 1);
 }
 

@@ -193,6 +193,12 @@ bool isCounted(std::string_view name, Section section, const Dialect& dialect) {
     return isShipped || (section == Section::Weights && !dialect.isSpare(name));
 }
 
+/// What Linen and NNX keep for batch normalization.
+bool isRunningStatistic(std::string_view name) {
+    return name.starts_with("batch_stats.") || contains(name, ".batch_stats.") || name.ends_with(".mean.value") ||
+           name.ends_with(".var.value");
+}
+
 /// A side file may be data as well as a network, so it needs a sign of being one.
 bool looksLikeNetwork(const Document& document) {
     const std::string_view stem = fileStem(document.path);
@@ -267,7 +273,7 @@ std::int64_t countParameters(const Document& document, std::span<const Section> 
         const std::string_view name = document.tensors[i].name;
         const Tensor* tensor = document.tensors[i].tensor;
         const void* data = tensor->storage != nullptr ? static_cast<const void*>(tensor->storage) : tensor;
-        if (isCounted(name, sections[i], dialect) && !isBuffer(name, *tensor))
+        if (isCounted(name, sections[i], dialect) && !isBuffer(name, *tensor) && !isRunningStatistic(name))
             views.emplace_back(data, tensor->offset, tensor->elementCount);
     }
     std::ranges::sort(views);

@@ -1,5 +1,6 @@
 #include "core/runs/scan/claim.h"
 
+#include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/formats/registry.h"
 #include "core/runs/naming/file_words.h"
@@ -11,7 +12,8 @@
 namespace cairn {
 namespace {
 
-constexpr int deepestPart = 3;
+/// Files that lie deeper still belong to the checkpoint, but are not opened.
+constexpr std::size_t deepestDocument = 3;
 
 bool holdsSaveOf(const Folder& folder, const Framework& framework) {
     if (framework.holdsSave != nullptr)
@@ -24,7 +26,11 @@ bool mayBeSaveOf(Folder& folder, std::string_view name, const Framework& framewo
     const auto isPart = [&](std::string_view file) {
         return folder.frameworks().roleOf(file, framework.name).has_value();
     };
-    if (fitsAny(name, framework.saveFolderNames) && (folder.isEmpty() || folder.anyFile(isPart)))
+    // A pattern that starts with any text fits too many folders to be a sign by itself.
+    const auto isSign = [&](std::string_view pattern) {
+        return !pattern.starts_with('*') && fitsPattern(name, pattern);
+    };
+    if (std::ranges::any_of(framework.saveFolderNames, isSign) && (folder.isEmpty() || folder.anyFile(isPart)))
         return true;
     return framework.holdsSaveBelow != nullptr && framework.holdsSaveBelow(folder);
 }
@@ -55,13 +61,15 @@ bool isPartOfModel(const Folder& parent, std::string_view name, std::string_view
     });
 }
 
-void takeFiles(Folder& folder, std::string_view family, int depth, std::vector<CheckpointFile>& files) {
+void takeFiles(Folder& folder, std::string_view family, std::size_t depth, std::vector<CheckpointFile>& files) {
     for (const FolderEntry& entry : folder.entries()) {
-        if (entry.type != FileType::Folder) {
+        if (entry.type != FileType::Folder && depth > deepestDocument) {
+            files.push_back({folder.pathOf(entry.name), FileRole::Companion});
+        } else if (entry.type != FileType::Folder) {
             const FileRole other = isDocumentName(entry.name) ? FileRole::State : FileRole::Companion;
             files.push_back(
                 {folder.pathOf(entry.name), folder.frameworks().roleOf(entry.name, family).value_or(other)});
-        } else if (Folder* inner = depth < deepestPart ? folder.subfolder(entry.name) : nullptr) {
+        } else if (Folder* inner = depth < limits::folderDepth ? folder.subfolder(entry.name) : nullptr) {
             takeFiles(*inner, family, depth + 1, files);
         }
     }
@@ -86,6 +94,12 @@ bool isListedBefore(FileRole role, FileRole other) {
     return other != FileRole::Weights && (role == FileRole::Weights || mayHoldMore(role, other));
 }
 
+/// A framework lists such a file as a companion, so that it is opened only where the folder has no other weights.
+bool isOtherFormOfWeights(std::string_view name, const Frameworks& frameworks, std::string_view family) {
+    return suffixClaim(name) != SuffixClaim::None && !isDocumentName(name) && !usualRole(name) &&
+           frameworks.roleOf(name, family) == FileRole::Companion;
+}
+
 Checkpoint folderCheckpoint(const Folder& folder, std::string_view family, std::vector<CheckpointFile> files) {
     Checkpoint checkpoint =
         fileCheckpoint(folder.path(), realName(folder.path(), folder.context()), Expectation::Certain);
@@ -101,7 +115,11 @@ Checkpoint folderCheckpoint(const Folder& folder, std::string_view family, std::
     for (CheckpointFile& file : checkpoint.files) {
         if (file.role == FileRole::State && !folder.frameworks().roleOf(fileName(file.path), family))
             file.role = FileRole::Whole;
+        else if (isOtherFormOfWeights(fileName(file.path), folder.frameworks(), family))
+            file.role = FileRole::Weights;
     }
+    std::stable_partition(checkpoint.files.begin(), checkpoint.files.end(),
+                          [](const auto& file) { return file.role == FileRole::Weights; });
     return checkpoint;
 }
 

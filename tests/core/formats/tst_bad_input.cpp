@@ -68,7 +68,9 @@ private Q_SLOTS:
         add("pointer", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", ErrorCode::Placeholder,
             "Git LFS");
         add("page", "\n<!DOCTYPE HTML><title>Sign in</title>", ErrorCode::Placeholder, "web page");
-        add("flax", "\x82\xA6params\x81", ErrorCode::Unsupported, "Flax");
+        add("flax", "\x82\xA6params\x81", ErrorCode::Truncated, "truncated");
+        add("deep maps", repeated("\x81\xA1k", 5000), ErrorCode::Limit, "1,000 levels");
+        add("msgpack records", repeated("\x81\xA1k\x01", 2), ErrorCode::UnknownFormat, "no Flax arrays");
         add("prose", "hello there", ErrorCode::UnknownFormat, "not a checkpoint");
         add("deep lists", pickle(repeated("]", 5000) + repeated("a", 4999)), ErrorCode::Limit, "1,000 levels");
         add("deep marks", pickle(repeated("(", 100'000)), ErrorCode::Limit, "1,000 levels");

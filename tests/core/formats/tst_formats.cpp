@@ -31,7 +31,8 @@ void addRows(const std::string& folder, const std::string& prefix) {
 void addFixtureRows() {
     QTest::addColumn<QString>("path");
     QTest::addColumn<QJsonObject>("expected");
-    for (const std::string folder : {"torch", "old_torch", "safetensors", "numpy", "onnx", "mindspore"})
+    for (const std::string folder :
+         {"torch", "old_torch", "safetensors", "numpy", "onnx", "mindspore", "flax", "orbax", "nemo"})
         addRows(fixture("formats/" + folder), folder + "/");
 }
 
@@ -130,11 +131,13 @@ private Q_SLOTS:
         else
             compareDocument(*readDocument(path.toStdString(), {}), expected["tensors"].toArray(), true, 1e-9);
     }
-    void corpusFlaxFileIsNamed() {
+    void corpusFlaxFileIsRead() {
         const std::string path = shared("corpus/phlippe+saved_models/JAX/tutorial17/LogisticRegression_10.ckpt");
         if (path.empty())
             QSKIP("the shared corpus is absent");
-        VERIFY_REFUSED(readDocument(path, {}), ErrorCode::Unsupported, "Flax msgpack");
+        const DocumentPtr document = readDocument(path, {});
+        QVERIFY(!document->fault);
+        QCOMPARE(document->tensors.size(), 2U);
     }
 
     void safeLoadIsPredictedAsPyTorchJudgesIt_data() {
