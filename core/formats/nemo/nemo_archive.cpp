@@ -118,8 +118,10 @@ Value read(const FormatInput& file) {
         const Storage* inMemory = arena.make<MemoryStorage>(text);
         addEntry(arena, root, nemoConfigurationKey, Value(inMemory));
     }
+    // The weights count as the file itself, so that their pickle's protocol and byte order are the document's.
     for (const auto& [key, member] : weights)
-        addEntry(arena, root, key, readWeights(tar.inner(bytesOf(tar, *member))));
+        addEntry(arena, root, key, readWeights({file.document, bytesOf(tar, *member), file.cache, file.embedding}));
+    file.document.format = nemoArchiveFormat.name;
     return root;
 }
 

@@ -81,8 +81,8 @@ std::optional<std::int64_t> managersStepOf(const Checkpoint& row) {
     if (!name || !row.isFolder)
         return std::nullopt;
     const std::string prefix = lowercase(name->prefix);
-    const bool hasItems = row.fileNamed(orbaxIndexName).empty();
-    const bool isManagers = hasFileAt(row, "metrics/metrics") || hasFileAt(row, "default/_METADATA") ||
+    const bool hasItems = row.fileNamed(orbaxIndexName).empty() && !row.fileNamed(saveMetadataName).empty();
+    const bool isManagers = hasFileAt(row, metricsFile) || hasFileAt(row, "default/_METADATA") ||
                             hasFileAt(row, "default/checkpoint") ||
                             (hasItems && (prefix.empty() || meansStep(prefix) || meansSave(prefix)));
     return isManagers && !meansEpoch(prefix) && !identifiesModel(prefix) ? std::optional(name->step) : std::nullopt;

@@ -12,7 +12,6 @@ namespace cairn {
 namespace {
 
 constexpr std::string_view metricsItem = "metrics";
-constexpr std::string_view metricsFile = "metrics/metrics";
 constexpr std::string_view neverFinished = "the save never finished";
 
 bool isOrbaxSave(const Checkpoint& checkpoint) {

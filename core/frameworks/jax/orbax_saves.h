@@ -8,6 +8,7 @@ namespace cairn {
 /// Lies at the top of a save, and lists its items.
 constexpr std::string_view saveMetadataName = "_CHECKPOINT_METADATA";
 constexpr std::string_view commitMarkName = "commit_success.txt";
+constexpr std::string_view metricsFile = "metrics/metrics";
 /// Part of a folder's name until the save is whole.
 constexpr std::string_view temporaryMark = ".orbax-checkpoint-tmp";
 

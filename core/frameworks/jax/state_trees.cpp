@@ -4,6 +4,7 @@
 #include "core/document/tensor_reader.h"
 #include "core/formats/flax/flax.h"
 #include "core/formats/orbax/orbax.h"
+#include "core/frameworks/jax/orbax_saves.h"
 #include "core/frameworks/own_checkpoints.h"
 #include "core/runs/contents/contents.h"
 #include "core/runs/naming/key_names.h"
@@ -104,7 +105,8 @@ void readContents(const Contents& contents, Checkpoint& checkpoint) {
         checkpoint.step = step;
         checkpoint.basis = Basis::Stored;
     }
-    if (checkpoint.holds == Holding::Unsure && std::ranges::any_of(contents.parts, holdsParams)) {
+    const bool isScored = checkpoint.isFolder && hasFileAt(checkpoint, metricsFile);
+    if (checkpoint.holds == Holding::Unsure && (isScored || std::ranges::any_of(contents.parts, holdsParams))) {
         checkpoint.holds = Holding::Model;
         checkpoint.holdingBasis = Basis::Labelled;
     }

@@ -2,6 +2,7 @@
 
 #include "core/ops/check/check.h"
 #include "core/ops/journal/guarded_folders.h"
+#include "core/ops/prune/slim.h"
 #include "core/runs/contents/details.h"
 #include "core/runs/order.h"
 #include "core/runs/ranking/ranking.h"
@@ -72,6 +73,7 @@ private Q_SLOTS:
         const RunPtr run = copy.run();
         COMPARE_TEXT(settingOf(*run, run->checkpoints.at(0), "rate"), "0.1");
         QVERIFY(exportedNames(run->checkpoints.at(0)).starts_with(weightNames));
+        letAge(copy.path());
         copy.prune({.keepBest = 2});
         COMPARE_TEXT(namesIn(copy.path()), "4 6 10");
     }
@@ -80,6 +82,7 @@ private Q_SLOTS:
         const RunCopy copy("orbax");
         for (const std::string step : {"2", "4", "6", "8", "10"})
             writeFile(copy.path(step + "/metrics/metrics"), R"({"eval": {"drift": )" + step + "}}");
+        letAge(copy.path());
         COMPARE_TEXT(removedBy(copy.path(), {.keepBest = 1}), "");
         PruneRules rules{.keepBest = 1};
         rules.ranking.metric = "eval.drift";
@@ -114,6 +117,7 @@ private Q_SLOTS:
         renamePath(copy.path("10"), copy.path("10.orbax-checkpoint-tmp"));
         makeFolder(copy.path("12.orbax-checkpoint-tmp-3"));
         removePath(copy.path("8/commit_success.txt"));
+        letAge(copy.path());
         const RunPtr run = copy.run();
         for (const char* name : {"8", "10.orbax-checkpoint-tmp", "12.orbax-checkpoint-tmp-3"})
             QCOMPARE(rowNamed(*run, name).status(), Status::Incomplete);
@@ -144,14 +148,34 @@ private Q_SLOTS:
         COMPARE_TEXT(removedBy(scratch.path("run"), {.keepLast = 1}), "200 400");
     }
 
+    void anIndexTakesAggregatedLeavesFromTheFileBesideIt() {
+        const Scratch scratch;
+        scratch.copy(fixture("formats/flax/chunked_100"), "run/5/default/checkpoint");
+        scratch.write("run/5/default/_METADATA", R"json({"tree_metadata": {"('kernel',)": {
+            "key_metadata": [{"key": "kernel", "key_type": 2}],
+            "value_metadata": {"value_type": "np.ndarray", "skip_deserialize": true}}}})json");
+        const Checkpoint row = runAt(scratch.path("run"))->checkpoints.at(0);
+        QCOMPARE(row.parameters, 9 * 13);
+        COMPARE_TEXT(exportedNames(row), "kernel");
+    }
+
+    void slimmingLeavesThemWhole() {
+        for (const char* name : {"runs/orbax", "runs/flax-legacy", "runs/flax-orbax"}) {
+            const Slimming slimming = planSlimming(runAt(fixture(name))->checkpoints.at(0), allFrameworks(), {});
+            QVERIFY(slimming.changes.empty() && !contains(slimming.refusal, "no optimizer"));
+        }
+    }
+
     void numberedExperimentsAndSeedsAreNoSteps() {
         const Scratch scratch;
         for (const std::string number : {"1", "2", "3"}) {
             scratch.copy(fixture("runs/flax-orbax/checkpoint_2"), "experiments/" + number + "/model");
+            scratch.copy(fixture("formats/flax/chunked_100"), "old/" + number + "/model/checkpoint");
             scratch.copy(fixture("runs/orbax/4"), "seeds/seed_" + number);
             scratch.copy(fixture("runs/orbax/4"), "alike/" + number);
         }
-        for (const char* folder : {"experiments", "seeds", "alike"})
+        letAge(scratch.path());
+        for (const char* folder : {"experiments", "old", "seeds", "alike"})
             COMPARE_TEXT(removedBy(scratch.path(folder), {.keepLast = 1}), "");
     }
 
@@ -222,6 +246,7 @@ private Q_SLOTS:
         const RunPtr run = runAt(fixture("formats/nemo"));
         const Checkpoint& row = rowNamed(*run, "gzipped.nemo");
         QCOMPARE(row.parameters, 21);
+        COMPARE_TEXT(checkCheckpoint(row, {}).describeRefusal(), "");
         COMPARE_TEXT(settingOf(*run, row, "encoder.d_model"), "4");
         QVERIFY(!contains(settingOf(*run, row, "wandb_api_key"), "hunter2"));
         QVERIFY(exportedNames(row).starts_with("0.weight 0.bias"));

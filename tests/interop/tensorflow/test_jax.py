@@ -75,7 +75,7 @@ def test_an_average_is_the_mean(cairn, uses_orbax):
 def test_the_python_loads_the_tensor(cairn, uses_orbax):
     state = train_with_flax("run", 2, uses_orbax)
     scope = {}
-    exec(cairn("tensors", "run/checkpoint_2", "params.Dense_0.kernel", "--python"), scope)
+    exec(cairn("tensors", "run/checkpoint_2", "--match", "params.Dense_0.kernel", "--python"), scope)
     np.testing.assert_equal(scope["tensor"], np.asarray(state.params["Dense_0"]["kernel"]))
 
 
