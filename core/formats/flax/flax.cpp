@@ -2,6 +2,7 @@
 
 #include "core/base/display.h"
 #include "core/base/text.h"
+#include "core/formats/array_placeholder.h"
 #include "core/formats/flax/msgpack_tokens.h"
 #include "core/formats/numpy/named_dtype.h"
 #include "core/formats/pickle/pickle_python.h"
@@ -199,10 +200,10 @@ private:
 
     /// An array that several hosts wrote has only such a string in its place.
     void notePlaceholder(std::string_view text) {
-        if (!text.starts_with("//GDAPlaceholder:") && !text.starts_with("PLACEHOLDER://"))
+        if (!text.starts_with("//GDAPlaceholder:") && !text.starts_with(placeholderPrefix))
             return;
         hasArray_ = true;
-        noteUnread("it lies in a folder beside the file, which Cairn does not read");
+        noteUnread(std::string(placeholderCause));
     }
 
     void noteUnread(std::string cause) const {

@@ -4,9 +4,10 @@
 #include "core/base/text.h"
 #include "core/document/json_value.h"
 #include "core/document/tensor_reader.h"
+#include "core/formats/array_placeholder.h"
 #include "core/formats/orbax/ocdbt.h"
 #include "core/formats/orbax/zarr_store.h"
-#include "core/formats/python_snippet.h"
+#include "core/formats/pickle/pickle_python.h"
 #include "core/formats/registry.h"
 #include "core/storage/path.h"
 
@@ -19,6 +20,8 @@ namespace cairn {
 namespace {
 
 using Keys = std::vector<std::string_view>;
+
+constexpr std::string_view stringsName = "_strings.json";
 
 /// Null where there is none.
 const Storage* findFile(const FormatInput& input, std::string_view relative) {
@@ -35,6 +38,18 @@ Value readJson(const FormatInput& input, const Storage& bytes, Arena& arena) {
     return parseJson(input.cache.open(bytes)->readString(0, bytes.size()), arena);
 }
 
+Value readMsgpack(const FormatInput& input, const Storage& file) {
+    constexpr std::uint64_t headBytes = 1024;
+    const std::string head = input.cache.open(file)->readString(0, std::min(headBytes, file.size()));
+    const Format* format = formatOfFile({head, file.size(), {}});
+    if (format == nullptr || format == &orbaxFormat || format->structure != Structure::Tensors)
+        throwCorrupt(fmt::format("{} is not a msgpack file", orbaxAggregateName));
+    const Value root = format->read(input.inner(file));
+    // The store has the arrays for which that file has only placeholders.
+    std::erase_if(input.document.unread, [](const UnreadTensor& unread) { return unread.cause == placeholderCause; });
+    return root;
+}
+
 /// A tree without any array has no database.
 bool liesInStore(const Entry& leaf) {
     const Value described = leaf.value["value_metadata"];
@@ -43,20 +58,29 @@ bool liesInStore(const Entry& leaf) {
 
 class TreeReader {
 public:
-    explicit TreeReader(const FormatInput& input)
-        : input_(input), arena_(input.arena()), metadata_(readJson(input, input.bytes, scratch_)),
-          usesOcdbt_(metadata_["use_ocdbt"].integer().value_or(findFile(input, ocdbtManifestName) != nullptr) != 0),
+    /// `metadata` is None for a save without `_METADATA`, and has to outlive the reader.
+    TreeReader(const FormatInput& input, Value metadata)
+        : input_(input), arena_(input.arena()), metadata_(metadata),
+          usesOcdbt_(metadata["use_ocdbt"].integer().value_or(findFile(input, ocdbtManifestName) != nullptr) != 0),
           arrays_(
               input, [this](const std::string& key) { return findValue(key); },
-              metadata_["store_array_data_equal_to_fill_value"].integer() == 1) {}
+              metadata["store_array_data_equal_to_fill_value"].integer() == 1) {}
 
-    Value read() {
+    /// The input is the aggregate file, whose tree has a placeholder for each leaf that lies in the store.
+    Value readByPlaceholders() {
+        Value root = readMsgpack(input_, input_.bytes);
+        if (usesOcdbt_)
+            openDatabase();
+        fillPlaceholders(root);
+        return root;
+    }
+
+    Value readByMetadata() {
         if (metadata_["tree_metadata"].kind() != Kind::Dict)
             throwCorrupt("it has no tree_metadata");
         const std::span<const Entry> leaves = metadata_["tree_metadata"].entries();
         if (usesOcdbt_ && std::ranges::any_of(leaves, liesInStore))
-            database_ =
-                readOcdbt([this](std::string_view path) { return findFile(input_, path); }, arena_, input_.cache);
+            openDatabase();
         const Value root = makeContainer(arena_, Kind::Dict);
         for (const Entry& leaf : leaves) {
             const Keys keys = keysOf(leaf.value["key_metadata"]);
@@ -69,6 +93,24 @@ public:
     }
 
 private:
+    void openDatabase() {
+        database_ = readOcdbt([this](std::string_view path) { return findFile(input_, path); }, arena_, input_.cache);
+    }
+
+    void fillPlaceholders(Value& value) {
+        if (Container* container = value.container()) {
+            for (Entry& entry : container->entries)
+                fillPlaceholders(entry.value);
+            for (Value& item : container->items)
+                fillPlaceholders(item);
+        } else if (value.string().starts_with(placeholderPrefix)) {
+            const std::string name(value.string().substr(placeholderPrefix.size()));
+            value = strings()[name];
+            if (const Tensor* tensor = value.isNone() ? arrays_.open(name) : nullptr)
+                value = Value(tensor);
+        }
+    }
+
     Keys keysOf(Value described) const {
         if (described.items().empty())
             throwCorrupt("a leaf of its tree has no name");
@@ -133,14 +175,18 @@ private:
         return Value(&tensor);
     }
 
-    Value readString(const std::string& name) {
+    Value strings() {
         if (!strings_) {
-            const Storage* file = findFile(input_, "_strings.json");
+            const Storage* file = findFile(input_, stringsName);
             strings_ = file != nullptr ? readJson(input_, *file, arena_) : Value();
-            if (file == nullptr)
-                input_.noteFault(FaultKind::MissingFile, "_strings.json is missing");
         }
-        return (*strings_)[name];
+        return *strings_;
+    }
+
+    Value readString(const std::string& name) {
+        if (strings().isNone())
+            input_.noteFault(FaultKind::MissingFile, fmt::format("{} is missing", stringsName));
+        return strings()[name];
     }
 
     Value readAggregated(const Keys& keys) {
@@ -155,26 +201,14 @@ private:
     }
 
     Value readAggregate() const {
-        constexpr std::uint64_t headBytes = 1024;
-        const Storage* file = findFile(input_, orbaxAggregateName);
-        if (file == nullptr) {
-            input_.noteFault(FaultKind::MissingFile, fmt::format("{} is missing", orbaxAggregateName));
-            return {};
-        }
-        const std::string head = input_.cache.open(*file)->readString(0, std::min(headBytes, file->size()));
-        const Format* format = formatOfFile({head, file->size(), orbaxAggregateName});
-        if (format == nullptr || format->structure != Structure::Tensors)
-            throwCorrupt(fmt::format("{} is not a msgpack file", orbaxAggregateName));
-        // That file has placeholders for the arrays that the store has, and those are not unread here.
-        const std::size_t known = input_.document.unread.size();
-        const Value root = format->read(input_.inner(*file));
-        input_.document.unread.resize(known);
-        return root;
+        if (const Storage* file = findFile(input_, orbaxAggregateName))
+            return readMsgpack(input_, *file);
+        input_.noteFault(FaultKind::MissingFile, fmt::format("{} is missing", orbaxAggregateName));
+        return {};
     }
 
     const FormatInput& input_;
     Arena& arena_;
-    Arena scratch_; ///< Holds `metadata_`.
     Value metadata_;
     bool usesOcdbt_;
     OcdbtValues database_;
@@ -185,22 +219,30 @@ private:
 };
 
 bool recognises(const Sample& sample) {
+    if (sample.name == orbaxAggregateName)
+        return contains(sample.head, placeholderPrefix);
     return sample.head.starts_with(R"({"tree_metadata")") ||
            (sample.name == orbaxIndexName && sample.head.starts_with('{'));
 }
 
 Value read(const FormatInput& input) {
-    return TreeReader(input).read();
+    if (fileName(input.document.path) == orbaxAggregateName)
+        return TreeReader(input, {}).readByPlaceholders();
+    Arena scratch;
+    return TreeReader(input, readJson(input, input.bytes, scratch)).readByMetadata();
 }
 
 /// TensorStore reads the one array, and needs none of the devices that saved it.
 std::string python(const PythonLoad& load) {
     if (dynamic_cast<const RangeStorage*>((*load.tensor).storage) != nullptr)
-        throw Error(ErrorCode::Unsupported,
-                    fmt::format("it lies in the file {}; ask for it there", orbaxAggregateName));
+        return pythonForPickle(load.tensor, "pathlib, orbax.checkpoint.msgpack_utils",
+                               fmt::format("orbax.checkpoint.msgpack_utils.msgpack_restore("
+                                           "pathlib.Path({}).with_name(\"checkpoint\").read_bytes())",
+                                           load.path),
+                               true);
     return fmt::format(R"(import json, pathlib, tensorstore
 index = pathlib.Path({})
-metadata = json.loads(index.read_text())
+metadata = json.loads(index.read_text()) if index.name == "_METADATA" else {{}}
 store = {{"driver": "file", "path": f"{{index.parent}}/"}}
 if (index.parent / "manifest.ocdbt").exists():
     store = {{"driver": "ocdbt", "base": store}}

@@ -9,6 +9,8 @@ namespace cairn {
 namespace {
 
 constexpr std::int64_t mostBlocks = 4'000'000;
+/// These take no bytes on the disk, so a few bytes of metadata could ask for any number of look-ups.
+constexpr std::int64_t mostAbsentBlocks = 200'000;
 constexpr std::uint64_t largestMetadata = limits::mebibyte;
 
 } // namespace
@@ -54,6 +56,8 @@ const Tensor* ZarrStore::openChecked(const std::string& name) {
             noteLoss(block, key);
             break;
         }
+        if (block.file == nullptr && ++absentCount_ > mostAbsentBlocks)
+            throw Error(ErrorCode::Limit, "its arrays leave out more than the limit of 200,000 chunks");
     }
     return makeZarrTensor(input_.arena(), layout, input_.arena().copyOf<StoredValue>(blocks));
 }

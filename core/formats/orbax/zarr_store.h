@@ -26,6 +26,7 @@ private:
     Finder find_;
     bool storesEveryChunk_;
     std::int64_t blockCount_ = 0; ///< Of all arrays so far.
+    std::int64_t absentCount_ = 0;
 };
 
 } // namespace cairn

@@ -39,10 +39,10 @@ bool holdsTree(const Folder& folder) {
     return folder.hasFile(orbaxIndexName) || folder.hasFile(ocdbtManifestName);
 }
 
-/// Releases up to 2023 write only that one file. Other trainers have a file of its name too, but never alone.
+/// Releases up to 2023 write that file in place of an index. Other trainers have one too, but never alone.
 bool holdsAggregateAlone(const Folder& folder) {
     const auto isOther = [](std::string_view name) {
-        return !isOneOf(name, {orbaxAggregateName, commitMarkName, "_sharding"});
+        return !isOneOf(name, {orbaxAggregateName, commitMarkName, "_sharding", "_strings.json"});
     };
     return folder.hasFile(orbaxAggregateName) && !folder.anyFile(isOther);
 }
@@ -56,9 +56,18 @@ bool holdsSave(const Folder& folder) {
            std::ranges::none_of(folder.entries(), isFolder);
 }
 
+bool holdsArrayFolder(Folder& folder) {
+    return std::ranges::any_of(folder.entries(), [&](const FolderEntry& entry) {
+        const Folder* inner = folder.subfolder(entry.name);
+        return inner != nullptr && inner->hasFile(".zarray");
+    });
+}
+
 /// A step of an older release has nothing but its items. A numbered folder that holds whole saves, or a log, is an
 /// experiment's, and must never be taken for one save.
 bool holdsSaveBelow(Folder& folder) {
+    if (holdsAggregateAlone(folder) && holdsArrayFolder(folder))
+        return true;
     if (!parseStepName(fileName(folder.path())))
         return false;
     bool hasUsualItem = false;

@@ -186,6 +186,9 @@ private Q_SLOTS:
         const Save save("plain-zarr2");
         save.replace("kernel/.zarray", R"("shape":[6,4])", R"("shape":[600000000,4])");
         VERIFY_REFUSED(save.read(), ErrorCode::Limit, "4,000,000 chunks");
+        const Save sparse("uneven-zarr3");
+        sparse.replace("kernel/zarr.json", R"("shape":[7,10])", R"("shape":[700000,10])");
+        VERIFY_REFUSED(sparse.read(), ErrorCode::Limit, "200,000 chunks");
         // Each block of this frame is four bytes that stand for 128 KiB.
         std::string bomb = "\x28\xB5\x2F\xFD\x00\x38"s;
         for (int i = 0; i < 100; ++i)

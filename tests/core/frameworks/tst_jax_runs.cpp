@@ -159,6 +159,17 @@ private Q_SLOTS:
         COMPARE_TEXT(exportedNames(row), "kernel");
     }
 
+    void withoutAnIndexPlaceholdersNameTheArrays() {
+        const Scratch scratch;
+        scratch.copy(fixture("formats/orbax/plain-zarr2/kernel"), "model/kernel");
+        scratch.write("model/checkpoint", "\x81\xA6kernel\xB4PLACEHOLDER://kernel");
+        const Checkpoint row = runAt(scratch.path("model"))->checkpoints.at(0);
+        QCOMPARE(row.parameters, 6 * 4);
+        COMPARE_TEXT(exportedNames(row), "kernel");
+        removePath(scratch.path("model/kernel/0.0"));
+        VERIFY_CONTAINS(runAt(scratch.path("model"))->checkpoints.at(0).explanation(), "kernel/0.0 is missing");
+    }
+
     void slimmingLeavesThemWhole() {
         for (const char* name : {"runs/orbax", "runs/flax-legacy", "runs/flax-orbax"}) {
             const Slimming slimming = planSlimming(runAt(fixture(name))->checkpoints.at(0), allFrameworks(), {});

@@ -119,7 +119,7 @@ def write_orbax(folder):
         for version in (2, 3):
             handler = ocp.PyTreeCheckpointHandler(use_ocdbt=store == "ocdbt", use_zarr3=version == 3)
             tree = of_each_type() if store == "ocdbt" else {"kernel": noise(6, 4), "step": 7}
-            in_chunks = jax.tree.map(lambda _: ocp.SaveArgs(chunk_byte_size=48 if store == "plain" else None), tree)
+            in_chunks = dict.fromkeys(tree, ocp.SaveArgs(chunk_byte_size=48)) if store == "plain" else None
             ocp.Checkpointer(handler).save(staged / f"{store}-zarr{version}", tree, save_args=in_chunks)
     save_with_two_processes(staged / "processes")
 

@@ -1,4 +1,4 @@
-"""Runs of Orbax's CheckpointManager and of Flax's save_checkpoint. The interop tests resume them with these functions."""
+"""Runs of Orbax's CheckpointManager and of Flax's save_checkpoint. The interop tests resume them too."""
 
 import os
 
