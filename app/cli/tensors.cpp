@@ -33,6 +33,8 @@ Json tensorJson(const std::string& file, const TensorRow& row, const Options& op
         json["stats"] = statisticsJson(*row.result.statistics);
     else if (options.statistics)
         json = extended(std::move(json), {{"stats", nullptr}, {"problem", row.result.problem}});
+    else if (!row.result.problem.empty())
+        json["problem"] = row.result.problem;
     if (options.python)
         json["python"] = textOrNull(row.python);
     return json;
@@ -59,7 +61,9 @@ std::vector<Cell> rowOf(std::string_view file, const TensorRow& listed) {
         row.emplace_back(formatCount(statistics->zeros));
     } else {
         row.insert(row.end(), statisticsColumns, "");
-        row.emplace_back(tensor.isIntact ? listed.result.problem : "its data is lost", Style::Bad);
+        const bool isOnlyUndecoded = tensor.isIntact && !tensor.hasData && !tensor.packing.empty();
+        row.emplace_back(tensor.isIntact ? listed.result.problem : "its data is lost",
+                         isOnlyUndecoded ? Style::Faint : Style::Bad);
     }
     return row;
 }
@@ -73,7 +77,8 @@ public:
     /// Throws where no file could be listed.
     void forEach(const std::function<void(const std::string& file, const TensorRow&)>& show) {
         bool hasFiles = false;
-        const request::ListTensors listing{path_, options_.match, options_.statistics, options_.python};
+        const request::ListTensors listing{path_, options_.match, options_.statistics, options_.python,
+                                           options_.unpacks};
         problems_ = engine_.ask(listing, context_, [&](const TensorRows& rows) {
             hasFiles = true;
             for (const UnreadTensor& unread : rows.unread)

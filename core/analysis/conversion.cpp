@@ -3,6 +3,7 @@
 #include "core/analysis/value_reader.h"
 #include "core/base/text.h"
 #include "core/document/narrowing.h"
+#include "core/document/packing.h"
 
 #include <fmt/format.h>
 
@@ -90,7 +91,7 @@ DType parseCastTarget(std::string_view name) {
 
 const Tensor* packed(Arena& arena, const Tensor& tensor, DType dtype, std::atomic<bool>* overflowed) {
     if (!tensor.hasData())
-        throw Error(ErrorCode::Unsupported, "it was saved without data");
+        throw Error(ErrorCode::Unsupported, isUndecoded(tensor) ? whyNoData(tensor) : "it was saved without data");
     const DTypeInfo& type = info(tensor.dtype);
     const bool keepsBits =
         dtype == tensor.dtype && tensor.sparse == nullptr && !(tensor.negated && type.kind == DTypeKind::Integer);

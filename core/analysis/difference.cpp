@@ -5,6 +5,7 @@
 #include "core/analysis/pair_sums.h"
 #include "core/analysis/value_reader.h"
 #include "core/base/parallel.h"
+#include "core/document/packing.h"
 
 #include <cmath>
 #include <mutex>
@@ -133,7 +134,8 @@ std::vector<DifferenceResult> computeDifferences(std::span<const TensorPair> pai
     for (std::size_t index = 0; index < pairs.size(); ++index) {
         try {
             const auto [a, b] = pairs[index];
-            if (a->elementCount == 0 || (!a->hasData() && !b->hasData())) {
+            const bool lackData = !a->hasData() && !b->hasData() && !isUndecoded(*a) && !isUndecoded(*b);
+            if (a->elementCount == 0 || lackData) {
                 results[index].difference = finish({}, tolerance);
                 continue;
             }

@@ -1,6 +1,7 @@
 #include "core/analysis/element_stream.h"
 
 #include "core/analysis/value_reader.h"
+#include "core/document/packing.h"
 
 namespace cairn {
 namespace {
@@ -10,7 +11,7 @@ constexpr std::int64_t chunkBytes = std::int64_t{8} << 20;
 
 ElementLayout streamedLayout(const Tensor& tensor) {
     if (!tensor.hasData())
-        throw Error(ErrorCode::Unsupported, "the tensor was saved without data");
+        throw Error(ErrorCode::Unsupported, whyNoData(tensor));
     if (!tensor.isIntact())
         throw Error(ErrorCode::Truncated, "the tensor's data is missing");
     if (tensor.sparse != nullptr)

@@ -1,6 +1,7 @@
 #include "core/document/shown_value.h"
 
 #include "core/base/display.h"
+#include "core/document/packing.h"
 
 #include <fmt/format.h>
 
@@ -70,6 +71,12 @@ std::string objectSummary(Value value, Secrecy secrecy) {
     return "<" + name + ">";
 }
 
+/// The size of a packed tensor does not follow from its shape.
+std::string tensorSummary(const Tensor& tensor) {
+    const std::string summary = fmt::format("{} [{}]", storedTypeName(tensor), formatShape(tensor.shape));
+    return tensor.packing != nullptr ? summary + ", " + formatBytes(storedBytes(tensor)) : summary;
+}
+
 } // namespace
 
 bool isShortFlatSequence(std::span<const Value> items) {
@@ -113,7 +120,7 @@ std::string ShownValue::summary() const {
     case Kind::Storage:
         return fmt::format("{}, {}", info(value.storage()->dtype).name, formatBytes(value.storage()->size()));
     case Kind::Tensor:
-        return fmt::format("{} [{}]", info(value.tensor()->dtype).name, formatShape(value.tensor()->shape));
+        return tensorSummary(*value.tensor());
     case Kind::Tuple:
     case Kind::List:
     case Kind::Set:

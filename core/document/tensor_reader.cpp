@@ -1,5 +1,6 @@
 #include "core/document/tensor_reader.h"
 
+#include "core/document/packing.h"
 #include "core/document/strided.h"
 
 #include <numeric>
@@ -85,7 +86,7 @@ TensorReader::TensorReader(const Tensor& tensor, ElementLayout layout, SourceCac
     : layout_(std::move(layout)), bigEndian_(tensor.bigEndian),
       isContiguous_(isRowMajor(layout_.shape, layout_.strides)) {
     if (tensor.storage == nullptr)
-        throw Error(ErrorCode::Unsupported, "the tensor was saved without data");
+        throw Error(ErrorCode::Unsupported, whyNoData(tensor));
     if (!tensor.isIntact())
         throw Error(ErrorCode::Truncated, "the tensor's data is missing");
     source_ = cache.open(*tensor.storage);

@@ -45,7 +45,8 @@ private:
 };
 
 std::optional<ShownTensor> differenceOf(const TensorComparison& row, const request::Compare& asked, Arena& arena) {
-    if (!row.result.difference || !(*row.a).hasData())
+    // Weights that were renamed, merged or unpacked lie in no file under their names, so nothing could open them again.
+    if (!row.result.difference || !(*row.a).hasData() || row.a.document->tensors.empty())
         return std::nullopt;
     const auto refIn = [](const Subject& side, const TensorHandle& tensor) {
         return TensorRef{refOf(*tensor.document, side.checkpoint), std::string(tensor.named.name)};
@@ -109,7 +110,9 @@ RawChildren plainChildren(const Document& document, std::span<const std::size_t>
 TensorRow plainRow(const DocumentPtr& document, const ListedTensor& listed, bool withPython, const Context& context) {
     TensorRow row{TensorInfo::of(listed.named.name, *listed.named.tensor), listed.result};
     try {
-        if (withPython)
+        if (withPython && listed.isUnpacked)
+            row.whyNoPython = "only its quantizer's library can unpack it in Python";
+        else if (withPython)
             row.python = pythonToLoad({document, listed.named}, context);
     } catch (const Error& error) {
         row.whyNoPython = error.cause();

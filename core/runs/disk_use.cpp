@@ -13,6 +13,18 @@ std::uint64_t& bytesOf(SectionBytes& bytes, Section section) {
     return bytes.at(static_cast<std::size_t>(section));
 }
 
+template <class Visit>
+void forEachStorage(const Tensor& tensor, Visit visit) {
+    if (tensor.packing != nullptr) {
+        std::ranges::for_each(tensor.packing->stored, visit);
+    } else if (tensor.storage != nullptr && tensor.quantization == nullptr) {
+        visit(tensor.storage);
+    } else {
+        for (const Tensor* dense : tensor.denseParts())
+            visit(dense->storage);
+    }
+}
+
 } // namespace
 
 SectionBytes measureSections(const Checkpoint& checkpoint, const Contents& contents) {
@@ -29,12 +41,7 @@ SectionBytes measureSections(const Checkpoint& checkpoint, const Contents& conte
             const auto claimant = std::ranges::find(claimants, part.sections[i]) - claimants.begin();
             if (claimant == std::ssize(claimants))
                 continue;
-            if (tensor.storage != nullptr && tensor.quantization == nullptr) {
-                uses.push_back({&tensor.storage->resolved(), claimant});
-                continue;
-            }
-            for (const Tensor* dense : tensor.denseParts())
-                uses.push_back({&dense->storage->resolved(), claimant});
+            forEachStorage(tensor, [&](const Storage* bytes) { uses.push_back({&bytes->resolved(), claimant}); });
         }
     }
     std::ranges::sort(uses);

@@ -8,6 +8,7 @@
 #include "core/base/cursor.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
+#include "core/formats/packed/packed_weights.h"
 #include "core/formats/pickle/pickle_safety.h"
 #include "core/formats/read_document.h"
 #include "core/formats/registry.h"
@@ -58,6 +59,18 @@ void readValues(const Tensor& tensor) {
     readTile(plane, {0, 0, std::min<std::int64_t>(shape.rows, 9), std::min<std::int64_t>(shape.columns, 9)}, 4, 4, {});
 }
 
+/// With both ways to restore GPTQ's zero points, which only a configuration tells apart.
+void readPackedWeights(const Document& document) {
+    Arena arena;
+    SourceCache cache(localOnly);
+    for (const PackedWeight& weight : findPackedWeights(document.tensors)) {
+        for (const bool isByGptqModel : {false, true}) {
+            if (weight.elements < 200'000)
+                succeeds([&] { readValues(*unpack(weight, {.isByGptqModel = isByGptqModel}, arena, cache)); });
+        }
+    }
+}
+
 void consume(const DocumentPtr& document) {
     Contents contents;
     contents.parts.push_back(makePart(FileRole::Whole, document, allFrameworks()));
@@ -72,6 +85,7 @@ void consume(const DocumentPtr& document) {
     SourceCache cache(localOnly);
     readLightningState(document->root, "last.ckpt", cache);
     readEmbeddedRecord(document->root, cache);
+    readPackedWeights(*document);
 
     // Overlapping views below the limit are legal, but too slow to read thousands of times.
     const auto isSmall = [](const NamedTensor& named) {

@@ -169,6 +169,23 @@ private Q_SLOTS:
         QVERIFY(driver.row("Differences", "optimizer").isValid());
     }
 
+    void whatDidQuantizingCost() {
+        const Scratch scratch;
+        scratch.copy(fixture("quantized/converted/llama"), "models/source");
+        scratch.copy(fixture("quantized/converted/gguf/llama-Q4_K_M.gguf"), "models/quantized/model.gguf");
+        Driver driver;
+        driver.open(scratch.path("models"));
+        driver.click("Leaderboard", "source");
+        driver.click("Leaderboard", "quantized", Qt::ControlModifier);
+        driver.press(Qt::Key_D, Qt::ControlModifier);
+        driver.settle();
+        QCOMPARE(driver.find("Differences").model()->rowCount(), 16);
+        const QModelIndex row = driver.row("Differences", "model.layers.0.self_attn.q_proj.weight");
+        QVERIFY(std::abs(row.siblingAtColumn(1).data(SortRole).toDouble() - 0.072) < 0.005);
+        QVERIFY(row.siblingAtColumn(4).data().toString().contains("q4_k"));
+        QVERIFY(!driver.find<Heatmap>("Difference heatmap").isVisible());
+    }
+
     void whenDidItBreak() {
         Driver driver;
         driver.open(sample("sweep/lr0.25-width6"));

@@ -20,6 +20,13 @@ namespace {
 
 constexpr int mostSettingRows = 8;
 
+/// As when a model is set against its quantized form, whose decoded weights cannot be drawn.
+bool hasOnlyFigures(const ComparisonReport& comparison) {
+    const auto hasFigures = [](const ComparedTensor& row) { return row.result.difference.has_value(); };
+    const auto hasPicture = [](const ComparedTensor& row) { return row.difference.has_value(); };
+    return std::ranges::any_of(comparison.tensors, hasFigures) && std::ranges::none_of(comparison.tensors, hasPicture);
+}
+
 } // namespace
 
 ComparePage::ComparePage(Workspace& workspace, const Actions& actions)
@@ -139,6 +146,7 @@ void ComparePage::showComparison() {
     if (comparison == nullptr)
         return;
     showSides();
+    differenceTitle_->parentWidget()->setVisible(!hasOnlyFigures(*comparison));
     setTone(*summary_, comparison->isComplete && !model_.isOutdated() ? Tone::Normal : Tone::Bad);
     tensors_->fitColumns(0, 240, {3, 2});
     settings_->fitColumns(2);

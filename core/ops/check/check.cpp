@@ -4,6 +4,8 @@
 #include "core/base/display.h"
 #include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/document/packing.h"
+#include "core/formats/packed/packed_weights.h"
 #include "core/formats/pickle/pickle_safety.h"
 #include "core/formats/read_document.h"
 #include "core/formats/registry.h"
@@ -117,6 +119,14 @@ private:
     void noteUnchecked(const Part& part) {
         for (const UnreadTensor& unread : part.document->unread)
             verdict_.remarks.push_back(shortened(unread.name, 200) + " was not checked: " + unread.cause);
+        std::map<std::string_view, std::size_t> undecoded;
+        for (const NamedTensor& named : part.document->tensors) {
+            if (isUndecoded(*named.tensor))
+                ++undecoded[storedTypeName(*named.tensor)];
+        }
+        for (const auto& [type, count] : undecoded)
+            verdict_.remarks.push_back(fmt::format("the values of {} of {} were not checked: Cairn does not decode it",
+                                                   formatCount(count, "tensor"), type));
         std::vector<std::string_view> leftovers;
         leftovers.reserve(part.leftovers.size());
         for (const std::size_t index : part.leftovers)
@@ -187,10 +197,23 @@ private:
                 shortened(record.name, 200) + (record.cause.empty() ? " fails its CRC checksum" : ": " + record.cause));
     }
 
+    /// For sharded training, bitsandbytes types its packed bytes as floats, some of which look like NaN.
+    bool holdsNibbles(const Tensor& tensor) {
+        if (!packedWeights_) {
+            std::vector<NamedTensor> all;
+            for (const Part* part : contents_.files())
+                all.insert(all.end(), part->document->tensors.begin(), part->document->tensors.end());
+            packedWeights_ = findPackedWeights(all);
+        }
+        return std::ranges::any_of(*packedWeights_, [&](const PackedWeight& weight) {
+            return weight.scheme == PackingScheme::Bitsandbytes && weight.codes == &tensor;
+        });
+    }
+
     void addNonFinite(const Part& part, const Integrity::NonFinite& found) {
         const NamedTensor& named = part.document->tensors[found.tensor];
         const Section section = part.sections[found.tensor];
-        if (found.nan == 0 && mayBeInfinite(named.name))
+        if ((found.nan == 0 && mayBeInfinite(named.name)) || holdsNibbles(*named.tensor))
             return;
         std::string message = describeCounts(found, named.tensor->elementCount);
         if (section == Section::Optimizer) {
@@ -226,6 +249,7 @@ private:
     Contents contents_;
     Verdict verdict_;
     std::optional<std::unordered_map<const Tensor*, std::string>> slotNames_;
+    std::optional<std::vector<PackedWeight>> packedWeights_;
     std::uint64_t done_ = 0;
 };
 

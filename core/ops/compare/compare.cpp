@@ -4,6 +4,9 @@
 #include "core/base/display.h"
 #include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/document/packing.h"
+#include "core/formats/gguf/gguf.h"
+#include "core/formats/packed/packed_weights.h"
 #include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
 #include "core/ops/choose/choose.h"
@@ -100,7 +103,21 @@ Side sideOf(std::vector<TensorHandle> weights) {
     return side;
 }
 
-std::pair<Side, Side> openBoth(const Subject& a, const Subject& b, const CompareOptions& options,
+/// The stored tensors of a model have nothing in common with those of its GGUF or packed form.
+bool meetOnlyAsWeights(const Side& a, const Side& b) {
+    const auto isGguf = [](const Side& side) {
+        return !side.tensors.empty() && !ggufMetadata(*side.tensors.front().tensor.document).isNone();
+    };
+    const auto isPacked = [](const Side& side) {
+        std::vector<NamedTensor> tensors(side.tensors.size());
+        std::ranges::transform(side.tensors, tensors.begin(), [](const Named& one) { return one.tensor.named; });
+        return !findPackedWeights(tensors).empty();
+    };
+    return isGguf(a) != isGguf(b) || isPacked(a) || isPacked(b);
+}
+
+/// Settles `options.compared`, since a model and its quantized form are compared by their weights.
+std::pair<Side, Side> openBoth(const Subject& a, const Subject& b, CompareOptions& options,
                                std::vector<std::string>& notes, const Context& context) {
     if (options.compared == Compared::Weights && a.checkpoint != nullptr) {
         ComparedWeights weights = findComparedWeights(*a.checkpoint, *b.checkpoint, options.base, context);
@@ -108,6 +125,15 @@ std::pair<Side, Side> openBoth(const Subject& a, const Subject& b, const Compare
         return {sideOf(std::move(weights.a)), sideOf(std::move(weights.b))};
     }
     std::pair sides{open(a, context), open(b, context)};
+    if (a.checkpoint != nullptr && meetOnlyAsWeights(sides.first, sides.second)) {
+        const bool areSound = sides.first.problems.empty() && sides.second.problems.empty();
+        if (options.compared == Compared::Model && areSound) {
+            options.compared = Compared::Weights;
+            return openBoth(a, b, options, notes, context);
+        }
+        notes.emplace_back("the tensors are compared as they are stored; only a comparison of the weights unpacks "
+                           "them and maps their names");
+    }
     for (Side* side : {&sides.first, &sides.second})
         std::erase_if(side->tensors,
                       [&](const Named& named) { return options.compared == Compared::Model && !named.isModel; });
@@ -223,7 +249,7 @@ void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const C
             continue;
         pairs.push_back({&*row.a, &*row.b});
         for (const TensorHandle* side : {&row.a, &row.b})
-            read.add(side->document->path, bytesFor((**side).dtype, (**side).elementCount));
+            read.add(side->document->path, storedBytes(**side));
     }
     read.announce();
     std::vector<DifferenceResult> results = computeDifferences(pairs, tolerance, context);
@@ -294,8 +320,8 @@ std::string_view nameOf(Agreement agreement) {
 std::string TensorComparison::remark() const {
     if (agreement == Agreement::Shape)
         return formatShape((*a).shape) + " → " + formatShape((*b).shape);
-    if (result.problem.empty() && a && b && (*a).dtype != (*b).dtype)
-        return fmt::format("{} → {}", info((*a).dtype).name, info((*b).dtype).name);
+    if (result.problem.empty() && a && b && storedTypeName(*a) != storedTypeName(*b))
+        return fmt::format("{} → {}", storedTypeName(*a), storedTypeName(*b));
     return result.problem;
 }
 
@@ -336,10 +362,11 @@ Comparison compare(const Subject& a, const Subject& b, const CompareOptions& opt
         throw Error(ErrorCode::Usage, "a dump folder can be compared only with another dump folder",
                     (a.checkpoint == nullptr ? a : b).path());
     Comparison comparison;
-    auto [first, second] = openBoth(a, b, options, comparison.notes, context.silent());
+    CompareOptions settled = options;
+    auto [first, second] = openBoth(a, b, settled, comparison.notes, context.silent());
     makeNamesUnique(first, second);
     pairTensors(first, second, comparison);
-    if (options.compared == Compared::Weights)
+    if (settled.compared == Compared::Weights)
         dropTiedCopies(comparison);
     keepMatching(options.match, comparison.tensors);
     measure(comparison.tensors, tolerance, context);

@@ -1,7 +1,11 @@
 #include "core/ops/compare/compared_weights.h"
 
+#include "core/formats/gguf/gguf.h"
 #include "core/frameworks/lora/lora.h"
+#include "core/ops/compare/gguf_pairing.h"
+#include "core/ops/compare/restored_tensors.h"
 #include "core/ops/ship/merge.h"
+#include "core/runs/contents/unpacked_weights.h"
 
 namespace cairn {
 namespace {
@@ -11,6 +15,13 @@ struct HeldFile : Document {
     std::shared_ptr<OutputPlan::OwnedData> kept;
 };
 
+void add(std::vector<std::string> more, std::vector<std::string>& notes) {
+    for (std::string& note : more) {
+        if (std::ranges::count(notes, note) == 0)
+            notes.push_back(std::move(note));
+    }
+}
+
 class Side {
 public:
     Side(const Checkpoint& checkpoint, const std::string& base, const Context& context)
@@ -18,6 +29,27 @@ public:
           context_(context), model_{findWeights(checkpoint, {}, plan_, context), checkpoint} {}
 
     bool isAdapter() const { return cairn::isAdapter(model_.weights); }
+
+    /// None unless it is a GGUF file.
+    Value metadata() const { return ggufMetadata(*model_.weights.front().file); }
+
+    void unpack(std::vector<std::string>& notes) {
+        UnpackedWeights found = unpacked(model_.weights, plan_.arena(), context_);
+        if (!found.problems.empty())
+            throw Error(ErrorCode::Corrupt, found.problems.front(), model_.weights.front().file->path);
+        model_.weights = std::move(found.weights);
+        add(std::move(found.notes), notes);
+    }
+
+    void takeNamesOf(const Side& source, std::vector<std::string>& notes) {
+        if (isConvertedFrom(source))
+            add(restoreSourceForm(model_.weights, metadata(), source.model_.weights, plan_.arena(), context_), notes);
+    }
+
+    void takeOrientationOf(const Side& source, std::vector<std::string>& notes) {
+        if (turnBackTransposed(model_.weights, source.model_.weights, !isConvertedFrom(source), plan_.arena()))
+            notes.emplace_back("matrices that were transposed in the conversion were turned back");
+    }
 
     bool canMerge() const try {
         return isAdapter() && (!findNamedBase(model_.weights, context_).empty() || !options_.base.empty());
@@ -75,6 +107,8 @@ public:
     }
 
 private:
+    bool isConvertedFrom(const Side& other) const { return !metadata().isNone() && other.metadata().isNone(); }
+
     ExportOptions options_;
     const Context& context_;
     OutputPlan plan_;
@@ -91,13 +125,20 @@ ComparedWeights findComparedWeights(const Checkpoint& a, const Checkpoint& b, co
         throw Error(ErrorCode::Usage, "neither side is an adapter, so a base is of no use", base);
     const bool staysUnmerged =
         first.isAdapter() && second.isAdapter() && base.empty() && !(first.canMerge() && second.canMerge());
+    std::vector<std::string> notes;
     for (Side* side : {&first, &second}) {
         if (side->isAdapter() && !staysUnmerged)
             side->merge();
+        side->unpack(notes);
     }
+    first.takeNamesOf(second, notes);
+    second.takeNamesOf(first, notes);
     first.takePrefixOf(second);
     second.takePrefixOf(first);
+    first.takeOrientationOf(second, notes);
+    second.takeOrientationOf(first, notes);
     ComparedWeights weights{first.handles(), second.handles(), {first.describe("A"), second.describe("B")}};
+    add(std::move(notes), weights.notes);
     if (staysUnmerged)
         weights.notes.emplace_back("the adapters' factors are compared, since they cannot both be merged");
     return weights;

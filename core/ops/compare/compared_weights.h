@@ -14,7 +14,8 @@ struct ComparedWeights {
 };
 
 /// An adapter is merged into `base`, or into the one that it names. It stays as it is where the other side has only
-/// factors to compare it with.
+/// factors to compare it with. Packed weights are decoded, and a GGUF file takes the names and layout of the other
+/// side.
 ComparedWeights findComparedWeights(const Checkpoint& a, const Checkpoint& b, const std::string& base,
                                     const Context& context);
 

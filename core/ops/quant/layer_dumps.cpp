@@ -38,7 +38,8 @@ void place(const Dump& dump, const std::string& part, LayerDumps& layer) {
             call.output = &dump;
     } else if (contains(part, "zero") || part.ends_with("zp")) {
         layer.zeroPoints.push_back(&dump);
-    } else if (contains(part, "scale") || isOneOf(part, {".a", ".scb"})) {
+    } else if (contains(part, "scale") || (part.ends_with("absmax") && dump.kind == "generate_weights") ||
+               isOneOf(part, {".a", ".scb"})) {
         layer.scales.push_back(&dump);
     } else if (dump.kind == "weights") {
         if (part == ".bias")

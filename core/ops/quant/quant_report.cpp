@@ -7,6 +7,7 @@
 #include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
 #include "core/ops/quant/layer_dumps.h"
+#include "core/ops/quant/packed_codes.h"
 #include "core/runs/scan/scan.h"
 
 #include <fmt/format.h>
@@ -21,14 +22,19 @@ namespace {
 constexpr double largestSoundError = 0.5;
 constexpr std::int64_t rowsPerProduct = 256;
 
+TensorHandle onlyTensorOf(const DocumentPtr& document) {
+    if (document->tensors.size() != 1)
+        throw Error(ErrorCode::Unsupported, "a dump must hold exactly one tensor", document->path);
+    return {document, document->tensors.front()};
+}
+
 /// A dump as a matrix of its first axis, or of its last, against the others.
 Matrix load(const Dump& dump, const Context& context, bool keepsLastAxis = false) try {
     const DocumentPtr document = readDocument(dump.path, context);
     if (const auto number = document->root.number(); number && document->tensors.empty())
         return {{1, 1}, {static_cast<float>(*number)}};
-    if (document->tensors.size() != 1)
-        throw Error(ErrorCode::Unsupported, "a dump must hold exactly one tensor");
-    const Tensor& tensor = *document->tensors.front().tensor;
+    const TensorHandle only = onlyTensorOf(document);
+    const Tensor& tensor = *only;
     Matrix matrix = readMatrix(tensor, context);
     if (keepsLastAxis && !tensor.shape.empty() && !matrix.values.empty())
         matrix.shape = {std::ssize(matrix.values) / tensor.shape.back(), tensor.shape.back()};
@@ -84,6 +90,29 @@ private:
                               zeroPoints != nullptr ? load(*zeroPoints, context_).values : std::vector<float>()});
         }
         return scales;
+    }
+
+    /// For codes that do not have the weights' shape as they are.
+    UnpackedCodes unpackNibbles(const Matrix& weights, std::span<const Scales> scales) {
+        std::vector<DocumentPtr> opened;
+        std::vector<ScalesToUnpack> files;
+        files.reserve(scales.size());
+        for (std::size_t i = 0; i < scales.size(); ++i) {
+            files.push_back({scales[i]});
+            const Dump* zeroPoints = dumps_.zeroPointsOf(*dumps_.scales[i]);
+            if (zeroPoints != nullptr &&
+                !opened.emplace_back(readDocument(zeroPoints->path, context_))->tensors.empty())
+                files.back().zeroPoints = opened.back()->tensors.front().tensor;
+        }
+        const TensorHandle dump = onlyTensorOf(readDocument(dumps_.codes->path, context_));
+        std::optional<UnpackedCodes> found = unpackCodes(weights, *dump, files, context_);
+        if (!found)
+            throw Error(ErrorCode::Unsupported,
+                        fmt::format("its shape {} does not match the weights' {}, even as packed 4-bit codes",
+                                    formatShape(dumps_.codes->shape), formatShape(dumps_.weight->shape)),
+                        dumps_.codes->path);
+        report_.notes.push_back("its 4-bit codes were unpacked: " + found->description);
+        return std::move(*found);
     }
 
     /// Fitted scales always do best, so they stand in only where no file claims to hold the weights' scales.
@@ -145,17 +174,15 @@ private:
         const Matrix weights = load(*dumps_.weight, context_);
         Matrix residual;
         {
-            const Matrix codes = load(*dumps_.codes, context_);
-            const std::vector<Scaling> scalings = tryScalings(weights, codes, loadScales(), context_);
-            if (scalings.empty())
-                throw Error(ErrorCode::Unsupported,
-                            fmt::format("its shape {} does not match the weights' {}; packed codes are not unpacked",
-                                        formatShape(dumps_.codes->shape), formatShape(dumps_.weight->shape)),
-                            dumps_.codes->path);
-            const Scaling& chosen = choose(scalings);
-            listCandidates(scalings, chosen);
+            const std::vector<Scales> scales = loadScales();
+            UnpackedCodes found{load(*dumps_.codes, context_)};
+            found.scalings = tryScalings(weights, found.codes, scales, context_);
+            if (found.scalings.empty())
+                found = unpackNibbles(weights, scales);
+            const Scaling& chosen = choose(found.scalings);
+            listCandidates(found.scalings, chosen);
             report_.weightError = chosen.error;
-            residual = residualOf(weights, codes, chosen);
+            residual = residualOf(weights, found.codes, chosen);
         }
         if (std::ranges::none_of(dumps_.calls, [](const auto& call) { return call.second.input != nullptr; }))
             report_.notes.emplace_back("no inputs were dumped");
@@ -283,7 +310,9 @@ std::vector<LayerReport> reportQuantization(const Run& run, const Context& conte
     std::erase_if(layers, [](const auto& named) {
         const LayerDumps& dumps = named.second;
         // Norms are often copied among the quantized weights as they are.
-        const bool isQuantized = dumps.codes != nullptr && (dumps.codes->shape.size() > 1 || dumps.codes->problem);
+        const auto isMatrix = [](const Dump* dump) { return dump != nullptr && dump->shape.size() > 1; };
+        const bool isQuantized =
+            dumps.codes != nullptr && (isMatrix(dumps.codes) || isMatrix(dumps.weight) || dumps.codes->problem);
         return !isQuantized && dumps.range == nullptr && dumps.calls.empty();
     });
     if (layers.empty())

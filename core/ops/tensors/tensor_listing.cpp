@@ -2,9 +2,13 @@
 
 #include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/document/packing.h"
+#include "core/formats/gguf/gguf.h"
 #include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
 #include "core/runs/contents/details.h"
+#include "core/runs/contents/models.h"
+#include "core/runs/contents/unpacked_weights.h"
 #include "core/runs/scan/discover.h"
 #include "core/runs/scan/rank_rows.h"
 #include "core/runs/scan/read_checkpoint.h"
@@ -17,20 +21,67 @@ namespace {
 constexpr std::uint64_t smallFileBytes = 16 * limits::mebibyte;
 constexpr std::size_t dumpsPerBatch = 512;
 
-ListedFile select(DocumentPtr document, const ListingOptions& options) {
+ListedFile listingOf(DocumentPtr document) {
     ListedFile file{std::move(document), {}};
-    for (const NamedTensor& named : file.document->tensors) {
-        if (options.match.empty() || matchesGlob(options.match, named.name))
-            file.tensors.push_back({named, {}});
-    }
+    file.tensors.reserve(file.document->tensors.size());
+    for (const NamedTensor& named : file.document->tensors)
+        file.tensors.push_back({named, {}});
     return file;
+}
+
+/// The parts of a weight can lie in different shards of its model. It is listed in the one that has its codes.
+void unpackShards(std::span<ListedFile* const> shards, std::vector<LocatedProblem>& problems, const Context& context) {
+    const auto owner = std::make_shared<Document>();
+    WeightList stored;
+    std::map<const Document*, ListedFile*> files;
+    for (ListedFile* shard : shards) {
+        for (const NamedTensor& named : shard->document->tensors)
+            stored.push_back({std::string(named.name), {}, named.tensor, shard->document.get()});
+        files[shard->document.get()] = shard;
+        owner->borrowed.push_back(shard->document);
+        shard->unpacked = owner;
+        shard->tensors.clear();
+    }
+    const UnpackedWeights found = unpacked(stored, owner->arena, context);
+    std::set<const Tensor*> asStored;
+    for (const Weight& weight : stored)
+        asStored.insert(weight.tensor);
+    for (const Weight& weight : found.weights)
+        files[weight.file]->tensors.push_back(
+            {{owner->arena.copy(weight.name), weight.tensor}, {}, !asStored.contains(weight.tensor)});
+    for (const std::string& problem : found.problems)
+        problems.push_back({shards.front()->document->path, {ProblemKind::Corrupt, problem}});
+}
+
+/// `files` has the listing of each of the parts.
+void unpackModels(const Contents& contents, std::span<ListedFile> files, std::vector<LocatedProblem>& problems,
+                  const Context& context) {
+    for (const StoredModel& model : groupParts(contents)) {
+        std::vector<ListedFile*> shards;
+        shards.reserve(model.parts.size());
+        for (const Part* part : model.parts)
+            shards.push_back(&files[static_cast<std::size_t>(part - contents.parts.data())]);
+        unpackShards(shards, problems, context);
+    }
+}
+
+void select(ListedFile& file, const ListingOptions& options) {
+    if (!options.match.empty())
+        std::erase_if(file.tensors,
+                      [&](const ListedTensor& listed) { return !matchesGlob(options.match, listed.named.name); });
+    for (ListedTensor& listed : file.tensors) {
+        if (isUndecoded(*listed.named.tensor))
+            listed.result.problem = whyNoData(*listed.named.tensor);
+    }
 }
 
 void announceStatistics(const ListedFile& file, const Context& context) {
     std::uint64_t bytes = 0;
     for (const ListedTensor& listed : file.tensors)
-        bytes += bytesFor(listed.named.tensor->dtype, listed.named.tensor->elementCount);
-    FullRead(context).add(file.document->path, std::min(bytes, file.document->file.size)).announce();
+        bytes += storedBytes(*listed.named.tensor);
+    // Only splits reach past their file.
+    const bool isSplit = SplitName::of(file.document->path).has_value();
+    FullRead(context).add(file.document->path, isSplit ? bytes : std::min(bytes, file.document->file.size)).announce();
 }
 
 void announceStatistics(const std::string& folder, std::span<const Run> runs, const Context& context) {
@@ -99,12 +150,17 @@ private:
         if (!deservesRow(checkpoint, contents))
             return {};
         Opened opened{{}, std::move(contents.problems), false};
-        for (const Part& part : contents.parts) {
-            opened.files.push_back(select(part.document, options_));
+        opened.files.reserve(contents.parts.size());
+        for (const Part& part : contents.parts)
+            opened.files.push_back(listingOf(part.document));
+        if (options_.unpacks)
+            unpackModels(contents, opened.files, opened.problems, silent_);
+        for (ListedFile& file : opened.files) {
+            select(file, options_);
             opened.needsStatistics = options_.withStatistics && (checkpoint.isFolder || checkpoint.files.size() > 1 ||
-                                                                 part.document->file.size > smallFileBytes);
+                                                                 file.document->file.size > smallFileBytes);
             if (options_.withStatistics && !opened.needsStatistics)
-                addStatistics(opened.files.back(), silent_, &cache);
+                addStatistics(file, silent_, &cache);
         }
         return opened;
     }
@@ -142,15 +198,19 @@ std::vector<LocatedProblem> listTensors(const std::string& path, const ListingOp
     if (fileInfo(path, context).type == FileType::Folder || standsForFolder(path))
         return FolderLister(options, context, onFile).run(path);
     SourceCache cache(context);
-    ListedFile file = select(readDocument(path, cache), options);
+    ListedFile file = listingOf(readDocument(path, cache));
+    std::vector<LocatedProblem> problems;
+    if (const auto problem = Problem::in(*file.document))
+        problems.push_back({path, *problem});
+    if (options.unpacks)
+        unpackShards(std::array{&file}, problems, context);
+    select(file, options);
     if (options.withStatistics) {
         announceStatistics(file, context);
         addStatistics(file, context, &cache);
     }
     onFile(file);
-    if (const auto problem = Problem::in(*file.document))
-        return {{path, *problem}};
-    return {};
+    return problems;
 }
 
 } // namespace cairn

@@ -8,18 +8,21 @@ namespace cairn {
 
 struct ListedTensor {
     NamedTensor named;
-    StatisticsResult result; ///< Empty unless statistics were asked for.
+    /// Empty unless statistics were asked for, or the tensor is of a type that Cairn does not decode.
+    StatisticsResult result;
+    bool isUnpacked = false; ///< Its file has no tensor like it, but several that stand for it.
 };
 
 struct ListedFile {
     DocumentPtr document;
     std::vector<ListedTensor> tensors;
+    std::shared_ptr<const Document> unpacked; ///< Owns the unpacked tensors, and keeps the other shards alive.
 };
 
 struct ListingOptions {
     bool withStatistics = false;
-    std::string match; ///< A glob on tensor names; empty for all.
-    bool unpacks = false;
+    std::string match;    ///< A glob on tensor names; empty for all.
+    bool unpacks = false; ///< Packed weights are listed as the tensors that they stand for.
 };
 
 /// Lists the tensors of a file, or of every checkpoint and dump below a folder. Files arrive in order on the calling

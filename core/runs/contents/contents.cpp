@@ -83,7 +83,8 @@ void addFile(const Checkpoint& checkpoint, const CheckpointFile& file, const Fra
              Contents& contents) {
     const std::string name(relativePath(file.path, checkpoint.path));
     if (file.role == FileRole::Companion) {
-        if (isOtherFormOfModel(file.path))
+        // The companions of a file are its own splits or data, which are read through it.
+        if (checkpoint.isFolder && isOtherFormOfModel(file.path))
             contents.unread.push_back({name, "it is not read as part of this checkpoint"});
         return;
     }

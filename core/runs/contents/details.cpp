@@ -1,5 +1,6 @@
 #include "core/runs/contents/details.h"
 
+#include "core/formats/gguf/gguf.h"
 #include "core/runs/disk_use.h"
 #include "core/runs/scan/claim.h"
 #include "core/storage/path.h"
@@ -16,6 +17,8 @@ Properties storedHyperparameters(const Checkpoint& checkpoint, const Contents& c
             return flatten(part.document->root);
     }
     for (const Part& part : contents.parts) {
+        if (const Value metadata = ggufMetadata(*part.document); !metadata.isNone())
+            return flatten(metadata);
         const Framework* writer = part.dialect.writer;
         if (writer == nullptr || writer->readSettings == nullptr)
             continue;

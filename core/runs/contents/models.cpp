@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/registry.h"
+#include "core/runs/contents/unpacked_weights.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
 
@@ -139,6 +140,7 @@ std::int64_t countParameters(std::span<const StoredModel> models) {
     for (const StoredModel& model : models) {
         for (const Part* part : model.parts)
             total = std::min(total + countParameters(*part->document, part->sections, part->dialect), INT64_MAX / 4);
+        total = std::clamp<std::int64_t>(total + elementsGainedByUnpacking(model.parts), 0, INT64_MAX / 4);
     }
     return total;
 }

@@ -106,7 +106,8 @@ bool namesLayerTensor(std::string_view name) {
 bool isBuffer(std::string_view name, const Tensor& tensor) {
     const std::string_view leaf = lastComponent(name);
     return tensor.dtype == DType::Bool || isCausalMask(leaf, tensor.shape) || leaf.ends_with("_mask") ||
-           leaf.ends_with("inv_freq") || contains(name, "_extra_state") ||
+           leaf.ends_with("inv_freq") || name == "rope_freqs.weight" || name.starts_with("rope_factors_") ||
+           contains(name, "_extra_state") ||
            isOneOf(leaf, {"running_mean",
                           "running_var",
                           "num_batches_tracked",

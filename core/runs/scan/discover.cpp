@@ -5,6 +5,7 @@
 #include "core/formats/registry.h"
 #include "core/runs/scan/by_table.h"
 #include "core/runs/scan/claim.h"
+#include "core/runs/scan/split_rows.h"
 #include "core/storage/local/child_process.h"
 #include "core/storage/path.h"
 
@@ -23,8 +24,10 @@ constexpr std::size_t mostHomes = 6;
 std::optional<Run> claimRun(Folder& folder) {
     for (const Framework& framework : folder.frameworks().all()) {
         const auto claim = framework.claim != nullptr ? framework.claim : claimByTable;
-        if (Run run = emptyRun(folder.path(), framework, folder.frameworks()); claim(framework, folder, run))
+        if (Run run = emptyRun(folder.path(), framework, folder.frameworks()); claim(framework, folder, run)) {
+            joinSplitRows(run);
             return run;
+        }
     }
     return std::nullopt;
 }
@@ -70,7 +73,7 @@ public:
         if (type == FileType::Missing && !linkTarget(path))
             throw notFound(path, state_.context);
         if (type != FileType::Folder)
-            return addByName(path);
+            return addByName(leadingSplitOf(path, state_.context));
         const std::size_t known = state_.errors.size();
         const std::unique_ptr<Folder> folder = Folder::open(path, state_);
         if (state_.errors.size() > known)

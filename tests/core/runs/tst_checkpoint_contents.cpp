@@ -404,7 +404,7 @@ private Q_SLOTS:
 
     void anUnreadFormatIsNeitherSoundNorFaulty() {
         const Scratch scratch;
-        const std::string gguf = scratch.write("a/model.gguf", std::string("GGUF\3", 5) + std::string(19, '\0'));
+        const std::string gguf = scratch.write("a/model.gguf", std::string("GGUF\1", 5) + std::string(19, '\0'));
         const RunCheck check = checkRuns(scan(gguf, allFrameworks(), {}, {}).runs, {}).at(0);
         QVERIFY(!check.isSound() && !check.isFaulty());
         QCOMPARE(runCairn({"check", gguf}).code, 0);
