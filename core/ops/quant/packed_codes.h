@@ -1,7 +1,7 @@
 /// Dumps whose codes have four bits, and lie two to a byte or eight to a word.
 #pragma once
 
-#include "core/analysis/quantization.h"
+#include "core/ops/quant/scalings.h"
 
 namespace cairn {
 

@@ -1,6 +1,5 @@
 #include "core/ops/quant/quant_report.h"
 
-#include "core/analysis/quantization.h"
 #include "core/analysis/torch_library.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
@@ -8,6 +7,7 @@
 #include "core/frameworks/registry.h"
 #include "core/ops/quant/layer_dumps.h"
 #include "core/ops/quant/packed_codes.h"
+#include "core/ops/quant/scalings.h"
 #include "core/runs/scan/scan.h"
 
 #include <fmt/format.h>

@@ -76,7 +76,8 @@ void markAveragedFiles(Contents& contents) {
 }
 
 bool isOtherFormOfModel(const std::string& path) {
-    return isOneOf(fileSuffix(path), {".gguf", ".h5", ".keras", ".msgpack", ".onnx", ".ot", ".tflite", ".npz", ".npy"});
+    const std::string name = lowercase(fileName(path));
+    return suffixClaim(name) != SuffixClaim::None || isOneOf(fileSuffix(name), {".ot", ".tflite"});
 }
 
 void addFile(const Checkpoint& checkpoint, const CheckpointFile& file, const Frameworks& frameworks, SourceCache& cache,

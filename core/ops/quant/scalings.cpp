@@ -1,4 +1,4 @@
-#include "core/analysis/quantization.h"
+#include "core/ops/quant/scalings.h"
 
 #include "core/analysis/value_reader.h"
 #include "core/base/parallel.h"
