@@ -1,6 +1,7 @@
 #include "core/ops/choose/choose.h"
 
 #include "core/base/text.h"
+#include "core/formats/registry.h"
 #include "core/frameworks/registry.h"
 #include "core/ops/check/check.h"
 #include "core/ops/choose/unread.h"
@@ -218,6 +219,22 @@ std::optional<Choice> onlyCheckpointOf(const RunPtr& run, const std::string& whe
     return Choice{run, &row, {}};
 }
 
+/// Converters write beside the model that they read, and its folder still means that model.
+std::optional<Choice> modelAmongItsConversions(const RunPtr& run, const std::string& where) {
+    const auto isNamed = [&](const Checkpoint& row) { return joinPath(row.path, "") == joinPath(where, ""); };
+    const auto model = std::ranges::find_if(run->checkpoints, isNamed);
+    if (model == run->checkpoints.end() || !model->isWholeModel())
+        return std::nullopt;
+    const auto isItOrAConversion = [&](const Checkpoint& row) {
+        const bool isOtherForm =
+            !row.isFolder && !row.format.empty() && row.format != model->format && !formatNamed(row.format).isPickled();
+        return isNamed(row) || (isOtherForm && !row.hasCounter() && row.metrics.empty());
+    };
+    if (!std::ranges::all_of(run->checkpoints, isItOrAConversion))
+        return std::nullopt;
+    return Choice{run, &*model, {}};
+}
+
 std::optional<Choice> choiceByName(std::span<const RunPtr> runs, const std::string& where, const Context& context) {
     if (runs.size() != 1)
         return std::nullopt;
@@ -228,7 +245,9 @@ std::optional<Choice> choiceByName(std::span<const RunPtr> runs, const std::stri
         readCheckpoint(dump, allFrameworks(), context);
         return Choice{run, &dump, {}};
     }
-    return onlyCheckpointOf(only, where);
+    if (auto choice = onlyCheckpointOf(only, where))
+        return choice;
+    return modelAmongItsConversions(only, where);
 }
 
 /// The candidates of one run for resuming.

@@ -78,9 +78,10 @@ std::map<std::string, LayerDumps> groupByLayer(const Run& run) {
     }
     std::map<std::string, LayerDumps> layers;
     for (const Dump& dump : run.dumps) {
-        // A name that goes on past another dot is a submodule's.
+        // A name that goes on past another dot is a submodule's, unless bitsandbytes put the scales below the weight.
         std::string_view name = names.contains(dump.layer) ? dump.layer : layerOf(dump.name, names);
-        if (name.empty() || (dump.layer.size() > name.size() && contains(dump.layer.substr(name.size() + 1), ".")))
+        const std::string rest = dump.layer.substr(std::min(name.size() + 1, dump.layer.size()));
+        if (name.empty() || (contains(rest, ".") && rest != "weight.absmax"))
             name = dump.layer;
         if (!dump.kind.ends_with("input_ids"))
             place(dump, lowercase(dump.name.substr(name.size())), layers[std::string(name)]);

@@ -195,6 +195,14 @@ private Q_SLOTS:
         COMPARE_TEXT(comparison.tensors.front().remark(), "bfloat16 → q4_k");
     }
 
+    void aFolderMeansItsModelThoughAConversionLiesInIt() {
+        const Scratch scratch;
+        const std::string folder = scratch.copy(sourceModel("qwen2"), "model");
+        const std::string converted = scratch.copy(ggufModel("qwen2"), "model/Qwen2-0.5B-BF16.gguf");
+        COMPARE_TEXT(findSubject(folder, {}).path(), folder);
+        COMPARE_TEXT(compared(folder, converted).summary(), "15 tensors the same");
+    }
+
     void inAnUnknownArchitectureValuesProveThePairs() {
         const Scratch scratch;
         const std::string path = scratch.copy(ggufModel("llama-Q4_K_M"), "model.gguf");
