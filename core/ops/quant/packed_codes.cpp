@@ -205,11 +205,21 @@ std::vector<Scales> withZeroPointsUnpacked(std::span<const ScalesToUnpack> files
     return all;
 }
 
+/// The scales of flat codes are flat too, even where they happen to be as many as the columns.
+void cutIntoRows(std::span<Scales> files, std::int64_t rows) {
+    for (Scales& scales : files) {
+        MatrixShape& shape = scales.values.shape;
+        const std::int64_t count = shape.rows * shape.columns;
+        if ((shape.rows == 1 || shape.columns == 1) && count % rows == 0)
+            shape = {rows, count / rows};
+    }
+}
+
 /// Fitting always does a little better than the true recipe, so it is held against a meaning.
 double errorOf(std::span<const Scaling> scalings) {
     double least = HUGE_VAL;
     for (const Scaling& scaling : scalings)
-        least = std::fmin(least, scaling.error * (scaling.isFitted || scaling.isCompleted ? 1.2 : 1));
+        least = std::fmin(least, scaling.isFitted || scaling.isCompleted ? 1.2 * scaling.error + 1e-6 : scaling.error);
     return least;
 }
 
@@ -225,7 +235,9 @@ std::optional<UnpackedCodes> unpackCodes(const Matrix& weights, const Tensor& du
         return std::nullopt;
     const Matrix codes = nibbles.unpack(weights.shape, *layout);
     const CodeSums sums(weights, codes);
-    const std::vector<Scales> unpackedScales = withZeroPointsUnpacked(scales, layout->order, context);
+    std::vector<Scales> unpackedScales = withZeroPointsUnpacked(scales, layout->order, context);
+    if (layout->direction == Direction::Flat)
+        cutIntoRows(unpackedScales, weights.shape.rows);
     std::optional<UnpackedCodes> best;
     for (const Meaning& meaning : meanings) {
         if (best && sums.correlation(meaning) < leastCorrelation)

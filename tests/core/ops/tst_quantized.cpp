@@ -5,6 +5,7 @@
 #include "core/frameworks/registry.h"
 #include "core/ops/compare/compare.h"
 #include "core/ops/compare/gguf_names.h"
+#include "core/ops/quant/packed_codes.h"
 #include "core/ops/quant/quant_report.h"
 #include "core/ops/tensors/tensor_listing.h"
 #include "core/runs/scan/scan.h"
@@ -220,6 +221,33 @@ private Q_SLOTS:
         QCOMPARE(partial.count(Agreement::OnlyA), 4U);
         QCOMPARE(partial.count(Agreement::OnlyB), 4U);
         VERIFY_CONTAINS(notesOf(partial), "12 of 16 tensors");
+    }
+
+    void nibblesMayBeSignedOrOffset_data() {
+        QTest::addColumn<int>("offset");
+        QTest::newRow("signed") << 16;
+        QTest::newRow("offset by 8") << 8;
+    }
+    void nibblesMayBeSignedOrOffset() {
+        QFETCH(int, offset);
+        constexpr std::int64_t rows = 8;
+        constexpr std::int64_t columns = 15;
+        std::vector<float> weights;
+        std::string bytes(rows * 8, 0);
+        for (std::int64_t i = 0; i < rows * columns; ++i) {
+            const std::int64_t code = i * i % 31 % 16 - 8;
+            weights.push_back(static_cast<float>(code) / 4);
+            char& pair = bytes[i / columns * 8 + i % columns / 2];
+            pair = static_cast<char>(pair | (code + offset) % 16 << i % columns % 2 * 4);
+        }
+        Arena arena;
+        const Tensor* dump =
+            makeRowMajor(arena, DType::UInt8, std::array<std::int64_t, 2>{rows, 8}, arena.make<MemoryStorage>(bytes));
+        const std::array scales{ScalesToUnpack{{"weight_scale", {{1, 1}, {0.25}}}}};
+        const UnpackedCodes found = unpackCodes({{rows, columns}, weights}, *dump, scales, {}).value();
+        COMPARE_TEXT(found.description,
+                     std::string("2 to an element along its rows, low nibble first, ") + QTest::currentDataTag());
+        QCOMPARE(found.scalings.front().error, 0.0);
     }
 
     void fourBitDumpsAreUnpacked() {
