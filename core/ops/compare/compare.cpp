@@ -103,34 +103,47 @@ Side sideOf(std::vector<TensorHandle> weights) {
     return side;
 }
 
-/// The stored tensors of a model have nothing in common with those of its GGUF or packed form.
-bool meetOnlyAsWeights(const Side& a, const Side& b) {
-    const auto isGguf = [](const Side& side) {
-        return !side.tensors.empty() && !ggufMetadata(*side.tensors.front().tensor.document).isNone();
-    };
-    const auto isPacked = [](const Side& side) {
-        std::vector<NamedTensor> tensors(side.tensors.size());
-        std::ranges::transform(side.tensors, tensors.begin(), [](const Named& one) { return one.tensor.named; });
-        return !findPackedWeights(tensors).empty();
-    };
-    return isGguf(a) != isGguf(b) || isPacked(a) || isPacked(b);
+bool isGguf(const Side& side) {
+    return !side.tensors.empty() && !ggufMetadata(*side.tensors.front().tensor.document).isNone();
 }
 
-/// Settles `options.compared`, since a model and its quantized form are compared by their weights.
+bool isPacked(const Side& side) {
+    std::vector<NamedTensor> tensors(side.tensors.size());
+    std::ranges::transform(side.tensors, tensors.begin(), [](const Named& one) { return one.tensor.named; });
+    return !findPackedWeights(tensors).empty();
+}
+
+std::pair<Side, Side> openWeights(const Subject& a, const Subject& b, const std::string& base,
+                                  std::vector<std::string>& notes, const Context& context) {
+    ComparedWeights weights = findComparedWeights(*a.checkpoint, *b.checkpoint, base, context);
+    notes = std::move(weights.notes);
+    return {sideOf(std::move(weights.a)), sideOf(std::move(weights.b))};
+}
+
+/// The stored tensors of a model have nothing in common with those of its GGUF or packed form, so there a comparison of
+/// the models becomes one of their weights, and `options` says so.
 std::pair<Side, Side> openBoth(const Subject& a, const Subject& b, CompareOptions& options,
                                std::vector<std::string>& notes, const Context& context) {
-    if (options.compared == Compared::Weights && a.checkpoint != nullptr) {
-        ComparedWeights weights = findComparedWeights(*a.checkpoint, *b.checkpoint, options.base, context);
-        notes = std::move(weights.notes);
-        return {sideOf(std::move(weights.a)), sideOf(std::move(weights.b))};
-    }
+    if (options.compared == Compared::Weights && a.checkpoint != nullptr)
+        return openWeights(a, b, options.base, notes, context);
     std::pair sides{open(a, context), open(b, context)};
-    if (a.checkpoint != nullptr && meetOnlyAsWeights(sides.first, sides.second)) {
-        const bool areSound = sides.first.problems.empty() && sides.second.problems.empty();
-        if (options.compared == Compared::Model && areSound) {
+    const bool isConverted = isGguf(sides.first) != isGguf(sides.second);
+    const bool isQuantized =
+        a.checkpoint != nullptr && (isConverted || isPacked(sides.first) || isPacked(sides.second));
+    if (isQuantized && options.compared == Compared::Model) {
+        try {
+            std::pair weights = openWeights(a, b, options.base, notes, context);
             options.compared = Compared::Weights;
-            return openBoth(a, b, options, notes, context);
+            // GGUF has its own names for every setting.
+            if (!isConverted) {
+                weights.first.hyperparameters = std::move(sides.first.hyperparameters);
+                weights.second.hyperparameters = std::move(sides.second.hyperparameters);
+            }
+            return weights;
+        } catch (const Error& error) {
+            notes.push_back("the tensors are compared as they are stored: " + error.cause());
         }
+    } else if (isQuantized) {
         notes.emplace_back("the tensors are compared as they are stored; only a comparison of the weights unpacks "
                            "them and maps their names");
     }

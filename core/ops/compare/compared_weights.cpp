@@ -137,8 +137,8 @@ ComparedWeights findComparedWeights(const Checkpoint& a, const Checkpoint& b, co
     second.takePrefixOf(first);
     first.takeOrientationOf(second, notes);
     second.takeOrientationOf(first, notes);
-    ComparedWeights weights{first.handles(), second.handles(), {first.describe("A"), second.describe("B")}};
-    add(std::move(notes), weights.notes);
+    add({first.describe("A"), second.describe("B")}, notes);
+    ComparedWeights weights{first.handles(), second.handles(), std::move(notes)};
     if (staysUnmerged)
         weights.notes.emplace_back("the adapters' factors are compared, since they cannot both be merged");
     return weights;

@@ -111,8 +111,8 @@ private Q_SLOTS:
         const std::string path = scratch.copy(fixture("formats/gguf/undecoded.gguf"), "model.gguf");
         const Checkpoint row = rowsAt(path).at(0);
         QCOMPARE(row.status(), Status::Ok);
-        QCOMPARE(row.parameters.value(), 516);
-        QCOMPARE(row.sectionBytes[0], 2 * 66 + 16U);
+        QCOMPARE(row.parameters.value(), 528);
+        QCOMPARE(row.sectionBytes[0], 2 * 66 + 64U);
         const Outcome listing = runCairn({"tensors", path, "--stats"});
         QCOMPARE(listing.code, 0);
         VERIFY_CONTAINS(listing.output, "132 B of tq2_0, which Cairn does not decode");

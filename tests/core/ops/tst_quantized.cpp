@@ -141,6 +141,8 @@ private Q_SLOTS:
         replaceIn(fp4 + "/model.safetensors", "[31, 95]", "[99, 95]");
         const Listing listing(fp4);
         QCOMPARE(listing.tensors.size(), 4U);
+        VERIFY_REFUSED(compared(fp4, fp4), ErrorCode::Corrupt, "do not fit its quant_state");
+        QCOMPARE(compared(fp4, fp4, Compared::Model).count(Agreement::Same), 4U);
         VERIFY_CONTAINS(listing.problems.at(0).problem.message, "fc.weight is not unpacked");
     }
 

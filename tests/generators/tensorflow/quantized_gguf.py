@@ -54,6 +54,7 @@ def decoded(blocks, kind):
 
 
 def finish(writer):
+    """Each file's last tensor needs no padding, so that any cut loses data."""
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -73,7 +74,7 @@ def write_types():
         values = (RANDOM.normal(size=(2, 1, 3)) * 20).astype(dtype)
         writer.add_tensor(f"{dtype}.weight", values)
         expected[f"{dtype}.weight"] = values
-    halves = gguf.quantize(RANDOM.normal(size=(2, 4)).astype(np.float32), Type.BF16)
+    halves = gguf.quantize(RANDOM.normal(size=(2, 8)).astype(np.float32), Type.BF16)
     writer.add_tensor("bfloat16.weight", halves, raw_dtype=Type.BF16)
     expected["bfloat16.weight"] = gguf.dequantize(halves, Type.BF16)
     finish(writer)
@@ -92,7 +93,7 @@ def write_metadata():
     writer.add_array("test.words", [str(number % 10) for number in range(1025)])
     ternary = gguf.quantize(RANDOM.normal(size=SHAPE).astype(np.float32), Type.TQ2_0)
     writer.add_tensor("ternary.weight", ternary, raw_dtype=Type.TQ2_0)
-    writer.add_tensor("norm.weight", np.ones(4, np.float32))
+    writer.add_tensor("norm.weight", np.ones(16, np.float32))
     finish(writer)
 
 
