@@ -76,14 +76,16 @@ void markAveragedFiles(Contents& contents) {
 }
 
 bool isOtherFormOfModel(const std::string& path) {
-    return isOneOf(fileSuffix(path), {".gguf", ".h5", ".keras", ".msgpack", ".onnx", ".ot", ".tflite", ".npz", ".npy"});
+    const std::string name = lowercase(fileName(path));
+    return suffixClaim(name) != SuffixClaim::None || isOneOf(fileSuffix(name), {".ot", ".tflite"});
 }
 
 void addFile(const Checkpoint& checkpoint, const CheckpointFile& file, const Frameworks& frameworks, SourceCache& cache,
              Contents& contents) {
     const std::string name(relativePath(file.path, checkpoint.path));
     if (file.role == FileRole::Companion) {
-        if (isOtherFormOfModel(file.path))
+        // The companions of a file are its own splits or data, which are read through it.
+        if (checkpoint.isFolder && isOtherFormOfModel(file.path))
             contents.unread.push_back({name, "it is not read as part of this checkpoint"});
         return;
     }
