@@ -5,6 +5,8 @@ cairn_layer(cairn_base FOLDERS base storage containers PUBLIC fmt::fmt Threads::
 cairn_layer(cairn_document FOLDERS document PUBLIC cairn_base PRIVATE hwy::hwy nlohmann_json::nlohmann_json)
 cairn_layer(cairn_formats FOLDERS formats PUBLIC cairn_document
   PRIVATE cairn_msgpack cairn_zstd hwy::hwy nlohmann_json::nlohmann_json)
+add_subdirectory(hdf5)
+add_dependencies(cairn_formats cairn_hdf5_worker)
 cairn_layer(cairn_runs FOLDERS runs PUBLIC cairn_formats PRIVATE yaml-cpp::yaml-cpp)
 cairn_layer(cairn_frameworks FOLDERS frameworks PUBLIC cairn_runs)
 add_subdirectory(torch)

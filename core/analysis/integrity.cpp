@@ -4,6 +4,7 @@
 #include "core/analysis/kernels.h"
 #include "core/analysis/statistics.h"
 #include "core/base/checksum.h"
+#include "core/base/crc32c.h"
 #include "core/base/parallel.h"
 #include "core/formats/registry.h"
 
@@ -32,6 +33,14 @@ struct Unit {
     std::size_t firstChunk = 0;
     std::string failure;
     std::uint32_t crc = 0;
+    std::optional<std::uint32_t> recordedCrc32c; ///< Where it is set, `crc` is of that kind.
+
+    bool failsChecksum() const {
+        // Bytes that are missing have been reported as such.
+        if (recordedCrc32c)
+            return bytes->available() == bytes->size() && *recordedCrc32c != crc;
+        return bytes->checksum().value_or(crc) != crc;
+    }
 };
 
 /// Continues a file's CRC over bytes that belong to no unit, such as a header.
@@ -51,14 +60,18 @@ public:
     Verifier(const Document& document, const Context& context) : document_(document), context_(context) {}
 
     Integrity run(Digesting digesting) {
-        for (const Record& record : document_.checksummed)
-            unitOf(*record.bytes).name = record.name;
+        for (const Record& record : document_.checksummed) {
+            Unit& unit = unitOf(*record.bytes);
+            unit.name = record.name;
+            unit.recordedCrc32c = record.crc32c;
+        }
         for (std::size_t index = 0; index < document_.tensors.size(); ++index)
             addTensor(index);
         openEmbeddedFiles();
         result_.hasChecksums = !document_.checksummed.empty() || !embedded_.checksummed.empty();
         digests_ = digesting == Digesting::WithoutChecksums && !result_.hasChecksums;
         readUnits();
+        blameOwnersOfPieces();
         if (digests_ && result_.badRecords.empty())
             digestFiles();
         countNonFinite();
@@ -104,7 +117,8 @@ private:
                 result_.badRecords.push_back({std::string(file.name), causeOfDamage(error, context_), {owner->second}});
             }
             for (const Record& record : std::span(embedded_.checksummed).subspan(known))
-                unitOf(*record.bytes) = {file.name, record.bytes, {owner->second}, std::nullopt, false, 0, {}};
+                unitOf(*record.bytes) = {file.name, record.bytes, {owner->second}, std::nullopt, false, 0, {},
+                                         0,         record.crc32c};
         }
     }
 
@@ -130,10 +144,24 @@ private:
             std::uint32_t& crc = unit.crc;
             crc = crcs[unit.firstChunk];
             const std::uint64_t size = unit.bytes->available();
+            const auto join = unit.recordedCrc32c ? joinCrc32c : joinCrc32;
             for (std::uint64_t begin = chunkBytes; begin < size; begin += chunkBytes)
-                crc = joinCrc32(crc, crcs[unit.firstChunk + begin / chunkBytes], std::min(chunkBytes, size - begin));
-            if (!unit.failure.empty() || unit.bytes->checksum().value_or(crc) != crc)
+                crc = join(crc, crcs[unit.firstChunk + begin / chunkBytes], std::min(chunkBytes, size - begin));
+            if (!unit.failure.empty() || unit.failsChecksum())
                 result_.badRecords.push_back({std::string(unit.name), unit.failure, unit.tensors});
+        }
+    }
+
+    /// A piece of a tensor that has a checksum of its own is recorded under that tensor's name.
+    void blameOwnersOfPieces() {
+        if (result_.badRecords.empty())
+            return;
+        std::unordered_map<std::string_view, std::size_t> owners;
+        for (std::size_t index = 0; index < document_.tensors.size(); ++index)
+            owners[document_.tensors[index].name] = index;
+        for (Integrity::BadRecord& bad : result_.badRecords) {
+            if (const auto owner = owners.find(bad.name); owner != owners.end() && bad.tensors.empty())
+                bad.tensors.push_back(owner->second);
         }
     }
 
@@ -147,7 +175,9 @@ private:
                 context_.throwIfStopped();
                 const std::span<char> piece = threadBuffer().first(std::min(threadBuffer().size(), end - at));
                 source->read(at, piece);
-                if (digests_ || unit.bytes->checksum())
+                if (unit.recordedCrc32c)
+                    crc = continueCrc32c(crc, {piece.data(), piece.size()});
+                else if (digests_ || unit.bytes->checksum())
                     crc = crc32Of({piece.data(), piece.size()}, crc);
                 if (unit.dtype && !sawNonFinite)
                     sawNonFinite = anyNonFinite(*unit.dtype, piece.data(), piece.size() / elementBytes(*unit.dtype));

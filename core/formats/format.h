@@ -144,6 +144,9 @@ struct Format {
     /// What to say of a file that is this format's but cannot be read, given at least 16 bytes. Empty for any other.
     std::string_view (*describeUnread)(std::string_view head) = nullptr;
     Folder folder;
+    /// For a format whose index has its data in files beside it: the name of the index that a file of this name would
+    /// belong to, or "". Where that index exists, the file is part of its checkpoint.
+    std::string (*indexBeside)(std::string_view fileName) = nullptr;
 
     Structure structure = Structure::Tensors;
     bool isMadeForWeights = false;    ///< It is a sign of a model, and preferred among several forms of one.

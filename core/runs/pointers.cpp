@@ -156,7 +156,7 @@ std::vector<const Checkpoint*> CheckpointFinder::targetsOf(const std::string& po
     return {targets.begin(), targets.end()};
 }
 
-void readPointers(Run& run, const Context& context) {
+void readPointers(Run& run, const Framework& framework, const Context& context) {
     for (const Checkpoint& row : run.checkpoints) {
         if (!row.linkTarget.empty() && !row.traits.linksMayLag && roleOf(row.name) != MentionRole::Other)
             run.mentions.push_back({row.linkTarget, row.name, roleOf(row.name)});
@@ -165,7 +165,12 @@ void readPointers(Run& run, const Context& context) {
         return;
     CheckpointFinder finder;
     finder.add(run);
+    std::vector<std::string> records;
+    if (framework.recordFiles != nullptr && framework.recordWithout != nullptr)
+        records = framework.recordFiles(run, context);
     for (const std::string& path : run.pointerFiles) {
+        if (std::ranges::count(records, path) > 0)
+            continue;
         try {
             const std::string name(fileName(path));
             for (const Checkpoint* target : finder.targetsOf(path, context)) {

@@ -9,6 +9,7 @@
 namespace cairn {
 
 class Frameworks;
+struct Framework;
 
 /// Goes by the name alone.
 bool mayBePointer(std::string_view fileName, const Frameworks& frameworks);
@@ -38,7 +39,8 @@ private:
     std::unordered_multimap<std::int64_t, const Checkpoint*> byCounter_;
 };
 
-/// Adds what the run's pointer files and links name to its `mentions`.
-void readPointers(Run& run, const Context& context);
+/// Adds what the run's pointer files and links name to its `mentions`. A record that its framework keeps true through
+/// a prune is no pointer, whatever it is called.
+void readPointers(Run& run, const Framework& framework, const Context& context);
 
 } // namespace cairn

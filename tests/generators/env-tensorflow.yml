@@ -13,5 +13,6 @@ dependencies:
       - orbax-checkpoint==0.12.13
       - safetensors
       - sentencepiece
+      - tensorboard==2.22.0
       - tensorflow-cpu==2.22.1
       - tensorstore==0.1.87

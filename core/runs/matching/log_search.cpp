@@ -33,7 +33,10 @@ bool isSaveFolderName(std::string_view name) {
         return meansModel(word) || isOneOf(word, {"checkpoints", "ckpts", "chkpts", "models", "weight", "save", "saves",
                                                   "saved", "snapshots", "snapshot", "trained", "pth", "dir"});
     };
-    return !parts.empty() && std::ranges::all_of(parts, isForSaves);
+    const auto isFiller = [&](const std::string& word) {
+        return isForSaves(word) || isOneOf(word, {"tf", "training"});
+    };
+    return std::ranges::any_of(parts, isForSaves) && std::ranges::all_of(parts, isFiller);
 }
 
 bool holdsCheckpoints(Entries entries) {

@@ -17,7 +17,8 @@ bool hasWord(std::string_view name, std::initializer_list<std::string_view> want
 
 std::string_view withoutSuffix(std::string_view name) {
     const std::string suffix = fileSuffix(name);
-    const bool isWord = suffix.size() > 1 && (std::ranges::all_of(suffix.substr(1), isLetter) || suffix == ".h5");
+    const bool isWord =
+        suffix.size() > 1 && (std::ranges::all_of(suffix.substr(1), isLetter) || isOneOf(suffix, {".h5", ".hdf5"}));
     if (!isWord || isOneOf(suffix, {".best", ".last", ".latest", ".final"}))
         return name;
     name.remove_suffix(suffix.size());

@@ -51,7 +51,31 @@ void claimFile(Folder& folder, const FolderEntry& entry, const std::string& pref
     folder.take(entry.name);
 }
 
+/// The name of the index whose data a file of this name would hold, or "".
+std::string indexBeside(std::string_view name) {
+    for (const Format* format : allFormats()) {
+        if (std::string index = format->indexBeside != nullptr ? format->indexBeside(name) : ""; !index.empty())
+            return index;
+    }
+    return {};
+}
+
+/// Takes the files that are read by way of an index, and gives them by the path of that.
+std::multimap<std::string, std::string> takeIndexedFiles(Folder& folder) {
+    std::multimap<std::string, std::string> files;
+    for (const FolderEntry& entry : folder.entries()) {
+        const std::string index = entry.type != FileType::Folder ? indexBeside(entry.name) : "";
+        if (index.empty() || !folder.hasFile(index))
+            continue;
+        files.emplace(folder.pathOf(index), folder.pathOf(entry.name));
+        folder.take(entry.name);
+    }
+    return files;
+}
+
 void claimEntries(Folder& folder, const std::string& prefix, Run& run) {
+    const std::multimap<std::string, std::string> indexed = takeIndexedFiles(folder);
+    const std::size_t known = run.checkpoints.size();
     const bool expectsFragments = !prefix.empty() || fileName(folder.path()) == "checkpoints";
     for (const FolderEntry& entry : folder.entries()) {
         if (entry.type != FileType::Folder) {
@@ -67,6 +91,10 @@ void claimEntries(Folder& folder, const std::string& prefix, Run& run) {
         } else if ((expectsFragments || looksLikeNameFragment(entry.name)) && isNameFragment(*inner, 0)) {
             claimEntries(*inner, prefix + entry.name + "/", run);
         }
+    }
+    for (Checkpoint& row : std::span(run.checkpoints).subspan(known)) {
+        for (auto [file, end] = indexed.equal_range(row.path); file != end; ++file)
+            row.files.push_back({file->second, FileRole::Companion});
     }
 }
 
@@ -119,7 +147,7 @@ Expectation expectationOf(std::string_view fileName) {
                  ".flac", ".mp3",   ".mp4",   ".ogg",  ".avi",  ".gz",    ".so",      ".o",       ".h",    ".c",
                  ".cpp",  ".js",    ".css",   ".lock", ".meta", ".arrow", ".parquet", ".tfrecord"}))
         return Expectation::None;
-    return Expectation::Possible;
+    return indexBeside(name).empty() ? Expectation::Possible : Expectation::Certain;
 }
 
 Checkpoint fileCheckpoint(std::string path, std::string name, Expectation expectation) {

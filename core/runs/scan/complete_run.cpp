@@ -118,6 +118,10 @@ void takeLogs(Run& run, Records candidates, const ScanShares& shares, const Cont
     try {
         if (!isNamed && run.logs.empty())
             files = findLogs(run, context);
+        // A framework may have put its own reading of a log among the records.
+        std::erase_if(files, [&](const FoundLog& file) {
+            return !isNamed && std::ranges::count(candidates.all, file.path, &FoundLog::path) > 0;
+        });
         std::ranges::move(files, std::back_inserter(candidates.all));
         matchLogs(run, std::move(candidates), shares.ranking.logOffset, isNamed, context);
     } catch (const Error& error) {
@@ -206,7 +210,7 @@ Run completeRun(FoundRun found, const ScanShares& shares, const Context& context
         addAliases(std::move(aliases), run);
         sortByAge(run);
     }
-    readPointers(run, context);
+    readPointers(run, frameworks.named(run.layout), context);
     settleRanking(run, options);
     markPinned(run, shares.cache, context);
     if (shares.recallsChecks)
