@@ -256,4 +256,9 @@ Integrity verify(const Document& document, const Context& context, Digesting dig
     return Verifier(document, context).run(digesting);
 }
 
+std::uint32_t crcOfFile(const std::string& path, const Context& context) {
+    const OpenFile file = openFile(path, context);
+    return continueCrc(0, *file.source, 0, file.info.size, context);
+}
+
 } // namespace cairn

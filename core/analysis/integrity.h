@@ -32,4 +32,6 @@ enum class Digesting : std::uint8_t { No, WithoutChecksums };
 /// Checksums and the search for NaN share one pass, on all cores. Progress is in bytes.
 Integrity verify(const Document& document, const Context& context, Digesting digesting = Digesting::No);
 
+std::uint32_t crcOfFile(const std::string& path, const Context& context);
+
 } // namespace cairn

@@ -83,6 +83,11 @@ void CheckpointFinder::add(const Run& run) {
         byName_.emplace(name, &row);
         if (withoutSuffix(name) != name)
             byName_.emplace(withoutSuffix(name), &row);
+        // Whoever names one rank's file, or the optimizer's, needs the whole checkpoint.
+        for (const CheckpointFile& file : row.files) {
+            if (!row.isFolder && file.path != row.path)
+                byName_.emplace(fileName(file.path), &row);
+        }
         std::set<std::optional<std::int64_t>> counters{row.step, row.nameCounter};
         if (!row.nameCounter && row.firstNumber)
             counters.insert(wholeNumber(*row.firstNumber));
@@ -118,7 +123,7 @@ std::vector<const Checkpoint*> CheckpointFinder::namedBy(std::string_view record
     for (auto named = first; named != last; ++named) {
         const std::string real = realPathOf(*named->second, context);
         const bool isBelow = reach == Reach::Below && real.starts_with(below);
-        if (real == exact)
+        if (real == exact || (!named->second->isFolder && parentPath(real) == parentPath(exact)))
             found.push_back(named->second);
         else
             byFit[{isBelow, sharedFolders(real, path)}].push_back(named->second);

@@ -46,7 +46,9 @@ bool isHeadName(std::string_view name) {
     return isOneOf(name.substr(0, name.find('.')), {"lm_head", "cls", "classifier", "score", "qa_outputs"});
 }
 
-std::string_view whyForeign(std::string_view weightName) {
+std::string_view whyForeign(std::string_view weightName, std::string_view format) {
+    if (isOneOf(format, {"gguf", "flax", "orbax", "keras", "tensorflow"}))
+        return "it has another library's names and layout, which only that model's converter can change";
     if (contains(weightName, ".lora_A.") || contains(weightName, ".base_layer."))
         return "it has a LoRA's layers inside the model, so export the adapter's own folder";
     if (contains(weightName, ".self_attention.linear_qkv."))

@@ -10,7 +10,7 @@ namespace cairn {
 std::string looseName(std::string_view name);
 /// Whether a weight lies in a head for some task, which stands beside the bare model.
 bool isHeadName(std::string_view name);
-/// Why `from_pretrained` would not know weights of such a name, or "".
-std::string_view whyForeign(std::string_view weightName);
+/// Why `from_pretrained` would not know a weight of that name from a file of that format, or "".
+std::string_view whyForeign(std::string_view weightName, std::string_view format);
 
 } // namespace cairn

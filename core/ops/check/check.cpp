@@ -143,6 +143,8 @@ private:
         const Integrity integrity = verify(document, context_.reportingTo(report), digesting);
         for (const auto& [path, crc] : integrity.fileCrcs)
             compareDigest(path, crc, document);
+        if (memory_ != nullptr && !integrity.hasChecksums && integrity.badRecords.empty())
+            digestFilesBelow(document);
         done_ += document.file.size;
         verdict_.hasChecksums = verdict_.hasChecksums || (integrity.hasChecksums && part.role != FileRole::State &&
                                                           part.role != FileRole::Optimizer);
@@ -167,6 +169,17 @@ private:
         checkPickle(document);
     } catch (const Error& error) {
         add(part.document->path, {}, ProblemKind::Unreadable, error.cause());
+    }
+
+    /// The tensors of a document that is a folder may be compressed in its files, and so give no digest as they are
+    /// read.
+    void digestFilesBelow(const Document& document) {
+        for (const CheckpointFile& file : checkpoint_.files) {
+            const std::string_view name = relativePath(file.path, parentPath(checkpoint_.path));
+            if (file.path.starts_with(joinPath(document.path, "")) &&
+                std::ranges::count(verdict_.digests, name, &FileDigest::name) == 0)
+                compareDigest(file.path, crcOfFile(file.path, context_), document);
+        }
     }
 
     void compareDigest(const std::string& path, std::uint32_t crc, const Document& document) {

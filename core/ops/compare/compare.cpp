@@ -113,9 +113,17 @@ bool isPacked(const Side& side) {
     return !findPackedWeights(tensors).empty();
 }
 
+/// A file was taken without a look at its run, but the weights that an export would take may lie in a file beside it.
+Checkpoint withItsCompanions(const Subject& subject, const Context& context) try {
+    return subject.run->path.empty() ? *chooseCheckpoint(subject.path(), context).checkpoint : *subject.checkpoint;
+} catch (const Error&) {
+    return *subject.checkpoint;
+}
+
 std::pair<Side, Side> openWeights(const Subject& a, const Subject& b, const std::string& base,
                                   std::vector<std::string>& notes, const Context& context) {
-    ComparedWeights weights = findComparedWeights(*a.checkpoint, *b.checkpoint, base, context);
+    ComparedWeights weights =
+        findComparedWeights(withItsCompanions(a, context), withItsCompanions(b, context), base, context);
     notes = std::move(weights.notes);
     return {sideOf(std::move(weights.a)), sideOf(std::move(weights.b))};
 }

@@ -10,6 +10,7 @@
 #include "core/ops/export/resave.h"
 #include "core/ops/ship/merge.h"
 #include "core/ops/ship/native_export.h"
+#include "core/runs/contents/unpacked_weights.h"
 #include "core/runs/ranking/ranking.h"
 #include "core/storage/network.h"
 #include "core/storage/path.h"
@@ -117,6 +118,11 @@ OutputPlan planAverage(std::span<const Checkpoint* const> checkpoints, const Exp
         all.push_back({findWeights(*checkpoint, options.choice, plan, context), *checkpoint});
         if (options.merges)
             all.back() = merger.merge(all.back());
+    }
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        if (holdsPackedWeights(all[i].weights))
+            throw Error(ErrorCode::Unsupported, "it is quantized, and packed codes and scales have no meaningful mean",
+                        ordered[i]->path);
     }
     const PlanLine taken = plan.lines.front();
     plan.take(taken.name, fmt::format("{}, as the mean of {} checkpoints", taken.detail, all.size()));

@@ -14,6 +14,7 @@
 #include "core/storage/local/work_path.h"
 #include "core/storage/path.h"
 
+#include "core/document/packing.h"
 #include "core/runs/contents/rank_joining.h"
 #include "core/runs/marks/pins.h"
 #include "core/runs/scan/scan_cache.h"
@@ -267,7 +268,7 @@ const Tensor* OutputPlan::convert(const std::string& name, const Tensor& tensor,
     if (dtype == tensor.dtype && tensor.sparse == nullptr)
         return packed(arena(), tensor, dtype);
     lines.push_back({Effect::Cast, name,
-                     fmt::format("{}{} to {}", tensor.sparse != nullptr ? "sparse " : "", info(tensor.dtype).name,
+                     fmt::format("{}{} to {}", tensor.sparse != nullptr ? "sparse " : "", storedTypeName(tensor),
                                  info(dtype).name)});
     return round(name, tensor, dtype);
 } catch (const Error& error) {

@@ -6,6 +6,7 @@
 #include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/document/value_editing.h"
+#include "core/formats/packed/packed_weights.h"
 #include "core/formats/registry.h"
 #include "core/formats/torch/torch_writer.h"
 
@@ -133,6 +134,15 @@ std::vector<TensorEdits::Group> TensorEdits::viewsWhere(const std::function<bool
     return groups;
 }
 
+void TensorEdits::requireNonePacked() const {
+    std::vector<NamedTensor> tensors;
+    tensors.reserve(edits_.size());
+    for (const Edit& edit : edits_)
+        tensors.push_back({edit.name, edit.current});
+    if (!findPackedWeights(tensors).empty())
+        throw Error(ErrorCode::Unsupported, "it is quantized, so a change would spoil its packed weights and scales");
+}
+
 void TensorEdits::replace(const std::map<std::string, const Tensor*>& byName) {
     std::size_t replaced = 0;
     for (Edit& edit : edits_) {
@@ -150,6 +160,7 @@ void TensorEdits::sparsify(double fraction, bool perLayer) {
     constexpr std::int64_t mostValues = std::int64_t{1} << 31;
     if (!(fraction >= 0 && fraction <= 1))
         throw Error(ErrorCode::Usage, "the sparsity must be a fraction from 0 to 1");
+    requireNonePacked();
     std::map<std::string_view, const Tensor*> byName;
     for (const Edit& edit : edits_)
         byName[edit.name] = edit.current;
@@ -188,6 +199,7 @@ void TensorEdits::sparsify(double fraction, bool perLayer) {
 }
 
 void TensorEdits::cast(DType dtype) {
+    requireNonePacked();
     Arena& arena = plan_.arena();
     const auto views = viewsWhere(
         [&](const Edit& edit) { return edit.isWeight && isFloating(*edit.current) && edit.current->dtype != dtype; });

@@ -34,6 +34,7 @@ private:
     };
     using Group = std::vector<Edit*>;
 
+    void requireNonePacked() const;
     /// Each group is one view under all its names.
     std::vector<Group> viewsWhere(const std::function<bool(const Edit&)>& isWanted);
     void compactStorage(const Storage& storage, std::span<Group> views);

@@ -2,6 +2,7 @@
 
 #include "core/analysis/conversion.h"
 #include "core/formats/format.h"
+#include "core/runs/contents/unpacked_weights.h"
 #include "core/storage/path.h"
 
 #include <fmt/format.h>
@@ -58,6 +59,8 @@ void addShards(std::span<const std::span<const Weight>> shards, const Format& fo
 } // namespace
 
 WeightList converted(WeightList weights, std::optional<DType> dtype, OutputPlan& plan) {
+    if (dtype && holdsPackedWeights(weights))
+        throw Error(ErrorCode::Unsupported, "it is quantized, so a cast would spoil its packed weights and scales");
     std::map<ViewKey, const Tensor*> done;
     for (Weight& weight : weights) {
         const Tensor& tensor = *weight.tensor;

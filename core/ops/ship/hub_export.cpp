@@ -139,7 +139,7 @@ private:
     void addModel(const WeightList& found, const ModelConfiguration& configuration, const std::string& output,
                   ConfigurationChanges changes) {
         for (const Weight& weight : found) {
-            if (const std::string_view why = whyForeign(weight.name); !why.empty())
+            if (const std::string_view why = whyForeign(weight.name, weight.file->format); !why.empty())
                 throw Error(ErrorCode::Unsupported, "from_pretrained would not find its weights: " + std::string(why));
         }
         if (options_.dtype && configuration.isQuantized())

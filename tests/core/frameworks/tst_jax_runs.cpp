@@ -1,5 +1,6 @@
 // The runs of Orbax and Flax, and NeMo's archives among its checkpoints.
 
+#include "core/base/text.h"
 #include "core/ops/check/check.h"
 #include "core/ops/journal/guarded_folders.h"
 #include "core/ops/prune/slim.h"
@@ -110,6 +111,16 @@ private Q_SLOTS:
         QCOMPARE(owned, onDisk);
         QCOMPARE(row.bytes, bytes);
         QCOMPARE(row.status(), Status::Ok);
+    }
+
+    void aCheckKeepsADigestOfEveryDataFile() {
+        const RunCopy copy("orbax");
+        const RunPtr run = runAt(copy.path());
+        const Checkpoint& row = rowNamed(*run, "2");
+        std::set<std::string> digested;
+        for (const FileDigest& digest : checkCheckpoint(row, {}).digests)
+            digested.insert(copy.path(digest.name));
+        QVERIFY(std::ranges::any_of(digested, [](const std::string& path) { return contains(path, "/d/"); }));
     }
 
     void unfinishedSavesAreIncompleteAndKept() {

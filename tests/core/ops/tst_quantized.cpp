@@ -3,8 +3,11 @@
 #include "core/formats/packed/bands.h"
 #include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
+#include "core/ops/choose/choose.h"
 #include "core/ops/compare/compare.h"
 #include "core/ops/compare/gguf_names.h"
+#include "core/ops/export/average.h"
+#include "core/ops/export/resave.h"
 #include "core/ops/quant/packed_codes.h"
 #include "core/ops/quant/quant_report.h"
 #include "core/ops/tensors/tensor_listing.h"
@@ -204,6 +207,32 @@ private Q_SLOTS:
         const std::string converted = scratch.copy(ggufModel("qwen2"), "model/Qwen2-0.5B-BF16.gguf");
         COMPARE_TEXT(findSubject(folder, {}).path(), folder);
         COMPARE_TEXT(compared(folder, converted).summary(), "15 tensors the same");
+    }
+
+    void packedWeightsAreNeverCastThinnedOrAveraged() {
+        const Scratch scratch;
+        const std::string output = scratch.path("out.safetensors");
+        for (const char* name : {"awq", "gptq-4", "nf4-nested", "fp8"}) {
+            const Checkpoint model = *chooseCheckpoint(packedModel(name), {}).checkpoint;
+            QVERIFY(planExport(model, {.output = output}, {}).tensorCount > 0);
+            VERIFY_REFUSED(planExport(model, {.output = output, .dtype = DType::BFloat16}, {}), ErrorCode::Unsupported,
+                           name);
+            VERIFY_REFUSED(planResave(model, {.dtype = DType::BFloat16}, {}), ErrorCode::Unsupported, name);
+            VERIFY_REFUSED(planResave(model, {.sparsity = 0.5}, {}), ErrorCode::Unsupported, name);
+            VERIFY_REFUSED(planAverage(std::array{&model, &model}, {.output = output}, {}), ErrorCode::Unsupported,
+                           name);
+        }
+    }
+
+    void aConversionIsNoFolderForFromPretrained() {
+        const Scratch scratch;
+        const ExportOptions options{
+            .output = scratch.path("out"), .format = "hub", .configuration = sourceModel("qwen2")};
+        const std::string folder = scratch.copy(sourceModel("qwen2"), "model");
+        const std::string converted = scratch.copy(ggufModel("qwen2"), "model/model.gguf");
+        QVERIFY(planExport(*chooseCheckpoint(folder, {}).checkpoint, options, {}).tensorCount > 0);
+        VERIFY_REFUSED(planExport(*chooseCheckpoint(converted, {}).checkpoint, options, {}), ErrorCode::Unsupported,
+                       "model.gguf");
     }
 
     void inAnUnknownArchitectureValuesProveThePairs() {

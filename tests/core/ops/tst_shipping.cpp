@@ -277,6 +277,15 @@ private Q_SLOTS:
             ErrorCode::Denied, Remedy::Unpin);
     }
 
+    void aPointerToAnyRanksFileNamesItsCheckpoint() {
+        const Scratch scratch;
+        const std::string folder = scratch.copy(fixture("contents/ranks-on-a-mesh/saved"), "run");
+        writeFile(folder + "/resume.txt", "model_step30_rank2.pt\n");
+        const RunPtr run = scan(folder, allFrameworks(), {}, {}).runs.at(0);
+        QCOMPARE(run->mentions.size(), 1U);
+        COMPARE_TEXT(run->mentions.front().path, folder + "/model_step30_rank0.pt");
+    }
+
     void theFirstLineNamesTheWeightsAndANativeFileHasOnlyThose_data() {
         QTest::addColumn<QString>("run");
         QTest::addColumn<QString>("taken");
