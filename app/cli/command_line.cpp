@@ -3,6 +3,7 @@
 #include "app/cli/help.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/conversion.h"
+#include "core/base/cores.h"
 #include "core/base/display.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -97,6 +98,7 @@ public:
         CLI::App* serve =
             app_.add_subcommand("serve", "Answer another Cairn on the standard streams, as ssh:// has it do");
         serve->add_flag("--id", options_.printsId, "Only print which build this is");
+        addJobs(serve);
         serve->callback([this] { command_ = runServe; });
         for (const char* name :
              {"ls", "runs", "best", "show", "check", "diff", "prune", "repair", "export", "resave", "average"})
@@ -286,8 +288,15 @@ private:
         if (!takesMany)
             paths->expected(1)->allow_extra_args(false);
         subcommand->add_flag("--json", options_.json, "Print JSON, for scripts");
+        addJobs(subcommand);
         subcommand->callback([this, command] { command_ = command; });
         return subcommand;
+    }
+
+    static void addJobs(CLI::App* subcommand) {
+        subcommand->add_option_function<std::size_t>("--jobs", limitJobs, "Work on at most this many threads")
+            ->type_name("N")
+            ->check(CLI::Range(1, 4096).description(""));
     }
 
     void addRanking(CLI::App* subcommand) {

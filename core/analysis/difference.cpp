@@ -147,7 +147,7 @@ std::vector<DifferenceResult> computeDifferences(std::span<const TensorPair> pai
     }
 
     std::vector<PairSums> chunks(chunkCount);
-    std::vector<SourceCache> caches(workerCount(), SourceCache(context));
+    std::vector<SourceCache> caches(loopWidth(chunkCount), SourceCache(context));
     std::mutex mutex;
     std::atomic<std::size_t> done = 0;
     parallelFor(chunkCount, [&](std::size_t chunk, std::size_t worker) {

@@ -1,6 +1,7 @@
 #include "core/analysis/element_stream.h"
 
 #include "core/analysis/value_reader.h"
+#include "core/base/disk_pace.h"
 #include "core/document/packing.h"
 
 namespace cairn {
@@ -8,6 +9,15 @@ namespace {
 
 constexpr std::size_t bufferBytes = std::size_t{256} * 1024;
 constexpr std::int64_t chunkBytes = std::int64_t{8} << 20;
+
+/// The part that a fast disk never uses takes no memory.
+std::span<char> wholeBuffer() {
+    struct alignas(64) Buffer {
+        char bytes[4 * bufferBytes]; // NOLINT(modernize-avoid-c-arrays): a std::array would be zeroed.
+    };
+    thread_local const auto buffer = std::make_unique_for_overwrite<Buffer>();
+    return buffer->bytes;
+}
 
 ElementLayout streamedLayout(const Tensor& tensor) {
     if (!tensor.hasData())
@@ -28,11 +38,11 @@ ElementLayout streamedLayout(const Tensor& tensor) {
 } // namespace
 
 std::span<char> threadBuffer() {
-    struct alignas(64) Buffer {
-        char bytes[bufferBytes]; // NOLINT(modernize-avoid-c-arrays): a std::array would be zeroed.
-    };
-    thread_local const auto buffer = std::make_unique_for_overwrite<Buffer>();
-    return buffer->bytes;
+    return wholeBuffer().first(bufferBytes);
+}
+
+std::span<char> readingBuffer() {
+    return isDiskSlow() ? wholeBuffer() : threadBuffer();
 }
 
 ElementStream::ElementStream(const Tensor& tensor) : tensor_(&tensor), layout_(streamedLayout(tensor)) {}
@@ -61,7 +71,7 @@ std::int64_t ElementStream::readChunk(std::size_t chunk, SourceCache& cache, con
         return layout_.count - std::ssize(values);
     }
 
-    const std::span<char> buffer = threadBuffer();
+    const std::span<char> buffer = readingBuffer();
     const auto forEachPiece = [&](DType dtype, const auto& read) {
         const std::int64_t begin = static_cast<std::int64_t>(chunk) * chunkElements();
         const std::int64_t end = std::min(layout_.count, begin + chunkElements());
@@ -70,7 +80,10 @@ std::int64_t ElementStream::readChunk(std::size_t chunk, SourceCache& cache, con
             context.throwIfStopped();
             const std::int64_t count = std::min(piece, end - first);
             read(first, count);
-            consume(dtype, buffer.data(), static_cast<std::size_t>(count));
+            // The pieces are the same on any disk, and so is the rounding of their sums.
+            const std::size_t bytes = static_cast<std::size_t>(count) * elementBytes(dtype);
+            for (std::size_t at = 0; at < bytes; at += bufferBytes)
+                consume(dtype, buffer.data() + at, std::min(bufferBytes, bytes - at) / elementBytes(dtype));
         }
     };
     if (tensor_->quantization != nullptr) {

@@ -42,8 +42,8 @@ template <class BinOf>
 void countValues(const Tensor& tensor, BinOf binOf, std::vector<std::int64_t>& total, const Context& context) {
     const ElementStream stream(tensor);
     const double sign = stream.isNegated() ? -1 : 1;
-    std::vector<SourceCache> caches(workerCount(), SourceCache(context));
-    std::vector<std::vector<std::int64_t>> counts(workerCount());
+    std::vector<SourceCache> caches(loopWidth(stream.chunkCount()), SourceCache(context));
+    std::vector<std::vector<std::int64_t>> counts(caches.size());
     parallelFor(stream.chunkCount(), [&](std::size_t chunk, std::size_t worker) {
         std::vector<std::int64_t>& own = counts[worker];
         own.resize(total.size());

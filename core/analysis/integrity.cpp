@@ -46,9 +46,10 @@ struct Unit {
 /// Continues a file's CRC over bytes that belong to no unit, such as a header.
 std::uint32_t continueCrc(std::uint32_t crc, ByteSource& file, std::uint64_t from, std::uint64_t to,
                           const Context& context) {
-    for (std::uint64_t at = from; at < to; at += threadBuffer().size()) {
+    const std::span<char> buffer = readingBuffer();
+    for (std::uint64_t at = from; at < to; at += buffer.size()) {
         context.throwIfStopped();
-        const std::span<char> piece = threadBuffer().first(std::min(threadBuffer().size(), to - at));
+        const std::span<char> piece = buffer.first(std::min(buffer.size(), to - at));
         file.read(at, piece);
         crc = crc32Of({piece.data(), piece.size()}, crc);
     }
@@ -131,7 +132,7 @@ private:
             total += unit.bytes->available();
         }
         std::vector<std::uint32_t> crcs(chunks);
-        std::vector<SourceCache> caches(workerCount(), SourceCache(context_));
+        std::vector<SourceCache> caches(loopWidth(chunks), SourceCache(context_));
         std::atomic<std::uint64_t> done = 0;
         parallelFor(chunks, [&](std::size_t chunk, std::size_t worker) {
             Unit& unit = *std::prev(std::ranges::upper_bound(units_, chunk, {}, &Unit::firstChunk));
@@ -171,9 +172,10 @@ private:
         std::string failure;
         try {
             const SourcePtr source = cache.open(*unit.bytes);
-            for (std::uint64_t at = begin; at < end; at += threadBuffer().size()) {
+            const std::span<char> buffer = readingBuffer();
+            for (std::uint64_t at = begin; at < end; at += buffer.size()) {
                 context_.throwIfStopped();
-                const std::span<char> piece = threadBuffer().first(std::min(threadBuffer().size(), end - at));
+                const std::span<char> piece = buffer.first(std::min(buffer.size(), end - at));
                 source->read(at, piece);
                 if (unit.recordedCrc32c)
                     crc = continueCrc32c(crc, {piece.data(), piece.size()});

@@ -27,7 +27,7 @@ struct Sums {
 };
 
 /// Sums in double precision around one of the values, so a large mean cannot swamp a small spread.
-template <class T>
+template <class T, bool HasPivot = true>
 Sums sumAround(double pivot, const T* values, std::size_t count) {
     const hn::ScalableTag<double> d;
     const hn::Rebind<T, decltype(d)> stored;
@@ -36,9 +36,10 @@ Sums sumAround(double pivot, const T* values, std::size_t count) {
     const auto add = [&](std::size_t at, auto& sum, auto& squares) HWY_ATTR {
         hn::Vec<decltype(d)> deviation;
         if constexpr (std::is_same_v<T, double>)
-            deviation = hn::Sub(hn::LoadU(stored, values + at), centre);
+            deviation = hn::LoadU(stored, values + at);
         else
-            deviation = hn::Sub(hn::PromoteTo(d, hn::LoadU(stored, values + at)), centre);
+            deviation = hn::PromoteTo(d, hn::LoadU(stored, values + at));
+        deviation = HasPivot ? hn::Sub(deviation, centre) : deviation;
         sum = hn::Add(sum, deviation);
         squares = hn::MulAdd(deviation, deviation, squares);
     };
@@ -176,6 +177,47 @@ Moments halfMoments(const char* elements, std::size_t count) {
     return blockMoments(values.data(), count);
 }
 
+/// Takes the values in pairs, of which each half is the top of a float. Returns how many are zero.
+template <class D, class V>
+std::size_t widenPairs(D d, const char* elements, float* out, V& low, V& high) {
+    const hn::RebindToUnsigned<D> du;
+    const hn::RebindToSigned<D> di;
+    const std::size_t lanes = hn::Lanes(d);
+    auto zeros = hn::Zero(di);
+    for (std::size_t i = 0; i < blockSize / 2; i += lanes) {
+        const auto pairs = hn::LoadU(du, reinterpret_cast<const std::uint32_t*>(elements) + i);
+        const auto first = hn::BitCast(d, hn::ShiftLeft<16>(pairs));
+        const auto second = hn::BitCast(d, hn::And(pairs, hn::Set(du, 0xFFFF0000U)));
+        hn::Store(first, d, out + 2 * i);
+        hn::Store(second, d, out + 2 * i + lanes);
+        low = hn::Min(low, hn::Min(first, second));
+        high = hn::Max(high, hn::Max(first, second));
+        zeros = hn::Sub(zeros, hn::Add(hn::BitCast(di, hn::VecFromMask(d, hn::Eq(first, hn::Zero(d)))),
+                                       hn::BitCast(di, hn::VecFromMask(d, hn::Eq(second, hn::Zero(d))))));
+    }
+    return static_cast<std::size_t>(hn::GetLane(hn::SumOfLanes(di, zeros)));
+}
+
+/// For a whole block. With eight significant bits, values that lie close together have exact sums in double precision,
+/// so no pivot is needed.
+Moments brainFloatMoments(const char* elements) {
+    const hn::ScalableTag<float> d;
+    HWY_ALIGN std::array<float, blockSize> values;
+    auto low = hn::Set(d, INFINITY);
+    auto high = hn::Neg(low);
+    Moments moments;
+    moments.zeros = static_cast<std::int64_t>(widenPairs(d, elements, values.data(), low, high));
+    const Sums sums = sumAround<float, false>(0, values.data(), blockSize);
+    if (!std::isfinite(sums.deviations))
+        return blockMoments(values.data(), blockSize);
+    moments.finite = blockSize;
+    moments.min = hn::GetLane(hn::MinOfLanes(d, low));
+    moments.max = hn::GetLane(hn::MaxOfLanes(d, high));
+    moments.mean = static_cast<long double>(sums.deviations) / blockSize;
+    moments.squaredDeviations = std::max(0.0L, sums.squares - sums.deviations * moments.mean);
+    return moments;
+}
+
 Moments anyBlockMoments(DType dtype, const char* elements, std::size_t count) {
     switch (dtype) {
     case DType::Float32:
@@ -183,7 +225,9 @@ Moments anyBlockMoments(DType dtype, const char* elements, std::size_t count) {
     case DType::Float64:
         return blockMoments(reinterpret_cast<const double*>(elements), count);
     case DType::BFloat16:
-        return halfMoments<DType::BFloat16>(elements, count);
+        return count == blockSize && reinterpret_cast<std::uintptr_t>(elements) % 4 == 0
+                   ? brainFloatMoments(elements)
+                   : halfMoments<DType::BFloat16>(elements, count);
     case DType::Float16:
         return halfMoments<DType::Float16>(elements, count);
     default:

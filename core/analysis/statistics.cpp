@@ -69,7 +69,7 @@ void computeStatistics(std::span<const Tensor* const> tensors, const Context& co
         }
     }
 
-    std::vector<SourceCache> caches(workerCount(), SourceCache(context));
+    std::vector<SourceCache> caches(loopWidth(chunkCount), SourceCache(context));
     std::mutex mutex;
     std::size_t done = 0;
     parallelFor(chunkCount, [&](std::size_t chunk, std::size_t worker) {

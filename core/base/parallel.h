@@ -1,22 +1,31 @@
 /// Loops that run on several threads.
 #pragma once
 
-#include <cstddef>
+#include "core/base/cores.h"
+
 #include <functional>
 
 namespace cairn {
 
-/// The cores that this process may use.
-std::size_t workerCount();
+using LoopBody = std::function<void(std::size_t index, std::size_t worker)>;
 
-/// Calls `body(index, worker)` for every index below `count`, handing indices out in order. `worker` is below
-/// `workerCount()` and is never shared by two running calls. A nested loop runs on its caller's thread. The first
+/// Calls the body for every index below `count`, handing indices out in order. It starts with a thread for each core,
+/// and adds more while those wait for a disk. `worker` is below `loopWidth(count)`, is 0 on the calling thread, and is
+/// never shared by two running calls. The items of an outer loop share its threads for their own loops. The first
 /// exception stops the loop and is rethrown.
-void parallelFor(std::size_t count, const std::function<void(std::size_t index, std::size_t worker)>& body);
+void parallelFor(std::size_t count, const LoopBody& body);
+std::size_t loopWidth(std::size_t count);
 
 /// How many requests may be on their way at once.
 constexpr std::size_t overlappedCalls = 16;
 /// The same for work that mostly waits for the network, so `worker` is below `overlappedCalls`.
-void overlappedFor(std::size_t count, const std::function<void(std::size_t index, std::size_t worker)>& body);
+void overlappedFor(std::size_t count, const LoopBody& body);
+
+/// For work that is little but file calls. It runs in order on this thread, until the disk proves slow.
+void overlapWaits(std::size_t count, const std::function<void(std::size_t index)>& body);
+
+/// Between these two calls, the thread has no use for its core.
+void beginWait() noexcept;
+void endWait() noexcept;
 
 } // namespace cairn

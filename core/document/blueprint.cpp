@@ -31,8 +31,8 @@ void stream(std::span<Piece> pieces, const Context& context, const ChunkHandler&
         for (std::uint64_t offset = 0; offset < piece.size; offset += chunkBytes)
             chunks.push_back({&piece, offset, 0});
     }
-    std::vector<SourceCache> caches(workerCount(), SourceCache(context));
-    std::vector<std::string> buffers(workerCount());
+    std::vector<SourceCache> caches(loopWidth(chunks.size()), SourceCache(context));
+    std::vector<std::string> buffers(caches.size());
     parallelFor(chunks.size(), [&](std::size_t index, std::size_t worker) {
         context.throwIfStopped();
         Chunk& chunk = chunks[index];

@@ -201,7 +201,7 @@ public:
     }
 
     ComparisonReport handle(const Compare& asked) const {
-        return plainComparison(compare(asked.a, asked.b, asked.options, context_), asked);
+        return plainComparison(compare(asked.a, asked.b, asked.options, context_, asked.namesDifferences), asked);
     }
 
     Nothing handle(const TakeSnapshots& asked, Send<Indexed<Snapshot>> send) const {

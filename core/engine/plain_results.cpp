@@ -46,7 +46,7 @@ private:
 
 std::optional<ShownTensor> differenceOf(const TensorComparison& row, const request::Compare& asked, Arena& arena) {
     // Weights that were renamed, merged or unpacked lie in no file under their names, so nothing could open them again.
-    if (!row.result.difference || !(*row.a).hasData() || row.a.document->tensors.empty())
+    if (!row.result.difference || !row.a || !(*row.a).hasData() || row.a.document->tensors.empty())
         return std::nullopt;
     const auto refIn = [](const Subject& side, const TensorHandle& tensor) {
         return TensorRef{refOf(*tensor.document, side.checkpoint), std::string(tensor.named.name)};

@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/document/json_value.h"
 #include "core/formats/read_document.h"
+#include "core/frameworks/hub/trainer_state.h"
 #include "core/runs/contents/completeness.h"
 #include "core/runs/ranking/best_k.h"
 #include "core/runs/ranking/monitor.h"
@@ -29,11 +30,6 @@ bool isMetric(std::string_view name) {
            !name.ends_with("_runtime") && !name.ends_with("_per_second") && !name.ends_with("_time");
 }
 
-/// The Trainer logs this row when training ends. What follows comes from the script's own calls of `evaluate`.
-bool isSummary(Value row) {
-    return !row["train_runtime"].isNone();
-}
-
 void addRow(Value row, History& history) {
     const auto step = jsonInteger(row["step"]);
     for (const Entry& entry : row.entries()) {
@@ -50,7 +46,7 @@ History historyOf(Value state) {
     History history;
     bool hasEnded = false;
     for (const Value& row : state["log_history"].items()) {
-        hasEnded = hasEnded || isSummary(row);
+        hasEnded = hasEnded || isTrainingSummary(row);
         History later;
         addRow(row, hasEnded ? later : history);
         history.curves.merge(later.curves);
@@ -63,7 +59,7 @@ History historyOf(Value state) {
 std::optional<std::int64_t> stepOfWeights(const Checkpoint& checkpoint, Value state, const Context& context) {
     const auto lastStep = jsonInteger(state["global_step"]);
     const std::string best = portablePath(state["best_model_checkpoint"].string());
-    if (best.empty() || std::ranges::none_of(state["log_history"].items(), isSummary))
+    if (best.empty() || std::ranges::none_of(state["log_history"].items(), isTrainingSummary))
         return lastStep;
     const auto bestStep = parseInteger(std::string_view(best).substr(best.rfind('-') + 1));
     const std::string arguments = checkpoint.fileNamed(argumentsFile);
@@ -193,7 +189,7 @@ void readTrainerState(Checkpoint& checkpoint, const Context& context) {
     const std::string path = checkpoint.isFolder ? checkpoint.fileNamed(stateFile) : "";
     if (path.empty())
         return;
-    const DocumentPtr document = readJsonFile(path, context);
+    const DocumentPtr document = readStateWithEndsOfHistory(path, context);
     const Value state = document->root;
     const History history = historyOf(state);
     const auto lastStep = jsonInteger(state["global_step"]);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view homeMark = "/~";
 
-/// The fields of the engine's answers that hold paths. tst_ssh looks for any that is missing here.
+/// The fields of the engine's answers that hold paths. tst_engine and tst_ssh look for any that is missing here.
 bool holdsPath(std::string_view key) {
     return isOneOf(key, {"path", "home", "folder", "trashRoot", "linkTarget", "joinedFrom", "best", "copies",
                          "resumeFrom", "base", "gone", "pointerFiles", "hyperparameterFile", "weightPath"});

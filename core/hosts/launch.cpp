@@ -1,5 +1,6 @@
 #include "core/hosts/launch.h"
 
+#include "core/base/cores.h"
 #include "core/base/display.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
@@ -17,15 +18,15 @@ constexpr std::string_view waiting = "CAIRN-WAITS";
 constexpr std::string_view ownPlatform = "Linux x86_64";
 constexpr std::uint64_t mostBannerBytes = limits::mebibyte;
 
-// The remote command is `sh` alone, which any login shell can start, and these lines are its input. Nothing that a user
-// or a file says is ever part of them. Each is one line, so that the shell has read all of it before it answers.
+// The remote command is `sh` alone, which any login shell can start, and these lines are its input. No text of a user
+// or of a file is ever part of them. Each is one line, so that the shell has read all of it before it answers.
 
 /// An installation comes first, since it has the libraries that the static program lacks.
 constexpr std::string_view findingScript =
-    R"(id={0}; folder="${{XDG_CACHE_HOME:-$HOME/.cache}}/cairn/bin"; own="$folder/cairn-$id"; )"
+    R"(id={0}; limit={2}; folder="${{XDG_CACHE_HOME:-$HOME/.cache}}/cairn/bin"; own="$folder/cairn-$id"; )"
     R"sh(fits() {{ [ "$("$1" serve --id 2>/dev/null </dev/null)" = "$id" ]; }}; )sh"
     R"sh(for program in "$(command -v cairn)" "$HOME/.local/bin/cairn" "$own"; do )sh"
-    R"(if fits "$program"; then exec "$program" serve; fi; done; )"
+    R"(if fits "$program"; then exec "$program" serve $limit; fi; done; )"
     R"sh(echo; echo "{1}$(uname -sm)")sh"
     "\n";
 
@@ -34,7 +35,7 @@ constexpr std::string_view receivingScript =
     R"(part="$own.$$"; trap 'rm -f "$part"' EXIT; trap 'exit 1' HUP INT TERM PIPE; )"
     R"(mkdir -p "$folder" && echo {1} && head -c {0} | gzip -dc >"$part" && chmod 700 "$part" && )"
     R"({{ fits "$part" || ! echo "it does not run from $folder" >&2; }} && mv -f "$part" "$own" && )"
-    R"(exec "$own" serve; exit 1)"
+    R"(exec "$own" serve $limit; exit 1)"
     "\n";
 
 std::vector<std::string> sshCommand(const std::string& root) {
@@ -101,7 +102,8 @@ public:
                                                   options.askingProgram.empty())) {}
 
     std::shared_ptr<Connection> run() {
-        process_->wire().write(fmt::format(findingScript, buildId(), lacking), context_);
+        const std::string limit = jobLimit() == 0 ? "" : fmt::format("--jobs={}", jobLimit());
+        process_->wire().write(fmt::format(findingScript, buildId(), lacking, limit), context_);
         std::optional<std::string> line = awaitOwnLine();
         if (!line)
             refuseLogin();

@@ -1,30 +1,62 @@
 #include "core/storage/stamp.h"
 
+#include "core/base/disk_pace.h"
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/base/parallel.h"
 #include "core/storage/path.h"
 
 #include <algorithm>
 
 namespace cairn {
+namespace {
+
+constexpr std::ptrdiff_t stepsAtOnce = 1024;
+
+struct WalkStep {
+    std::string path;
+    std::size_t depth = 0;
+    std::optional<EntryInfo> entry;
+    std::vector<std::string> names;
+
+    void list(const Context& context) {
+        if (depth > limits::folderDepth)
+            throw Error(ErrorCode::Limit, "deeper than the limit of 200 folders", path);
+        names = listNames(path, context);
+    }
+};
+
+} // namespace
 
 void walkTree(const std::string& path, const std::function<bool(const std::string&, const EntryInfo&)>& visit,
               const Context& context, bool skipsDenied) {
-    std::vector<std::pair<std::string, std::size_t>> pending{{path, 0}};
-    while (!pending.empty()) {
-        const auto [next, depth] = std::move(pending.back());
-        pending.pop_back();
+    const auto attempt = [&](const auto& action) {
         try {
-            const auto entry = entryInfo(next, context);
-            if (!entry || !visit(next, *entry) || entry->file.type != FileType::Folder)
-                continue;
-            if (depth > limits::folderDepth)
-                throw Error(ErrorCode::Limit, "deeper than the limit of 200 folders", next);
-            for (const std::string& name : listNames(next, context))
-                pending.emplace_back(joinPath(next, name), depth + 1);
+            action();
         } catch (const Error& error) {
             if (!skipsDenied || (error.code() != ErrorCode::Denied && error.code() != ErrorCode::NotFound))
                 throw;
+        }
+    };
+    std::vector<WalkStep> pending{{path}};
+    while (!pending.empty()) {
+        const auto first =
+            pending.end() - std::min<std::ptrdiff_t>(std::ssize(pending), isDiskSlow() ? stepsAtOnce : 1);
+        std::vector<WalkStep> steps(std::make_move_iterator(first), std::make_move_iterator(pending.end()));
+        pending.erase(first, pending.end());
+        overlapWaits(steps.size(),
+                     [&](std::size_t i) { attempt([&] { steps[i].entry = entryInfo(steps[i].path, context); }); });
+        std::vector<WalkStep*> folders;
+        for (WalkStep& step : steps) {
+            attempt([&] {
+                if (step.entry && visit(step.path, *step.entry) && step.entry->file.type == FileType::Folder)
+                    folders.push_back(&step);
+            });
+        }
+        overlapWaits(folders.size(), [&](std::size_t i) { attempt([&] { folders[i]->list(context); }); });
+        for (const WalkStep* folder : folders) {
+            for (const std::string& name : folder->names)
+                pending.push_back({joinPath(folder->path, name), folder->depth + 1});
         }
     }
 }

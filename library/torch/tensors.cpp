@@ -111,7 +111,7 @@ at::Tensor readTensor(const Tensor& tensor, const Context& context) {
         at::empty({tensor.shape.data(), tensor.shape.size()},
                   at::TensorOptions(scalarTypeOf(dtype).value_or(dtype == DType::UInt64 ? at::kLong : at::kByte)));
     const std::span<char> out(static_cast<char*>(result.data_ptr()), bytes.size());
-    std::vector<SourceCache> caches(workerCount(), SourceCache(context));
+    std::vector<SourceCache> caches(mostWorkers(), SourceCache(context));
     parallelFor((out.size() + pieceBytes - 1) / pieceBytes, [&](std::size_t piece, std::size_t worker) {
         const std::uint64_t offset = piece * pieceBytes;
         caches[worker].open(bytes)->read(offset, out.subspan(offset, std::min(pieceBytes, out.size() - offset)));

@@ -139,7 +139,8 @@ def main() -> None:
     (tree / "libexec").mkdir()
     (tree / "bin/cairn-gui").rename(tree / "libexec/cairn-gui")
     for binary in [path for path in tree.rglob("*") if path.is_file() and not path.is_symlink() and is_elf(path)]:
-        bundle.adopt(binary)
+        if binary.name != "cairn-static":
+            bundle.adopt(binary)
     for pattern in PLUGINS:
         plugins = list(environment.glob(f"lib/qt6/plugins/{pattern}")) or sys.exit(f"Qt has no plugin {pattern}")
         for plugin in plugins:

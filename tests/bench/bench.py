@@ -12,12 +12,13 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from clusters import slow_disk, ssh
 from distant_store import distant_store
+from growth import growth
+from quantized import quantized
 from tensorboard_data_server import server_binary
+from timing import HERE, MERGED, OUTPUT, clear_output, measure, median_of, provide
 
-HERE = Path(__file__).parent
-OUTPUT = "output.safetensors"
-MERGED = "merged"
 
 
 @dataclass
@@ -45,39 +46,6 @@ MODEL_JOBS = {
 }
 
 
-def clear_output():
-    Path(OUTPUT).unlink(missing_ok=True)
-    shutil.rmtree(MERGED, ignore_errors=True)
-    os.sync()
-
-
-def measure(command, exit_code=0):
-    """Seconds and peak megabytes. A child's peak starts at its parent's, which is why this file never imports torch."""
-    began = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - began
-    if os.waitstatus_to_exitcode(status) != exit_code:
-        sys.exit(f"{command} failed")
-    if any(str(word).endswith((OUTPUT, MERGED)) for word in command):
-        clear_output()
-    return seconds, usage.ru_maxrss / 1000
-
-
-def median_of(command, repeats, exit_code=0):
-    measure(command, exit_code)
-    seconds, peaks = zip(*(measure(command, exit_code) for _ in range(repeats)), strict=True)
-    return statistics.median(seconds), max(peaks)
-
-
-def provide(names):
-    for name in names:
-        if not Path(name).exists():
-            subprocess.run([sys.executable, HERE / "inputs.py", name], check=True)
-            os.sync()
-    return names
-
-
 def peer_seconds(job):
     seconds = float(subprocess.check_output([sys.executable, HERE / "torch_peer.py", job.peer, *job.inputs]))
     clear_output()
@@ -98,7 +66,8 @@ def compare(options, jobs):
         if OUTPUT in job.arguments:
             megabytes = Path(job.inputs[0]).stat().st_size // 2 >> 20
             write = ["dd", "if=/dev/zero", f"of={OUTPUT}", "bs=1M", f"count={megabytes}", "conv=fsync", "status=none"]
-            line += f"; writing and syncing as many zeros takes {median_of(write, options.repeats)[0] * 1000:.0f} ms"
+            zeros, _ = median_of(write, options.repeats)
+            line += f"; {ours / zeros:.2f}x a synced dd of as many zeros, which takes {zeros * 1000:.0f} ms"
         print(line, flush=True)
 
 
@@ -224,10 +193,15 @@ PARTS = {
     "scale": scale,
     "merge": merge,
     "merge-scale": merge_scale,
+    "quantized": quantized,
+    "slow-disk": slow_disk,
+    "growth": growth,
+    "ssh": ssh,
     "cold": cold,
     "remote": remote,
     "model": lambda options, _jobs: compare(options, MODEL_JOBS),
 }
+DEFAULT_PARTS = ["compare", "slow-disk", "growth", "ssh", "merge", "quantized", "events", "window"]
 
 
 def main():
@@ -235,7 +209,7 @@ def main():
     parser.add_argument("--cairn", required=True, type=os.path.abspath)
     parser.add_argument("--inputs", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["compare", "merge", "events", "window"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=DEFAULT_PARTS)
     parser.add_argument("--repeats", type=int, default=9, help="for Cairn and cat; PyTorch runs a third as often")
     options = parser.parse_args()
     options.inputs.mkdir(parents=True, exist_ok=True)

@@ -70,6 +70,21 @@ def save_sweep(path):
         torch.save({"epoch": epoch, "global_step": (epoch + 1) * 100, "callbacks": callbacks, **shared}, file)
 
 
+def save_lightning_run(count, path):
+    (path / "checkpoints").mkdir(parents=True)
+    for epoch in range(count):
+        record = {"monitor": "val_loss", "current_score": torch.tensor(1 / (epoch + 1)), "best_k_models": {}}
+        state = {
+            "epoch": epoch,
+            "global_step": 10 * epoch,
+            "pytorch-lightning_version": "2.6.6",
+            "state_dict": {"fc.weight": torch.rand(4)},
+            "optimizer_states": [{"state": {0: {"exp_avg": torch.rand(4)}}, "param_groups": [{"lr": 0.001}]}],
+            "callbacks": {"ModelCheckpoint{'monitor': 'val_loss', 'mode': 'min'}": record},
+        }
+        torch.save(state, path / f"checkpoints/epoch={epoch}-step={10 * epoch}.ckpt")
+
+
 def save_dumps(path):
     for side in ("x", "y"):
         folder = path / f"{side}_tensor"
@@ -164,6 +179,8 @@ MAKERS = {
     "bf16.ckpt": partial(save_transformer, 36, torch.bfloat16),
     "lora": partial(save_lora, 7),
     "lora-x10": partial(save_lora, 93),
+    "lightning-300": partial(save_lightning_run, 300),
+    "lightning-3000": partial(save_lightning_run, 3000),
     "sweep": save_sweep,
     "dumps": save_dumps,
 }

@@ -1,5 +1,7 @@
 #include "tests/support/file_spy.h"
 
+#include "core/base/disk_pace.h"
+
 #include <cerrno>
 #include <memory>
 #include <mutex>
@@ -40,11 +42,14 @@ Unobserved::~Unobserved() {
 }
 
 FileSpy::FileSpy(Observer observer) {
+    // The calls must not depend on how busy the machine is.
+    assumeDiskSlow(false);
     const std::lock_guard lock(observerMutex);
     currentObserver = std::make_shared<Observer>(std::move(observer));
 }
 
 FileSpy::~FileSpy() {
+    assumeDiskSlow(std::nullopt);
     const std::lock_guard lock(observerMutex);
     currentObserver.reset();
 }

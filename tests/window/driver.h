@@ -29,15 +29,18 @@ namespace cairn::test {
 /// the GUI thread fails the test.
 class Driver {
 public:
-    /// `beforeAccess` runs on the thread that is about to open or read a file.
-    explicit Driver(std::function<void(const Access&)> beforeAccess = {}, const QString& settingsFile = {})
+    /// `beforeAccess` runs on the thread that is about to open or read a file. `engine` takes the place of the usual
+    /// one.
+    explicit Driver(std::function<void(const Access&)> beforeAccess = {}, const QString& settingsFile = {},
+                    Engine* engine = nullptr)
         : spy_([this, hook = std::move(beforeAccess), gui = std::this_thread::get_id()](const Access& access) {
               guiAccesses_ += std::this_thread::get_id() == gui ? 1 : 0;
               if (hook)
                   hook(access);
               return 0;
           }),
-          window(engine_, settingsFile.isEmpty() ? settings_.filePath("cairn.ini") : settingsFile) {
+          window(engine != nullptr ? *engine : engine_,
+                 settingsFile.isEmpty() ? settings_.filePath("cairn.ini") : settingsFile) {
         window.show();
         activate();
     }

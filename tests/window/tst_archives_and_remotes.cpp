@@ -1,5 +1,8 @@
+#include "core/hosts/routing_engine.h"
 #include "tests/support/assertions.h"
+#include "tests/support/saves.h"
 #include "tests/support/server.h"
+#include "tests/support/ssh_host.h"
 #include "tests/support/torch_writer.h"
 #include "tests/window/driver.h"
 
@@ -22,6 +25,30 @@ private Q_SLOTS:
         VERIFY_CONTAINS(driver.label("toast").toStdString(), "Extracted to " + scratch.path("run") + ": 5 files");
         driver.open(scratch.write("notes.zip", "no archive"));
         VERIFY_CONTAINS(driver.label("warning").toStdString(), "not a zip or tar archive");
+    }
+
+    void aHostIsFollowedAndTheWindowKeepsItsPlaceThroughAnOutage() {
+        if (!SshHost::canStart())
+            QSKIP("sshd is not installed");
+        SshHost host;
+        host.install();
+        writeSaves(host.local("run"), numbered("epoch_#.pt", {1, 2, 3}));
+        const auto engine = makeRoutingEngine({});
+        Driver driver({}, {}, engine.get());
+        driver.open(host.remote("run"));
+        driver.click("Leaderboard", "epoch_2");
+        const auto isShown = [&](const char* name) { return driver.row("Leaderboard", name).isValid(); };
+        writeSaves(host.local("run"), {{"epoch_4.pt"}});
+        QTRY_VERIFY_WITH_TIMEOUT(isShown("epoch_4"), 60'000);
+
+        host.relay.mode = Relay::Mode::Cut;
+        QTRY_VERIFY_WITH_TIMEOUT(driver.label("running").contains("Offline"), 60'000);
+        QVERIFY(isShown("epoch_4"));
+        writeSaves(host.local("run"), {{"epoch_5.pt"}});
+        host.relay.reset();
+        QTRY_VERIFY_WITH_TIMEOUT(isShown("epoch_5") && !driver.label("running").contains("Offline"), 60'000);
+        driver.settle();
+        QCOMPARE(driver.find("Leaderboard").currentIndex().row(), driver.row("Leaderboard", "epoch_2").row());
     }
 
     void aRemoteIsBrowsedAndALargeReadWaitsForConsent() {

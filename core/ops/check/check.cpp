@@ -4,6 +4,7 @@
 #include "core/base/display.h"
 #include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/document/json_value.h"
 #include "core/document/packing.h"
 #include "core/formats/packed/packed_weights.h"
 #include "core/formats/pickle/pickle_safety.h"
@@ -77,6 +78,7 @@ public:
         // A joined part's bytes are those of the ranks' files.
         for (const Part* part : contents_.files())
             checkPart(*part);
+        checkStateFile();
         for (const Part& part : contents_.parts)
             noteUnchecked(part);
         for (const UnreadFile& file : contents_.unread)
@@ -114,6 +116,15 @@ private:
         return {};
     } catch (const Error&) {
         return {};
+    }
+
+    /// A scan may have read only its ends.
+    void checkStateFile() try {
+        const std::string path = checkpoint_.fileNamed(allFrameworks().named(checkpoint_.family).stateFile);
+        if (verdict_.isSound() && path.ends_with(".json"))
+            readJsonFile(path, context_);
+    } catch (const Error& error) {
+        add(error.path(), {}, Problem::from(error).kind, error.cause());
     }
 
     void noteUnchecked(const Part& part) {

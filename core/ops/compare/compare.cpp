@@ -12,6 +12,7 @@
 #include "core/ops/choose/choose.h"
 #include "core/ops/choose/unread.h"
 #include "core/ops/compare/compared_weights.h"
+#include "core/ops/compare/dump_batches.h"
 #include "core/runs/contents/rank_joining.h"
 #include "core/runs/ranking/leaderboard.h"
 #include "core/runs/ranking/ranking.h"
@@ -42,6 +43,7 @@ struct Side {
     std::vector<Named> tensors;
     Properties hyperparameters;
     std::vector<LocatedProblem> problems;
+    bool isBatch = false; ///< It is only some of its subject's tensors.
 };
 
 Side openCheckpoint(const Subject& subject, const Context& context) {
@@ -64,11 +66,11 @@ Side openCheckpoint(const Subject& subject, const Context& context) {
     return side;
 }
 
-Side openDumps(const Run& run, const Context& context) {
-    std::vector<Side> opened(run.dumps.size());
+Side openDumps(std::span<const Dump> dumps, const Context& context) {
+    std::vector<Side> opened(dumps.size());
     parallelFor(opened.size(), [&](std::size_t i, std::size_t) {
         context.throwIfStopped();
-        const Dump& dump = run.dumps[i];
+        const Dump& dump = dumps[i];
         try {
             const DocumentPtr document = readDocument(dump.path, context);
             for (const NamedTensor& named : document->tensors) {
@@ -90,7 +92,8 @@ Side openDumps(const Run& run, const Context& context) {
 }
 
 Side open(const Subject& subject, const Context& context) {
-    Side side = subject.checkpoint != nullptr ? openCheckpoint(subject, context) : openDumps(*subject.run, context);
+    Side side =
+        subject.checkpoint != nullptr ? openCheckpoint(subject, context) : openDumps(subject.run->dumps, context);
     if (side.tensors.empty() && !side.problems.empty())
         throw Error(ErrorCode::Corrupt, side.problems.front().problem.message, side.problems.front().path);
     return side;
@@ -182,8 +185,6 @@ void keepMatching(const std::string& glob, std::vector<TensorComparison>& rows) 
     std::erase_if(rows, [&](const TensorComparison& row) {
         return !matchesGlob(glob, row.name) && !(row.b && matchesGlob(glob, row.b.named.name));
     });
-    if (rows.empty())
-        throw Error(ErrorCode::NotFound, "no tensor's name matches " + glob);
 }
 
 void makeNamesUnique(Side& a, Side& b) {
@@ -240,7 +241,8 @@ std::vector<const Named*> pairBy(KeyOf keyOf, std::vector<TensorComparison>& row
 
 void pairTensors(const Side& a, const Side& b, Comparison& comparison) {
     const auto isBare = [](const Side& side) {
-        return side.tensors.size() == 1 && side.tensors.front().tensor.document->root.tensor() != nullptr;
+        return !side.isBatch && side.tensors.size() == 1 &&
+               side.tensors.front().tensor.document->root.tensor() != nullptr;
     };
     std::vector<TensorComparison>& rows = comparison.tensors;
     for (const Named& named : a.tensors)
@@ -282,6 +284,9 @@ void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const C
         if (row.result.difference && row.result.difference->isWithinTolerance)
             row.agreement = Agreement::Same;
     }
+}
+
+void sortWorstFirst(std::vector<TensorComparison>& rows) {
     std::ranges::stable_sort(rows, {}, [](const TensorComparison& row) {
         const Difference found = row.result.difference.value_or(Difference());
         const bool isWorst = std::isnan(found.maxAbs) || !row.result.problem.empty();
@@ -301,6 +306,54 @@ void addHiddenChanges(const Properties& a, const Properties& b, std::vector<Sett
             other->second->digest != property.digest && property.digest != 0 && other->second->digest != 0)
             changes.push_back({property.name, property, *other->second});
     }
+}
+
+Comparison compareSides(Side first, Side second, const CompareOptions& options, const Context& context) {
+    Comparison comparison;
+    makeNamesUnique(first, second);
+    pairTensors(first, second, comparison);
+    if (options.compared == Compared::Weights)
+        dropTiedCopies(comparison);
+    keepMatching(options.match, comparison.tensors);
+    measure(comparison.tensors, options.tolerance, context);
+    const std::array<Configuration, 2> settings{{{"", &first.hyperparameters}, {"", &second.hyperparameters}}};
+    for (const Variation& variation : findVariations(settings)) {
+        const auto valueIn = [&](std::size_t side) {
+            return variation.values[side] != nullptr ? std::optional(*variation.values[side]) : std::nullopt;
+        };
+        comparison.hyperparameters.push_back({variation.name, valueIn(0), valueIn(1)});
+    }
+    addHiddenChanges(first.hyperparameters, second.hyperparameters, comparison.hyperparameters);
+    comparison.problems = std::move(first.problems);
+    std::ranges::move(second.problems, std::back_inserter(comparison.problems));
+    return comparison;
+}
+
+/// An open dump takes far more memory than its row, so only one batch is open at a time.
+Comparison compareInBatches(const Run& a, const Run& b, const CompareOptions& options, bool keepsChanged,
+                            const Context& context) {
+    const std::vector<DumpBatch> batches = batchesOfNamesakes(a.dumps, b.dumps);
+    Comparison whole;
+    whole.tensors.reserve(std::max(a.dumps.size(), b.dumps.size()));
+    const auto openBatch = [&](std::span<const Dump* const> batch) {
+        std::vector<Dump> dumps(batch.size());
+        std::ranges::transform(batch, dumps.begin(), [](const Dump* dump) { return *dump; });
+        Side side = openDumps(dumps, context);
+        side.isBatch = true;
+        return side;
+    };
+    for (std::size_t i = 0; i < batches.size(); ++i) {
+        Comparison part = compareSides(openBatch(batches[i].a), openBatch(batches[i].b), options, context.silent());
+        for (TensorComparison& row : part.tensors) {
+            row.keptRemark = row.remark();
+            if (!keepsChanged || row.agreement != Agreement::Changed)
+                row.a = row.b = {};
+            whole.tensors.push_back(std::move(row));
+        }
+        std::ranges::move(part.problems, std::back_inserter(whole.problems));
+        context.report(i + 1, batches.size());
+    }
+    return whole;
 }
 
 } // namespace
@@ -339,6 +392,8 @@ std::string_view nameOf(Agreement agreement) {
 }
 
 std::string TensorComparison::remark() const {
+    if (!a && !b)
+        return keptRemark;
     if (agreement == Agreement::Shape)
         return formatShape((*a).shape) + " → " + formatShape((*b).shape);
     if (result.problem.empty() && a && b && storedTypeName(*a) != storedTypeName(*b))
@@ -375,7 +430,8 @@ std::string Comparison::summary() const {
     return text.empty() ? "Neither holds a tensor" : text;
 }
 
-Comparison compare(const Subject& a, const Subject& b, const CompareOptions& options, const Context& context) {
+Comparison compare(const Subject& a, const Subject& b, const CompareOptions& options, const Context& context,
+                   bool keepsChanged) {
     const ErrorBounds tolerance = options.tolerance;
     if (!(tolerance.absolute >= 0 && tolerance.relative >= 0 && std::isfinite(tolerance.relative)))
         throw Error(ErrorCode::Usage, "a tolerance must be a number that is 0 or more");
@@ -383,24 +439,18 @@ Comparison compare(const Subject& a, const Subject& b, const CompareOptions& opt
         throw Error(ErrorCode::Usage, "a dump folder can be compared only with another dump folder",
                     (a.checkpoint == nullptr ? a : b).path());
     Comparison comparison;
-    CompareOptions settled = options;
-    auto [first, second] = openBoth(a, b, settled, comparison.notes, context.silent());
-    makeNamesUnique(first, second);
-    pairTensors(first, second, comparison);
-    if (settled.compared == Compared::Weights)
-        dropTiedCopies(comparison);
-    keepMatching(options.match, comparison.tensors);
-    measure(comparison.tensors, tolerance, context);
-    const std::array<Configuration, 2> settings{{{"", &first.hyperparameters}, {"", &second.hyperparameters}}};
-    for (const Variation& variation : findVariations(settings)) {
-        const auto valueIn = [&](std::size_t side) {
-            return variation.values[side] != nullptr ? std::optional(*variation.values[side]) : std::nullopt;
-        };
-        comparison.hyperparameters.push_back({variation.name, valueIn(0), valueIn(1)});
+    if (a.checkpoint == nullptr && a.run->dumps.size() + b.run->dumps.size() > dumpsInBatch) {
+        comparison = compareInBatches(*a.run, *b.run, options, keepsChanged, context);
+    } else {
+        CompareOptions settled = options;
+        std::vector<std::string> notes;
+        auto [first, second] = openBoth(a, b, settled, notes, context.silent());
+        comparison = compareSides(std::move(first), std::move(second), settled, context);
+        comparison.notes.insert(comparison.notes.begin(), notes.begin(), notes.end());
     }
-    addHiddenChanges(first.hyperparameters, second.hyperparameters, comparison.hyperparameters);
-    comparison.problems = std::move(first.problems);
-    std::ranges::move(second.problems, std::back_inserter(comparison.problems));
+    if (comparison.tensors.empty() && !options.match.empty())
+        throw Error(ErrorCode::NotFound, "no tensor's name matches " + options.match);
+    sortWorstFirst(comparison.tensors);
     return comparison;
 }
 

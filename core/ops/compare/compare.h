@@ -32,7 +32,8 @@ struct TensorComparison {
     TensorHandle b;
     Agreement agreement = Agreement::Changed;
     DifferenceResult result;
-    bool isModel = true; ///< Not the state of an optimizer or a trainer.
+    bool isModel = true;    ///< Not the state of an optimizer or a trainer.
+    std::string keptRemark; ///< Set when it lets go of its tensors.
 
     /// What the figures do not say: the shapes or dtypes where they differ, or why it could not be read.
     std::string remark() const;
@@ -72,7 +73,8 @@ struct CompareOptions {
 };
 
 /// Tensors pair by name, and dumps by their folder and their name without its shape. Throws where nothing of one side
-/// can be read.
-Comparison compare(const Subject& a, const Subject& b, const CompareOptions& options, const Context& context);
+/// can be read. Of thousands of dumps, only the rows that changed keep their tensors, and only with `keepsChanged`.
+Comparison compare(const Subject& a, const Subject& b, const CompareOptions& options, const Context& context,
+                   bool keepsChanged = true);
 
 } // namespace cairn

@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/failure_text.h"
+#include "core/base/parallel.h"
 #include "core/base/text.h"
 #include "core/ops/journal/guarded_folders.h"
 #include "core/ops/journal/trash.h"
@@ -16,10 +17,13 @@
 #include "core/storage/path.h"
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 
 namespace cairn {
 namespace {
+
+constexpr std::size_t manyFiles = 32;
 
 std::string pathInRoot(const Transaction& transaction, const Change& change) {
     const std::string& path = change.target.path();
@@ -33,21 +37,25 @@ std::string pathInRoot(const Transaction& transaction, const Change& change) {
 
 void requireNoNewPin(const Transaction& transaction, const Context& context) {
     ScanCache cache;
-    for (const Change& change : transaction.changes) {
-        if (transaction.sparesPins && !linkTarget(change.target.path()))
-            requireUnpinned(change.target.path(), cache, context);
-    }
+    overlapWaits(transaction.changes.size(), [&](std::size_t i) {
+        if (const std::string& path = transaction.changes[i].target.path(); transaction.sparesPins && !linkTarget(path))
+            requireUnpinned(path, cache, context);
+    });
+}
+
+void requireUnchanged(std::span<const Stamp> stamps, const Context& context) {
+    overlapWaits(stamps.size(), [&](std::size_t i) { stamps[i].requireUnchanged(context); });
 }
 
 void requireAsPlanned(const Transaction& transaction, const Context& context) {
     requireNoNewPin(transaction, context);
-    for (const Stamp& stamp : transaction.reliedOn)
-        stamp.requireUnchanged(context);
-    for (const Change& change : transaction.changes) {
+    requireUnchanged(transaction.reliedOn, context);
+    overlapWaits(transaction.changes.size(), [&](std::size_t i) {
+        const Change& change = transaction.changes[i];
         requireInside(transaction.root, pathInRoot(transaction, change));
         requireOutsideSharedCache(change.target.path(), context);
         change.target.requireUnchanged(context);
-    }
+    });
 }
 
 /// The way from a folder to one at or below it, or to a path that is given relative to that one.
@@ -145,19 +153,22 @@ private:
         if (!folder_.create())
             throw Error(ErrorCode::Busy, "another Cairn is changing this folder", folder_.root);
         ownsFolder_ = true;
+        std::vector<std::size_t> written;
         for (std::size_t i = 0; i < journal_.steps.size(); ++i) {
-            const Change& change = transaction_.changes[i];
-            JournalStep& step = journal_.steps[i];
-            if (step.kind == StepKind::Remove)
-                continue;
-            context_.report(i, journal_.steps.size());
-            change.stage(folder_.staged(i), journal_.steps.size() == 1 ? context_ : context_.silent());
-            if (step.kind == StepKind::Replace)
-                inheritFrom(change.target, folder_.staged(i));
-            const FileInfo staged = entryInfo(folder_.staged(i), context_).value_or(EntryInfo()).file;
-            step.newSize = staged.size;
-            step.newModifiedNs = staged.modifiedNs;
-            step.newChecksum = contentChecksum(folder_.staged(i), context_);
+            if (journal_.steps[i].kind != StepKind::Remove)
+                written.push_back(i);
+        }
+        std::atomic<std::size_t> begun = 0;
+        const auto stageOne = [&](std::size_t i, std::size_t) {
+            context_.report(begun++, written.size());
+            stageStep(written[i]);
+        };
+        // Most of the time of a small file goes into its sync, while a large one uses all the cores by itself.
+        if (written.size() >= manyFiles) {
+            parallelFor(written.size(), stageOne);
+        } else {
+            for (std::size_t i = 0; i < written.size(); ++i)
+                stageOne(i, 0);
         }
         writeNewFile(folder_.journal(Phase::Staging), journal_.text());
         const std::string changes = parentPath(folder_.path());
@@ -167,21 +178,49 @@ private:
         folder_.advance(Phase::Staging, Phase::Open);
     }
 
+    void stageStep(std::size_t index) {
+        const Change& change = transaction_.changes[index];
+        JournalStep& step = journal_.steps[index];
+        const std::string path = folder_.staged(index);
+        change.stage(path, journal_.steps.size() == 1 ? context_ : context_.silent());
+        if (step.kind == StepKind::Replace)
+            inheritFrom(change.target, path);
+        const FileInfo staged = entryInfo(path, context_).value_or(EntryInfo()).file;
+        step.newSize = staged.size;
+        step.newModifiedNs = staged.modifiedNs;
+        step.newChecksum = contentChecksum(path, context_);
+    }
+
+    void checkAndMakeStep(std::size_t index) const {
+        context_.throwIfStopped();
+        const Change& change = transaction_.changes[index];
+        requireInside(folder_.root, journal_.steps[index].path);
+        change.target.requireUnchanged(context_);
+        if (change.keepsFolderTime)
+            keepingTimeOf(parentPath(change.target.path()), [&] { makeStep(index); });
+        else
+            makeStep(index);
+    }
+
+    /// The steps from `first` on that can be made in any order. A record is rewritten only after the removals before
+    /// it.
+    std::size_t countAlike(std::size_t first) const {
+        std::size_t end = first;
+        while (end < journal_.steps.size() && journal_.steps[end].kind == journal_.steps[first].kind &&
+               !transaction_.changes[end].keepsFolderTime)
+            ++end;
+        return std::max<std::size_t>(end - first, 1);
+    }
+
     void move() const {
-        for (const Stamp& stamp : transaction_.reliedOn)
-            stamp.requireUnchanged(context_);
-        for (std::size_t i = 0; i < journal_.steps.size(); ++i) {
-            context_.throwIfStopped();
-            const Change& change = transaction_.changes[i];
-            requireInside(folder_.root, journal_.steps[i].path);
-            change.target.requireUnchanged(context_);
-            if (change.keepsFolderTime)
-                keepingTimeOf(parentPath(change.target.path()), [&] { makeStep(i); });
-            else
-                makeStep(i);
+        requireUnchanged(transaction_.reliedOn, context_);
+        for (std::size_t first = 0; first < journal_.steps.size();) {
+            const std::size_t count = countAlike(first);
+            overlapWaits(count, [&](std::size_t i) { checkAndMakeStep(first + i); });
+            first += count;
         }
-        for (const FolderTime& parent : journal_.folders)
-            syncFolder(joinPath(folder_.root, parent.path), context_);
+        overlapWaits(journal_.folders.size(),
+                     [&](std::size_t i) { syncFolder(joinPath(folder_.root, journal_.folders[i].path), context_); });
         syncFolder(folder_.path(), context_);
         folder_.advance(Phase::Open, Phase::Done);
     }

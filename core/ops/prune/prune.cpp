@@ -1,6 +1,8 @@
 #include "core/ops/prune/prune.h"
 
 #include "core/base/clock.h"
+#include "core/base/limits.h"
+#include "core/base/parallel.h"
 #include "core/ops/check/check.h"
 #include "core/ops/prune/kept_versions.h"
 #include "core/ops/prune/saved_together.h"
@@ -11,6 +13,11 @@
 
 /// Turning a survey and rules into changes.
 namespace cairn {
+namespace {
+
+constexpr std::uint64_t smallCheckpointBytes = 16 * limits::mebibyte;
+
+} // namespace
 
 const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Context& context) {
     static const std::string assumedSound;
@@ -32,6 +39,11 @@ const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Con
     return *damage;
 }
 
+const Slimming& PruneSurvey::slimmingOf(const Checkpoint& checkpoint, const Context& context) {
+    std::optional<Slimming>& slimming = known_.at(checkpoint.path).slimming;
+    return slimming ? *slimming : slimming.emplace(planSlimming(checkpoint, *frameworks_, context));
+}
+
 void PruneSurvey::addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Context& context) {
     Known& known = known_.at(item.checkpoint->path);
     std::vector<Change> changes;
@@ -40,9 +52,7 @@ void PruneSurvey::addChanges(PlanItem& item, bool slims, FreedBytes& freed, Prun
         changes.push_back({stamp, {}});
     std::uint64_t newBytes = 0;
     if (slims) {
-        const Slimming& slimming = known.slimming
-                                       ? *known.slimming
-                                       : known.slimming.emplace(planSlimming(*item.checkpoint, *frameworks_, context));
+        const Slimming& slimming = slimmingOf(*item.checkpoint, context);
         const std::string refusal = slimming.changes.empty() ? slimming.refusal : damageOf(*item.checkpoint, context);
         item.action = refusal.empty() ? Action::Slim : Action::Keep;
         if (!refusal.empty()) {
@@ -79,15 +89,33 @@ void PruneSurvey::keepRecordsTrue(RunPlan& run, Transaction& transaction, const 
     }
 }
 
-void PruneSurvey::addRun(const Run& run, const PruneRules& rules, const std::map<std::string, Reason>& partners,
-                         FreedBytes& freed, PrunePlan& plan, const Context& context) {
+RunPlan PruneSurvey::decide(const Run& run, const PruneRules& rules, const std::map<std::string, Reason>& partners,
+                            const Context& context) {
     RunFacts facts{{}, [&](std::size_t index) { return damageOf(run.checkpoints[index], context); }, nowNs()};
     for (const Checkpoint& checkpoint : run.checkpoints) {
         facts.protections.push_back(known_.at(checkpoint.path).protections);
         if (const auto partner = partners.find(checkpoint.path); partner != partners.end())
             facts.protections.back().push_back(partner->second);
     }
-    RunPlan& runPlan = plan.runs.emplace_back(retain(run, rules, facts));
+    RunPlan decided = retain(run, rules, facts);
+    if (!rules.slims)
+        return decided;
+    // What `addChanges` will ask is found out ahead, many at once. A large checkpoint keeps the disk busy by itself.
+    std::vector<const Checkpoint*> small;
+    for (const PlanItem& item : decided.items) {
+        if (item.action == Action::Remove && item.checkpoint->bytes < smallCheckpointBytes)
+            small.push_back(item.checkpoint);
+    }
+    parallelFor(small.size(), [&](std::size_t i, std::size_t) {
+        if (!slimmingOf(*small[i], context).changes.empty())
+            damageOf(*small[i], context.silent());
+    });
+    return decided;
+}
+
+void PruneSurvey::addRun(const Run& run, RunPlan decided, const PruneRules& rules, FreedBytes& freed, PrunePlan& plan,
+                         const Context& context) {
+    RunPlan& runPlan = plan.runs.emplace_back(std::move(decided));
     const std::string& monitor = runPlan.run->monitor;
     const auto hasScore = [&](const Checkpoint& row) { return row.score(monitor).has_value(); };
     if (rules.keepBest && run.modelCount() > 1 && std::ranges::none_of(runPlan.run->checkpoints, hasScore))
@@ -127,10 +155,13 @@ PrunePlan PruneSurvey::plan(const PruneRules& rules, const Context& context) {
     const std::map<std::string, Reason> partners = findPartnersNextDoor(runs_, rules.ranking);
     isDrafting_ = rules.isDraft;
     const std::set<std::string_view> chosen(rules.onlyRuns.begin(), rules.onlyRuns.end());
-    for (const RunPtr& run : runs_) {
-        if (!chosen.empty() && !chosen.contains(run->path))
-            continue;
-        addRun(*run, rules, partners, freed, plan, context);
+    std::vector<RunPtr> runs;
+    std::ranges::copy_if(runs_, std::back_inserter(runs),
+                         [&](const RunPtr& run) { return chosen.empty() || chosen.contains(run->path); });
+    std::vector<RunPlan> decided(runs.size());
+    overlapWaits(runs.size(), [&](std::size_t i) { decided[i] = decide(*runs[i], rules, partners, context); });
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        addRun(*runs[i], std::move(decided[i]), rules, freed, plan, context);
         ranked.push_back(plan.runs.back().run);
     }
     requireOptionsFit(ranked, rules.ranking);

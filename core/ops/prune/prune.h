@@ -46,8 +46,12 @@ private:
     void protectUnreadLinks(const Context& context);
     const std::string& damageOf(const Checkpoint& checkpoint, const Context& context);
     void addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Context& context);
-    void addRun(const Run& run, const PruneRules& rules, const std::map<std::string, Reason>& partners,
-                FreedBytes& freed, PrunePlan& plan, const Context& context);
+    const Slimming& slimmingOf(const Checkpoint& checkpoint, const Context& context);
+    /// It touches only what is known of the run's own checkpoints, so several runs can be decided at once.
+    RunPlan decide(const Run& run, const PruneRules& rules, const std::map<std::string, Reason>& partners,
+                   const Context& context);
+    void addRun(const Run& run, RunPlan decided, const PruneRules& rules, FreedBytes& freed, PrunePlan& plan,
+                const Context& context);
     void addNamed(PlanItem& item, FreedBytes& freed, PrunePlan& plan, const Context& context);
     void keepRecordsTrue(RunPlan& run, Transaction& transaction, const Context& context) const;
 

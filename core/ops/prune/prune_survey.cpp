@@ -1,6 +1,7 @@
 #include "core/ops/prune/prune.h"
 
 #include "core/base/clock.h"
+#include "core/base/parallel.h"
 #include "core/base/text.h"
 #include "core/ops/journal/guarded_folders.h"
 #include "core/ops/prune/links.h"
@@ -154,14 +155,14 @@ void PruneSurvey::take(const RankOptions& reading, const Context& context) {
         warnings_.emplace_back(error.what());
     for (const RunPtr& run : runs_) {
         for (const Checkpoint& checkpoint : run->checkpoints) {
+            known_.try_emplace(checkpoint.path);
             for (const CheckpointFile& file : checkpoint.files)
                 owners_[file.path] += checkpoint.linkTarget.empty() ? 1 : 0;
         }
     }
-    for (const RunPtr& run : runs_) {
-        context.throwIfStopped();
-        survey(*run, context);
-    }
+    overlapWaits(runs_.size(), [&](std::size_t i) { survey(*runs_[i], context); });
+    for (const RunPtr& run : runs_)
+        protectPinnedAndLinked(*run);
     protectReferenced(context);
     protectUnreadLinks(context);
     network.requireNoFailure();
@@ -190,7 +191,7 @@ void PruneSurvey::protectUnreadLinks(const Context& context) {
 /// Stamps nothing where any of the checkpoint's files cannot safely be moved.
 void PruneSurvey::stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device,
                         const Context& context) {
-    Known& known = known_[checkpoint.path];
+    Known& known = known_.at(checkpoint.path);
     const auto protect = [&](Why why, std::string text) { known.protections.push_back({why, std::move(text)}); };
     const std::string prefix = joinPath(root_, "");
     std::vector<std::string> paths{checkpoint.path};
@@ -224,17 +225,19 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
     const std::uint64_t device = fileInfo(root_, context).id.device;
     const std::set<const Checkpoint*> withExtraModels = findFoldersWithExtraModels(run, *frameworks_);
     const std::string recordAbove = findRecordAbove(run, *frameworks_, context);
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        std::vector<Reason>& protections = known_[checkpoint.path].protections;
+    overlapWaits(run.checkpoints.size(), [&](std::size_t i) {
+        context.throwIfStopped();
+        const Checkpoint& checkpoint = run.checkpoints[i];
+        std::vector<Reason>& protections = known_.at(checkpoint.path).protections;
         const bool isDamagedModel = checkpoint.holds == Holding::Model && checkpoint.linkTarget.empty();
         if (!checkpoint.isWholeModel() && !(stampsDamaged_ && isDamagedModel))
-            continue;
+            return;
         try {
             if (checkpoint.path == run.path)
                 protections.push_back({Why::Shared, "it shares its folder with the run's other files"});
             else
                 stamp(checkpoint, realRoot, device, context);
-            if (const std::vector<Stamp>& stamps = known_[checkpoint.path].stamps;
+            if (const std::vector<Stamp>& stamps = known_.at(checkpoint.path).stamps;
                 checkpoint.isFolder && !stamps.empty() &&
                 holdsOtherCheckpoints(stamps.front(), frameworks_->conventionsFor(checkpoint.family),
                                       frameworks_->named(run.layout).savesAnyFiles))
@@ -248,8 +251,7 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
         } catch (const Error& error) {
             protections.push_back({Why::Unreadable, error.what()});
         }
-    }
-    protectPinnedAndLinked(run);
+    });
 }
 
 void PruneSurvey::protectPinnedAndLinked(const Run& run) {

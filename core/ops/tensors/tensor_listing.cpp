@@ -1,5 +1,6 @@
 #include "core/ops/tensors/tensor_listing.h"
 
+#include "core/base/disk_pace.h"
 #include "core/base/parallel.h"
 #include "core/base/text.h"
 #include "core/document/packing.h"
@@ -19,7 +20,7 @@ namespace {
 
 /// Below this, one thread per file beats all threads on one file.
 constexpr std::uint64_t smallFileBytes = 16 * limits::mebibyte;
-constexpr std::size_t dumpsPerBatch = 512;
+constexpr std::size_t dumpsPerBatch = 1024;
 
 ListedFile listingOf(DocumentPtr document) {
     ListedFile file{std::move(document), {}};
@@ -131,7 +132,8 @@ public:
         forEach_ = loopForReading({&path, 1}, context_);
         for (const Run& run : runs) {
             // Checkpoints can have huge indexes, so only a few are open at once.
-            listAll(run.checkpoints.size(), 2 * workerCount(), [&](std::size_t i) { return run.checkpoints[i]; });
+            const std::size_t few = std::max<std::size_t>(2 * workerCount(), isDiskSlow() ? 16 : 0);
+            listAll(run.checkpoints.size(), few, [&](std::size_t i) { return run.checkpoints[i]; });
             listAll(run.dumps.size(), dumpsPerBatch, [&](std::size_t i) { return asCheckpoint(run.dumps[i]); });
         }
         return std::move(problems_);
@@ -165,20 +167,36 @@ private:
         return opened;
     }
 
-    void listAll(std::size_t count, std::size_t batchSize, const std::function<Checkpoint(std::size_t)>& checkpointAt) {
-        for (std::size_t first = 0; first < count; first += batchSize) {
-            std::vector<Opened> batch(std::min(batchSize, count - first));
-            forEach_(batch.size(), [&](std::size_t i, std::size_t) { batch[i] = open(checkpointAt(first + i)); });
-            for (Opened& opened : batch) {
-                for (ListedFile& file : opened.files) {
-                    if (opened.needsStatistics)
-                        addStatistics(file, total_ == 1 ? context_ : silent_, nullptr);
-                    onFile_(file);
-                }
-                problems_.insert(problems_.end(), opened.problems.begin(), opened.problems.end());
-                context_.report(++done_, total_);
+    void handOver(std::vector<Opened> batch) {
+        for (Opened& opened : batch) {
+            for (ListedFile& file : opened.files) {
+                if (opened.needsStatistics)
+                    addStatistics(file, total_ == 1 ? context_ : silent_, nullptr);
+                onFile_(file);
             }
+            problems_.insert(problems_.end(), opened.problems.begin(), opened.problems.end());
+            context_.report(++done_, total_);
+            opened = {};
         }
+    }
+
+    /// A batch is handed over while the next is opened, unless it needs all the cores for its statistics.
+    void listAll(std::size_t count, std::size_t batchSize, const std::function<Checkpoint(std::size_t)>& checkpointAt) {
+        std::vector<Opened> ready;
+        for (std::size_t first = 0; first < count; first += batchSize) {
+            if (std::ranges::any_of(ready, &Opened::needsStatistics))
+                handOver(std::exchange(ready, {}));
+            std::vector<Opened> batch(std::min(batchSize, count - first));
+            const std::size_t handOvers = ready.empty() ? 0 : 1;
+            forEach_(handOvers + batch.size(), [&](std::size_t i, std::size_t) {
+                if (i < handOvers)
+                    handOver(std::exchange(ready, {}));
+                else
+                    batch[i - handOvers] = open(checkpointAt(first + i - handOvers));
+            });
+            ready = std::move(batch);
+        }
+        handOver(std::move(ready));
     }
 
     const ListingOptions& options_;

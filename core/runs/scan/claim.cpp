@@ -4,6 +4,7 @@
 #include "core/formats/registry.h"
 #include "core/runs/naming/file_words.h"
 #include "core/runs/pointers.h"
+#include "core/runs/scan/data_files.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/path.h"
 
@@ -41,11 +42,11 @@ bool belongsToParent(const Folder& folder, const FolderFamily& family) {
     return !family.isPublished && (parseInteger(name) || isRollingName(name));
 }
 
-void claimFile(Folder& folder, const FolderEntry& entry, const std::string& prefix, Run& run) {
+void claimFile(Folder& folder, const FolderEntry& entry, const std::string& prefix, const DataFiles& data, Run& run) {
     Expectation expectation = expectationOf(entry.name);
     if (entry.type == FileType::Missing && isOneOf(entry.name, {"last", "best", "latest"}))
         expectation = Expectation::Certain;
-    if (expectation == Expectation::None)
+    if (expectation == Expectation::None || (expectation == Expectation::Possible && data.holds(entry.name)))
         return;
     run.checkpoints.push_back(fileCheckpoint(folder.pathOf(entry.name), prefix + entry.name, expectation));
     folder.take(entry.name);
@@ -77,9 +78,11 @@ void claimEntries(Folder& folder, const std::string& prefix, Run& run) {
     const std::multimap<std::string, std::string> indexed = takeIndexedFiles(folder);
     const std::size_t known = run.checkpoints.size();
     const bool expectsFragments = !prefix.empty() || fileName(folder.path()) == "checkpoints";
-    for (const FolderEntry& entry : folder.entries()) {
+    const std::vector<FolderEntry> entries = folder.entries();
+    const DataFiles data(folder, entries);
+    for (const FolderEntry& entry : entries) {
         if (entry.type != FileType::Folder) {
-            claimFile(folder, entry, prefix, run);
+            claimFile(folder, entry, prefix, data, run);
             continue;
         }
         Folder* inner = folder.subfolder(entry.name);

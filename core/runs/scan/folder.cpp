@@ -1,5 +1,6 @@
 #include "core/runs/scan/folder.h"
 
+#include "core/base/disk_pace.h"
 #include "core/base/text.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/own_names.h"
@@ -18,17 +19,21 @@ bool isPassedOver(std::string_view name) {
 
 } // namespace
 
-std::unique_ptr<Folder> Folder::open(const std::string& path, WalkState& state) {
+std::unique_ptr<Folder> Folder::open(const std::string& path, WalkState& state, ListingAhead ahead) {
     state.context.throwIfStopped();
     try {
-        FolderListing listing = listFolder(path, state.context);
+        FolderListing listing = ahead.listing ? std::move(*ahead.listing) : listFolder(path, state.context);
+        for (const auto& [seen, info] : ahead.seen.paths())
+            noteDependency(seen, info, state.context);
         if (!state.visited.insert(listing.id).second)
             return nullptr;
         // macOS leaves a "._" twin of every file on foreign file systems.
         std::erase_if(listing.entries, [](const FolderEntry& entry) {
             return isPassedOver(entry.name) || entry.name.starts_with("._");
         });
-        return std::unique_ptr<Folder>(new Folder(path, std::move(listing.entries), state));
+        std::unique_ptr<Folder> folder(new Folder(path, std::move(listing.entries), state));
+        folder->ahead_ = std::move(ahead.below);
+        return folder;
     } catch (const Error& error) {
         state.errors.push_back(error);
         return nullptr;
@@ -68,13 +73,20 @@ bool Folder::anyFile(const std::function<bool(std::string_view)>& matches) const
     });
 }
 
+ListingAhead Folder::takeListingOf(const FolderEntry& entry) {
+    if (!ahead_.contains(entry.name) && isDiskSlow() && !capabilitiesOf(path_, context()).isSlow)
+        ahead_ = listAhead(path_, std::span(entries_).subspan(&entry - entries_.data()), isPassedOver, context());
+    const auto node = ahead_.extract(entry.name);
+    return node.empty() ? ListingAhead() : std::move(*node.mapped());
+}
+
 Folder* Folder::subfolder(const std::string& name) {
     const FolderEntry* entry = find(name);
     if (entry == nullptr || entry->type != FileType::Folder || entry->isLink)
         return nullptr;
     const auto [found, isNew] = subfolders_.try_emplace(name);
     if (isNew)
-        found->second = open(pathOf(name), state_);
+        found->second = open(pathOf(name), state_, takeListingOf(*entry));
     return found->second.get();
 }
 

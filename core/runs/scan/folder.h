@@ -3,6 +3,7 @@
 
 #include "core/base/context.h"
 #include "core/base/error.h"
+#include "core/runs/scan/listings_ahead.h"
 #include "core/storage/file_system.h"
 
 #include <map>
@@ -24,7 +25,7 @@ struct WalkState {
 class Folder {
 public:
     /// Null where the folder was already visited, or cannot be listed.
-    static std::unique_ptr<Folder> open(const std::string& path, WalkState& state);
+    static std::unique_ptr<Folder> open(const std::string& path, WalkState& state, ListingAhead ahead = {});
 
     const std::string& path() const { return path_; }
     const Frameworks& frameworks() const { return state_.frameworks; }
@@ -46,12 +47,14 @@ private:
     Folder(std::string path, std::vector<FolderEntry> entries, WalkState& state)
         : path_(std::move(path)), entries_(std::move(entries)), state_(state) {}
     const FolderEntry* find(std::string_view name) const;
+    ListingAhead takeListingOf(const FolderEntry& entry);
 
     std::string path_;
     std::vector<FolderEntry> entries_;
     WalkState& state_;
     std::set<std::string> taken_;
     std::map<std::string, std::unique_ptr<Folder>> subfolders_;
+    ListingsAhead ahead_;
 };
 
 /// A folder's entries, or none where it cannot be listed. For looking around a run for its logs.

@@ -1,5 +1,6 @@
 #include "core/runs/scan/scan.h"
 
+#include "core/base/disk_pace.h"
 #include "core/base/parallel.h"
 #include "core/runs/scan/complete_run.h"
 #include "core/runs/scan/discover.h"
@@ -87,7 +88,12 @@ public:
     }
 
 private:
-    static std::size_t sliceRows() { return 64 * workerCount(); }
+    /// A slice ends with its slowest row, so on a slow disk it is long, once the first rows are out.
+    std::size_t sliceRows() const {
+        if (!isDiskSlow())
+            return 64 * workerCount();
+        return done_ == 0 ? mostWorkers() : 16 * mostWorkers();
+    }
 
     /// Snapshots cost as much as the rows so far, so they get rarer as a run grows. The first comes at once.
     bool isSnapshotDue() const {
@@ -110,8 +116,9 @@ private:
 
     void readSlice() {
         std::vector<std::pair<PendingRun*, std::size_t>> rows;
+        const std::size_t most = sliceRows();
         for (PendingRun& pending : pending_) {
-            while (pending.rowsRead < pending.rowCount() && rows.size() < sliceRows())
+            while (pending.rowsRead < pending.rowCount() && rows.size() < most)
                 rows.emplace_back(&pending, pending.rowsRead++);
         }
         forEach_(rows.size(), [&](std::size_t index, std::size_t) {

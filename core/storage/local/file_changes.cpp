@@ -1,6 +1,8 @@
 #include "core/storage/local/file_changes.h"
 
+#include "core/base/disk_pace.h"
 #include "core/base/error.h"
+#include "core/base/parallel.h"
 #include "core/base/text.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/path.h"
@@ -55,7 +57,12 @@ void NewFile::write(std::uint64_t offset, std::string_view bytes) const {
 }
 
 void NewFile::sync() const {
-    requireSuccess(::fsync(descriptor_.number()), path_);
+    // This waits on any disk, and syncs that are under way together share their wait.
+    beginWait();
+    const int failure = ::fsync(descriptor_.number()) == 0 ? 0 : errno;
+    endWait();
+    if (failure != 0)
+        throwSystemError(path_, failure);
 }
 
 void writeNewFile(const std::string& path, std::string_view bytes) {
@@ -150,7 +157,7 @@ std::set<std::string> filesBeingWritten(const std::string& folder) {
 
 FileStatus fileStatus(const std::string& path) {
     struct statx status {};
-    if (::statx(AT_FDCWD, path.c_str(), 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0)
+    if (onDisk([&] { return ::statx(AT_FDCWD, path.c_str(), 0, STATX_BASIC_STATS | STATX_BTIME, &status); }) != 0)
         return {};
     const auto nanoseconds = [](const statx_timestamp& time) {
         return time.tv_sec * nanosecondsPerSecond + time.tv_nsec;

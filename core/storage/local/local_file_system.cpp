@@ -1,6 +1,8 @@
 #include "core/storage/local/local_file_system.h"
 
+#include "core/base/disk_pace.h"
 #include "core/base/error.h"
+#include "core/base/parallel.h"
 #include "core/base/text.h"
 #include "core/storage/local/posix.h"
 #include "core/storage/path.h"
@@ -26,8 +28,31 @@ public:
         : ByteSource(size), descriptor_(std::move(descriptor)), path_(std::move(path)) {}
 
 private:
+    static constexpr std::uint64_t windowBytes = 128 * 1024;
+
+    /// Headers are read in many small pieces that lie close together, so on a slow disk one call fetches them all.
     void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds /*bounds*/) override {
+        const bool isInWindow = offset >= windowStart_ && rangeFits(offset - windowStart_, out.size(), window_.size());
+        if (!isInWindow && (out.size() >= windowBytes || !isDiskSlow()))
+            return readExactly(offset, out);
+        if (!isInWindow) {
+            std::string fresh(std::min(windowBytes, size()), '\0');
+            const std::uint64_t start = std::min(offset, size() - fresh.size());
+            try {
+                readExactly(start, fresh);
+            } catch (const Error&) {
+                // The fault may lie in bytes that nobody has asked for.
+                return readExactly(offset, out);
+            }
+            window_ = std::move(fresh);
+            windowStart_ = start;
+        }
+        window_.copy(out.data(), out.size(), offset - windowStart_);
+    }
+
+    void readExactly(std::uint64_t offset, std::span<char> out) const {
         while (!out.empty()) {
+            const DiskCall call(out.size());
             const ssize_t count = ::pread(descriptor_.number(), out.data(), out.size(), static_cast<off_t>(offset));
             if (count < 0 && errno == EINTR)
                 continue;
@@ -42,6 +67,8 @@ private:
 
     Descriptor descriptor_;
     std::string path_;
+    std::string window_;
+    std::uint64_t windowStart_ = 0;
 };
 
 /// Costs a system call only for links, and on file systems whose listings carry no types.
@@ -61,7 +88,8 @@ FolderEntry describe(int folder, const dirent& raw) {
 
 template <class Visit>
 FileId readFolder(const std::string& path, Visit visit, const Context& context) {
-    const std::unique_ptr<DIR, void (*)(DIR*)> folder(::opendir(path.c_str()), [](DIR* open) { ::closedir(open); });
+    const std::unique_ptr<DIR, void (*)(DIR*)> folder(onDisk([&] { return ::opendir(path.c_str()); }),
+                                                      [](DIR* open) { ::closedir(open); });
     struct stat status {};
     if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0)
         throwSystemError(path);
@@ -85,7 +113,7 @@ public:
 
     FileInfo fileInfo(const std::string& path, const Context& context) override {
         struct stat status {};
-        const bool exists = ::stat(path.c_str(), &status) == 0;
+        const bool exists = onDisk([&] { return ::stat(path.c_str(), &status); }) == 0;
         if (!exists && errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ENAMETOOLONG)
             throwSystemError(path);
         const FileInfo info = exists ? toInfo(status) : FileInfo();
@@ -95,7 +123,7 @@ public:
 
     std::optional<EntryInfo> entryInfo(const std::string& path, const Context& /*context*/) override {
         struct stat status {};
-        if (::lstat(path.c_str(), &status) == 0)
+        if (onDisk([&] { return ::lstat(path.c_str(), &status); }) == 0)
             return EntryInfo{toInfo(status), S_ISLNK(status.st_mode), status.st_nlink};
         if (errno != ENOENT && errno != ENOTDIR)
             throwSystemError(path);
@@ -118,7 +146,8 @@ public:
     }
 
     OpenFile openFile(const std::string& path, const Context& context) override {
-        Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+        Descriptor descriptor(
+            onDisk([&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY); }));
         struct stat status {};
         if (descriptor.number() < 0 || ::fstat(descriptor.number(), &status) != 0) {
             const int number = errno;
@@ -170,7 +199,7 @@ public:
     }
 
     void moveWithoutReplacing(const std::string& from, const std::string& to, const Context& context) override {
-        if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0)
+        if (onDisk([&] { return ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE); }) == 0)
             return;
         if (errno != EINVAL && errno != ENOSYS)
             throwSystemError(errno == EEXIST ? to : from);
@@ -185,9 +214,9 @@ public:
         if (!entry)
             return;
         if (entry->file.type != FileType::Folder)
-            return requireSuccess(::unlink(path.c_str()), path);
-        for (const FolderEntry& inner : listFolder(path, context).entries)
-            deleteTree(joinPath(path, inner.name), context);
+            return requireSuccess(onDisk([&] { return ::unlink(path.c_str()); }), path);
+        const std::vector<FolderEntry> inner = listFolder(path, context).entries;
+        overlapWaits(inner.size(), [&](std::size_t i) { deleteTree(joinPath(path, inner[i].name), context); });
         requireSuccess(::rmdir(path.c_str()), path);
     }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/base/checksum.h"
+#include "core/base/disk_pace.h"
 #include "core/storage/address.h"
 #include <algorithm>
 #include <array>
@@ -80,7 +81,7 @@ const char* localPath(const std::string& path) {
 }
 
 Descriptor openFolder(const std::string& path) {
-    return Descriptor(::open(localPath(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    return Descriptor(onDisk([&] { return ::open(localPath(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC); }));
 }
 
 std::string machineMark() {

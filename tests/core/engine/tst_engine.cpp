@@ -1,6 +1,9 @@
 #include "core/engine/json.h"
+#include "core/hosts/routing_engine.h"
+#include "core/storage/path.h"
 #include "tests/core/engine/json_engine.h"
 #include "tests/support/assertions.h"
+#include "tests/support/program.h"
 #include "tests/support/torch_writer.h"
 
 #include <cmath>
@@ -26,11 +29,20 @@ std::string answerOf(Engine& engine, const Request& question) {
     return text + toJsonText(result);
 }
 
+/// A path that a host's answer leaves as it is would name a file of this machine.
 template <class Request>
 void compareEngines(const Request& question) {
     LocalEngine local;
     JsonEngine far;
-    COMPARE_TEXT(answerOf(far, question), answerOf(local, question));
+    const std::string expected = answerOf(local, question);
+    COMPARE_TEXT(answerOf(far, question), expected);
+
+    const QByteArray here = QByteArray::fromStdString('"' + sample());
+    const QByteArray there = QByteArray::fromStdString("\"ssh://host" + sample());
+    const std::string asked = QByteArray::fromStdString(toJsonText(question)).replace(here, there).toStdString();
+    qputenv("CAIRN_SSH_COMMAND", QByteArray::fromStdString("PATH=" + parentPath(cairnProgram()) + ":$PATH exec sh #"));
+    const std::string answer = answerOf(*makeRoutingEngine({}), fromJsonText(asked).template get<Request>());
+    COMPARE_TEXT(answer, QByteArray::fromStdString(expected).replace(here, there).toStdString());
 }
 
 Subject subjectAt(Engine& engine, const std::string& path) {
