@@ -156,6 +156,12 @@ std::vector<const Checkpoint*> CheckpointFinder::targetsOf(const std::string& po
     return {targets.begin(), targets.end()};
 }
 
+std::vector<std::string> recordsKeptTrue(const Run& run, const Framework& framework, const Context& context) {
+    if (framework.recordFiles == nullptr || framework.recordWithout == nullptr)
+        return {};
+    return framework.recordFiles(run, context);
+}
+
 void readPointers(Run& run, const Framework& framework, const Context& context) {
     for (const Checkpoint& row : run.checkpoints) {
         if (!row.linkTarget.empty() && !row.traits.linksMayLag && roleOf(row.name) != MentionRole::Other)
@@ -165,9 +171,7 @@ void readPointers(Run& run, const Framework& framework, const Context& context) 
         return;
     CheckpointFinder finder;
     finder.add(run);
-    std::vector<std::string> records;
-    if (framework.recordFiles != nullptr && framework.recordWithout != nullptr)
-        records = framework.recordFiles(run, context);
+    const std::vector<std::string> records = recordsKeptTrue(run, framework, context);
     for (const std::string& path : run.pointerFiles) {
         if (std::ranges::count(records, path) > 0)
             continue;

@@ -39,8 +39,9 @@ private:
     std::unordered_multimap<std::int64_t, const Checkpoint*> byCounter_;
 };
 
-/// Adds what the run's pointer files and links name to its `mentions`. A record that its framework keeps true through
-/// a prune is no pointer, whatever it is called.
+/// The files that list a run's checkpoints, and that a prune rewrites. They are no pointers, whatever they are called.
+std::vector<std::string> recordsKeptTrue(const Run& run, const Framework& framework, const Context& context);
+/// Adds what the run's pointer files and links name to its `mentions`.
 void readPointers(Run& run, const Framework& framework, const Context& context);
 
 } // namespace cairn

@@ -151,7 +151,7 @@ def main() -> None:
     shutil.copy(HERE / "start_window.sh", tree / "bin/cairn-gui")
     shutil.copy(HERE / "uninstall.sh", tree / "uninstall")
     shutil.copy(HERE / "fonts.conf", tree / "share/cairn/fallback")
-    bundle.write_licences(header_only=["cli11", "cpp-httplib", "nlohmann_json", "utfcpp"])
+    bundle.write_licences(header_only=["cli11", "cpp-httplib", "msgpack-cxx", "nlohmann_json", "utfcpp"])
     files = sorted(str(path.relative_to(tree)) for path in tree.rglob("*") if not path.is_dir())
     (tree / "share/cairn/installed-files-1").write_text("".join(f"{file}\n" for file in files))
 

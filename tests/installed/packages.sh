@@ -69,7 +69,7 @@ test_sh() {
     user "$home/.local/bin/cairn" --version
     user sh "$installer" --prefix "$prefix"
 
-    user bash /tmp/use.sh "$prefix"
+    user bash /tmp/use.sh "$prefix" /tmp/nested.keras
     fails grep -E 'lib(X11|xcb|GL|Qt6)' <(user ldd "$prefix/lib/cairn/libcairn_torch.so")
     user "$prefix/lib/cairn/rclone" config create samples alias "remote=$prefix/share/cairn/samples" >/dev/null
     user "$prefix/bin/cairn" best samples:sweep
@@ -79,7 +79,7 @@ test_sh() {
     user cp -r "$prefix" "$home/moved"
     user "$prefix/uninstall"
     test "$(find "$root$prefix" "$root$home/.local" ! -type d)" = "$root$prefix/lib/mine"
-    user bash /tmp/use.sh "$home/moved"
+    user bash /tmp/use.sh "$home/moved" /tmp/nested.keras
 }
 
 test_deb() {
@@ -88,7 +88,7 @@ test_deb() {
     cp "$dist"/libcairn-dev_*.deb "$root/tmp/library.deb"
     cp -r "$here/../../examples" "$root/tmp"
     "${apt[@]}" install /tmp/cairn.deb >/dev/null
-    user bash /tmp/use.sh /usr
+    user bash /tmp/use.sh /usr /tmp/nested.keras
     "${apt[@]}" install qt6-wayland libglib2.0-bin shared-mime-info desktop-file-utils >/dev/null
     opens_samples /usr
     user gio info /usr/share/cairn/samples/mindspore/lenet-8_25.ckpt | grep 'content-type: application/x-checkpoint'
@@ -104,7 +104,7 @@ test_deb() {
 install -d -o 1000 -m 700 "$root$home" "$root/run/user"
 install -d -m 700 "$root/tmp/wayland"
 install -m 644 "$XAUTHORITY" "$root/tmp/authority"
-cp "$here/use.sh" "$root/tmp"
+cp "$here/use.sh" "$here/../fixtures/formats/keras/nested.keras" "$root/tmp"
 echo "user:x:1000:1000::$home:/bin/sh" >>"$root/etc/passwd"
 "test_$kind"
 echo "The $kind package works."

@@ -13,7 +13,7 @@ trap 'rm -rf "$work"' EXIT
 "$cmake" --install "$tree" --prefix "$work/first" >/dev/null
 prefix="$work/moved here"
 mv "$work/first" "$prefix"
-"$here/use.sh" "$prefix"
+"$here/use.sh" "$prefix" "$here/../fixtures/formats/keras/nested.keras"
 
 if [[ -e $tree/bin/cairn-gui ]]; then
     "$prefix/bin/cairn-gui" --version

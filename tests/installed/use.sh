@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: use.sh PREFIX. Uses an installed command line, with nothing but bash and coreutils around it.
+# Usage: use.sh PREFIX KERAS-FILE. Uses an installed command line, with nothing but bash and coreutils around it.
 set -euo pipefail
 prefix=$1
 cairn=$prefix/bin/cairn
@@ -18,8 +18,10 @@ expect "epoch=7-val_loss=0.27.ckpt" "$("$cairn" ls "$samples")"
 expect bfloat16 "$("$cairn" tensors "$work/model.safetensors")"
 # This loads LibTorch, and multiplies matrices with it.
 expect "per row" "$("$cairn" quant "$samples/dumps")"
+# This starts the worker that loads HDF5.
+expect words.embeddings "$("$cairn" tensors "$2" --stats)"
 
-if ldd "$cairn" | grep -E 'lib(X11|xcb|GL|Qt6)|not found'; then
+if ldd "$cairn" | grep -E 'lib(X11|xcb|GL|Qt6|hdf5)|not found'; then
     echo "the command line needs the libraries above" >&2
     exit 1
 fi

@@ -44,7 +44,10 @@ bool recognises(const Sample& sample) {
     if (head.size() > 4 && head.starts_with("\0\0"sv) && head[3] == '\x08' &&
         contains(head.substr(4, static_cast<std::uint8_t>(head[2])), "\x1A\x02\x08"))
         return true;
-    return sample.name.ends_with(indexSuffix) ? endsLikeTable(head) : isShardName(sample.name);
+    if (!sample.name.ends_with(indexSuffix))
+        return isShardName(sample.name);
+    // Compression moves the header by a few bytes.
+    return endsLikeTable(head) || contains(head.substr(0, 24), "\x1A\x02\x08\x01");
 }
 
 bool overlap(const Chunk& a, const Chunk& b) {

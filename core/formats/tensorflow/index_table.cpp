@@ -2,6 +2,7 @@
 
 #include "core/base/checksum.h"
 #include "core/containers/protobuf.h"
+#include "core/formats/tensorflow/snappy.h"
 
 namespace cairn::bundle {
 namespace {
@@ -36,16 +37,21 @@ std::uint64_t takeVarint(std::string_view& rest) {
 }
 
 /// Takes a block's offset and size from `handle`, and gives its verified bytes.
-std::string_view takeBlock(std::string_view& handle, std::string_view table) {
+std::string_view takeBlock(std::string_view& handle, std::string_view table, Arena& arena) {
     const std::uint64_t offset = takeVarint(handle);
     const std::uint64_t size = takeVarint(handle);
     if (!rangeFits(offset, size, table.size() - trailerBytes))
         throwBadTable();
     if (crc32cOf(table.substr(offset, size + 1)) != unmasked(loadLittle<std::uint32_t>(table, offset + size + 1)))
         throwCorrupt("a block of its index fails its checksum");
-    if (table[offset + size] != 0)
-        throw Error(ErrorCode::Unsupported, "its index is compressed with Snappy, which Cairn does not read");
-    return table.substr(offset, size);
+    std::string_view block = table.substr(offset, size);
+    const char compression = table[offset + size];
+    if (compression == 0)
+        return block;
+    if (compression != 1)
+        throw Error(ErrorCode::Unsupported, "its index has a compression that Cairn does not know");
+    const std::uint64_t wholeSize = takeVarint(block);
+    return unsnappy(block, wholeSize, arena);
 }
 
 /// Each key gives only what it does not share with the one before.
@@ -80,15 +86,15 @@ std::vector<TableEntry> readTable(std::string_view table, Arena& arena) {
     if (!endsLikeTable(table))
         throw Error(ErrorCode::Truncated, "its index is truncated; no tensors survive");
     std::string_view footer = table.substr(table.size() - footerBytes);
-    takeBlock(footer, table);
+    takeBlock(footer, table, arena);
     std::vector<TableEntry> blocks;
-    addEntries(takeBlock(footer, table), arena, blocks);
+    addEntries(takeBlock(footer, table, arena), arena, blocks);
     std::vector<TableEntry> entries;
     std::uint64_t bytesRead = 0;
     for (TableEntry& handle : blocks) {
-        const std::string_view block = takeBlock(handle.value, table);
-        if ((bytesRead += block.size()) > table.size())
-            throwBadTable();
+        const std::string_view block = takeBlock(handle.value, table, arena);
+        if ((bytesRead += block.size()) > limits::headerBytes)
+            throw Error(ErrorCode::Limit, "its index is larger than the limit of 100 MB");
         addEntries(block, arena, entries);
     }
     return entries;

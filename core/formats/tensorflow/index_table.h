@@ -9,7 +9,7 @@ namespace cairn::bundle {
 
 struct TableEntry {
     std::string_view key;   ///< It lives in the arena.
-    std::string_view value; ///< It lies in the table's own bytes.
+    std::string_view value; ///< It lies in the table's own bytes, or in the arena.
 };
 
 /// In the order of their keys. Each block's checksum is verified.

@@ -161,12 +161,29 @@ struct Naming {
     std::string plain;
 };
 
-Naming nameVariable(const Object& variable) {
-    const std::string_view stored = variable.key.substr(0, variable.key.size() - valueSuffix.size());
+std::string_view storedPathOf(const Object& variable) {
+    return variable.key.substr(0, variable.key.size() - std::min(variable.key.size(), valueSuffix.size()));
+}
+
+/// The path of the only optimizer that counts its steps, with a slash after it. Empty where there are several.
+std::string_view loneOptimizerIn(const std::vector<Object>& objects) {
+    std::vector<std::string_view> paths;
+    for (const Object& object : objects) {
+        const std::string_view path = storedPathOf(object);
+        if (const std::size_t leaf = path.rfind('/') + 1; object.isOptimizerState && isCounter(path.substr(leaf)))
+            paths.push_back(path.substr(0, leaf));
+    }
+    return paths.size() == 1 ? paths.front() : "";
+}
+
+Naming nameVariable(const Object& variable, std::string_view loneOptimizer) {
+    std::string_view stored = storedPathOf(variable);
     if (variable.path)
         return {spokenName(variable, *variable.path), plainName(*variable.path)};
     if (!variable.isOptimizerState)
         return {contains(stored, trainedEdge) ? withDots(variable.ownName) : "", nameByKey(variable.key)};
+    if (stored.starts_with(loneOptimizer))
+        stored.remove_prefix(loneOptimizer.size());
     const std::size_t leaf = stored.rfind('/') + 1;
     if (isCounter(stored.substr(leaf)))
         return {"", asOptimizers(withDots(stored.substr(0, leaf)) + "iteration")};
@@ -181,11 +198,12 @@ NamesByKey nameByObjectGraph(std::string_view graph) {
     if (objects.empty())
         return {};
     findPaths(objects);
+    const std::string_view loneOptimizer = loneOptimizerIn(objects);
     std::map<std::string_view, Naming> namings;
     std::map<std::string, int> uses;
     for (const Object& object : objects) {
         if (!object.key.empty() && object.key.size() <= longestPath)
-            ++uses[(namings[object.key] = nameVariable(object)).spoken];
+            ++uses[(namings[object.key] = nameVariable(object, loneOptimizer)).spoken];
     }
     NamesByKey names;
     for (const auto& [key, naming] : namings)

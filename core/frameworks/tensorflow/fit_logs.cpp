@@ -83,7 +83,8 @@ struct Numbered {
     std::int64_t number;
 };
 
-std::optional<Counting> countingOf(std::span<const Numbered> saves) {
+/// A lone save may fit both ways, unless the events give the steps of an epoch.
+std::optional<Counting> countingOf(std::span<const Numbered> saves, const std::set<std::int64_t>& loggedSteps) {
     std::vector<Counting> fitting;
     for (const int behind : {0, 1}) {
         std::set<double> ratios;
@@ -94,6 +95,8 @@ std::optional<Counting> countingOf(std::span<const Numbered> saves) {
         if (const auto steps = wholeNumber(*ratios.begin()); ratios.size() == 1 && steps && *steps > 0)
             fitting.push_back({*steps, behind});
     }
+    if (fitting.size() > 1)
+        std::erase_if(fitting, [&](const Counting& one) { return !loggedSteps.contains(one.stepsPerEpoch); });
     return fitting.size() == 1 ? std::optional(fitting.front()) : std::nullopt;
 }
 
@@ -142,6 +145,8 @@ public:
         const int behind = behind_.empty() ? 0 : *behind_.begin();
         for (const Numbered& save : counted_)
             save.row->epoch = static_cast<double>(save.number);
+        if (byName.size() == 1)
+            vouchForScoredNames(behind);
         if (stepsPerEpoch_.size() == 1)
             dateTheRest(*stepsPerEpoch_.begin(), behind);
         return 1 - behind;
@@ -167,7 +172,7 @@ private:
     }
 
     bool accept(std::span<const Numbered> saves, NumberRole role) {
-        const std::optional<Counting> counting = countingOf(saves);
+        const std::optional<Counting> counting = countingOf(saves, found_.stepsPerEpoch);
         const auto contradicts = [](const Numbered& save) { return save.row->epoch && save.row->epoch != save.number; };
         if (!counting || std::ranges::any_of(saves, contradicts) || !isOneEpoch(saves, *counting, role))
             return false;
@@ -187,6 +192,32 @@ private:
         };
         return (role == NumberRole::Unlabelled || role == NumberRole::Save) && found_.stepsPerEpoch.empty() &&
                std::ranges::any_of(saves, differs) && std::ranges::any_of(found_.logs, shows);
+    }
+
+    bool isLogged(const NamedNumber& number, std::int64_t epoch) const {
+        const auto hasIt = [&](const auto& named) {
+            const Point* point = pointAt(named.second, epoch);
+            return isScoreName(named.first) && point != nullptr && number.couldBe(point->value);
+        };
+        return std::ranges::any_of(found_.logs,
+                                   [&](const FoundLog& log) { return std::ranges::any_of(log.history.curves, hasIt); });
+    }
+
+    /// The 0.25 of "weights.03-0.25.h5" is too short to prove a row, but where the row is known it shows to be a score.
+    void vouchForScoredNames(int behind) {
+        const auto isExplained = [&](const Numbered& save) {
+            const std::vector<NamedNumber> numbers = fieldsOf(*save.row, run_).numbers;
+            const auto scores = std::ranges::count_if(numbers, [&](const NamedNumber& number) {
+                return number.precision < 1 && isLogged(number, save.number + behind - 1);
+            });
+            return scores > 0 && scores + 1 == std::ssize(numbers);
+        };
+        if (!std::ranges::all_of(counted_, isExplained))
+            return;
+        for (const Numbered& save : counted_) {
+            save.row->isVouchedFor = true;
+            save.row->nameCounter = save.number;
+        }
     }
 
     /// EarlyStopping puts the best weights back and leaves the step as it was. So a file with the last step may hold

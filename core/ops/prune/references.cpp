@@ -50,6 +50,15 @@ bool isMentionedBy(const Checkpoint& row, const std::string& file, std::span<con
     });
 }
 
+/// Such a record only lists the saves beside it, and loses those that a prune removes.
+bool isKeptTrue(const std::string& file, std::span<const RunPtr> runs, const Frameworks& frameworks,
+                const Context& context) {
+    return std::ranges::any_of(runs, [&](const RunPtr& run) {
+        return std::ranges::count(run->pointerFiles, file) > 0 &&
+               std::ranges::count(recordsKeptTrue(*run, frameworks.named(run->layout), context), file) > 0;
+    });
+}
+
 } // namespace
 
 bool mayNameCheckpoints(std::string_view fileName, const Frameworks& frameworks) {
@@ -93,9 +102,11 @@ std::vector<Reference> findReferences(std::span<const std::string> files, std::s
         try {
             const Rows named =
                 adapter != nullptr ? baseOfAdapter(*adapter, file, finder, context) : finder.targetsOf(file, context);
+            const bool isList = isKeptTrue(file, runs, frameworks, context);
             for (const Checkpoint* row : named) {
+                const bool isOnlyListed = isList && parentPath(row->path) == parentPath(file);
                 const bool isOwnFile = file.starts_with(joinPath(row->path, ""));
-                if (!isOwnFile && !isMentionedBy(*row, file, runs, context))
+                if (!isOwnFile && !isOnlyListed && !isMentionedBy(*row, file, runs, context))
                     references.push_back({row, reason});
             }
         } catch (const Error& error) {

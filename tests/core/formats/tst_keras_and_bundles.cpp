@@ -9,7 +9,9 @@
 #include "core/formats/tensorflow/object_graph.h"
 #include "core/ops/export/editing.h"
 #include "core/runs/scan/scan.h"
+#include "core/storage/path.h"
 #include "tests/support/assertions.h"
+#include "tests/support/bundle_parsers.h"
 #include "tests/support/file_spy.h"
 #include "tests/support/trainer_runs.h"
 
@@ -111,7 +113,7 @@ private Q_SLOTS:
     }
 
     void aModelHasTheSameNamesInEachForm() {
-        const std::string names = "block.inner.kernel block.norm.gamma block.norm.beta block.norm.moving_mean";
+        const std::string names = "block.norm.gamma block.norm.beta block.norm.moving_mean";
         const FormatCopy keras("keras");
         for (const char* file : {"nested.keras", "nested.h5"}) {
             const Checkpoint row = keras.row(file);
@@ -126,6 +128,7 @@ private Q_SLOTS:
     void weightsThatLieUnderTheOptimizerAreTheModels() {
         const Checkpoint row = FormatCopy("tensorflow").row("objects.index");
         QCOMPARE(row.parameters, std::optional<std::int64_t>(72));
+        QCOMPARE(row.step, std::optional<std::int64_t>(3));
         QVERIFY(row.resumable);
         COMPARE_TEXT(bundle::nameByKey("optimizer/_trainable_variables/2/.ATTRIBUTES/VARIABLE_VALUE"),
                      "trainable_variables.2");
@@ -143,7 +146,8 @@ private Q_SLOTS:
     }
 
     void aSavedModelIsOneCheckpoint() {
-        const Checkpoint row = FormatCopy("tensorflow").row("saved");
+        const FormatCopy copy("tensorflow");
+        const Checkpoint row = copy.row("saved");
         QVERIFY(row.isFolder && row.isWholeModel());
         QCOMPARE(row.files.size(), 4U);
         COMPARE_TEXT(exportedNames(row), "kernel");
@@ -302,6 +306,34 @@ private Q_SLOTS:
         QCOMPARE(spelled(0, -1), "007700010101807f");
         QCOMPARE(spelled(63, 64), "007700010101bfc040");
         QCOMPARE(spelled(8191, 8192), "007700010101dfffe02000");
+    }
+
+    /// A literal, a copy that overlaps itself, and one with a longer distance.
+    void snappyRepeatsWhatCameBefore() {
+        Arena arena;
+        const std::string block = QByteArray::fromHex("0461620502060700").toStdString();
+        COMPARE_TEXT(bundle::unsnappy(block, 9, arena), "abababaab");
+        VERIFY_REFUSED(bundle::unsnappy(block, 8, arena), ErrorCode::Corrupt, "compressed block");
+        VERIFY_REFUSED(bundle::unsnappy(block.substr(3), 7, arena), ErrorCode::Corrupt, "compressed block");
+    }
+
+    void whatLiesBehindTheChecksumsIsReadOrRefused() {
+        std::mt19937 random(3);
+        for (const std::string name : {"formats/tensorflow/sharded.index", "formats/tensorflow/objects.graph",
+                                       "runs/tensorflow-manager/tf_ckpts/checkpoint"}) {
+            const std::vector<Parser> all = bundleParsers();
+            const std::string bytes = readFile(fixture(name));
+            const Parser& parser =
+                *std::ranges::find_if(all, [&](const Parser& one) { return one.takes(fileName(name), bytes); });
+            std::map<bool, int> outcomes;
+            for (int round = 0; round < 3000; ++round) {
+                std::string damaged = bytes;
+                for (int flip = 0; flip <= round % 3; ++flip)
+                    damaged[random() % damaged.size()] = static_cast<char>(random());
+                ++outcomes[parser.exercise(fixture(name), damaged)];
+            }
+            QVERIFY2(outcomes[true] > 100 && outcomes[false] > 100, name.c_str());
+        }
     }
 
     void crc32cIsTheSameInPiecesOfAnySize() {

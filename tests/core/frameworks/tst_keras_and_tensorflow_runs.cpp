@@ -73,6 +73,17 @@ private Q_SLOTS:
         COMPARE_TEXT(bestOf(*copy.run())->name, "epoch_2.keras");
     }
 
+    void twoShortScoresInNamesStillRank() {
+        const RunCopy copy("keras-table");
+        renamePath(copy.path("checkpoints/model-03.keras"), copy.path("checkpoints/weights.03-0.00.keras"));
+        renamePath(copy.path("checkpoints/model-05.keras"), copy.path("checkpoints/weights.05-0.50.keras"));
+        for (const std::string name : {"model-01", "model-02", "model-04", "best"})
+            removePath(copy.path("checkpoints/" + name + ".keras"));
+        COMPARE_TEXT(bestOf(*copy.run())->name, "weights.03-0.00.keras");
+        renamePath(copy.path("checkpoints/weights.03-0.00.keras"), copy.path("checkpoints/weights.03-0.75.keras"));
+        COMPARE_TEXT(removedBy(copy.path(), {.keepLast = 1}), "");
+    }
+
     void aNumberThatMayCountRoundsOfEpochsScoresNothing() {
         const RunCopy copy("keras-table");
         editFile(copy.path("training.csv"), [](std::string& text) {
@@ -176,7 +187,9 @@ private Q_SLOTS:
     void theRecordIsWrittenAsTensorFlowDoes() {
         const std::string text = readFile(fixture("runs/tensorflow-manager/tf_ckpts/checkpoint"));
         COMPARE_TEXT(textOf(parseCheckpointState(text)), text);
-        const std::string escaped = R"(model_checkpoint_path: "C:\\caf\303\251 \"1\"")";
+        const std::string escaped =
+            "model_checkpoint_path: \"C:\\\\caf\\303\\251 \\\"1\\\"\""; // NOLINT(modernize-raw-string-literal):
+                                                                        // moc fails on it.
         COMPARE_TEXT(parseCheckpointState(escaped).latest, "C:\\café \"1\"");
         COMPARE_TEXT(textOf(parseCheckpointState(escaped)), escaped + '\n');
         VERIFY_REFUSED(parseCheckpointState("ckpt-3"), ErrorCode::Corrupt, "line 1");

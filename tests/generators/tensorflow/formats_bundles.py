@@ -66,9 +66,8 @@ def main():
     model = formats_keras.nested_model()
     tf.train.Checkpoint(net=model, opt=model.optimizer).write("objects")
     named = formats_keras.named_variables(model).items()
-    files["objects.index"] = verdict(
-        {name.replace("optimizer.", "optimizer.opt.") if "optimizer" in name else f"net.{name}": v for name, v in named}
-    )
+    files["objects.index"] = verdict({name if "optimizer" in name else f"net.{name}": array for name, array in named})
+    Path("objects.graph").write_bytes(tf.train.load_variable("objects", "_CHECKPOINTABLE_OBJECT_GRAPH"))
 
     module = tf.Module()
     module.kernel = tf.Variable(tf.reshape(tf.range(6.0), (2, 3)))

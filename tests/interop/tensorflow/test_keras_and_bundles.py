@@ -18,7 +18,7 @@ FORMATS = REPOSITORY / "tests/fixtures/formats"
 
 def assert_holds(path, model):
     wanted = {name: v for name, v in formats_keras.named_variables(model).items() if not name.startswith("optimizer")}
-    np.testing.assert_equal(load_file(path), wanted)
+    np.testing.assert_equal({name.removeprefix("model."): v for name, v in load_file(path).items()}, wanted)
 
 
 @pytest.mark.parametrize("name", ["m.keras", "m.h5", "m.weights.h5", "m.weights.json", "m.index", "saved"])
@@ -102,7 +102,7 @@ def test_both_refuse_the_same_flipped_bit(cairn):
         data.seek(11_000_000)
         data.write(bytes([byte ^ 1]))
     with pytest.raises(tf.errors.DataLossError):
-        tf.train.load_variable("c", "large")
+        tf.train.load_variable("c", "large/.ATTRIBUTES/VARIABLE_VALUE")
     assert "large" in cairn("check", "c.index", code=1)
     assert "large fails its checksum" in cairn("export", "c.index", "-o", "out.safetensors", code=2)
 
@@ -113,5 +113,5 @@ def test_the_python_snippets_load_each_tensor(cairn, folder):
     for name, verdict in json.loads(Path("copy/expected.json").read_text()).items():
         for row in verdict["tensors"]:
             scope = {}
-            exec(cairn("tensors", f"copy/{name}", "--python", row["name"]), scope)
+            exec(cairn("tensors", f"copy/{name}", "--python", "--match", row["name"]), scope)
             assert np.asarray(scope["tensor"]).real.astype(float).ravel()[:8].tolist() == row["head"]
