@@ -262,6 +262,7 @@ Framework huggingFaceFramework() {
                      {.pattern = "diffusion_pytorch_model", .role = FileRole::Weights, .isStem = true},
                      {.pattern = "diffusion_pytorch_model.*.safetensors", .role = FileRole::Weights},
                      {.pattern = "diffusion_pytorch_model.*.bin", .role = FileRole::Weights},
+                     {.pattern = "tf_model*.h5"},
                      {.pattern = "rng_state", .role = FileRole::State, .isStem = true},
                      {.pattern = "training_args", .role = FileRole::State, .isStem = true},
                      {.pattern = argumentsFile, .role = FileRole::State, .hasSettings = true},

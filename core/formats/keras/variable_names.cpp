@@ -13,6 +13,7 @@ namespace {
 struct ClassVariables {
     std::string_view pattern;
     WordList names;
+    bool mayBeCutShort = false; ///< What is left of a fuller layer in a damaged file looks the same.
 };
 
 constexpr std::array knownClasses{
@@ -30,8 +31,8 @@ constexpr std::array knownClasses{
     ClassVariables{"*cell", {"kernel", "recurrent_kernel", "bias"}},
     ClassVariables{"*cell", {"kernel", "recurrent_kernel"}},
     ClassVariables{"batch_normalization", {"gamma", "beta", "moving_mean", "moving_variance"}},
-    ClassVariables{"batch_normalization", {"", "moving_mean", "moving_variance"}},
-    ClassVariables{"batch_normalization", {"moving_mean", "moving_variance"}},
+    ClassVariables{"batch_normalization", {"", "moving_mean", "moving_variance"}, true},
+    ClassVariables{"batch_normalization", {"moving_mean", "moving_variance"}, true},
     ClassVariables{"layer_normalization", {"gamma", "beta"}},
     ClassVariables{"group_normalization", {"gamma", "beta"}},
     ClassVariables{"rms_normalization", {"scale"}},
@@ -71,11 +72,12 @@ bool fits(const WordList& names, const Members& members) {
 }
 
 /// A layer in a list lies under its class. Any other shows that by its default name, or by its attribute's.
-WordList namesInLayer(const Nodes& nodes, const std::string& owner, const Members& members) {
+WordList namesInLayer(const Nodes& nodes, const std::string& owner, const Members& members, bool isWhole) {
     const std::string_view group = std::string_view(owner).substr(owner.rfind('/') + 1);
     for (const std::string_view hint : {group, textOf(nodes, varsOf(owner), "name")}) {
         for (const ClassVariables& known : knownClasses) {
-            if (matchesGlob(std::string(known.pattern), withoutNumber(hint)) && fits(known.names, members))
+            if ((isWhole || !known.mayBeCutShort) && matchesGlob(std::string(known.pattern), withoutNumber(hint)) &&
+                fits(known.names, members))
                 return known.names;
         }
     }
@@ -127,9 +129,10 @@ bool isOfMetric(const std::string& owner) {
     });
 }
 
-void addVariables(const Nodes& nodes, const std::string& owner, const Members& members, std::vector<Variable>& out) {
+void addVariables(const Nodes& nodes, const std::string& owner, const Members& members, bool isWhole,
+                  std::vector<Variable>& out) {
     const bool isOptimizer = isOfOptimizer(nodes, owner, members);
-    const WordList names = isOptimizer ? namesInOptimizer(members) : namesInLayer(nodes, owner, members);
+    const WordList names = isOptimizer ? namesInOptimizer(members) : namesInLayer(nodes, owner, members, isWhole);
     const std::string layers = layerPathOf(nodes, owner);
     const auto nameOf = [&](const std::string& leaf) {
         if (!isOptimizer)
@@ -163,7 +166,7 @@ bool hasVarsLayout(const Nodes& nodes) {
     });
 }
 
-std::vector<Variable> nameVars(const Nodes& nodes) {
+std::vector<Variable> nameVars(const Nodes& nodes, bool isWhole) {
     constexpr std::string_view mark = "/vars/";
     std::map<std::string, Members, NaturalOrder> byOwner;
     for (const auto& [path, node] : nodes) {
@@ -173,7 +176,7 @@ std::vector<Variable> nameVars(const Nodes& nodes) {
     }
     std::vector<Variable> variables;
     for (const auto& [owner, members] : byOwner)
-        addVariables(nodes, owner, members, variables);
+        addVariables(nodes, owner, members, isWhole, variables);
     std::ranges::stable_sort(variables, {}, [](const Variable& one) { return one.name.starts_with(optimizerPrefix); });
     return variables;
 }

@@ -25,8 +25,8 @@ std::string_view textOf(const Nodes& nodes, const std::string& path, const std::
 
 /// Whether the datasets lie in groups called "vars", under the classes and positions of their layers.
 bool hasVarsLayout(const Nodes& nodes);
-/// The datasets in those groups, with the optimizer's last.
-std::vector<Variable> nameVars(const Nodes& nodes);
+/// The datasets in those groups, with the optimizer's last. Unless `isWhole`, some of a layer's may be missing.
+std::vector<Variable> nameVars(const Nodes& nodes, bool isWhole);
 
 /// Whether attributes list the layers and their weights, as in a legacy file.
 bool hasLegacyLayout(const Nodes& nodes);

@@ -65,7 +65,7 @@ public:
         const bool isBare = isSurelyKeras && nodes_.contains("vars");
         if (!isLegacy && !hasVarsLayout(nodes_) && !isBare && !fault)
             throwNoWeights();
-        for (const Variable& variable : isLegacy ? nameLegacyWeights(nodes_) : nameVars(nodes_))
+        for (const Variable& variable : isLegacy ? nameLegacyWeights(nodes_) : nameVars(nodes_, !fault))
             add(variable);
         for (const auto& [path, node] : nodes_) {
             if (!node->isGroup && !added_.contains(node))

@@ -2,12 +2,15 @@
 
 #include "core/base/text.h"
 #include "core/document/json_value.h"
+#include "core/formats/keras/keras.h"
 #include "core/formats/tensorflow/bundle.h"
 #include "core/frameworks/own_checkpoints.h"
+#include "core/frameworks/registry.h"
 #include "core/frameworks/shared/side_files.h"
 #include "core/frameworks/tensorflow/fit_logs.h"
 #include "core/frameworks/tensorflow/manager_record.h"
 #include "core/runs/scan/by_table.h"
+#include "core/runs/scan/run_home.h"
 #include "core/storage/path.h"
 
 namespace cairn {
@@ -79,8 +82,15 @@ void completeBackups(Run& run, const Context& context) {
 
 void completeInScan(const Framework& self, Run& run, std::vector<FoundLog>& records, ScanCache& /*cache*/,
                     const Context& context) {
+    const auto isOwn = [](const Checkpoint& row) {
+        return isOneOf(row.family, {keras::formatName, bundle::formatName});
+    };
+    findOwnCheckpoints(self, run, isOwn, context);
+    if (run.layout != self.name)
+        return;
     countSaves(run);
     completeByTable(self, run, context);
+    findSettingsFile(run, allFrameworks(), context);
     readStateFiles(run, context);
     setEarlierTrainingApart(run);
     completeBackups(run, context);

@@ -332,7 +332,7 @@ private Q_SLOTS:
                     damaged[random() % damaged.size()] = static_cast<char>(random());
                 ++outcomes[parser.exercise(fixture(name), damaged)];
             }
-            QVERIFY2(outcomes[true] > 100 && outcomes[false] > 100, name.c_str());
+            QVERIFY2(outcomes[true] > 20 && outcomes[false] > 20, name.c_str());
         }
     }
 

@@ -128,6 +128,20 @@ private Q_SLOTS:
         QCOMPARE(latestOf(*backup)->files.size(), 2U);
     }
 
+    void aConvertedModelTakesOverNoRun() {
+        const Scratch scratch;
+        const std::string converted = fixture("formats/keras/nested.h5");
+        writeSaves(scratch.path("loop"), numbered("epoch_#.pt", {1, 2, 3}));
+        scratch.copy(converted, "loop/converted.h5");
+        COMPARE_TEXT(scan(scratch.path("loop"), allFrameworks(), {}, {}).runs.at(0)->layout, "plain");
+        for (const std::string name : {"config.json", "model.safetensors"})
+            scratch.copy(sample("huggingface/checkpoint-150/" + name), "hub/" + name);
+        scratch.copy(converted, "hub/tf_model.h5");
+        const RunPtr published = scan(scratch.path("hub"), allFrameworks(), {}, {}).runs.at(0);
+        QCOMPARE(published->checkpoints.size(), 1U);
+        COMPARE_TEXT(published->checkpoints[0].format, "safetensors");
+    }
+
     void aPruneTakesWholeBundlesOffTheList() {
         const RunCopy copy("tensorflow-manager");
         COMPARE_TEXT(copy.run()->layout, "tensorflow");

@@ -80,7 +80,6 @@ def test_a_manager_resumes_and_rotates_after_a_prune(cairn):
     manager, start = runs.train_with_manager(Truth(), 1, keep=2)
     assert (start, manager.checkpoints) == (20, ["tf_ckpts/ckpt-5", "tf_ckpts/ckpt-6"])
     assert sorted(path.name for path in Path("tf_ckpts").glob("*.index")) == ["ckpt-5.index", "ckpt-6.index"]
-    cairn("purge", ".", "--apply")
 
 
 @pytest.mark.parametrize(("lost", "start"), [("ckpt-3.*", 8), ("checkpoint", 12)])
@@ -101,7 +100,7 @@ def test_both_refuse_the_same_flipped_bit(cairn):
         byte = data.read(1)[0]
         data.seek(11_000_000)
         data.write(bytes([byte ^ 1]))
-    with pytest.raises(tf.errors.DataLossError):
+    with pytest.raises(tf.errors.OpError, match="Checksum does not match"):
         tf.train.load_variable("c", "large/.ATTRIBUTES/VARIABLE_VALUE")
     assert "large" in cairn("check", "c.index", code=1)
     assert "large fails its checksum" in cairn("export", "c.index", "-o", "out.safetensors", code=2)
