@@ -9,6 +9,7 @@ namespace {
 
 /// A filtered chunk is decoded in memory.
 constexpr std::uint64_t largestFilteredChunk = 64 * limits::mebibyte;
+constexpr std::uint64_t largestBand = 8 * limits::mebibyte;
 constexpr std::size_t checksumBytes = 4;
 
 /// HDF5 has no bfloat16, so Keras stores one as two opaque bytes.
@@ -102,6 +103,46 @@ private:
     std::uint64_t size_;
 };
 
+/// Keeps the last row of chunks, since a small read would otherwise decode each chunk that it touches anew.
+class BandedSource final : public ByteSource {
+public:
+    BandedSource(SourcePtr whole, std::uint64_t bandBytes)
+        : ByteSource(whole->size()), whole_(std::move(whole)), bandBytes_(bandBytes) {}
+
+private:
+    void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds /*bounds*/) override {
+        while (!out.empty()) {
+            const std::uint64_t start = offset - offset % bandBytes_;
+            if (band_.empty() || start != start_)
+                band_ = whole_->readString(start, std::min(bandBytes_, size() - start));
+            start_ = start;
+            const std::size_t count = band_.copy(out.data(), out.size(), offset - start);
+            offset += count;
+            out = out.subspan(count);
+        }
+    }
+
+    SourcePtr whole_;
+    std::uint64_t bandBytes_;
+    std::uint64_t start_ = 0;
+    std::string band_;
+};
+
+class BandedStorage final : public Storage {
+public:
+    BandedStorage(const Storage& whole, std::uint64_t bandBytes) : whole_(whole), bandBytes_(bandBytes) {}
+    std::uint64_t size() const override { return whole_.size(); }
+    std::uint64_t available() const override { return whole_.available(); }
+
+private:
+    SourcePtr open(SourceCache& cache) const override {
+        return std::make_shared<BandedSource>(cache.open(whole_), bandBytes_);
+    }
+
+    const Storage& whole_;
+    std::uint64_t bandBytes_;
+};
+
 std::vector<int> filtersOf(const hdf5::StoredChunk& chunk, const hdf5::Dataset& dataset) {
     constexpr std::size_t mostFilters = 32;
     std::vector<int> applied;
@@ -144,7 +185,11 @@ const Storage* joinStoredChunks(const hdf5::Dataset& dataset, DType dtype, const
         chunk.stored = makeView(arena, dtype, chunk.sizes, strides, 0, bytes);
         chunks.push_back(chunk);
     }
-    return joinChunks(arena, dtype, arena.copyOf<std::int64_t>(dataset.shape), chunks, isWhole);
+    const Storage* whole = joinChunks(arena, dtype, arena.copyOf<std::int64_t>(dataset.shape), chunks, isWhole);
+    if (dataset.filters.empty())
+        return whole;
+    const std::uint64_t band = whole->size() / dataset.shape[0] * std::min(dataset.chunkShape[0], dataset.shape[0]);
+    return arena.make<BandedStorage>(*whole, std::min(band, largestBand));
 }
 
 } // namespace

@@ -52,8 +52,10 @@ void readAsTable(FoundLog& events) {
 
 /// A table that starts from 1 was numbered by the user. One that starts later is of a resumed training.
 bool isCsvLoggers(const FoundLog& log) {
-    const Curve* loss = log.history.find("loss");
-    return log.history.axis == Axis::Epoch && loss != nullptr && !loss->empty() && loss->front().epoch != 1;
+    std::int64_t firstEpoch = INT64_MAX;
+    for (const auto& [name, curve] : log.history.curves)
+        firstEpoch = curve.empty() ? firstEpoch : std::min(firstEpoch, curve.front().step);
+    return log.history.axis == Axis::Epoch && log.history.find("loss") != nullptr && firstEpoch != 1;
 }
 
 FitLogs findFitLogs(const Run& run, const Context& context) {
@@ -97,7 +99,12 @@ std::optional<Counting> countingOf(std::span<const Numbered> saves, const std::s
     }
     if (fitting.size() > 1)
         std::erase_if(fitting, [&](const Counting& one) { return !loggedSteps.contains(one.stepsPerEpoch); });
-    return fitting.size() == 1 ? std::optional(fitting.front()) : std::nullopt;
+    if (fitting.size() != 1)
+        return std::nullopt;
+    // An earlier `fit` of one epoch also leaves ModelCheckpoint's names one behind the steps.
+    const bool isShownBehind =
+        loggedSteps.contains(fitting.front().stepsPerEpoch) || std::ranges::count(saves, 0, &Numbered::number) > 0;
+    return fitting.front().behind == 0 || isShownBehind ? std::optional(fitting.front()) : std::nullopt;
 }
 
 bool isBestAt(const Curve& curve, Mode mode, double epoch) {
@@ -140,9 +147,12 @@ public:
         }
         for (const auto& [shape, rows] : byName)
             findIn(rows);
-        if (isInDoubt_ || behind_.size() > 1)
-            return std::nullopt;
         const int behind = behind_.empty() ? 0 : *behind_.begin();
+        const auto countsOtherwise = [&](const Checkpoint& row) {
+            return row.isWholeModel() && isFixedName(row.name) && row.epoch && !fitsItsStep(row, behind);
+        };
+        if (isInDoubt_ || behind_.size() > 1 || std::ranges::any_of(run_.checkpoints, countsOtherwise))
+            return std::nullopt;
         for (const Numbered& save : counted_)
             save.row->epoch = static_cast<double>(save.number);
         if (byName.size() == 1)
@@ -153,6 +163,11 @@ public:
     }
 
 private:
+    bool fitsItsStep(const Checkpoint& row, int behind) const {
+        const auto steps = wholeNumber(static_cast<double>(row.step.value_or(0)) / (row.epoch.value_or(0) + behind));
+        return steps && stepsPerEpoch_.contains(*steps);
+    }
+
     void findIn(std::span<Checkpoint* const> rows) {
         const std::vector<NamedNumber> numbers = fieldsOf(*rows.front(), run_).numbers;
         std::vector<std::vector<NamedNumber>> names;
@@ -177,7 +192,9 @@ private:
         if (!counting || std::ranges::any_of(saves, contradicts) || !isOneEpoch(saves, *counting, role))
             return false;
         behind_.insert(counting->behind);
-        stepsPerEpoch_.insert(counting->stepsPerEpoch);
+        // The step of a lone save may be a multiple of its epoch by chance.
+        if (saves.size() > 1)
+            stepsPerEpoch_.insert(counting->stepsPerEpoch);
         counted_.insert(counted_.end(), saves.begin(), saves.end());
         return true;
     }

@@ -68,9 +68,17 @@ private Q_SLOTS:
     void theStepsShowANameThatCountsFromZero() {
         const RunCopy copy("keras-table");
         renameSaves(copy, "epoch_{}.keras", -1);
-        removePath(copy.path("checkpoints/epoch_0.keras"));
         removePath(copy.path("checkpoints/epoch_4.keras"));
         COMPARE_TEXT(bestOf(*copy.run())->name, "epoch_2.keras");
+    }
+
+    /// As after a warm-up of one epoch, the save called 1 has the steps of two, and row 0 is its own.
+    void anEarlierFitDoesNotShiftTheScores() {
+        const RunCopy copy("keras-table");
+        renameSaves(copy, "epoch_{}.keras", -1);
+        removePath(copy.path("checkpoints/epoch_0.keras"));
+        writeFile(copy.path("training.csv"), "epoch,loss,val_loss\n0,4,0.5\n1,3,0.25\n2,2,0.75\n3,1,1.5\n");
+        QCOMPARE(rowNamed(*copy.run(), "epoch_2.keras").score("val_loss"), std::optional(0.25));
     }
 
     void twoShortScoresInNamesStillRank() {

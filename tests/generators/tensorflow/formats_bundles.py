@@ -42,7 +42,9 @@ def write_first_version():
     v1 = tf.compat.v1
     with tf.Graph().as_default(), v1.Session() as session:
         columns = v1.fixed_size_partitioner(2, axis=1)
-        kernel = v1.get_variable("dense/kernel", (3, 5), initializer=v1.glorot_normal_initializer(1), partitioner=columns)
+        kernel = v1.get_variable(
+            "dense/kernel", (3, 5), initializer=v1.glorot_normal_initializer(1), partitioner=columns
+        )
         bias = v1.get_variable("dense/bias", initializer=tf.range(5.0))
         loss = tf.reduce_sum((tf.convert_to_tensor(kernel) + bias) ** 2)
         step = v1.train.MomentumOptimizer(0.01, 0.9).minimize(loss, v1.train.create_global_step())

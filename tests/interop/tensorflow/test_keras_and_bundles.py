@@ -76,7 +76,10 @@ def test_a_manager_resumes_and_rotates_after_a_prune(cairn):
     cairn("undo", ".")
     assert Path("tf_ckpts/checkpoint").read_text() == record
     cairn("prune", ".", "--keep-best", 1, "--apply")
-    assert tf.train.get_checkpoint_state("tf_ckpts").all_model_checkpoint_paths == ["tf_ckpts/ckpt-3", "tf_ckpts/ckpt-5"]
+    assert tf.train.get_checkpoint_state("tf_ckpts").all_model_checkpoint_paths == [
+        "tf_ckpts/ckpt-3",
+        "tf_ckpts/ckpt-5",
+    ]
     manager, start = runs.train_with_manager(Truth(), 1, keep=2)
     assert (start, manager.checkpoints) == (20, ["tf_ckpts/ckpt-5", "tf_ckpts/ckpt-6"])
     assert sorted(path.name for path in Path("tf_ckpts").glob("*.index")) == ["ckpt-5.index", "ckpt-6.index"]
