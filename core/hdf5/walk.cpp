@@ -119,7 +119,8 @@ private:
         std::vector<Link> links;
         tolerate(path,
                  [&] { checked(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collectLink, &links)); });
-        if ((linksSeen_ += links.size()) > mostNodes)
+        linksSeen_ += links.size();
+        if (linksSeen_ > mostNodes)
             throw PastLimit("it has more than the limit of 500,000 groups and datasets");
         for (const Link& link : links) {
             const std::string inner = path.empty() ? link.name : path + '/' + link.name;

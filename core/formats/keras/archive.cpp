@@ -4,6 +4,8 @@
 #include "core/formats/keras/keras.h"
 #include "core/formats/keras/weight_files.h"
 
+#include <map>
+
 namespace cairn::keras {
 namespace {
 

@@ -42,7 +42,7 @@ std::string withinLayer(const std::string& weight, const std::string& layer) {
         return weight.substr(at + layer.size() + 1);
     if (!weight.starts_with(layer + '_'))
         return weight;
-    const std::string rest = weight.substr(layer.size() + 1);
+    std::string rest = weight.substr(layer.size() + 1);
     const std::size_t slash = rest.find('/');
     if (slash == std::string::npos)
         return rest;

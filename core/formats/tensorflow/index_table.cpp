@@ -93,7 +93,8 @@ std::vector<TableEntry> readTable(std::string_view table, Arena& arena) {
     std::uint64_t bytesRead = 0;
     for (TableEntry& handle : blocks) {
         const std::string_view block = takeBlock(handle.value, table, arena);
-        if ((bytesRead += block.size()) > limits::headerBytes)
+        bytesRead += block.size();
+        if (bytesRead > limits::headerBytes)
             throw Error(ErrorCode::Limit, "its index is larger than the limit of 100 MB");
         addEntries(block, arena, entries);
     }

@@ -2,6 +2,8 @@
 
 #include "core/base/cursor.h"
 
+#include <optional>
+
 namespace cairn::bundle {
 namespace {
 

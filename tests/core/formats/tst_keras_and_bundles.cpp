@@ -15,6 +15,8 @@
 #include "tests/support/file_spy.h"
 #include "tests/support/trainer_runs.h"
 
+#include <QJsonArray>
+
 #include <random>
 
 using namespace cairn;
