@@ -52,8 +52,10 @@ void readAsTable(FoundLog& events) {
 
 /// A table that starts from 1 was numbered by the user. One that starts later is of a resumed training.
 bool isCsvLoggers(const FoundLog& log) {
-    const Curve* loss = log.history.find("loss");
-    return log.history.axis == Axis::Epoch && loss != nullptr && !loss->empty() && loss->front().epoch != 1;
+    std::int64_t firstEpoch = INT64_MAX;
+    for (const auto& [name, curve] : log.history.curves)
+        firstEpoch = curve.empty() ? firstEpoch : std::min(firstEpoch, curve.front().step);
+    return log.history.axis == Axis::Epoch && log.history.find("loss") != nullptr && firstEpoch != 1;
 }
 
 FitLogs findFitLogs(const Run& run, const Context& context) {
@@ -83,7 +85,8 @@ struct Numbered {
     std::int64_t number;
 };
 
-std::optional<Counting> countingOf(std::span<const Numbered> saves) {
+/// A lone save may fit both ways, unless the events give the steps of an epoch.
+std::optional<Counting> countingOf(std::span<const Numbered> saves, const std::set<std::int64_t>& loggedSteps) {
     std::vector<Counting> fitting;
     for (const int behind : {0, 1}) {
         std::set<double> ratios;
@@ -94,7 +97,14 @@ std::optional<Counting> countingOf(std::span<const Numbered> saves) {
         if (const auto steps = wholeNumber(*ratios.begin()); ratios.size() == 1 && steps && *steps > 0)
             fitting.push_back({*steps, behind});
     }
-    return fitting.size() == 1 ? std::optional(fitting.front()) : std::nullopt;
+    if (fitting.size() > 1)
+        std::erase_if(fitting, [&](const Counting& one) { return !loggedSteps.contains(one.stepsPerEpoch); });
+    if (fitting.size() != 1)
+        return std::nullopt;
+    // An earlier `fit` of one epoch also leaves ModelCheckpoint's names one behind the steps.
+    const bool isShownBehind =
+        loggedSteps.contains(fitting.front().stepsPerEpoch) || std::ranges::count(saves, 0, &Numbered::number) > 0;
+    return fitting.front().behind == 0 || isShownBehind ? std::optional(fitting.front()) : std::nullopt;
 }
 
 bool isBestAt(const Curve& curve, Mode mode, double epoch) {
@@ -137,17 +147,27 @@ public:
         }
         for (const auto& [shape, rows] : byName)
             findIn(rows);
-        if (isInDoubt_ || behind_.size() > 1)
-            return std::nullopt;
         const int behind = behind_.empty() ? 0 : *behind_.begin();
+        const auto countsOtherwise = [&](const Checkpoint& row) {
+            return row.isWholeModel() && isFixedName(row.name) && row.epoch && !fitsItsStep(row, behind);
+        };
+        if (isInDoubt_ || behind_.size() > 1 || std::ranges::any_of(run_.checkpoints, countsOtherwise))
+            return std::nullopt;
         for (const Numbered& save : counted_)
             save.row->epoch = static_cast<double>(save.number);
+        if (byName.size() == 1)
+            vouchForScoredNames(behind);
         if (stepsPerEpoch_.size() == 1)
             dateTheRest(*stepsPerEpoch_.begin(), behind);
         return 1 - behind;
     }
 
 private:
+    bool fitsItsStep(const Checkpoint& row, int behind) const {
+        const auto steps = wholeNumber(static_cast<double>(row.step.value_or(0)) / (row.epoch.value_or(0) + behind));
+        return steps && stepsPerEpoch_.contains(*steps);
+    }
+
     void findIn(std::span<Checkpoint* const> rows) {
         const std::vector<NamedNumber> numbers = fieldsOf(*rows.front(), run_).numbers;
         std::vector<std::vector<NamedNumber>> names;
@@ -167,12 +187,14 @@ private:
     }
 
     bool accept(std::span<const Numbered> saves, NumberRole role) {
-        const std::optional<Counting> counting = countingOf(saves);
+        const std::optional<Counting> counting = countingOf(saves, found_.stepsPerEpoch);
         const auto contradicts = [](const Numbered& save) { return save.row->epoch && save.row->epoch != save.number; };
         if (!counting || std::ranges::any_of(saves, contradicts) || !isOneEpoch(saves, *counting, role))
             return false;
         behind_.insert(counting->behind);
-        stepsPerEpoch_.insert(counting->stepsPerEpoch);
+        // The step of a lone save may be a multiple of its epoch by chance.
+        if (saves.size() > 1)
+            stepsPerEpoch_.insert(counting->stepsPerEpoch);
         counted_.insert(counted_.end(), saves.begin(), saves.end());
         return true;
     }
@@ -187,6 +209,32 @@ private:
         };
         return (role == NumberRole::Unlabelled || role == NumberRole::Save) && found_.stepsPerEpoch.empty() &&
                std::ranges::any_of(saves, differs) && std::ranges::any_of(found_.logs, shows);
+    }
+
+    bool isLogged(const NamedNumber& number, std::int64_t epoch) const {
+        const auto hasIt = [&](const auto& named) {
+            const Point* point = pointAt(named.second, epoch);
+            return isScoreName(named.first) && point != nullptr && number.couldBe(point->value);
+        };
+        return std::ranges::any_of(found_.logs,
+                                   [&](const FoundLog& log) { return std::ranges::any_of(log.history.curves, hasIt); });
+    }
+
+    /// The 0.25 of "weights.03-0.25.h5" is too short to prove a row, but where the row is known it shows to be a score.
+    void vouchForScoredNames(int behind) {
+        const auto isExplained = [&](const Numbered& save) {
+            const std::vector<NamedNumber> numbers = fieldsOf(*save.row, run_).numbers;
+            const auto scores = std::ranges::count_if(numbers, [&](const NamedNumber& number) {
+                return number.precision < 1 && isLogged(number, save.number + behind - 1);
+            });
+            return scores > 0 && scores + 1 == std::ssize(numbers);
+        };
+        if (!std::ranges::all_of(counted_, isExplained))
+            return;
+        for (const Numbered& save : counted_) {
+            save.row->isVouchedFor = true;
+            save.row->nameCounter = save.number;
+        }
     }
 
     /// EarlyStopping puts the best weights back and leaves the step as it was. So a file with the last step may hold

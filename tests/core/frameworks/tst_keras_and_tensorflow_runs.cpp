@@ -68,9 +68,28 @@ private Q_SLOTS:
     void theStepsShowANameThatCountsFromZero() {
         const RunCopy copy("keras-table");
         renameSaves(copy, "epoch_{}.keras", -1);
-        removePath(copy.path("checkpoints/epoch_0.keras"));
         removePath(copy.path("checkpoints/epoch_4.keras"));
         COMPARE_TEXT(bestOf(*copy.run())->name, "epoch_2.keras");
+    }
+
+    /// As after a warm-up of one epoch, the save called 1 has the steps of two, and row 0 is its own.
+    void anEarlierFitDoesNotShiftTheScores() {
+        const RunCopy copy("keras-table");
+        renameSaves(copy, "epoch_{}.keras", -1);
+        removePath(copy.path("checkpoints/epoch_0.keras"));
+        writeFile(copy.path("training.csv"), "epoch,loss,val_loss\n0,4,0.5\n1,3,0.25\n2,2,0.75\n3,1,1.5\n");
+        QCOMPARE(rowNamed(*copy.run(), "epoch_2.keras").score("val_loss"), std::optional(0.25));
+    }
+
+    void twoShortScoresInNamesStillRank() {
+        const RunCopy copy("keras-table");
+        renamePath(copy.path("checkpoints/model-03.keras"), copy.path("checkpoints/weights.03-0.00.keras"));
+        renamePath(copy.path("checkpoints/model-05.keras"), copy.path("checkpoints/weights.05-0.50.keras"));
+        for (const std::string name : {"model-01", "model-02", "model-04", "best"})
+            removePath(copy.path("checkpoints/" + name + ".keras"));
+        COMPARE_TEXT(bestOf(*copy.run())->name, "weights.03-0.00.keras");
+        renamePath(copy.path("checkpoints/weights.03-0.00.keras"), copy.path("checkpoints/weights.03-0.75.keras"));
+        COMPARE_TEXT(removedBy(copy.path(), {.keepLast = 1}), "");
     }
 
     void aNumberThatMayCountRoundsOfEpochsScoresNothing() {
@@ -115,6 +134,20 @@ private Q_SLOTS:
         const RunPtr backup = copy.run("backup");
         COMPARE_TEXT(latestOf(*backup)->name, "latest.weights.h5");
         QCOMPARE(latestOf(*backup)->files.size(), 2U);
+    }
+
+    void aConvertedModelTakesOverNoRun() {
+        const Scratch scratch;
+        const std::string converted = fixture("formats/keras/nested.h5");
+        writeSaves(scratch.path("loop"), numbered("epoch_#.pt", {1, 2, 3}));
+        scratch.copy(converted, "loop/converted.h5");
+        COMPARE_TEXT(scan(scratch.path("loop"), allFrameworks(), {}, {}).runs.at(0)->layout, "plain");
+        for (const std::string name : {"config.json", "model.safetensors"})
+            scratch.copy(sample("huggingface/checkpoint-150/" + name), "hub/" + name);
+        scratch.copy(converted, "hub/tf_model.h5");
+        const RunPtr published = scan(scratch.path("hub"), allFrameworks(), {}, {}).runs.at(0);
+        QCOMPARE(published->checkpoints.size(), 1U);
+        COMPARE_TEXT(published->checkpoints[0].format, "safetensors");
     }
 
     void aPruneTakesWholeBundlesOffTheList() {
@@ -176,7 +209,9 @@ private Q_SLOTS:
     void theRecordIsWrittenAsTensorFlowDoes() {
         const std::string text = readFile(fixture("runs/tensorflow-manager/tf_ckpts/checkpoint"));
         COMPARE_TEXT(textOf(parseCheckpointState(text)), text);
-        const std::string escaped = R"(model_checkpoint_path: "C:\\caf\303\251 \"1\"")";
+        const std::string escaped =
+            "model_checkpoint_path: \"C:\\\\caf\\303\\251 \\\"1\\\"\""; // NOLINT(modernize-raw-string-literal):
+                                                                        // moc fails on it.
         COMPARE_TEXT(parseCheckpointState(escaped).latest, "C:\\café \"1\"");
         COMPARE_TEXT(textOf(parseCheckpointState(escaped)), escaped + '\n');
         VERIFY_REFUSED(parseCheckpointState("ckpt-3"), ErrorCode::Corrupt, "line 1");

@@ -42,7 +42,9 @@ def write_first_version():
     v1 = tf.compat.v1
     with tf.Graph().as_default(), v1.Session() as session:
         columns = v1.fixed_size_partitioner(2, axis=1)
-        kernel = v1.get_variable("dense/kernel", (3, 5), initializer=v1.glorot_normal_initializer(1), partitioner=columns)
+        kernel = v1.get_variable(
+            "dense/kernel", (3, 5), initializer=v1.glorot_normal_initializer(1), partitioner=columns
+        )
         bias = v1.get_variable("dense/bias", initializer=tf.range(5.0))
         loss = tf.reduce_sum((tf.convert_to_tensor(kernel) + bias) ** 2)
         step = v1.train.MomentumOptimizer(0.01, 0.9).minimize(loss, v1.train.create_global_step())
@@ -66,9 +68,8 @@ def main():
     model = formats_keras.nested_model()
     tf.train.Checkpoint(net=model, opt=model.optimizer).write("objects")
     named = formats_keras.named_variables(model).items()
-    files["objects.index"] = verdict(
-        {name.replace("optimizer.", "optimizer.opt.") if "optimizer" in name else f"net.{name}": v for name, v in named}
-    )
+    files["objects.index"] = verdict({name if "optimizer" in name else f"net.{name}": array for name, array in named})
+    Path("objects.graph").write_bytes(tf.train.load_variable("objects", "_CHECKPOINTABLE_OBJECT_GRAPH"))
 
     module = tf.Module()
     module.kernel = tf.Variable(tf.reshape(tf.range(6.0), (2, 3)))

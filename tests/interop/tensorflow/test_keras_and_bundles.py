@@ -18,7 +18,7 @@ FORMATS = REPOSITORY / "tests/fixtures/formats"
 
 def assert_holds(path, model):
     wanted = {name: v for name, v in formats_keras.named_variables(model).items() if not name.startswith("optimizer")}
-    np.testing.assert_equal(load_file(path), wanted)
+    np.testing.assert_equal({name.removeprefix("model."): v for name, v in load_file(path).items()}, wanted)
 
 
 @pytest.mark.parametrize("name", ["m.keras", "m.h5", "m.weights.h5", "m.weights.json", "m.index", "saved"])
@@ -76,11 +76,13 @@ def test_a_manager_resumes_and_rotates_after_a_prune(cairn):
     cairn("undo", ".")
     assert Path("tf_ckpts/checkpoint").read_text() == record
     cairn("prune", ".", "--keep-best", 1, "--apply")
-    assert tf.train.get_checkpoint_state("tf_ckpts").all_model_checkpoint_paths == ["tf_ckpts/ckpt-3", "tf_ckpts/ckpt-5"]
+    assert tf.train.get_checkpoint_state("tf_ckpts").all_model_checkpoint_paths == [
+        "tf_ckpts/ckpt-3",
+        "tf_ckpts/ckpt-5",
+    ]
     manager, start = runs.train_with_manager(Truth(), 1, keep=2)
     assert (start, manager.checkpoints) == (20, ["tf_ckpts/ckpt-5", "tf_ckpts/ckpt-6"])
     assert sorted(path.name for path in Path("tf_ckpts").glob("*.index")) == ["ckpt-5.index", "ckpt-6.index"]
-    cairn("purge", ".", "--apply")
 
 
 @pytest.mark.parametrize(("lost", "start"), [("ckpt-3.*", 8), ("checkpoint", 12)])
@@ -101,8 +103,8 @@ def test_both_refuse_the_same_flipped_bit(cairn):
         byte = data.read(1)[0]
         data.seek(11_000_000)
         data.write(bytes([byte ^ 1]))
-    with pytest.raises(tf.errors.DataLossError):
-        tf.train.load_variable("c", "large")
+    with pytest.raises(tf.errors.OpError, match="Checksum does not match"):
+        tf.train.load_variable("c", "large/.ATTRIBUTES/VARIABLE_VALUE")
     assert "large" in cairn("check", "c.index", code=1)
     assert "large fails its checksum" in cairn("export", "c.index", "-o", "out.safetensors", code=2)
 
@@ -113,5 +115,5 @@ def test_the_python_snippets_load_each_tensor(cairn, folder):
     for name, verdict in json.loads(Path("copy/expected.json").read_text()).items():
         for row in verdict["tensors"]:
             scope = {}
-            exec(cairn("tensors", f"copy/{name}", "--python", row["name"]), scope)
+            exec(cairn("tensors", f"copy/{name}", "--python", "--match", row["name"]), scope)
             assert np.asarray(scope["tensor"]).real.astype(float).ravel()[:8].tolist() == row["head"]
