@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # The headers that front ends may include for their plain data and pure functions.
-allowed='base/(clock|context|display|error|failure_text|remedy|secrets|spelling|text|unicode)
+allowed='base/(clock|context|display|error|failure_text|remedy|secrets|spelling|text|threads/cores|unicode)
 engine/(build_id|engine|json|part_record|wording)
 hosts/server
 storage/(address|path|local/pager|local/process|local/stop_signals|local/tuning)

@@ -3,10 +3,10 @@
 #include "app/cli/help.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/conversion.h"
-#include "core/base/cores.h"
 #include "core/base/display.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/base/threads/cores.h"
 #include "core/storage/local/process.h"
 #include "core/storage/local/stop_signals.h"
 

@@ -4,7 +4,7 @@
 #include "core/analysis/element_stream.h"
 #include "core/analysis/pair_sums.h"
 #include "core/analysis/value_reader.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/document/packing.h"
 
 #include <cmath>

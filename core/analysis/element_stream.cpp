@@ -1,7 +1,7 @@
 #include "core/analysis/element_stream.h"
 
 #include "core/analysis/value_reader.h"
-#include "core/base/disk_pace.h"
+#include "core/base/threads/disk_pace.h"
 #include "core/document/packing.h"
 
 namespace cairn {

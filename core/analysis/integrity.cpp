@@ -5,7 +5,7 @@
 #include "core/analysis/statistics.h"
 #include "core/base/checksum.h"
 #include "core/base/crc32c.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/formats/registry.h"
 
 #include <atomic>

@@ -1,7 +1,7 @@
 #include "core/analysis/matrix_view.h"
 
 #include "core/analysis/value_reader.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 
 #include <array>
 #include <cmath>

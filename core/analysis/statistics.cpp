@@ -2,7 +2,7 @@
 
 #include "core/analysis/element_stream.h"
 #include "core/analysis/kernels.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 
 #include <cmath>
 #include <mutex>

@@ -1,7 +1,7 @@
 #include "core/document/blueprint.h"
 
 #include "core/base/checksum.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/storage/local/file_changes.h"
 
 #include <atomic>

@@ -21,7 +21,6 @@ CAIRN_JSON_ENUM(request::Profile::SingularValues);
 CAIRN_JSON_ENUM(FileType::Missing);
 CAIRN_JSON_ENUM(Remedy::AllowUnused);
 CAIRN_JSON_ENUM(ErrorCode::Usage);
-CAIRN_JSON_ENUM(Counter::Save);
 CAIRN_JSON_ENUM(ModeSource::Option);
 CAIRN_JSON_ENUM(RecordState::Untracked);
 CAIRN_JSON_ENUM(MentionRole::Other);

@@ -1,9 +1,9 @@
 #include "core/hosts/launch.h"
 
-#include "core/base/cores.h"
 #include "core/base/display.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/base/threads/cores.h"
 #include "core/engine/build_id.h"
 #include "core/storage/address.h"
 

@@ -1,6 +1,6 @@
 #include "core/storage/network.h"
 
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/storage/file_system.h"
 
 #include <algorithm>

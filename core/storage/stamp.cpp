@@ -1,9 +1,9 @@
 #include "core/storage/stamp.h"
 
-#include "core/base/disk_pace.h"
 #include "core/base/error.h"
 #include "core/base/limits.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/disk_pace.h"
+#include "core/base/threads/parallel.h"
 #include "core/storage/path.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "library/torch/conversions.h"
 
 #include "core/analysis/conversion.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/formats/torch/torch_writer.h"
 
 #include <ATen/ops/empty.h>

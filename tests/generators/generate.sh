@@ -3,7 +3,7 @@
 #
 # Usage: tests/generators/generate.sh [GROUP...]
 # Groups (default: all): samples, lightning, openslu, fastnlp, mindspore, huggingface, distributed, deepspeed, contents,
-# formats, trainers
+# formats, trainers, tensorflow, quantized
 #
 # Missing environments are created under ${XDG_CACHE_HOME:-~/.cache}/cairn, with micromamba, mamba or conda.
 set -euo pipefail
@@ -11,7 +11,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 readonly here=tests/generators
 readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/cairn
-readonly all_groups=(samples lightning openslu fastnlp mindspore huggingface distributed deepspeed contents formats trainers)
+readonly all_groups=(samples lightning openslu fastnlp mindspore huggingface distributed deepspeed contents formats trainers
+    tensorflow quantized)
 export OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1 PYTHONNOUSERSITE=1
 
 die() {
@@ -95,6 +96,21 @@ generate() {
         for script in "$here"/trainers/{runs,contents}_*.py; do
             PYTHONPATH=$PWD/$here in_env trainers "$script"
         done
+        ;;
+    tensorflow)
+        for script in "$here"/tensorflow/formats_*.py; do
+            PYTHONPATH=$PWD/$here in_env tensorflow "$script" tests/fixtures/formats
+        done
+        for script in "$here"/tensorflow/runs_*.py; do
+            PYTHONPATH=$PWD/$here in_env tensorflow "$script"
+        done
+        ;;
+    quantized)
+        [[ -d ${LLAMA_CPP:-} ]] || die "set LLAMA_CPP to the source tree of llama.cpp, as quantized_converted.py says"
+        in_env trainers -m pip install --quiet --no-deps -r "$here/env-quantizers.txt"
+        PYTHONPATH=$PWD/$here in_env trainers "$here/tensorflow/quantized_packed.py"
+        PYTHONPATH=$PWD/$here in_env trainers "$here/tensorflow/quantized_converted.py" "$LLAMA_CPP"
+        PYTHONPATH=$PWD/$here in_env tensorflow "$here/tensorflow/quantized_gguf.py"
         ;;
     archives) in_env modern "$here/archives.py" resources/samples tests/fixtures/archives ;;
     formats)

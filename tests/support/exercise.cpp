@@ -37,6 +37,7 @@
 #include "core/frameworks/vision/mmengine_log.h"
 #include "core/frameworks/vision/python_config.h"
 #include "core/frameworks/vision/yolo_log.h"
+#include "tests/support/bundle_parsers.h"
 #include <array>
 
 namespace cairn::test {
@@ -283,7 +284,7 @@ bool isMlflowMetric(std::string_view /*name*/, std::string_view bytes) {
 }
 
 std::vector<Parser> listParsers() {
-    std::vector<Parser> all;
+    std::vector<Parser> all = bundleParsers();
     for (const Format* format : allFormats()) {
         const auto takes = [format](std::string_view name, std::string_view bytes) {
             return formatOfFile({bytes, bytes.size(), name}) == format;

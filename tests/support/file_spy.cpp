@@ -1,6 +1,6 @@
 #include "tests/support/file_spy.h"
 
-#include "core/base/disk_pace.h"
+#include "core/base/threads/disk_pace.h"
 
 #include <cerrno>
 #include <memory>

@@ -10,7 +10,7 @@ public:
     GridView(QAbstractItemModel& model, const QString& name);
 
     /// For a model that has all its cells at hand.
-    void offerExport() { offersExport_ = true; }
+    void allowExport() { offersExport_ = true; }
     bool offersExport() const { return offersExport_; }
     void askToExport();
 

@@ -55,7 +55,7 @@ TimelinePanel::TimelinePanel(TimelineModel& model)
         tr("Orange has grown since the first checkpoint, and blue has shrunk. Double-click a cell for its tensor."));
     setTone(*key, Tone::Faint);
     grid_->setHorizontalHeader(new SparseHeader);
-    grid_->offerExport();
+    grid_->allowExport();
     grid_->setShowGrid(false);
     grid_->horizontalHeader()->setMinimumSectionSize(narrowestColumn);
     grid_->verticalHeader()->setTextElideMode(Qt::ElideLeft);

@@ -12,7 +12,9 @@ namespace {
 using Worker = std::unique_ptr<WorkerProcess>;
 
 [[noreturn]] void throwNotLoaded(const std::string& cause) {
-    throw Error(ErrorCode::Unsupported, "this needs the HDF5 library, which did not load: " + cause);
+    noteFailedLoad();
+    throw Error(ErrorCode::Unsupported,
+                "this needs the HDF5 library of a full installation, which did not load: " + cause);
 }
 
 [[noreturn]] void throwBrokeLibrary() {

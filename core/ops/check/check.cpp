@@ -2,8 +2,8 @@
 
 #include "core/analysis/integrity.h"
 #include "core/base/display.h"
-#include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/base/threads/parallel.h"
 #include "core/document/json_value.h"
 #include "core/document/packing.h"
 #include "core/formats/packed/packed_weights.h"

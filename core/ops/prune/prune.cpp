@@ -2,7 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/limits.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/ops/check/check.h"
 #include "core/ops/prune/kept_versions.h"
 #include "core/ops/prune/saved_together.h"

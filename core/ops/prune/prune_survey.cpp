@@ -1,8 +1,8 @@
 #include "core/ops/prune/prune.h"
 
 #include "core/base/clock.h"
-#include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/base/threads/parallel.h"
 #include "core/ops/journal/guarded_folders.h"
 #include "core/ops/prune/links.h"
 #include "core/ops/prune/references.h"

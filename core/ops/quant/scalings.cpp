@@ -1,7 +1,7 @@
 #include "core/ops/quant/scalings.h"
 
 #include "core/analysis/value_reader.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "core/ops/tensors/tensor_listing.h"
 
-#include "core/base/disk_pace.h"
-#include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/base/threads/disk_pace.h"
+#include "core/base/threads/parallel.h"
 #include "core/document/packing.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/read_document.h"

@@ -1,7 +1,7 @@
 #include "core/runs/scan/folder.h"
 
-#include "core/base/disk_pace.h"
 #include "core/base/text.h"
+#include "core/base/threads/disk_pace.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/storage/own_names.h"
 #include "core/storage/path.h"

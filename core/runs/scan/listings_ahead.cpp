@@ -1,6 +1,6 @@
 #include "core/runs/scan/listings_ahead.h"
 
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/storage/path.h"
 
 #include <atomic>

@@ -1,7 +1,7 @@
 #include "core/runs/scan/scan.h"
 
-#include "core/base/disk_pace.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/disk_pace.h"
+#include "core/base/threads/parallel.h"
 #include "core/runs/scan/complete_run.h"
 #include "core/runs/scan/discover.h"
 #include "core/runs/scan/empty_runs.h"

@@ -1,9 +1,9 @@
 #include "core/storage/local/file_changes.h"
 
-#include "core/base/disk_pace.h"
 #include "core/base/error.h"
-#include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/base/threads/disk_pace.h"
+#include "core/base/threads/parallel.h"
 #include "core/storage/ancestors.h"
 #include "core/storage/path.h"
 

@@ -1,9 +1,9 @@
 #include "core/storage/local/local_file_system.h"
 
-#include "core/base/disk_pace.h"
 #include "core/base/error.h"
-#include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/base/threads/disk_pace.h"
+#include "core/base/threads/parallel.h"
 #include "core/storage/local/posix.h"
 #include "core/storage/path.h"
 #include "core/storage/watch/file_dependencies.h"

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "core/base/checksum.h"
-#include "core/base/disk_pace.h"
+#include "core/base/threads/disk_pace.h"
 #include "core/storage/address.h"
 #include <algorithm>
 #include <array>

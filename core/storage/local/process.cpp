@@ -87,6 +87,10 @@ std::uint64_t failedLoadCount() {
     return failedLoads;
 }
 
+void noteFailedLoad() {
+    ++failedLoads;
+}
+
 void execute(const std::string& program, const std::vector<std::string>& arguments) {
     std::vector<std::string> words{program};
     words.insert(words.end(), arguments.begin(), arguments.end());

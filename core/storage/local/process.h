@@ -25,6 +25,8 @@ std::optional<std::string> findProgram(const std::string& name);
 void* loadSymbol(const std::string& library, const char* name);
 /// How often that has failed, so that a caller can tell whether a job went without a library.
 std::uint64_t failedLoadCount();
+/// For a library that another process was to load.
+void noteFailedLoad();
 /// Replaces this process, with no shell in between. Returns only by throwing.
 [[noreturn]] void execute(const std::string& program, const std::vector<std::string>& arguments);
 

@@ -1,7 +1,7 @@
 #include "core/storage/rclone/pieces.h"
 
 #include "core/base/limits.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/storage/rclone/listings.h"
 
 namespace cairn::rclone {

@@ -1,6 +1,6 @@
 #include "core/base/display.h"
 #include "core/base/failure_text.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/base/unicode.h"
 #include "core/containers/inflate.h"
 #include "core/storage/ancestors.h"

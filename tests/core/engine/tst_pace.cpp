@@ -1,7 +1,7 @@
 // Loops that adapt to the disk, and what bounds them.
 
-#include "core/base/disk_pace.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/disk_pace.h"
+#include "core/base/threads/parallel.h"
 #include "core/engine/json.h"
 #include "core/engine/local_engine.h"
 #include "tests/support/assertions.h"

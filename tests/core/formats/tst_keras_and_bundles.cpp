@@ -3,7 +3,7 @@
 #include "core/analysis/value_reader.h"
 #include "core/base/checksum.h"
 #include "core/base/crc32c.h"
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/formats/read_document.h"
 #include "core/formats/tensorflow/index_entries.h"
 #include "core/formats/tensorflow/object_graph.h"

@@ -1,4 +1,4 @@
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 #include "core/ops/prune/prune.h"
 #include "core/storage/network.h"
 #include "core/storage/watch/file_dependencies.h"

@@ -1,6 +1,6 @@
-#include "core/base/disk_pace.h"
+#include "core/base/threads/disk_pace.h"
 
-#include "core/base/parallel.h"
+#include "core/base/threads/parallel.h"
 
 #include <algorithm>
 #include <atomic>

@@ -1,4 +1,4 @@
-#include "core/base/cores.h"
+#include "core/base/threads/cores.h"
 
 #include "core/base/text.h"
 

@@ -1,7 +1,7 @@
 /// Loops that run on several threads.
 #pragma once
 
-#include "core/base/cores.h"
+#include "core/base/threads/cores.h"
 
 #include <functional>
 
