@@ -1,3 +1,6 @@
+# CMake would pad the search path with an empty entry, by which libraries load from the current folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+
 add_subdirectory(cli)
 add_subdirectory(manual)
 if(CAIRN_STATIC_LIBRARIES)

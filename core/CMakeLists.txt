@@ -1,3 +1,6 @@
+# CMake would pad the search path with an empty entry, by which libraries load from the current folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+
 # Dependencies point one way: engine -> ops -> frameworks -> runs, analysis -> formats -> document -> containers, storage and base.
 cairn_layer(cairn_base FOLDERS base storage containers PUBLIC fmt::fmt Threads::Threads
   PRIVATE ZLIB::ZLIB cairn_deflate cairn_http cairn_unicode LibArchive::LibArchive SQLite::SQLite3

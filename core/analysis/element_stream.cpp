@@ -13,7 +13,7 @@ constexpr std::int64_t chunkBytes = std::int64_t{8} << 20;
 /// The part that a fast disk never uses takes no memory.
 std::span<char> wholeBuffer() {
     struct alignas(64) Buffer {
-        char bytes[4 * bufferBytes]; // NOLINT(modernize-avoid-c-arrays): a std::array would be zeroed.
+        char bytes[2 * bufferBytes]; // NOLINT(modernize-avoid-c-arrays): a std::array would be zeroed.
     };
     thread_local const auto buffer = std::make_unique_for_overwrite<Buffer>();
     return buffer->bytes;

@@ -8,7 +8,7 @@ namespace cairn {
 
 /// Room for one piece of a stream. Sized to stay in the L2 cache between the read and the kernel.
 std::span<char> threadBuffer();
-/// The same memory, with room for several pieces where each read waits for the disk.
+/// The same memory, with room for two pieces where each read waits for the disk.
 std::span<char> readingBuffer();
 
 /// A tensor's values in whatever order is fastest, cut into chunks that threads can take independently.

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/base/threads/disk_pace.h"
 #include "core/base/threads/parallel.h"
+#include "core/base/threads/turns.h"
 #include "core/document/packing.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/read_document.h"
@@ -20,7 +21,7 @@ namespace {
 
 /// Below this, one thread per file beats all threads on one file.
 constexpr std::uint64_t smallFileBytes = 16 * limits::mebibyte;
-constexpr std::size_t dumpsPerBatch = 1024;
+constexpr std::size_t mostDumpsInBatch = 16;
 
 ListedFile listingOf(DocumentPtr document) {
     ListedFile file{std::move(document), {}};
@@ -131,10 +132,8 @@ public:
             announceStatistics(path, runs, context_);
         forEach_ = loopForReading({&path, 1}, context_);
         for (const Run& run : runs) {
-            // Checkpoints can have huge indexes, so only a few are open at once.
-            const std::size_t few = std::max<std::size_t>(2 * workerCount(), isDiskSlow() ? 16 : 0);
-            listAll(run.checkpoints.size(), few, [&](std::size_t i) { return run.checkpoints[i]; });
-            listAll(run.dumps.size(), dumpsPerBatch, [&](std::size_t i) { return asCheckpoint(run.dumps[i]); });
+            listCheckpoints(run.checkpoints);
+            listDumps(run.dumps);
         }
         return std::move(problems_);
     }
@@ -146,7 +145,8 @@ private:
         bool needsStatistics = false;
     };
 
-    Opened open(const Checkpoint& checkpoint) const {
+    /// With `defersLarge`, the statistics of a large one wait until they can have all the cores.
+    Opened open(const Checkpoint& checkpoint, bool defersLarge) const {
         SourceCache cache(context_);
         Contents contents = openContents(checkpoint, allFrameworks(), cache, silent_);
         if (!deservesRow(checkpoint, contents))
@@ -159,8 +159,9 @@ private:
             unpackModels(contents, opened.files, opened.problems, silent_);
         for (ListedFile& file : opened.files) {
             select(file, options_);
-            opened.needsStatistics = options_.withStatistics && (checkpoint.isFolder || checkpoint.files.size() > 1 ||
-                                                                 file.document->file.size > smallFileBytes);
+            opened.needsStatistics =
+                options_.withStatistics && defersLarge &&
+                (checkpoint.isFolder || checkpoint.files.size() > 1 || file.document->file.size > smallFileBytes);
             if (options_.withStatistics && !opened.needsStatistics)
                 addStatistics(file, silent_, &cache);
         }
@@ -176,27 +177,32 @@ private:
             }
             problems_.insert(problems_.end(), opened.problems.begin(), opened.problems.end());
             context_.report(++done_, total_);
-            opened = {};
         }
     }
 
-    /// A batch is handed over while the next is opened, unless it needs all the cores for its statistics.
-    void listAll(std::size_t count, std::size_t batchSize, const std::function<Checkpoint(std::size_t)>& checkpointAt) {
-        std::vector<Opened> ready;
-        for (std::size_t first = 0; first < count; first += batchSize) {
-            if (std::ranges::any_of(ready, &Opened::needsStatistics))
-                handOver(std::exchange(ready, {}));
-            std::vector<Opened> batch(std::min(batchSize, count - first));
-            const std::size_t handOvers = ready.empty() ? 0 : 1;
-            forEach_(handOvers + batch.size(), [&](std::size_t i, std::size_t) {
-                if (i < handOvers)
-                    handOver(std::exchange(ready, {}));
-                else
-                    batch[i - handOvers] = open(checkpointAt(first + i - handOvers));
-            });
-            ready = std::move(batch);
+    /// Checkpoints can have huge indexes, so only a few are open at once.
+    void listCheckpoints(std::span<const Checkpoint> checkpoints) {
+        const std::size_t few = std::max<std::size_t>(2 * workerCount(), isDiskSlow() ? 16 : 0);
+        for (std::size_t first = 0; first < checkpoints.size(); first += few) {
+            std::vector<Opened> batch(std::min(few, checkpoints.size() - first));
+            forEach_(batch.size(), [&](std::size_t i, std::size_t) { batch[i] = open(checkpoints[first + i], true); });
+            handOver(std::move(batch));
         }
-        handOver(std::move(ready));
+    }
+
+    /// Each thread hands over and frees what it has opened, while the others read on.
+    void listDumps(std::span<const Dump> dumps) {
+        const std::size_t size = std::clamp<std::size_t>(dumps.size() / (8 * mostWorkers()), 1, mostDumpsInBatch);
+        Turns turns;
+        forEach_((dumps.size() + size - 1) / size, [&](std::size_t index, std::size_t) {
+            std::vector<Opened> batch;
+            const auto openAll = [&] {
+                batch.reserve(size);
+                for (const Dump& dump : dumps.subspan(index * size, std::min(size, dumps.size() - index * size)))
+                    batch.push_back(open(asCheckpoint(dump), false));
+            };
+            turns.take(index, openAll, [&] { handOver(std::move(batch)); });
+        });
     }
 
     const ListingOptions& options_;

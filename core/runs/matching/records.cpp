@@ -1,5 +1,6 @@
 #include "core/runs/matching/records.h"
 
+#include "core/base/threads/parallel.h"
 #include "core/runs/frameworks.h"
 #include "core/runs/matching/log_search.h"
 #include "core/runs/tracker.h"
@@ -23,16 +24,27 @@ NamedLogs readNamedLogs(const std::string& path, const Frameworks& frameworks, S
 
 Records recordsOf(Run& run, const NamedLogs& named, const Frameworks& frameworks, ScanCache& cache,
                   const Context& context) {
-    Records records{named.records, {}};
-    for (const Framework& framework : frameworks.all()) {
-        if (framework.tracker == nullptr || framework.tracker->recordsOf == nullptr)
-            continue;
+    struct Search {
+        const Tracker* tracker;
         std::vector<FoundLog> found;
+        std::string failure;
+    };
+    std::vector<Search> searches;
+    for (const Framework& framework : frameworks.all()) {
+        if (framework.tracker != nullptr && framework.tracker->recordsOf != nullptr)
+            searches.push_back({framework.tracker});
+    }
+    overlapWaits(searches.size(), [&](std::size_t i) {
         try {
-            found = framework.tracker->recordsOf(run, cache, context);
+            searches[i].found = searches[i].tracker->recordsOf(run, cache, context);
         } catch (const Error& error) {
-            run.warnings.emplace_back(error.what());
+            searches[i].failure = error.what();
         }
+    });
+    Records records{named.records, {}};
+    for (auto& [tracker, found, failure] : searches) {
+        if (!failure.empty())
+            run.warnings.push_back(failure);
         if (std::ranges::count(found, Tie::Named, &FoundLog::tie) > 0)
             std::erase_if(found, [](const FoundLog& record) { return record.tie != Tie::Named; });
         const bool isContested = std::ranges::count(found, Tie::Beside, &FoundLog::tie) > 1;

@@ -153,7 +153,7 @@ private:
             if (found.run.path == home && holds(found.run, path))
                 return &found;
         }
-        WalkState state{state_.frameworks, state_.context};
+        WalkState state{.frameworks = state_.frameworks, .context = state_.context, .descends = false};
         const auto folder = Folder::open(home, state);
         auto run = folder ? claimRun(*folder) : std::nullopt;
         return run && holds(*run, path) ? &named_.emplace_back(FoundRun{std::move(*run), {}}) : nullptr;

@@ -75,7 +75,8 @@ bool Folder::anyFile(const std::function<bool(std::string_view)>& matches) const
 
 ListingAhead Folder::takeListingOf(const FolderEntry& entry) {
     if (!ahead_.contains(entry.name) && isDiskSlow() && !capabilitiesOf(path_, context()).isSlow)
-        ahead_ = listAhead(path_, std::span(entries_).subspan(&entry - entries_.data()), isPassedOver, context());
+        ahead_ = listAhead(path_, std::span(entries_).subspan(&entry - entries_.data()), isPassedOver, state_.descends,
+                           context());
     const auto node = ahead_.extract(entry.name);
     return node.empty() ? ListingAhead() : std::move(*node.mapped());
 }

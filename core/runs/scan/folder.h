@@ -19,6 +19,7 @@ struct WalkState {
     Context context;
     std::set<FileId> visited;
     std::vector<Error> errors; ///< Folders that could not be listed.
+    bool descends = true;      ///< It will come to the subfolders of subfolders, so those can be listed ahead.
 };
 
 /// A listed folder, whose entries frameworks take for their runs. Subfolders are listed on first use, and once only.

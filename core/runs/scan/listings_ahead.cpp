@@ -23,7 +23,7 @@ struct Wanted {
 } // namespace
 
 ListingsAhead listAhead(const std::string& folder, std::span<const FolderEntry> entries,
-                        bool (*isPassedOver)(std::string_view), const Context& context) {
+                        bool (*isPassedOver)(std::string_view), bool descends, const Context& context) {
     std::vector<Wanted> next;
     std::size_t folderCount = 0;
     const auto want = [&](const std::string& parent, std::span<const FolderEntry> inner, ListingsAhead& results) {
@@ -54,7 +54,7 @@ ListingsAhead listAhead(const std::string& folder, std::span<const FolderEntry> 
             }
         });
         for (const Wanted& listed : level) {
-            if (const auto& listing = listed.result->listing)
+            if (const auto& listing = listed.result->listing; listing && descends)
                 want(listed.path, listing->entries, listed.result->below);
         }
     }

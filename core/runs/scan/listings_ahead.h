@@ -17,8 +17,8 @@ struct ListingAhead {
     ListingsAhead below;
 };
 
-/// Lists the first of these folders and what lies below them, level by level, up to a bound.
+/// Lists the first of these folders, and with `descends` what lies below them, level by level, up to a bound.
 ListingsAhead listAhead(const std::string& folder, std::span<const FolderEntry> entries,
-                        bool (*isPassedOver)(std::string_view name), const Context& context);
+                        bool (*isPassedOver)(std::string_view name), bool descends, const Context& context);
 
 } // namespace cairn
