@@ -35,6 +35,8 @@ public:
             if (lightningStateOf(checkpoint) != nullptr && !checkpoint.problem)
                 newestFirst_.push_back(&checkpoint);
         }
+        for (const Checkpoint* checkpoint : newestFirst_)
+            noteCarried(*checkpoint);
         std::ranges::stable_sort(newestFirst_, std::greater(),
                                  [](const Checkpoint* c) { return std::pair(c->generation, c->step); });
     }
@@ -76,6 +78,20 @@ public:
     }
 
 private:
+    using MonitoredScore = std::pair<std::string, std::optional<double>>;
+    /// The step of each checkpoint that stores one score as its current one.
+    using Carriers = std::multiset<std::optional<std::int64_t>>;
+
+    void noteCarried(const Checkpoint& checkpoint) {
+        std::set<MonitoredScore> carried;
+        for (const CallbackState& callback : lightningStateOf(checkpoint)->callbacks) {
+            if (!std::isnan(callback.currentScore.value_or(NAN)))
+                carried.emplace(callback.monitor, callback.currentScore);
+        }
+        for (const MonitoredScore& score : carried)
+            carriers_[score].insert(checkpoint.step);
+    }
+
     const NameFields& fieldsOf(const Checkpoint& checkpoint) const {
         return fields_[static_cast<std::size_t>(&checkpoint - run_.checkpoints.data())];
     }
@@ -228,17 +244,12 @@ private:
         if (!owner.empty())
             return recordNames(owner, checkpoint.name) || isSameSave(owner, checkpoint).value_or(!isLast);
         // Without a record, the score belongs to the earliest file that carries it.
-        bool hasTwin = false;
-        for (const Checkpoint* other : newestFirst_) {
-            const bool carriesIt =
-                std::ranges::any_of(lightningStateOf(*other)->callbacks, [&](const CallbackState& theirs) {
-                    return theirs.monitor == callback.monitor && theirs.currentScore == callback.currentScore;
-                });
-            if (carriesIt && other->step < checkpoint.step && !fieldsOf(checkpoint).epoch)
-                return false;
-            hasTwin = hasTwin || (carriesIt && other != &checkpoint && other->step == checkpoint.step);
-        }
-        return !isLast || hasTwin;
+        if (std::isnan(callback.currentScore.value_or(NAN)))
+            return !isLast;
+        const Carriers& carriers = carriers_.at({callback.monitor, callback.currentScore});
+        if (*carriers.begin() < checkpoint.step && !fieldsOf(checkpoint).epoch)
+            return false;
+        return !isLast || carriers.count(checkpoint.step) > 1;
     }
 
     void takeStoredScores(Checkpoint& checkpoint) const {
@@ -397,6 +408,7 @@ private:
     const Context& context_;
     BestKRecord record_;
     std::vector<Checkpoint*> newestFirst_;
+    std::map<MonitoredScore, Carriers> carriers_;
     std::vector<NameFields> fields_; ///< Of each checkpoint, in the run's order.
 };
 

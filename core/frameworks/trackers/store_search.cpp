@@ -3,6 +3,7 @@
 #include "core/base/limits.h"
 #include "core/base/secrets.h"
 #include "core/base/text.h"
+#include "core/base/threads/parallel.h"
 #include "core/frameworks/trackers/run_place.h"
 #include "core/runs/scan/folder_files.h"
 #include "core/runs/scan/scan_cache.h"
@@ -172,11 +173,15 @@ public:
             savedNs_ = std::max(savedNs_, checkpoint.modifiedNs);
             std::erase_if(sharedParts_, [&](std::string_view part) { return !contains(checkpoint.name, part); });
         }
-        for (const Surrounding& folder : folders_) {
-            const auto find = [&](const Context& recording) { return kind.findIn(folder.path, recording); };
-            const std::string key = fmt::format("{} {}", kind.name, folder.path);
-            for (const std::string& path : cache.once<std::vector<std::string>>(key, context, find))
-                open(path, folder, cache, context);
+        std::vector<std::vector<std::string>> found(folders_.size());
+        overlapWaits(folders_.size(), [&](std::size_t i) {
+            const auto find = [&](const Context& recording) { return kind.findIn(folders_[i].path, recording); };
+            found[i] =
+                cache.once<std::vector<std::string>>(fmt::format("{} {}", kind.name, folders_[i].path), context, find);
+        });
+        for (std::size_t i = 0; i < folders_.size(); ++i) {
+            for (const std::string& path : found[i])
+                open(path, folders_[i], cache, context);
         }
     }
 

@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
+
 namespace cairn {
 namespace {
 
@@ -130,6 +132,11 @@ private:
 };
 
 YAML::Node load(std::string_view text) {
+    // The library takes about 500 bytes for each value, before any of them can be counted.
+    constexpr std::ptrdiff_t mostMarks = 500'000;
+    if (std::ranges::count_if(
+            text, [](char c) { return std::string_view(",:[{\n\r").find(c) != std::string_view::npos; }) > mostMarks)
+        throw Error(ErrorCode::Limit, "it has more than the limit of 500,000 lines, commas, colons and brackets");
     try {
         return YAML::Load(std::string(text));
     } catch (const YAML::Exception& error) {

@@ -1,6 +1,7 @@
 #include "core/runs/matching/log_search.h"
 
 #include "core/base/text.h"
+#include "core/base/threads/parallel.h"
 #include "core/runs/logs/log_rows.h"
 #include "core/runs/logs/logs.h"
 #include "core/runs/matching/counted_log.h"
@@ -113,19 +114,29 @@ public:
 
     /// A folder with checkpoints is another run's, and so are its logs.
     void searchBelow(const std::string& folder, int depth, Tie tie) {
+        if (foldersSeen_ < mostFolders)
+            searchListed(folder, entriesOrNone(folder, context_), depth, tie);
+    }
+
+    void searchListed(const std::string& folder, Entries entries, int depth, Tie tie) {
         if (++foldersSeen_ > mostFolders)
             return;
-        const std::vector<FolderEntry> entries = entriesOrNone(folder, context_);
         const auto isForSaves = [](const FolderEntry& one) {
             return one.type == FileType::Folder && isSaveFolderName(one.name);
         };
         if (tie != Tie::Named && (holdsCheckpoints(entries) || std::ranges::any_of(entries, isForSaves)))
             return;
         take(folder, entries, tie);
+        std::vector<std::string> inner;
         for (const FolderEntry& entry : entries) {
-            if (entry.type == FileType::Folder && !entry.isLink && depth < deepestLogFolder)
-                searchBelow(joinPath(folder, entry.name), depth + 1, tie);
+            const bool hasRoom = foldersSeen_ + inner.size() < mostFolders;
+            if (entry.type == FileType::Folder && !entry.isLink && depth < deepestLogFolder && hasRoom)
+                inner.push_back(joinPath(folder, entry.name));
         }
+        std::vector<std::vector<FolderEntry>> listings(inner.size());
+        overlapWaits(inner.size(), [&](std::size_t i) { listings[i] = entriesOrNone(inner[i], context_); });
+        for (std::size_t i = 0; i < inner.size(); ++i)
+            searchListed(inner[i], listings[i], depth + 1, tie);
     }
 
     /// For "checkpoints/first", these are "logs/first" and "logs/first.csv".

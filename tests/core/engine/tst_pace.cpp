@@ -80,7 +80,7 @@ private Q_SLOTS:
                 });
             });
             QCOMPARE(crowd.most, width);
-            QCOMPARE(std::ranges::count(visits, 1), 2000);
+            QCOMPARE(std::count(visits.begin(), visits.end(), 1), 2000);
         }
     }
 

@@ -3,6 +3,7 @@
 #include "core/frameworks/registry.h"
 #include "core/ops/check/check.h"
 #include "core/ops/compare/compare.h"
+#include "core/runs/contents/property.h"
 #include "core/runs/scan/scan.h"
 #include "tests/support/assertions.h"
 #include "tests/support/file_spy.h"
@@ -107,6 +108,14 @@ private Q_SLOTS:
         });
         QCOMPARE(runAt(scratch.path("run"))->checkpoints.size(), 601U);
         QVERIFY(opened < 50);
+    }
+
+    void aYamlOfMillionsOfValuesIsRefusedUnparsed() {
+        // The list is never closed, which only a parser would notice.
+        std::string text = "a: [";
+        for (int i = 0; i < 600'000; ++i)
+            text += "1,";
+        VERIFY_REFUSED(parseYaml(text), ErrorCode::Limit, "500,000");
     }
 
     void thousandsOfDumpsPairAcrossBatches() {
