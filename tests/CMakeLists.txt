@@ -46,6 +46,7 @@ target_link_libraries(json_engine PUBLIC cairn_hosts)
 
 cairn_tests(core core hwy::hwy)
 target_link_libraries(tst_engine PRIVATE json_engine)
+target_link_libraries(tst_pace PRIVATE cairn_engine)
 cairn_tests(savers library/savers cairn_savers)
 cairn_tests(cli cli cairn_savers)
 add_executable(lying_host cli/lying_host.cpp)

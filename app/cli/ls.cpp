@@ -299,7 +299,7 @@ void printOverview(const std::vector<RunPtr>& runs, const Options& options) {
     table.addColumn("of", Left, Optional);
     table.addColumn("saves", Right, Optional);
     table.addColumn("size", Right);
-    table.addColumn("best, or else (latest)", Left, Optional);
+    table.addColumn("best (or latest)", Left, Optional);
     table.addColumn("", Left, Remark);
     for (std::size_t i = 0; i < runs.size(); ++i) {
         const Run& run = *runs[i];

@@ -150,7 +150,7 @@ CAIRN_JSON(ExportOffer, sources, format, hasNativeForm, isAdapter, base);
 CAIRN_JSON(ResaveOptions, output, weightsOnly, dtype, compacts, makesSafe, movesToCpu, sparsity, perLayer, salvages);
 CAIRN_JSON(PlanLine, effect, name, detail);
 CAIRN_JSON(PlannedFile, path, bytes);
-CAIRN_JSON(PlannedOutput, plan, files, lines, notes, tensorCount, bytes, summary, path, trashRoot);
+CAIRN_JSON(PlannedOutput, plan, files, lines, notes, tensorCount, bytes, summary, path, trashRoot, inputs);
 CAIRN_JSON(ChangeId, folder, trashRoot, number, timeNs);
 CAIRN_JSON(OutputReport, trial, warnings, change);
 CAIRN_JSON(Applied, report, bytesPurged);

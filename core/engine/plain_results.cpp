@@ -147,6 +147,8 @@ PlannedOutput plainOutput(const OutputPlan& plan) {
                         .trashRoot = plan.inPlace ? plan.inPlace->root : ""};
     for (const OutputFile& file : plan.files)
         plain.files.push_back({file.path, file.bytes});
+    for (const Stamp& input : plan.inputs)
+        plain.inputs.push_back(input.path());
     return plain;
 }
 

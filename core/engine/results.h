@@ -145,8 +145,9 @@ struct PlannedOutput {
     std::size_t tensorCount = 0;
     std::uint64_t bytes = 0;
     std::string summary;
-    std::string path;      ///< Of the first file, or of the folder that the files make up.
-    std::string trashRoot; ///< Where the originals go, if the files replace them.
+    std::string path;                ///< Of the first file, or of the folder that the files make up.
+    std::string trashRoot;           ///< Where the originals go, if the files replace them.
+    std::vector<std::string> inputs; ///< The files that it reads.
 };
 
 struct TrashedStep {

@@ -14,7 +14,7 @@ constexpr std::string_view homeMark = "/~";
 /// The fields of the engine's answers that hold paths. tst_engine and tst_ssh look for any that is missing here.
 bool holdsPath(std::string_view key) {
     return isOneOf(key, {"path", "home", "folder", "trashRoot", "linkTarget", "joinedFrom", "best", "copies",
-                         "resumeFrom", "base", "gone", "pointerFiles", "hyperparameterFile", "weightPath"});
+                         "resumeFrom", "base", "gone", "pointerFiles", "hyperparameterFile", "weightPath", "inputs"});
 }
 
 /// These hold paths or mere names, and nothing is ever opened by them.

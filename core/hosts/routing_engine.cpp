@@ -256,7 +256,7 @@ private:
         if (!plan.folder.empty() && !std::same_as<Request, request::PlanResave>)
             HubCompanions(output, plan, context).requireNothingStale();
         // The two machines may share a disk.
-        for (const std::string& path : request.overwrites ? filesOfSubjects(request) : std::vector<std::string>())
+        for (const std::string& path : request.overwrites ? there.result.inputs : std::vector<std::string>())
             plan.inputs.emplace_back(path, context);
         requireWritable(plan, request.overwrites, context);
         call.result = plainOutput(plan);
@@ -268,19 +268,6 @@ private:
         };
         call.result.plan = hold({.fetching = fetching});
         return true;
-    }
-
-    template <class Request>
-    static std::vector<std::string> filesOfSubjects(const Request& request) {
-        std::vector<Subject> subjects;
-        if constexpr (requires { request.subjects; })
-            subjects = request.subjects;
-        else
-            subjects = {request.subject};
-        std::vector<std::string> files;
-        for (const Subject& subject : subjects)
-            join(files, pathsIn(subject.checkpoint->files));
-        return files;
     }
 
     Hosts hosts_;

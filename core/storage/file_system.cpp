@@ -90,6 +90,10 @@ bool mayBeSameFile(const std::string& first, const std::string& second, const Co
     const FileInfo b = fileInfo(second, context);
     if (a.id == b.id)
         return true;
+    // Each machine that mounts a shared disk gives it a device number of its own.
+    if (hostRootOf(first) != hostRootOf(second) && a.type == FileType::Regular && a.size == b.size &&
+        a.modifiedNs == b.modifiedNs && (a.id.inode == b.id.inode || fileName(first) == fileName(second)))
+        return true;
     if (remoteRootLength(first) == 0 || remoteRootLength(second) == 0)
         return false;
     // Two remotes can lead to one file, which has no inode to tell by.

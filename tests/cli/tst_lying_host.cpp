@@ -1,8 +1,11 @@
 // What a host sends is untrusted. CAIRN_LIES sets how many spoiled conversations each command has.
 
+#include "core/storage/file_system.h"
 #include "core/storage/path.h"
 #include "tests/support/assertions.h"
 #include "tests/support/program.h"
+
+#include <fmt/format.h>
 
 using namespace cairn;
 using namespace cairn::test;
@@ -39,6 +42,17 @@ private Q_SLOTS:
         COMPARE_TEXT(namesIn(scratch.path()) + namesIn(scratch.path("a")), "a");
         useLiar("0 nothing nothing");
         QCOMPARE(runCairn(words).code, 0);
+    }
+
+    void aSharedDiskIsKnownUnderAnotherDeviceNumber() {
+        const Scratch scratch;
+        const std::string path = scratch.copy(sample("huggingface/checkpoint-550/model.safetensors"), "m.safetensors");
+        const std::string before = describeTree(scratch.path());
+        const FileId id = fileInfo(path, {}).id;
+        useLiar(fmt::format("0 ,{0},{2}] ,{1},{2}]", id.device, id.device + 1, id.inode));
+        QCOMPARE(runCairn({"export", "ssh://host" + path, "--dtype", "bf16", "-o", path, "--force"}).code, 2);
+        QCOMPARE(runCairn({"export", path, "--dtype", "bf16", "-o", "ssh://host" + path, "--force"}).code, 2);
+        COMPARE_TEXT(describeTree(scratch.path()), before);
     }
 
     void spoiledAnswersNeverCrashOrWriteElsewhere_data() {

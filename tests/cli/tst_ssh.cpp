@@ -245,6 +245,21 @@ private Q_SLOTS:
                         .isEmpty(QDir::AllEntries | QDir::Hidden | QDir::NoDotAndDotDot));
     }
 
+    void noInputIsReplacedThroughItsOtherSpelling() {
+        const SshHost host;
+        host.install();
+        const std::string adapter = host.put(fixture("contents/dora"), "dora") + "/saved";
+        const std::string model = host.put(sample("huggingface/checkpoint-550"), "model");
+        const std::string before = describeTree(host.local("dora")) + describeTree(host.local("model"));
+        for (const Words& words : std::vector<Words>{
+                 {"export", adapter, "--merge", "-o", host.local("dora/base"), "--force"},
+                 {"export", model, "--dtype", "bf16", "-o", host.local("model/model.safetensors"), "--force"},
+                 {"export", host.local("model"), "--dtype", "bf16", "-o", model + "/model.safetensors", "--force"}})
+            QCOMPARE(runCairn(words).code, 2);
+        COMPARE_TEXT(describeTree(host.local("dora")) + describeTree(host.local("model")), before);
+        VERIFY_DONE({"export", adapter, "--merge", "-o", host.local("merged"), "--force"});
+    }
+
     void theTwoSidesCanBeCompared() {
         const SshHost host;
         host.install();

@@ -38,13 +38,17 @@ private Q_SLOTS:
         driver.open(host.remote("run"));
         driver.click("Leaderboard", "epoch_2");
         const auto isShown = [&](const char* name) { return driver.row("Leaderboard", name).isValid(); };
-        writeSaves(host.local("run"), {{"epoch_4.pt"}});
+        const auto save = [&](const char* name) {
+            const Unobserved unobserved;
+            writeSaves(host.local("run"), {{name}});
+        };
+        save("epoch_4.pt");
         QTRY_VERIFY_WITH_TIMEOUT(isShown("epoch_4"), 60'000);
 
         host.relay.mode = Relay::Mode::Cut;
         QTRY_VERIFY_WITH_TIMEOUT(driver.label("running").contains("Offline"), 60'000);
         QVERIFY(isShown("epoch_4"));
-        writeSaves(host.local("run"), {{"epoch_5.pt"}});
+        save("epoch_5.pt");
         host.relay.reset();
         QTRY_VERIFY_WITH_TIMEOUT(isShown("epoch_5") && !driver.label("running").contains("Offline"), 60'000);
         driver.settle();

@@ -120,9 +120,11 @@ private:
 
     /// A scan may have read only its ends.
     void checkStateFile() try {
-        const std::string path = checkpoint_.fileNamed(allFrameworks().named(checkpoint_.family).stateFile);
-        if (verdict_.isSound() && path.ends_with(".json"))
-            readJsonFile(path, context_);
+        for (const Framework* framework : allFrameworks().conventionsFor(checkpoint_.family)) {
+            if (const std::string path = checkpoint_.fileNamed(framework->stateFile);
+                verdict_.isSound() && path.ends_with(".json"))
+                readJsonFile(path, context_);
+        }
     } catch (const Error& error) {
         add(error.path(), {}, Problem::from(error).kind, error.cause());
     }
@@ -185,10 +187,11 @@ private:
     /// The tensors of a document that is a folder may be compressed in its files, and so give no digest as they are
     /// read.
     void digestFilesBelow(const Document& document) {
+        const bool isIndex = folderFileNamed(fileName(document.path)).part == FolderPart::Index;
+        const std::string folder = joinPath(isIndex ? parentPath(document.path) : document.path, "");
         for (const CheckpointFile& file : checkpoint_.files) {
             const std::string_view name = relativePath(file.path, parentPath(checkpoint_.path));
-            if (file.path.starts_with(joinPath(document.path, "")) &&
-                std::ranges::count(verdict_.digests, name, &FileDigest::name) == 0)
+            if (file.path.starts_with(folder) && std::ranges::count(verdict_.digests, name, &FileDigest::name) == 0)
                 compareDigest(file.path, crcOfFile(file.path, context_), document);
         }
     }

@@ -68,8 +68,9 @@ void requireEachOnce(std::span<const PartialCheck> parts, std::span<const std::s
             missing.push_back(index);
     }
     if (!missing.empty())
-        throw Error(ErrorCode::NotFound, fmt::format("{} of {} missing: {}", formatCount(count - seen.size(), "part"),
-                                                     count, fmt::join(missing, ", ")));
+        throw Error(ErrorCode::NotFound,
+                    fmt::format("it takes all {} parts, and these are missing: {}{}", count, fmt::join(missing, ", "),
+                                seen.size() + missing.size() < count ? ", …" : ""));
 }
 
 } // namespace

@@ -52,7 +52,7 @@ void explainChoice(const Checkpoint& checkpoint, const Contents& contents, std::
     } else if (hasOtherForm(contents, taken.front())) {
         plan.take(name, "the model's weights, in the form that loaders prefer");
     } else {
-        plan.take(name, "the model's weights, of which it has no other set");
+        plan.take(name, "the only weights that it has");
     }
 }
 

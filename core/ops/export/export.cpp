@@ -49,6 +49,9 @@ void addPlainFiles(const WeightList& found, const ExportOptions& options, Output
                     path, {Remedy::ChooseTensor, std::string(weights.front().storedName)});
     if (options.maxShardBytes && !writing.canShard)
         throw Error(ErrorCode::Usage, "only " + shardedFormatLabels() + " files come in shards", path);
+    // Many programs use this suffix, each for a format of its own.
+    if (options.format.empty() && fileSuffix(path) == ".ckpt" && weights.front().file->format != format.name)
+        plan.note(fmt::format("It is written in {}'s format, by its suffix.", writing.label), Remedy::ChooseFormat);
     const auto dtype = options.renaming.isGnmt ? options.dtype.value_or(DType::Float32) : options.dtype;
     addWeightFiles(converted(weights, dtype, plan), format, path, options.maxShardBytes, plan);
     plan.noteOtherShards(context);

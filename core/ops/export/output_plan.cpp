@@ -14,6 +14,7 @@
 #include "core/storage/local/work_path.h"
 #include "core/storage/path.h"
 
+#include "core/analysis/torch_library.h"
 #include "core/document/packing.h"
 #include "core/runs/contents/rank_joining.h"
 #include "core/runs/marks/pins.h"
@@ -265,6 +266,8 @@ void OutputPlan::addInput(const DocumentPtr& document, const Context& context) {
 }
 
 const Tensor* OutputPlan::convert(const std::string& name, const Tensor& tensor, DType dtype) try {
+    if (tensor.sparse != nullptr || tensor.quantization != nullptr)
+        requireTorch();
     if (dtype == tensor.dtype && tensor.sparse == nullptr)
         return packed(arena(), tensor, dtype);
     lines.push_back({Effect::Cast, name,

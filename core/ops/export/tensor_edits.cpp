@@ -161,6 +161,7 @@ void TensorEdits::sparsify(double fraction, bool perLayer) {
     if (!(fraction >= 0 && fraction <= 1))
         throw Error(ErrorCode::Usage, "the sparsity must be a fraction from 0 to 1");
     requireNonePacked();
+    requireTorch();
     std::map<std::string_view, const Tensor*> byName;
     for (const Edit& edit : edits_)
         byName[edit.name] = edit.current;

@@ -148,8 +148,10 @@ void addGraphFiles(const WeightList& weights, const ExportOptions& options, Outp
     }
     std::vector<torchlib::ScriptInput> inputs;
     std::ranges::transform(wanted.inputs, std::back_inserter(inputs), parseInput);
-    if (!inputs.empty())
-        plan.trial = [inputs](const std::string& path) { return runTrial(path, inputs); };
+    if (inputs.empty())
+        return;
+    requireTorch();
+    plan.trial = [inputs](const std::string& path) { return runTrial(path, inputs); };
 }
 
 } // namespace cairn

@@ -31,7 +31,7 @@ void warnOfWhatIsLeft(const RunPlan& plan, std::vector<std::string>& warnings) {
         warnings.push_back(best->name + " is the best of its run.");
     const std::vector<const Checkpoint*> resumable = resumeCandidates(run);
     if (!resumable.empty() && goes(resumable.front()))
-        warnings.push_back(resumable.front()->name + " is what its run would resume from.");
+        warnings.push_back(resumable.front()->name + " is its run's newest with the state to resume from.");
     for (const Mention& mention : run.mentions) {
         if (goes(run.find(mention.path)))
             warnings.push_back(fmt::format("{} names {}.", mention.origin, fileName(mention.path)));

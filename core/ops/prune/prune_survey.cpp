@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/base/threads/parallel.h"
 #include "core/ops/journal/guarded_folders.h"
+#include "core/ops/prune/foreign_contents.h"
 #include "core/ops/prune/links.h"
 #include "core/ops/prune/references.h"
 #include "core/runs/scan/claim.h"
@@ -68,47 +69,6 @@ bool looksUnfinished(const Checkpoint& checkpoint, const Run& run) {
            &*std::ranges::max_element(all, {}, &Checkpoint::modifiedNs) == &checkpoint &&
            std::ranges::any_of(all,
                                [&](const Checkpoint& other) { return other.files.size() > checkpoint.files.size(); });
-}
-
-/// A run that was started inside a checkpoint's folder has no rows of its own, and must not go unseen. Where the
-/// user chooses the files, those at the top are the checkpoint's own whatever their names.
-bool holdsOtherCheckpoints(const Stamp& stamp, std::span<const Framework* const> conventions, bool holdsAnyFiles) {
-    const std::string& top = stamp.path();
-    return std::ranges::any_of(stamp.entries(), [&](const auto& entry) {
-        const bool isOwnFile =
-            holdsAnyFiles && entry.second.file.type == FileType::Regular && parentPath(entry.first) == top;
-        if (entry.first == top || isOwnFile)
-            return false;
-        const std::string_view name = fileName(entry.first);
-        const bool isStateFile = std::ranges::count(conventions, name, &Framework::stateFile) > 0;
-        return name == trashName || name.starts_with("checkpoint-") || name.ends_with(".ckpt") ||
-               (isStateFile && parentPath(entry.first) != top);
-    });
-}
-
-/// Folders in which a model's file lies that no other of the run's has, such as an export that its owner put there.
-std::set<const Checkpoint*> findFoldersWithExtraModels(const Run& run, const Frameworks& frameworks) {
-    std::map<std::string, std::vector<const Checkpoint*>> holders;
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        if (!checkpoint.isFolder || !checkpoint.linkTarget.empty())
-            continue;
-        for (const CheckpointFile& file : checkpoint.files) {
-            const std::string_view name = fileName(file.path);
-            const auto role = frameworks.roleOf(name, checkpoint.family);
-            if (role && parentPath(file.path) == checkpoint.path)
-                continue;
-            std::string shape(relativePath(file.path, checkpoint.path));
-            std::erase_if(shape, isDigit);
-            if (expectationOf(name) == Expectation::Certain || role == FileRole::Weights || fileSuffix(name) == ".gguf")
-                holders[shape].push_back(&checkpoint);
-        }
-    }
-    std::set<const Checkpoint*> found;
-    for (const auto& [shape, checkpoints] : holders) {
-        if (checkpoints.front() == checkpoints.back() && run.modelCount() > 1)
-            found.insert(checkpoints.front());
-    }
-    return found;
 }
 
 /// The record of a trainer that needs all that it lists, where that lies above the run and so cannot be kept true.
@@ -245,7 +205,7 @@ void PruneSurvey::survey(const Run& run, const Context& context) {
             if (checkpoint.isFolder && !recordAbove.empty())
                 protections.push_back({Why::Shared, recordAbove + " may list it, so prune the folder of that file"});
             if (withExtraModels.contains(&checkpoint))
-                protections.push_back({Why::Shared, "it holds a model's file that the other checkpoints lack"});
+                protections.push_back({Why::Shared, "it holds a model's file that other checkpoints lack"});
             if (!isAsScanned(checkpoint, context) || looksUnfinished(checkpoint, run))
                 protections.push_back({Why::BeingWritten, "it may still be being written"});
         } catch (const Error& error) {

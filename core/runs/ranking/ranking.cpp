@@ -135,7 +135,7 @@ void requireOptionsFit(std::span<const RunPtr> runs, const RankOptions& options)
         const std::string others =
             metrics.empty() ? "they have no metrics" : fmt::format("there is {}", fmt::join(metrics, ", "));
         const std::string nearest = nearestWord(options.metric, metrics);
-        const std::string hint = nearest.empty() ? "" : " (did you mean " + nearest + "?)";
+        const std::string hint = nearest.empty() || metrics.size() == 1 ? "" : " (did you mean " + nearest + "?)";
         throw Error(ErrorCode::Usage,
                     fmt::format("no checkpoint has the metric {}{}; {}", options.metric, hint, others));
     }

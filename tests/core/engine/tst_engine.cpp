@@ -42,7 +42,10 @@ void compareEngines(const Request& question) {
     const std::string asked = QByteArray::fromStdString(toJsonText(question)).replace(here, there).toStdString();
     qputenv("CAIRN_SSH_COMMAND", QByteArray::fromStdString("PATH=" + parentPath(cairnProgram()) + ":$PATH exec sh #"));
     const std::string answer = answerOf(*makeRoutingEngine({}), fromJsonText(asked).template get<Request>());
-    COMPARE_TEXT(answer, QByteArray::fromStdString(expected).replace(here, there).toStdString());
+    // A quote with a backslash lies in a line of Python, which is for running on the host.
+    COMPARE_TEXT(
+        answer,
+        QByteArray::fromStdString(expected).replace(here, there).replace('\\' + there, '\\' + here).toStdString());
 }
 
 Subject subjectAt(Engine& engine, const std::string& path) {

@@ -226,8 +226,7 @@ private Q_SLOTS:
 
     void aConversionIsNoFolderForFromPretrained() {
         const Scratch scratch;
-        const ExportOptions options{
-            .output = scratch.path("out"), .format = "hub", .configuration = sourceModel("qwen2")};
+        const ExportOptions options{.output = scratch.path("out"), .format = "hub"};
         const std::string folder = scratch.copy(sourceModel("qwen2"), "model");
         const std::string converted = scratch.copy(ggufModel("qwen2"), "model/model.gguf");
         QVERIFY(planExport(*chooseCheckpoint(folder, {}).checkpoint, options, {}).tensorCount > 0);

@@ -29,11 +29,12 @@ void writeTrainerSave(const std::string& folder, int step, const std::string& fi
         rows += fmt::format("    {{\n      \"loss\": {},{}\n      \"step\": {}\n    }},\n", 1.0 / n, filler, n);
     for (int set = 0; set < sets; ++set)
         rows +=
-            fmt::format(R"({{"eval_{}_loss": {}, "step": {}}}{})", set, step + set, step, set + 1 < sets ? ",\n" : "");
+            fmt::format("{{\"eval_{}_loss\": {}, \"step\": {}}}{}", set, step + set, step, set + 1 < sets ? ",\n" : "");
     const std::string save = fmt::format("{}/checkpoint-{}/", folder, step);
     writeFile(save + "model.safetensors", readFile(sample("huggingface/checkpoint-550/model.safetensors")));
-    writeFile(save + "trainer_state.json",
-              fmt::format(R"({{"epoch": 2.5, "global_step": {}, "log_history": [{}], "max_steps": 9}})", step, rows));
+    writeFile(
+        save + "trainer_state.json",
+        fmt::format("{{\"epoch\": 2.5, \"global_step\": {}, \"log_history\": [{}], \"max_steps\": 9}}", step, rows));
 }
 
 void writeDump(const std::string& path, const std::vector<float>& values) {
@@ -54,8 +55,8 @@ private Q_SLOTS:
         QTest::addColumn<int>("sets");
         QTest::newRow("plain") << "" << 1;
         QTest::newRow("many sets") << "" << 200;
-        QTest::newRow("rows within a text") << R"("note": "}, {}, {\"step\": 1}, {",)" << 2;
-        QTest::newRow("rows within a row") << R"("table": [{"step": 1}, {"step": 2}, {"step": 3}],)" << 2;
+        QTest::newRow("rows within a text") << "\"note\": \"}, {}, {\\\"step\\\": 1}, {\"," << 2;
+        QTest::newRow("rows within a row") << "\"table\": [{\"step\": 1}, {\"step\": 2}, {\"step\": 3}]," << 2;
     }
     void aTrainersStateGivesEveryScoreOfItsStep() {
         QFETCH(QString, filler);

@@ -155,7 +155,7 @@ private Q_SLOTS:
                                  "onnx/external.onnx", "safetensors/dtypes.safetensors"}) {
             const Tensors loaded = loadTensors(fixture(std::string("formats/") + name));
             listTensors(fixture(std::string("formats/") + name), {true, {}}, {}, [&](const ListedFile& file) {
-                for (const auto& [named, result] : file.tensors) {
+                for (const auto& [named, result, isUnpacked] : file.tensors) {
                     const at::Tensor& tensor = loaded.at(std::string(named.name));
                     QVERIFY(std::ranges::equal(tensor.sizes(), named.tensor->shape));
                     if (tensor.is_complex() || named.tensor->dtype == DType::UInt64 || !result.statistics->finite ||
