@@ -63,6 +63,14 @@ bool wasRemoved(const Checkpoint& checkpoint, const Context& context) {
     return !entryInfo(checkpoint.path, context) || std::ranges::any_of(checkpoint.files, isGone);
 }
 
+void requireSoundJson(const std::string& path, const Context& context) {
+    readJsonFile(path, context);
+    // Cairn reads past zeros, but the trainer would not.
+    const OpenFile file = openFile(path, context);
+    if (contains(file.source->readString(0, file.info.size), std::string_view("\0\0\0\0", 4)))
+        throw Error(ErrorCode::Corrupt, "part of it is zeros, as after a crash during writing", path);
+}
+
 class CheckpointChecker {
 public:
     CheckpointChecker(const Checkpoint& checkpoint, const VerdictMemory* memory, const Context& context)
@@ -123,7 +131,7 @@ private:
         for (const Framework* framework : allFrameworks().conventionsFor(checkpoint_.family)) {
             if (const std::string path = checkpoint_.fileNamed(framework->stateFile);
                 verdict_.isSound() && path.ends_with(".json"))
-                readJsonFile(path, context_);
+                requireSoundJson(path, context_);
         }
     } catch (const Error& error) {
         add(error.path(), {}, Problem::from(error).kind, error.cause());
