@@ -13,8 +13,8 @@ NAME = "cairn_checkpoints"
 # A static program minds neither the C library nor its age.
 PLATFORMS = ("manylinux2014_x86_64", "manylinux_2_17_x86_64", "musllinux_1_1_x86_64")
 DESCRIPTION = """\
-Cairn's command line lists, ranks, checks, prunes and exports machine-learning checkpoints. It is one static program, and
-runs no Python. Start with `cairn --help`.
+Cairn's command line lists, ranks, checks, prunes and exports machine-learning checkpoints. It is one static program,
+and runs no Python. Start with `cairn --help`.
 """
 
 

@@ -20,7 +20,6 @@ from tensorboard_data_server import server_binary
 from timing import HERE, MERGED, OUTPUT, clear_output, measure, median_of, provide
 
 
-
 @dataclass
 class Job:
     arguments: list

@@ -86,7 +86,9 @@ def growth(options, _jobs):
 
     shutil.copytree(provide_run("Lightning", 10 * FEW), MERGED)
     began = time.perf_counter()
-    subprocess.run([options.cairn, "prune", "--keep-last=1", "--slim", "--apply", MERGED], capture_output=True, check=True)
+    subprocess.run(
+        [options.cairn, "prune", "--keep-last=1", "--slim", "--apply", MERGED], capture_output=True, check=True
+    )
     slimming = time.perf_counter() - began
     checking, _ = median_of([options.cairn, "check", provide_run("Lightning", 10 * FEW)], 1)
     shutil.rmtree(MERGED)

@@ -22,7 +22,9 @@ def clear_output():
 def measure(command, exit_code=0):
     """Seconds and peak megabytes. A child's peak starts at its parent's, which is why this file never imports torch."""
     began = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL if exit_code is None else None)
+    child = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL if exit_code is None else None
+    )
     _, status, usage = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - began
     if os.waitstatus_to_exitcode(status) not in ((0, 1, 2) if exit_code is None else (exit_code,)):

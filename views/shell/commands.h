@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/shell/workspace.h"
-#include "model/storage/proposal.h"
 #include "model/storage/output_proposal.h"
+#include "model/storage/proposal.h"
 
 #include <QFileDialog>
 

@@ -49,6 +49,10 @@ MainWindow::MainWindow(Engine& engine, const QString& settingsFile) : settings_(
     connect(&workspace_.changes, &Changes::finished, this, &MainWindow::showOutcome);
     connect(&workspace_.session, &Session::opened, this, &MainWindow::showOpened);
     connect(&workspace_.session, &Session::warned, toasts_, &Toasts::warn);
+    connect(&workspace_.session, &Session::offlineChanged, this, [this] {
+        if (!workspace_.session.isOffline() && !workspace_.session.runs().empty())
+            report(tr("The host is back."));
+    });
     connect(&workspace_.session, &Session::unpacked, this, &MainWindow::report);
     connect(start_, &StartPage::pathChosen, this, [this](const std::string& path) { open({path}); });
 }

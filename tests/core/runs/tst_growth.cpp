@@ -139,7 +139,7 @@ private Q_SLOTS:
             names += row.name.substr(std::string_view("weights/").size()) + ' ';
         COMPARE_TEXT(names, "fc2000.weight fc5.weight fc1500.weight fc0.weight fc2049.weight ");
         QCOMPARE(found.count(Agreement::Same), 2046U);
-        COMPARE_TEXT(found.tensors[2].remark(), "[2] → [3]");
+        COMPARE_TEXT(found.tensors[2].remark(), "2 → 3");
         QVERIFY(found.tensors.front().a && !found.tensors.back().a);
     }
 };
