@@ -12,7 +12,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from clusters import slow_disk, ssh
+from clusters import slow_calls, slow_disk, ssh
 from distant_store import distant_store
 from growth import growth
 from quantized import quantized
@@ -162,6 +162,11 @@ def window(options, _jobs):
     empty = statistics.median(launch("empty_window") for _ in range(options.repeats))
     ours = statistics.median(launch("timed_window", "launch", *provide(["sweep"])) for _ in range(options.repeats))
     print(f"launch to first rows: {ours:.0f} ms, {ours / empty:.1f}x an empty window's {empty:.0f} ms")
+    os.environ["LD_PRELOAD"] = slow_calls(options)
+    slow = statistics.median(launch("timed_window", "launch", "sweep") for _ in range(options.repeats))
+    slow_empty = statistics.median(launch("empty_window") for _ in range(options.repeats))
+    del os.environ["LD_PRELOAD"]
+    print(f"the same with 2 ms a call: {slow:.0f} ms, {slow / slow_empty:.1f}x an empty window's {slow_empty:.0f} ms")
     for name in provide(["runs", "rows", "dumps-x10", "curve"]):
         runs = [start("timed_window", "stalls", name).communicate()[0].split() for _ in range(3)]
         phases = [(runs[0][i], statistics.median(float(run[i + 1]) for run in runs)) for i in range(0, len(runs[0]), 2)]

@@ -20,8 +20,12 @@ SLOW_JOBS = {
 }
 
 
+def slow_calls(options):
+    return str(Path(options.cairn).resolve().parents[1] / "tests/libslow_calls.so")
+
+
 def slow_disk(options, _jobs):
-    delayed = ["env", f"LD_PRELOAD={Path(options.cairn).resolve().parents[1] / 'tests/libslow_calls.so'}"]
+    delayed = ["env", f"LD_PRELOAD={slow_calls(options)}"]
     for name, (arguments, source) in SLOW_JOBS.items():
         command = [options.cairn, *arguments, *provide([source])]
         (local, _), (slow, peak) = (median_of([*prefix, *command], options.repeats) for prefix in ([], delayed))

@@ -5,6 +5,7 @@
 #include "tests/support/ssh_host.h"
 #include "tests/support/torch_writer.h"
 #include "tests/window/driver.h"
+#include "views/plots/heatmap.h"
 
 #include <QInputDialog>
 
@@ -53,6 +54,36 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(isShown("epoch_5") && !driver.label("running").contains("Offline"), 60'000);
         driver.settle();
         QCOMPARE(driver.find("Leaderboard").currentIndex().row(), driver.row("Leaderboard", "epoch_2").row());
+    }
+
+    /// Nothing comes back meanwhile, so a step that waited for the host would never end.
+    void scrubbingAHeatmapNeverWaitsForTheHost() {
+        if (!SshHost::canStart())
+            QSKIP("sshd is not installed");
+        SshHost host;
+        host.install();
+        const std::string model = host.put(sample("huggingface/checkpoint-150/model.safetensors"), "model.safetensors");
+        const auto engine = makeRoutingEngine({});
+        Driver driver({}, {}, engine.get());
+        driver.open(model);
+        driver.command(Qt::Key_2);
+        driver.click("Tensors", "wte");
+        driver.turnTo("Tensor view", "Heatmap");
+        auto& heatmap = driver.find<Heatmap>("Heatmap");
+        QTRY_VERIFY(!heatmap.tile().values.empty());
+        driver.settle();
+        const std::int64_t rows = heatmap.tile().region.rows;
+
+        host.relay.mode = Relay::Mode::Hold;
+        for (int step = 0; step < 10; ++step) {
+            const QPointF place = heatmap.rect().center() + QPoint(step, step);
+            Driver::hover(heatmap, place);
+            Driver::turnWheel(heatmap, place);
+            QCoreApplication::processEvents();
+        }
+        QVERIFY(!heatmap.tile().values.empty());
+        host.relay.reset();
+        QTRY_VERIFY_WITH_TIMEOUT(heatmap.tile().region.rows < rows, 60'000);
     }
 
     void aRemoteIsBrowsedAndALargeReadWaitsForConsent() {
