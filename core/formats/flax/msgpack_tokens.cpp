@@ -21,7 +21,8 @@ constexpr unsigned fixExt16 = 0xD8;
 constexpr unsigned array16 = 0xDC;
 constexpr unsigned map16 = 0xDE;
 
-// NOLINTBEGIN(readability-identifier-naming): the library calls these by name.
+// NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method): the library calls these by
+// name.
 /// Takes one token, and stops the parser at the start of a map or an array.
 struct TokenVisitor : msgpack::null_visitor {
     explicit TokenVisitor(Arena& memory) : arena(memory) {}
@@ -51,7 +52,7 @@ struct TokenVisitor : msgpack::null_visitor {
     Arena& arena;
     MsgpackToken token;
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
 std::size_t containerHeaderBytes(unsigned lead) {
     if (lead < array16)

@@ -4,6 +4,8 @@
 #include "core/frameworks/hub/hub_folder.h"
 #include "core/ops/ship/exported_model.h"
 
+#include <set>
+
 namespace cairn {
 
 /// Adds copies to a plan. It never adds a file whose name the plan has already.
