@@ -11,6 +11,8 @@ namespace {
 
 /// Stays in a core's cache from reading to writing.
 constexpr std::uint64_t chunkBytes = 512 * 1024;
+/// A reader of computed bytes holds megabytes, so a slow disk gets no more of them than this, or than there are cores.
+constexpr std::size_t mostReaders = 8;
 
 using Piece = Blueprint::Piece;
 using ChunkHandler = std::function<void(std::uint64_t offset, std::string_view bytes)>;
@@ -31,16 +33,27 @@ void stream(std::span<Piece> pieces, const Context& context, const ChunkHandler&
         for (std::uint64_t offset = 0; offset < piece.size; offset += chunkBytes)
             chunks.push_back({&piece, offset, 0});
     }
-    std::vector<SourceCache> caches(loopWidth(chunks.size()), SourceCache(context));
-    std::vector<std::string> buffers(caches.size());
-    parallelFor(chunks.size(), [&](std::size_t index, std::size_t worker) {
-        context.throwIfStopped();
-        Chunk& chunk = chunks[index];
-        buffers[worker].resize(std::max(buffers[worker].size(), chunk.size()));
-        const std::span<char> bytes(buffers[worker].data(), chunk.size());
-        caches[worker].open(*chunk.piece->bytes)->read(chunk.offset, bytes);
-        chunk.crc = crc32Of({bytes.data(), bytes.size()});
-        onChunk(chunk.piece->offset + chunk.offset, {bytes.data(), bytes.size()});
+    std::atomic<std::size_t> next = 0;
+    const auto readChunks = [&] {
+        SourceCache cache(context);
+        std::string buffer;
+        for (std::size_t index = next++; index < chunks.size(); index = next++) {
+            context.throwIfStopped();
+            Chunk& chunk = chunks[index];
+            buffer.resize(std::max(buffer.size(), chunk.size()));
+            const std::span<char> bytes(buffer.data(), chunk.size());
+            cache.open(*chunk.piece->bytes)->read(chunk.offset, bytes);
+            chunk.crc = crc32Of({bytes.data(), bytes.size()});
+            onChunk(chunk.piece->offset + chunk.offset, {bytes.data(), bytes.size()});
+        }
+    };
+    parallelFor(std::min(chunks.size(), std::max(mostReaders, workerCount())), [&](std::size_t, std::size_t) {
+        try {
+            readChunks();
+        } catch (...) {
+            next = chunks.size();
+            throw;
+        }
     });
     for (const Chunk& chunk : chunks)
         chunk.piece->crc = chunk.offset == 0 ? chunk.crc : joinCrc32(chunk.piece->crc, chunk.crc, chunk.size());
