@@ -116,6 +116,11 @@ class Bundle:
 
 def copy_licence(package: Package, named: dict[str, Package], target: Path) -> None:
     """A few packages leave their licence's text to another, and the GPL's variants only add to the GPL's."""
+    if package.name == "utfcpp":
+        # Its licence is the opening comment of this header.
+        target.mkdir(parents=True)
+        shutil.copy(package.unpacked / "include/utf8.h", target)
+        return
     holder = named["freetype"] if package.name == "libfreetype6" else package
     places = [holder.unpacked / "info/licenses", holder.unpacked / "share/licenses"]
     found = [place for place in places if place.is_dir()]
