@@ -134,6 +134,9 @@ Moments blockMoments(const T* values, std::size_t count) {
     return moments;
 }
 
+/// Whether the target has an instruction that widens float16.
+constexpr bool convertsHalves = HWY_ARCH_X86 != 0 && HWY_TARGET <= HWY_AVX2;
+
 /// By hand, since Highway's own conversion mangles NaN and infinity on targets that lack the instruction.
 template <class D, class Bits>
 auto halfToFloat(D d, Bits bits) {
@@ -154,9 +157,12 @@ std::size_t widenVectors(D d, const std::uint16_t* halves, std::size_t first, st
     const hn::RebindToUnsigned<D> du;
     const hn::Rebind<std::uint16_t, D> stored;
     for (; first + hn::Lanes(d) <= count; first += hn::Lanes(d)) {
-        const auto bits = hn::PromoteTo(du, hn::LoadU(stored, halves + first));
+        const auto halfBits = hn::LoadU(stored, halves + first);
+        const auto bits = hn::PromoteTo(du, halfBits);
         if constexpr (Type == DType::BFloat16)
             hn::StoreU(hn::BitCast(d, hn::ShiftLeft<16>(bits)), d, out + first);
+        else if constexpr (convertsHalves)
+            hn::StoreU(hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), halfBits)), d, out + first);
         else
             hn::StoreU(halfToFloat(d, bits), d, out + first);
     }

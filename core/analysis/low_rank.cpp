@@ -9,7 +9,8 @@
 namespace cairn {
 namespace {
 
-constexpr std::size_t keptFactorBytes = 16 * limits::mebibyte;
+/// Several threads can be at as many small weights.
+constexpr std::size_t keptFactorBytes = limits::mebibyte;
 
 bool isHalf(DType dtype) {
     return dtype == DType::Float16 || dtype == DType::BFloat16;

@@ -18,7 +18,8 @@ struct LowRankUpdate {
     const Tensor* magnitude = nullptr; ///< The length to which each output's weights are then scaled.
 };
 
-/// Owns the tensors that it makes. It keeps only the factors that were read last, however many threads read.
+/// The sums of one adapter. It owns the tensors that it makes, and keeps only the factors that were read last, however
+/// many threads read.
 class LowRankSums {
 public:
     /// The shapes must fit. The result is float32, or float64 for a weight of that dtype.

@@ -69,12 +69,15 @@ void computeStatistics(std::span<const Tensor* const> tensors, const Context& co
         }
     }
 
-    std::vector<SourceCache> caches(loopWidth(chunkCount), SourceCache(context));
+    std::vector<std::unique_ptr<SourceCache>> caches(loopWidth(chunkCount));
     std::mutex mutex;
     std::size_t done = 0;
     parallelFor(chunkCount, [&](std::size_t chunk, std::size_t worker) {
         Job& job = *std::prev(std::ranges::upper_bound(jobs, chunk, {}, &Job::firstChunk));
-        SourceCache& cache = worker == 0 && warm != nullptr ? *warm : caches[worker];
+        const bool isWarm = worker == 0 && warm != nullptr;
+        if (!isWarm && !caches[worker])
+            caches[worker] = std::make_unique<SourceCache>(context);
+        SourceCache& cache = isWarm ? *warm : *caches[worker];
         Moments moments;
         std::string problem;
         try {

@@ -40,18 +40,17 @@ private:
 
 class HeadCachingSource final : public ByteSource {
 public:
-    HeadCachingSource(SourcePtr parent, std::uint64_t length)
-        : ByteSource(parent->size()), parent_(std::move(parent)),
-          head_(parent_->readString(0, std::min(length, size()))) {}
+    HeadCachingSource(SourcePtr parent, std::shared_ptr<const std::string> head)
+        : ByteSource(parent->size()), parent_(std::move(parent)), head_(std::move(head)) {}
 
 private:
     void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds bounds) override {
-        const std::size_t cached = offset < head_.size() ? head_.copy(out.data(), out.size(), offset) : 0;
+        const std::size_t cached = offset < head_->size() ? head_->copy(out.data(), out.size(), offset) : 0;
         parent_->read(offset + cached, out.subspan(cached), bounds);
     }
 
     SourcePtr parent_;
-    std::string head_;
+    std::shared_ptr<const std::string> head_;
 };
 
 } // namespace
@@ -87,8 +86,8 @@ SourcePtr rangeSource(SourcePtr parent, std::uint64_t offset, std::uint64_t leng
     return std::make_shared<RangeSource>(std::move(parent), offset, length);
 }
 
-SourcePtr headCachingSource(SourcePtr parent, std::uint64_t length) {
-    return std::make_shared<HeadCachingSource>(std::move(parent), length);
+SourcePtr headCachingSource(SourcePtr parent, std::shared_ptr<const std::string> head) {
+    return std::make_shared<HeadCachingSource>(std::move(parent), std::move(head));
 }
 
 } // namespace cairn

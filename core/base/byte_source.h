@@ -53,7 +53,7 @@ SourcePtr memorySource(std::string_view bytes);
 SourcePtr owningSource(std::string bytes);
 /// The range may pass the parent's end; reading that part then fails.
 SourcePtr rangeSource(SourcePtr parent, std::uint64_t offset, std::uint64_t length);
-/// Serves the first `length` bytes from memory, since headers are read in many small pieces.
-SourcePtr headCachingSource(SourcePtr parent, std::uint64_t length);
+/// Serves the parent's first bytes from `head`, since headers are read in many small pieces.
+SourcePtr headCachingSource(SourcePtr parent, std::shared_ptr<const std::string> head);
 
 } // namespace cairn

@@ -85,6 +85,8 @@ std::vector<std::string> words(std::string_view name) {
 }
 
 bool naturalLess(std::string_view a, std::string_view b) {
+    if (a == b)
+        return false;
     // What both start with decides nothing, up to the number in which they part.
     auto same = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
     while (same > 0 && isDigit(a[same - 1]))

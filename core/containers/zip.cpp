@@ -94,18 +94,16 @@ bool startsLikeZip(std::string_view head) {
     return head.starts_with(localSignature);
 }
 
-std::optional<std::vector<ZipEntry>> readZipDirectory(ByteSource& archive) {
+bool visitZipDirectory(ByteSource& archive, const ZipVisitor& visit) {
     auto range = findDirectory(archive, endBytes + locator64Bytes + end64Bytes);
     if (!range)
         range = findDirectory(archive, 0xFFFF + endBytes + locator64Bytes + end64Bytes);
     if (!range)
-        return std::nullopt;
+        return false;
     if (range->size > limits::zipDirectoryBytes)
         throw Error(ErrorCode::Limit, "the zip directory is larger than the limit of 256 MiB");
 
     const std::string directory = archive.readString(range->offset, range->size);
-    std::vector<ZipEntry> entries;
-    entries.reserve(directory.size() / (centralBytes + 16));
     for (std::string_view rest = directory; !rest.empty();) {
         if (rest.size() < centralBytes || !rest.starts_with(centralSignature))
             throwCorrupt("the zip directory is corrupt");
@@ -114,15 +112,24 @@ std::optional<std::vector<ZipEntry>> readZipDirectory(ByteSource& archive) {
         const std::size_t length = centralBytes + nameLength + extraLength + loadLittle<std::uint16_t>(rest, 32);
         if (length > rest.size())
             throwCorrupt("the zip directory is corrupt");
-        ZipEntry entry{std::string(rest.substr(centralBytes, nameLength)), readSharedFields(rest.substr(8))};
-        entry.location.headerOffset = loadLittle<std::uint32_t>(rest, 42);
-        applyZip64(rest.substr(centralBytes + nameLength, extraLength), entry.location);
-        if (!hasPlausibleSize(entry.location, archive.size()))
-            throwCorrupt("the zip directory gives an impossible size for " + entry.name);
-        entries.push_back(std::move(entry));
+        const std::string_view name = rest.substr(centralBytes, nameLength);
+        ZipLocation location = readSharedFields(rest.substr(8));
+        location.headerOffset = loadLittle<std::uint32_t>(rest, 42);
+        applyZip64(rest.substr(centralBytes + nameLength, extraLength), location);
+        if (!hasPlausibleSize(location, archive.size()))
+            throwCorrupt("the zip directory gives an impossible size for " + std::string(name));
+        visit(name, location);
         rest.remove_prefix(length);
     }
-    return entries;
+    return true;
+}
+
+std::optional<std::vector<ZipEntry>> readZipDirectory(ByteSource& archive) {
+    std::vector<ZipEntry> entries;
+    const auto add = [&](std::string_view name, const ZipLocation& location) {
+        entries.push_back({std::string(name), location});
+    };
+    return visitZipDirectory(archive, add) ? std::optional(std::move(entries)) : std::nullopt;
 }
 
 SourcePtr openZipMember(const SourcePtr& archive, const ZipLocation& location) {

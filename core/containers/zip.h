@@ -26,6 +26,9 @@ struct ZipEntry {
 bool startsLikeZip(std::string_view head);
 /// Nothing where the directory at the archive's end is gone, as after truncation.
 std::optional<std::vector<ZipEntry>> readZipDirectory(ByteSource& archive);
+using ZipVisitor = std::function<void(std::string_view name, const ZipLocation&)>;
+/// The same without a copy of each name, which lasts only for its call. Returns whether there is a directory.
+bool visitZipDirectory(ByteSource& archive, const ZipVisitor& visit);
 SourcePtr openZipMember(const SourcePtr& archive, const ZipLocation& location);
 
 /// Finds the whole members of an archive that has no directory, from the front.

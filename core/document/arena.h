@@ -5,9 +5,13 @@
 #include "core/base/limits.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <forward_list>
+#include <memory>
 #include <memory_resource>
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace cairn {
 
@@ -15,13 +19,19 @@ namespace cairn {
 /// cheap, so what lives here may own nothing but arena memory.
 class Arena final : public std::pmr::memory_resource {
 public:
+    Arena() = default;
+    Arena(const Arena&) = delete;
+    Arena& operator=(const Arena&) = delete;
+    ~Arena() override = default;
+
     template <class T, class... Arguments>
     T* make(Arguments&&... arguments) {
-        return new (allocate(sizeof(T), alignof(T))) T(std::forward<Arguments>(arguments)...);
+        static_assert(alignof(T) <= alignof(std::max_align_t));
+        return new (take(sizeof(T), alignof(T))) T(std::forward<Arguments>(arguments)...);
     }
     template <class T>
     std::span<T> array(std::size_t count) {
-        T* first = static_cast<T*>(allocate(std::max<std::size_t>(count * sizeof(T), 1), alignof(T)));
+        T* first = static_cast<T*>(take(std::max<std::size_t>(count * sizeof(T), 1), alignof(T)));
         std::uninitialized_default_construct_n(first, count);
         return {first, count};
     }
@@ -42,17 +52,24 @@ public:
     std::size_t nodeCount() const { return nodes_; }
 
 private:
-    void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-        used_ += bytes;
-        if (used_ > limits::documentMemory)
-            throw Error(ErrorCode::Limit, "its metadata needs more than the limit of 2 GiB of memory");
-        return memory_.allocate(bytes, alignment);
+    /// A pickle asks for several small pieces for each tensor, so the usual case is inline and makes no call.
+    void* take(std::size_t bytes, std::size_t alignment) {
+        if (std::align(alignment, bytes, next_, left_) == nullptr)
+            startBlock(bytes);
+        left_ -= bytes;
+        return std::exchange(next_, static_cast<char*>(next_) + bytes);
     }
+    /// The block is aligned for any type.
+    void startBlock(std::size_t leastBytes);
+
+    void* do_allocate(std::size_t bytes, std::size_t alignment) override { return take(bytes, alignment); }
     void do_deallocate(void* /*pointer*/, std::size_t /*bytes*/, std::size_t /*alignment*/) override {}
     bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
-    std::pmr::monotonic_buffer_resource memory_{4096};
-    std::uint64_t used_ = 0;
+    std::forward_list<std::unique_ptr<char[]>> blocks_; // NOLINT(modernize-avoid-c-arrays): they are not zeroed.
+    void* next_ = nullptr;
+    std::size_t left_ = 0;
+    std::uint64_t reserved_ = 0;
     std::uint32_t nodes_ = 0;
 };
 

@@ -7,9 +7,6 @@
 namespace cairn {
 namespace {
 
-/// Bounds the file descriptors that one thread holds.
-constexpr std::size_t cachedSources = 12;
-
 /// Opens parts as they are needed, since there can be one for each of a thousand ranks.
 class JoinedSource final : public ByteSource {
 public:
@@ -41,9 +38,9 @@ private:
 
 SourcePtr SourceCache::open(const Storage& storage) {
     const Storage& target = storage.resolved();
-    if (const auto found = slots_.find(&target); found != slots_.end()) {
-        found->second.lastUse = ++clock_;
-        return found->second.source;
+    if (auto* const found = std::ranges::find(slots_, &target, &Slot::storage); found != slots_.end()) {
+        found->lastUse = ++clock_;
+        return found->source;
     }
     SourcePtr source = target.open(*this);
     adopt(target, source);
@@ -51,9 +48,10 @@ SourcePtr SourceCache::open(const Storage& storage) {
 }
 
 void SourceCache::adopt(const Storage& storage, SourcePtr source) {
-    if (slots_.size() >= cachedSources)
-        slots_.erase(std::ranges::min_element(slots_, {}, [](const auto& slot) { return slot.second.lastUse; }));
-    slots_[&storage] = {std::move(source), ++clock_};
+    auto* slot = std::ranges::find(slots_, &storage, &Slot::storage);
+    if (slot == slots_.end())
+        slot = std::ranges::min_element(slots_, {}, &Slot::lastUse);
+    *slot = {&storage, std::move(source), ++clock_};
 }
 
 SourcePtr FileStorage::open(SourceCache& cache) const {

@@ -4,6 +4,7 @@
 #include "core/containers/zip.h"
 #include "core/storage/file_system.h"
 
+#include <array>
 #include <optional>
 #include <unordered_map>
 
@@ -48,12 +49,16 @@ public:
     void adopt(const Storage& storage, SourcePtr source);
 
 private:
+    /// Bounds the file descriptors that one thread holds.
+    static constexpr std::size_t slotCount = 12;
+
     struct Slot {
+        const Storage* storage = nullptr;
         SourcePtr source;
-        std::uint64_t lastUse;
+        std::uint64_t lastUse = 0;
     };
     Context context_;
-    std::unordered_map<const Storage*, Slot> slots_;
+    std::array<Slot, slotCount> slots_;
     std::uint64_t clock_ = 0;
 };
 

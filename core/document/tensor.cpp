@@ -6,12 +6,16 @@ namespace {
 /// Leaves room to multiply by an element's bits.
 constexpr std::int64_t largestCount = std::int64_t{1} << 55;
 
-std::int64_t checkedProduct(std::int64_t a, std::int64_t b) {
-    std::int64_t product = 0;
+[[noreturn]] void refuseProduct(std::int64_t a, std::int64_t b) {
     if (a < 0 || b < 0)
         throwCorrupt("a tensor has a negative size, stride or offset");
-    if (__builtin_mul_overflow(a, b, &product) || product > largestCount)
-        throw Error(ErrorCode::Limit, "a tensor declares more than the limit of 2^55 elements");
+    throw Error(ErrorCode::Limit, "a tensor declares more than the limit of 2^55 elements");
+}
+
+inline std::int64_t checkedProduct(std::int64_t a, std::int64_t b) {
+    std::int64_t product = 0;
+    if (a < 0 || b < 0 || __builtin_mul_overflow(a, b, &product) || product > largestCount)
+        refuseProduct(a, b);
     return product;
 }
 

@@ -5,12 +5,6 @@
 namespace cairn {
 namespace {
 
-/// Where the items and entries of what a value stands for are kept.
-const Container* meantContainer(const Value& value) {
-    const Value& meant = value.meaning();
-    return meant.object() != nullptr ? meant.object() : meant.container();
-}
-
 const Entry* findLast(std::span<const Entry> entries, std::string_view key) {
     for (std::size_t i = entries.size(); i-- > 0;) {
         if (entries[i].key.kind() == Kind::String && entries[i].key.string() == key)
@@ -21,11 +15,6 @@ const Entry* findLast(std::span<const Entry> entries, std::string_view key) {
 
 } // namespace
 
-std::optional<std::int64_t> Value::integer() const {
-    const Value& value = meaning();
-    return value.kind_ == Kind::Integer || value.kind_ == Kind::Bool ? std::optional(value.integer_) : std::nullopt;
-}
-
 std::optional<double> Value::number() const {
     const Value& value = meaning();
     if (value.kind_ == Kind::Integer)
@@ -33,31 +22,8 @@ std::optional<double> Value::number() const {
     return value.kind_ == Kind::Float ? std::optional(value.float_) : std::nullopt;
 }
 
-std::string_view Value::textOf(Kind wanted) const {
-    const Value& value = meaning();
-    return value.kind_ == wanted ? std::string_view(value.text_, value.length_) : std::string_view();
-}
-
-const Tensor* Value::tensor() const {
-    return kind() == Kind::Tensor ? meaning().tensor_ : nullptr;
-}
-
 const Storage* Value::bytes() const {
     return kind() == Kind::Bytes ? meaning().bytes_ : nullptr;
-}
-
-const TypedStorage* Value::storage() const {
-    return kind() == Kind::Storage ? meaning().storage_ : nullptr;
-}
-
-std::span<const Value> Value::items() const {
-    const Container* container = meantContainer(*this);
-    return container != nullptr ? container->items : std::span<const Value>();
-}
-
-std::span<const Entry> Value::entries() const {
-    const Container* container = meantContainer(*this);
-    return container != nullptr ? container->entries : std::span<const Entry>();
 }
 
 std::span<const Entry> Value::attributes() const {
@@ -68,11 +34,6 @@ std::span<const Entry> Value::attributes() const {
     if (hasSlots && state.at(0).isNone())
         return state.at(1).entries();
     return hasSlots ? state.at(0).entries() : state.entries();
-}
-
-Value Value::at(std::size_t index) const {
-    const auto all = items();
-    return index < all.size() ? all[index] : Value();
 }
 
 Value Value::operator[](std::string_view key) const {
@@ -105,20 +66,25 @@ void addEntry(Arena& arena, Value dict, std::string_view key, Value value) {
     dict.container()->entries.push_back({makeString(arena, key), value});
 }
 
-std::vector<std::int64_t> toDims(Value value) {
+Dims toDims(Value value, DimsBuffer& buffer) {
     if (value.kind() != Kind::Tuple && value.kind() != Kind::List)
         throwCorrupt("a tensor's shape is not a sequence");
-    if (value.items().size() > limits::dimensions)
+    const std::span<const Value> items = value.items();
+    if (items.size() > buffer.size())
         limits::throwTooManyDimensions();
-    std::vector<std::int64_t> dims;
-    dims.reserve(value.items().size());
-    for (const Value& item : value.items()) {
-        const auto size = item.integer();
-        if (!size)
+    for (std::size_t axis = 0; axis < items.size(); ++axis) {
+        const Kind kind = items[axis].kind();
+        if (kind != Kind::Integer && kind != Kind::Bool)
             throwCorrupt("a tensor's shape holds something other than integers");
-        dims.push_back(*size);
+        buffer[axis] = items[axis].integer().value_or(0);
     }
-    return dims;
+    return {buffer.data(), items.size()};
+}
+
+std::vector<std::int64_t> toDims(Value value) {
+    DimsBuffer buffer;
+    const Dims dims = toDims(value, buffer);
+    return {dims.begin(), dims.end()};
 }
 
 std::string_view className(Value value) {

@@ -3,6 +3,7 @@
 
 #include "core/document/tensor.h"
 
+#include <array>
 #include <vector>
 
 namespace cairn {
@@ -84,6 +85,8 @@ public:
 
 private:
     std::string_view textOf(Kind wanted) const;
+    /// Where the items and entries of what it stands for are kept.
+    const Container* meantContainer() const;
 
     Kind kind_ = Kind::None;
     Variant variant_ = Variant::Usual;
@@ -137,8 +140,48 @@ public:
     std::string_view device;
 };
 
+// The accessors that a reader calls for each tensor are inline.
+
 inline const Value& Value::meaning() const {
     return kind_ == Kind::Object && object_->meaning.kind_ != Kind::None ? object_->meaning : *this;
+}
+
+inline const Container* Value::meantContainer() const {
+    const Value& meant = meaning();
+    return meant.object() != nullptr ? meant.object() : meant.container();
+}
+
+inline std::optional<std::int64_t> Value::integer() const {
+    const Value& value = meaning();
+    return value.kind_ == Kind::Integer || value.kind_ == Kind::Bool ? std::optional(value.integer_) : std::nullopt;
+}
+
+inline std::string_view Value::textOf(Kind wanted) const {
+    const Value& value = meaning();
+    return value.kind_ == wanted ? std::string_view(value.text_, value.length_) : std::string_view();
+}
+
+inline const Tensor* Value::tensor() const {
+    return kind() == Kind::Tensor ? meaning().tensor_ : nullptr;
+}
+
+inline const TypedStorage* Value::storage() const {
+    return kind() == Kind::Storage ? meaning().storage_ : nullptr;
+}
+
+inline std::span<const Value> Value::items() const {
+    const Container* container = meantContainer();
+    return container != nullptr ? container->items : std::span<const Value>();
+}
+
+inline std::span<const Entry> Value::entries() const {
+    const Container* container = meantContainer();
+    return container != nullptr ? container->entries : std::span<const Entry>();
+}
+
+inline Value Value::at(std::size_t index) const {
+    const auto all = items();
+    return index < all.size() ? all[index] : Value();
 }
 
 Value makeString(Arena& arena, std::string_view text);
@@ -147,6 +190,9 @@ Value makeContainer(Arena& arena, Kind kind, std::span<const Value> items = {});
 void addEntry(Arena& arena, Value dict, std::string_view key, Value value);
 /// Throws unless the value is a short sequence of integers.
 std::vector<std::int64_t> toDims(Value value);
+using DimsBuffer = std::array<std::int64_t, limits::dimensions>;
+/// The same without an allocation. The result points into `buffer`.
+Dims toDims(Value value, DimsBuffer& buffer);
 /// The class of an object, as "module.name".
 std::string_view className(Value value);
 

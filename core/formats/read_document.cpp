@@ -61,8 +61,7 @@ std::optional<Error> nameUnreadFormat(std::string_view head) {
     throw Error(ErrorCode::UnknownFormat, "not a checkpoint format that Cairn knows");
 }
 
-void readContent(Document& document, const Storage& bytes, SourceCache& cache) {
-    const std::string head = cache.open(bytes)->readString(0, std::min(headBytes, bytes.size()));
+void readContent(Document& document, const Storage& bytes, std::string_view head, SourceCache& cache) {
     const Format* format = formatOfFile({head, bytes.size(), fileName(document.path)});
     if (format == nullptr)
         refuseUnknown(head);
@@ -78,9 +77,10 @@ std::shared_ptr<Document> readFile(const std::string& path, SourceCache& cache) 
     document->path = path;
     document->file = file.info;
     const auto* bytes = document->arena.make<FileStorage>(document->path, file.info);
-    const SourcePtr source = headCachingSource(file.source, headBytes);
+    const auto head = std::make_shared<std::string>(file.source->readString(0, std::min(headBytes, file.info.size)));
+    const SourcePtr source = headCachingSource(file.source, head);
     listing.adopt(*bytes, source);
-    readContent(*document, *bytes, listing);
+    readContent(*document, *bytes, *head, listing);
     // The file stays open for the caller, who may go on to read its tensors.
     file.source->serve(cache.context());
     cache.adopt(*bytes, source);
@@ -111,7 +111,7 @@ DocumentPtr readDocumentFromMemory(const std::string& name, std::string_view byt
         document->path = name;
         document->file = {FileType::Regular, bytes.size(), 0, {}};
         SourceCache cache(localOnly);
-        readContent(*document, *document->arena.make<MemoryStorage>(bytes), cache);
+        readContent(*document, *document->arena.make<MemoryStorage>(bytes), bytes.substr(0, headBytes), cache);
         return document;
     } catch (const Error& error) {
         throw error.at(name);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace cairn {
 namespace {
@@ -70,12 +71,22 @@ bool holdsDumps(const Folder& folder, std::string_view kind) {
 }
 
 void takeDumps(Folder& folder, std::string_view kind, Run& run) {
-    for (const FolderEntry& entry : folder.entries()) {
-        if (entry.type != FileType::Folder && isDumpFile(entry.name)) {
-            run.dumps.push_back(describe(folder.pathOf(entry.name), kind));
-            folder.take(entry.name);
-        }
-    }
+    const std::vector<std::string_view> names = folder.takeFiles(isDumpFile);
+    run.dumps.reserve(run.dumps.size() + names.size());
+    for (const std::string_view name : names)
+        run.dumps.push_back(describe(folder.pathOf(name), kind));
+}
+
+/// Dumps are large, so their places are sorted and each is moved once.
+void sortByLayer(std::vector<Dump>& dumps) {
+    std::vector<Dump*> order(dumps.size());
+    std::iota(order.begin(), order.end(), dumps.data());
+    std::ranges::stable_sort(order, naturalLess, &Dump::layer);
+    std::vector<Dump> sorted;
+    sorted.reserve(dumps.size());
+    for (Dump* dump : order)
+        sorted.push_back(std::move(*dump));
+    dumps = std::move(sorted);
 }
 
 bool claim(const Framework& /*self*/, Folder& folder, Run& run) {
@@ -95,7 +106,7 @@ bool claim(const Framework& /*self*/, Folder& folder, Run& run) {
     if (run.dumps.empty())
         return false;
     claimCheckpoints(folder, run);
-    std::ranges::stable_sort(run.dumps, naturalLess, &Dump::layer);
+    sortByLayer(run.dumps);
     return true;
 }
 

@@ -55,13 +55,17 @@ std::string pathBelowRoot(const std::string& path) {
 }
 
 std::string_view remoteNameOf(std::string_view path) {
-    const std::size_t end = path.starts_with('/') ? 0 : path.find_first_of(":/");
-    return end != std::string_view::npos && path[end] == ':' ? path.substr(0, end) : std::string_view();
+    const std::string_view first = path.substr(0, path.find('/'));
+    const std::size_t colon = first.find(':');
+    return colon != std::string_view::npos ? first.substr(0, colon) : std::string_view();
+}
+
+bool isInBucket(std::string_view path) {
+    return path.starts_with("s3://") || path.starts_with("gs://") || path.starts_with("az://");
 }
 
 bool isUrl(std::string_view path) {
-    const std::string_view name = remoteNameOf(path);
-    return isOneOf(name, {"s3", "gs", "az", "sftp", "ssh"}) && path.substr(name.size()).starts_with("://");
+    return isInBucket(path) || path.starts_with("sftp://") || path.starts_with("ssh://");
 }
 
 std::string_view authorityOf(std::string_view url) {

@@ -23,6 +23,8 @@ std::string pathBelowRoot(const std::string& path);
 /// "s3" of "s3://bucket", and "NAME" of "NAME:path"; "" for any other spelling.
 std::string_view remoteNameOf(std::string_view path);
 bool isUrl(std::string_view path);
+/// Whether it is a URL of S3, Google Cloud Storage or Azure.
+bool isInBucket(std::string_view path);
 /// The bucket or the host of a URL.
 std::string_view authorityOf(std::string_view url);
 /// Whether a name has only letters, digits and these marks, and could not pass for an option.

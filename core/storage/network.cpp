@@ -1,6 +1,7 @@
 #include "core/storage/network.h"
 
 #include "core/base/threads/parallel.h"
+#include "core/storage/address.h"
 #include "core/storage/file_system.h"
 
 #include <algorithm>
@@ -48,7 +49,9 @@ void FullRead::announce() const {
 
 ParallelLoop loopForReading(std::span<const std::string> paths, const Context& context) {
     const auto isSlow = [&](const std::string& path) { return capabilitiesOf(path, context).isSlow; };
-    return std::ranges::any_of(paths, isSlow) ? overlappedFor : parallelFor;
+    if (std::ranges::none_of(paths, isSlow))
+        return parallelFor;
+    return std::ranges::all_of(paths, isInBucket) ? overlappedBucketFor : overlappedFor;
 }
 
 } // namespace cairn

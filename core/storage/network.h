@@ -55,7 +55,7 @@ private:
 };
 
 using ParallelLoop = void (*)(std::size_t, const std::function<void(std::size_t index, std::size_t worker)>&);
-/// `parallelFor`, or `overlappedFor` where reading below one of the paths is mostly waiting.
+/// `parallelFor`, or an overlapped loop where reading below one of the paths is mostly waiting.
 ParallelLoop loopForReading(std::span<const std::string> paths, const Context& context);
 
 } // namespace cairn

@@ -4,6 +4,7 @@
 #include "core/storage/address.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace cairn {
 namespace {
@@ -29,20 +30,25 @@ std::string localParent(std::string_view path) {
 } // namespace
 
 std::string joinPath(std::string_view folder, std::string_view name) {
-    std::string path(folder);
+    std::string path;
+    path.reserve(folder.size() + 1 + name.size());
+    path = folder;
     // "NAME:" is a remote's home folder, and "NAME:/" its root.
     const bool isRemoteHome = path.ends_with(':') && remoteRootLength(path) == path.size();
     if (!path.empty() && !path.ends_with('/') && !isRemoteHome)
         path += '/';
-    return path.append(name);
+    path += name;
+    return path;
 }
 
 std::string_view fileName(std::string_view path) {
     path = withoutTrailingSlashes(path);
-    const std::size_t slash = path.rfind('/');
-    if (slash == std::string_view::npos)
-        return remoteRootLength(path) < path.size() ? path.substr(remoteRootLength(path)) : path;
-    return path == "/" ? path : path.substr(slash + 1);
+    // This is several times as fast as `rfind`, and a scan asks for the name of each file many times.
+    const auto* slash = static_cast<const char*>(path.empty() ? nullptr : ::memrchr(path.data(), '/', path.size()));
+    if (slash != nullptr)
+        return path == "/" ? path : path.substr(slash + 1 - path.data());
+    const std::size_t root = remoteRootLength(path);
+    return root < path.size() ? path.substr(root) : path;
 }
 
 std::string_view fileStem(std::string_view path) {

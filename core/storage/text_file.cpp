@@ -21,15 +21,21 @@ std::string normalizedText(std::string bytes) {
     return bytes;
 }
 
-std::string readTextFile(const std::string& path, std::uint64_t limit, const Context& context) {
+std::string readWholeFile(const std::string& path, std::uint64_t limit, const Context& context) {
     const OpenFile file = openFile(path, context);
     if (file.info.size > limit)
         throw Error(ErrorCode::Limit, "larger than the limit of " + formatBytes(limit), path);
     try {
-        return normalizedText(file.source->readString(0, file.info.size));
+        return file.source->readString(0, file.info.size);
     } catch (const Error& error) {
         throw error.at(path);
     }
+}
+
+std::string readTextFile(const std::string& path, std::uint64_t limit, const Context& context) try {
+    return normalizedText(readWholeFile(path, limit, context));
+} catch (const Error& error) {
+    throw error.at(path);
 }
 
 std::string_view takeLine(std::string_view& text) {

@@ -87,6 +87,10 @@ std::size_t mostWorkers() {
     return std::max(withinJobs(calls), workerCount());
 }
 
+std::size_t mostSmallFileWorkers() {
+    return withinJobs(2 * mostWorkers());
+}
+
 void limitJobs(std::size_t jobs) {
     askedJobs = jobs;
 }

@@ -11,7 +11,9 @@ namespace cairn {
 std::size_t workerCount();
 /// How many threads one loop may have, and so how many of its file calls can be in flight.
 std::size_t mostWorkers();
-/// Bounds both. 0 lifts the bound. It must not be called while a loop runs.
+/// The same where each thread holds only one small file.
+std::size_t mostSmallFileWorkers();
+/// Bounds all three. 0 lifts the bound. It must not be called while a loop runs.
 void limitJobs(std::size_t jobs);
 /// What `limitJobs` was given.
 std::size_t jobLimit();

@@ -145,8 +145,17 @@ void parallelFor(std::size_t count, const LoopBody& body) {
     runLoop(count, ownAllowance(), body);
 }
 
+void smallFilesFor(std::size_t count, const LoopBody& body) {
+    runLoop(count, ownSeat != nullptr ? ownAllowance() : Allowance{workerCount(), mostSmallFileWorkers()}, body);
+}
+
 void overlappedFor(std::size_t count, const LoopBody& body) {
     const std::size_t threads = std::min(overlappedCalls, ownAllowance().threads);
+    runLoop(count, {threads, threads}, body);
+}
+
+void overlappedBucketFor(std::size_t count, const LoopBody& body) {
+    const std::size_t threads = std::min(overlappedBucketCalls, ownAllowance().threads);
     runLoop(count, {threads, threads}, body);
 }
 

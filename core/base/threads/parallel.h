@@ -3,9 +3,13 @@
 
 #include "core/base/threads/cores.h"
 
+#include <cstdint>
 #include <functional>
 
 namespace cairn {
+
+/// Below this size, one thread for each checkpoint or file beats all threads on one.
+constexpr std::uint64_t smallItemBytes = std::uint64_t{16} << 20;
 
 using LoopBody = std::function<void(std::size_t index, std::size_t worker)>;
 
@@ -16,10 +20,18 @@ using LoopBody = std::function<void(std::size_t index, std::size_t worker)>;
 void parallelFor(std::size_t count, const LoopBody& body);
 std::size_t loopWidth(std::size_t count);
 
-/// How many requests may be on their way at once.
+/// The same for items that each hold one small file, of which more can wait at once. `worker` is below
+/// `mostSmallFileWorkers()`.
+void smallFilesFor(std::size_t count, const LoopBody& body);
+
+/// How many requests may be on their way at once. Each can need a login of its own, of which servers allow few.
 constexpr std::size_t overlappedCalls = 16;
 /// The same for work that mostly waits for the network, so `worker` is below `overlappedCalls`.
 void overlappedFor(std::size_t count, const LoopBody& body);
+
+/// The same two for buckets, which are made for many requests at once.
+constexpr std::size_t overlappedBucketCalls = 48;
+void overlappedBucketFor(std::size_t count, const LoopBody& body);
 
 /// For work that is little but file calls. It runs in order on this thread, until the disk proves slow.
 void overlapWaits(std::size_t count, const std::function<void(std::size_t index)>& body);

@@ -53,9 +53,11 @@ public:
     std::optional<PackedWeight> weightKnownBy(std::string_view name) {
         std::string stem;
         const auto endsWith = [&](std::string_view ending) {
-            if (name.ends_with(ending))
+            // Nearly all names differ in their last letter already.
+            const bool ends = name.ends_with(ending.back()) && name.ends_with(ending);
+            if (ends)
                 stem = name.substr(0, name.size() - ending.size());
-            return name.ends_with(ending);
+            return ends;
         };
         if (endsWith("qweight"))
             return grouped(stem);

@@ -156,7 +156,10 @@ std::string qualifiedName(std::string_view module, std::string_view name) {
         return fmt::format("builtins.{}", modernBuiltin(name));
     if (module == "copy_reg")
         module = "copyreg";
-    return fmt::format("{}.{}", module, name);
+    std::string qualified;
+    qualified.reserve(module.size() + 1 + name.size());
+    qualified.append(module).append(1, '.').append(name);
+    return qualified;
 }
 
 } // namespace cairn

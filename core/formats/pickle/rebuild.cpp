@@ -31,16 +31,17 @@ Value rebuildBuiltin(std::string_view function, Value arguments, Arena& arena) {
     return {};
 }
 
-/// Python 2 passes an OrderedDict its pairs, and protocols before 2 pass a subclass its contents.
-void adoptContents(Object& object, std::string_view function) {
-    if (function == "collections.OrderedDict") {
-        for (const Value& pair : object.arguments.at(0).items())
-            object.entries.push_back({pair.at(0), pair.at(1)});
-    } else if (function == "copyreg._reconstructor") {
-        const Value contents = object.arguments.at(2);
-        object.entries.assign(contents.entries().begin(), contents.entries().end());
-        object.items.assign(contents.items().begin(), contents.items().end());
-    }
+/// Python 2 passes an OrderedDict its pairs.
+void adoptPairs(Object& object) {
+    for (const Value& pair : object.arguments.at(0).items())
+        object.entries.push_back({pair.at(0), pair.at(1)});
+}
+
+/// Protocols before 2 pass a subclass its contents.
+void adoptContents(Object& object) {
+    const Value contents = object.arguments.at(2);
+    object.entries.assign(contents.entries().begin(), contents.entries().end());
+    object.items.assign(contents.items().begin(), contents.items().end());
 }
 
 } // namespace
@@ -49,10 +50,13 @@ void understandCall(Object& object, const PickleSetting& pickle) {
     const std::string_view function = object.callable.global();
     if (function.starts_with("torch.")) {
         setMeaning(object, rebuildTorch(function, object.arguments, pickle));
+    } else if (function == "collections.OrderedDict") {
+        adoptPairs(object);
+    } else if (function == "copyreg._reconstructor") {
+        adoptContents(object);
     } else if (function.starts_with("numpy.") || function.starts_with("dill.")) {
         setMeaning(object, rebuildNumpy(function, object.arguments, pickle));
     } else {
-        adoptContents(object, function);
         setMeaning(object, rebuildBuiltin(function, object.arguments, pickle.input.arena()));
     }
 }

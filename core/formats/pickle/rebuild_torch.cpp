@@ -14,16 +14,20 @@ Tensor* denseView(Value arguments, std::optional<DType> dtype, const PickleSetti
     const auto offset = arguments.at(1).integer();
     if (storage == nullptr || !offset)
         throwCorrupt("a tensor has no storage");
-    Tensor* tensor = makeView(pickle.input.arena(), dtype.value_or(storage->dtype), toDims(arguments.at(2)),
-                              toDims(arguments.at(3)), *offset, storage);
+    DimsBuffer shape;
+    DimsBuffer strides;
+    Tensor* tensor = makeView(pickle.input.arena(), dtype.value_or(storage->dtype), toDims(arguments.at(2), shape),
+                              toDims(arguments.at(3), strides), *offset, storage);
     tensor->device = storage->device;
     tensor->bigEndian = pickle.bigEndian;
     return tensor;
 }
 
 Value withLazyBits(Tensor* tensor, Value metadata) {
-    tensor->negated = metadata["neg"].integer() == 1;
-    tensor->conjugated = metadata["conj"].integer() == 1;
+    if (!metadata.isNone()) {
+        tensor->negated = metadata["neg"].integer() == 1;
+        tensor->conjugated = metadata["conj"].integer() == 1;
+    }
     return Value(tensor);
 }
 

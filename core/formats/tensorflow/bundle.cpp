@@ -28,12 +28,14 @@ constexpr std::uint64_t mostShards = 99'999;
 constexpr std::int64_t mostCheckedTexts = 65536;
 
 bool isShardName(std::string_view name) {
-    return matchesGlob("?*.data-[0-9][0-9][0-9][0-9][0-9]-of-[0-9][0-9][0-9][0-9][0-9]", name);
+    // Every file that is read comes here, and a glob is slow.
+    return contains(name, ".data-") &&
+           matchesGlob("?*.data-[0-9][0-9][0-9][0-9][0-9]-of-[0-9][0-9][0-9][0-9][0-9]", name);
 }
 
 /// TensorFlow 1 saves its graph in a ".meta" file.
 std::string indexBeside(std::string_view name) {
-    if (!name.ends_with(".meta") && !(contains(name, ".data-") && isShardName(name)))
+    if (!name.ends_with(".meta") && !isShardName(name))
         return {};
     return std::string(name.substr(0, name.rfind('.'))).append(indexSuffix);
 }

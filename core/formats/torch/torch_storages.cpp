@@ -44,6 +44,20 @@ Value parseTextId(std::string_view text, Arena& arena) {
     return makeContainer(arena, Kind::Tuple, items);
 }
 
+/// The number that a key spells in its shortest form, or one that no storage has.
+std::size_t numberOf(std::string_view key) {
+    constexpr std::size_t mostDigits = 9;
+    if (key.empty() || key.size() > mostDigits || (key.size() > 1 && key.front() == '0'))
+        return SIZE_MAX;
+    std::size_t number = 0;
+    for (const char digit : key) {
+        if (!isDigit(digit))
+            return SIZE_MAX;
+        number = 10 * number + static_cast<std::size_t>(digit - '0');
+    }
+    return number;
+}
+
 } // namespace
 
 std::optional<DType> torchDType(Value global) {
@@ -80,25 +94,43 @@ Value TorchStorages::readPickle(Cursor& cursor, const FormatInput& input, bool b
 }
 
 TypedStorage* TorchStorages::find(std::string_view key) const {
-    const auto found = byKey_.find(key);
+    if (const std::size_t number = numberOf(key); number < numbered_.size())
+        return numbered_[number];
+    const auto found = byKey_.empty() ? byKey_.end() : byKey_.find(key);
     return found == byKey_.end() ? nullptr : found->second;
+}
+
+void TorchStorages::add(std::string_view key, TypedStorage* storage) {
+    if (byKey_.empty() && numberOf(key) == numbered_.size())
+        numbered_.push_back(storage);
+    else
+        byKey_.emplace(key, storage);
+}
+
+DType TorchStorages::dtypeOf(std::string_view className) {
+    // The pickle's memo gives the very same text each time.
+    if (!lastClass_ || lastClass_->first.data() != className.data() || lastClass_->first.size() != className.size())
+        lastClass_ = {className, storageDType(className)};
+    return lastClass_->second;
 }
 
 Value TorchStorages::load(Value id) {
     if (id.kind() == Kind::String)
         id = parseTextId(id.string().substr(0, 1000), arena_);
-    if (id.at(0).string() == "module")
-        return id.at(1);
-    if (id.at(0).string() != "storage")
-        return {};
+    std::array<Value, 6> fields;
+    std::ranges::copy(id.items().first(std::min(id.items().size(), fields.size())), fields.begin());
+    const auto& [kind, type, givenKey, device, count, view] = fields;
+    if (kind.string() != "storage")
+        return kind.string() == "module" ? type : Value();
 
-    const DType dtype = storageDType(id.at(1).global());
-    const Value key = id.at(2);
-    TypedStorage*& storage = byKey_[key.kind() == Kind::String ? key.string() : arena_.copy(keyText(key))];
-    if (storage == nullptr)
-        storage = arena_.make<TypedStorage>(dtype, storageBytes(dtype, id.at(4).integer().value_or(invalidSize)),
-                                            id.at(3).string());
-    const Value view = id.at(5);
+    const DType dtype = dtypeOf(type.global());
+    const std::string_view key = givenKey.kind() == Kind::String ? givenKey.string() : arena_.copy(keyText(givenKey));
+    TypedStorage* storage = find(key);
+    if (storage == nullptr) {
+        storage = arena_.make<TypedStorage>(dtype, storageBytes(dtype, count.integer().value_or(invalidSize)),
+                                            device.string());
+        add(key, storage);
+    }
     if (view.isNone() && storage->dtype == dtype)
         return Value(storage);
 

@@ -19,16 +19,14 @@ public:
     }
 
     Value read() {
-        auto directory = readZipDirectory(*source_);
-        if (directory)
-            entries_ = std::move(*directory);
-        else
+        const bool hasDirectory = visitZipDirectory(*source_, std::bind_front(&TorchArchive::addRecord, this));
+        if (!hasDirectory)
             recoverUpToFirstStorage();
         // With checksums switched off, PyTorch writes zeros.
-        hasChecksums_ = std::ranges::any_of(entries_, [](const ZipEntry& entry) { return entry.location.crc != 0; });
+        hasChecksums_ = std::ranges::any_of(entries_, [](const Member& entry) { return entry.location.crc != 0; });
 
         const Storage* pickle = record("data.pkl");
-        if (pickle == nullptr && !directory)
+        if (pickle == nullptr && !hasDirectory)
             throw Error(ErrorCode::Truncated, "truncated before the end of its index; no tensors survive");
         if (pickle == nullptr)
             throw Error(ErrorCode::UnknownFormat, "a zip archive that holds no checkpoint of its own; unpack it first");
@@ -39,7 +37,7 @@ public:
         if (input_.embedding == 0)
             input_.document.isBigEndian = bigEndian_;
         const Value root = unpickle(*pickle, storages_);
-        if (!directory)
+        if (!hasDirectory)
             recoverStorages();
         if (const Storage* constants = record("constants.pkl"))
             attachConstants(root, unpickle(*constants, constants_));
@@ -48,20 +46,27 @@ public:
     }
 
 private:
-    const Storage* member(const ZipEntry& entry) const {
+    struct Member {
+        std::string_view name; ///< Without the root folder. It lies in the arena.
+        ZipLocation location;
+    };
+
+    void addRecord(std::string_view entry, const ZipLocation& location) {
+        entries_.push_back({input_.arena().copy(recordName(entry)), location});
+    }
+
+    const Storage* member(const Member& entry) const {
         return input_.arena().make<ZipMemberStorage>(input_.bytes, entry.location, hasChecksums_);
     }
 
     const Storage* record(std::string_view name) const {
-        const auto found =
-            std::ranges::find(entries_, name, [](const ZipEntry& entry) { return recordName(entry.name); });
+        const auto found = std::ranges::find(entries_, name, &Member::name);
         return found == entries_.end() ? nullptr : member(*found);
     }
 
-    TypedStorage* storageOf(std::string_view entry) const {
-        const std::string_view name = recordName(entry);
-        if (name.starts_with("data/"))
-            return storages_.find(recordName(name));
+    TypedStorage* storageOf(std::string_view name) const {
+        if (constexpr std::string_view data = "data/"; name.starts_with(data))
+            return storages_.find(name.substr(data.size()));
         return name.starts_with("constants/") ? constants_.find(recordName(name)) : nullptr;
     }
 
@@ -71,17 +76,17 @@ private:
         const auto stopAtStorage = [](std::string_view entry) {
             return recordName(entry).starts_with("data/") ? std::optional(UINT64_MAX) : std::nullopt;
         };
-        while (auto entry = walker_.next(stopAtStorage))
-            entries_.push_back(std::move(*entry));
+        while (const auto entry = walker_.next(stopAtStorage))
+            addRecord(entry->name, entry->location);
     }
 
     void recoverStorages() {
         const auto knownSize = [this](std::string_view entry) {
-            const TypedStorage* storage = storageOf(entry);
+            const TypedStorage* storage = storageOf(recordName(entry));
             return storage != nullptr ? std::optional(storage->size()) : std::nullopt;
         };
-        while (auto entry = walker_.next(knownSize))
-            entries_.push_back(std::move(*entry));
+        while (const auto entry = walker_.next(knownSize))
+            addRecord(entry->name, entry->location);
     }
 
     /// The pickle is read whole, so its checksum costs next to nothing, and a flipped bit cannot pass for a metric.
@@ -114,12 +119,15 @@ private:
     }
 
     void bindRecords() const {
-        for (const ZipEntry& entry : entries_) {
+        std::vector<Record>& checksummed = input_.document.checksummed;
+        if (checksummed.empty())
+            checksummed.reserve(entries_.size());
+        for (const Member& entry : entries_) {
             const Storage* bytes = member(entry);
             if (TypedStorage* storage = storageOf(entry.name))
                 storage->bind(*bytes);
             if (hasChecksums_)
-                input_.document.checksummed.push_back({input_.arena().copy(recordName(entry.name)), bytes});
+                checksummed.push_back({entry.name, bytes});
         }
     }
 
@@ -128,7 +136,7 @@ private:
     ZipWalker walker_;
     TorchStorages storages_;
     TorchStorages constants_;
-    std::vector<ZipEntry> entries_;
+    std::vector<Member> entries_;
     bool hasChecksums_ = false;
     bool bigEndian_ = false;
 };

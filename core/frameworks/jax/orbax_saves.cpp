@@ -8,6 +8,8 @@
 #include "core/runs/contents/completeness.h"
 #include "core/storage/path.h"
 
+#include <fmt/format.h>
+
 namespace cairn {
 namespace {
 
@@ -78,7 +80,7 @@ void checkSave(SaveCheck& save) {
     };
     // Whatever else it lacks follows from this, so this comes first.
     const auto noteUnfinished = [&](std::string_view why) {
-        const Problem problem{ProblemKind::Missing, std::string(neverFinished) + ": " + std::string(why)};
+        const Problem problem{ProblemKind::Missing, fmt::format("{}: {}", neverFinished, why)};
         problems.insert(problems.begin(), {checkpoint.path, problem});
     };
     if (contains(checkpoint.name, temporaryMark) || std::ranges::any_of(checkpoint.files, isTemporary))

@@ -18,18 +18,18 @@
 #include "core/runs/ranking/ranking.h"
 #include "core/storage/network.h"
 #include "core/storage/path.h"
+#include "core/storage/text_file.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <atomic>
+#include <map>
 #include <set>
 
 namespace cairn {
 namespace {
 
-/// Below this, one thread per checkpoint beats all threads on one.
-constexpr std::uint64_t smallCheckpointBytes = 16 * limits::mebibyte;
 /// With more bad tensors than this, the NaN has already spread.
 constexpr std::size_t mostTraceableTensors = 3;
 
@@ -63,19 +63,28 @@ bool wasRemoved(const Checkpoint& checkpoint, const Context& context) {
     return !entryInfo(checkpoint.path, context) || std::ranges::any_of(checkpoint.files, isGone);
 }
 
-void requireSoundJson(const std::string& path, const Context& context) {
-    readJsonFile(path, context);
+void requireSoundJson(const std::string& path, const Context& context) try {
+    std::string bytes = readWholeFile(path, limits::jsonBytes, context);
     // Cairn reads past zeros, but the trainer would not.
-    const OpenFile file = openFile(path, context);
-    if (contains(file.source->readString(0, file.info.size), std::string_view("\0\0\0\0", 4)))
-        throw Error(ErrorCode::Corrupt, "part of it is zeros, as after a crash during writing", path);
+    const bool hasZeros = contains(bytes, std::string_view("\0\0\0\0", 4));
+    Arena arena;
+    parseJson(normalizedText(std::move(bytes)), arena);
+    if (hasZeros)
+        throwCorrupt("part of it is zeros, as after a crash during writing");
+} catch (const Error& error) {
+    throw error.at(path);
 }
 
 class CheckpointChecker {
 public:
     CheckpointChecker(const Checkpoint& checkpoint, const VerdictMemory* memory, const Context& context)
         : checkpoint_(checkpoint), memory_(memory), context_(context),
-          contents_(openContents(checkpoint, allFrameworks(), context.silent())) {}
+          contents_(openContents(checkpoint, allFrameworks(), context.silent())) {
+        if (memory == nullptr)
+            return;
+        for (const FileDigest& earlier : memory->digestsOf(checkpoint))
+            earlierDigests_.emplace(earlier.name, earlier);
+    }
 
     Verdict run() {
         verdict_.path = checkpoint_.path;
@@ -198,8 +207,7 @@ private:
         const bool isIndex = folderFileNamed(fileName(document.path)).part == FolderPart::Index;
         const std::string folder = joinPath(isIndex ? parentPath(document.path) : document.path, "");
         for (const CheckpointFile& file : checkpoint_.files) {
-            const std::string_view name = relativePath(file.path, parentPath(checkpoint_.path));
-            if (file.path.starts_with(folder) && std::ranges::count(verdict_.digests, name, &FileDigest::name) == 0)
+            if (file.path.starts_with(folder) && !digested_.contains(file.path))
                 compareDigest(file.path, crcOfFile(file.path, context_), document);
         }
     }
@@ -209,7 +217,9 @@ private:
         if (path == document.path ? !isSameVersion(now, document.file) : now.modifiedNs > checkpoint_.modifiedNs)
             return;
         const FileDigest digest{std::string(relativePath(path, parentPath(checkpoint_.path))), now, crc};
-        for (const FileDigest& earlier : memory_->digestsOf(checkpoint_)) {
+        digested_.insert(path);
+        for (auto [found, end] = earlierDigests_.equal_range(digest.name); found != end; ++found) {
+            const FileDigest& earlier = found->second;
             if (!earlier.isOfSameVersion(digest) || earlier.crc == crc)
                 continue;
             const bool hadNoOtherFault = verdict_.isSound() || verdict_.hasOnlyChanged;
@@ -283,6 +293,8 @@ private:
     const Context& context_;
     Contents contents_;
     Verdict verdict_;
+    std::multimap<std::string, FileDigest> earlierDigests_; ///< By their names.
+    std::set<std::string> digested_;
     std::optional<std::unordered_map<const Tensor*, std::string>> slotNames_;
     std::optional<std::vector<PackedWeight>> packedWeights_;
     std::uint64_t done_ = 0;
@@ -397,7 +409,7 @@ std::vector<RunCheck> checkRuns(std::span<const RunPtr> runs, const Context& con
         context.report(done += item.bytes, total);
     };
     const auto firstLarge =
-        std::partition(items.begin(), items.end(), [](const Item& item) { return item.bytes < smallCheckpointBytes; });
+        std::partition(items.begin(), items.end(), [](const Item& item) { return item.bytes < smallItemBytes; });
     try {
         parallelFor(static_cast<std::size_t>(firstLarge - items.begin()),
                     [&](std::size_t i, std::size_t) { checkItem(items[i]); });

@@ -58,7 +58,7 @@ struct OutputPlan {
         Arena arena;
         std::vector<DocumentPtr> documents;
         std::deque<Overflow> overflows;
-        LowRankSums sums;
+        std::deque<LowRankSums> sums; ///< One for each adapter.
     };
     /// What the files' blueprints point into.
     std::shared_ptr<OwnedData> kept = std::make_shared<OwnedData>();

@@ -9,6 +9,7 @@
 #include "core/formats/packed/packed_weights.h"
 #include "core/formats/registry.h"
 #include "core/formats/torch/torch_writer.h"
+#include "core/ops/export/weight_files.h"
 
 #include <fmt/format.h>
 
@@ -140,7 +141,7 @@ void TensorEdits::requireNonePacked() const {
     for (const Edit& edit : edits_)
         tensors.push_back({edit.name, edit.current});
     if (!findPackedWeights(tensors).empty())
-        throw Error(ErrorCode::Unsupported, "it is quantized, so a change would spoil its packed weights and scales");
+        refuseToChangeQuantized();
 }
 
 void TensorEdits::replace(const std::map<std::string, const Tensor*>& byName) {

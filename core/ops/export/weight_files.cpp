@@ -58,9 +58,13 @@ void addShards(std::span<const std::span<const Weight>> shards, const Format& fo
 
 } // namespace
 
+void refuseToChangeQuantized() {
+    throw Error(ErrorCode::Unsupported, "it is quantized, so a change would spoil its packed weights and scales");
+}
+
 WeightList converted(WeightList weights, std::optional<DType> dtype, OutputPlan& plan) {
     if (dtype && holdsPackedWeights(weights))
-        throw Error(ErrorCode::Unsupported, "it is quantized, so a cast would spoil its packed weights and scales");
+        refuseToChangeQuantized();
     std::map<ViewKey, const Tensor*> done;
     for (Weight& weight : weights) {
         const Tensor& tensor = *weight.tensor;

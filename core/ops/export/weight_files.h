@@ -6,6 +6,8 @@
 
 namespace cairn {
 
+[[noreturn]] void refuseToChangeQuantized();
+
 struct Format;
 
 /// Packed, and cast where they are floating-point. Tied weights stay one tensor, which PyTorch's format stores once.

@@ -1,7 +1,6 @@
 #include "core/ops/prune/prune.h"
 
 #include "core/base/clock.h"
-#include "core/base/limits.h"
 #include "core/base/threads/parallel.h"
 #include "core/ops/check/check.h"
 #include "core/ops/prune/kept_versions.h"
@@ -13,11 +12,6 @@
 
 /// Turning a survey and rules into changes.
 namespace cairn {
-namespace {
-
-constexpr std::uint64_t smallCheckpointBytes = 16 * limits::mebibyte;
-
-} // namespace
 
 const std::string& PruneSurvey::damageOf(const Checkpoint& checkpoint, const Context& context) {
     static const std::string assumedSound;
@@ -103,7 +97,7 @@ RunPlan PruneSurvey::decide(const Run& run, const PruneRules& rules, const std::
     // What `addChanges` will ask is found out ahead, many at once. A large checkpoint keeps the disk busy by itself.
     std::vector<const Checkpoint*> small;
     for (const PlanItem& item : decided.items) {
-        if (item.action == Action::Remove && item.checkpoint->bytes < smallCheckpointBytes)
+        if (item.action == Action::Remove && item.checkpoint->bytes < smallItemBytes)
             small.push_back(item.checkpoint);
     }
     parallelFor(small.size(), [&](std::size_t i, std::size_t) {

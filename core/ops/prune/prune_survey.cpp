@@ -239,11 +239,17 @@ void PruneSurvey::protectHolders(const StampsByPath& stamps, const std::string& 
 }
 
 void PruneSurvey::protectReferenced(const Context& context) {
-    StampsByPath byRealPath;
+    std::vector<StampsByPath::mapped_type> stamps;
     for (auto& [path, known] : known_) {
         for (const Stamp& stamp : known.stamps)
-            byRealPath[canonicalPath(stamp.path(), context)] = {&known, &stamp};
+            stamps.emplace_back(&known, &stamp);
     }
+    std::vector<std::string> realPaths(stamps.size());
+    overlapWaits(stamps.size(),
+                 [&](std::size_t i) { realPaths[i] = canonicalPath(stamps[i].second->path(), context); });
+    StampsByPath byRealPath;
+    for (std::size_t i = 0; i < stamps.size(); ++i)
+        byRealPath[realPaths[i]] = stamps[i];
     if (capabilitiesOf(root_, context).writesInPlace) {
         for (const std::string& path : filesBeingWritten(root_))
             protectHolders(byRealPath, path, "", {Why::BeingWritten, "a program has it open for writing"});

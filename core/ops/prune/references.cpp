@@ -1,5 +1,6 @@
 #include "core/ops/prune/references.h"
 
+#include "core/base/threads/parallel.h"
 #include "core/document/json_value.h"
 #include "core/runs/pointers.h"
 #include "core/runs/scan/folder.h"
@@ -59,6 +60,25 @@ bool isKeptTrue(const std::string& file, std::span<const RunPtr> runs, const Fra
     });
 }
 
+struct FolderAround {
+    std::vector<std::string> namingFiles;
+    std::vector<std::string> subfolders;
+};
+
+FolderAround lookInto(const std::string& folder, int depth, const Frameworks& frameworks, const Context& context) {
+    context.throwIfStopped();
+    FolderAround found;
+    for (const FolderEntry& entry : entriesOrNone(folder, context)) {
+        const bool mayName =
+            frameworks.adapterSetUpBy(entry.name) != nullptr || (depth == 0 && mayBePointer(entry.name, frameworks));
+        if (entry.type == FileType::Regular && mayName)
+            found.namingFiles.push_back(joinPath(folder, entry.name));
+        else if (entry.type == FileType::Folder && !entry.isLink && !entry.name.starts_with('.'))
+            found.subfolders.push_back(joinPath(folder, entry.name));
+    }
+    return found;
+}
+
 } // namespace
 
 bool mayNameCheckpoints(std::string_view fileName, const Frameworks& frameworks) {
@@ -69,20 +89,18 @@ std::vector<std::string> findNamingFilesAround(const std::string& root, const Fr
                                                const Context& context) {
     const std::string realRoot = canonicalPath(root, context);
     std::vector<std::string> files;
-    std::vector<std::pair<std::string, int>> folders{{parentPath(realRoot), 0}};
-    for (std::size_t next = 0; next < std::min(folders.size(), mostFoldersAround); ++next) {
-        context.throwIfStopped();
-        const auto [folder, depth] = folders[next];
-        for (const FolderEntry& entry : entriesOrNone(folder, context)) {
-            std::string path = joinPath(folder, entry.name);
-            const bool mayName = frameworks.adapterSetUpBy(entry.name) != nullptr ||
-                                 (depth == 0 && mayBePointer(entry.name, frameworks));
-            if (entry.type == FileType::Regular && mayName)
-                files.push_back(std::move(path));
-            else if (entry.type == FileType::Folder && !entry.isLink && !entry.name.starts_with('.') &&
-                     path != realRoot && depth < deepestAdapterAround)
-                folders.emplace_back(std::move(path), depth + 1);
+    std::vector<std::string> level{parentPath(realRoot)};
+    std::size_t foldersLeft = mostFoldersAround;
+    for (int depth = 0; depth <= deepestAdapterAround; ++depth) {
+        std::vector<FolderAround> found(std::min(level.size(), foldersLeft));
+        foldersLeft -= found.size();
+        overlapWaits(found.size(), [&](std::size_t i) { found[i] = lookInto(level[i], depth, frameworks, context); });
+        level.clear();
+        for (FolderAround& folder : found) {
+            std::ranges::move(folder.namingFiles, std::back_inserter(files));
+            std::ranges::move(folder.subfolders, std::back_inserter(level));
         }
+        std::erase(level, realRoot);
     }
     return files;
 }

@@ -143,7 +143,7 @@ private:
                 throw Error(ErrorCode::Unsupported, "from_pretrained would not find its weights: " + std::string(why));
         }
         if (options_.dtype && configuration.isQuantized())
-            throw Error(ErrorCode::Unsupported, "it is quantized, so a cast would spoil its packed weights and scales");
+            refuseToChangeQuantized();
         const WeightList weights = converted(found, options_.dtype, plan_);
         // The small modules that surround a model are loaded from one file only.
         const std::uint64_t limit =

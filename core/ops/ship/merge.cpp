@@ -119,10 +119,11 @@ ExportedModel Merger::merge(const ExportedModel& adapter) try {
     };
     for (const std::size_t position : fitted.replaced)
         change(position, "taken whole from the adapter");
+    LowRankSums& sums = plan_.kept->sums.emplace_back();
     const auto add = [&](std::size_t position, const LowRankUpdate& update, const std::string& how) {
         Weight& weight = fitted.weights[position];
         requirePlain(weight);
-        weight.tensor = plan_.kept->sums.add(*weight.tensor, update);
+        weight.tensor = sums.add(*weight.tensor, update);
         change(position, how);
     };
     for (const FittedUpdate& one : fitted.updates) {

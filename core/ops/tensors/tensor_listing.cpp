@@ -8,7 +8,6 @@
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
-#include "core/runs/contents/details.h"
 #include "core/runs/contents/models.h"
 #include "core/runs/contents/unpacked_weights.h"
 #include "core/runs/scan/discover.h"
@@ -19,8 +18,6 @@
 namespace cairn {
 namespace {
 
-/// Below this, one thread per file beats all threads on one file.
-constexpr std::uint64_t smallFileBytes = 16 * limits::mebibyte;
 constexpr std::size_t mostDumpsInBatch = 16;
 
 ListedFile listingOf(DocumentPtr document) {
@@ -75,6 +72,18 @@ void select(ListedFile& file, const ListingOptions& options) {
         if (isUndecoded(*listed.named.tensor))
             listed.result.problem = whyNoData(*listed.named.tensor);
     }
+}
+
+/// For a file that is read on its own, and not as a part of a checkpoint.
+ListedFile listFile(const std::string& path, const ListingOptions& options, SourceCache& cache,
+                    std::vector<LocatedProblem>& problems) {
+    ListedFile file = listingOf(readDocument(path, cache));
+    if (const auto problem = Problem::in(*file.document))
+        problems.push_back({path, *problem});
+    if (options.unpacks)
+        unpackShards(std::array{&file}, problems, cache.context());
+    select(file, options);
+    return file;
 }
 
 void announceStatistics(const ListedFile& file, const Context& context) {
@@ -145,8 +154,8 @@ private:
         bool needsStatistics = false;
     };
 
-    /// With `defersLarge`, the statistics of a large one wait until they can have all the cores.
-    Opened open(const Checkpoint& checkpoint, bool defersLarge) const {
+    /// The statistics of a large one wait until they can have all the cores.
+    Opened open(const Checkpoint& checkpoint) const {
         SourceCache cache(context_);
         Contents contents = openContents(checkpoint, allFrameworks(), cache, silent_);
         if (!deservesRow(checkpoint, contents))
@@ -159,11 +168,23 @@ private:
             unpackModels(contents, opened.files, opened.problems, silent_);
         for (ListedFile& file : opened.files) {
             select(file, options_);
-            opened.needsStatistics =
-                options_.withStatistics && defersLarge &&
-                (checkpoint.isFolder || checkpoint.files.size() > 1 || file.document->file.size > smallFileBytes);
+            opened.needsStatistics = options_.withStatistics && (checkpoint.isFolder || checkpoint.files.size() > 1 ||
+                                                                 file.document->file.size > smallItemBytes);
             if (options_.withStatistics && !opened.needsStatistics)
                 addStatistics(file, silent_, &cache);
+        }
+        return opened;
+    }
+
+    Opened open(const Dump& dump) const {
+        Opened opened;
+        try {
+            SourceCache cache(silent_);
+            ListedFile& file = opened.files.emplace_back(listFile(dump.path, options_, cache, opened.problems));
+            if (options_.withStatistics)
+                addStatistics(file, silent_, &cache);
+        } catch (const Error& error) {
+            opened.problems.push_back({dump.path, Problem::from(error)});
         }
         return opened;
     }
@@ -185,21 +206,23 @@ private:
         const std::size_t few = std::max<std::size_t>(2 * workerCount(), isDiskSlow() ? 16 : 0);
         for (std::size_t first = 0; first < checkpoints.size(); first += few) {
             std::vector<Opened> batch(std::min(few, checkpoints.size() - first));
-            forEach_(batch.size(), [&](std::size_t i, std::size_t) { batch[i] = open(checkpoints[first + i], true); });
+            forEach_(batch.size(), [&](std::size_t i, std::size_t) { batch[i] = open(checkpoints[first + i]); });
             handOver(std::move(batch));
         }
     }
 
     /// Each thread hands over and frees what it has opened, while the others read on.
     void listDumps(std::span<const Dump> dumps) {
-        const std::size_t size = std::clamp<std::size_t>(dumps.size() / (8 * mostWorkers()), 1, mostDumpsInBatch);
+        const std::size_t size =
+            std::clamp<std::size_t>(dumps.size() / (8 * mostSmallFileWorkers()), 1, mostDumpsInBatch);
         Turns turns;
-        forEach_((dumps.size() + size - 1) / size, [&](std::size_t index, std::size_t) {
+        const ParallelLoop loop = forEach_ == parallelFor ? smallFilesFor : forEach_;
+        loop((dumps.size() + size - 1) / size, [&](std::size_t index, std::size_t) {
             std::vector<Opened> batch;
             const auto openAll = [&] {
                 batch.reserve(size);
                 for (const Dump& dump : dumps.subspan(index * size, std::min(size, dumps.size() - index * size)))
-                    batch.push_back(open(asCheckpoint(dump), false));
+                    batch.push_back(open(dump));
             };
             turns.take(index, openAll, [&] { handOver(std::move(batch)); });
         });
@@ -222,13 +245,8 @@ std::vector<LocatedProblem> listTensors(const std::string& path, const ListingOp
     if (fileInfo(path, context).type == FileType::Folder || standsForFolder(path))
         return FolderLister(options, context, onFile).run(path);
     SourceCache cache(context);
-    ListedFile file = listingOf(readDocument(path, cache));
     std::vector<LocatedProblem> problems;
-    if (const auto problem = Problem::in(*file.document))
-        problems.push_back({path, *problem});
-    if (options.unpacks)
-        unpackShards(std::array{&file}, problems, context);
-    select(file, options);
+    ListedFile file = listFile(path, options, cache, problems);
     if (options.withStatistics) {
         announceStatistics(file, context);
         addStatistics(file, context, &cache);

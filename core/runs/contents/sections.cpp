@@ -7,6 +7,7 @@
 #include "core/storage/path.h"
 
 #include <array>
+#include <set>
 #include <unordered_set>
 
 namespace cairn {
@@ -54,6 +55,10 @@ public:
             root_ = {Section::Optimizer};
             std::erase_if(groups_, [](const auto& group) { return !usualnessAsModelKey(firstComponent(group.first)); });
         }
+        std::set<std::size_t> lengths;
+        for (const auto& [path, group] : groups_)
+            lengths.insert(path.size());
+        pathLengths_.assign(lengths.begin(), lengths.end());
     }
 
     Section operator()(const NamedTensor& named) const {
@@ -88,9 +93,11 @@ private:
     /// The innermost group that holds a tensor, and the rest of its name.
     std::pair<const Group*, std::string_view> groupOf(std::string_view name) const {
         std::pair found{&root_, name};
-        for (std::size_t dot = name.find('.'); dot != std::string_view::npos && !groups_.empty();
-             dot = name.find('.', dot + 1)) {
-            if (const auto group = groups_.find(name.substr(0, dot)); group != groups_.end())
+        for (const std::size_t dot : pathLengths_) {
+            if (dot >= name.size())
+                break;
+            if (const auto group = name[dot] == '.' ? groups_.find(name.substr(0, dot)) : groups_.end();
+                group != groups_.end())
                 found = {&group->second, name.substr(dot + 1)};
         }
         return found;
@@ -182,6 +189,7 @@ private:
     const Dialect& dialect_;
     Group root_;
     std::map<std::string, Group, std::less<>> groups_; ///< By their dotted paths.
+    std::vector<std::size_t> pathLengths_;             ///< Where in a name a group's path can end, in rising order.
     std::unordered_set<const Tensor*> parameters_;     ///< Those in mixed groups that were an `nn.Parameter`.
 };
 

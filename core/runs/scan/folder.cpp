@@ -46,8 +46,7 @@ std::string Folder::pathOf(std::string_view name) const {
 
 std::vector<FolderEntry> Folder::entries() const {
     std::vector<FolderEntry> left;
-    std::ranges::copy_if(entries_, std::back_inserter(left),
-                         [&](const FolderEntry& entry) { return !taken_.contains(entry.name); });
+    std::ranges::copy_if(entries_, std::back_inserter(left), [&](const FolderEntry& entry) { return !isTaken(entry); });
     return left;
 }
 
@@ -58,7 +57,7 @@ const FolderEntry* Folder::find(std::string_view name) const {
 
 bool Folder::hasFile(std::string_view name) const {
     const FolderEntry* entry = find(name);
-    return entry != nullptr && entry->type != FileType::Folder && !taken_.contains(entry->name);
+    return entry != nullptr && entry->type != FileType::Folder && !isTaken(*entry);
 }
 
 bool Folder::hasFileLike(std::string_view pattern) const {
@@ -69,8 +68,24 @@ bool Folder::hasFileLike(std::string_view pattern) const {
 
 bool Folder::anyFile(const std::function<bool(std::string_view)>& matches) const {
     return std::ranges::any_of(entries_, [&](const FolderEntry& entry) {
-        return entry.type != FileType::Folder && matches(entry.name) && !taken_.contains(entry.name);
+        return entry.type != FileType::Folder && !isTaken(entry) && matches(entry.name);
     });
+}
+
+void Folder::take(std::string_view name) {
+    if (const FolderEntry* entry = find(name))
+        taken_[entry - entries_.data()] = true;
+}
+
+std::vector<std::string_view> Folder::takeFiles(const std::function<bool(std::string_view)>& matches) {
+    std::vector<std::string_view> names;
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+        if (entries_[i].type != FileType::Folder && !taken_[i] && matches(entries_[i].name)) {
+            taken_[i] = true;
+            names.emplace_back(entries_[i].name);
+        }
+    }
+    return names;
 }
 
 ListingAhead Folder::takeListingOf(const FolderEntry& entry) {

@@ -42,18 +42,21 @@ public:
     /// Null for links, which wait until the real folders are done, and for anything that is not a readable folder.
     Folder* subfolder(const std::string& name);
     std::unique_ptr<Folder> releaseSubfolder(const std::string& name);
-    void take(const std::string& name) { taken_.insert(name); }
+    void take(std::string_view name);
+    /// Takes the files that match, and gives their names in natural order.
+    std::vector<std::string_view> takeFiles(const std::function<bool(std::string_view name)>& matches);
 
 private:
     Folder(std::string path, std::vector<FolderEntry> entries, WalkState& state)
-        : path_(std::move(path)), entries_(std::move(entries)), state_(state) {}
+        : path_(std::move(path)), entries_(std::move(entries)), state_(state), taken_(entries_.size()) {}
     const FolderEntry* find(std::string_view name) const;
+    bool isTaken(const FolderEntry& entry) const { return taken_[&entry - entries_.data()]; }
     ListingAhead takeListingOf(const FolderEntry& entry);
 
     std::string path_;
     std::vector<FolderEntry> entries_;
     WalkState& state_;
-    std::set<std::string> taken_;
+    std::vector<bool> taken_; ///< Of each entry.
     std::map<std::string, std::unique_ptr<Folder>> subfolders_;
     ListingsAhead ahead_;
 };

@@ -44,7 +44,8 @@ PiecePtr Pieces::request(const RemoteAddress& address, Piece wanted, bool isUrge
     PiecePtr piece = std::make_shared<Piece>(std::move(wanted));
     add(piece);
     queue_.emplace(isUrgent ? queue_.begin() : queue_.end(), address, piece);
-    if (idle_ < queue_.size() && threads_.size() < std::min(overlappedCalls, mostWorkers()))
+    const std::size_t mostCalls = address.kind == RemoteAddress::Kind::Bucket ? overlappedBucketCalls : overlappedCalls;
+    if (idle_ < queue_.size() && threads_.size() < std::min(mostCalls, mostWorkers()))
         threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
     changed_.notify_all();
     return piece;

@@ -4,6 +4,7 @@
 #include "core/base/threads/parallel.h"
 #include "core/engine/json.h"
 #include "core/engine/local_engine.h"
+#include "core/storage/network.h"
 #include "tests/support/assertions.h"
 #include "tests/support/saves.h"
 #include "tests/support/torch_writer.h"
@@ -81,6 +82,27 @@ private Q_SLOTS:
             });
             QCOMPARE(crowd.most, width);
             QCOMPARE(std::count(visits.begin(), visits.end(), 1), 2000);
+        }
+    }
+
+    void loopsOfSmallFilesAndOfBucketsHaveBoundsOfTheirOwn() {
+        assumeDiskSlow(true);
+        const auto mostAtOnce = [](ParallelLoop loop, std::size_t width) {
+            std::barrier together(static_cast<std::ptrdiff_t>(width));
+            Crowd crowd;
+            loop(3 * width, [&](std::size_t index, std::size_t) {
+                onDisk([&] {
+                    crowd.visit([&] { index < width ? together.arrive_and_wait() : std::this_thread::yield(); });
+                });
+            });
+            return crowd.most;
+        };
+        for (const std::size_t jobs : {0, 5}) {
+            limitJobs(jobs);
+            const std::size_t ofFiles = jobs == 0 ? 2 * mostWorkers() : jobs;
+            const std::size_t ofBuckets = std::min(overlappedBucketCalls, mostWorkers());
+            QCOMPARE(mostAtOnce(smallFilesFor, ofFiles), ofFiles);
+            QCOMPARE(mostAtOnce(overlappedBucketFor, ofBuckets), ofBuckets);
         }
     }
 
