@@ -3,16 +3,12 @@
 #include "core/analysis/conversion.h"
 #include "core/base/display.h"
 #include "core/base/text.h"
-#include "core/base/threads/parallel.h"
 #include "core/document/packing.h"
-#include "core/formats/gguf/gguf.h"
-#include "core/formats/packed/packed_weights.h"
-#include "core/formats/read_document.h"
 #include "core/frameworks/registry.h"
 #include "core/ops/choose/choose.h"
 #include "core/ops/choose/unread.h"
-#include "core/ops/compare/compared_weights.h"
 #include "core/ops/compare/dump_batches.h"
+#include "core/ops/compare/pairing.h"
 #include "core/runs/contents/rank_joining.h"
 #include "core/runs/ranking/leaderboard.h"
 #include "core/runs/ranking/ranking.h"
@@ -27,142 +23,9 @@
 #include <cmath>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 namespace cairn {
 namespace {
-
-struct Named {
-    std::string name;
-    std::string longName; ///< For where `name` is not unique.
-    TensorHandle tensor;
-    bool isModel = true;
-};
-
-struct Side {
-    std::vector<Named> tensors;
-    Properties hyperparameters;
-    std::vector<LocatedProblem> problems;
-    bool isBatch = false; ///< It is only some of its subject's tensors.
-};
-
-Side openCheckpoint(const Subject& subject, const Context& context) {
-    Details details = readDetails(*subject.run, *subject.checkpoint, allFrameworks(), context);
-    Side side{{}, std::move(details.hyperparameters), std::move(details.contents.problems)};
-    for (const Part& part : details.contents.parts) {
-        const std::string file = std::string(relativePath(part.document->path, subject.path())) + ':';
-        // Two checkpoints can shard their weights differently, so those go by their names alone.
-        const bool needsFile = part.role == FileRole::Optimizer || part.role == FileRole::State;
-        for (std::size_t i = 0; i < part.sections.size(); ++i) {
-            const NamedTensor& named = part.document->tensors[i];
-            const std::string name(named.name);
-            const bool isBookkeeping = part.sections[i] == Section::Other && named.tensor->elementCount == 1;
-            side.tensors.push_back({needsFile ? file + name : name,
-                                    file + name,
-                                    {part.document, named},
-                                    !needsFile && !isBookkeeping && part.sections[i] != Section::Optimizer});
-        }
-    }
-    return side;
-}
-
-Side openDumps(std::span<const Dump> dumps, const Context& context) {
-    std::vector<Side> opened(dumps.size());
-    parallelFor(opened.size(), [&](std::size_t i, std::size_t) {
-        context.throwIfStopped();
-        const Dump& dump = dumps[i];
-        try {
-            const DocumentPtr document = readDocument(dump.path, context);
-            for (const NamedTensor& named : document->tensors) {
-                const std::string inner = document->tensors.size() > 1 ? ':' + std::string(named.name) : "";
-                opened[i].tensors.push_back({joinPath(dump.kind, dump.name) + inner,
-                                             joinPath(dump.kind, fileName(dump.path)) + inner,
-                                             {document, named}});
-            }
-        } catch (const Error& error) {
-            opened[i].problems.push_back({dump.path, Problem::from(error)});
-        }
-    });
-    Side side;
-    for (Side& one : opened) {
-        std::ranges::move(one.tensors, std::back_inserter(side.tensors));
-        std::ranges::move(one.problems, std::back_inserter(side.problems));
-    }
-    return side;
-}
-
-Side open(const Subject& subject, const Context& context) {
-    Side side =
-        subject.checkpoint != nullptr ? openCheckpoint(subject, context) : openDumps(subject.run->dumps, context);
-    if (side.tensors.empty() && !side.problems.empty())
-        throw Error(ErrorCode::Corrupt, side.problems.front().problem.message, side.problems.front().path);
-    return side;
-}
-
-Side sideOf(std::vector<TensorHandle> weights) {
-    Side side;
-    for (TensorHandle& weight : weights)
-        side.tensors.push_back({std::string(weight.named.name), std::string(weight.named.name), std::move(weight)});
-    return side;
-}
-
-bool isGguf(const Side& side) {
-    return !side.tensors.empty() && !ggufMetadata(*side.tensors.front().tensor.document).isNone();
-}
-
-bool isPacked(const Side& side) {
-    std::vector<NamedTensor> tensors(side.tensors.size());
-    std::ranges::transform(side.tensors, tensors.begin(), [](const Named& one) { return one.tensor.named; });
-    return !findPackedWeights(tensors).empty();
-}
-
-/// A file was taken without a look at its run, but the weights that an export would take may lie in a file beside it.
-Checkpoint withItsCompanions(const Subject& subject, const Context& context) try {
-    return subject.run->path.empty() ? *chooseCheckpoint(subject.path(), context).checkpoint : *subject.checkpoint;
-} catch (const Error&) {
-    return *subject.checkpoint;
-}
-
-std::pair<Side, Side> openWeights(const Subject& a, const Subject& b, const std::string& base,
-                                  std::vector<std::string>& notes, const Context& context) {
-    ComparedWeights weights =
-        findComparedWeights(withItsCompanions(a, context), withItsCompanions(b, context), base, context);
-    notes = std::move(weights.notes);
-    return {sideOf(std::move(weights.a)), sideOf(std::move(weights.b))};
-}
-
-/// The stored tensors of a model have nothing in common with those of its GGUF or packed form, so there a comparison of
-/// the models becomes one of their weights, and `options` says so.
-std::pair<Side, Side> openBoth(const Subject& a, const Subject& b, CompareOptions& options,
-                               std::vector<std::string>& notes, const Context& context) {
-    if (options.compared == Compared::Weights && a.checkpoint != nullptr)
-        return openWeights(a, b, options.base, notes, context);
-    std::pair sides{open(a, context), open(b, context)};
-    const bool isConverted = isGguf(sides.first) != isGguf(sides.second);
-    const bool isQuantized =
-        a.checkpoint != nullptr && (isConverted || isPacked(sides.first) || isPacked(sides.second));
-    if (isQuantized && options.compared == Compared::Model) {
-        try {
-            std::pair weights = openWeights(a, b, options.base, notes, context);
-            options.compared = Compared::Weights;
-            // GGUF has its own names for every setting.
-            if (!isConverted) {
-                weights.first.hyperparameters = std::move(sides.first.hyperparameters);
-                weights.second.hyperparameters = std::move(sides.second.hyperparameters);
-            }
-            return weights;
-        } catch (const Error& error) {
-            notes.push_back("the tensors are compared as they are stored: " + error.cause());
-        }
-    } else if (isQuantized) {
-        notes.emplace_back("the tensors are compared as they are stored; only a comparison of the weights unpacks "
-                           "them and maps their names");
-    }
-    for (Side* side : {&sides.first, &sides.second})
-        std::erase_if(side->tensors,
-                      [&](const Named& named) { return options.compared == Compared::Model && !named.isModel; });
-    return sides;
-}
 
 /// Some formats store tied weights under each of their names, and others under one.
 void dropTiedCopies(Comparison& comparison) {
@@ -185,83 +48,6 @@ void keepMatching(const std::string& glob, std::vector<TensorComparison>& rows) 
     std::erase_if(rows, [&](const TensorComparison& row) {
         return !matchesGlob(glob, row.name) && !(row.b && matchesGlob(glob, row.b.named.name));
     });
-}
-
-void makeNamesUnique(Side& a, Side& b) {
-    std::set<std::string> repeated;
-    for (const Side* side : {&a, &b}) {
-        std::unordered_set<std::string_view> seen;
-        for (const Named& named : side->tensors) {
-            if (!seen.insert(named.name).second)
-                repeated.insert(named.name);
-        }
-    }
-    for (Side* side : {&a, &b}) {
-        for (Named& named : side->tensors) {
-            if (repeated.contains(named.name))
-                named.name = named.longName;
-        }
-    }
-}
-
-/// Without what a checkpoint, DataParallel or `torch.compile` puts before a model's own names.
-std::string_view unwrapped(std::string_view name) {
-    for (const std::string_view wrapper :
-         {"state_dict.", "model_state_dict.", "model.", "net.", "network.", "module.", "_orig_mod."}) {
-        if (name.starts_with(wrapper))
-            return unwrapped(name.substr(wrapper.size()));
-    }
-    return name;
-}
-
-using KeyOf = std::string_view (*)(std::string_view);
-
-/// Gives each of `others` to the first row without a partner that has its key, and returns those left over.
-std::vector<const Named*> pairBy(KeyOf keyOf, std::vector<TensorComparison>& rows,
-                                 std::span<const Named* const> others) {
-    std::unordered_map<std::string_view, std::vector<TensorComparison*>> unpaired;
-    for (auto row = rows.rbegin(); row != rows.rend() && !others.empty(); ++row) {
-        if (row->agreement == Agreement::OnlyA)
-            unpaired[keyOf(row->name)].push_back(&*row);
-    }
-    std::vector<const Named*> left;
-    for (const Named* named : others) {
-        const auto found = unpaired.find(keyOf(named->name));
-        if (found == unpaired.end() || found->second.empty()) {
-            left.push_back(named);
-            continue;
-        }
-        TensorComparison& row = *found->second.back();
-        found->second.pop_back();
-        row.b = named->tensor;
-        row.agreement = std::ranges::equal((*row.a).shape, (*row.b).shape) ? Agreement::Changed : Agreement::Shape;
-    }
-    return left;
-}
-
-void pairTensors(const Side& a, const Side& b, Comparison& comparison) {
-    const auto isBare = [](const Side& side) {
-        return !side.isBatch && side.tensors.size() == 1 &&
-               side.tensors.front().tensor.document->root.tensor() != nullptr;
-    };
-    std::vector<TensorComparison>& rows = comparison.tensors;
-    for (const Named& named : a.tensors)
-        rows.push_back({named.name, named.tensor, {}, Agreement::OnlyA, {}, named.isModel});
-    std::vector<const Named*> left;
-    left.reserve(b.tensors.size());
-    for (const Named& named : b.tensors)
-        left.push_back(&named);
-    // A bare tensor is named after its file.
-    const KeyOf nothing = [](std::string_view) { return std::string_view(); };
-    const KeyOf itself = [](std::string_view name) { return name; };
-    left = pairBy(isBare(a) && isBare(b) ? nothing : itself, rows, left);
-    const std::size_t unmatched = left.size();
-    left = pairBy(unwrapped, rows, left);
-    if (left.size() < unmatched)
-        comparison.notes.emplace_back(
-            "prefixes such as state_dict. were ignored where names did not match as they are");
-    for (const Named* named : left)
-        rows.push_back({named->name, {}, named->tensor, Agreement::OnlyB, {}, named->isModel});
 }
 
 void measure(std::vector<TensorComparison>& rows, ErrorBounds tolerance, const Context& context) {
@@ -308,9 +94,9 @@ void addHiddenChanges(const Properties& a, const Properties& b, std::vector<Sett
     }
 }
 
-Comparison compareSides(Side first, Side second, const CompareOptions& options, const Context& context) {
+Comparison compareSides(ComparedSide first, ComparedSide second, const CompareOptions& options,
+                        const Context& context) {
     Comparison comparison;
-    makeNamesUnique(first, second);
     pairTensors(first, second, comparison);
     if (options.compared == Compared::Weights)
         dropTiedCopies(comparison);
@@ -338,7 +124,7 @@ Comparison compareInBatches(const Run& a, const Run& b, const CompareOptions& op
     const auto openBatch = [&](std::span<const Dump* const> batch) {
         std::vector<Dump> dumps(batch.size());
         std::ranges::transform(batch, dumps.begin(), [](const Dump* dump) { return *dump; });
-        Side side = openDumps(dumps, context);
+        ComparedSide side = openDumps(dumps, context);
         side.isBatch = true;
         return side;
     };
