@@ -1,4 +1,4 @@
-"""Archives as NeMo's SaveRestoreConnector lays them out: a folder with what torch.save wrote, in a tar."""
+"""An archive that NeMo saves and restores, and others in the layouts of its older releases and of several ranks."""
 
 import io
 import tarfile
@@ -7,6 +7,8 @@ from pathlib import Path
 
 import expected
 import torch
+from nemo.core import ModelPT
+from omegaconf import OmegaConf
 
 CONFIG = "sample_rate: 16000\nencoder:\n  d_model: 4\nwandb_api_key: hunter2hunter2\ntarget: nemo.Recogniser\n"
 # An asset's name is too long for a plain tar header.
@@ -40,6 +42,33 @@ def read(path):
     return {"tensors": expected.tensors(states, path.stem)}
 
 
+class Recogniser(ModelPT):
+    def __init__(self, cfg, trainer=None):
+        super().__init__(cfg, trainer)
+        self.register_artifact("vocabulary", cfg.vocabulary)
+        self.encoder = torch.nn.Sequential(torch.nn.Conv1d(2, cfg.width, 3), torch.nn.BatchNorm1d(cfg.width))
+        self.decoder = torch.nn.Linear(cfg.width, 3).to(torch.bfloat16)
+
+    @classmethod
+    def list_available_models(cls):
+        return []
+
+    def setup_training_data(self, _config):
+        pass
+
+    def setup_validation_data(self, _config):
+        pass
+
+
+def save_and_restore(path):
+    with tempfile.TemporaryDirectory() as staged:
+        vocabulary = Path(staged) / "vocabulary.txt"
+        vocabulary.write_text("a b c\n")
+        Recogniser(OmegaConf.create({"width": 4, "vocabulary": str(vocabulary)})).save_to(str(path))
+    restored = Recogniser.restore_from(str(path))
+    return {"tensors": expected.tensors({"state_dict": restored.state_dict()}, path.stem)}
+
+
 torch.manual_seed(0)
 folder = expected.output_folder("nemo")
 model = torch.nn.Sequential(torch.nn.Linear(4, 3), torch.nn.BatchNorm1d(3)).state_dict()
@@ -49,4 +78,5 @@ write(folder / "gzipped.nemo", "w:gz", whole)
 write(folder / "old.nemo", "w:gz", whole, form=tarfile.GNU_FORMAT, _use_new_zipfile_serialization=False)
 ranks = {f"mp_rank_0{rank}/model_weights.ckpt": {"dense.weight": torch.randn(2, 4)} for rank in range(2)}
 write(folder / "ranks.nemo", "w:", ranks, CONFIG + "tensor_model_parallel_size: 2\n")
-expected.write(folder, {path.name: read(path) for path in folder.iterdir()})
+laid_out = {path.name: read(path) for path in folder.iterdir()}
+expected.write(folder, laid_out | {"saved.nemo": save_and_restore(folder / "saved.nemo")})

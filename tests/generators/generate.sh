@@ -43,15 +43,19 @@ in_env() {
     "$prefix/bin/python" "${@:2}"
 }
 
+# install_packages ENV FOLDER PIP_ARGUMENT...: puts packages in that folder of the cache, unless it is there.
+install_packages() {
+    local folder=$cache/$2
+    [[ ! -d $folder ]] || return 0
+    rm -rf "$folder.partial"
+    in_env "$1" -m pip install --no-deps --target "$folder.partial" "${@:3}"
+    mv "$folder.partial" "$folder"
+}
+
 # with_packages ENV FOLDER SCRIPT PIP_ARGUMENT...: runs SCRIPT with packages that shadow the environment's own.
 with_packages() {
-    local folder=$cache/$2
-    if [[ ! -d $folder ]]; then
-        rm -rf "$folder.partial"
-        in_env "$1" -m pip install --no-deps --target "$folder.partial" "${@:4}"
-        mv "$folder.partial" "$folder"
-    fi
-    PYTHONPATH=$folder in_env "$1" "$here/$3"
+    install_packages "$1" "$2" "${@:4}"
+    PYTHONPATH=$cache/$2 in_env "$1" "$here/$3"
 }
 
 with_fastnlp() {
@@ -119,10 +123,13 @@ generate() {
             case ${script##*/} in
             formats_old_torch.py) name=old ;;
             formats_mindspore.py) name=mindspore ;;
+            formats_nemo.py) continue ;;
             *) name=modern ;;
             esac
             in_env "$name" "$script" tests/fixtures/formats
         done
+        install_packages trainers nemo -r "$here/env-nemo.txt"
+        PYTHONPATH=$cache/nemo in_env trainers "$here/formats_nemo.py" tests/fixtures/formats
         ;;
     esac
 }
