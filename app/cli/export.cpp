@@ -93,7 +93,8 @@ ExitCode runAverage(Engine& engine, const Options& options, const Context& conte
     if (options.best > 0) {
         averaging.subjects =
             engine.ask(request::ChooseBestSound{options.paths, options.ranking, options.best}, context, complain);
-    } else {
+    } else if (options.paths.size() > 1) {
+        // The engine refuses an average of one, and nothing is announced as chosen for it.
         for (const std::string& path : options.paths) {
             const Choice choice = choose(engine, path, options, context);
             averaging.subjects.push_back({choice.run, choice.checkpoint});

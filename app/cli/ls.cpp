@@ -167,7 +167,7 @@ void printCheckpoints(const Run& run, const Marks& marks, bool all) {
             row.emplace_back(textOf(checkpoint.score(metric), numberText));
         row.insert(row.end(), {textOf(checkpoint.parameters, formatCount), formatBytes(checkpoint.bytes),
                                remarkOn(checkpoint, marks)});
-        table.addRow(std::move(row));
+        table.addRow(row);
     }
     if (all)
         table.keepWhole();

@@ -212,7 +212,7 @@ private:
             for (const std::string& key : keys)
                 cells.emplace_back(textFor(row, key));
             cells.insert(cells.end(), {formatBytes(row.bytes), remarkOn(row)});
-            table.addRow(std::move(cells));
+            table.addRow(cells);
         }
         if (all_)
             table.keepWhole();

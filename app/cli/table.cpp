@@ -45,24 +45,47 @@ std::size_t totalOf(const std::vector<std::size_t>& widths) {
     return total - std::min(total, gap);
 }
 
+void pack(const Cell& cell, std::string& row) {
+    row.append(1, static_cast<char>(cell.style)).append(cell.text).append(1, '\0');
+}
+
 } // namespace
 
 Cell::Cell(std::string_view anyText, Style cellStyle) : text(printable(anyText)), style(cellStyle) {}
 
 void Table::addColumn(std::string_view title, Align align, Fit fit) {
-    titles_.emplace_back(title, Style::Faint);
+    pack({title, Style::Faint}, titles_);
     columns_.push_back({align, fit});
+}
+
+void Table::addRow(const std::vector<Cell>& cells) {
+    std::string& row = rows_.emplace_back();
+    for (const Cell& cell : cells)
+        pack(cell, row);
+    row.shrink_to_fit();
+}
+
+std::vector<Table::CellView> Table::cellsOf(std::string_view row) {
+    std::vector<CellView> cells;
+    while (!row.empty()) {
+        const std::size_t end = row.find('\0', 1);
+        cells.push_back({row.substr(1, end - 1), static_cast<Style>(row.front())});
+        row.remove_prefix(end + 1);
+    }
+    return cells;
 }
 
 Table::Widths Table::naturalWidths() const {
     Widths widths(columns_.size());
-    for (const auto& row : rows_) {
+    const std::vector<CellView> titles = cellsOf(titles_);
+    for (const std::string& packed : rows_) {
+        const std::vector<CellView> row = cellsOf(packed);
         for (std::size_t i = 0; i < row.size(); ++i) {
             const std::size_t width = terminalWidth(row[i].text);
             const bool goesBelow = columns_[i].fit == Fit::Remark && width > shortRemark;
             if (!row[i].text.empty())
-                widths[i] = std::max(
-                    {widths[i], goesBelow ? 1 : std::min(width, widestColumn), terminalWidth(titles_[i].text)});
+                widths[i] =
+                    std::max({widths[i], goesBelow ? 1 : std::min(width, widestColumn), terminalWidth(titles[i].text)});
         }
     }
     return widths;
@@ -94,17 +117,17 @@ std::size_t Table::narrow(Widths& widths, std::size_t room) const {
     return dropped;
 }
 
-void Table::printRow(const std::vector<Cell>& row, const Widths& widths, std::string_view indent) const {
+void Table::printRow(const std::vector<CellView>& row, const Widths& widths, std::string_view indent) const {
     const bool mayCut = !isWhole_ && outputWidth() < std::string::npos;
     std::string line(indent);
     std::size_t used = indent.size();
-    const Cell* below = nullptr;
+    const CellView* below = nullptr;
     for (std::size_t i = 0; i < row.size(); ++i) {
         if (widths[i] == 0)
             continue;
         const Fit fit = columns_[i].fit;
         const bool isCut = mayCut && fit != Fit::Whole && fit != Fit::Remark;
-        const std::string text = isCut ? elided(row[i].text, widths[i]) : row[i].text;
+        const std::string text = isCut ? elided(row[i].text, widths[i]) : std::string(row[i].text);
         const std::size_t width = terminalWidth(text);
         if (fit == Fit::Remark && width > shortRemark && used + width > outputWidth()) {
             below = &row[i];
@@ -119,15 +142,15 @@ void Table::printRow(const std::vector<Cell>& row, const Widths& widths, std::st
     if (!line.empty())
         cli::print(line + '\n');
     if (below != nullptr)
-        printText(std::string(indent) + "    " + below->text, below->style, 0);
+        printText(std::string(indent).append("    ").append(below->text), below->style, 0);
 }
 
 std::size_t Table::print(std::string_view indent) const {
     Widths widths = naturalWidths();
     const std::size_t dropped = isWhole_ ? 0 : narrow(widths, outputWidth() - std::min(outputWidth(), indent.size()));
-    printRow(titles_, widths, indent);
-    for (const auto& row : rows_)
-        printRow(row, widths, indent);
+    printRow(cellsOf(titles_), widths, indent);
+    for (const std::string& row : rows_)
+        printRow(cellsOf(row), widths, indent);
     return dropped;
 }
 

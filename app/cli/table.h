@@ -3,6 +3,7 @@
 
 #include "app/cli/terminal.h"
 
+#include <deque>
 #include <vector>
 
 namespace cairn::cli {
@@ -30,7 +31,7 @@ public:
     };
 
     void addColumn(std::string_view title, Align align = Align::Left, Fit fit = Fit::Whole);
-    void addRow(std::vector<Cell> cells) { rows_.push_back(std::move(cells)); }
+    void addRow(const std::vector<Cell>& cells);
     /// Nothing is then left out or cut short.
     void keepWhole() { isWhole_ = true; }
     /// Returns how many columns it had no room for.
@@ -41,15 +42,21 @@ private:
         Align align;
         Fit fit;
     };
+    struct CellView {
+        std::string_view text;
+        Style style;
+    };
     using Widths = std::vector<std::size_t>;
 
+    static std::vector<CellView> cellsOf(std::string_view row);
     Widths naturalWidths() const;
     std::size_t narrow(Widths& widths, std::size_t room) const;
-    void printRow(const std::vector<Cell>& row, const Widths& widths, std::string_view indent) const;
+    void printRow(const std::vector<CellView>& row, const Widths& widths, std::string_view indent) const;
 
-    std::vector<Cell> titles_;
+    /// A table can have millions of cells, so a row is one string. Each cell there is its style, its text and a zero.
+    std::deque<std::string> rows_;
+    std::string titles_;
     std::vector<Column> columns_;
-    std::vector<std::vector<Cell>> rows_;
     bool isWhole_ = false;
 };
 

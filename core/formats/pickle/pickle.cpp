@@ -12,8 +12,10 @@ namespace {
 
 constexpr std::uint64_t longestInlineBytes = 4096;
 constexpr int newestProtocol = 5;
+constexpr std::size_t mostMemos = 4 * limits::objects;
 /// Enough for the pickle of one tensor, of which a folder of dumps has thousands.
 constexpr std::size_t firstRoom = 32;
+/// These two size the memo ahead, which spares a usual pickle the copies of its growth.
 constexpr std::size_t usualBytesPerMemo = 12;
 constexpr std::size_t mostFirstMemos = 16384;
 
@@ -238,9 +240,7 @@ private:
         return static_cast<std::size_t>(parseInteger(trimmed(cursor_.line())).value_or(invalidSize));
     }
     void remember(std::size_t index) {
-        if (index >= 4 * limits::objects)
-            limits::throwTooManyObjects();
-        if (index == memo_.size())
+        if (index == memo_.size() && index < mostMemos)
             memo_.push_back(top());
         else
             rememberOutOfOrder(index);
@@ -249,6 +249,8 @@ private:
         // Writers number their memo in order, give or take the few entries that an optimiser removed.
         if (index > cursor_.position() + 256)
             throwCorrupt("the pickle's memo index is out of range");
+        if (index >= mostMemos)
+            limits::throwTooManyObjects();
         memo_.resize(std::max(memo_.size(), index + 1));
         memo_[index] = top();
     }

@@ -60,14 +60,37 @@ bool isComponent(const Folder& parent, std::string_view name) {
     }
 }
 
-void checkPipeline(SaveCheck& save) {
+using FileCounts = std::map<std::string, std::size_t>;
+
+void checkHasWeights(const std::string& folder, const FileCounts& fileCounts, SaveCheck& save) {
+    if (fileCounts.at(folder) == 1 && save.has(joinPath(folder, "config.json")))
+        save.noteMissing(folder, "its folder has no weights");
+}
+
+/// Whether accelerate has written the model itself, as it does for DeepSpeed and where a script does not stop it.
+bool hasOwnCopy(const Checkpoint& checkpoint) {
+    return std::ranges::any_of(checkpoint.files, [](const CheckpointFile& file) {
+        const bool holdsModel = file.role == FileRole::Weights || file.role == FileRole::Whole;
+        return holdsModel && !fileName(file.path).starts_with("diffusion_pytorch_model");
+    });
+}
+
+/// A script that resumes loads each component, and an average only in addition to its model.
+void checkStep(const FileCounts& fileCounts, SaveCheck& save) {
+    for (const auto& [folder, count] : fileCounts) {
+        if (parentPath(folder) != save.checkpoint().path)
+            continue;
+        checkHasWeights(folder, fileCounts, save);
+        if (!folder.ends_with(averageSuffix))
+            continue;
+        const std::string model = folder.substr(0, folder.size() - averageSuffix.size());
+        if (!fileCounts.contains(model) && !linkTarget(model) && !hasOwnCopy(save.checkpoint()))
+            save.noteMissing(model, "only its average is there");
+    }
+}
+
+void checkPipeline(const std::string& index, const FileCounts& fileCounts, SaveCheck& save) {
     const Checkpoint& pipeline = save.checkpoint();
-    const std::string index = pipeline.fileNamed(pipelineIndex);
-    if (index.empty())
-        return;
-    std::map<std::string, std::size_t> fileCounts;
-    for (const CheckpointFile& file : pipeline.files)
-        ++fileCounts[parentPath(file.path)];
     try {
         for (const std::string& name : componentsIn(index, save.context())) {
             const std::string folder = joinPath(pipeline.path, name);
@@ -76,12 +99,22 @@ void checkPipeline(SaveCheck& save) {
                 continue;
             if (!fileCounts.contains(folder))
                 save.noteMissing(folder, "model_index.json lists it");
-            else if (fileCounts[folder] == 1 && save.has(joinPath(folder, "config.json")))
-                save.noteMissing(folder, "its folder has no weights");
+            else
+                checkHasWeights(folder, fileCounts, save);
         }
     } catch (const Error& error) {
         save.contents().problems.push_back({index, Problem::from(error)});
     }
+}
+
+void checkSave(SaveCheck& save) {
+    FileCounts fileCounts;
+    for (const CheckpointFile& file : save.checkpoint().files)
+        ++fileCounts[parentPath(file.path)];
+    if (const std::string index = save.checkpoint().fileNamed(pipelineIndex); !index.empty())
+        checkPipeline(index, fileCounts, save);
+    else
+        checkStep(fileCounts, save);
 }
 
 /// The subfolder that a file lies in, or "".
@@ -249,7 +282,7 @@ Framework diffusersFramework() {
                        {.pattern = "model.*16.safetensors", .role = FileRole::Weights},
                        {.pattern = "pytorch_model.*16.bin", .role = FileRole::Weights}};
     diffusers.isPartOfModel = isComponent;
-    diffusers.checkSave = checkPipeline;
+    diffusers.checkSave = checkSave;
     diffusers.reviewContents = reviewContents;
     return diffusers;
 }

@@ -1,6 +1,8 @@
 #include "core/ops/export/choice_reason.h"
 
 #include "core/base/display.h"
+#include "core/base/text.h"
+#include "core/formats/registry.h"
 #include "core/runs/framework.h"
 #include "core/storage/path.h"
 
@@ -9,10 +11,19 @@
 namespace cairn {
 namespace {
 
+/// A folder that is read by way of an index goes by its own name.
+std::string nameOfModel(const Checkpoint& checkpoint, const StoredModel& model) {
+    if (model.parts.size() > 1)
+        return fmt::format("{} (in {})", model.name, formatCount(model.parts.size(), "shard"));
+    if (folderFileNamed(fileName(model.name)).part != FolderPart::Index)
+        return model.name;
+    return contains(model.name, "/") ? parentPath(model.name) : std::string(fileName(checkpoint.path));
+}
+
 std::string nameOfTaken(const Checkpoint& checkpoint, std::span<const StoredModel> taken, const std::string& key) {
     if (taken.size() > 1)
         return formatCount(taken.size(), "model");
-    const std::string& file = taken.front().name;
+    std::string file = nameOfModel(checkpoint, taken.front());
     if (key.empty())
         return file;
     return checkpoint.files.size() > 1 ? key + " of " + file : key;

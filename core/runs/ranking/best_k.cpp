@@ -68,8 +68,16 @@ void BestKRecord::finish() {
         return std::tuple(entry.monitor != run_.monitor, entry.monitor, std::isnan(score) ? HUGE_VAL : score);
     };
     std::ranges::stable_sort(run_.bestK, {}, rank);
+    std::set<std::string_view> trackedFormats;
     for (const Checkpoint& checkpoint : run_.checkpoints) {
-        if (!tracked.contains(checkpoint.path) && !fileStem(checkpoint.name).starts_with("last"))
+        if (tracked.contains(checkpoint.path) && !checkpoint.format.empty())
+            trackedFormats.insert(checkpoint.format);
+    }
+    for (const Checkpoint& checkpoint : run_.checkpoints) {
+        // The record's writer cannot have saved a file of another format. A damaged file may show none.
+        const bool isStranger =
+            !trackedFormats.empty() && !checkpoint.format.empty() && !trackedFormats.contains(checkpoint.format);
+        if (!isStranger && !tracked.contains(checkpoint.path) && !fileStem(checkpoint.name).starts_with("last"))
             run_.bestK.push_back({checkpoint.name,
                                   checkpoint.path,
                                   run_.monitor,

@@ -1,5 +1,6 @@
 #include "core/analysis/statistics.h"
 #include "core/analysis/value_reader.h"
+#include "core/document/tensor_reader.h"
 #include "core/formats/pickle/pickle_safety.h"
 #include "core/formats/read_document.h"
 #include "core/ops/check/check.h"
@@ -11,6 +12,7 @@
 
 #include <QJsonArray>
 
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <map>
@@ -201,6 +203,36 @@ private Q_SLOTS:
                    dict({{"w", "ctorch.nn.parameter\nParameter\nctorch\nFloatTensor\n)R" + arguments + "b\x85R"}}));
         const DocumentPtr document = readDocument(scratch.path("a.pt"), {});
         QCOMPARE(computeStatistics(*document->tensors.at(0).tensor, {}).finite->mean, 3.0);
+    }
+
+    void storagesAreFoundInAnyOrderOfTheirNumbers() {
+        const Scratch scratch;
+        std::array<std::size_t, 3> order{0, 1, 2};
+        for (bool hasMore = true; hasMore; hasMore = std::ranges::next_permutation(order).found) {
+            TorchFile file;
+            const std::array tensors{file.tensor({0}), file.tensor({1}), file.tensor({2})};
+            const std::string path = scratch.path("shuffled.pt");
+            file.write(path, list({tensors[order[0]], tensors[order[1]], tensors[order[2]], tensors[order[1]]}));
+            const DocumentPtr document = readDocument(path, Context());
+            SourceCache cache({});
+            for (std::size_t i = 0; i < order.size(); ++i)
+                QCOMPARE(readScalar(document->root.at(i), cache), std::optional(static_cast<double>(order[i])));
+            QCOMPARE(document->tensors.at(3).tensor->storage, document->tensors.at(1).tensor->storage);
+        }
+    }
+
+    void anArenaAlignsWhatItGivesAndRefusesPastItsLimit() {
+        Arena arena;
+        std::vector<std::span<std::int64_t>> given;
+        for (std::int64_t count = 1; count < 100'000; count *= 3) {
+            arena.copy("odd");
+            const std::span<std::int64_t> numbers = given.emplace_back(arena.array<std::int64_t>(count));
+            QCOMPARE(reinterpret_cast<std::uintptr_t>(numbers.data()) % alignof(std::int64_t), 0U);
+            std::ranges::fill(numbers, count);
+        }
+        for (const std::span<std::int64_t> numbers : given)
+            QCOMPARE(std::ranges::count(numbers, std::ssize(numbers)), std::ssize(numbers));
+        QVERIFY_THROWS_EXCEPTION(Error, arena.array<char>(limits::documentMemory));
     }
 
     void zip64ReachesPastFourGibibytes() {

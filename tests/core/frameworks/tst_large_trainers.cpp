@@ -171,6 +171,15 @@ private Q_SLOTS:
         QTest::newRow("its weights") << "diffusers-ema"
                                      << "run"
                                      << "vqvae/diffusion_pytorch_model.safetensors";
+        QTest::newRow("the model of an average") << "diffusers-ema"
+                                                 << "run/checkpoint-6"
+                                                 << "unet";
+        QTest::newRow("a step's weights") << "diffusers-ema"
+                                          << "run/checkpoint-6"
+                                          << "unet/diffusion_pytorch_model.safetensors";
+        QTest::newRow("an average's weights") << "diffusers-ema"
+                                              << "run/checkpoint-6"
+                                              << "unet_ema/diffusion_pytorch_model.safetensors";
         QTest::newRow("module") << "sentence-transformers"
                                 << "run/checkpoint-6"
                                 << "2_Dense";

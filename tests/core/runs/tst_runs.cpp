@@ -212,6 +212,8 @@ private Q_SLOTS:
         removePath(folder + "epoch=10-val_loss=0.31.ckpt");
         scratch.copy(fixture("runs/lightning-defaults/" + lightningFolder + "epoch=4-step=20.ckpt"),
                      "run/" + lightningFolder + "stray.ckpt");
+        scratch.copy(sample("huggingface/checkpoint-150/model.safetensors"),
+                     "run/" + lightningFolder + "other.safetensors");
         const RunPtr run = scan(scratch.path(), allFrameworks(), {}, {}).runs.at(0);
         std::map<std::string, std::string> states;
         for (const BestKEntry& entry : run->bestK)
@@ -219,6 +221,8 @@ private Q_SLOTS:
         COMPARE_TEXT(states["epoch=9-val_loss=0.29.ckpt"], "present");
         COMPARE_TEXT(states["epoch=10-val_loss=0.31.ckpt"], "missing");
         COMPARE_TEXT(states["stray.ckpt"], "untracked");
+        QVERIFY(run->find(folder + "other.safetensors") != nullptr);
+        QVERIFY(!states.contains("other.safetensors"));
     }
 
     void aMetricThatWasNeverLoggedIsNoScore() {
