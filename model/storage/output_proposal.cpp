@@ -72,7 +72,7 @@ OutlineRow outlineOf(const PlannedOutput& plan) {
         file.children.push_back(
             textRow({fmt::format("Takes {}: {}.", plan.lines.front().name, plan.lines.front().detail)}));
     for (const Note& note : plan.notes)
-        file.children.push_back(textRow({"note", worded(note)}));
+        file.children.push_back(textRow({worded(note)}));
     for (const Effect effect : effectsByConcern) {
         Outline lines;
         for (const PlanLine& line : plan.lines) {

@@ -47,6 +47,7 @@ void explainChoice(const Checkpoint& checkpoint, const Contents& contents, std::
     const std::string name = nameOfTaken(checkpoint, taken, key);
     const Part& first = *taken.front().parts.front();
     const auto hasAverage = [](const Part& part) { return part.holds(Section::Ema); };
+    const auto isOtherModel = [](const Part& part) { return part.use == Use::Aside && part.holds(Section::Weights); };
     if (!section.empty()) {
         plan.take(key.empty() ? section : name, "what was asked for");
     } else if (shipsAverage(first)) {
@@ -62,6 +63,8 @@ void explainChoice(const Checkpoint& checkpoint, const Contents& contents, std::
         plan.take(name, "the model's weights, joined from the ranks' files");
     } else if (hasOtherForm(contents, taken.front())) {
         plan.take(name, "the model's weights, in the form that loaders prefer");
+    } else if (std::ranges::any_of(contents.parts, isOtherModel)) {
+        plan.take(name, "the model that its trainer ships, without the others that were saved with it");
     } else {
         plan.take(name, "the only weights that it has");
     }
