@@ -24,6 +24,10 @@ target_compile_options(cairn_settings INTERFACE
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   target_compile_options(cairn_settings INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
 endif()
+# When it optimizes, it also takes the move of a long string for a copy into the buffer of a short one.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  target_compile_options(cairn_settings INTERFACE -Wno-array-bounds)
+endif()
 # From 13 on, it takes a span that a temporary `Value` hands out for a reference into that handle.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
   target_compile_options(cairn_settings INTERFACE -Wno-dangling-reference)

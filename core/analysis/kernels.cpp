@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <span>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/analysis/kernels.cpp"
@@ -54,8 +55,8 @@ Sums sumAround(double pivot, const T* values, std::size_t count) {
     }
     Sums sums{hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(sum0, sum1), hn::Add(sum2, sum3)))),
               hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(squares0, squares1), hn::Add(squares2, squares3))))};
-    for (; i < count; ++i) {
-        const double deviation = static_cast<double>(values[i]) - pivot;
+    for (const T value : std::span(values + i, count - i)) {
+        const double deviation = static_cast<double>(value) - pivot;
         sums.deviations += deviation;
         sums.squares += deviation * deviation;
     }
