@@ -12,6 +12,7 @@ namespace cairn {
 class DependencyRecorder;
 class FileSystem;
 class NetworkFailures;
+class UnreadPaths;
 
 /// Not an `Error`, so that code which tolerates a bad file cannot swallow a cancellation.
 class Cancelled : public std::exception {
@@ -46,6 +47,7 @@ public:
     std::shared_ptr<FileSystem> remotes;
     std::shared_ptr<FileSystem> hosts; ///< The files of the machines that ssh:// names.
     std::shared_ptr<NetworkFailures> failures;
+    std::shared_ptr<UnreadPaths> unread;
     DependencyRecorder* recorder = nullptr;
 
     void throwIfStopped() const {

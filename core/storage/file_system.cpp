@@ -8,6 +8,7 @@
 #include "core/storage/path.h"
 #include "core/storage/rclone/rclone_file_system.h"
 #include "core/storage/rclone/remote_address.h"
+#include "core/storage/unread_paths.h"
 
 namespace cairn {
 namespace {
@@ -62,23 +63,28 @@ Error notFound(const std::string& path, const Context& context) {
 }
 
 FileInfo fileInfo(const std::string& path, const Context& context) {
-    return fileSystemOf(path, context).fileInfo(path, context);
+    return notingFailure(context.unread.get(), path,
+                         [&] { return fileSystemOf(path, context).fileInfo(path, context); });
 }
 
 std::optional<EntryInfo> entryInfo(const std::string& path, const Context& context) {
-    return fileSystemOf(path, context).entryInfo(path, context);
+    return notingFailure(context.unread.get(), path,
+                         [&] { return fileSystemOf(path, context).entryInfo(path, context); });
 }
 
 FolderListing listFolder(const std::string& path, const Context& context) {
-    return fileSystemOf(path, context).listFolder(path, context);
+    return notingFailure(context.unread.get(), path,
+                         [&] { return fileSystemOf(path, context).listFolder(path, context); });
 }
 
 std::vector<std::string> listNames(const std::string& path, const Context& context) {
-    return fileSystemOf(path, context).listNames(path, context);
+    return notingFailure(context.unread.get(), path,
+                         [&] { return fileSystemOf(path, context).listNames(path, context); });
 }
 
 OpenFile openFile(const std::string& path, const Context& context) {
-    return fileSystemOf(path, context).openFile(path, context);
+    return notingFailure(context.unread.get(), path,
+                         [&] { return fileSystemOf(path, context).openFile(path, context); });
 }
 
 std::string canonicalPath(const std::string& path, const Context& context) {

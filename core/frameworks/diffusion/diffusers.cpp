@@ -62,9 +62,15 @@ bool isComponent(const Folder& parent, std::string_view name) {
 
 using FileCounts = std::map<std::string, std::size_t>;
 
-void checkHasWeights(const std::string& folder, const FileCounts& fileCounts, SaveCheck& save) {
-    if (fileCounts.at(folder) == 1 && save.has(joinPath(folder, "config.json")))
+void checkComponent(const std::string& folder, const FileCounts& fileCounts, SaveCheck& save) {
+    const std::string configuration = joinPath(folder, "config.json");
+    const auto isWeights = [&](const CheckpointFile& file) {
+        return file.path.starts_with(joinPath(folder, "diffusion_pytorch_model"));
+    };
+    if (save.has(configuration) && fileCounts.at(folder) == 1)
         save.noteMissing(folder, "its folder has no weights");
+    else if (!save.has(configuration) && std::ranges::any_of(save.checkpoint().files, isWeights))
+        save.noteMissing(configuration, "the component cannot be loaded without it");
 }
 
 /// Whether accelerate has written the model itself, as it does for DeepSpeed and where a script does not stop it.
@@ -80,7 +86,7 @@ void checkStep(const FileCounts& fileCounts, SaveCheck& save) {
     for (const auto& [folder, count] : fileCounts) {
         if (parentPath(folder) != save.checkpoint().path)
             continue;
-        checkHasWeights(folder, fileCounts, save);
+        checkComponent(folder, fileCounts, save);
         if (!folder.ends_with(averageSuffix))
             continue;
         const std::string model = folder.substr(0, folder.size() - averageSuffix.size());
@@ -100,7 +106,7 @@ void checkPipeline(const std::string& index, const FileCounts& fileCounts, SaveC
             if (!fileCounts.contains(folder))
                 save.noteMissing(folder, "model_index.json lists it");
             else
-                checkHasWeights(folder, fileCounts, save);
+                checkComponent(folder, fileCounts, save);
         }
     } catch (const Error& error) {
         save.contents().problems.push_back({index, Problem::from(error)});

@@ -17,7 +17,7 @@ constexpr std::int64_t slowestSaveNs = 600 * nanosecondsPerSecond;
 void refuseUnlessFree(const Checkpoint& row, const Reason& reason) {
     if (reason.why == Why::Pinned)
         throw Error(ErrorCode::Denied, "it is " + reason.text, row.path, {Remedy::Unpin});
-    if (reason.why != Why::LinkTarget && reason.why != Why::Named)
+    if (reason.why != Why::LinkTarget && reason.why != Why::Named && reason.why != Why::Guess)
         throw Error(reason.why == Why::BeingWritten ? ErrorCode::Busy : ErrorCode::Denied, reason.text, row.path);
 }
 

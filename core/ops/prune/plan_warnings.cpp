@@ -37,7 +37,7 @@ std::vector<std::string> findOddities(const Run& run) {
         oddities.push_back(fmt::format("{} is ranked by mode {}, though its name suggests {}.", run.monitor,
                                        nameOf(*run.mode), nameOf(*usual)));
     if (run.logDoubt && bestOf(run) == nullptr)
-        oddities.push_back("No best is known, so none is kept as such: " + run.logDoubt->cause + '.');
+        oddities.push_back("No best is known: " + run.logDoubt->cause + '.');
     if (auto oddOrder = findOddOrder(run))
         oddities.push_back(std::move(*oddOrder));
     return oddities;

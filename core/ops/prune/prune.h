@@ -38,12 +38,13 @@ private:
 
     static void protectHolders(const StampsByPath& stamps, const std::string& realPath, const std::string& from,
                                const Reason& reason);
-    void take(const RankOptions& reading, const Context& context);
+    void take(const RankOptions& reading, Context context);
     void survey(const Run& run, const Context& context);
     void stamp(const Checkpoint& checkpoint, const std::string& realRoot, std::uint64_t device, const Context& context);
     void protectPinnedAndLinked(const Run& run);
     void protectReferenced(const Context& context);
     void protectUnreadLinks(const Context& context);
+    void protectFromBlindSpots(const Context& context);
     const std::string& damageOf(const Checkpoint& checkpoint, const Context& context);
     void addChanges(PlanItem& item, bool slims, FreedBytes& freed, PrunePlan& plan, const Context& context);
     const Slimming& slimmingOf(const Checkpoint& checkpoint, const Context& context);

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/base/threads/parallel.h"
 #include "core/ops/journal/guarded_folders.h"
+#include "core/ops/prune/blind_spots.h"
 #include "core/ops/prune/foreign_contents.h"
 #include "core/ops/prune/links.h"
 #include "core/ops/prune/references.h"
@@ -101,7 +102,8 @@ void addOnce(const Reason& reason, std::vector<Reason>& protections) {
 
 } // namespace
 
-void PruneSurvey::take(const RankOptions& reading, const Context& context) {
+void PruneSurvey::take(const RankOptions& reading, Context context) {
+    context.unread = std::make_shared<UnreadPaths>();
     if (const FileType type = fileInfo(root_, context).type; type != FileType::Folder && type != FileType::Missing)
         throw Error(ErrorCode::Usage, "not a folder; give the folder that holds the runs", root_);
     const bool stampsDamaged = stampsDamaged_;
@@ -126,7 +128,20 @@ void PruneSurvey::take(const RankOptions& reading, const Context& context) {
     protectReferenced(context);
     protectUnreadLinks(context);
     network.requireNoFailure();
+    protectFromBlindSpots(context);
     reading_ = reading;
+}
+
+void PruneSurvey::protectFromBlindSpots(const Context& context) {
+    BlindSpots spots = findBlindSpots(*context.unread, runs_, root_, *frameworks_, context);
+    std::ranges::move(spots.warnings, std::back_inserter(warnings_));
+    for (const auto& [run, text] : spots.byRun) {
+        for (const Checkpoint& checkpoint : run->checkpoints) {
+            if (checkpoint.isWholeModel())
+                known_.at(checkpoint.path)
+                    .protections.push_back({Why::Guess, text + ", and may show that it is needed"});
+        }
+    }
 }
 
 /// Where a link leads cannot be seen, so whatever looks just like it is taken for its target.

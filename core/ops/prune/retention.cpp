@@ -3,6 +3,7 @@
 #include "core/base/display.h"
 #include "core/base/text.h"
 #include "core/ops/prune/plan_warnings.h"
+#include "core/ops/prune/possible_bests.h"
 #include "core/ops/prune/saved_together.h"
 #include "core/runs/summary.h"
 #include "core/storage/file_system.h"
@@ -44,6 +45,7 @@ public:
 
     RunPlan decide() {
         protectBest();
+        keepPossibleBests();
         protectNewest();
         protectMentioned();
         if (rules_.keepBest && !rankingDoubt_) {
@@ -151,6 +153,14 @@ private:
             else if (row->path != own.checkpoint->path && isNamedBest(row->name) && isCopyOf(*row, *own.checkpoint))
                 keep(*row, Why::Best, "the trainer's own copy of the best");
         }
+    }
+
+    void keepPossibleBests() {
+        // That rule keeps all that it cannot rank.
+        if (rules_.keepBest)
+            return;
+        for (const Checkpoint* row : findPossibleBests(run()))
+            keep(*row, Why::Guess, "it may be the best, by a log that is not matched to the checkpoints");
     }
 
     void protectNewest() {

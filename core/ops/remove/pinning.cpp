@@ -1,5 +1,6 @@
 #include "core/ops/remove/pinning.h"
 
+#include "core/base/clock.h"
 #include "core/base/escaped_field.h"
 #include "core/base/text.h"
 #include "core/ops/journal/change_folder.h"
@@ -125,6 +126,21 @@ void writePin(const Place& place, const std::string& note, const Context& contex
     syncFolder(folder, context);
 }
 
+/// A change looks for pins once it has its lock, so a pin that is written under one is either seen or too late. Another
+/// pin holds it only for a moment, which is worth waiting for.
+FolderLock lockAgainstChanges(const std::string& folder, const Context& context) {
+    constexpr int mostTries = 40;
+    for (int tries = 1;; ++tries) {
+        try {
+            return FolderLock(folder);
+        } catch (const Error& error) {
+            if (error.code() != ErrorCode::Busy || tries == mostTries)
+                throw;
+        }
+        pause(std::chrono::milliseconds(25), context);
+    }
+}
+
 std::set<std::string> foldersOfSaves(const Run& run) {
     std::set<std::string> folders;
     for (const Checkpoint& row : run.checkpoints)
@@ -179,8 +195,12 @@ void pin(std::span<const std::string> paths, const std::string& note, const Cont
                         path);
         std::ranges::copy(placesFor(target, context), std::back_inserter(places));
     }
-    for (const Place& place : places)
+    for (const Place& place : places) {
+        const FolderLock lock = lockAgainstChanges(place.host, context);
+        if (const std::string pinned = joinPath(place.host, place.relative); !entryInfo(pinned, context))
+            throw Error(ErrorCode::Changed, "it was removed before it could be pinned", pinned);
         writePin(place, note, context);
+    }
 }
 
 std::vector<std::string> unpin(std::span<const std::string> paths, const Context& context) {

@@ -28,18 +28,6 @@ constexpr std::uint64_t peekedBytes = 16384;
 constexpr std::uint64_t largestUncountedLog = 4'000'000;
 constexpr std::uint64_t largestPrintedLog = 16'000'000;
 
-bool isSaveFolderName(std::string_view name) {
-    const std::vector<std::string> parts = words(name);
-    const auto isForSaves = [](const std::string& word) {
-        return meansModel(word) || isOneOf(word, {"checkpoints", "ckpts", "chkpts", "models", "weight", "save", "saves",
-                                                  "saved", "snapshots", "snapshot", "trained", "pth", "dir"});
-    };
-    const auto isFiller = [&](const std::string& word) {
-        return isForSaves(word) || isOneOf(word, {"tf", "training"});
-    };
-    return std::ranges::any_of(parts, isForSaves) && std::ranges::all_of(parts, isFiller);
-}
-
 bool holdsCheckpoints(Entries entries) {
     return std::ranges::any_of(entries, [](const FolderEntry& entry) {
         return entry.type == FileType::Regular && expectationOf(entry.name) == Expectation::Certain;
@@ -252,6 +240,18 @@ bool isLogFolderName(std::string_view name) {
         return isForLogs(word) || isOneOf(word, {"train", "training", "csv", "tf", "tensor", "dir"});
     };
     return std::ranges::any_of(parts, isForLogs) && std::ranges::all_of(parts, isFiller);
+}
+
+bool isSaveFolderName(std::string_view name) {
+    const std::vector<std::string> parts = words(name);
+    const auto isForSaves = [](const std::string& word) {
+        return meansModel(word) || isOneOf(word, {"checkpoints", "ckpts", "chkpts", "models", "weight", "save", "saves",
+                                                  "saved", "snapshots", "snapshot", "trained", "pth", "dir"});
+    };
+    const auto isFiller = [&](const std::string& word) {
+        return isForSaves(word) || isOneOf(word, {"tf", "training"});
+    };
+    return std::ranges::any_of(parts, isForSaves) && std::ranges::all_of(parts, isFiller);
 }
 
 std::string homeOf(const std::string& runFolder, const Context& context) {

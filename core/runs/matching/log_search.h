@@ -25,5 +25,7 @@ bool mayBeLog(std::string_view fileName);
 bool isNamedAsLog(std::string_view fileName);
 /// As "logs" and "tensorboard" are.
 bool isLogFolderName(std::string_view name);
+/// As "checkpoints" and "saved_models" are.
+bool isSaveFolderName(std::string_view name);
 
 } // namespace cairn

@@ -167,6 +167,11 @@ FileStatus fileStatus(const std::string& path) {
             (status.stx_mask & STATX_BTIME) != 0 ? nanoseconds(status.stx_btime) : 0};
 }
 
+bool isOwnedByUser(const std::string& path) {
+    struct stat status {};
+    return ::stat(path.c_str(), &status) == 0 && status.st_uid == ::geteuid();
+}
+
 bool isWritable(const std::string& folder) {
     return ::access(folder.c_str(), W_OK | X_OK) == 0;
 }

@@ -52,6 +52,8 @@ private:
 /// The canonical paths below a folder that processes on this machine have open for writing, as far as is visible.
 std::set<std::string> filesBeingWritten(const std::string& folder);
 FileStatus fileStatus(const std::string& path);
+/// False too where that cannot be found out.
+bool isOwnedByUser(const std::string& path);
 bool isWritable(const std::string& folder);
 /// That this user may still write to its file system.
 std::uint64_t freeBytes(const std::string& folder);

@@ -6,6 +6,7 @@
 #include "core/base/threads/parallel.h"
 #include "core/storage/local/posix.h"
 #include "core/storage/path.h"
+#include "core/storage/unread_paths.h"
 #include "core/storage/watch/file_dependencies.h"
 
 #include <algorithm>
@@ -24,14 +25,18 @@ namespace {
 /// `pread` rather than `mmap`, which raises SIGBUS when a trainer truncates the file.
 class FileSource final : public ByteSource {
 public:
-    FileSource(Descriptor descriptor, std::string path, std::uint64_t size)
-        : ByteSource(size), descriptor_(std::move(descriptor)), path_(std::move(path)) {}
+    FileSource(Descriptor descriptor, std::string path, std::uint64_t size, std::shared_ptr<UnreadPaths> unread)
+        : ByteSource(size), descriptor_(std::move(descriptor)), path_(std::move(path)), unread_(std::move(unread)) {}
 
 private:
     static constexpr std::uint64_t windowBytes = 128 * 1024;
 
-    /// Headers are read in many small pieces that lie close together, so on a slow disk one call fetches them all.
     void readInBounds(std::uint64_t offset, std::span<char> out, ReadAheadBounds /*bounds*/) override {
+        notingFailure(unread_.get(), path_, [&] { readThroughWindow(offset, out); });
+    }
+
+    /// Headers are read in many small pieces that lie close together, so on a slow disk one call fetches them all.
+    void readThroughWindow(std::uint64_t offset, std::span<char> out) {
         const bool isInWindow = offset >= windowStart_ && rangeFits(offset - windowStart_, out.size(), window_.size());
         if (!isInWindow && (out.size() >= windowBytes || !isDiskSlow()))
             return readExactly(offset, out);
@@ -67,6 +72,7 @@ private:
 
     Descriptor descriptor_;
     std::string path_;
+    std::shared_ptr<UnreadPaths> unread_;
     std::string window_;
     std::uint64_t windowStart_ = 0;
 };
@@ -161,7 +167,7 @@ public:
             throw Error(ErrorCode::Unsupported, "a folder, not a file", path);
         if (info.type == FileType::Special)
             throw Error(ErrorCode::Unsupported, "a pipe, socket or device, not a regular file", path);
-        return {std::make_shared<FileSource>(std::move(descriptor), path, info.size), info};
+        return {std::make_shared<FileSource>(std::move(descriptor), path, info.size, context.unread), info};
     }
 
     std::string canonicalPath(const std::string& path) override {

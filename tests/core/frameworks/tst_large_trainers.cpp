@@ -180,6 +180,9 @@ private Q_SLOTS:
         QTest::newRow("an average's weights") << "diffusers-ema"
                                               << "run/checkpoint-6"
                                               << "unet_ema/diffusion_pytorch_model.safetensors";
+        QTest::newRow("a configuration") << "diffusers-ema"
+                                         << "run/checkpoint-6"
+                                         << "unet/config.json";
         QTest::newRow("module") << "sentence-transformers"
                                 << "run/checkpoint-6"
                                 << "2_Dense";
