@@ -19,7 +19,7 @@ constexpr auto wordings = std::to_array<Wording>({
      "pass --log-offset 0 if both count alike, 1 if the log is one ahead, or -1 if it is one behind"},
     {Remedy::NameOne, "name the checkpoint that you mean"},
     {Remedy::NameOneRun, "name one of those that `cairn ls` lists"},
-    {Remedy::TakeLatest, "--latest gives the newest"},
+    {Remedy::TakeLatest, "--latest gives the newest that can resume"},
     {Remedy::Check, "`cairn check` shows why"},
     {Remedy::ChooseRule, "use --keep-best, --keep-last, --keep-every or --keep-within"},
     {Remedy::Permanent, "--permanent applies the plan for good"},

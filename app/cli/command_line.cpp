@@ -278,7 +278,7 @@ private:
         runs->add_option("--sort", options_.selection.sortKey,
                          "Order by a hyperparameter, a metric, name, state, bytes or modified; -KEY reverses")
             ->type_name("KEY");
-        runs->add_flag("--all", options_.all, "Show every hyperparameter that differs, and explain every remark");
+        runs->add_flag("--all", options_.all, "Show every hyperparameter that differs, and explain every finding");
     }
 
     CLI::App* add(const std::string& name, const std::string& description, Command command, bool takesMany) {

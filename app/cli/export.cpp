@@ -58,8 +58,8 @@ ExitCode showAndWrite(Engine& engine, const PlannedOutput& plan, const Options& 
         printLine(line);
     printLine(fmt::format("{} {}: {}.", options.isDryRun ? "Would write" : "Wrote", plan.path, plan.summary));
     if (!plan.trashRoot.empty() && !options.isDryRun)
-        printLine("The original is in the trash under " + plan.trashRoot +
-                  " until `cairn purge`, and `cairn undo` brings it back.");
+        printLine(fmt::format("The original is in the trash until `cairn purge`, and `cairn undo {}` brings it back.",
+                              plan.trashRoot));
     return ExitCode::Done;
 }
 

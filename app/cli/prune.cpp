@@ -64,7 +64,8 @@ std::string outcomeOf(const PlannedPrune& planned, const Options& options) {
     if (options.applies && options.isPermanent)
         return "Done, permanently.";
     if (options.applies)
-        return "Done. No space is free until `cairn purge`, and until then `cairn undo` reverses it.";
+        return fmt::format("Done. No space is free until `cairn purge`, and until then `cairn undo {}` reverses it.",
+                           options.paths.front());
     if (planned.hasTrash)
         return "This is only the plan; --apply carries it out.";
     return "This is only the plan. A remote has no trash, so --apply needs --permanent.";
@@ -174,7 +175,9 @@ ExitCode runRepair(Engine& engine, const Options& options, const Context& contex
     else if (plan.repairs.empty())
         printLine("Nothing to repair.");
     else if (options.applies)
-        printLine("Done. The originals are in the trash until `cairn purge`, and `cairn undo` brings them back.");
+        printLine(fmt::format(
+            "Done. The originals are in the trash until `cairn purge`, and `cairn undo {}` brings them back.",
+            options.paths.front()));
     else
         printLine("This is only the plan; --apply carries it out.");
     return ExitCode::Done;

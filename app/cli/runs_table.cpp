@@ -95,7 +95,7 @@ public:
         if (showsLoggedBest_)
             printText("A score in brackets is the log's best, and no checkpoint is known to have it.", Style::Faint, 0);
         if (isFolded_)
-            printText("--all shows every hyperparameter that differs, and explains every remark.", Style::Faint, 0);
+            printText("--all shows every hyperparameter that differs, and explains every finding.", Style::Faint, 0);
     }
 
 private:

@@ -37,7 +37,7 @@ public:
     std::string_view take(std::uint64_t length) {
         if (length > unread_.size())
             refill(length);
-        const std::string_view bytes(unread_.data(), length);
+        const std::string_view bytes(unread_.begin(), unread_.begin() + length);
         unread_.remove_prefix(length);
         return bytes;
     }

@@ -107,6 +107,8 @@ public:
             const auto holdsIt = [&](const RunPtr& run) { return run->find(checkpoint->path) == checkpoint; };
             subjects.push_back({*std::ranges::find_if(result.runs, holdsIt), checkpoint});
         }
+        if (const auto remark = subjects.empty() ? std::nullopt : remarkOnRanking(*subjects.front().run))
+            warn(*remark);
         return subjects;
     }
 

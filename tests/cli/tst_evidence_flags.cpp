@@ -55,6 +55,15 @@ private Q_SLOTS:
                  0);
     }
 
+    void anAverageNamesTheMetricThatCairnChose() {
+        const Scratch scratch;
+        writeSaves(scratch.path("run"), {{"epoch_1.pt", Payload::Resumable, {{"train_loss", 0.2}}},
+                                         {"epoch_2.pt", Payload::Resumable, {{"train_loss", 0.5}}}});
+        const Outcome averaged = runCairn({"average", "run", "--best", "2", "-o", "mean.safetensors"}, scratch.path());
+        QCOMPARE(averaged.code, 0);
+        VERIFY_CONTAINS(averaged.errors, "train_loss");
+    }
+
     void aMistypedCommandOrMetricNamesWhatThereIs() {
         const Outcome command = runCairn({"exprot", "x"});
         QCOMPARE(command.code, 2);

@@ -149,9 +149,8 @@ Choice acceptBest(const RunPtr& run, const Best& best) {
         choice.doubt = doubtOfRanking(*run);
     if (best.isByName)
         choice.remarks.emplace_back("it is named as the best, and no score says more");
-    else if (run->monitorBasis == Basis::Guessed ||
-             (run->modeSource != ModeSource::Stated && run->modeSource != ModeSource::Option))
-        choice.remarks.push_back("ranked by " + describeRanking(*run));
+    else if (auto remark = remarkOnRanking(*run))
+        choice.remarks.push_back(std::move(*remark));
     const auto isUnscored = [&](const Checkpoint& row) {
         return row.isWholeModel() && row.hasCounter() && !row.score(run->monitor);
     };
@@ -270,6 +269,13 @@ void requireSameUnits(std::span<const Queue> queues, const Checkpoint& furthest,
 
 } // namespace
 
+std::optional<std::string> remarkOnRanking(const Run& run) {
+    const bool isModeGiven = run.modeSource == ModeSource::Stated || run.modeSource == ModeSource::Option;
+    if (isModeGiven && run.monitorBasis != Basis::Guessed)
+        return std::nullopt;
+    return "ranked by " + describeRanking(run);
+}
+
 std::vector<RunPtr> trainingsAmong(std::span<const RunPtr> runs) {
     std::vector<RunPtr> trainings;
     std::ranges::copy_if(runs, std::back_inserter(trainings), [](const RunPtr& run) { return run->modelCount() > 0; });
@@ -372,6 +378,8 @@ Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, cons
     Choice choice = chooseToUse(runs, where, context);
     if (const std::string& target = choice.checkpoint->linkTarget; !target.empty() && target != where)
         return chooseCheckpoint(target, context);
+    if (const std::optional<Checked>& checked = choice.checkpoint->checked; checked && checked->fault)
+        choice.remarks.push_back(choice.checkpoint->name + " failed its last check: " + checked->fault->message);
     return choice;
 }
 

@@ -32,6 +32,9 @@ Choice chooseToRead(std::span<const RunPtr> runs, const std::string& where, cons
 /// The checkpoint at a path, or the one to use of the run there. A link stands for its target.
 Choice chooseCheckpoint(const std::string& path, const Context& context, const RankOptions& options = {});
 
+/// Says what ranks a run, where Cairn and not the run or the user has settled that.
+std::optional<std::string> remarkOnRanking(const Run& run);
+
 /// Without the runs that hold no model, and without the final models that a run's script saved below it.
 std::vector<RunPtr> trainingsAmong(std::span<const RunPtr> runs);
 

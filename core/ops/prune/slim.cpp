@@ -59,7 +59,7 @@ Slimming planSlimming(const Checkpoint& checkpoint, const Frameworks& frameworks
     try {
         for (const CheckpointFile& file : checkpoint.files) {
             if (frameworks.isRankShare(file.path, checkpoint.family))
-                return {{}, 0, "its ranks keep weights and optimizer state in the same files"};
+                return {{}, 0, "its optimizer state lies in files that Cairn does not rewrite"};
             if ((file.role == FileRole::Optimizer || file.role == FileRole::Whole) &&
                 keepsAverageInOptimizer(
                     makePart(file.role, readDocument(file.path, context), frameworks, checkpoint.family)))

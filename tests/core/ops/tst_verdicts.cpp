@@ -1,6 +1,7 @@
 #include "core/base/checksum.h"
 #include "core/frameworks/registry.h"
 #include "core/ops/check/check.h"
+#include "core/ops/choose/choose.h"
 #include "core/ops/leaderboard/diagnosis.h"
 #include "core/runs/scan/scan.h"
 #include "core/storage/local/file_changes.h"
@@ -71,7 +72,9 @@ private Q_SLOTS:
         COMPARE_TEXT(verdictsIn(run), "sdss");
         COMPARE_TEXT(verdictsIn(best), "d");
         COMPARE_TEXT(bestOf(*runsIn(run).at(0))->name, "epoch_3.pt");
+        QCOMPARE(chooseCheckpoint(best, {}).remarks.size(), 1U);
         writeFile(best, whole);
+        QCOMPARE(chooseCheckpoint(best, {}).remarks.size(), 0U);
         COMPARE_TEXT(verdictsIn(run), "s?ss");
         COMPARE_TEXT(bestOf(*runsIn(run).at(0))->name, "epoch_2.pt");
     }
