@@ -45,7 +45,7 @@ void requireNoPin(const NamedTarget& target, const Stamp& stamp, const Context& 
     ScanCache cache;
     requireUnpinned(target.path, cache, context);
     for (const auto& [path, entry] : stamp.entries()) {
-        if (contains(path, std::string(trashName) + "/.git/pins/") || contains(path, "/.git/change-"))
+        if (contains(path, joinPath(trashName, ".git/pins/")) || contains(path, "/.git/change-"))
             continue;
         if (entry.file.type == FileType::Folder && fileName(path) == trashName)
             std::ranges::for_each(changesIn(parentPath(path)), requireFinished);

@@ -78,7 +78,7 @@ public:
             form_.finish(document_->root);
         plan_.tensorCount = model_.weights.size();
         plan_.addFile(output, blueprintOf(*document_, context_, true));
-        plan_.note("Without its training state, the result cannot resume training.");
+        plan_.note(fmt::format("Without its training state, {} cannot resume training.", fileName(output)));
     }
 
 private:
