@@ -6,6 +6,7 @@
 
 #include <QDir>
 #include <QProcess>
+#include <QRegularExpression>
 
 #include <fmt/format.h>
 
@@ -21,7 +22,7 @@ PidFile none
 StrictModes no
 UsePAM no
 PasswordAuthentication no
-SetEnv HOME={0}/home PATH=/usr/bin:/bin TMPDIR={0}/tmp XDG_CACHE_HOME={0}/home/.cache ASAN_OPTIONS=detect_leaks=0
+SetEnv HOME={0}/home PATH=/usr/bin:/bin TMPDIR={0}/tmp XDG_CACHE_HOME={0}/home/.cache ASAN_OPTIONS=detect_leaks=0{2}
 ForceCommand exec sh {0}/login
 )";
 
@@ -38,6 +39,16 @@ IdentityFile {0}/user_key
 UserKnownHostsFile {0}/known_hosts
 GlobalKnownHostsFile /dev/null
 )";
+
+/// These choose the kernels that multiply matrices, and so the last digits of a product. The host gets this side's,
+/// so that the two sides' answers can be compared exactly.
+std::string arithmeticSettings() {
+    static const QRegularExpression chooser("^(OPENBLAS|MKL|OMP|ATEN|ONEDNN|DNNL|NVPL)_");
+    std::string settings;
+    for (const QString& setting : QProcess::systemEnvironment().filter(chooser))
+        settings += fmt::format(R"( "{}")", setting.toStdString());
+    return settings;
+}
 
 } // namespace
 
@@ -57,8 +68,8 @@ SshHost::SshHost() {
     // sshd cannot choose a port by itself.
     relay.serverPort = Relay().port();
     scratch.write("known_hosts", "cluster " + readFile(scratch.path("host_key.pub")));
-    const std::string settings =
-        scratch.write("sshd_config", fmt::format(daemonSettings, scratch.path(), relay.serverPort.load()));
+    const std::string settings = scratch.write(
+        "sshd_config", fmt::format(daemonSettings, scratch.path(), relay.serverPort.load(), arithmeticSettings()));
     daemon_ = std::make_unique<ChildProcess>(std::vector<std::string>{daemonProgram, "-D", "-e", "-f", settings},
                                              Environment());
     const auto isListening = [](const std::string& text) { return contains(text, "listening"); };
