@@ -19,16 +19,25 @@ constexpr int highestScore = 256;
 
 /// Threads may overwrite each other's updates, which an estimate can bear.
 std::atomic<int> score = 0;
-std::atomic<std::optional<bool>> assumed;
+
+/// Clang needs libatomic for an atomic optional, and none for an enumeration.
+enum class Pace { Measured, Slow, Quick };
+std::atomic<Pace> assumed = Pace::Measured;
 
 } // namespace
 
 bool isDiskSlow() {
-    return assumed.load().value_or(score.load(std::memory_order_relaxed) > weightOfSlowCall);
+    const Pace pace = assumed;
+    if (pace != Pace::Measured)
+        return pace == Pace::Slow;
+    return score.load(std::memory_order_relaxed) > weightOfSlowCall;
 }
 
 void assumeDiskSlow(std::optional<bool> isSlow) {
-    assumed = isSlow;
+    if (isSlow.has_value())
+        assumed = *isSlow ? Pace::Slow : Pace::Quick;
+    else
+        assumed = Pace::Measured;
 }
 
 DiskCall::DiskCall(std::uint64_t bytes) : waits_(isDiskSlow()) {
