@@ -9,7 +9,7 @@ namespace cairn {
 
 /// Whether enough of the latest file calls were slow. It only ever changes how work is done, and never its result.
 bool isDiskSlow();
-/// Fixes that answer, for tests. Nothing lets it follow the disk again.
+/// Fixes that answer, for tests. `std::nullopt` lets it follow the disk again.
 void assumeDiskSlow(std::optional<bool> isSlow);
 
 /// Lives for one file call. It times the call, and on a slow disk lets the thread's loop use the core meanwhile. It
